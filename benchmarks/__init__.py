@@ -1,0 +1,1 @@
+"""covey beside its peers. Run ``python -m benchmarks --help``."""

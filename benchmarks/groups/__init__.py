@@ -1,0 +1,1 @@
+"""Each module yields the races of one family of methods from `races()`."""

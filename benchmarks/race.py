@@ -1,0 +1,60 @@
+"""One row of the benchmark: the same job for covey and its peers, timed side by side."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class Race:
+    """`agree(ours, theirs)` compares answers: it returns True, False, or a short measured remark."""
+
+    job: str
+    ours: Callable[[], Any]
+    peers: dict[str, Callable[[], Any]]
+    agree: Callable[[Any, Any], bool | str]
+    target: float = 1.0
+
+
+def best_time(function: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
+    """The fastest of as many runs as fit in `seconds`, and the answer.
+
+    A first run that takes less than five times as long is always repeated, so that warming up is not timed.
+    """
+    times: list[float] = []
+    while not times or (sum(times[1:]) < seconds and len(times) < 200 and sum(times) < 5 * seconds):
+        start = time.perf_counter()
+        answer = function()
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+HEADER = "| Job | covey | Peers | Ratio to the fastest | Target | Same answer |\n|---|---|---|---|---|---|"
+
+
+def run(race: Race, alone: bool = False) -> str:
+    """Time a race and return its row of a Markdown table."""
+    race.ours()  # compile
+    seconds, answer = best_time(race.ours)
+    if alone:
+        return f"| {race.job} | {_duration(seconds)} | | | | |"
+    results = {name: best_time(peer) for name, peer in race.peers.items()}
+    peers = ", ".join(f"{name} {_duration(taken)}" for name, (taken, _) in results.items())
+    ratio = min(taken for taken, _ in results.values()) / seconds
+    target = f"{race.target:g}x" + (" **missed**" if ratio < race.target else "")
+    agreement = "; ".join(_agreement(race, answer, results)) or "yes"
+    return f"| {race.job} | {_duration(seconds)} | {peers} | {ratio:.1f}x | {target} | {agreement} |"
+
+
+def _agreement(race: Race, answer: Any, results: dict[str, tuple[float, Any]]) -> Iterator[str]:
+    for name, (_, theirs) in results.items():
+        verdict = race.agree(answer, theirs)
+        if isinstance(verdict, str):
+            yield f"{name}: {verdict}" if len(results) > 1 else verdict
+        elif not verdict:
+            yield f"**differs from {name}**"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"

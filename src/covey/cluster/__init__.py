@@ -1,0 +1,1 @@
+"""The clustering methods: one a file, or a folder with its kernels beside it."""

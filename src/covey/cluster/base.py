@@ -1,0 +1,74 @@
+"""What the estimators share: taking input, and numbering clusters."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from covey.engine.jit import frozen
+from covey.engine.rows import Block, LocalRows, Rows
+
+
+def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, float32: bool = False) -> Rows:
+    """Validate `X` for `fit` (`reset`) or for a fitted estimator, and hand it to a block runner.
+
+    Blocks are read-only, C-ordered float64, or float32 if the input is and the method takes `float32`.
+    """
+    if not reset:
+        check_is_fitted(estimator)
+    X = validate_data(estimator, X, reset=reset, dtype=[np.float64, np.float32] if float32 else np.float64)
+    return LocalRows(frozen(X, X.dtype), check_weights(sample_weight, len(X)), estimator.n_jobs)
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """One weight a row, none negative and not all zero."""
+    if sample_weight is None:
+        return frozen(np.ones(n_rows))
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), not {weight.shape}.")
+    if weight.min() < 0 or weight.max() == 0:
+        raise ValueError("sample_weight must have no negative weight, and not every weight may be zero.")
+    return frozen(weight)
+
+
+def require_distinct(rows: Rows | np.ndarray, k: int) -> None:
+    """Refuse to form `k` clusters from fewer distinct rows. Rows of zero weight do not count."""
+    if isinstance(rows, np.ndarray):
+        rows = LocalRows(rows, np.ones(len(rows)))
+    found = len(rows.reduce(_distinct, k, merge=lambda a, b: a if len(a) >= k else a | b))
+    if found < k:
+        raise ValueError(
+            f"Cannot form {k} clusters from only {found} distinct row{'s' * (found != 1)} "
+            f"(n_samples={rows.n_rows})."
+        )
+
+
+def _distinct(block: Block, k: int) -> set[bytes]:
+    """The block's distinct rows, stopping once there are `k`."""
+    seen: set[bytes] = set()
+    start, size = 0, 2 * k
+    while start < len(block.X) and len(seen) < k:
+        part = block.X[start : start + size][block.weight[start : start + size] > 0]
+        part = np.ascontiguousarray(part + 0.0)  # -0.0 becomes 0.0
+        seen.update(part.view(f"V{part.shape[1] * part.itemsize}").ravel().tolist())
+        start, size = start + size, 4 * size
+    return seen
+
+
+def number_by_first_row(labels: np.ndarray) -> np.ndarray:
+    """Renumber clusters 0, 1, ... in order of first appearance. Negative labels become noise, -1.
+
+    >>> number_by_first_row(np.array([7, 7, -1, 2, 7]))
+    array([ 0,  0, -1,  1,  0])
+    """
+    n = len(labels)
+    shifted = np.maximum(labels, -1) + 1
+    first = np.full(shifted.max(initial=0) + 1, n)
+    np.minimum.at(first, shifted, np.arange(n))
+    present = np.flatnonzero(first[1:] < n) + 1
+    number = np.full(len(first), -1)
+    number[present[np.argsort(first[present])]] = np.arange(len(present))
+    return number[shifted]

@@ -1,0 +1,1 @@
+"""What every kernel stands on: compilation, vectors, threads, blocks of rows, memory and progress."""

@@ -1,0 +1,58 @@
+"""Checks on parameters, worded the same way everywhere."""
+
+import math
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+RandomState = int | np.random.Generator | np.random.RandomState | None
+
+
+def check_integer(name: str, value: Any, minimum: int = 1) -> int:
+    """`value` as an int, if it is a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def check_number(
+    name: str, value: Any, *, above: float = -math.inf, minimum: float = -math.inf, maximum: float = math.inf
+) -> float:
+    """`value` as a float, if it is finite and within the bounds."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    number = float(value)
+    for holds, rule in (
+        (number > above, f"exceed {above:g}"),
+        (number >= minimum, f"be at least {minimum:g}"),
+        (number <= maximum, f"be at most {maximum:g}"),
+    ):
+        if not holds:
+            raise ValueError(f"{name} must {rule}, not {value!r}.")
+    return number
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, if it is one of `choices`. The error suggests the nearest one.
+
+    >>> check_choice("method", "wrad", ["ward", "single"])
+    Traceback (most recent call last):
+    ValueError: Unknown method 'wrad'. Did you mean 'ward'? Choose from: ward, single.
+    """
+    if isinstance(value, str) and value in choices:
+        return value
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(str(value).lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
+    listed = ", ".join(list(choices)[:20]) + (", ..." if len(choices) > 20 else "")
+    raise ValueError(f"Unknown {name} {value!r}.{hint} Choose from: {listed}.")
+
+
+def generator(random_state: RandomState) -> np.random.Generator:
+    """A NumPy generator from anything that scikit-learn or NumPy takes as a seed."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31 - 1))
+    return np.random.default_rng(random_state)

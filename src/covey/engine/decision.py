@@ -1,0 +1,16 @@
+"""The record that every step leaves when it chooses for the user."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One automatic choice.
+
+    `step` is a short heading such as "Scaling", `text` says what was done and why in plain sentences,
+    and `option` is the command-line flag that overrides it, such as ``--scale zscore``.
+    """
+
+    step: str
+    text: str
+    option: str = ""

@@ -1,0 +1,80 @@
+"""The one way that covey compiles a function."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (covey[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first call, without the GIL, with IEEE arithmetic, and cache the result on disk."""
+    return _compile(function, fastmath=False)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` whose sums may be reordered so that they vectorise. NaN and infinity keep their meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step of other kernels, never called from Python. LLVM merges it into each caller."""
+    return numba.njit(
+        function,
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        error_model="numpy",
+        fastmath=False,
+    )
+
+
+def frozen(array: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """A read-only, C-ordered view, copied only if it must be.
+
+    Numba compiles once for each layout and writability, so inputs are all brought to this one.
+    """
+    view = np.ascontiguousarray(array, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callable[..., Any]:
+    # Numba keys its cache on the function's own file alone, so it would serve old code after a callee
+    # or an option changed. The qualified name is part of the cache file's name: put the rest there.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
+    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath)
+    with suppress(RuntimeError):  # nowhere to write: compile in every process instead
+        compiled.enable_caching()
+    return compiled
+
+
+@cache
+def _digest(path: Path) -> str:
+    """A hash of a source file, every covey module that it reaches by imports, and bounds checking."""
+    reached, pending = set(), [path]
+    while pending:
+        if (source := pending.pop()) not in reached:
+            reached.add(source)
+            pending += _imports(source)
+    content = b"".join(source.read_bytes() for source in sorted(reached))
+    return hashlib.sha256(content + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]
+
+
+@cache
+def _imports(path: Path) -> list[Path]:
+    candidates = []
+    for module, names in _IMPORT.findall(path.read_text(encoding="utf-8")):
+        base = _ROOT.joinpath(*module.split("."))
+        candidates += [base.with_suffix(".py"), base / "__init__.py"]
+        candidates += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
+    return [candidate for candidate in candidates if candidate.is_file()]
