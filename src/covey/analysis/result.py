@@ -1,0 +1,91 @@
+"""Everything that an analysis found. Plots and the report read this and nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from covey.analysis.model import Model
+    from covey.engine.decision import Decision
+    from covey.explain.known import KnownComparison
+    from covey.explain.profiles import Profiles
+    from covey.selection.choose import KChoice
+    from covey.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One partition that was tried.
+
+    `score` is the evidence that its boundaries run through gaps in the data. Higher is better, and below 0
+    it is worse than leaving the table whole. `depth` is how empty its weakest boundary is, from 0 (as
+    crowded as the clusters beside it) to 1 (no rows at all). `smallest` is its smallest cluster's share.
+    """
+
+    method: str
+    k: int
+    score: float
+    depth: float
+    smallest: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the verdict rests on, measured on the table's `rows` (all of them, or a seeded sample)."""
+
+    rows: np.ndarray
+    points: np.ndarray  # those rows as the methods saw them: scaled numbers, then category indicators
+    silhouettes: np.ndarray  # one for each of those rows, NaN for noise
+    stability: np.ndarray  # bootstrap Jaccard, one for each cluster
+    separation: np.ndarray  # depth of each cluster's weakest boundary, from 0 to 1
+    # The strength of the gaps between the clusters, in standard errors: for this table, for each of
+    # several simulated tables without clusters, and the least that counts as real.
+    strength: float
+    simulated: np.ndarray
+    threshold: float
+    sweep: KChoice | None  # the classic indices and their vote over k, where several k were tried
+    tree: np.ndarray | None  # a SciPy linkage matrix over those rows, if the method is hierarchical
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """A coarser or finer solution that is stable too."""
+
+    method: str
+    k: int
+    labels: np.ndarray
+    profiles: Profiles
+    stability: np.ndarray
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """The chosen clusters, numbered by falling size, with one entry per input row in each row array."""
+
+    table: Table
+    used: list[str]  # the columns that were clustered on
+    labels: np.ndarray  # -1 is noise, or a removed outlier
+    confidence: np.ndarray  # from 0 (on a boundary) to 1
+    outliers: np.ndarray  # a mask
+    memberships: np.ndarray | None  # rows x clusters, from mixture, fuzzy and overlapping methods
+    k: int
+    method: str  # as `--method` takes it
+    method_title: str  # in words, such as "Gaussian mixture"
+    verdict: str  # "clear", "weak" or "none"
+    headline: str  # the verdict as one plain sentence
+    reason: str  # why this method and k won, and what came second
+    profiles: Profiles
+    candidates: list[Candidate]  # every partition tried: the chosen one, then the rest by falling score
+    evidence: Evidence
+    alternative: Alternative | None
+    known: KnownComparison | None
+    decisions: list[Decision]
+    command: str  # reproduces the run
+    model: Model
+
+    def predict(self, table: Any) -> np.ndarray:
+        """The cluster of each row of a new table, whose columns are matched by name."""
+        return self.model.predict(table)
