@@ -1,0 +1,1 @@
+"""Choose variables, scale them, fill gaps and find outliers: fitted once, replayed on new rows."""

@@ -1,0 +1,1 @@
+"""Files and data frames become a `Table`: typed columns, each with a role."""

@@ -1,0 +1,94 @@
+"""A table that has been read: typed columns, what each one means, and the cells as they were written."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from covey.engine.decision import Decision
+
+ROLES = ("numeric", "ordinal", "nominal", "asymmetric", "date", "text", "id", "constant")
+CATEGORIES = ("nominal", "asymmetric")
+QUANTITIES = ("numeric", "ordinal", "date")
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a column means, and how to read it again in the same way.
+
+    `levels` holds the names of an ordinal column of words from lowest to highest, of an asymmetric column
+    with "present" last, and of a nominal column's commonest values. `decimal` is the decimal mark, and
+    `day_first` says how to take a date such as 01/02/2024.
+    """
+
+    name: str
+    role: str
+    missing: int = 0
+    reason: str = ""
+    levels: tuple[str, ...] = ()
+    decimal: str = "."
+    day_first: bool = False
+
+    def __post_init__(self) -> None:
+        if self.role not in ROLES or self.decimal not in (".", ","):
+            raise ValueError(f"Column {self.name!r} has an unknown role or decimal mark.")
+        if len(set(self.levels)) < len(self.levels):
+            raise ValueError(f"Column {self.name!r} lists a level twice.")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One row per input row, in the original units.
+
+    In `frame`, numbers are integers or floats, dates are dates or datetimes, ordered words are an Enum,
+    and other words are strings. A category that was written as numbers keeps them. Every gap is a null.
+    `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
+    copied without being held in memory as text.
+    """
+
+    frame: pl.DataFrame
+    columns: dict[str, Column]
+    cell_batches: Callable[[], Iterable[pl.DataFrame]]
+    name: str = "table"
+    decisions: list[Decision] = field(default_factory=list)
+
+    @property
+    def n_rows(self) -> int:
+        return self.frame.height
+
+    @property
+    def row_ids(self) -> pl.Series | None:
+        """The id column that tells rows apart best, if there is one."""
+        ids = [self.frame[name] for name, column in self.columns.items() if column.role == "id"]
+        return max(ids, key=lambda values: values.drop_nulls().n_unique(), default=None)
+
+    def cells(self) -> pl.DataFrame:
+        """Every input row and column, exactly as it was written."""
+        return pl.concat(self.cell_batches())
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as floats with NaN for gaps: ordered words as positions from 0, dates as days from 1970."""
+        values = self.frame[name]
+        if values.dtype.is_temporal():
+            values = values.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
+        return values.to_physical().cast(pl.Float64).to_numpy()
+
+    def words(self, name: str) -> pl.Series:
+        """A column as the names of its levels, so that the codes 1, 1.0 and "1" are all "1"."""
+        return as_words(self.frame[name])
+
+    def take(self, indices: np.ndarray) -> "Table":
+        """The rows at these positions, or where this mask is true, with the same columns."""
+        positions = np.arange(self.n_rows)[indices]
+
+        def cell_batches() -> Iterator[pl.DataFrame]:
+            yield self.cells()[positions]
+
+        return replace(self, frame=self.frame[positions], cell_batches=cell_batches)
+
+
+def as_words(values: pl.Series) -> pl.Series:
+    """Values as strings, with whole floats written as integers."""
+    words = values.cast(pl.String)
+    return words.str.strip_suffix(".0") if values.dtype.is_float() else words
