@@ -1,0 +1,225 @@
+"""What each cluster is like, in the original units."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covey.engine.checks import check_choice
+from covey.explain.naming import name_clusters
+from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
+from covey.explain.traits import Contrasts, Trait
+from covey.explain.wording import percent
+from covey.metrics.labels import clusters
+from covey.tables.table import Table
+
+SAMPLE_ROWS = 20_000
+_SAMPLE_CELLS = 2_000_000
+_TRAITS = 4
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One cluster.
+
+    Attributes
+    ----------
+    cluster, name, size, share : its label, a plain name, and its rows as a count and a share of the table.
+    traits : what sets it apart on the columns that were clustered on, most telling first.
+    other_traits : the same on the other columns.
+    typical_row : the position in the table of its most ordinary member.
+    rule : a short test that picks out its rows, or None if no test does.
+    """
+
+    cluster: int
+    name: str
+    size: int
+    share: float
+    traits: list[Trait] = field(repr=False)
+    other_traits: list[Trait] = field(repr=False)
+    typical_row: int
+    rule: None
+    _summaries: dict[str, Numbers | Levels] = field(repr=False, compare=False)
+    _position: int = field(repr=False)
+
+    @cached_property
+    def columns(self) -> dict[str, NumberSummary | LevelSummary]:
+        """Each column's mean, median and spread, or its mode and distribution."""
+        return {name: summary[self._position] for name, summary in self._summaries.items()}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Profiles(Sequence[Profile]):
+    """One `Profile` a cluster, and what holds for all of them.
+
+    Attributes
+    ----------
+    rows, noise : the number of rows in the table, and of those in no cluster.
+    used : the columns that were clustered on. Every other number, date and category is profiled too.
+    importance : the share of each column's variation that lies between the clusters, highest first.
+    summaries : each column's statistics in all clusters, as arrays.
+    positions : for each number or ordered column, each cluster's mean rank in the table, from 0 to 1.
+    """
+
+    clusters: list[Profile]
+    rows: int
+    noise: int
+    used: list[str]
+    importance: dict[str, float]
+    summaries: dict[str, Numbers | Levels]
+    positions: dict[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.clusters)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.clusters[position]
+
+    def __iter__(self) -> Iterator[Profile]:
+        return iter(self.clusters)
+
+    @property
+    def names(self) -> list[str]:
+        """The clusters' names, in order."""
+        return [profile.name for profile in self]
+
+    @cached_property
+    def overall(self) -> dict[str, NumberSummary | LevelSummary]:
+        """Each column's summary over the whole table, noise included."""
+        return {name: summary[WHOLE] for name, summary in self.summaries.items()}
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each cluster and column, beside the whole table's figures."""
+        schema: dict[str, Any] = {"cluster": None, "name": pl.String, "size": pl.Int64, "column": pl.String}
+        schema |= {"used": pl.Boolean, "importance": pl.Float64}
+        for prefix in ("", "overall_"):
+            kinds = {"mean": pl.Float64, "median": pl.Float64, "mode": pl.String, "mode_share": pl.Float64}
+            schema |= {prefix + statistic: dtype for statistic, dtype in kinds.items()}
+        used = set(self.used)
+        rows = [
+            (
+                p.cluster,
+                p.name,
+                p.size,
+                name,
+                name in used,
+                self.importance[name],
+                *_brief(own),
+                *_brief(whole),
+            )
+            for p in self
+            for (name, own), whole in zip(p.columns.items(), self.overall.values(), strict=True)
+        ]
+        return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The profiles as plain JSON values, with no id and no free text."""
+
+        def columns(group: int) -> dict[str, Any]:
+            return {name: _as_json(summary, group) for name, summary in self.summaries.items()}
+
+        described = [
+            {"cluster": p.cluster, "name": p.name, "size": p.size, "share": p.share}
+            | {"typical_row": p.typical_row, "rule": p.rule and vars(p.rule), "columns": columns(position)}
+            for position, p in enumerate(self)
+        ]
+        return {"clusters": described, "overall": columns(WHOLE), "importance": self.importance}
+
+    def __repr__(self) -> str:
+        lines = [f"{len(self)} cluster{'s' * (len(self) != 1)} of {self.rows:,} rows"]
+        lines += [f"{p.cluster:>4}  {p.size:>9,}  {percent(p.share):>4}  {p.name}" for p in self]
+        if self.noise:
+            lines.append(f"{-1:>4}  {self.noise:>9,}  {percent(self.noise / self.rows):>4}  in no cluster")
+        leading = [f"{name} ({percent(share)})" for name, share in list(self.importance.items())[:5]]
+        return "\n".join([*lines, "Columns that differ most: " + ", ".join(leading)])
+
+
+def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: int = 0) -> Profiles:
+    """Describe and name the clusters of a table.
+
+    Sizes and summaries are exact. Traits, rules and typical rows come from a seeded sample of a large table.
+
+    Parameters
+    ----------
+    table : the rows, in their original units.
+    labels : one cluster a row, or -1 for noise.
+    used : the columns that were clustered on. Names and rules mention only these.
+
+    >>> from covey.tables.read import load_table
+    >>> table = load_table(pl.DataFrame({"income": [9.5, 9.1, 8.7, 1.2, 1.5], "debt": [0.5, 1.5, 1, 7, 9]}))
+    >>> profiles = profile_clusters(table, [0, 0, 0, 1, 1], ["income", "debt"])
+    >>> profiles.names
+    ['high income, low debt', 'low income, high debt']
+    >>> profiles[1].columns["debt"].mean
+    8.0
+    """
+    codes, distinct = clusters(labels, table.n_rows)
+    k = len(distinct)
+    summaries = summarise(table, codes, k)
+    sizes = np.bincount(codes + 1, minlength=k + 1).tolist()
+    wanted = {check_choice("column", name, table.columns) for name in used}
+    is_used = np.array([name in wanted for name in summaries], dtype=bool)
+    inside, outside = np.flatnonzero(is_used), np.flatnonzero(~is_used)
+    used = [name for name in summaries if name in wanted]
+
+    rows = sample_rows(codes, max(2000, min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(summaries), 1))), seed)
+    sample = table if len(rows) == table.n_rows else table.take(rows)
+    contrasts = Contrasts(summaries, sample, codes[rows], k)
+    traits = [contrasts.traits(cluster, inside, _TRAITS) for cluster in range(k)]
+    names = name_clusters(traits, used, {name for name in used if summaries[name].role == "date"})
+    profiles = [
+        Profile(
+            cluster=label,
+            name=names[cluster],
+            size=sizes[cluster + 1],
+            share=sizes[cluster + 1] / table.n_rows,
+            traits=traits[cluster],
+            other_traits=contrasts.traits(cluster, outside, _TRAITS),
+            typical_row=int(rows[contrasts.typical_row(cluster, inside)]),
+            rule=None,
+            _summaries=summaries,
+            _position=cluster,
+        )
+        for cluster, label in enumerate(distinct.tolist())
+    ]
+    importance = sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda pair: -pair[1])
+    positions = {name: contrasts.positions[:, j] for j, name in enumerate(summaries) if contrasts.ordered[j]}
+    return Profiles(profiles, table.n_rows, sizes[0], used, dict(importance), summaries, positions)
+
+
+def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
+    """The rising positions of about `size` random rows, topped up so that no small cluster is missed.
+
+    >>> sample_rows(np.array([0, 0, 1]), 10)
+    array([0, 1, 2])
+    """
+    if len(labels) <= size:
+        return np.arange(len(labels))
+    sizes = np.bincount(labels + 1)
+    least = max(5, min(50, size // len(sizes)))
+    chance = np.maximum(size / len(labels), least / np.maximum(sizes, 1))
+    drawn = np.random.default_rng(seed).random(len(labels)) < chance[labels + 1]
+    missed = np.bincount(labels[drawn] + 1, minlength=len(sizes)) == 0
+    for label in np.flatnonzero(missed & (sizes > 0)) - 1:
+        drawn[np.argmax(labels == label)] = True
+    return np.flatnonzero(drawn)
+
+
+def _brief(summary: NumberSummary | LevelSummary) -> tuple[Any, ...]:
+    if isinstance(summary, NumberSummary):
+        return summary.mean, summary.median, None, None
+    return None, None, summary.mode, max(summary.shares.values(), default=None)
+
+
+def _as_json(summary: Numbers | Levels, group: int) -> dict[str, Any]:
+    if isinstance(summary, Levels):
+        return summary[group]._asdict()
+    own = summary[group]
+    values: dict[str, Any] = {"mean": own.mean, "median": own.median, "q1": own.q1, "q3": own.q3}
+    written = summary.text if summary.role == "date" else float
+    values = {name: written(value) if math.isfinite(value) else None for name, value in values.items()}
+    return {"present": own.present, **values, "sd": own.sd if math.isfinite(own.sd) else None}

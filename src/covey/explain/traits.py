@@ -1,0 +1,165 @@
+"""What sets each cluster apart, column by column.
+
+Numbers are compared by rank, so that a few huge values cannot hide that a cluster is low on a skewed column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from covey.explain.summaries import WHOLE, Levels, Numbers
+from covey.tables.table import Table
+
+_MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither high nor low
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One cluster against the other rows, on one column.
+
+    `kind` is "high", "low", "middle" or, for a category, "level". `strength` runs from 0 (like the others)
+    to 1 (no overlap with them). `rank` is the cluster's mean rank from 0 to 1, or its share of the `level`.
+    `value` is its median or level, as text.
+    """
+
+    column: str
+    kind: str
+    strength: float
+    rank: float
+    value: str
+
+
+class Contrasts:
+    """The clusters against each other on every summarised column, with ranks from a `sample` of the rows.
+
+    `ranks[row, column]` runs from 0 to 1; for a category it is the position of the row's level instead.
+    `positions[cluster, column]` is a cluster's mean rank, and `strengths` is laid out the same way.
+    `importance[column]` is the share of its variation that lies between the clusters.
+    """
+
+    def __init__(
+        self, summaries: dict[str, Numbers | Levels], sample: Table, codes: np.ndarray, k: int
+    ) -> None:
+        self.summaries, self.codes = list(summaries.values()), codes
+        self.ordered = np.array([_is_ordered(summary) for summary in self.summaries], dtype=bool)
+        self.ranks = _ranks(self.summaries, sample)
+        members = (codes == np.arange(k)[:, None]).astype(float)
+        present = ~np.isnan(self.ranks)
+        centred = np.where(present, self.ranks - 0.5, 0)
+        with np.errstate(all="ignore"):
+            counts, totals = members @ present, present.sum(axis=0)
+            means = members @ centred / counts
+            variances = np.maximum(members @ centred**2 / counts - means**2, 0)
+            # Somers' D: how much likelier a member is to be above another row than below it.
+            lean = np.nan_to_num(2 * means / (1 - counts / totals), posinf=0, neginf=0)
+            narrowness = np.nan_to_num(1 - np.sqrt(variances / ((centred**2).sum(axis=0) / totals)))
+        self.positions = np.nan_to_num(means) + 0.5
+        # Sitting on a value that most rows share, such as zero, is narrow but says little.
+        narrowness *= 12 * (centred**2).sum(axis=0) / np.maximum(totals, 1) > 0.9
+        self.middling = (np.abs(means) < _MIDDLE) & (narrowness > np.abs(lean))
+        leaning = np.maximum(np.abs(lean), np.minimum(narrowness, 2 * np.abs(lean)) * 0.75)
+        self.strengths = np.where(self.middling, narrowness, leaning).clip(0, 1)
+        self.importance = _share_between(counts, means, variances)
+        self.levels = np.zeros(self.strengths.shape, dtype=np.intp)
+        numeric = [j for j, summary in enumerate(self.summaries) if isinstance(summary, Numbers)]
+        if numeric:
+            self._heed_values(numeric, np.stack([self.summaries[j].values for j in numeric], axis=-1))
+        for j, summary in enumerate(self.summaries):
+            if isinstance(summary, Levels) and not self.ordered[j]:
+                self._compare_levels(j, summary)
+
+    def _heed_values(self, columns: list[int], values: np.ndarray) -> None:
+        """Ranks understate a small, far cluster, and must not call "high" one whose mean is low."""
+        counts, means, sds = values[:WHOLE, 0], values[:WHOLE, 1] - values[WHOLE, 1], values[:WHOLE, 2]
+        with np.errstate(all="ignore"):
+            on_values = _share_between(counts, means, sds**2 * (counts - 1) / counts)
+        self.importance[columns] = np.maximum(self.importance[columns], on_values)
+        disagree = (np.sign(means) != np.sign(self.positions[:, columns] - 0.5)) & ~self.middling[:, columns]
+        self.strengths[:, columns] *= np.where(disagree, 0.25, 1)
+
+    def _compare_levels(self, j: int, summary: Levels) -> None:
+        """Each cluster's most telling level, and Goodman and Kruskal's tau as the importance."""
+        self.strengths[:, j] = self.importance[j] = 0
+        counts, present, shares = summary.counts[:WHOLE], summary.present[:WHOLE], summary.shares[:WHOLE]
+        if not counts.any():
+            return
+        others = summary.present[WHOLE] - present
+        excess = (shares - (summary.counts[WHOLE] - counts) / np.maximum(others, 1)[:, None]).clip(0)
+        best = self.levels[:, j] = np.argmax(excess * shares, axis=1)
+        chosen = np.arange(len(best)), best
+        self.positions[:, j], self.strengths[:, j] = shares[chosen], excess[chosen] * (others > 0)
+        pooled = counts.sum(axis=0) / present.sum()
+        if (impurity := 1 - pooled @ pooled) > 0:
+            self.importance[j] = present @ ((shares - pooled) ** 2).sum(axis=1) / present.sum() / impurity
+
+    def trait(self, cluster: int, j: int) -> Trait:
+        """How `cluster` stands out on column `j`."""
+        summary, rank = self.summaries[j], float(self.positions[cluster, j])
+        kind = "middle" if self.middling[cluster, j] else "high" if rank > 0.5 else "low"
+        if isinstance(summary, Numbers):
+            value = summary.text(summary.medians[cluster])
+        elif self.ordered[j] or not summary.levels:
+            value = summary[cluster].mode or ""
+        else:
+            kind, value = "level", summary.levels[self.levels[cluster, j]]
+        return Trait(summary.name, kind, float(self.strengths[cluster, j]), rank, value)
+
+    def traits(self, cluster: int, columns: np.ndarray, count: int) -> list[Trait]:
+        """The strongest traits among `columns`, passing over one that only repeats an earlier one."""
+        columns = columns[np.argsort(-self.strengths[cluster, columns], kind="stable")[: 4 * count]]
+        marks = self.ranks[:, columns]
+        marks = np.where(self.ordered[columns], marks, marks == self.levels[cluster, columns])
+        marks = np.nan_to_num(marks, nan=0.5)
+        marks -= marks.mean(axis=0)
+        marks /= np.maximum(np.linalg.norm(marks, axis=0), 1e-12)
+        strengths, repeats = self.strengths[cluster, columns], np.zeros(len(columns))
+        found = []
+        for _ in range(min(count, len(columns))):
+            best = int(np.argmax(strengths * (1 - repeats / 2)))
+            found.append(self.trait(cluster, columns[best]))
+            strengths[best], repeats = -1, np.maximum(repeats, (marks[:, best] @ marks) ** 2)
+        return found
+
+    def typical_row(self, cluster: int, columns: np.ndarray) -> int:
+        """The member nearest to the cluster's mean ranks and commonest levels. A gap counts as far."""
+        members = np.flatnonzero(self.codes == cluster)
+        ranks = self.ranks[np.ix_(members, columns)]
+        offsets = ranks - self.positions[cluster, columns]
+        for at, j in enumerate(columns):
+            summary = self.summaries[j]
+            if isinstance(summary, Levels) and not self.ordered[j] and summary.levels:
+                offsets[:, at] = 0.5 * (ranks[:, at] != np.argmax(summary.counts[cluster]))
+        return int(members[np.argmin((np.nan_to_num(offsets, nan=0.5) ** 2).sum(axis=1))])
+
+
+def _is_ordered(summary: Numbers | Levels) -> bool:
+    return isinstance(summary, Numbers) or (summary.role == "ordinal" and len(summary.levels) > 2)
+
+
+def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:
+    """Mid-ranks scaled to average one half, or level positions, with NaN for gaps."""
+    ranks = np.empty((sample.n_rows, len(summaries)), order="F")
+    for j, summary in enumerate(summaries):
+        if isinstance(summary, Levels) and not _is_ordered(summary):
+            positions = range(len(summary.levels))
+            words = sample.words(summary.name)
+            ranks[:, j] = words.replace_strict(
+                summary.levels, positions, default=None, return_dtype=pl.Float64
+            )
+        else:
+            values = sample.numbers(summary.name)
+            order = np.argsort(values)
+            rising = values[order[: np.count_nonzero(values == values)]]
+            twice = rising.searchsorted(rising, "left") + rising.searchsorted(rising, "right")
+            ranks[:, j] = np.nan
+            ranks[order[: len(rising)], j] = twice / max(2 * len(rising), 1)
+    return ranks
+
+
+def _share_between(counts: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Eta squared of each column, from each cluster's count, mean and variance."""
+    with np.errstate(all="ignore"):
+        centre = np.nansum(counts * means, axis=0) / counts.sum(axis=0)
+        between = np.nansum(counts * (means - centre) ** 2, axis=0)
+        return np.nan_to_num(between / (between + np.nansum(counts * variances, axis=0)))

@@ -1,0 +1,92 @@
+"""Numbers, dates and column names as a person would write them."""
+
+import math
+import re
+
+import numpy as np
+
+_UNITS = re.compile(r"(?<=\w)(\s*[(（\[][^()（）\[\]]*[)）\]]\s*|(?<=\w{4})_(mm|cm|km|mg|g|kg|ml|usd|eur))$")
+_SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+_CHINESE = re.compile(r"[\u3400-\u9fff]")
+_MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
+
+
+def number(value: float, spread: float = math.inf) -> str:
+    """Three significant digits, or as many more as it takes to tell apart values that differ by `spread`.
+
+    >>> number(43.92), number(4201.75), number(58138), number(31_250_000), number(1e9 + 0.52, spread=1)
+    ('43.9', '4202', '58,138', '31.2M', '1,000,000,000.5')
+    """
+    if not math.isfinite(value):
+        return "–"
+    if value == 0:
+        return "0"
+    magnitude = math.floor(math.log10(abs(value)))
+    digits = max(3, magnitude - math.floor(math.log10(spread)) + 2) if 0 < spread < math.inf else 3
+    digits = min(digits, 15)
+    if not -5 < magnitude < 15:
+        return f"{value:.{digits}g}"
+    for size, letter in _MAGNITUDES:
+        if abs(value) >= size and digits <= 4:
+            return f"{value / size:.{digits}g}{letter}"
+    text = f"{value:{',' if magnitude >= 4 else ''}.{max(0, digits - 1 - magnitude)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def date(days: float, spread: float = math.inf) -> str:
+    """Days since 1970 as a date, with the time if dates differ by only a `spread` of a few days.
+
+    >>> date(19_000.25), date(19_000.25, spread=1)
+    ('2022-01-08', '2022-01-08 06:00:00')
+    """
+    if not math.isfinite(days):
+        return "–"
+    moment = str(np.datetime64(round(days * 86_400), "s"))
+    return moment.replace("T", " ") if spread < 3 and days % 1 else moment.partition("T")[0]
+
+
+def percent(share: float) -> str:
+    """A share that rounds to neither 0% nor 100% unless it is exactly that.
+
+    >>> percent(0.25), percent(0.001), percent(0.999), percent(1)
+    ('25%', '<1%', '>99%', '100%')
+    """
+    if not math.isfinite(share):
+        return "–"
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def shorten(text: str, width: int) -> str:
+    """One line about `width` letters wide, where a Chinese character counts as two.
+
+    >>> shorten("Density\\n(P/Km2)", 20), shorten("PURCHASES_INSTALLMENTS", 12)
+    ('Density (P/Km2)', 'PURCHASES_I…')
+    """
+    text = _SPACES.sub(" ", text).strip()
+    if text_width(text) <= width:
+        return text
+    text = text[:width]
+    while text_width(text) >= width:
+        text = text[:-1]
+    return text.rstrip() + "…"
+
+
+def text_width(text: str) -> int:
+    """The length of `text`, counting a Chinese character as two."""
+    return len(text) + len(_CHINESE.findall(text))
+
+
+def plain_name(column: str) -> str:
+    """A column's name without its units, underscores or shouting.
+
+    >>> plain_name("Annual Income (k$)"), plain_name("CASH_ADVANCE"), plain_name("GDP")
+    ('Annual Income', 'cash advance', 'GDP')
+    """
+    name = _UNITS.sub("", column).replace("_", " ").strip() or column
+    shouted = name.isascii() and name.isupper() and re.search("[A-Z]{5}", name)
+    return shorten(name.lower() if shouted else name, 40)
+
+
+def is_chinese(names: list[str]) -> bool:
+    """Whether most of these column names are in Chinese."""
+    return 2 * sum(bool(_CHINESE.search(name)) for name in names) > len(names)
