@@ -28,6 +28,19 @@ def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """A step of other kernels, never called from Python. LLVM merges it into each caller."""
+    return _step(function)
+
+
+def lean(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An `inline` step for an inner loop. It cannot allocate or return an array.
+
+    In exchange it does not count references to the arrays that it is given. Numba counts them atomically,
+    which can cost ten times as much as a short step itself.
+    """
+    return _step(function, _nrt=False)
+
+
+def _step(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
     return numba.njit(
         function,
         forceinline=True,
@@ -35,6 +48,7 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
         no_cfunc_wrapper=True,
         error_model="numpy",
         fastmath=False,
+        **options,
     )
 
 
