@@ -189,6 +189,12 @@ def sqrt(_: Any, a: Any) -> Any:
     return a(a), _lanewise(lambda builder, _, v: _call(builder, "sqrt", v.type, v))
 
 
+@_primitive
+def power(_: Any, a: Any, b: Any) -> Any:
+    """``a ** b`` in each lane, by the C library: exact, and no faster than a loop."""
+    return a(a, b), _lanewise(lambda builder, _, *v: _call(builder, "pow", v[0].type, *v))
+
+
 def _extreme(symbol: str, a: Any, b: Any) -> Any:
     def emit(builder: Any, dtype: types.Type, a: ir.Value, b: ir.Value) -> ir.Value:
         return builder.select(_compare(builder, dtype, symbol, a, b), a, b)

@@ -1,0 +1,1 @@
+"""Metrics as objects, and the questions that methods ask of them."""

@@ -1,0 +1,175 @@
+"""Arrays and data frames as columns of numbers or of categories."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from covey.engine.checks import check_choice
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, or positions in `levels`, with NaN for a gap. `kind` is what the column's type suggests."""
+
+    name: str | int
+    kind: str
+    values: np.ndarray
+    levels: list[str] | None = None
+
+    def numbers(self) -> np.ndarray:
+        """The column as numbers, which text may spell."""
+        if self.levels is None:
+            return self.values
+        try:
+            return _look_up(np.array(self.levels, dtype=np.float64), self.values)
+        except ValueError:
+            raise ValueError(
+                f"Column {self.name!r} holds categories where numbers are needed. "
+                "Use metric='gower' or KPrototypes for mixed tables, with that column as nominal."
+            ) from None
+
+    def categories(self) -> "Column":
+        """The column with each distinct number as a level."""
+        if self.levels is not None:
+            return self
+        distinct = np.unique(self.values)
+        distinct = distinct[~np.isnan(distinct)]
+        codes = np.where(np.isnan(self.values), np.nan, np.searchsorted(distinct, self.values))
+        return Column(self.name, self.kind, codes, [_level(value) for value in distinct.tolist()])
+
+    def codes(self, levels: list[str]) -> np.ndarray:
+        """Positions in `levels`. Other values get positions of their own beyond the last."""
+        own = self.categories()
+        position = {level: at for at, level in enumerate(levels)}
+        table = [position.setdefault(level, len(position)) for level in own.levels or []]
+        return _look_up(np.array(table, dtype=np.float64), own.values)
+
+
+class Columns:
+    """A two-dimensional array, a list of rows, or a pandas, Polars or Arrow frame.
+
+    If it has column names, and so did the table that a model was `fitted` on, they pick the columns.
+    """
+
+    def __init__(self, X: Any, fitted: list[str] | None = None) -> None:
+        self._array: np.ndarray | None = None
+        self.names: list[str] | None = None
+        if is_frame(X):
+            frame = nw.from_native(X, eager_only=True)
+            if all(isinstance(name, str) for name in frame.columns):
+                self.names = fitted or frame.columns
+                if absent := [name for name in self.names if name not in frame.columns]:
+                    raise ValueError(f"The table lacks columns that were there at fit time: {absent}.")
+            self._series = [frame.get_column(name) for name in self.names or frame.columns]
+            self.shape = len(frame), len(self._series)
+        else:
+            self._array = _as_array(X)
+            self.shape = self._array.shape
+        if 0 in self.shape:
+            raise ValueError(f"The table is empty: it has {self.shape[0]} rows and {self.shape[1]} columns.")
+
+    def __getitem__(self, at: int) -> Column:
+        name = self.names[at] if self.names else at
+        if self._array is None:
+            return _from_series(name, self._series[at])
+        return from_cells(name, self._array[:, at])
+
+    def __iter__(self) -> Any:
+        return (self[at] for at in range(self.shape[1]))
+
+    def numbers(self) -> np.ndarray:
+        """The whole table as float64, without a copy if it already is."""
+        if self._array is not None and self._array.dtype.kind in "biuf":
+            return np.asarray(self._array, dtype=np.float64)
+        return np.column_stack([column.numbers() for column in self])
+
+    def position(self, key: Any) -> int:
+        """Where the column with this name or number is."""
+        if isinstance(key, Integral) and -self.shape[1] <= int(key) < self.shape[1]:
+            return int(key) % self.shape[1]
+        if self.names and isinstance(key, str):
+            return self.names.index(check_choice("column", key, self.names))
+        raise ValueError(f"There is no column {key!r}: give a position below {self.shape[1]}.")
+
+    def spread(self, name: str, setting: Mapping[Any, Any] | Sequence[Any] | None, default: Any) -> list[Any]:
+        """One value a column, from a mapping of some columns or a sequence for all."""
+        values = [default] * self.shape[1]
+        if setting is None:
+            return values
+        if hasattr(setting, "items") and (isinstance(setting, Mapping) or self.names):
+            for key, value in setting.items():
+                values[self.position(key)] = value
+            return values
+        if np.ndim(setting) != 1 or len(setting) != self.shape[1]:
+            raise ValueError(f"{name} must be a mapping, or one value for each of {self.shape[1]} columns.")
+        return list(setting)
+
+
+def is_frame(X: Any) -> bool:
+    """Whether `X` is a data frame held in memory."""
+    return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
+
+
+def from_cells(name: str | int, cells: np.ndarray) -> Column:
+    """A column from a one-dimensional array of any type."""
+    if cells.dtype.kind in "biuf":
+        return Column(name, "asymmetric" if cells.dtype.kind == "b" else "numeric", cells.astype(np.float64))
+    if cells.dtype.kind in "mM":
+        elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
+        return Column(name, "numeric", elapsed / np.timedelta64(1, "s"))
+    items = cells.tolist()
+    known = [cell for cell in dict.fromkeys(items) if not _is_gap(cell)]
+    if all(isinstance(cell, Real | np.bool_) for cell in known):
+        is_flag = bool(known) and all(isinstance(cell, bool | np.bool_) for cell in known)
+        kind, levels, value = "asymmetric" if is_flag else "numeric", None, {c: float(c) for c in known}
+    else:
+        kind, levels = "nominal", sorted({_level(cell) for cell in known})
+        position = {level: at for at, level in enumerate(levels)}
+        value = {cell: position[_level(cell)] for cell in known}
+    return Column(name, kind, np.array([value.get(cell, np.nan) for cell in items], np.float64), levels)
+
+
+def _from_series(name: str | int, series: Any) -> Column:
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        kind = "asymmetric" if dtype == nw.Boolean else "numeric"
+        return Column(name, kind, np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64))
+    column = from_cells(name, series.to_numpy())
+    if dtype not in (nw.Categorical, nw.Enum):
+        return column
+    levels = [_level(level) for level in series.cat.get_categories().to_list()]
+    return Column(
+        name, "ordinal" if nw.is_ordered_categorical(series) else "nominal", column.codes(levels), levels
+    )
+
+
+def _as_array(X: Any) -> np.ndarray:
+    array = np.asarray(X)
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        array = np.array(X, dtype=object)  # a list of mixed rows keeps its numbers
+    if array.ndim != 2 or array.dtype.kind == "c":
+        raise ValueError(
+            "Expected a dense table of real numbers or categories, in rows and columns, not a "
+            f"{type(X).__name__} of {array.dtype} with shape {array.shape}. Reshape your data if it is one column."
+        )
+    return array
+
+
+def _is_gap(cell: Any) -> bool:
+    same = cell == cell  # False for NaN and NaT, and neither true nor false for pandas' NA
+    return cell is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def _level(cell: Any) -> str:
+    """The name of a category, the same for 1, 1.0 and True."""
+    if isinstance(cell, Real | np.bool_) and float(cell).is_integer():
+        return str(int(cell))  # type: ignore[arg-type]
+    return str(cell)
+
+
+def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.append(table, np.nan)[np.where(np.isnan(codes), -1, codes).astype(np.intp)]

@@ -1,0 +1,75 @@
+"""How an estimator that takes any metric, or mixed tables, checks its input."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from covey.distances.columns import Columns, is_frame
+from covey.distances.metric import MIXED_METRICS, Metric, metric_name
+from covey.distances.space import Space
+
+
+class MetricMixin:
+    """For estimators with `metric` and `metric_params`. List it before scikit-learn's base classes.
+
+    Fitting records `metric_`, `n_features_in_` and, for frames, `feature_names_in_`.
+    """
+
+    metric: str | Metric
+    metric_params: dict[str, Any] | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = not tags.input_tags.pairwise
+        return tags
+
+    def _fit_space(self, X: Any, **params: Any) -> Space:
+        """The rows to cluster. `params` that are not None join `metric_params`, as DBSCAN's `p` does."""
+        params = {key: value for key, value in params.items() if value is not None} | (
+            self.metric_params or {}
+        )
+        name = metric_name(self.metric)
+        if name == "precomputed":
+            X = check_array(X, ensure_2d=False, dtype=np.float64, estimator=self, input_name="X")
+        else:
+            fitted = self.metric.names if isinstance(self.metric, Metric) else None
+            X = check_columns(self, X, fitted, mixed=name in MIXED_METRICS)
+        space = Space(X, self.metric, **params)
+        self.metric_ = space.metric
+        record_columns(self, len(space.metric.weights), space.metric.names)
+        return space
+
+    def _new_space(self, X: Any) -> Space:
+        """New rows, to be measured `to` rows of the fitted space: ``self._new_space(X).nearest(kept)``."""
+        check_is_fitted(self)
+        metric = self.metric_
+        columns = check_columns(self, X, metric.names, mixed=metric.name in MIXED_METRICS)
+        require_same_width(self, columns)
+        return Space.encoded(metric, metric.encode(columns))
+
+
+def check_columns(estimator: Any, X: Any, fitted: list[str] | None, *, mixed: bool) -> Columns:
+    """`X` as columns, with scikit-learn's errors for what is not a table."""
+    if not is_frame(X) and not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
+        dtype = (object if isinstance(X, list | tuple) else None) if mixed else np.float64
+        X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator, input_name="X")
+    return Columns(X, fitted)
+
+
+def record_columns(estimator: Any, count: int, names: list[str] | None) -> None:
+    """Set scikit-learn's attributes for the columns seen in `fit`."""
+    estimator.n_features_in_ = count
+    vars(estimator).pop("feature_names_in_", None)
+    if names:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def require_same_width(estimator: Any, columns: Columns) -> None:
+    """Refuse new rows with another number of columns than `fit` saw."""
+    if columns.shape[1] != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {columns.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )

@@ -1,0 +1,219 @@
+"""A metric is a value: what it has learnt from a table, how it encodes rows, and which axioms it keeps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.distances import tiles
+from covey.distances.columns import Columns
+from covey.distances.precomputed import check_distances
+from covey.distances.variables import Variable
+from covey.engine.checks import check_choice, check_number
+from covey.engine.jit import frozen
+
+_ALIASES = {
+    "l2": "euclidean",
+    "nan_euclidean": "euclidean",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "maximum": "chebyshev",
+    "infinity": "chebyshev",
+    "jaccard": "binary",
+    "matching": "hamming",
+}
+_POWERS = {"euclidean": 2.0, "sqeuclidean": 2.0, "cosine": 2.0, "manhattan": 1.0}
+_TAKE_P = ("minkowski", "vdm", "minkovdm")
+_TAKE_LABELS = ("vdm", "minkovdm")
+MIXED_METRICS = ("gower", "hamming", "vdm", "minkovdm")
+METRICS = (
+    *("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary", "cosine"),
+    *MIXED_METRICS,
+    "precomputed",
+)
+_GOWER_KINDS = {"nominal": tiles.NOMINAL, "asymmetric": tiles.ASYMMETRIC}
+_LARGEST_VALUE = 1e150  # its square is finite
+
+
+def metric_name(metric: "str | Metric") -> str:
+    """The name in `METRICS` for a fitted metric, or for any of SciPy's, scikit-learn's and R's names.
+
+    >>> metric_name("cityblock")
+    'manhattan'
+    """
+    if isinstance(metric, Metric):
+        return metric.name
+    name = check_choice(
+        "metric", metric.lower() if isinstance(metric, str) else metric, [*METRICS, *_ALIASES]
+    )
+    return _ALIASES.get(name, name)
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A way to measure distances, fitted to a table. Make one with `Metric.fit`.
+
+    It has one of `weights` a column, and one of `origin` to subtract before weighting, which keeps the digits
+    of values far from zero. A metric for mixed tables describes each column in `variables`.
+
+    >>> metric = Metric.fit([[1.0, "a"], [3.0, "b"]], "gower")
+    >>> metric.encode([[2.0, "b"]])
+    array([[2., 1.]])
+    """
+
+    name: str
+    p: float
+    weights: np.ndarray
+    origin: np.ndarray
+    names: list[str] | None = None
+    variables: list[Variable] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("metric", self.name, METRICS)
+        check_number("p", self.p, above=0)
+        sizes = {len(part) for part in (self.names, self.variables) if part is not None}
+        if (
+            {self.weights.shape, self.origin.shape, *((size,) for size in sizes)} != {(self.weights.size,)}
+            or (self.variables is None) == (self.name in MIXED_METRICS)
+            or not np.isfinite(self.origin).all()
+        ):
+            raise ValueError("The parts of the metric do not describe the same columns.")
+        if not (np.isfinite(self.weights).all() and (self.weights >= 0).all() and self.weights.any()):
+            raise ValueError("weights must be finite and not negative, and at least one must be positive.")
+
+    @classmethod
+    def fit(
+        cls,
+        X: Any,
+        metric: str = "euclidean",
+        *,
+        p: float | None = None,
+        weights: Any = None,
+        types: Any = None,
+        labels: Any = None,
+        w: Any = None,
+        **unknown: Any,
+    ) -> "Metric":
+        """Learn what `metric` needs from the table `X`. The parameters are those of `covey.pdist`."""
+        name, columns = metric_name(metric), X if isinstance(X, Columns) else Columns(X)
+        for key, value, takers in (
+            ("p", p, _TAKE_P),
+            ("types", types, MIXED_METRICS),
+            ("labels", labels, _TAKE_LABELS),
+            *((key, True, ()) for key in unknown),
+        ):
+            if value is not None and name not in takers:
+                hint = f"It belongs to {', '.join(takers)}" if takers else "Use p, weights, types or labels"
+                raise ValueError(f"The {name} metric takes no parameter {key!r}. {hint}.")
+        if name == "minkowski":
+            name = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(2 if p is None else p, name)
+        p = check_number("p", 2 if p is None else p, above=0) if name in _TAKE_P else _POWERS.get(name, 1.0)
+        weight = np.array(columns.spread("weights", w if weights is None else weights, 1.0), dtype=np.float64)
+        origin, variables = np.zeros(len(weight)), None
+        if name in MIXED_METRICS:
+            variables = Variable.fit_all(columns, name, types, labels)
+            weight *= [variable.kind != "unused" for variable in variables]
+        if name not in ("cosine", "gower", "hamming", *_TAKE_LABELS) and p == 2 and (weight != 1).any():
+            origin = np.nan_to_num(np.fmin.reduce(columns.numbers()), posinf=0, neginf=0)
+        return cls(name, p, weight, origin, columns.names, variables)
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether it is the straight-line distance between encoded rows that have no gaps."""
+        return self.name in ("euclidean", "minkovdm") and self.p == 2
+
+    @property
+    def triangle(self) -> bool:
+        """Whether the triangle inequality holds among rows without gaps.
+
+        Every metric is symmetric, never negative, and zero between equal rows.
+        """
+        if self.name == "gower":  # columns that count for some pairs and not for others break it
+            return all(variable.kind != "asymmetric" for variable in self.variables or [])
+        if self.name == "vdm":
+            return self.p <= 1
+        return self.name not in ("sqeuclidean", "cosine", "precomputed") and self.p >= 1
+
+    @property
+    def width(self) -> int:
+        """The number of values in an encoded row."""
+        return len(self._source)
+
+    def encode(self, X: Any) -> np.ndarray:
+        """Rows as the kernels read them: read-only float64, NaN for a gap, without columns of zero weight."""
+        columns = X if isinstance(X, Columns) else Columns(X, self.names)
+        if columns.shape[1] != len(self.weights):
+            raise ValueError(f"The metric expects {len(self.weights)} columns, not {columns.shape[1]}.")
+        if self.name == "precomputed":
+            return check_distances(columns.numbers())
+        kept = np.flatnonzero(self.weights)
+        if self.variables is not None:
+            values = np.column_stack([self.variables[at].encode(columns[at]) for at in kept.tolist()])
+        elif len(kept) < len(self.weights):
+            values = np.column_stack([columns[at].numbers() for at in kept.tolist()])
+        else:
+            values = columns.numbers()
+        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _LARGEST_VALUE:
+            raise ValueError("The table holds infinity or a value beyond 1e150. Rescale it, or make it NaN.")
+        if self.name == "binary":
+            values = np.abs(np.sign(values))
+        if self.origin.any():
+            values = values - self.origin[self._source]
+        if self._form == tiles.SQUARES and (self.weights[kept] != 1).any():
+            values = values * np.sqrt(self.weights[self._source])
+        if (
+            self.name == "cosine"
+        ):  # between unit vectors it is half the squared distance, which keeps its digits
+            with np.errstate(invalid="ignore"):
+                values = values / np.sqrt(np.nansum(values * values, axis=1, keepdims=True))
+        return frozen(values)
+
+    def fill(
+        self,
+        rows: np.ndarray,
+        panels: np.ndarray,
+        start: int,
+        stop: int,
+        shrink: int,
+        gaps: bool,
+        out: np.ndarray,
+    ) -> None:
+        """Write distances from encoded `rows` to packed ones into the flat `out`. See `tiles.producer`."""
+        form = tiles.COSINE if gaps and self.name == "cosine" else self._form
+        produce = tiles.producer(form, gaps or self.skips_absences)
+        produce(rows, panels, start, stop, shrink, self._recipe, out, np.empty(tiles.LANES))
+
+    @cached_property
+    def skips_absences(self) -> bool:
+        """Whether a column can drop out of a pair's distance even when neither value is missing."""
+        return bool((self._recipe[0] >= tiles.ASYMMETRIC).any())
+
+    @cached_property
+    def _form(self) -> int:
+        if self.name in ("gower", "hamming", "binary"):
+            return tiles.GOWER
+        by_power = {1.0: tiles.ABSOLUTE, 2.0: tiles.SQUARES}.get(self.p, tiles.POWERS)
+        return {"chebyshev": tiles.LARGEST, "canberra": tiles.CANBERRA}.get(self.name, by_power)
+
+    @cached_property
+    def _source(self) -> np.ndarray:
+        """The table's column behind each encoded one."""
+        widths = [variable.width for variable in self.variables] if self.variables else 1
+        return np.repeat(np.arange(len(self.weights)), (self.weights > 0) * widths)
+
+    @cached_property
+    def _recipe(self) -> tuple[Any, ...]:
+        weight = self.weights[self._source]
+        share = weight / np.bincount(self._source)[self._source] / self.weights.sum()
+        kinds = np.full(len(weight), tiles.BINARY if self.name == "binary" else tiles.NUMERIC)
+        scale = np.ones(len(weight)) if self._form == tiles.SQUARES else weight
+        if self._form == tiles.GOWER:
+            scale = share
+            if self.variables:
+                variables = [self.variables[at] for at in self._source]
+                kinds = np.array([_GOWER_KINDS.get(variable.kind, tiles.NUMERIC) for variable in variables])
+                scale = share / [variable.extent or np.inf for variable in variables]
+        root = 1 / self.p if self.name in ("euclidean", "minkowski", "minkovdm") else 1.0
+        factor = 0.5 if self.name == "cosine" else 1.0
+        return frozen(kinds, np.int64), frozen(scale), frozen(share), float(self.p), factor, root

@@ -1,0 +1,81 @@
+"""Distances that the user has already computed: checking them, and reading blocks of them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from covey.engine.jit import frozen, kernel
+from covey.engine.threads import map_ranges
+
+_ROUNDING = 1e-6  # of the largest distance; enough for a matrix made in float32
+
+
+def check_distances(X: Any) -> np.ndarray:
+    """`X` as read-only float64, if every entry could be a distance."""
+    if hasattr(X, "toarray"):
+        raise ValueError("A sparse matrix leaves distances out. Pass a dense one, or the rows and a metric.")
+    matrix = frozen(X)
+    if not np.isfinite(matrix.max(initial=0)):
+        raise ValueError(
+            "The precomputed distances hold NaN or infinity. Every pair needs a finite distance."
+        )
+    if matrix.min(initial=0) < 0:
+        raise ValueError("Negative values in data: precomputed distances cannot be below zero.")
+    return matrix
+
+
+def check_matrix(X: Any) -> tuple[np.ndarray, int]:
+    """A square or condensed matrix of distances, and the number of rows that it is about."""
+    matrix = check_distances(X)
+    n = (1 + math.isqrt(1 + 8 * len(matrix))) // 2 if matrix.ndim == 1 else len(matrix)
+    if n == 0 or matrix.shape not in ((n, n), (n * (n - 1) // 2,)):
+        raise ValueError(
+            f"Precomputed distances must be a square matrix or a condensed one, not of shape {matrix.shape}."
+        )
+    if matrix.ndim == 2:
+        tolerance = _ROUNDING * matrix.max()
+        if matrix.diagonal().max() > tolerance:
+            raise ValueError("Precomputed distances need zeros on the diagonal. Are these similarities?")
+        if max(map_ranges(lambda start, stop: _asymmetry(matrix, start, stop), n, 256)) > tolerance:
+            raise ValueError("Precomputed distances must be symmetric. Average the matrix and its transpose.")
+    return matrix, n
+
+
+@kernel
+def _asymmetry(matrix: Any, start: int, stop: int) -> float:
+    worst = 0.0
+    for corner in range(start, len(matrix), 32):  # narrow strips keep the transposed side in cache
+        for i in range(start, stop):
+            for j in range(corner, min(corner + 32, len(matrix))):
+                worst = max(worst, abs(matrix[i, j] - matrix[j, i]))
+    return worst
+
+
+def read(
+    matrix: np.ndarray, n: int, rows: np.ndarray, columns: np.ndarray, shrink: int, out: np.ndarray
+) -> None:
+    """Write the distances from `rows` to `columns` into the flat `out`. Row i skips `i * shrink` columns."""
+    _read(
+        matrix.reshape(-1),
+        n,
+        matrix.ndim == 1,
+        frozen(rows, np.int64),
+        frozen(columns, np.int64),
+        shrink,
+        out,
+    )
+
+
+@kernel
+def _read(flat: Any, n: int, condensed: bool, rows: Any, columns: Any, shrink: int, out: Any) -> None:
+    at = 0
+    for row in range(len(rows)):
+        for column in range(row * shrink, len(columns)):
+            i, j = rows[row], columns[column]
+            if condensed:
+                i, j = min(i, j), max(i, j)
+                out[at] = flat[i * (2 * n - i - 3) // 2 + j - 1] if i != j else 0.0
+            else:
+                out[at] = flat[i * n + j]
+            at += 1

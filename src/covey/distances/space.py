@@ -1,0 +1,183 @@
+"""Rows and the distances between them. Methods ask a `Space` questions, and do not know its metric."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from covey.distances import precomputed, tiles
+from covey.distances.columns import Columns
+from covey.distances.metric import Metric, metric_name
+from covey.engine.jit import frozen
+from covey.engine.memory import require
+from covey.engine.threads import map_ranges
+
+Selection = slice | np.ndarray
+ALL = slice(None)
+
+_TASK_TERMS = 1 << 23  # column comparisons in a task: about a millisecond
+_SMALL_BYTES = 1 << 20  # not worth asking the system about
+
+
+class Space:
+    """The rows of `X` under a metric, which is a name with its `params`, or a fitted `Metric`.
+
+    `X` is an array or a data frame, or with ``"precomputed"`` a square or condensed matrix. `values` holds the
+    encoded rows (or the whole matrix), `ids` their positions in `X`, and `gaps` whether any value is missing.
+    An undefined distance raises ValueError, unless `strict` is set to False: then it is NaN.
+
+    >>> space = Space([[0, 0], [3, 4], [6, 8]])
+    >>> space.block(slice(0, 1))
+    array([[ 0.,  5., 10.]])
+    >>> space.like([[5, 8]]).nearest(space)
+    (array([2]), array([1.]))
+    """
+
+    def __init__(self, X: Any, metric: str | Metric = "euclidean", **params: Any) -> None:
+        self.precomputed = metric_name(metric) == "precomputed"
+        if params and (self.precomputed or isinstance(metric, Metric)):
+            raise ValueError(f"A fitted or precomputed metric takes no parameters, but got {sorted(params)}.")
+        if self.precomputed:
+            matrix, n = precomputed.check_matrix(X)
+            self._hold(Metric("precomputed", 1.0, np.ones(n), np.zeros(n)), matrix, np.arange(n))
+            return
+        if not isinstance(metric, Metric):
+            X = X if isinstance(X, Columns) else Columns(X)
+            metric = Metric.fit(X, metric, **params)
+        values = metric.encode(X)
+        self._hold(metric, values, np.arange(len(values)))
+
+    @classmethod
+    def encoded(cls, metric: Metric, values: np.ndarray) -> Self:
+        """The space of stored `values`, which another space with this metric encoded."""
+        if values.ndim != 2 or values.shape[1] != metric.width or not len(values):
+            raise ValueError(f"The metric needs rows of {metric.width} values, not shape {values.shape}.")
+        return cls.__new__(cls)._hold(metric, frozen(values), np.arange(len(values)))
+
+    def _hold(self, metric: Metric, values: np.ndarray, ids: np.ndarray) -> Self:
+        self.metric, self.values, self.ids, self.n = metric, values, ids, len(ids)
+        self.precomputed = metric.name == "precomputed"
+        self.gaps = not self.precomputed and bool(np.isnan(values.min(initial=0)))
+        self.strict = True
+        self._table = object()  # shared by the spaces whose ids count rows of one table
+        self._panels: np.ndarray | None = None
+        return self
+
+    @property
+    def coordinates(self) -> np.ndarray | None:
+        """Points whose plain Euclidean distances are this space's, or None if the metric is another."""
+        return self.values if self.metric.is_euclidean and not self.gaps else None
+
+    @property
+    def triangle(self) -> bool:
+        """Whether the triangle inequality holds here, so that it may be used to skip work."""
+        return self.metric.triangle and not self.gaps
+
+    def take(self, indices: Selection) -> "Space":
+        """Some of the rows, in the given order, with the same fitted metric. Rows may repeat."""
+        values = self.values if self.precomputed else frozen(self.values[indices])
+        part = Space.__new__(Space)._hold(self.metric, values, self.ids[indices])
+        part.gaps, part.strict, part._table = self.gaps, self.strict, self._table  # one kernel, the same bits
+        return part
+
+    def like(self, X: Any) -> "Space":
+        """New rows, to be measured `to` this space. If precomputed, `X` is their distances to the first rows."""
+        return Space.encoded(self.metric, self.metric.encode(X))
+
+    def block(
+        self,
+        rows: Selection = ALL,
+        columns: Selection = ALL,
+        *,
+        to: "Space | None" = None,
+        out: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Distances from `rows` to the rows `columns` of the space `to`, by default this one.
+
+        It runs on the calling thread, without the GIL. Slices of `columns` are fastest, so `take` a selection
+        that is needed often. `out` is a C-ordered float64 buffer of at least the block's size.
+        """
+        to = to or self
+        if not isinstance(columns, slice) or columns.step not in (None, 1):
+            to, columns = to.take(columns), ALL
+        start, stop, _ = columns.indices(to.n)
+        ids = self.ids[rows]
+        shape = len(ids), max(stop - start, 0)
+        size = shape[0] * shape[1]
+        if out is not None and not (out.size >= size and out.dtype == np.float64 and out.flags.c_contiguous):
+            raise ValueError(f"out must be a C-ordered float64 array with room for {size} distances.")
+        flat = np.empty(size) if out is None else out.reshape(-1)[:size]
+        result = flat.reshape(shape)
+        if size and self._fill(rows, to, start, stop, 0, flat):
+            if to._table is self._table:
+                result[ids[:, None] == to.ids[start:stop]] = 0
+            for i, j in np.argwhere(np.isnan(result))[: int(self.strict)]:
+                raise self._undefined(ids[i], to.ids[start + j])
+        return result
+
+    def matrix(self, n_jobs: int | None = None, *, to: "Space | None" = None) -> np.ndarray:
+        """A new array of the distances from every row to every row of `to`, if the memory budget allows."""
+        to = to or self
+        out = _allocate(self.n * to.n, f"A {self.n:,} x {to.n:,} distance matrix").reshape(self.n, to.n)
+        map_ranges(
+            lambda start, stop: self.block(slice(start, stop), to=to, out=out[start:stop]),
+            self.n,
+            to._task_rows(),
+            n_jobs,
+            "Distances",
+        )
+        return out
+
+    def condensed(self, n_jobs: int | None = None) -> np.ndarray:
+        """A new array of the distance of every pair, in SciPy's order, if the memory budget allows."""
+        n = self.n
+        out = _allocate(n * (n - 1) // 2, f"The distance matrix of {n:,} rows")
+
+        def fill(start: int, stop: int) -> None:
+            part = out[start * (2 * n - start - 1) // 2 : stop * (2 * n - stop - 1) // 2]
+            if self._fill(slice(start, stop), self, start + 1, n, 1, part) and self.strict:
+                self.block(slice(start, stop))  # names the pair
+                part[np.isnan(part)] = 0  # what is left is a row against its own copy
+
+        map_ranges(fill, n - 1, self._task_rows(), n_jobs, "Distances")
+        return out
+
+    def nearest(self, to: "Space", n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the position of the nearest row of `to` (the first, if tied) and the distance to it."""
+        position, distance = np.empty(self.n, np.intp), np.empty(self.n)
+
+        def search(start: int, stop: int) -> None:
+            block = self.block(slice(start, stop), to=to)
+            position[start:stop] = best = block.argmin(axis=1)
+            distance[start:stop] = block[np.arange(len(block)), best]
+
+        map_ranges(search, self.n, max(8, (1 << 17) // to.n), n_jobs, "Nearest rows")
+        return position, distance
+
+    def _fill(
+        self, rows: Selection, to: "Space", start: int, stop: int, shrink: int, out: np.ndarray
+    ) -> bool:
+        """Write a rectangle or a trapezium of distances, and say whether any of them is undefined."""
+        if self.precomputed:
+            precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
+            return False
+        if to._panels is None:
+            to._panels = tiles.pack(to.values)
+        gaps = self.gaps or to.gaps
+        self.metric.fill(frozen(self.values[rows]), to._panels, start, stop, shrink, gaps, out)
+        return (gaps or self.metric.skips_absences) and self.strict and bool(np.isnan(out.min()))
+
+    def _task_rows(self) -> int:
+        return max(16, _TASK_TERMS // (self.n * (8 + (0 if self.precomputed else self.metric.width))))
+
+    def _undefined(self, i: int, j: int) -> ValueError:
+        cause = "one is all zeros, or they share" if self.metric.name == "cosine" else "they share"
+        return ValueError(
+            f"The {self.metric.name} distance between rows {i} and {j} is undefined, because {cause} no usable "
+            "column. Fill in the missing values (NaN), or leave such rows out."
+        )
+
+
+def _allocate(size: int, what: str) -> np.ndarray:
+    if 8 * size > _SMALL_BYTES:
+        require(8 * size, what, "Use fewer rows, or a method that needs no matrix, such as KMedoids")
+    return np.empty(size)

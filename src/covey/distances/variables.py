@@ -1,0 +1,109 @@
+"""What a metric for mixed tables learns about each column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.distances.columns import Column, Columns, from_cells
+from covey.engine.checks import check_choice, check_number
+
+_KINDS = {kind: kind for kind in ("numeric", "ordinal", "nominal", "asymmetric")}
+_KINDS |= {"date": "numeric", "text": "unused", "id": "unused"}
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """One column: its `kind`, its `levels` if it has any, and the `extent` of its values.
+
+    An asymmetric column's value for "no" is `absent`. For VDM, `shares` has a row for each level and a last one
+    for unseen levels, holding the share of that level's rows in each group.
+    """
+
+    kind: str
+    levels: list[str] | None = None
+    extent: float = 1.0
+    absent: float = 0.0
+    shares: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("type", self.kind, set(_KINDS.values()))
+        check_number("A column's range", self.extent, minimum=0)
+        if self.shares is not None and (
+            self.levels is None or self.shares.shape[:-1] != (len(self.levels) + 1,) or not self.shares.size
+        ):
+            raise ValueError("A VDM table needs a row for each level, and one for unseen levels.")
+
+    @classmethod
+    def fit_all(cls, columns: Columns, metric: str, types: Any, labels: Any) -> list["Variable"]:
+        """Describe every column, as `types` says or else as its own type suggests."""
+        groups = _groups(labels, columns.shape[0]) if metric.endswith("vdm") else None
+        variables = []
+        for column, given in zip(columns, columns.spread("types", types, None), strict=True):
+            kind = column.kind if given is None else _KINDS[check_choice("type", given, _KINDS)]
+            if (metric == "hamming" and kind != "unused") or (metric == "vdm" and given is None):
+                kind = "nominal"
+            if kind == "asymmetric" and groups is not None:
+                kind = "nominal"
+            variables.append(cls._fit(column, kind, groups))
+        return variables
+
+    @classmethod
+    def _fit(cls, column: Column, kind: str, groups: np.ndarray | None) -> "Variable":
+        if kind == "unused":
+            return cls(kind)
+        if kind == "nominal":
+            column = column.categories()
+            return cls(kind, column.levels, shares=None if groups is None else _shares(column, groups))
+        if kind == "asymmetric":
+            if len(column.levels or []) > 2:
+                raise ValueError(
+                    f"Column {column.name!r} has over two levels: make it nominal, not asymmetric."
+                )
+            seen = np.unique(column.values[~np.isnan(column.values)])
+            return cls(kind, column.levels, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
+        levels = column.levels if column.kind == kind == "ordinal" else None
+        if kind == "ordinal" and column.kind == "nominal":
+            levels = column.levels
+        values = column.numbers() if levels is None else column.values
+        if np.isinf(values).any():
+            raise ValueError(f"Column {column.name!r} holds infinity. Replace it with a number or NaN.")
+        return cls(kind, levels, float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))))
+
+    @property
+    def width(self) -> int:
+        """How many encoded columns it becomes."""
+        return 1 if self.shares is None else self.shares.shape[1]
+
+    def encode(self, column: Column) -> np.ndarray:
+        """The column as numbers. An unseen level matches no known one, and is a gap in an ordered column."""
+        values = column.numbers() if self.levels is None else column.codes(self.levels)
+        if self.levels is not None and self.kind != "nominal":
+            values = np.where(values < max(len(self.levels), 2 * (self.kind == "asymmetric")), values, np.nan)
+        if self.kind == "asymmetric":
+            return np.abs(np.sign(values - self.absent))
+        if self.shares is None:
+            return values
+        rows = self.shares[np.fmin(values, len(self.shares) - 1).astype(np.intp)]
+        return np.where(np.isnan(values)[:, None], np.nan, rows)
+
+
+def _groups(labels: Any, n_rows: int) -> np.ndarray:
+    """Each row's group as a number from 0, or NaN where it is not known."""
+    if labels is None or np.shape(labels) != (n_rows,):
+        raise ValueError(f"VDM needs labels=, with one group for each of the {n_rows} rows.")
+    groups = from_cells("labels", np.asarray(labels)).categories()
+    if not groups.levels:
+        raise ValueError("VDM needs labels=, and every one of them is missing.")
+    return groups.values
+
+
+def _shares(column: Column, groups: np.ndarray) -> np.ndarray:
+    """m(a, i) / m(a) for each level a and group i. A level without labelled rows gets the overall shares."""
+    labelled = ~np.isnan(groups)
+    overall = np.bincount(groups[labelled].astype(np.intp))
+    known = labelled & ~np.isnan(column.values)
+    counts = np.zeros((len(column.levels or []) + 1, len(overall)))
+    np.add.at(counts, (column.values[known].astype(np.intp), groups[known].astype(np.intp)), 1)
+    counts[~counts.any(axis=1)] = overall
+    return counts / counts.sum(axis=1, keepdims=True)
