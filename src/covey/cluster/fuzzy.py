@@ -1,0 +1,303 @@
+"""Fuzzy c-means (Bezdek, 1981): every row belongs to every cluster to a degree."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from covey.cluster.base import as_rows, require_distinct
+from covey.cluster.centres import check_centres, rows_of, starting_centres
+from covey.cluster.kmeans import nearest_centres
+from covey.engine.checks import RandomState, check_integer, check_number, generator
+from covey.engine.jit import frozen, inline, kernel
+from covey.engine.progress import Progress
+from covey.engine.rows import Block, Rows
+from covey.engine.simd import F64, fma, highest, load, minimum, splat, store, total, where
+from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks
+from covey.engine.vectormath import exp, log
+
+_LOG_OF_ZERO = -1e300
+
+
+@dataclass(frozen=True, eq=False)
+class FuzzyCentres:
+    """The fitted state of fuzzy c-means.
+
+    >>> FuzzyCentres(np.array([[0.0], [3.0]]), m=2.0).memberships([[0], [1]])
+    array([[1. , 0. ],
+           [0.8, 0.2]])
+    """
+
+    centres: np.ndarray
+    m: float
+
+    def __post_init__(self) -> None:
+        check_centres(self.centres)
+        check_number("m", self.m, above=1)
+
+    def predict(self, X: np.ndarray | Rows) -> np.ndarray:
+        """The cluster in which each row has its largest membership, which is that of the nearest centre."""
+        return rows_of(X, self.centres.shape[1]).apply(_labels, self.centres)
+
+    def memberships(self, X: np.ndarray | Rows) -> np.ndarray:
+        """Each row's degree of membership in each cluster. They sum to 1."""
+        return rows_of(X, self.centres.shape[1]).apply(_memberships, frozen(self.centres), float(self.m))
+
+
+class FuzzyCMeans(ClusterMixin, BaseEstimator):
+    """Fuzzy c-means: minimise the sum of ``membership ** m * squared distance`` over rows and centres.
+
+    Parameters
+    ----------
+    n_clusters : int
+    m : float
+        The fuzzifier, above 1. Near 1 the result is that of k-means, and larger values blur it.
+    init : {"kmeans", "k-means++", "random"} or an array of centres
+    n_init, max_iter : int
+        The number of runs, of which the best is kept, and the most steps of a run.
+    tol : float
+        Stop when no centre moves by more than this share of the typical distance to the nearest centre.
+    random_state : int, generator or None
+    n_jobs : int, optional
+        Threads. The default is every usable CPU.
+
+    Attributes
+    ----------
+    cluster_centers_, n_iter_
+    memberships_ : shape (rows, clusters). Each row sums to 1.
+    labels_ : the cluster of each row's largest membership.
+    objective_ : the minimised sum.
+    partition_coefficient_ : the mean sum of squared memberships, from 1 / n_clusters (no structure) to 1.
+    model_ : the fitted `FuzzyCentres`.
+
+    Examples
+    --------
+    >>> FuzzyCMeans(2, init=[[0], [10]]).fit([[0], [1], [5], [9], [10]]).memberships_[2].round(3)
+    array([0.5, 0.5])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        m: float = 2.0,
+        init: Any = "kmeans",
+        n_init: int = 1,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.m = m
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the centres. A row of weight 2 counts as two rows."""
+        k, m = check_integer("n_clusters", self.n_clusters), check_number("m", self.m, above=1)
+        max_iter, tol = check_integer("max_iter", self.max_iter, 0), check_number("tol", self.tol, minimum=0)
+        n_init, rng = check_integer("n_init", self.n_init), generator(self.random_state)
+        rows = as_rows(self, X, sample_weight, reset=True)
+        require_distinct(rows, k)
+        runs = [
+            _iterate(rows, starting_centres(rows, k, self.init, rng), m, max_iter, tol)
+            for _ in range(n_init if isinstance(self.init, str) else 1)
+        ]
+        self.cluster_centers_, pull, self.n_iter_ = min(runs, key=lambda run: run[1].totals[_OBJECTIVE])
+        self.objective_ = float(pull.totals[_OBJECTIVE])
+        self.partition_coefficient_ = float(pull.totals[_SQUARED_MEMBERSHIPS] / pull.totals[_WEIGHT])
+        self.labels_, self.memberships_ = self.model_.predict(rows), self.model_.memberships(rows)
+        return self
+
+    @property
+    def model_(self) -> FuzzyCentres:
+        check_is_fitted(self)
+        return FuzzyCentres(self.cluster_centers_, float(self.m))
+
+    def predict(self, X: Any) -> Any:
+        """The cluster in which each row has its largest membership."""
+        return self.model_.predict(as_rows(self, X, reset=False))
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's memberships."""
+        return self.model_.memberships(as_rows(self, X, reset=False))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the objective of `X`."""
+        rows = as_rows(self, X, sample_weight, reset=False)
+        return -float(_pull(rows, self.cluster_centers_, float(self.m)).totals[_OBJECTIVE])
+
+
+_WEIGHT, _NEAREST, _OBJECTIVE, _SQUARED_MEMBERSHIPS = range(4)
+
+
+class _Pull(NamedTuple):
+    """Per centre, the sums of ``membership ** m * (x - centre, 1)``, in units of ``exp(log_units)``.
+
+    Without a unit for each centre, these powers would all underflow when m is large or close to 1.
+    """
+
+    sums: np.ndarray
+    log_units: np.ndarray
+    totals: np.ndarray
+
+
+def _iterate(
+    rows: Rows, centres: np.ndarray, m: float, max_iter: int, tol: float
+) -> tuple[np.ndarray, _Pull, int]:
+    pull, step = _pull(rows, centres, m), 0
+    with Progress("Fitting fuzzy c-means", max_iter) as progress:
+        for step in range(1, max_iter + 1):
+            moves = pull.sums[:, :-1] / np.maximum(pull.sums[:, -1:], 1e-300)
+            centres = centres + moves
+            pull = _pull(rows, centres, m)
+            if (moves * moves).sum(axis=1).max() < tol**2 * pull.totals[_NEAREST] / pull.totals[_WEIGHT]:
+                break
+            if pull.totals[_NEAREST] == 0:  # every row lies on a centre
+                break
+            progress.reach(step)
+    return centres, pull, step
+
+
+def _pull(rows: Rows, centres: np.ndarray, m: float) -> _Pull:
+    pull = rows.reduce(_block_pull, frozen(centres), m, merge=_merge)
+    if not math.isfinite(pull.totals[_NEAREST]):
+        raise ValueError("The values are too large for their distances to be computed: rescale the columns.")
+    return pull
+
+
+def _block_pull(block: Block, centres: np.ndarray, m: float) -> _Pull:
+    k, d = centres.shape
+    sums, shares, totals = aligned(k, d + 1, F64), aligned(2, k, WIDTH), np.zeros(4)
+    sums[:] = 0
+    log_units = np.full(k, 0.0 if m == 2 else _LOG_OF_ZERO)
+    for place, strips in chunks(block.X, 0):
+        _add_pull(strips, by_strip(block.weight[place]), centres, m, shares, sums, log_units, totals)
+    return _Pull(sums.sum(axis=2), log_units, totals)
+
+
+def _merge(a: _Pull, b: _Pull) -> _Pull:
+    log_units = np.maximum(a.log_units, b.log_units)
+    sums = (
+        a.sums * np.exp(a.log_units - log_units)[:, None] + b.sums * np.exp(b.log_units - log_units)[:, None]
+    )
+    return _Pull(sums, log_units, a.totals + b.totals)
+
+
+def _labels(block: Block, centres: np.ndarray) -> np.ndarray:
+    return nearest_centres(block.X, centres)[0]
+
+
+def _memberships(block: Block, centres: np.ndarray, m: float) -> np.ndarray:
+    k = len(centres)
+    result, shares = np.empty((len(block.X), k)), aligned(2, k, WIDTH)
+    for place, strips in chunks(block.X, k):
+        memberships = np.empty((len(strips), k, WIDTH))
+        _write_memberships(strips, centres, m, shares, memberships)
+        result[place] = by_row(memberships, place)
+    return result
+
+
+@inline
+def _share_out(strips: np.ndarray, s: int, centres: np.ndarray, m: float, shares: np.ndarray) -> Any:
+    """A strip's memberships before they are normalised: 1 for the nearest centre, so that none overflows.
+
+    They go to ``shares[0]``, and unless m is 2 their logarithms go to ``shares[1]``.
+    Returns their sum, and the squared distance to the nearest centre.
+    """
+    nearest = splat(np.inf, WIDTH)
+    for c in range(len(centres)):
+        squared = splat(0.0, WIDTH)
+        for j in range(centres.shape[1]):
+            difference = load(strips, (s, j, 0), WIDTH) - centres[c, j]
+            squared = fma(difference, difference, squared)
+        store(shares, (0, c, 0), squared)
+        nearest = minimum(squared, nearest)
+    whole = splat(0.0, WIDTH)
+    for c in range(len(centres)):
+        squared = load(shares, (0, c, 0), WIDTH)
+        share = where(squared == nearest, 1.0, nearest / squared)
+        if m != 2:
+            log_share = where(share > 0.0, log(share) * (1 / (m - 1)), -np.inf)
+            store(shares, (1, c, 0), log_share)
+            share = exp(log_share)
+        store(shares, (0, c, 0), share)
+        whole += share
+    return whole, nearest
+
+
+@kernel
+def _write_memberships(
+    strips: np.ndarray, centres: np.ndarray, m: float, shares: np.ndarray, memberships: np.ndarray
+) -> None:
+    for s in range(len(strips)):
+        scale = 1.0 / _share_out(strips, s, centres, m, shares)[0]
+        for c in range(len(centres)):
+            store(memberships, (s, c, 0), load(shares, (0, c, 0), WIDTH) * scale)
+
+
+@kernel
+def _add_pull(
+    strips: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    m: float,
+    shares: np.ndarray,
+    sums: np.ndarray,
+    log_units: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    k, d = centres.shape
+    for s in range(len(strips)):
+        weight = load(weights, (s, 0), WIDTH)
+        whole, nearest = _share_out(strips, s, centres, m, shares)
+        scale = 1.0 / whole
+        log_whole = whole if m == 2 else log(whole)
+        squares = splat(0.0, WIDTH)
+        for c in range(k):
+            membership = load(shares, (0, c, 0), WIDTH) * scale
+            power = membership * membership
+            squares += power
+            if m != 2:
+                log_power = where(weight > 0.0, (load(shares, (1, c, 0), WIDTH) - log_whole) * m, -np.inf)
+                if (largest := highest(log_power)) > log_units[c]:
+                    for j in range(d + 1):
+                        store(sums, (c, j, 0), load(sums, (c, j, 0), F64) * math.exp(log_units[c] - largest))
+                    log_units[c] = largest
+                power = exp(log_power - log_units[c])
+            store(shares, (0, c, 0), power * weight)
+            _add_weighted(strips, s, centres, c, shares, sums)
+        softening = scale if m == 2 else exp(log_whole * (1 - m))
+        nearest = where(weight > 0.0, nearest * weight, 0.0)
+        totals[_WEIGHT] += total(weight)
+        totals[_NEAREST] += total(nearest)
+        totals[_OBJECTIVE] += total(nearest * softening)
+        totals[_SQUARED_MEMBERSHIPS] += total(squares * weight)
+
+
+@inline
+def _add_weighted(
+    strips: np.ndarray, s: int, centres: np.ndarray, c: int, shares: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add a strip's differences from centre `c`, weighted by ``shares[0, c]``, and those weights."""
+    d = centres.shape[1]
+    weights = (
+        load(shares, (0, c, 0), F64),
+        load(shares, (0, c, F64), F64),
+        load(shares, (0, c, 2 * F64), F64),
+        load(shares, (0, c, 3 * F64), F64),
+    )
+    for j in range(d):
+        running = load(sums, (c, j, 0), F64)
+        for part in range(4):
+            running = fma(load(strips, (s, j, part * F64), F64) - centres[c, j], weights[part], running)
+        store(sums, (c, j, 0), running)
+    store(sums, (c, d, 0), load(sums, (c, d, 0), F64) + weights[0] + weights[1] + weights[2] + weights[3])

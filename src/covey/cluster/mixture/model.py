@@ -1,0 +1,155 @@
+"""A fitted Gaussian mixture, and what it says about rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.cluster.centres import rows_of
+from covey.cluster.mixture.kernels import LABEL, LOG_CERTAINTY, LOG_DENSITY, expect, whiten
+from covey.engine.checks import check_choice
+from covey.engine.jit import frozen
+from covey.engine.rows import Block, Rows
+from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks
+
+COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+
+
+class Components(NamedTuple):
+    """A mixture in the form that the E-step reads."""
+
+    means: np.ndarray
+    whiteners: np.ndarray
+    log_peaks: np.ndarray
+
+    @classmethod
+    def of(cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> "Components":
+        """From covariances in the shape (k, d, d), or (k, 1, d) for diagonals."""
+        d = means.shape[1]
+        if covariances.shape[1] == 1:
+            valid = covariances.min() > 0 and covariances.max() < np.inf
+            whiteners = covariances**-0.5 if valid else covariances
+            diagonals = whiteners[:, 0]
+        else:
+            whiteners = np.zeros(covariances.shape)
+            valid = whiten(frozen(covariances), np.empty((d, d)), whiteners)
+            diagonals = whiteners.diagonal(axis1=1, axis2=2)
+        if not valid:
+            raise ValueError(
+                "A component's covariance is singular, because its rows are too few or collinear: "
+                "leave reg_covar at its default, raise it, or use fewer components."
+            )
+        log_peaks = np.log(np.maximum(weights, 1e-300)) + np.log(diagonals).sum(axis=1)
+        return cls(frozen(means), frozen(whiteners), log_peaks - d / 2 * math.log(2 * math.pi))
+
+    def expect(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each chunk of `X`: its place, and as strips its rows, responsibilities and summary."""
+        k, d = self.means.shape
+        deviations = aligned(d, WIDTH)
+        for place, strips in chunks(X, k):
+            responsibilities, summary = aligned(len(strips), k, WIDTH), np.empty((len(strips), 3, WIDTH))
+            expect(strips, *self, deviations, responsibilities, summary)
+            yield place, strips, responsibilities, summary
+
+
+class Scores(NamedTuple):
+    """How well a mixture fits some rows. For the three criteria, lower is better."""
+
+    log_likelihood: float
+    aic: float
+    bic: float
+    icl: float
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Weights, means and covariances, in scikit-learn's shapes for the `covariance_type`.
+
+    >>> mixture = Mixture("spherical", np.array([0.5, 0.5]), np.array([[0.0], [4.0]]), np.ones(2))
+    >>> mixture.predict([[1], [3]]), mixture.memberships([[2]])
+    (array([0, 1]), array([[0.5, 0.5]]))
+    """
+
+    covariance_type: str
+    weights: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
+        if (
+            self.means.ndim != 2
+            or self.means.size == 0
+            or self.weights.shape != self.means.shape[:1]
+            or self.covariances.shape != covariance_shape(self.covariance_type, *self.means.shape)
+        ):
+            raise ValueError("The mixture's weights, means and covariances do not match in shape.")
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free parameters."""
+        k, d = self.means.shape
+        triangle = d * (d + 1) // 2
+        spread = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
+        return spread[self.covariance_type] + k * d + k - 1
+
+    def components(self) -> Components:
+        """The mixture as the E-step reads it."""
+        k, d = self.means.shape
+        if self.covariance_type in ("full", "tied"):
+            return Components.of(self.weights, self.means, np.broadcast_to(self.covariances, (k, d, d)))
+        return Components.of(self.weights, self.means, self.covariances.reshape(k, 1, -1) * np.ones(d))
+
+    def predict(self, X: np.ndarray | Rows) -> np.ndarray:
+        """Each row's most probable component."""
+        return self._rows(X).apply(_labels, self.components())
+
+    def memberships(self, X: np.ndarray | Rows) -> np.ndarray:
+        """Each row's probability of coming from each component."""
+        return self._rows(X).apply(_memberships, self.components())
+
+    def log_density(self, X: np.ndarray | Rows) -> np.ndarray:
+        """The logarithm of the mixture's density at each row."""
+        return self._rows(X).apply(_summary, self.components(), LOG_DENSITY)
+
+    def scores(self, X: np.ndarray | Rows) -> Scores:
+        """The log-likelihood of the rows, and the criteria that follow from it."""
+        n, log_likelihood, log_certainty = self._rows(X).reduce(_totals, self.components()).tolist()
+        bic = self.n_parameters * math.log(n) - 2 * log_likelihood
+        return Scores(log_likelihood, 2 * (self.n_parameters - log_likelihood), bic, bic - 2 * log_certainty)
+
+    def _rows(self, X: np.ndarray | Rows) -> Rows:
+        return rows_of(X, self.means.shape[1])
+
+
+def covariance_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:
+    """The shape in which scikit-learn keeps covariances and precisions."""
+    return {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}[covariance_type]
+
+
+def _summary(block: Block, components: Components, field: int) -> np.ndarray:
+    result = np.empty(len(block.X))
+    for place, _, _, summary in components.expect(block.X):
+        result[place] = summary[:, field].ravel()[: place.stop - place.start]
+    return result
+
+
+def _labels(block: Block, components: Components) -> np.ndarray:
+    return _summary(block, components, LABEL).astype(np.int64)
+
+
+def _memberships(block: Block, components: Components) -> np.ndarray:
+    result = np.empty((len(block.X), len(components.means)))
+    for place, _, responsibilities, _ in components.expect(block.X):
+        result[place] = by_row(responsibilities, place)
+    return result
+
+
+def _totals(block: Block, components: Components) -> np.ndarray:
+    totals = np.array([block.weight.sum(), 0.0, 0.0])
+    for place, _, _, summary in components.expect(block.X):
+        weight = by_strip(block.weight[place])
+        totals[1:] += (summary[:, LOG_DENSITY] * weight).sum(), (summary[:, LOG_CERTAINTY] * weight).sum()
+    return totals
