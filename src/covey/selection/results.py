@@ -43,7 +43,7 @@ class KChoice:
         return self.sample_size is not None
 
     def __repr__(self) -> str:
-        lines = [f"k = {self.k}, by {self.votes[self.k]} of {len(self.picks)} votes"]
+        lines = [f"k = {self.k}, by {self.votes.get(self.k, 0)} of {len(self.picks)} votes"]
         for k in self.votes:
             lines.append(f"{k:>5}: " + ", ".join(name for name, pick in self.picks.items() if pick == k))
         lines += [f"No vote from {name}: {reason}" for name, reason in self.skipped.items()]
@@ -58,7 +58,7 @@ class Stability:
     ----------
     labels : the partition of all rows that was tested.
     resamples : one row a resample and one column a label: the Jaccard similarity of the cluster to the
-        most similar one found in the resample. It is NaN where the resample held none of the cluster's rows.
+        most similar one found in the resample. It is 0 where the resample held none of the cluster's rows.
     """
 
     labels: np.ndarray
@@ -67,8 +67,7 @@ class Stability:
     @property
     def jaccard(self) -> np.ndarray:
         """Each label's mean Jaccard similarity."""
-        with np.errstate(invalid="ignore"):
-            return np.nansum(self.resamples, axis=0) / np.isfinite(self.resamples).sum(axis=0)
+        return self.resamples.mean(axis=0)
 
     @property
     def dissolved(self) -> np.ndarray:

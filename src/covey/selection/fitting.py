@@ -1,0 +1,137 @@
+"""Fitting any estimator again and again: at other k, and on other rows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import clone
+
+from covey.cluster.hierarchical.cuts import cut_tree
+from covey.distances.columns import is_frame
+from covey.distances.metric import Metric
+from covey.distances.space import Space
+from covey.engine.progress import Progress
+from covey.engine.threads import map_tasks
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_ROWS_FOR_ONE_THREAD = 10_000  # up to here a fit is a short task, so threads take whole fits
+
+
+def as_table(X: Any) -> Any:
+    """`X` if it is a frame or a matrix, or else an array of it that keeps numbers beside text."""
+    if is_frame(X) or hasattr(X, "toarray"):
+        return X
+    array = np.asarray(X)
+    return np.array(X, dtype=object) if array.dtype.kind in "US" else array
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Some rows of an array or a frame."""
+    return nw.from_native(X, eager_only=True)[rows].to_native() if is_frame(X) else X[rows]
+
+
+def equal_rows(space: Space, most: int) -> np.ndarray | None:
+    """A label for each set of equal rows, or None as soon as there prove to be more than `most` sets."""
+    if space.n > (few := 20 * most) and equal_rows(space.take(slice(few)), most) is None:
+        return None
+    labels = np.full(space.n, -1)
+    for label in range(most):
+        row = labels.argmin()
+        labels[space.block(slice(row, row + 1))[0] == 0] = label
+        labels[row] = label
+        if labels.min() >= 0:
+            return labels
+    return None
+
+
+class Fitter:
+    """An estimator and its table. Fits are made on clones, seeded from `rng` if the estimator has no seed.
+
+    A pipeline's transformers are applied once, and its last step is the estimator.
+    """
+
+    def __init__(self, X: Any, estimator: Any, rng: np.random.Generator) -> None:
+        if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+            raise ValueError(f"estimator must be an instance, such as covey.KMeans(), not {estimator!r}.")
+        while hasattr(estimator, "steps"):
+            X = clone(estimator[:-1]).fit_transform(X) if len(estimator) > 1 else X
+            estimator = estimator[-1]
+        self.X, self.estimator = as_table(X), clone(estimator)
+        self.params = self.estimator.get_params(deep=False)
+        if self.params.get("random_state", 0) is None:
+            self.estimator.set_params(random_state=int(rng.integers(2**31 - 1)))
+        self.k_parameter = next(
+            (name for name in ("n_clusters", "n_components") if name in self.params), None
+        )
+        self.pairwise = "precomputed" in (self.params.get("metric"), self.params.get("affinity"))
+        self.n = self.X.shape[0] if is_frame(self.X) or self.X.ndim == 2 else self.space().n
+
+    def space(self, metric: str | Metric | None = None, metric_params: dict[str, Any] | None = None) -> Space:
+        """The table under `metric`, or by default under the estimator's own."""
+        if metric is None:
+            metric = self.params.get("metric") or "euclidean"
+            metric_params = metric_params or self.params.get("metric_params")
+        return Space(self.X, metric, **(metric_params or {}))
+
+    def rows(self, rows: np.ndarray, against: np.ndarray | None = None) -> Any:
+        """Part of the table. For a precomputed matrix, that is the block of `rows` `against` other rows."""
+        if not self.pairwise:
+            return take_rows(self.X, rows)
+        against = rows if against is None else against
+        if self.X.ndim == 1:
+            return self.space().block(rows, against)
+        return np.asarray(self.X)[np.ix_(rows, against)]
+
+    def fit(self, X: Any, k: int | None = None) -> tuple[Any, np.ndarray]:
+        """A clone fitted to `X`, with `k` clusters if given, and its labels."""
+        model = clone(self.estimator)
+        if k is not None:
+            if self.k_parameter is None:
+                raise ValueError(
+                    f"{type(model).__name__} finds its own number of clusters. "
+                    "Use an estimator with an n_clusters or n_components parameter."
+                )
+            unset = {"distance_threshold": None} if "distance_threshold" in self.params else {}
+            model.set_params(**{self.k_parameter: k}, **unset)
+        if hasattr(model, "fit_predict"):
+            return model, np.asarray(model.fit_predict(X))
+        model.fit(X)
+        return model, np.asarray(model.labels_ if hasattr(model, "labels_") else model.predict(X))
+
+    def refit(self, rows: np.ndarray) -> np.ndarray:
+        """The labels of some rows, clustered afresh. With too few distinct rows, each is its own cluster."""
+        try:
+            return self.fit(self.rows(rows))[1]
+        except ValueError:
+            k = self.params.get(self.k_parameter)
+            if not k or (labels := equal_rows(self.space().take(rows), k)) is None:
+                raise
+            return labels
+
+    def partitions(self, X: Any, ks: Sequence[int]) -> dict[int, np.ndarray]:
+        """The labels of a table like this one at each of the rising `ks`. A tree is built only once."""
+        found = {1: np.zeros(self.n, np.intp)} if 1 in ks else {}
+        if not (ks := [k for k in ks if k > 1]):
+            return found
+        model, labels = self.fit(X, ks[0])
+        children = getattr(model, "children_", ())
+        if np.shape(children) == (len(labels) - 1, 2):
+            tree = np.column_stack([children, np.zeros((len(children), 2))])
+            others = list(cut_tree(tree, ks[1:]).T)
+        else:
+            others = self.map(lambda k: self.fit(X, k)[1], ks[:0:-1], "Fitting each k")[::-1]  # slowest first
+        return found | dict(zip(ks, [labels, *others], strict=True))
+
+    def map(self, function: Callable[[Item], Value], items: Sequence[Item], label: str) -> list[Value]:
+        """Run fits side by side if they are short and covey's own. Other libraries bring their own threads."""
+        if type(self.estimator).__module__.startswith("covey.") and self.n <= _ROWS_FOR_ONE_THREAD:
+            return map_tasks(function, items, self.params.get("n_jobs"), label)
+        results: list[Value] = []
+        with Progress(label, len(items)) as progress:
+            for item in items:
+                results.append(function(item))
+                progress.reach(len(results))
+        return results
