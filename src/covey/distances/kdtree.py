@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.engine.jit import frozen, inline, kernel
+from covey.engine.jit import frozen, kernel, lean
 from covey.engine.simd import highest, load, lowest, where
 from covey.engine.threads import map_tasks
 
@@ -95,7 +95,7 @@ def _split(X: np.ndarray, tree: KDTree, keys: np.ndarray, first: int, last: int)
             tree.start[right], tree.stop[right] = middle, stop
 
 
-@inline
+@lean
 def _most_variable(X: np.ndarray, order: np.ndarray, start: int, stop: int) -> int:
     """The column with the largest variance in an even sample of the node's rows."""
     step = (stop - start) // _SAMPLE + 1
@@ -110,7 +110,7 @@ def _most_variable(X: np.ndarray, order: np.ndarray, start: int, stop: int) -> i
     return axis
 
 
-@inline
+@lean
 def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> None:
     """Quickselect: move the smallest keys before `middle`, and their rows with them."""
     seed = 1
@@ -129,7 +129,7 @@ def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: 
             stop = cut
 
 
-@inline
+@lean
 def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot: float) -> int:
     """Move the keys below `pivot` to the front, without a branch to mispredict, and return their end."""
     cut = np.uint64(start)  # unsigned indices spare Numba's test for negative ones

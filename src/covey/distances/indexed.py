@@ -1,0 +1,144 @@
+"""Neighbour questions for the Euclidean, Manhattan and maximum norms, answered on the kd-tree."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from covey.distances import kdradius
+from covey.distances.boruvka import boruvka
+from covey.distances.duplicates import core_distances
+from covey.distances.kdsearch import find_nearest
+from covey.distances.kdtree import LEAF, KDTree, build_tree
+from covey.distances.space import Space
+from covey.distances.unionfind import roots
+from covey.engine.threads import map_ranges
+
+# Each metric is (factor * reduced distance) ** power in some norm: (norm, factor, power).
+NORMS = {
+    "euclidean": (2.0, 1.0, 0.5),
+    "sqeuclidean": (2.0, 1.0, 1.0),
+    "cosine": (2.0, 0.5, 1.0),
+    "manhattan": (1.0, 1.0, 1.0),
+    "chebyshev": (np.inf, 1.0, 1.0),
+}
+
+
+class TreeSearch:
+    """A `Search` that skips whole boxes of rows. Its kernels work by position, and in reduced distances."""
+
+    def __init__(self, space: Space, n_jobs: int | None) -> None:
+        self.space, self.n_jobs = space, n_jobs
+        self.norm, self._factor, self._power = NORMS[space.metric.name]
+        self.tree = build_tree(self._coordinates(space), n_jobs)
+
+    def nearest(self, k: int, queries: Space | None = None) -> tuple[np.ndarray, np.ndarray]:
+        asking = self.tree if queries is None else build_tree(self._coordinates(queries), self.n_jobs)
+        n = len(asking.order)
+        distances, indices = np.empty((n, k)), np.empty((n, k), np.int64)
+
+        def search(first: int, last: int) -> None:
+            rows = asking.order[first * LEAF : last * LEAF]
+            found = self._lists(asking, first, last, k)
+            lengths, positions = (part.transpose(0, 2, 1).reshape(-1, k)[: len(rows)] for part in found)
+            distances[rows], indices[rows] = self._restore(lengths), self.tree.order[positions]
+
+        self._map(search, asking)
+        return distances, indices
+
+    def core(self, rank: int, counts: np.ndarray) -> np.ndarray:
+        return self._by_row(self._restore(self._core_and_lists(rank, counts, 1)[0]))
+
+    def dense(self, radius: float, weight: np.ndarray, enough: float) -> np.ndarray:
+        lacking = np.full(len(self.tree.tiles) * LEAF, enough, np.float64)
+        lacking[self.space.n :] = 0
+        arguments = self.tree, self.norm, float(self._reduce(radius)), self._by_position(weight, 0), lacking
+        self._map(lambda first, last: kdradius.weigh_neighbourhoods(*arguments, first, last))
+        return self._by_row(lacking <= 0)
+
+    def components(self, radii: np.ndarray) -> np.ndarray:
+        radii, widest = self._by_position(self._reduce(radii), -1), np.empty(len(self.tree.start))
+        kdradius.widest_radii(self.tree, radii, widest)
+        parent = np.arange(len(radii))
+        arguments = self.tree, self.norm, radii, widest, parent, np.full(len(widest), kdradius.MIXED)
+        self._map(lambda first, last: kdradius.link_neighbours(*arguments, first, last))
+        return self._by_row(roots(parent))
+
+    def closest(self, targets: np.ndarray, radius: float) -> np.ndarray:
+        tree, is_target = self.tree, self._by_position(targets, True).reshape(-1, 1, LEAF)
+        thinned = tree._replace(tiles=np.where(is_target, tree.tiles, np.inf))
+        bounds = np.where(is_target, 0.0, np.nextafter(self._reduce(radius), np.inf))
+        found = np.full(bounds.shape, -1, np.int32)
+        self._map(lambda a, b: find_nearest(thinned, self.norm, tree.tiles[a:b], -1, bounds[a:b], found[a:b]))
+        result, positions = np.where(targets, np.arange(self.space.n), -1), np.flatnonzero(found >= 0)
+        result[tree.order[positions]] = tree.order[found.ravel()[positions]]
+        return result
+
+    def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        # Longer lists save searches, which cost the more the more columns there are.
+        n_listed = min(max(rank - 1, 2 * self.tree.tiles.shape[1]), 12, self.space.n - 1)
+        core, *lists = self._core_and_lists(rank, counts, n_listed)
+        edges, lengths = boruvka(self.tree, self.norm, core * alpha ** (1 / self._power), *lists, self._map)
+        return self.tree.order[edges], self._restore(lengths), self._by_row(self._restore(core))
+
+    def _core_and_lists(self, rank: int, counts: np.ndarray, n_listed: int) -> tuple[np.ndarray, ...]:
+        """Core distances, and the first `n_listed` neighbours' lengths and positions, all by tile."""
+        shape = len(self.tree.tiles), n_listed, LEAF
+        core, listed_lengths, listed = np.zeros(shape[::2]), np.empty(shape), np.empty(shape, np.int32)
+        copies = self._by_position(counts, 1) if rank > 1 and counts.max() > 1 else None
+        k = max(min(rank, self.space.n) - 1, n_listed)
+
+        def search(first: int, last: int) -> None:
+            lengths, positions = self._lists(self.tree, first, last, k)
+            listed_lengths[first:last], listed[first:last] = lengths[:, :n_listed], positions[:, :n_listed]
+            if copies is not None:
+                own = copies.reshape(-1, LEAF)[first:last]
+                core[first:last] = core_distances(lengths, copies[positions], own, rank)
+            elif rank > 1:
+                core[first:last] = lengths[:, rank - 2]
+
+        self._map(search, longest=k)
+        return core, listed_lengths, listed
+
+    def _lists(self, asking: KDTree, first: int, last: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+        lengths, positions = (
+            np.full((last - first, k, LEAF), np.inf),
+            np.zeros((last - first, k, LEAF), np.int32),
+        )
+        own_start = first * LEAF if asking is self.tree else -1
+        find_nearest(self.tree, self.norm, asking.tiles[first:last], own_start, lengths, positions)
+        return lengths, positions
+
+    def _map(
+        self, function: Callable[[int, int], Any], asking: KDTree | None = None, longest: int = 1
+    ) -> None:
+        """Run `function` on ranges of tiles, short enough for Ctrl-C even if nothing can be skipped."""
+        n_tiles, width = len((asking or self.tree).tiles), self.tree.tiles.shape[1]
+        rows_met = min(self.space.n, 3 ** min(width, 20) * (LEAF + longest))
+        size = min(max((1 << 23) // (rows_met * width + longest**2), 1), 512)
+        map_ranges(function, n_tiles, size, self.n_jobs, "Finding neighbours")
+
+    def _coordinates(self, space: Space) -> np.ndarray:
+        weights = space.metric.weights[space.metric.weights > 0]
+        if self.norm != 1 or (weights == 1).all():
+            return space.values
+        return (space.values - self.space.values[0]) * weights
+
+    def _reduce(self, distances: Any) -> Any:
+        """Reduced distances. Negative ones stay negative, and none is so large that it takes in the padding."""
+        with np.errstate(over="ignore"):
+            return np.minimum(distances * np.abs(distances) ** (1 / self._power - 1) / self._factor, 1e308)
+
+    def _restore(self, reduced: np.ndarray) -> np.ndarray:
+        return np.sqrt(reduced) if self._power == 0.5 else reduced * self._factor
+
+    def _by_position(self, values: np.ndarray, padding: Any) -> np.ndarray:
+        result = np.empty(len(self.tree.tiles) * LEAF, values.dtype)
+        values.take(self.tree.order, out=result[: self.space.n], mode="clip")
+        result[self.space.n :] = padding
+        return result
+
+    def _by_row(self, values: np.ndarray) -> np.ndarray:
+        result = np.empty(self.space.n, values.dtype)
+        result[self.tree.order] = values.ravel()[: self.space.n]
+        return result

@@ -1,0 +1,64 @@
+"""The questions that methods ask about neighbours, and the one choice of how to answer them."""
+
+from typing import Protocol
+
+import numpy as np
+
+from covey.distances.indexed import NORMS, TreeSearch
+from covey.distances.space import Space
+from covey.distances.stream import StreamSearch
+
+# Distances this close are taken as equal, so that rounding in another unit breaks no tie.
+ROUNDING = 1 + 1e-11
+
+_FEW_PAIRS = 600**2  # measuring them all takes about a millisecond, and needs little compiling
+_FEW_ROWS = 64
+
+
+class Search(Protocol):
+    """Exact answers about the rows of a space, in linear memory. `counts` says how many copies a row stands for."""
+
+    def nearest(self, k: int, queries: Space | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The distances and indices of the `k` rows nearest to each query, or to each row besides itself."""
+
+    def core(self, rank: int, counts: np.ndarray) -> np.ndarray:
+        """Each row's distance to its `rank`-th nearest row, the first being itself."""
+
+    def dense(self, radius: float, weight: np.ndarray, enough: float) -> np.ndarray:
+        """Whether the rows within `radius` of each row, itself included, have `enough` weight."""
+
+    def components(self, radii: np.ndarray) -> np.ndarray:
+        """A number below n for each row's component, if rows within each other's radius are linked."""
+
+    def closest(self, targets: np.ndarray, radius: float) -> np.ndarray:
+        """Each row's nearest row in the mask `targets`, or -1 if none is within `radius`."""
+
+    def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A minimum spanning tree's edges, their lengths, and the `core` distances.
+
+        An edge weighs its length or `alpha` times an end's core distance, whichever is largest.
+        """
+
+
+def search(space: Space, n_jobs: int | None = None, queries: Space | None = None) -> Search:
+    """The kd-tree if the metric is a norm and there are enough rows (and `queries`) to repay it."""
+    asking = queries or space
+    few = space.n * asking.n <= _FEW_PAIRS or min(space.n, asking.n) <= _FEW_ROWS
+    if few or space.metric.name not in NORMS or space.gaps or asking.gaps:
+        return StreamSearch(space, n_jobs)
+    return TreeSearch(space, n_jobs)
+
+
+def nearest_neighbours(
+    space: Space, k: int, queries: Space | None = None, n_jobs: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and indices of the `k` rows of `space` nearest to each of `queries`, nearest first.
+
+    Without `queries` the space's own rows ask, and do not find themselves.
+
+    >>> nearest_neighbours(Space([[0], [1], [5]]), 1)
+    (array([[1.], [1.], [4.]]), array([[1], [0], [1]]))
+    """
+    if not 1 <= k <= space.n - (queries is None):
+        raise ValueError(f"Cannot find {k} neighbours among n_samples={space.n} rows. Ask for fewer.")
+    return search(space, n_jobs, queries).nearest(k, queries)
