@@ -114,6 +114,13 @@ def is_frame(X: Any) -> bool:
     return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
 
 
+def take_rows(X: Any, rows: np.ndarray) -> np.ndarray:
+    """Some rows as they were given: float64 if they are all numbers, and otherwise objects."""
+    part = nw.from_native(X, eager_only=True)[rows].rows() if is_frame(X) else _as_array(X)[rows]
+    cells = np.array(part, dtype=object)
+    return cells.astype(np.float64) if all(issubclass(t, Real) for t in set(map(type, cells.flat))) else cells
+
+
 def from_cells(name: str | int, cells: np.ndarray) -> Column:
     """A column from a one-dimensional array of any type."""
     if cells.dtype.kind in "biuf":

@@ -79,6 +79,13 @@ class Space:
         part.gaps, part.strict, part._table = self.gaps, self.strict, self._table  # one kernel, the same bits
         return part
 
+    def keep(self, indices: Selection) -> "Space":
+        """Rows for a fitted model to measure new ones `to`: like `take`, but it lets go of a given matrix."""
+        part = self.take(indices)
+        if self.precomputed:
+            part.values = frozen(np.empty(0))
+        return part
+
     def like(self, X: Any) -> "Space":
         """New rows, to be measured `to` this space. If precomputed, `X` is their distances to the first rows."""
         return Space.encoded(self.metric, self.metric.encode(X))
@@ -158,6 +165,8 @@ class Space:
     ) -> bool:
         """Write a rectangle or a trapezium of distances, and say whether any of them is undefined."""
         if self.precomputed:
+            if not self.values.size and self.metric.width > 1:
+                raise ValueError("These rows were kept without their distances: measure new rows to them.")
             precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
             return False
         if to._panels is None:
