@@ -50,6 +50,23 @@ def roots(parent: np.ndarray) -> np.ndarray:
     return parent
 
 
+def components(n: int, edges: np.ndarray) -> np.ndarray:
+    """For each of `n` elements, the smallest one that `edges` connect it to.
+
+    >>> components(4, np.array([[3, 1]]))
+    array([0, 1, 2, 1])
+    """
+    parent = np.arange(n)
+    _connect(frozen(edges, np.int64), parent)
+    return roots(parent)
+
+
+@kernel
+def _connect(edges: np.ndarray, parent: np.ndarray) -> None:
+    for edge in range(len(edges)):
+        unite(parent, edges[edge, 0], edges[edge, 1])
+
+
 def linkage_matrix(edges: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """SciPy's linkage matrix for n - 1 merges, each named by one row from either side, in merge order.
 

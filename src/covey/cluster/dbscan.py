@@ -1,0 +1,103 @@
+"""DBSCAN: clusters are the connected regions above one density (Ester, Kriegel, Sander and Xu 1996)."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from covey.cluster.base import check_weights, number_by_first_row
+from covey.cluster.nearest import NearestRowMixin
+from covey.distances.columns import take_rows
+from covey.distances.duplicates import distinct_rows
+from covey.distances.neighbours import ROUNDING, Search, search
+from covey.engine.checks import check_integer, check_number
+
+
+class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
+    """Clusters of any shape and one density, with noise labelled -1. Exact, and in linear memory.
+
+    A *core* row has `min_samples` rows within `eps`, counting itself. Core rows within `eps` of each other
+    share a cluster, and any other row joins the nearest core row within `eps`, or is noise.
+
+    Parameters
+    ----------
+    eps : the radius of a neighbourhood. By default, the knee of the k-distance curve.
+    min_samples : the number of rows, or their total weight, that makes a neighbourhood dense.
+    metric, metric_params, p : any metric of `covey.pdist`, or "precomputed".
+    n_jobs : the number of threads; by default, all.
+    algorithm, leaf_size : accepted for scikit-learn's sake. They change nothing.
+
+    Attributes
+    ----------
+    labels_ : each row's cluster, or -1.
+    eps_ : the radius used.
+    core_sample_indices_, components_ : the positions of the core rows, and those rows.
+
+    >>> DBSCAN(eps=5, min_samples=3).fit_predict([[0, 0], [3, 4], [6, 8], [40, 0]])
+    array([ 0,  0,  0, -1])
+    """
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        *,
+        min_samples: int = 5,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. A row of weight 2 counts as two rows, and one of weight 0 is never core."""
+        min_samples = check_integer("min_samples", self.min_samples)
+        eps = None if self.eps is None else check_number("eps", self.eps, above=0)
+        space = self._fit_space(X, p=self.p if self.metric == "minkowski" else None)
+        distinct = distinct_rows(space)
+        weight = np.bincount(distinct.group, check_weights(sample_weight, space.n))
+        rows = search(distinct.space, self.n_jobs)
+        if eps is None:
+            present = rows if weight.all() else search(distinct.space.take(weight > 0), self.n_jobs)
+            eps = knee_radius(
+                present, np.ceil(weight[weight > 0].clip(max=1e9)).astype(np.int64), min_samples
+            )
+        self.eps_ = eps
+        radius = self.eps_ * ROUNDING
+        is_core = rows.dense(radius, weight, min_samples / ROUNDING) & (weight > 0)
+        cluster = number_by_first_row(np.where(is_core, rows.components(np.where(is_core, radius, -1)), -1))
+        self.labels_ = np.append(cluster, -1)[rows.closest(is_core, radius)][distinct.group]
+        self.core_sample_indices_ = np.flatnonzero(is_core[distinct.group])
+        self._keep(space, radius, self.core_sample_indices_)
+        unchanged = type(X) is np.ndarray and X.dtype.kind == "f"
+        self.components_ = (
+            X.take(self.core_sample_indices_, axis=0)
+            if unchanged
+            else take_rows(X, self.core_sample_indices_)
+        )
+        return self
+
+
+def knee_radius(rows: Search, counts: np.ndarray, rank: int) -> float:
+    """The knee of the k-distance curve: the point farthest below the chord between its ends.
+
+    The curve is each row's distance to its `rank`-th nearest row, sorted. Zeros, which only say that a row
+    has copies, are left out.
+    """
+    if len(counts) == 1:
+        return 1.0
+    distances = rows.core(min(max(rank, 2), int(counts.sum())), counts)
+    if not distances.any():  # every row is dense by its copies alone, so each kind is a cluster
+        return float(rows.nearest(1)[0].min()) / 2 or 1.0
+    order = np.argsort(distances)[np.count_nonzero(distances == 0) :]
+    curve, share = distances[order], np.cumsum(counts[order]) / counts[order].sum()
+    return float(curve[np.argmax(share * (curve[-1] - curve[0]) - curve)])
