@@ -1,52 +1,205 @@
-"""Read a table."""
+"""Read a file or a frame into a `Table`."""
 
+import lzma
+import os
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from covey.tables.table import Column, Table
+from covey.engine.checks import check_choice
+from covey.engine.decision import Decision
+from covey.tables.columns import ColumnReader
+from covey.tables.delimited import read_delimited
+from covey.tables.frames import from_memory
+from covey.tables.names import find_column, name_key
+from covey.tables.sheet import DOUBT, READING, Sheet, check_size, listed, quoted
+from covey.tables.table import ROLES, Column, Table
+from covey.tables.workbook import read_workbook
+
+
+def read_table(source: Any, **options: Any) -> pl.DataFrame:
+    """Read a table as people save it, and return a typed Polars frame.
+
+    `source` is the path of a text, Excel or Parquet file, a pandas, Polars or Arrow frame, or an array.
+    Anything doubtful, such as a stray cell or an ambiguous number, is a warning that gives its line.
+
+    Options, each worked out if it is not given:
+
+    - `sheet`: the name of a workbook's sheet, or its position from 1.
+    - `encoding`, `separator` (a character, "tab" or "whitespace") and `header` (True or False).
+    - `decimal` ("." or ",") and `day_first` (True if 01/02/2024 is in February).
+    - `types`: maps a column to its role, or to a list of its levels from low to high.
+
+    >>> read_table({"price": ["$1,200.50", "n/a"], "day": ["31 Jan 2024", "1 Feb 2024"]}).row(0)
+    (1200.5, datetime.date(2024, 1, 31))
+    """
+    table = load_table(source, **options)
+    for decision in table.decisions:
+        if decision.step == DOUBT:
+            warnings.warn(decision.text, stacklevel=2)
+    return table.frame
 
 
 def load_table(
     source: Any,
     *,
-    types: Any = None,
-    like: Any = None,
-    sheet: Any = None,
-    encoding: Any = None,
-    separator: Any = None,
+    types: Mapping[Any, str | Sequence[str]] | None = None,
+    like: Sequence[Column] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
 ) -> Table:
-    if isinstance(source, Table):
+    """Read `source` with the options of `read_table`.
+
+    With `like`, the frame holds just those columns, found by name and read as they were before.
+    """
+    if isinstance(source, Table) and not types and like is None:
         return source
-    name = "table"
-    if isinstance(source, str | Path):
-        name, raw = (
-            Path(source).name,
-            pl.read_csv(source, infer_schema_length=None, null_values=["NA"], separator=separator or ","),
-        )
-    elif isinstance(source, np.ndarray | list):
-        raw = pl.from_numpy(np.asarray(source), orient="row")
+    if decimal is not None:
+        check_choice("decimal mark", decimal, (".", ","))
+    if isinstance(source, Table):
+        name, raw = source.name, Sheet(source.frame, source.cell_batches, decisions=source.decisions)
+    elif isinstance(source, str | os.PathLike):
+        name, raw = Path(source).name, _read_file(Path(source), sheet, encoding, separator, header, decimal)
     else:
-        raw = pl.DataFrame(source)
-    frame = raw.fill_nan(None)
-    columns = {}
-    for values in frame:
-        distinct = values.drop_nulls().n_unique()
-        role = "numeric" if values.dtype.is_numeric() else "date" if values.dtype.is_temporal() else "nominal"
-        if distinct < 2:
-            role = "constant"
-        elif values.name.lower().endswith("id") and distinct == len(values) and not values.dtype.is_float():
-            role = "id"
-        elif role == "nominal" and distinct > len(values) / 2:
-            role = "text"
-        columns[values.name] = Column(
-            values.name, (types or {}).get(values.name, role), values.null_count(), "by its type"
+        name, raw = "table", from_memory(source)
+    if raw.frame.is_empty():
+        raise ValueError("The table has no rows of data.")
+
+    def read(raw: Sheet) -> Table:
+        if like is None:
+            readers = _readers(raw, types or {}, decimal, day_first)
+        else:
+            readers = _readers_like(raw, like, decimal, day_first)
+        values, columns = zip(*(reader.read() for reader in readers), strict=True)
+        if like is not None:
+            columns = tuple(replace(old, missing=new.missing) for old, new in zip(like, columns, strict=True))
+        frame = pl.DataFrame([one.alias(column.name) for one, column in zip(values, columns, strict=True)])
+        decisions = [*raw.decisions, *(decision for reader in readers for decision in reader.decisions)]
+        return Table(frame, {column.name: column for column in columns}, raw.cell_batches, name, decisions)
+
+    table = read(raw)
+    row = _row_of_sums(table) if raw.lines is not None else None
+    return table if row is None else read(_without_row(raw, row))
+
+
+def _read_file(
+    path: Path,
+    sheet: str | int | None,
+    encoding: str | None,
+    separator: str | None,
+    header: bool | None,
+    decimal: str | None,
+) -> Sheet:
+    """Go by what the file holds, because its extension is often wrong."""
+    path = path.expanduser().absolute()
+    with path.open("rb") as file:
+        start = file.read(64)
+    try:
+        if start.startswith((b"PAR1", b"ARROW1")):
+            with path.open("rb") as file:
+                scan = pl.scan_parquet(file) if start.startswith(b"PAR1") else pl.scan_ipc(file)
+                width = len(scan.collect_schema())
+                check_size(width, 8 * width * scan.select(pl.len()).collect().item())
+                return from_memory(scan)
+        if start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\x03\x04") and _is_workbook(path)):
+            return read_workbook(path, sheet, header, decimal)
+        if re.match(
+            rb'(\xef\xbb\xbf)?\s*(%PDF|<\?xml|<!doctype|<html|<table|\[?\s*\{\s*")', start, re.IGNORECASE
+        ):
+            raise ValueError(f"{path.name} is JSON, markup or PDF. Save the table as CSV, Excel or Parquet.")
+        if sheet is not None:
+            raise ValueError(f"{path.name} is not a workbook, so it has no sheets. Leave out --sheet.")
+        return read_delimited(path, encoding, separator, header, decimal)
+    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+        raise ValueError(f"{path.name} is damaged or cut short. Save or copy it again.") from error
+
+
+def _is_workbook(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        check_size(0, sum(member.file_size for member in archive.infolist()))
+        return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
+
+
+def _readers(
+    raw: Sheet, types: Mapping[Any, Any], decimal: str | None, day_first: bool | None
+) -> list[ColumnReader]:
+    readers = {
+        name: ColumnReader(raw, name, decimal=decimal, day_first=day_first) for name in raw.frame.columns
+    }
+    for name, role in types.items():
+        reader = readers[find_column(name, readers)]
+        if isinstance(role, list | tuple):
+            reader.role, reader.levels = "ordinal", [str(level) for level in role]
+        else:
+            reader.role = check_choice("type", role, [role for role in ROLES if role != "constant"])
+    return list(readers.values())
+
+
+def _readers_like(
+    raw: Sheet, like: Sequence[Column], decimal: str | None, day_first: bool | None
+) -> list[ColumnReader]:
+    found = {column.name: column.name for column in like if column.name in raw.frame}
+    if len(found) < len(like):
+        spare = {name_key(name).replace(" ", ""): name for name in raw.frame.columns if name not in found}
+        found = {c.name: found.get(c.name) or spare.get(name_key(c.name).replace(" ", ""), "") for c in like}
+    if absent := [quoted(name) for name, written in found.items() if not written]:
+        raise ValueError(
+            f"The table lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the model needs. "
+            f"It has {listed([quoted(name) for name in raw.frame.columns])}."
         )
-    columns |= {column.name: column for column in like or ()}
-    return Table(frame, columns, lambda: [raw], name)
+    roles = ["numeric" if c.role == "ordinal" and not c.levels else c.role for c in like]
+    return [
+        ColumnReader(raw, found[column.name], role, column.levels, decimal, day_first, before=column)
+        for column, role in zip(like, roles, strict=True)
+    ]
 
 
-def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    return load_table(source, **options).frame
+def _row_of_sums(table: Table) -> int | None:
+    """The first or the last row, if it adds up the others in most numeric columns."""
+    names = [name for name, column in table.columns.items() if column.role == "numeric"][:50]
+    if table.n_rows < 6 or not names:
+        return None
+    numbers = table.frame[names].cast(pl.Float64)
+    totals, largest = numbers.sum().to_numpy()[0], numbers.max().to_numpy()[0]
+    for row in (table.n_rows - 1, 0):
+        values = numbers[row].to_numpy()[0]
+        # Published totals are rounded, which is allowed for where several columns agree.
+        near = np.isclose(2 * values, totals, rtol=2e-3 if len(names) > 2 else 1e-9, atol=0)
+        if (near & (values == largest) & (values > 0)).sum() >= max(
+            np.isfinite(values).sum() * 0.6, min(2, len(names))
+        ):
+            return row
+    return None
+
+
+def _without_row(raw: Sheet, row: int) -> Sheet:
+    assert raw.lines is not None
+    start, n_rows = int(row == 0), raw.frame.height - 1
+    decision = Decision(READING, f"Left out {raw.place(row)}, because it is the total of the other rows.")
+    return replace(
+        raw,
+        frame=raw.frame.slice(start, n_rows),
+        cell_batches=partial(_sliced, raw.cell_batches, start, start + n_rows),
+        lines=raw.lines[start : start + n_rows],
+        decisions=[*raw.decisions, decision],
+    )
+
+
+def _sliced(batches: Callable[[], Iterable[pl.DataFrame]], start: int, stop: int) -> Iterator[pl.DataFrame]:
+    at = 0
+    for batch in batches():
+        yield batch[max(start - at, 0) : max(stop - at, 0)]
+        at += batch.height

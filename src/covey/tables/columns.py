@@ -1,0 +1,311 @@
+"""Give one column its type and its role, and say what was doubtful on the way."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from covey.engine.decision import Decision
+from covey.tables import names
+from covey.tables.dates import dates_from_numbers, is_date, parse_dates
+from covey.tables.levels import absent_then_present, in_order, merge_spellings
+from covey.tables.numbers import AMBIGUOUS, GAPS, NUMBER_GAPS, decimal_mark, parse_numbers, tidy
+from covey.tables.roles import is_whole, number_role, word_role
+from covey.tables.sheet import DOUBT, READING, Sheet, counted, listed, quoted
+from covey.tables.table import CATEGORIES, Column, as_words
+
+_STORED_LEVELS = 200
+_SAMPLE = 300
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?")  # a level that was read as a number
+_CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"  # digits that a number would not keep
+
+
+@dataclass
+class ColumnReader:
+    """Reads the column `name` of a sheet. What is None is worked out from the cells.
+
+    Where they leave the decimal mark or the order of a date open, it is the same as `before`.
+    """
+
+    sheet: Sheet
+    name: str
+    role: str | None = None
+    levels: Sequence[str] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    before: Column | None = None
+    decisions: list[Decision] = field(default_factory=list)
+
+    def read(self) -> tuple[pl.Series, Column]:
+        """The typed values, and their description."""
+        raw = self.sheet.frame.get_column(self.name)
+        self.hints = frozenset() if self.name in self.sheet.unnamed else names.hints(self.name)
+        self.first = self.sheet.frame.width > 1 and self.sheet.frame.to_series().name == self.name
+        values = self._typed(raw)
+        if values.dtype == pl.String:
+            values, role, reason = self._words(values, raw.dtype)
+        elif values.dtype.is_temporal():
+            role, reason = (
+                ("date", "dates") if values.min() != values.max() else ("constant", "a single date")
+            )
+        else:
+            role, reason = number_role(_present(values), self.hints, self.first)
+        if self.role:
+            role, reason = self.role, "as asked"
+        if role in CATEGORIES and values.dtype != pl.String:
+            self.levels = self.levels or self._code_levels(values, role)
+        column = Column(self.name, role, values.null_count(), reason, decimal=self._expected_mark() or ".")
+        stored = role in CATEGORIES or values.dtype == pl.Enum
+        return values, replace(column, levels=tuple(self.levels) * stored, day_first=bool(self.day_first))
+
+    def _typed(self, raw: pl.Series) -> pl.Series:
+        """The column as numbers, dates, Booleans or strings."""
+        dtype = raw.dtype
+        if self.role in ("id", "text"):
+            return self._numbers(raw) if dtype.is_numeric() else as_words(raw)
+        if self.levels and (self.role == "ordinal" or not all(map(_PLAIN.fullmatch, self.levels))):
+            return as_words(raw)
+        if dtype == pl.Boolean:
+            return raw.cast(pl.Int64) if self.role in ("numeric", "ordinal") else raw
+        if dtype in (pl.Date, pl.Datetime):
+            return raw.dt.replace_time_zone(None) if dtype == pl.Datetime else raw
+        if dtype in (pl.Duration, pl.Time):
+            return self._numbers(raw.cast(pl.Duration("us")).to_physical() / 1e6)
+        if dtype.is_numeric():
+            return self._numbers(raw)
+        text = raw.cast(pl.String)
+        if dtype in (pl.Categorical, pl.Enum) and self.role not in ("numeric", "date"):
+            return text
+        return self._parsed(text)
+
+    def _numbers(self, values: pl.Series) -> pl.Series:
+        """Finite numbers, as integers if they are all whole, or the dates that they stand for."""
+        if not values.dtype.is_integer():
+            values = values.cast(pl.Float64)
+            x = _present(values)
+            if not np.isfinite(x).all():
+                infinite = np.isinf(values.to_numpy())
+                self._doubt(values, infinite, "an infinite value", "counted as missing")
+                values = values.set(~values.is_finite().fill_null(False), None)
+                x = _present(values)
+            if is_whole(x) and np.abs(x).max(initial=0) < 2**53:
+                values = values.cast(pl.Int64)
+        if self.role == "date" or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
+            dates = dates_from_numbers(values)
+            if dates.null_count() == values.null_count():
+                return _without_midnights(dates)
+            if self.role:
+                raise ValueError(
+                    f"Column {quoted(self.name)} holds numbers that are not dates. Make it numeric."
+                )
+        return values
+
+    def _parsed(self, text: pl.Series) -> pl.Series:
+        """The numbers or dates that `text` spells, or else the text."""
+        numeric = self.role in ("numeric", "ordinal") or "measure" in self.hints
+        sample = text.gather_every(max(1, len(text) // _SAMPLE)).drop_nulls().to_list()
+        if not numeric and self.role != "date" and _are_codes(text, sample):
+            return text
+        plain = text.cast(pl.Int64, strict=False)
+        if plain.null_count() > text.null_count():
+            plain = text.cast(pl.Float64, strict=False)
+            if self._expected_mark() != "." and self._mark(text, sample) != ".":
+                plain = plain.clear(len(plain))
+        if plain.null_count() == text.null_count():
+            return self._numbers(plain)
+        if self.role is None and sample and sum(bool(re.search(r"\d", cell)) for cell in sample) == 0:
+            return text
+
+        cells = tidy(text)
+        cells = cells.set(cells.str.to_lowercase().is_in(NUMBER_GAPS).fill_null(False), None)
+        sample = cells.drop_nulls().gather_every(max(1, cells.count() // _SAMPLE)).to_list()
+        dated = self.role in (None, "date") and sum(map(is_date, sample)) > len(sample) / 2
+        if dated:
+            values = self._dates(cells)
+        elif (
+            self.role in ("numeric", "date")
+            or sum(bool(re.search(r"\d", c)) for c in sample) >= len(sample) / 2
+        ):
+            values = parse_numbers(cells, self._mark(cells, sample))
+            values = values.fill_null(cells.str.extract(r"(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
+        else:
+            return text
+        stray = (values.is_null() & cells.is_not_null()).to_numpy()
+        if not self._accepts(cells, stray, values):
+            return text
+        self._doubt(
+            text, stray, f"a cell that is not a {'date' if dated else 'number'}", "counted as missing"
+        )
+        return _without_midnights(values) if dated else self._numbers(values)
+
+    def _accepts(self, cells: pl.Series, stray: np.ndarray, values: pl.Series) -> bool:
+        """Whether the cells that did not parse are strays, and not a sign that the column is words."""
+        n_stray, n_read = int(stray.sum()), values.count()
+        if n_stray == 0 or self.role in ("numeric", "date"):
+            if n_stray and not n_read and (self.before is None or n_stray > 1):
+                row = int(stray.argmax())
+                raise ValueError(
+                    f"Column {quoted(self.name)} should be {self.role}, but {self.sheet.place(row)} has "
+                    f"{quoted(cells[row])} and no other cell can be read either. Fix the cells or the type."
+                )
+            return True
+        if self.role in CATEGORIES or self.hints & {"id", "code"}:
+            return False
+        odd = cells.filter(stray).unique()
+        few_levels = values.n_unique() + len(odd) <= 12
+        if few_levels and (in_order(cells.drop_nulls().unique().to_list()) or n_stray > max(1, n_read / 10)):
+            return False
+        placeholders = len(odd) <= 3 and values.n_unique() > 5
+        if n_read >= 2 and (n_stray <= max(1, n_read / 5) or placeholders):
+            return True
+        if n_read >= n_stray:
+            self._doubt(
+                cells, stray, "a cell unlike the numbers or dates around it", "so it was read as words"
+            )
+        return False
+
+    def _mark(self, cells: pl.Series, sample: list[str]) -> str:
+        """The decimal mark: from the column if it tells, or else from the rest of the table."""
+        if self.decimal is None:
+            self.decimal = decimal_mark(sample)
+        if self.decimal is None:
+            either = cells.str.contains(rf"^\D*{AMBIGUOUS}\D*$").fill_null(False).to_numpy()
+            others = cells.filter(~either & cells.str.contains("[.,]").fill_null(False).to_numpy())
+            self.decimal = decimal_mark(others.head(_SAMPLE))
+        if self.decimal is None:
+            self.decimal = self._guess_mark(cells, either) if either.any() else self._expected_mark()
+        return self.decimal or "."
+
+    def _expected_mark(self) -> str | None:
+        return (
+            self.decimal
+            or self.sheet.decimal
+            or (self.before and self.before.decimal)
+            or self.sheet.usual_decimal
+        )
+
+    def _guess_mark(self, cells: pl.Series, either: np.ndarray) -> str:
+        """The mark of a column in which every number with one, such as 1,234, can be read in two ways."""
+        comma = "," in cells[int(either.argmax())]
+        written, other = (",", ".") if comma else (".", ",")
+        # Whole numbers among them suggest thousands: decimals would not all have three places or none.
+        mark = self._expected_mark() or (other if cells.count() > either.sum() else written)
+        if not (self.sheet.decimal or self.before) and (comma or self.sheet.usual_decimal is None):
+            taken = f"so {written!r} was taken to mark {'decimals' if mark == written else 'thousands'}"
+            self._doubt(cells, either, "an ambiguous number", taken, "--decimal")
+        return mark
+
+    def _dates(self, cells: pl.Series) -> pl.Series:
+        distinct = cells.drop_nulls().unique()
+        dates = parse_dates(distinct, bool(self.day_first))
+        if self.day_first is None and not dates.equals(swapped := parse_dates(distinct, day_first=True)):
+            tie = swapped.count() == dates.count()
+            self.day_first = "." in distinct[0][:6] if tie else swapped.count() > dates.count()
+            if tie and self.before:
+                self.day_first, tie = self.before.day_first, False
+            if tie and min(swapped.dt.day().n_unique(), dates.dt.day().n_unique()) == 1 < len(distinct):
+                self.day_first = swapped.dt.day().n_unique() == 1  # monthly figures, each dated the first
+            if tie:
+                either = cells.is_in(distinct.filter(dates.ne_missing(swapped)).implode()).fill_null(False)
+                taken = f"so the {'day' if self.day_first else 'month'} was taken to come first"
+                self._doubt(
+                    cells, either.to_numpy(), "an ambiguous date", taken, "--day-first or --month-first"
+                )
+            dates = swapped if self.day_first else dates
+        return cells.replace_strict(distinct, dates, default=None)
+
+    def _words(self, text: pl.Series, source: pl.DataType) -> tuple[pl.Series, str, str]:
+        """Words without their gaps, with one spelling for each level, and their role with its reason."""
+        stripped = text.str.strip_chars()
+        gaps = stripped.str.to_lowercase().is_in(GAPS).fill_null(False)
+        if gaps.any():
+            # Among two-letter codes, NA is North America or Namibia.
+            codes = stripped.filter(~gaps).str.contains("^[A-Z]{2,5}$")
+            pairs = stripped.filter(~gaps).str.len_bytes() == 2
+            if "NA" in self.levels or (not self.levels and codes.all() and pairs.any() and self._is_place()):
+                gaps &= stripped.ne_missing("NA")
+            stripped = stripped.set(gaps, None)
+        if self.role in ("id", "text"):
+            return stripped, self.role, ""
+        words, levels, merged = merge_spellings(stripped, self.levels)
+        role, reason = word_role(words, levels, self.hints, self.first)
+        if isinstance(source, pl.Enum) and role != "constant" and self.role in (None, "ordinal"):
+            role, reason = "ordinal", "an ordered category"
+            order = [level.strip() for level in source.categories]
+            self.levels, words, merged = self.levels or list(dict.fromkeys(order)), stripped, 0
+        role = self.role or role
+        if role in ("id", "text"):
+            return stripped, role, reason
+        if merged:
+            what = f"In {quoted(self.name)}, merged {counted(merged, 'spelling')} that differed only in case or spaces."
+            self.decisions.append(Decision(READING, what))
+        if role == "ordinal":
+            return self._ranked(words, levels), role, reason
+        self.levels = self.levels or (
+            self._flag_levels(levels) if role == "asymmetric" else levels[:_STORED_LEVELS]
+        )
+        return words, role, reason
+
+    def _is_place(self) -> bool:
+        return bool(
+            re.search("region|continent|countr|market|territor|iso|abbrev|code|地区|国家", self.name.lower())
+        )
+
+    def _ranked(self, words: pl.Series, levels: list[str]) -> pl.Series:
+        self.levels = self.levels or in_order(levels) or ()
+        if not self.levels:
+            self.levels = sorted(levels)
+            order = listed([quoted(level) for level in self.levels])
+            text = f"The levels of {quoted(self.name)} have no known order, so it is alphabetical: {order}."
+            self.decisions.append(Decision(DOUBT, text, "--types"))
+        ranked = words.cast(pl.Enum(self.levels), strict=False)
+        unknown = (ranked.is_null() & words.is_not_null()).to_numpy()
+        self._doubt(words, unknown, "a level outside its order", "counted as missing")
+        return ranked
+
+    def _code_levels(self, values: pl.Series, role: str) -> list[str]:
+        counts = (
+            values.drop_nulls().alias("code").value_counts().sort(["count", "code"], descending=[True, False])
+        )
+        if role == "asymmetric":
+            return self._flag_levels(as_words(counts["code"].sort()).to_list())
+        return as_words(counts["code"].head(_STORED_LEVELS)).to_list()
+
+    def _flag_levels(self, levels: list[str]) -> list[str]:
+        """Absent, then present: by their meaning, or else the second of `levels` is present."""
+        if len(levels) > 2:
+            raise ValueError(
+                f"Column {quoted(self.name)} has {len(levels):,} different values, and an asymmetric column has two. "
+                "Make it nominal instead."
+            )
+        return absent_then_present(levels) or levels
+
+    def _doubt(self, cells: pl.Series, rows: np.ndarray, what: str, outcome: str, option: str = "") -> None:
+        if count := int(rows.sum()):
+            row = int(rows.argmax())
+            more = f" and {count - 1:,} more like it" if count > 1 else ""
+            text = f"Column {quoted(self.name)} has {what} on {self.sheet.place(row)} ({quoted(cells[row])}){more}"
+            self.decisions.append(Decision(DOUBT, f"{text}, {outcome}.", option))
+
+
+def _are_codes(text: pl.Series, sample: list[str]) -> bool:
+    """Whether the cells are digits, some of which a number would not keep, as in 007."""
+    digits = sum(cell.strip().isdecimal() for cell in sample)
+    return (
+        digits > len(sample) / 2
+        and text.str.contains(_CODE).any()
+        and not text.str.contains(r"\d[.,]\d").any()
+    )
+
+
+def _present(values: pl.Series) -> np.ndarray:
+    """The values that are not null, without a copy where there is no need of one."""
+    values = values.drop_nulls() if values.has_nulls() else values
+    return (values.cast(pl.Int8) if values.dtype == pl.Boolean else values).to_numpy()
+
+
+def _without_midnights(moments: pl.Series) -> pl.Series:
+    days = moments.cast(pl.Date)
+    return days if days.cast(moments.dtype).equals(moments) else moments

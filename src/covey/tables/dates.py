@@ -1,0 +1,82 @@
+"""Dates in their usual spellings, with or without a time of day."""
+
+import re
+
+import polars as pl
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"  # noqa: E501
+_YEAR = r"(?P<year>[12][0-9]{3})"
+_ANY_YEAR = r"(?P<year>[12][0-9]{3}|[0-9]{2})"
+_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_CLOCK = (
+    r"(?:^|t|,? )(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?$"
+)
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+_EITHER_ORDER = r"(?P<{}>[0-9]{{1,2}})[-/.](?P<{}>[0-9]{{1,2}})[-/.]" + _ANY_YEAR.replace("{", "{{").replace(
+    "}", "}}"
+)
+_SPELLINGS = (
+    rf"{_YEAR} ?[-/.年] ?(?P<month>[0-9]{{1,2}}) ?[-/.月] ?{_DAY} ?[日号]?",
+    rf"{_YEAR}[-/年](?P<month>[0-9]{{1,2}})月?",
+    rf"{_DAY}[-/ .]*(?P<month>{_MONTH})[-/ .,]*{_ANY_YEAR}",
+    rf"(?P<month>{_MONTH})[-/ .]+{_DAY}[-/ ,]+{_ANY_YEAR}",
+    rf"(?P<month>{_MONTH})[-/ .,]+{_ANY_YEAR}",
+    rf"(?P<month>[0-9]{{1,2}})/{_YEAR}",
+)
+_SHAPES = re.compile(
+    "|".join(re.sub(r"\?P<\w+>", "?:", one) for one in (*_SPELLINGS, _EITHER_ORDER.format("a", "b"), ""))
+)
+
+
+def is_date(cell: str) -> bool:
+    """Whether one cell has the shape of a date or a time."""
+    text = cell.strip().lower()
+    return 0 < len(text) < 64 and _SHAPES.fullmatch(re.sub(f"{_WEEKDAY}|{_CLOCK}", "", text)) is not None
+
+
+def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
+    """The moment that each tidy cell names, or null. Times with a zone are brought to UTC.
+
+    >>> parse_dates(pl.Series(["2024年1月31日", "31 Jan 2024", "31/1/24 0:00"]), day_first=True).unique().item()
+    datetime.datetime(2024, 1, 31, 0, 0)
+    """
+    text = cells.str.to_lowercase()
+    rest = text.str.replace_all(f"{_WEEKDAY}|{_CLOCK}", "").replace("", "1970-01-01")
+    either = _EITHER_ORDER.format(*(("day", "month") if day_first else ("month", "day")))
+    days = pl.Series(dtype=pl.Date).extend_constant(None, len(cells))
+    for spelling in (either, *_SPELLINGS):
+        if days.null_count() > cells.null_count() and rest.str.contains(f"^{spelling}$").any():
+            days = days.fill_null(_days(rest.str.extract_groups(f"^{spelling}$").struct.unnest()))
+    return (days.cast(pl.Datetime("us")) + _time_of_day(text)).alias(cells.name)
+
+
+def dates_from_numbers(values: pl.Series) -> pl.Series:
+    """Dates written as 20240131, as a spreadsheet's count of days or as Unix time. Other numbers give null."""
+    number = pl.first().cast(pl.Float64)
+    packed = number.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
+    counted = ((number - 25_569) * 86_400).round().mul(1e6).cast(pl.Datetime("us"), strict=False)
+    dates = pl.when(number.is_between(1e7, 3e7)).then(packed).when(number.is_between(1e4, 8e4)).then(counted)
+    dates = dates.when(number.is_between(3e8, 4e9)).then((number * 1e6).cast(pl.Datetime("us"), strict=False))
+    return values.to_frame().select(dates.alias(values.name)).to_series()
+
+
+def _days(parts: pl.DataFrame) -> pl.Series:
+    year = pl.col("year").cast(pl.Int32)
+    year = pl.when(year > 99).then(year).otherwise(year + pl.when(year < 50).then(2000).otherwise(1900))
+    month = pl.col("month").str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)])
+    day = pl.col("day") if "day" in parts.columns else pl.lit("1")
+    written = pl.concat_str(year, month, day, separator="-")
+    return parts.select(written.str.to_date("%Y-%m-%d", strict=False)).to_series()
+
+
+def _time_of_day(text: pl.Series) -> pl.Series:
+    hour, minute, second, zone, zone_minute = (
+        pl.col(name).cast(pl.Float64).fill_null(0)
+        for name in ("hour", "minute", "second", "zone", "zone_minute")
+    )
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
+    seconds = (hour - zone) * 3600 + (minute - zone.sign() * zone_minute) * 60 + second
+    parts = text.str.extract_groups(_CLOCK).struct.unnest()
+    return parts.select((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()

@@ -1,0 +1,219 @@
+"""Read CSV, TSV and whitespace text.
+
+Python's reader takes the two ends of a file, where titles and footnotes are, and any stretch with an uneven
+row. Polars takes the rest.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from covey.engine.decision import Decision
+from covey.tables.body import Body
+from covey.tables.layout import HEAD_ROWS, Layout, Record, find_layout, trim_footer
+from covey.tables.numbers import NUMBER_GAPS
+from covey.tables.sheet import READING, Sheet, check_size, counted
+from covey.tables.table import as_words
+from covey.tables.text import TextFile
+
+_SEPARATORS = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "\\t": "\t",
+    "pipe": "|",
+    "space": " ",
+    "whitespace": " ",
+}
+_HINT = re.compile(r'"?sep=(.)"?\n')  # a first line that tells Excel the separator
+_CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
+
+
+def read_delimited(
+    path: Path, encoding: str | None, separator: str | None, header: bool | None, decimal: str | None
+) -> Sheet:
+    """The table in a text file. What is given as None is worked out."""
+    file = TextFile.at(path)
+    decisions = []
+    if encoding is None and not (encoding := file.encoding()).lower().startswith("utf"):
+        decisions.append(Decision(READING, f"The text was read as {encoding}.", "--encoding"))
+    start = next(file.pieces(encoding))[0]
+    separator = _sniff(start) if separator is None else _SEPARATORS.get(separator.lower(), separator)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise ValueError(f"The separator must be one character, tab or whitespace, not {separator!r}.")
+    check_size(max(line.count(separator) for line in start.split("\n", 3)[:3]) * (separator != " "))
+    head = _records(start, separator, 1)[:HEAD_ROWS]
+    layout = find_layout(head, header)
+    decimal, usual = decimal or layout.decimal, None if separator == ";" else "."
+
+    reader = _Reader(file, encoding, Body(layout, separator), _plain_columns(head, layout, decimal or usual))
+    frames, lines = zip(*reader.batches(), strict=True)
+    frame = _stack(frames)
+    names = [name for name in layout.names if name not in layout.unnamed or frame[name].count()]
+    decisions += [*layout.decisions, *reader.body.decisions(), *reader.decisions]
+    if reader.blank:
+        decisions.append(Decision(READING, f"Skipped {counted(reader.blank, 'blank row')}."))
+    cells = partial(_cell_batches, file, encoding, layout, separator, names)
+    return Sheet(frame[names], cells, np.concatenate(lines), layout.unnamed, decimal, usual, decisions)
+
+
+def _sniff(text: str) -> str:
+    from clevercsv import Detector
+
+    if hint := _HINT.match(text):
+        return hint[1]
+    lines = [re.sub(" +", " ", line.strip(" ")) for line in text.split("\n", 60)[:60] if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    while len(lines) > 4 and sum(map(len, lines)) > 8000:
+        lines.pop()
+    if any(len(line) > 8000 for line in lines):  # the start of a long line says as much as all of it
+        lines = [re.sub(r"((?:[^,;\t| ]*[,;\t| ]){50}).*", r"\g<1>0", line, count=1)[:8000] for line in lines]
+    sample = "\n".join(lines)
+    # Words have spaces in them too, so a space is a candidate only where nothing else runs through the file.
+    marks = [mark for mark in ",;\t|，" if sum(mark in line for line in lines) > len(lines) / 2]
+    spaced = sum(" " in line for line in lines) > 0.8 * len(lines)
+    if spaced and (not marks or re.search(r"\d [-.\d]+[, ]", lines[-1])):
+        marks.append(" ")
+    if len(marks) < 2:
+        return marks[0] if marks else ","
+    dialect = Detector().detect(sample, delimiters=marks)
+    return dialect.delimiter if dialect and dialect.delimiter else marks[0]
+
+
+def _records(text: str, separator: str, first_line: int) -> list[Record]:
+    """The rows of `text` that are not blank."""
+    lines = text.removesuffix("\n").split("\n")
+    if separator == " ":
+        lines = [line.strip().replace("\t", " ") for line in lines]
+    if first_line == 1 and _HINT.match(text):
+        lines[0] = ""
+    # Spaces before a cell are kept as written, unless they would hide its opening quote.
+    padded = separator == " " or f'{separator} "' in text
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=padded)
+    reader, records, done = read(line + "\n" for line in lines), [], 0
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1:  # a cell over several lines, or a quote that swallowed them
+                list(read((line + "\n" for line in lines[done : reader.line_num]), strict=True))
+            if any(map(str.strip, cells)):
+                records.append(Record(first_line + done, cells))
+            done = reader.line_num
+    except csv.Error:
+        raise ValueError(
+            f"Line {first_line + done} opens a quote that is not closed, or has a cell of more than "
+            f"{csv.field_size_limit():,} characters. Close the quote or shorten the cell."
+        ) from None
+    return records
+
+
+def _plain_columns(head: list[Record], layout: Layout, decimal: str | None) -> dict[str, type[pl.DataType]]:
+    """The columns that start as plain numbers, which are then never held as text."""
+    rows = [cells for line, cells in head if line >= layout.start and len(cells) == len(layout.names)][:20]
+    return {
+        name: pl.Float64 if decimal == "." else pl.Int64
+        for name, kind, cells in zip(layout.names, layout.kinds, zip(*rows, strict=True), strict=False)
+        if kind == "number" and not any(map(_CODE.fullmatch, cells))
+    }
+
+
+@dataclass
+class _Reader:
+    """One pass over a file. The columns in `plain` come as numbers, for as long as that loses nothing."""
+
+    file: TextFile
+    encoding: str
+    body: Body
+    plain: dict[str, type[pl.DataType]]
+    decisions: list[Decision] = field(default_factory=list)
+    blank: int = 0
+
+    def batches(self) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
+        line, layout, typed = 1, self.body.layout, True
+        for text, last in self.file.pieces(self.encoding):
+            frame = None
+            if line > 1 and not last:
+                frame = self._even(text, self.plain) if typed else None
+                if frame is None:
+                    frame, typed = self._even(text, {}), False
+            if frame is not None:
+                lines, n_lines = np.arange(line, line + frame.height), frame.height
+            else:
+                records = [r for r in _records(text, self.body.separator, line) if r.line >= layout.start]
+                self.blank += _blank_rows(records)
+                if last and records:
+                    records, self.decisions = trim_footer(records, layout)
+                (frame, lines), n_lines = self.body.columns(records), text.count("\n")
+            yield self._narrow(frame, whole_file=last and line == 1), lines
+            line += n_lines
+
+    def _even(self, text: str, types: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+        """The rows of `text`, if each is one line with the right number of cells."""
+        separator, layout = self.body.separator, self.body.layout
+        if not separator.isascii() or (separator == " " and ("\t" in text or "  " in text)):
+            return None
+        schema = {name: types.get(name, pl.String) for name in layout.names}
+        try:
+            frame = pl.read_csv(text.encode(), has_header=False, separator=separator, schema=schema)
+        except pl.exceptions.PolarsError:
+            return None
+        last = frame.to_series(-1)
+        if '"' in text and (text.count("\n") != frame.height or f'{separator} "' in text):
+            return None
+        if layout.spare and last.count():
+            return None
+        if last.has_nulls():  # Polars pads a short or blank row without a word
+            inside = sum(
+                c.str.count_matches(separator, literal=True).sum() for c in frame if c.dtype == pl.String
+            )
+            if text.count(separator) - inside != frame.height * (frame.width - 1):
+                return None
+            if (
+                all(c.has_nulls() for c in frame)
+                and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+            ):
+                return None
+        return frame
+
+    def _narrow(self, frame: pl.DataFrame, whole_file: bool) -> pl.DataFrame:
+        if whole_file or not self.plain:
+            return frame
+        columns = frame.get_columns()
+        for at, cells in enumerate(columns):
+            if cells.name in self.plain and cells.dtype == pl.String:
+                numbers = cells.cast(self.plain[cells.name], strict=False)
+                if numbers.null_count() == cells.null_count() or (
+                    cells.filter(numbers.is_null()).str.to_lowercase().is_in(NUMBER_GAPS).all()
+                ):
+                    columns[at] = numbers
+                else:
+                    del self.plain[cells.name]
+        return pl.DataFrame(columns)
+
+
+def _blank_rows(records: list[Record]) -> int:
+    """How many lines between these rows belong to none of them."""
+    if not records or (spare := records[-1].line - records[0].line + 1 - len(records)) == 0:
+        return 0
+    return spare - sum(cell.count("\n") for record in records[:-1] for cell in record.cells)
+
+
+def _stack(frames: tuple[pl.DataFrame, ...]) -> pl.DataFrame:
+    """One frame. A column that turned out not to be plain numbers goes back to text."""
+    text = {column.name for column in frames[-1] if column.dtype == pl.String}
+    return pl.concat(
+        [pl.DataFrame([as_words(c) if c.name in text else c for c in frame]) for frame in frames],
+        rechunk=False,
+    )
+
+
+def _cell_batches(
+    file: TextFile, encoding: str, layout: Layout, separator: str, names: list[str]
+) -> Iterator[pl.DataFrame]:
+    for frame, _ in _Reader(file, encoding, Body(layout, separator), {}).batches():
+        yield frame[names]

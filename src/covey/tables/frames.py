@@ -1,0 +1,103 @@
+"""Tables that are already in memory: pandas, Polars and Arrow frames, arrays, and lists or dicts."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covey.tables.sheet import Sheet, check_size, unique_names
+
+
+def from_memory(source: Any) -> Sheet:
+    """Every row of `source`. A pandas index that holds names becomes the first column."""
+    written, columns = _named_columns(source)
+    check_size(len(columns))
+    names, unnamed = unique_names(written)
+    series = [_series(values).alias(name) for name, values in zip(names, columns, strict=True)]
+    if len({len(values) for values in series}) > 1:
+        raise ValueError("The columns differ in length. Give every column one value per row.")
+    frame = pl.DataFrame(series)
+    return Sheet(frame, [frame].copy, unnamed=unnamed)
+
+
+def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
+        frame = source.to_frame() if source.ndim == 1 else source
+        check_size(frame.shape[1])
+        levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+        labels = [level for level in levels if level.name is not None or level.dtype.kind not in "iu"]
+        pairs = [
+            *((level.name, level.to_series()) for level in labels if level.name not in frame),
+            *frame.items(),
+        ]
+        return [_name(name) for name, _ in pairs], [values for _, values in pairs]
+    if isinstance(source, Mapping):
+        return [*map(_name, source)], [*source.values()]
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, Sequence) and source and isinstance(source[0], Mapping):
+        keys = list(dict.fromkeys(key for row in source for key in row))
+        return [*map(_name, keys)], [[row.get(key) for row in source] for key in keys]
+    if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
+        frame = pl.DataFrame(source)
+        return frame.columns, frame.get_columns()
+    return _array_columns(source)
+
+
+def _array_columns(source: Any) -> tuple[list[str], list[Any]]:
+    array = np.array(source, dtype=object) if isinstance(source, Sequence) else np.asanyarray(source)
+    if array.dtype.names:
+        return list(array.dtype.names), [array[name] for name in array.dtype.names]
+    if array.ndim not in (1, 2) or (
+        array.ndim == 1 and any(isinstance(row, list | tuple) for row in array[:1])
+    ):
+        raise ValueError(
+            f"This {type(source).__name__} is not a table. Give a path, a data frame, or a dense array "
+            "with one row per item and the same number of values in each."
+        )
+    array = array[:, None] if array.ndim == 1 else array
+    check_size(array.shape[1], array.nbytes)
+    if isinstance(array, np.ma.MaskedArray):
+        array = array.astype(float).filled(np.nan)
+    return [""] * array.shape[1], list(np.asarray(array).T)
+
+
+def _name(label: Any) -> str:
+    parts = label if isinstance(label, tuple) else (label,)
+    return " ".join(str(part) for part in parts if part is not None)
+
+
+def _series(values: Any) -> pl.Series:
+    """One column in Polars, with anything exotic as text."""
+    if hasattr(values, "isna"):
+        values = _from_pandas(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM":
+        if values.dtype.kind in "mM":
+            values = values.astype(f"{values.dtype.kind}8[us]")
+        elif values.dtype.kind == "f":
+            values = values.astype(np.float32 if values.itemsize == 4 else np.float64, copy=False)
+        return pl.Series(np.array(values, dtype=values.dtype.newbyteorder("=")))
+    if isinstance(values, pl.Series) and not (
+        values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary)
+    ):
+        return values
+    cells = values.to_list() if isinstance(values, pl.Series) else list(values)
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if kinds <= {float, np.float64} or kinds == {bool}:
+        return pl.Series(cells)
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _from_pandas(values: Any) -> Any:
+    if values.dtype.name == "category":
+        words = pl.Series([str(level) for level in values.cat.categories], dtype=pl.String)
+        dtype = pl.Enum(words.unique(maintain_order=True)) if values.cat.ordered else pl.Categorical()
+        return words.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None)).cast(dtype)
+    if getattr(values.dtype, "tz", None):
+        values = values.dt.tz_localize(None)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
+        return values.to_numpy()
+    return values.to_numpy(dtype=object, na_value=None)

@@ -1,0 +1,255 @@
+"""Find the table among a file's rows: below titles, under its header, above totals and footnotes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from covey.engine.decision import Decision
+from covey.tables.dates import is_date
+from covey.tables.numbers import NUMBER_GAPS, decimal_mark, is_number
+from covey.tables.sheet import READING, check_size, listed, quoted, unique_names
+
+HEAD_ROWS = 100
+_SAMPLE_CELLS = 1500
+_GAPS = frozenset(NUMBER_GAPS)
+_TOTAL = re.compile(
+    r"((grand|overall) )?(totals?|sum|summe|gesamt|average|mean|median|avg)( \(.*\))?:?"
+    r"|([合总共]\s*计|总和|汇总|平均值?|均值)[:：]?"
+)
+_NOTE = re.compile(
+    r"^([#*©(（`†]|(notes?|sources?|data from|last updated|generated)\b|注|备注|说明)|[:：]|来源"
+)
+
+
+class Record(NamedTuple):
+    """One row of a file that is not blank, and the line on which it starts."""
+
+    line: int
+    cells: Sequence[str]
+
+    def filled(self) -> list[str]:
+        return [text for cell in self.cells if (text := cell.strip())]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names and kinds ("number", "date" or "word") of a table's columns, and the line where data starts.
+
+    `spare` says that the last column is only what a separator at the end of each line leaves.
+    """
+
+    names: list[str]
+    unnamed: frozenset[str]
+    kinds: list[str]
+    start: int
+    spare: bool
+    decimal: str | None
+    decisions: list[Decision]
+
+    def misfits(self, cells: Sequence[str]) -> int:
+        """How many cells are not of their column's kind."""
+        return _compare(cells, self.kinds)[1]
+
+
+def kind_of(cell: str) -> str:
+    """Whether a cell is a "gap", a "date", a "number" or a "word"."""
+    if cell.strip().lower() in _GAPS:
+        return "gap"
+    if is_number(cell):
+        return "date" if cell.count(".") == 2 and is_date(cell) else "number"
+    return "date" if is_date(cell) else "word"
+
+
+def find_layout(head: list[Record], header: bool | None) -> Layout:
+    """Work out the layout from a file's first rows. `header` overrides whether one of them holds the names."""
+    if not head:
+        raise ValueError("The file is empty. Save the table again.")
+    width = Counter(len(record.cells) for record in reversed(_fuller(head))).most_common(1)[0][0]
+    check_size(width)
+    sample = _fuller(head)
+    sample = [record.cells for record in sample[len(sample) // 2 :] if len(record.cells) == width]
+    sample = sample[: max(3, _SAMPLE_CELLS // width)] or [_fuller(head)[-1].cells]
+    kinds = [_usual_kind(column) for column in zip(*sample, strict=False)]
+    above, body = _split(head, kinds, sample, header)
+
+    names_row = max(above, key=lambda record: _name_count(record, width), default=None)
+    if names_row is not None and (header is False or (header is None and _is_title(names_row, sample))):
+        names_row = None
+    written = _names(names_row, above, body, width) if names_row else [""] * width
+    names, unnamed = unique_names(written)
+    check_size(len(names))
+    if not body:
+        raise ValueError("The table has no rows of data under its header.")
+
+    decisions = []
+    if skipped := [record for record in above if record is not names_row]:
+        decisions.append(left_out(skipped, "a title, units or a note above the data"))
+    if names_row is None:
+        text = f"Line {body[0].line} looks like data, so the columns are named column_1 to {names[-1]}."
+        decisions.append(Decision(READING, text, "--header"))
+    kinds += ["word"] * (len(names) - len(kinds))
+    spare = names[-1] in unnamed and sum(bool(row[-1].strip()) for row in sample) < len(sample) / 2
+    kinds[-1] = "word" if spare else kinds[-1]
+    numbers = (cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number")
+    return Layout(names, unnamed, kinds, body[0].line, spare, decimal_mark(numbers), decisions)
+
+
+def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], list[Decision]]:
+    """The last rows of a file without its footnotes and labelled totals."""
+    end = len(records)
+    while end > 1 and _is_sparse(records[end - 1], layout):
+        end -= 1
+    # A sparse row may be a thing about which nothing is known, so the notes start with one that reads like one.
+    while end < len(records) and not _starts_notes(records, end, layout):
+        end += 1
+    decisions = [left_out(records[end:], "a note below the data")] if end < len(records) else []
+    labels = Counter(record.filled()[0].lower() for record in records[:end])
+    last = end
+    while end > 1 and _TOTAL.fullmatch(label := records[end - 1].filled()[0].lower()) and labels[label] == 1:
+        end -= 1
+    if end < last:
+        decisions.append(left_out(records[end:last], "a summary of the other rows"))
+    return records[:end], decisions
+
+
+def left_out(records: Sequence[Record], what: str) -> Decision:
+    """The record of rows that are not data."""
+    places = listed([f"{record.line} ({quoted(record.filled()[0])})" for record in records], most=4)
+    return Decision(READING, f"Left out line{'s' * (len(records) > 1)} {places} as {what}.")
+
+
+def _fuller(head: list[Record]) -> list[Record]:
+    """The rows with more than one cell filled, if they are not mere exceptions."""
+    fuller = [record for record in head if len(record.filled()) > 1]
+    return fuller if len(fuller) >= len(head) / 5 else head
+
+
+def _usual_kind(cells: Sequence[str]) -> str:
+    counts = Counter(map(kind_of, cells))
+    return max(("word", "number", "date"), key=counts.__getitem__)
+
+
+def _compare(cells: Sequence[str], kinds: list[str]) -> tuple[int, int]:
+    """In the columns of numbers and dates, how many cells fit, and how many do not."""
+    pairs = [(kind_of(cell), kind) for cell, kind in zip(cells, kinds, strict=False) if kind != "word"]
+    return sum(a == b for a, b in pairs), sum(a not in (b, "gap") for a, b in pairs)
+
+
+def _is_title(record: Record, sample: list[Sequence[str]]) -> bool:
+    """Whether a row is too short or too empty to be the header, or the first row of data."""
+    usual = sorted(sum(bool(cell.strip()) for cell in row) for row in sample)[len(sample) // 2]
+    filled = len(record.filled())
+    return filled < usual / 2 or (filled == 1 and usual == 2 and bool(record.cells[0].strip()))
+
+
+def _split(
+    head: list[Record], kinds: list[str], sample: list[Sequence[str]], header: bool | None
+) -> tuple[list[Record], list[Record]]:
+    """The rows above the data, and the data."""
+    first = next((at for at, record in enumerate(head) if not _is_title(record, sample)), 0)
+    if header is False:
+        return head[:first], head[first:]
+    if set(kinds) == {"word"}:
+        # Nothing but words: names do not come back further down their own columns.
+        below = [record.cells for record in head[first + 1 :]]
+        columns = zip(head[first].cells, zip(*below, strict=False), strict=False)
+        start = first + (header or sum(cell in column for cell, column in columns) <= len(kinds) / 2)
+        return head[:start], head[start:]
+    start, named = first, False
+    for at, record in enumerate(head[first:], first):
+        fit, misfit = _compare(record.cells, kinds)
+        if not named and (header or _numbers_are_names(record.cells, kinds, head[at + 1 :])):
+            start, named = at + 1, True
+        elif misfit > fit or (misfit and not named and misfit == fit):
+            start, named = at + 1, named or len(record.cells) >= len(kinds) - 1
+        elif named or len(record.cells) >= len(kinds) - 1:
+            break
+        else:
+            start = at + 1
+    return head[:start], head[start:]
+
+
+def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Record]) -> bool:
+    """Whether a row's numbers are years, positions or wavelengths that name the columns."""
+
+    def numbers(row: Sequence[str]) -> list[float]:
+        pairs = zip(row, kinds, strict=False)
+        return [float(c) for c, kind in pairs if kind == "number" and re.fullmatch(r" *-?\d+(\.\d+)? *", c)]
+
+    def steady(row: list[float]) -> bool:
+        return len({(a > b) - (a < b) or None for a, b in pairwise(row)} - {None}) == 1 and len(
+            {*row}
+        ) == len(row)
+
+    def years(row: list[float]) -> bool:
+        return bool(row) and all(value.is_integer() and 1800 <= value <= 2100 for value in row)
+
+    values = numbers(cells)
+    if not below or not steady(values):
+        return False
+    others = [numbers(record.cells) for record in below[:10]]
+    if years(values):
+        return not any(map(years, others))
+    if (
+        values in ([*range(len(values))], [*range(1, len(values) + 1)])
+        and len(values) >= kinds.count("number") - 1
+    ):
+        columns = zip(*(row[-len(values) :] for row in others), strict=False)
+        if all(any(not value.is_integer() for value in column) for column in columns):
+            return True
+    return len(values) >= 8 and not any(map(steady, others))
+
+
+def _name_count(record: Record, width: int) -> int:
+    """How well a row would serve as the header. Units and names of groups repeat, or leave blanks."""
+    fits = len(record.cells) >= width - 1
+    return fits * min(len(set(record.filled())), width)
+
+
+def _names(names_row: Record, above: list[Record], body: list[Record], width: int) -> list[str]:
+    """The header's cells, completed from the row above or below where it was written over two."""
+    names = [cell.strip() for cell in names_row.cells]
+    if names[0] == "#" and len(names) == width + 1:
+        names = names[1:]
+    names[0] = names[0].removeprefix("# ")
+    if len(names) == width - 1 and body:
+        ends = [record.cells[-1].strip() for record in body if len(record.cells) == width]
+        if sum(map(bool, ends)) > len(ends) / 2:
+            names.insert(0, "")  # R leaves the row names out of the header
+    while len(names) > width and not names[-1]:
+        names.pop()
+    names += [""] * (width - len(names))
+    repeated = {name for name, count in Counter(names).items() if count > 1}
+    for other in above:
+        if abs(other.line - names_row.line) == 1 and len(other.cells) == width and len(other.filled()) > 1:
+            group = ""
+            for at, cell in enumerate(other.cells):
+                group = cell.strip() or group
+                if not names[at]:
+                    names[at] = cell.strip()
+                elif names[at] in repeated and other.line < names_row.line:
+                    names[at] = f"{group} {names[at]}"
+    return names
+
+
+def _is_sparse(record: Record, layout: Layout) -> bool:
+    filled, width = record.filled(), len(layout.names)
+    if _compare(record.cells, layout.kinds)[0]:
+        return False
+    return len(record.cells) < width - 1 or len(filled) <= min(2, width // 2) or filled[0].startswith("```")
+
+
+def _starts_notes(records: list[Record], at: int, layout: Layout) -> bool:
+    line, cells = records[at]
+    text = records[at].filled()[0]
+    longest = max(len(record.filled()[0]) for record in records[:at])
+    return (
+        len(cells) < len(layout.names)
+        or line > records[at - 1].line + 1
+        or layout.misfits(cells) > 0
+        or len(text) > 2 * longest
+        or (_NOTE.search(text.lower()) is not None and not _NOTE.search(records[at - 1].filled()[0].lower()))
+    )

@@ -1,0 +1,68 @@
+"""What a column's name says about it, in English and Chinese."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from covey.engine.checks import check_choice
+
+# Each pattern is matched against the name in lower-case words, such as "customer id" for "CustomerID".
+_HINTS = {
+    "id": (
+        r"(\b|(?<=[^\x00-\x7f]))(id|uuid|guid|uid|identifier|sku|isbn|ssn|iban|imei|pk)( \d)?$|^id\b|^unnamed 0$"
+        r"|^(index|idx|row|rownames?|row (no|num|number)|s no|sr no|sl no|serial( no| number)?)$"
+        r"|(编号|序号|学号|工号|账号|帐号|卡号|单号|考号|证号|流水号|会员号|客户号|标识)$"
+    ),
+    "code": (
+        r"\b(zip|zipcode|postcode|pincode|fips|barcode)$|\b(zip|postal|post|area|pin|calling|country) code$"
+        r"|^(phone|telephone|tel|mobile)( no| number)?$|(邮编|编码|代码|号码|电话|手机号?|身份证)$"
+    ),
+    "number": (
+        r"\b(no|nr|num|number|key|code|ref|account|ticket)$|号$"
+        r"|\b(?!\w*(ac|pa|lip|o|liqu|flu|sol|val|gr|br|hum|rap|b|cov)id$)\w{3,}id$"
+    ),
+    "label": r"\b(name|names|title|email|e mail|url|abbreviation|symbol|ticker)$|(姓名|名称|名字|简称|邮箱)$",
+    "prose": r"\b(comments?|notes?|remarks?|description|review|text|message|address)$|(备注|描述|评论|说明|地址)$",
+    "category": (
+        r"\b(region|channel|type|category|class|code|zone|climate|gender|sex|status|group|segment|cluster|label"
+        r"|target|species|variety|cultivar|state|country|city|district|province|county|department|dept|branch"
+        r"|store|brand|colou?r|race|ethnicity|religion|occupation|job|marriage|marital|origin|method|kind"
+        r"|industry|sector|language|nationality|site|team)$"
+        r"|(地区|区域|渠道|类型|类别|种类|分类|性别|状态|组别|分组|省份|城市|部门|品牌|颜色|民族|职业|行业|方式|标签|品种)$"
+    ),
+    "date": r"\b(date|dob|birthday|birthdate|dt)\b|日期|生日",
+    "measure": (
+        r"\b(age|amount|count|total|sum|price|cost|income|salary|revenue|sales|spend|score|rate|ratio|weight"
+        r"|height|length|width|size|value|quantity|qty|time|timestamp|duration|months?|days?|hours?|minutes?"
+        r"|seconds?|population|gdp|balance|distance|temperature|x|y|z|(number|no|num) of)\b"
+        r"|年龄|金额|数量|次数|收入|价格|得分|分数|率|时间|时长|人口|月份|总额"
+    ),
+}
+_PATTERNS = {hint: re.compile(pattern) for hint, pattern in _HINTS.items()}
+
+
+def name_key(name: str) -> str:
+    """A name as lower-case words, so that spellings of one name compare equal.
+
+    >>> name_key("CustomerID"), name_key(" customer_id")
+    ('customer id', 'customer id')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def find_column(name: object, columns: Collection[str]) -> str:
+    """The column that a user means by a name or a position from 0. The error suggests the nearest name."""
+    if isinstance(name, int) and str(name) not in columns and 0 <= name < len(columns):
+        return list(columns)[name]
+    return check_choice("column", str(name).strip(), columns)
+
+
+def hints(name: str) -> frozenset[str]:
+    """Which of "id", "code", "number", "label", "prose", "category", "date" and "measure" a name suggests.
+
+    >>> sorted(hints("CustomerID")), sorted(hints("malic_acid")), sorted(hints("客户编号"))
+    (['id'], [], ['id'])
+    """
+    key = "index" if name == "#" else name_key(name)
+    return frozenset(hint for hint, pattern in _PATTERNS.items() if pattern.search(key))

@@ -1,0 +1,84 @@
+"""Numbers as people write them: with separators, currency signs, units and many ways to say "missing"."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+# In lower case. The first list is a gap in any column; the second only among numbers or dates.
+GAPS = (
+    *("", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "nat", "\\n", "(null)", "(blank)", "缺失"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
+)
+NUMBER_GAPS = (
+    *GAPS,
+    *("-", "--", "---", "–", "—", "——", ".", "..", "...", "/", "\\", "*", ":", "$-", "$ -", "_"),
+    *("none", "nil", "missing", "n.a", "n.d.", "nd", "无", "暂无", "空"),
+)
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₫฿]|USD|EUR|GBP|CNY|RMB|JPY|INR|CHF|AUD|CAD|Rs\.?|Rp\.?)"
+_NUMBER = (
+    rf"^(?P<open>\()? ?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(])?"
+    r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
+    r" ?(?P<times>(?:[kKMB]|bn)\b|万亿|[万亿])? ?(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,7}[23]?)??(?P<close>[-)])?$"
+)
+_TIMES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9, "万": 1e4, "亿": 1e8, "万亿": 1e12}
+_PLAIN = re.compile(rf"[-+−(]* ?{_CURRENCY}? ?[-(]?([.,]?\d[\d.,'’\s]*?)(?:[eE][-+]?\d+)?\s?[%€$£元]?[-)]?")
+AMBIGUOUS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+
+
+def _digits(decimal: str) -> str:
+    """The pattern of a number with this decimal mark, in groups of three or the Indian twos."""
+    mark, group = re.escape(decimal), "[,' ]" if decimal == "." else "[.' ]"
+    whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    return rf"^(?:{whole})(?:{mark}[0-9]*)?$"
+
+
+_DIGITS = {mark: re.compile(_digits(mark)) for mark in ".,"}
+
+
+def is_number(cell: str) -> bool:
+    """Whether one cell looks like a number, under either decimal mark."""
+    return len(cell) < 64 and _PLAIN.fullmatch(cell.strip()) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of these cells require, or None if they can all be read both ways.
+
+    >>> decimal_mark(["1,234", "0,5"]), decimal_mark(["1,234", "$1,234,567"]), decimal_mark(["1,234", "7"])
+    (',', '.', None)
+    """
+    lead = 0
+    for cell in cells:
+        if len(cell) < 64 and (found := re.fullmatch(r"\D{0,5}?([.,]?\d[\d.,]*)\D{0,8}", cell.strip())):
+            lead += bool(_DIGITS["."].match(found[1])) - bool(_DIGITS[","].match(found[1]))
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Cells with ordinary digits, signs and single spaces, and without padding or control characters."""
+    text = pl.first().str.normalize("NFKC").str.replace_many(["−", "’"], ["-", "'"])
+    text = text.str.replace_all(r"[\s\x00-\x1f\u200b\ufeff]+", " ").str.strip_chars()
+    return cells.to_frame().select(text).to_series()
+
+
+def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """The value of each tidy cell, or null. A percentage keeps its face value.
+
+    A column has one unit, so a cell with any but the commonest is not a number.
+
+    >>> parse_numbers(pl.Series(["$1,200.50", "($3)", "$2k", "7-", "5 kg", "1,2"]), ".").to_list()
+    [1200.5, -3.0, 2000.0, -7.0, None, None]
+    """
+    part = pl.col
+    digits = part("digits").str.replace_all(f"[^0-9{decimal}]", "").str.replace(",", ".", literal=True)
+    size = (digits + part("exponent").fill_null("")).cast(pl.Float64, strict=False)
+    size *= part("times").replace_strict(_TIMES, default=1.0, return_dtype=pl.Float64)
+    negative = pl.any_horizontal(part("sign", "inner").eq_missing("-"), part("close").is_not_null())
+    opened = part("open").is_not_null() | part("inner").eq_missing("(")
+    valid = part("digits").str.contains(_digits(decimal)) & (opened == part("close").eq_missing(")"))
+    unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.to_lowercase().str.strip_suffix("s")
+    bare = (unit == "") & part("times").is_null()
+    usual = unit.filter(valid & ~bare).mode().min()
+    value = pl.when(valid & (bare | (unit == usual))).then(pl.when(negative).then(-size).otherwise(size))
+    return cells.str.extract_groups(_NUMBER).struct.unnest().select(value.alias(cells.name)).to_series()

@@ -1,0 +1,79 @@
+"""Decide what a column is for, from its name and its values."""
+
+import numpy as np
+import polars as pl
+
+from covey.tables.levels import absent_then_present, in_order
+
+_FEW = 12  # levels that a set of codes or a rating may have
+_RARE_FLAG = 0.2
+_ENOUGH_ROWS = 20  # to tell few values from few rows
+
+
+def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str, str]:
+    """The role of a column of numbers without its gaps, and the reason. `first` is for the first of several."""
+    n = len(x)
+    whole = is_whole(x)
+    if not whole and len(set(x[:64].tolist())) > _FEW:
+        return "numeric", "numbers"
+    counter = whole and n >= 10 and x.max() - x.min() == n - 1
+    if not counter and not hints - {"measure"} and x.max() < 1e15 and len(set(x[:256].tolist())) > _FEW:
+        return "numeric", "numbers"
+    values, counts = np.unique(x, return_counts=True)
+    distinct = len(values)
+    if distinct < 2:
+        return "constant", "the same value in every row" if n else "no values"
+    if whole:
+        if "id" in hints and (distinct > _FEW or distinct > n / 2):
+            return "id", "its name says so"
+        if hints & {"id", "code", "number"} and "measure" not in hints and distinct >= 0.9 * n and n >= 5:
+            return "id", "named like a code, and nearly every value differs"
+        if counter and distinct == n and first and "measure" not in hints:
+            return "id", "it counts the rows"
+        if hints & {"id", "code"}:
+            return "nominal", "named like a code"
+    if distinct == 2 and (n >= _ENOUGH_ROWS or values.tolist() == [0, 1]):
+        return _flag_role(counts[1] / n) if values[0] == 0 else ("nominal", "two values")
+    if "category" in hints and "measure" not in hints and distinct <= min(n / 2, 60 if whole else _FEW):
+        return "nominal", "numbers that stand for categories, by its name"
+    if whole and n >= _ENOUGH_ROWS and values[0] in (0, 1) and values[-1] <= 7:
+        return "ordinal", "a few small whole numbers"
+    return "numeric", "numbers"
+
+
+def word_role(words: pl.Series, levels: list[str], hints: frozenset[str], first: bool) -> tuple[str, str]:
+    """The role of a column of words whose `levels` are given by falling count, and the reason."""
+    n, distinct = words.count(), len(levels)
+    if distinct < 2:
+        return "constant", "the same value in every row" if n else "no values"
+    if 2 < distinct <= 2 * _FEW and in_order(levels):
+        return "ordinal", "its levels have an order"
+    if distinct == 2 and (flag := absent_then_present(levels)):
+        return _flag_role((words == flag[1]).sum() / n)
+    if "id" in hints and (distinct > _FEW or distinct > n / 2):
+        return "id", "its name says so"
+    sample = levels[:: max(1, distinct // 500)]
+    # A Chinese character says about as much as three letters, and takes three bytes.
+    long = np.mean([len(level.encode()) for level in sample]) > 45 and " " in "".join(sample).replace(
+        "，", " "
+    )
+    if ("prose" in hints or long) and distinct > min(n / 2, 2 * _FEW):
+        return "text", "free text"
+    uniform = len({len(level) for level in sample}) == 1
+    if distinct >= 0.9 * n and n > 2:
+        coded = uniform or all(" " not in level and any(map(str.isdigit, level)) for level in sample)
+        if first or coded or hints & {"code", "number", "label"}:
+            return "id", "nearly every value differs"
+        return "text", "nearly every value differs"
+    if distinct > max(n / 2, 2 * _FEW) and not uniform:
+        return ("id" if "label" in hints else "text"), "most values differ"
+    return "nominal", f"{distinct:,} levels"
+
+
+def is_whole(x: np.ndarray) -> bool:
+    """Whether numbers without gaps are all whole. The first few usually settle it."""
+    return x.dtype.kind != "f" or all(bool((part == np.rint(part)).all()) for part in (x[:32], x))
+
+
+def _flag_role(present: float) -> tuple[str, str]:
+    return ("asymmetric", "a flag that is rarely set") if present < _RARE_FLAG else ("nominal", "yes or no")

@@ -1,0 +1,91 @@
+"""What every source is turned into before its columns are given a meaning."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from covey.engine.decision import Decision
+from covey.engine.memory import require
+
+MAX_COLUMNS = 25_000
+READING = "Reading"
+DOUBT = "Doubtful input"  # the step of a decision that the user should check
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Named columns of raw cells. A column is text unless it is known to hold plain numbers or dates.
+
+    `lines` holds each row's line in the file, `unnamed` the columns whose names were made up, and
+    `decimal` the decimal mark if some cells give it away. `usual_decimal` is the one that goes with the format.
+    """
+
+    frame: pl.DataFrame
+    cell_batches: Callable[[], Iterable[pl.DataFrame]]
+    lines: np.ndarray | None = None
+    unnamed: frozenset[str] = frozenset()
+    decimal: str | None = None
+    usual_decimal: str | None = "."
+    decisions: list[Decision] = field(default_factory=list)
+
+    def place(self, row: int) -> str:
+        """Where the user will find a row."""
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+
+def check_size(n_columns: int, n_bytes: int = 0) -> None:
+    """Refuse a table that is too wide, or too large to hold once as read and once prepared."""
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(
+            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Keep fewer, or transpose it if the things to cluster are in the columns."
+        )
+    if n_bytes > 1e6:
+        require(
+            2 * n_bytes, "Reading this table", "Analyse a sample of its rows, and label the rest with predict"
+        )
+
+
+def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:
+    """A distinct name for each column, and those that were made up for a blank.
+
+    >>> unique_names(["", "size ", "size"])[0]
+    ['column_1', 'size', 'size_2']
+    """
+    given = [name.strip() for name in header]
+    taken, uses, names = set(given), Counter[str](), []
+    for position, name in enumerate(given, 1):
+        uses[name] += 1
+        if not name or uses[name] > 1:
+            name = f"{name}_{uses[name]}" if name else f"column_{position}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names.append(name)
+    return names, frozenset(name for name, written in zip(names, given, strict=True) if not written)
+
+
+def quoted(cell: object) -> str:
+    """A user's text, short enough for a message and with control characters escaped."""
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(items: Sequence[object], most: int = 8) -> str:
+    """A list for a message.
+
+    >>> listed([1, 2, 3]), listed([1, 2, 3, 4], most=2)
+    ('1, 2 and 3', '1, 2 and 2 more')
+    """
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, in the plural if need be."""
+    return f"{count:,} {noun}" + "s" * (count != 1)
