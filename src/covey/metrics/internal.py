@@ -118,7 +118,7 @@ def calinski_harabasz_score(X: Any, labels: Any) -> float:
 
 
 def davies_bouldin_score(X: Any, labels: Any, *, spread: str = "centroid") -> float:
-    """How much each cluster resembles its worst rival, on average (Davies and Bouldin 1979). Smaller is better.
+    """How much a cluster resembles its worst rival, on average (Davies and Bouldin 1979). Lower is better.
 
     A cluster's `spread` is the mean distance to its centroid ("centroid"), the root mean square of that
     distance ("rms", as in NbClust) or the mean distance between its rows ("pairwise", after Zhou Zhihua).

@@ -12,7 +12,7 @@ from covey.engine.checks import RandomState, generator
 from covey.metrics.axes import centred
 from covey.metrics.labels import clusters
 from covey.metrics.scatter import Scatter
-from covey.selection.fitting import Fitter, equal_rows
+from covey.selection.fitting import Fitter, most_clusters
 from covey.selection.indices import named
 from covey.selection.partitions import Undefined, coordinates
 from covey.selection.results import KChoice
@@ -57,13 +57,11 @@ def choose_k(
     chosen, asked, rng = named(indices), check_ks(ks), generator(random_state)
     fitter = Fitter(X, estimator, rng)
     space = fitter.space(metric, metric_params)
-    equal = equal_rows(space, min(asked[-1], space.n))
-    distinct = space.n if equal is None else int(equal.max()) + 1
-    most = min(distinct, space.n - 1)
+    most = most_clusters(space, asked[-1] + 1)
     if not (ks := [k for k in asked if k <= most]):
         raise ValueError(
-            f"Cannot compare partitions into {asked[0]} or more clusters: the table has only {distinct} "
-            f"distinct row{'s' * (distinct != 1)} among {space.n}."
+            f"The table has too few distinct rows to compare partitions into {asked[0]} or more clusters: "
+            f"its {space.n} rows allow at most {max(most, 1)}."
         )
     steps = {0}.union(*(index.neighbours for index in chosen.values()))
     needed = sorted({k + step for k in ks for step in steps if 1 <= k + step <= most})

@@ -47,6 +47,13 @@ def equal_rows(space: Space, most: int) -> np.ndarray | None:
     return None
 
 
+def most_clusters(space: Space, limit: int) -> int:
+    """The largest k up to `limit` that there are enough distinct rows for, with one row to spare."""
+    limit = min(limit, space.n - 1)
+    labels = equal_rows(space, limit) if limit else None
+    return limit if labels is None else int(labels.max()) + 1
+
+
 class Fitter:
     """An estimator and its table. Fits are made on clones, seeded from `rng` if the estimator has no seed.
 
@@ -69,12 +76,14 @@ class Fitter:
         self.pairwise = "precomputed" in (self.params.get("metric"), self.params.get("affinity"))
         self.n = self.X.shape[0] if is_frame(self.X) or self.X.ndim == 2 else self.space().n
 
-    def space(self, metric: str | Metric | None = None, metric_params: dict[str, Any] | None = None) -> Space:
-        """The table under `metric`, or by default under the estimator's own."""
+    def space(
+        self, metric: str | Metric | None = None, metric_params: dict[str, Any] | None = None, X: Any = None
+    ) -> Space:
+        """The table, or another `X`, under `metric`, or by default under the estimator's own."""
         if metric is None:
             metric = self.params.get("metric") or "euclidean"
             metric_params = metric_params or self.params.get("metric_params")
-        return Space(self.X, metric, **(metric_params or {}))
+        return Space(self.X if X is None else X, metric, **(metric_params or {}))
 
     def rows(self, rows: np.ndarray, against: np.ndarray | None = None) -> Any:
         """Part of the table. For a precomputed matrix, that is the block of `rows` `against` other rows."""
@@ -101,32 +110,36 @@ class Fitter:
         model.fit(X)
         return model, np.asarray(model.labels_ if hasattr(model, "labels_") else model.predict(X))
 
-    def refit(self, rows: np.ndarray) -> np.ndarray:
-        """The labels of some rows, clustered afresh. With too few distinct rows, each is its own cluster."""
+    def refit(self, X: Any) -> np.ndarray:
+        """The labels of a part of the table. If it has too few distinct rows, each is its own cluster."""
         try:
-            return self.fit(self.rows(rows))[1]
+            return self.fit(X)[1]
         except ValueError:
             k = self.params.get(self.k_parameter)
-            if not k or (labels := equal_rows(self.space().take(rows), k)) is None:
+            if not k or (labels := equal_rows(self.space(X=X), k)) is None:
                 raise
             return labels
 
-    def partitions(self, X: Any, ks: Sequence[int]) -> dict[int, np.ndarray]:
-        """The labels of a table like this one at each of the rising `ks`. A tree is built only once."""
-        found = {1: np.zeros(self.n, np.intp)} if 1 in ks else {}
-        if not (ks := [k for k in ks if k > 1]):
-            return found
-        model, labels = self.fit(X, ks[0])
+    def sweep(self, X: Any, ks: Sequence[int]) -> dict[int, tuple[Any, np.ndarray]]:
+        """`fit` at each of the rising `ks`. A tree is built once, and its cuts come without a model."""
+        if not ks:
+            return {}
+        model, labels = first = self.fit(X, ks[0])
         children = getattr(model, "children_", ())
         if np.shape(children) == (len(labels) - 1, 2):
             tree = np.column_stack([children, np.zeros((len(children), 2))])
-            others = list(cut_tree(tree, ks[1:]).T)
-        else:
-            others = self.map(lambda k: self.fit(X, k)[1], ks[:0:-1], "Fitting each k")[::-1]  # slowest first
-        return found | dict(zip(ks, [labels, *others], strict=True))
+            cuts = [labels, *cut_tree(tree, ks[1:]).T]
+            return {k: (None, cut) for k, cut in zip(ks, cuts, strict=True)}
+        others = self.map(lambda k: self.fit(X, k), ks[:0:-1], "Fitting each k")  # the slowest go first
+        return dict(zip(ks, [first, *reversed(others)], strict=True))
+
+    def partitions(self, X: Any, ks: Sequence[int]) -> dict[int, np.ndarray]:
+        """The labels at each of the rising `ks`, for a table with as many rows as this one."""
+        fits = self.sweep(X, [k for k in ks if k > 1])
+        return {k: fits[k][1] if k > 1 else np.zeros(self.n, np.intp) for k in ks}
 
     def map(self, function: Callable[[Item], Value], items: Sequence[Item], label: str) -> list[Value]:
-        """Run fits side by side if they are short and covey's own. Other libraries bring their own threads."""
+        """Run covey's short fits side by side. Long ones, and other libraries', bring their own threads."""
         if type(self.estimator).__module__.startswith("covey.") and self.n <= _ROWS_FOR_ONE_THREAD:
             return map_tasks(function, items, self.params.get("n_jobs"), label)
         results: list[Value] = []

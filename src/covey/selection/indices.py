@@ -15,7 +15,7 @@ Formula = Callable[[Partitions, int], float]
 
 @dataclass(frozen=True)
 class Index:
-    """`neighbours` are the steps from k to the other partitions that it needs. `pairs` says it may be sampled."""
+    """`neighbours` are the steps from k to other partitions that it needs. One of `pairs` may be sampled."""
 
     value: Formula
     pick: picks.Rule
@@ -121,9 +121,9 @@ INDICES = {
     "gplus": Index(_g_plus, picks.smallest, pairs=True),
     "tau": Index(_tau, picks.largest, pairs=True),
     "dunn": Index(lambda p, k: p.pairs(k).dunn(), picks.largest, pairs=True),
-    "hubert": Index(_hubert, picks.knee, pairs=True),
+    "hubert": Index(_hubert, picks.by_eye, pairs=True),
     "sdindex": Index(_sd_index, picks.smallest),
-    "dindex": Index(lambda p, k: p.scatter(k).distances.sum() / p.scatter(k).n, picks.elbow),
+    "dindex": Index(lambda p, k: p.scatter(k).distances.sum() / p.scatter(k).n, picks.by_eye),
     "sdbw": Index(_s_dbw, picks.smallest),
 }
 _SETS = {

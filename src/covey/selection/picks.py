@@ -62,6 +62,11 @@ def first(stops: Callable[[Partitions, int], bool]) -> Rule:
     return rule
 
 
+def by_eye(curve: Curve, _: Partitions) -> int:
+    """No pick: counting these curves' sharpest bend as a vote made the majority wrong more often."""
+    raise Undefined("It is read from a plot: look for the knee in its values.")
+
+
 def marriot(curve: Curve, partitions: Partitions) -> int:
     """The elbow of k² det W. It is taken relative to det T, because det W overflows in large units."""
     logs = np.array([2 * np.log(k) + np.log(partitions.unexplained(k)).sum() for k in curve])

@@ -41,8 +41,11 @@ def stability(X: Any, estimator: Any, n_resamples: int = 100, *, random_state: R
     if np.shape(known) == labels.shape and adjusted_rand_score(known, labels) == 1:
         labels = np.array(known)  # the same clusters, so keep the numbers that the user has seen
     codes, names = clusters(labels, fitter.n)
-    found = fitter.map(lambda seed: _similarities(codes, len(names), fitter.refit, seed), seeds, "Resampling")
-    return Stability(labels, np.array(found))
+
+    def resample(seed: int) -> np.ndarray:
+        return _similarities(codes, len(names), lambda rows: fitter.refit(fitter.rows(rows)), seed)
+
+    return Stability(labels, np.array(fitter.map(resample, seeds, "Resampling")))
 
 
 def bootstrap_jaccard(
