@@ -12,7 +12,7 @@ from covey.cluster.base import as_rows, require_distinct
 from covey.cluster.centres import check_centres, rows_of, starting_centres
 from covey.cluster.kmeans import nearest_centres
 from covey.engine.checks import RandomState, check_integer, check_number, generator
-from covey.engine.jit import frozen, inline, kernel
+from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
 from covey.engine.simd import F64, fma, highest, load, minimum, splat, store, total, where
@@ -206,7 +206,7 @@ def _memberships(block: Block, centres: np.ndarray, m: float) -> np.ndarray:
     return result
 
 
-@inline
+@lean
 def _share_out(strips: np.ndarray, s: int, centres: np.ndarray, m: float, shares: np.ndarray) -> Any:
     """A strip's memberships before they are normalised: 1 for the nearest centre, so that none overflows.
 
@@ -268,7 +268,8 @@ def _add_pull(
             squares += power
             if m != 2:
                 log_power = where(weight > 0.0, (load(shares, (1, c, 0), WIDTH) - log_whole) * m, -np.inf)
-                if (largest := highest(log_power)) > log_units[c]:
+                largest = highest(log_power)
+                if largest > log_units[c]:
                     for j in range(d + 1):
                         store(sums, (c, j, 0), load(sums, (c, j, 0), F64) * math.exp(log_units[c] - largest))
                     log_units[c] = largest
@@ -283,7 +284,7 @@ def _add_pull(
         totals[_SQUARED_MEMBERSHIPS] += total(squares * weight)
 
 
-@inline
+@lean
 def _add_weighted(
     strips: np.ndarray, s: int, centres: np.ndarray, c: int, shares: np.ndarray, sums: np.ndarray
 ) -> None:

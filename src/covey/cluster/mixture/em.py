@@ -115,7 +115,7 @@ class EM:
             moments, log_likelihood = self.rows.reduce(moments_of, frozen(origins), self.diagonal, source)
             counts, shifts, covariances, variances = _central(moments, d, self.diagonal)
             origins = origins + shifts
-            # Moments about a distant origin lose digits when centred. They are then taken again, about the mean.
+            # Moments about a distant origin lose digits when centred. So take them again, about the mean.
             if (shifts * shifts <= 1e4 * (variances + self.floor)).all():
                 break
         n = counts.sum()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.engine.jit import inline, kernel, summing_kernel
+from covey.engine.jit import kernel, lean, summing_kernel
 from covey.engine.simd import (
     F64,
     bits,
@@ -66,7 +66,7 @@ def expect(
         store(summary, (s, LABEL, 0), label)
 
 
-@inline
+@lean
 def _squared_mahalanobis(
     strips: np.ndarray, s: int, means: np.ndarray, whiteners: np.ndarray, c: int, deviations: np.ndarray
 ) -> Any:
@@ -136,7 +136,7 @@ def add_moments(
                 count = 0
 
 
-@inline
+@lean
 def _add_squares(batch: np.ndarray, count: int, moments: np.ndarray, c: int) -> None:
     for j in range(len(batch)):
         first = second = splat(0.0, F64)
@@ -147,7 +147,7 @@ def _add_squares(batch: np.ndarray, count: int, moments: np.ndarray, c: int) -> 
         moments[c, 1, j] += total(second)
 
 
-@inline
+@lean
 def _add_products(batch: np.ndarray, count: int, moments: np.ndarray, c: int) -> None:
     """The upper triangle of ``batch @ batch.T``, three rows by three at a time."""
     for a in range(0, len(batch), 3):
@@ -165,7 +165,7 @@ def _add_products(batch: np.ndarray, count: int, moments: np.ndarray, c: int) ->
                 moments[c, a + 2, b + j] += total(bottom[j])
 
 
-@inline
+@lean
 def _add_three(left: Any, right: Any, sums: Any) -> Any:
     return fma(left, right[0], sums[0]), fma(left, right[1], sums[1]), fma(left, right[2], sums[2])
 
