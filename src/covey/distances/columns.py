@@ -1,7 +1,9 @@
 """Arrays and data frames as columns of numbers or of categories."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,7 +20,7 @@ class Column:
     name: str | int
     kind: str
     values: np.ndarray
-    levels: list[str] | None = None
+    levels: list[Any] | None = None
 
     def numbers(self) -> np.ndarray:
         """The column as numbers, which text may spell."""
@@ -26,26 +28,33 @@ class Column:
             return self.values
         try:
             return _look_up(np.array(self.levels, dtype=np.float64), self.values)
-        except ValueError:
+        except (TypeError, ValueError):
             raise ValueError(
                 f"Column {self.name!r} holds categories where numbers are needed. "
-                "Use metric='gower' or KPrototypes for mixed tables, with that column as nominal."
+                "Treat it as nominal with metric='gower', or as categorical in KPrototypes."
             ) from None
 
     def categories(self) -> "Column":
         """The column with each distinct number as a level."""
         if self.levels is not None:
             return self
-        distinct = np.unique(self.values)
-        distinct = distinct[~np.isnan(distinct)]
-        codes = np.where(np.isnan(self.values), np.nan, np.searchsorted(distinct, self.values))
-        return Column(self.name, self.kind, codes, [_level(value) for value in distinct.tolist()])
+        distinct, codes = _distinct(self.values)
+        whole = bool if self.kind == "asymmetric" else int
+        levels = [whole(value) if value.is_integer() else value for value in distinct.tolist()]
+        return Column(self.name, self.kind, codes, levels)
 
-    def codes(self, levels: list[str]) -> np.ndarray:
-        """Positions in `levels`. Other values get positions of their own beyond the last."""
+    def level_names(self) -> list[str] | None:
+        """The levels as a model stores them."""
+        return None if self.levels is None else [level_name(level) for level in self.levels]
+
+    def codes(self, names: list[str]) -> np.ndarray:
+        """Positions among the levels with these `names`. Others get positions of their own beyond the last."""
         own = self.categories()
-        position = {level: at for at, level in enumerate(levels)}
-        table = [position.setdefault(level, len(position)) for level in own.levels or []]
+        own_names = own.level_names() or []
+        if own_names == names:
+            return own.values
+        position = {name: at for at, name in enumerate(names)}
+        table = [position.setdefault(name, len(position)) for name in own_names]
         return _look_up(np.array(table, dtype=np.float64), own.values)
 
 
@@ -114,11 +123,29 @@ def is_frame(X: Any) -> bool:
     return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
 
 
+def require_finite(values: np.ndarray) -> None:
+    """Refuse values whose squares would overflow. NaN is a gap, and passes."""
+    if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > 1e150:
+        raise ValueError("The table holds infinity or a value beyond 1e150. Rescale it, or make it NaN.")
+
+
 def take_rows(X: Any, rows: np.ndarray) -> np.ndarray:
     """Some rows as they were given: float64 if they are all numbers, and otherwise objects."""
     part = nw.from_native(X, eager_only=True)[rows].rows() if is_frame(X) else _as_array(X)[rows]
-    cells = np.array(part, dtype=object)
-    return cells.astype(np.float64) if all(issubclass(t, Real) for t in set(map(type, cells.flat))) else cells
+    return tighten(np.array(part, dtype=object))
+
+
+def tighten(cells: np.ndarray) -> np.ndarray:
+    """An array of objects as float64, if they are all numbers."""
+    numbers = all(issubclass(kind, Real) for kind in set(map(type, cells.flat)))
+    return cells.astype(np.float64) if numbers else cells
+
+
+def level_name(cell: Any) -> str:
+    """The name of a category, the same for 1, 1.0 and True."""
+    if isinstance(cell, Integral | np.bool_) or (isinstance(cell, float | np.floating) and cell.is_integer()):
+        return str(int(cell))
+    return str(cell)
 
 
 def from_cells(name: str | int, cells: np.ndarray) -> Column:
@@ -129,15 +156,34 @@ def from_cells(name: str | int, cells: np.ndarray) -> Column:
         elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
         return Column(name, "numeric", elapsed / np.timedelta64(1, "s"))
     items = cells.tolist()
-    known = [cell for cell in dict.fromkeys(items) if not _is_gap(cell)]
-    if all(isinstance(cell, Real | np.bool_) for cell in known):
-        is_flag = bool(known) and all(isinstance(cell, bool | np.bool_) for cell in known)
-        kind, levels, value = "asymmetric" if is_flag else "numeric", None, {c: float(c) for c in known}
+    kinds = set(map(type, items)) - {type(None)}
+    if kinds <= {int, float}:
+        return Column(name, "numeric", np.array(items, dtype=np.float64))
+    if not all(issubclass(kind, Hashable) for kind in kinds):
+        raise TypeError(f"In column {name!r}, each argument must be a string or a number, not a collection.")
+    position = {cell: at for at, cell in enumerate(dict.fromkeys(items))}
+    distinct = _from_distinct(name, list(position))
+    return replace(
+        distinct, values=distinct.values[np.fromiter(map(position.get, items), np.intp, len(items))]
+    )
+
+
+def _from_distinct(name: str | int, cells: list[Any]) -> Column:
+    """The column of a few Python objects: flags, numbers, dates, or else categories in the order of their names."""
+    known = [cell for cell in cells if not _is_gap(cell)]
+    kinds = set(map(type, known))
+    levels = None
+    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
+        kind = "asymmetric" if kinds and kinds <= {bool, np.bool_} else "numeric"
+        value = {cell: float(cell) for cell in known}
+    elif all(issubclass(kind, date) for kind in kinds):
+        kind, value = "numeric", {cell: _seconds(cell) for cell in known}
     else:
-        kind, levels = "nominal", sorted({_level(cell) for cell in known})
-        position = {level: at for at, level in enumerate(levels)}
-        value = {cell: position[_level(cell)] for cell in known}
-    return Column(name, kind, np.array([value.get(cell, np.nan) for cell in items], np.float64), levels)
+        by_name = dict(sorted({level_name(cell): cell for cell in known}.items()))
+        position = {level: at for at, level in enumerate(by_name)}
+        kind, levels = "nominal", list(by_name.values())
+        value = {cell: position[level_name(cell)] for cell in known}
+    return Column(name, kind, np.array([value.get(cell, np.nan) for cell in cells], np.float64), levels)
 
 
 def _from_series(name: str | int, series: Any) -> Column:
@@ -148,10 +194,10 @@ def _from_series(name: str | int, series: Any) -> Column:
     column = from_cells(name, series.to_numpy())
     if dtype not in (nw.Categorical, nw.Enum):
         return column
-    levels = [_level(level) for level in series.cat.get_categories().to_list()]
-    return Column(
-        name, "ordinal" if nw.is_ordered_categorical(series) else "nominal", column.codes(levels), levels
-    )
+    if not nw.is_ordered_categorical(series):
+        return replace(column.categories(), kind="nominal")
+    levels = series.cat.get_categories().to_list()
+    return Column(name, "ordinal", column.codes([level_name(level) for level in levels]), levels)
 
 
 def _as_array(X: Any) -> np.ndarray:
@@ -171,11 +217,25 @@ def _is_gap(cell: Any) -> bool:
     return cell is None or not (isinstance(same, bool | np.bool_) and same)
 
 
-def _level(cell: Any) -> str:
-    """The name of a category, the same for 1, 1.0 and True."""
-    if isinstance(cell, Real | np.bool_) and float(cell).is_integer():
-        return str(int(cell))  # type: ignore[arg-type]
-    return str(cell)
+def _seconds(moment: date) -> float:
+    """Since 1970. A moment without a time zone is read as UTC."""
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time())
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers in rising order, and each value's position among them."""
+    if (
+        values.min() >= 0
+        and values.max() < len(values)
+        and ((whole := values.astype(np.intp)) == values).all()
+    ):
+        seen = np.bincount(whole) > 0  # codes can be counted, which is far faster than sorting
+        return np.flatnonzero(seen).astype(np.float64), values if seen.all() else (seen.cumsum() - 1.0)[whole]
+    distinct = np.unique(values)
+    distinct = distinct[~np.isnan(distinct)]
+    return distinct, np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
 
 
 def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:

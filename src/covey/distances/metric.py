@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey.distances import tiles
-from covey.distances.columns import Columns
+from covey.distances.columns import Columns, require_finite
 from covey.distances.precomputed import check_distances
 from covey.distances.variables import Variable
 from covey.engine.checks import check_choice, check_number
@@ -33,7 +33,6 @@ METRICS = (
     "precomputed",
 )
 _GOWER_KINDS = {"nominal": tiles.NOMINAL, "asymmetric": tiles.ASYMMETRIC}
-_LARGEST_VALUE = 1e150  # its square is finite
 
 
 def metric_name(metric: "str | Metric") -> str:
@@ -154,8 +153,7 @@ class Metric:
             values = np.column_stack([columns[at].numbers() for at in kept.tolist()])
         else:
             values = columns.numbers()
-        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _LARGEST_VALUE:
-            raise ValueError("The table holds infinity or a value beyond 1e150. Rescale it, or make it NaN.")
+        require_finite(values)
         if self.name == "binary":
             values = np.abs(np.sign(values))
         if self.origin.any():

@@ -54,17 +54,17 @@ class Variable:
             return cls(kind)
         if kind == "nominal":
             column = column.categories()
-            return cls(kind, column.levels, shares=None if groups is None else _shares(column, groups))
+            return cls(kind, column.level_names(), shares=None if groups is None else _shares(column, groups))
         if kind == "asymmetric":
             if len(column.levels or []) > 2:
                 raise ValueError(
                     f"Column {column.name!r} has over two levels: make it nominal, not asymmetric."
                 )
             seen = np.unique(column.values[~np.isnan(column.values)])
-            return cls(kind, column.levels, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
-        levels = column.levels if column.kind == kind == "ordinal" else None
-        if kind == "ordinal" and column.kind == "nominal":
-            levels = column.levels
+            return cls(
+                kind, column.level_names(), absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0
+            )
+        levels = column.level_names() if kind == "ordinal" else None
         values = column.numbers() if levels is None else column.values
         if np.isinf(values).any():
             raise ValueError(f"Column {column.name!r} holds infinity. Replace it with a number or NaN.")

@@ -1,0 +1,138 @@
+"""The k-prototypes estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from covey.cluster.base import check_weights
+from covey.cluster.kprototypes.layout import Layout, levels_of, read_categories, survey_partitions
+from covey.cluster.kprototypes.prototypes import label, measure
+from covey.cluster.kprototypes.solve import fit_rows
+from covey.distances.columns import Columns
+from covey.distances.estimator import check_columns, record_columns, require_same_width
+from covey.engine.checks import RandomState, check_integer
+from covey.engine.rows import Block, LocalRows, Rows, is_dask
+
+
+class KPrototypes(ClusterMixin, BaseEstimator):
+    """Clusters of a table with numbers and categories (Huang, 1998). With categories alone it is k-modes.
+
+    A row costs its squared distance to a prototype's means, plus `gamma` for each category that differs from
+    the prototype's mode. A missing value costs nothing. Numbers are not scaled. `X` may be an array, a list of
+    rows, a data frame, or a Dask array or data frame, for which labels are lazy.
+
+    Parameters
+    ----------
+    n_clusters : int
+    gamma : float, optional
+        By default the numbers' mean variance over the categories' mean Gini impurity.
+    categorical : column names, positions, a mask or "all", optional
+        By default every column of text, flags or a categorical type.
+    n_init : int
+        Starts to try. On a large table they run on a sample, and the best are finished on all the rows.
+    max_iter, random_state, n_jobs
+        The most passes for one start, the seed, and the number of threads.
+
+    Attributes
+    ----------
+    cluster_centers_ : the prototypes, in the table's own columns and levels.
+    prototypes_ : the same as means and codes, which are positions in `categories_`.
+    categorical_, categories_ : the positions of the categorical columns, and the levels of each.
+    inertia_ : squared distances plus `gamma_` times mismatches.
+    labels_, gamma_, n_iter_
+
+    >>> rows = [[0, "a"], [1, "a"], [2, None], [10, "b"], [11, "b"], [12, "b"]]
+    >>> KPrototypes(2, random_state=0).fit(rows).cluster_centers_
+    array([[1.0, 'a'],
+           [11.0, 'b']], dtype=object)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        gamma: float | None = None,
+        categorical: Any = None,
+        *,
+        n_init: int = 10,
+        max_iter: int = 300,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.gamma = gamma
+        self.categorical = categorical
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the prototypes of `X`."""
+        k = check_integer("n_clusters", self.n_clusters)
+        columns = self._columns(X, None)
+        if is_dask(X):
+            layout, categories = survey_partitions(X, columns, self.categorical), None
+        else:
+            categories = read_categories(columns, self.categorical)
+            layout = Layout.merge(columns, [levels_of(categories)])
+        self.prototypes_, self.labels_, self.inertia_, self.n_iter_ = fit_rows(
+            self._rows(X, columns, layout, sample_weight, categories),
+            [len(levels) for levels in layout.levels.values()],
+            k,
+            self.gamma,
+            self.random_state,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+        )
+        record_columns(self, layout.width, layout.names)
+        self._layout, self.gamma_ = layout, self.prototypes_.gamma
+        self.categorical_ = np.array(list(layout.levels), dtype=np.intp)
+        self.categories_ = [list(levels.values()) for levels in layout.levels.values()]
+        self.cluster_centers_ = layout.decode(self.prototypes_.points)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Each row's nearest prototype. A level not seen in `fit` differs from all of them."""
+        return self._new_rows(X).apply(label, self.prototypes_.points, self.prototypes_.penalties)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the cost of `X`, so that more is better."""
+        rows = self._new_rows(X, sample_weight)
+        return -float(rows.reduce(_cost, self.prototypes_.points, self.prototypes_.penalties))
+
+    def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:
+        check_is_fitted(self)
+        columns = self._columns(X, self._layout.names)
+        require_same_width(self, columns)
+        return self._rows(X, columns, self._layout, sample_weight)
+
+    def _columns(self, X: Any, names: list[str] | None) -> Columns:
+        """The table, or for a Dask collection a row that stands for its columns."""
+        if is_dask(X):
+            row = np.zeros((1, *X.shape[1:]))
+            if hasattr(X, "columns"):
+                import pandas as pd
+
+                return Columns(pd.DataFrame(row, columns=X.columns), names)
+            return Columns(row)
+        return check_columns(self, X, names, mixed=True)
+
+    def _rows(self, X: Any, columns: Columns, layout: Layout, weight: Any, categories: Any = None) -> Rows:
+        if is_dask(X):
+            from covey.engine.distributed import DaskRows
+
+            return DaskRows(X, weight, layout.encode, layout.width)
+        return LocalRows(
+            layout.encode(columns, categories), check_weights(weight, columns.shape[0]), self.n_jobs
+        )
+
+
+def _cost(block: Block, points: np.ndarray, penalties: np.ndarray) -> float:
+    return (block.weight * measure(block.X, points, penalties)[1]).sum()

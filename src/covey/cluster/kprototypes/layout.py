@@ -1,0 +1,92 @@
+"""Which columns of a table are categories, which levels they have, and rows as the kernels see them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.distances.columns import Column, Columns, level_name, require_finite, tighten
+from covey.engine.jit import frozen
+
+Levels = dict[int, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table of `width` columns. `levels` maps each category's position to its levels, by name."""
+
+    width: int
+    names: list[str] | None
+    levels: Levels
+
+    @classmethod
+    def merge(cls, header: Columns, surveys: list[Levels]) -> "Layout":
+        """Levels from all the parts of a table, in the order of their names."""
+        levels: Levels = {at: {} for survey in surveys for at in survey}
+        for survey in surveys:
+            for at, found in survey.items():
+                levels[at] |= found
+        in_order = {at: dict(sorted(levels[at].items())) for at in sorted(levels)}
+        return cls(header.shape[1], header.names, in_order)
+
+    @property
+    def order(self) -> list[int]:
+        """The columns as the kernels see them: numbers first."""
+        return [*(at for at in range(self.width) if at not in self.levels), *self.levels]
+
+    def encode(self, X: Any, categories: dict[int, Column] | None = None) -> np.ndarray:
+        """Numbers and then codes. An unseen level matches none. `categories` are columns already read."""
+        columns = X if isinstance(X, Columns) else Columns(X, self.names)
+        turned = np.empty(columns.shape[::-1])
+        for to, at in enumerate(self.order):
+            column = (categories or {}).get(at) or columns[at]
+            turned[to] = column.codes(list(self.levels[at])) if at in self.levels else column.numbers()
+        require_finite(turned)
+        return frozen(turned.T)
+
+    def decode(self, points: np.ndarray) -> np.ndarray:
+        """Prototypes with the table's own columns and levels."""
+        cells = points[:, np.argsort(self.order)].astype(object)
+        for at, levels in self.levels.items():
+            values = list(levels.values()) or [None]
+            cells[:, at] = [values[int(code)] for code in cells[:, at]]
+        return tighten(cells)
+
+
+def read_categories(columns: Columns, categorical: Any) -> dict[int, Column]:
+    """The columns that `categorical` names, or if it is None, those that do not hold numbers."""
+    width = columns.shape[1]
+    if categorical is None:
+        return {at: column.categories() for at, column in enumerate(columns) if column.kind != "numeric"}
+    keys = [categorical] if np.isscalar(categorical) else list(categorical)
+    if keys == ["all"] and "all" not in (columns.names or []):
+        keys = list(range(width))
+    elif keys and all(isinstance(key, bool | np.bool_) for key in keys):
+        keys = np.flatnonzero(columns.spread("A categorical mask", keys, False)).tolist()
+    return {at: columns[at].categories() for at in map(columns.position, keys)}
+
+
+def levels_of(categories: dict[int, Column]) -> Levels:
+    """The levels of these columns."""
+    return {
+        at: {level_name(level): level for level in column.levels or []} for at, column in categories.items()
+    }
+
+
+def survey_partitions(X: Any, header: Columns, categorical: Any) -> Layout:
+    """The layout of a Dask collection, from one pass over its partitions."""
+    import dask
+
+    parts = X.to_delayed() if hasattr(X, "columns") else X.rechunk({1: -1}).to_delayed().ravel()
+    surveys = dask.compute(*(dask.delayed(_survey)(part, categorical) for part in parts))
+    surveys = [survey for survey in surveys if survey is not None]
+    layout = Layout.merge(header, surveys)
+    if any(
+        len(survey) < len(layout.levels) for survey in surveys
+    ):  # some part saw only numbers or gaps there
+        return survey_partitions(X, header, list(layout.levels))
+    return layout
+
+
+def _survey(part: Any, categorical: Any) -> Levels | None:
+    return levels_of(read_categories(Columns(part), categorical)) if len(part) else None

@@ -1,0 +1,125 @@
+"""Huang's alternation: give each row to its nearest prototype, then move prototypes to means and modes."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.cluster.base import too_few_distinct
+from covey.cluster.kprototypes.prototypes import measure
+from covey.engine.jit import frozen, kernel
+from covey.engine.progress import Progress
+from covey.engine.rows import Block, Rows
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What stays the same throughout a fit.
+
+    A cluster's tally starts with its weight. Column j's part runs from ``slots[j]`` to ``slots[j + 1]``: for a
+    number, the weight of the rows that have it and their sum; for a category, the weight of each level.
+    Sums are taken from `typical`, the whole table's prototype, which also stands in where a cluster has no
+    value. That keeps the digits of columns far from zero.
+    """
+
+    slots: np.ndarray
+    typical: np.ndarray
+    penalties: np.ndarray
+
+    def fill_gaps(self, rows: np.ndarray) -> np.ndarray:
+        """Rows made fit to be prototypes."""
+        return np.where(np.isnan(rows), self.typical, rows)
+
+    def centre(self, tallies: np.ndarray) -> np.ndarray:
+        """The prototypes of clusters with these tallies. Of tied levels the first is the mode."""
+        points = np.empty((len(tallies), len(self.typical)))
+        _centre(frozen(tallies), self.slots, self.typical, len(self.penalties), points)
+        return points
+
+
+class Solution(NamedTuple):
+    """Prototypes as kernels see them, with their cost."""
+
+    points: np.ndarray
+    cost: float
+    n_iter: int
+
+
+def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> Solution:
+    """Alternate until nothing moves. A cluster that empties starts again from the dearest row."""
+    n_iter = 0
+    with Progress("k-prototypes", max_iter) as progress:
+        while True:
+            tallies, cost = rows.reduce(tally, points, problem)
+            if not tallies[:, 0].all():
+                dearest = rows.reduce(dearest_rows, points, problem, 1, merge=stack)
+                if dearest[:, -1].max(initial=0) == 0:
+                    raise too_few_distinct(len(points), np.count_nonzero(tallies[:, 0]), rows.n_rows)
+                points = points.copy()
+                points[tallies[:, 0].argmin()] = problem.fill_gaps(dearest[dearest[:, -1].argmax(), :-2])
+                continue
+            moved = problem.centre(tallies)
+            if n_iter == max_iter or (moved == points).all():
+                return Solution(points, float(cost), n_iter)
+            points, n_iter = moved, n_iter + 1
+            progress.reach(n_iter)
+
+
+def tally(block: Block, points: np.ndarray, problem: Problem) -> tuple[np.ndarray, float]:
+    """Each cluster's tally, and the cost of the block."""
+    labels, costs = measure(block.X, points, problem.penalties)
+    tallies = np.zeros((len(points), problem.slots[-1]))
+    constants = frozen(problem.slots, np.int64), frozen(problem.typical), len(problem.penalties)
+    return tallies, _tally(block.X, block.weight, labels, costs, *constants, tallies)
+
+
+def dearest_rows(block: Block, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
+    """The `count` rows that cost most, in row order, each followed by its weight and its cost."""
+    costs = measure(block.X, points, problem.penalties)[1] * (block.weight > 0)
+    rows = largest(costs, count)
+    return np.column_stack([block.X[rows], block.weight[rows], costs[rows]])
+
+
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` largest positive values, in order. Of tied ones the first are taken."""
+    bar = np.partition(values, -count)[-count] if count < len(values) else 0
+    above = np.flatnonzero(values > bar)
+    return np.union1d(above, np.flatnonzero(values == bar)[: count - len(above)]) if bar > 0 else above
+
+
+def stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Merge two blocks' rows."""
+    return np.concatenate([a, b])
+
+
+@kernel
+def _tally(
+    X: Any, weight: Any, labels: Any, costs: Any, slots: Any, typical: Any, n_categories: int, tallies: Any
+) -> float:
+    n_numbers, d, cost = np.uintp(X.shape[1] - n_categories), np.uintp(X.shape[1]), 0.0
+    for i in range(len(X)):
+        cluster, w = np.uintp(labels[i]), weight[i]
+        cost += w * costs[i]
+        tallies[cluster, 0] += w
+        for j in range(n_numbers):
+            if not np.isnan(X[i, j]):
+                tallies[cluster, np.uintp(slots[j])] += w
+                tallies[cluster, np.uintp(slots[j] + 1)] += w * (X[i, j] - typical[j])
+        for j in range(n_numbers, d):
+            if not np.isnan(X[i, j]):
+                tallies[cluster, np.uintp(slots[j] + np.int64(X[i, j]))] += w
+    return cost
+
+
+@kernel
+def _centre(tallies: Any, slots: Any, typical: Any, n_categories: int, points: Any) -> None:
+    for cluster in range(len(points)):
+        for j in range(len(typical)):
+            point, most = typical[j], 0.0
+            if j >= len(typical) - n_categories:
+                for slot in range(slots[j], slots[j + 1]):
+                    if tallies[cluster, slot] > most:
+                        point, most = slot - slots[j], tallies[cluster, slot]
+            elif tallies[cluster, slots[j]] > 0:
+                point += tallies[cluster, slots[j] + 1] / tallies[cluster, slots[j]]
+            points[cluster, j] = point

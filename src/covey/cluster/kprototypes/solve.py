@@ -1,0 +1,200 @@
+"""A whole k-prototypes fit: estimate gamma, try starts on a sample, and finish the best on all the rows.
+
+The sample depends on the rows and the seed alone, so the answer is the same however the rows are split up.
+"""
+
+import operator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.cluster.kprototypes.lloyd import Problem, Solution, dearest_rows, largest, lloyd, stack, tally
+from covey.cluster.kprototypes.prototypes import Prototypes, join, label, measure
+from covey.engine.checks import RandomState, check_integer, check_number, generator
+from covey.engine.jit import frozen
+from covey.engine.rows import Block, LocalRows, Rows
+
+_SAMPLE_ROWS = 4096
+_ROUNDING = 1e-10  # costs this close are tied
+_RIVALS = 3  # starts that are finished on all the rows, if their costs on the sample are close
+_CLOSE = 0.01
+
+
+class PrototypeFit(NamedTuple):
+    """The prototypes, each row's cluster, and squared distances plus gamma times mismatches."""
+
+    prototypes: Prototypes
+    labels: np.ndarray
+    inertia: float
+    n_iter: int
+
+
+def kprototypes(
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    k: int,
+    gamma: float | None = None,
+    random_state: RandomState = 0,
+    *,
+    weights: np.ndarray | None = None,
+    n_init: int = 10,
+    n_jobs: int | None = None,
+) -> PrototypeFit:
+    """Cluster rows of `numbers` (NaN for a gap) and of `codes` from 0 (-1 for a gap).
+
+    `weights` has one number for each category. To weight a number, multiply it by the root of its weight.
+
+    >>> kprototypes(np.array([[0.0], [1], [8], [9]]), np.array([[0], [0], [1], [0]]), 2, gamma=1).inertia
+    2.0
+    """
+    n_levels = (codes.max(axis=0) + 1).tolist()
+    return fit_rows(join(numbers, codes, n_jobs), n_levels, k, gamma, random_state, weights, n_init)
+
+
+def fit_rows(
+    rows: Rows,
+    n_levels: list[int],
+    k: int,
+    gamma: float | None,
+    random_state: RandomState,
+    weights: np.ndarray | None = None,
+    n_init: int = 10,
+    max_iter: int = 300,
+) -> PrototypeFit:
+    """Cluster `rows`, whose last columns are codes below `n_levels`. On Dask the labels are lazy."""
+    rng, n_numbers = generator(random_state), rows.n_columns - len(n_levels)
+    weights = np.ones(len(n_levels)) if weights is None else np.asarray(weights, dtype=np.float64)
+    if weights.shape != (len(n_levels),):
+        raise ValueError(f"weights must have one number for each of the {len(n_levels)} categories.")
+    n_init, max_iter = check_integer("n_init", n_init), check_integer("max_iter", max_iter)
+    size = max(_SAMPLE_ROWS, 64 * k)
+    whole = rows.n_rows <= 2 * size
+    sample = _local(rows.reduce(_weighted_rows, merge=stack) if whole else _draw(rows, size, rng))
+
+    slots = frozen(np.cumsum([1, *[2] * n_numbers, *n_levels]), np.int64)
+    problem = Problem(slots, frozen(_typical(sample.X, n_numbers)), frozen(weights))
+    gamma = _estimate_gamma(rows, problem) if gamma is None else check_number("gamma", gamma, minimum=0)
+    problem = replace(problem, penalties=frozen(gamma * weights))
+
+    if not whole:  # a sample misses small groups far away, so add the rows that a first fit serves worst
+        dearest = rows.reduce(dearest_rows, _seed(sample, problem, k, rng), problem, size // 16, merge=stack)
+        dearest = dearest[largest(dearest[:, -1], size // 16), :-1]
+        sample = _local(stack(np.column_stack([sample.X, sample.weight]), dearest))
+    starts = [_try_start(sample, problem, k, rng, max_iter) for _ in range(n_init)]
+    finished = [
+        lloyd(rows, problem, _by_first_row(sample, problem, start.points, k), max_iter)
+        for start in _best(starts, 1 if whole else _RIVALS)
+    ]
+    points, cost, n_iter = _best(finished, 1)[0]
+    n_iter += _best(starts, 1)[0].n_iter if whole else 0
+    prototypes = Prototypes(points[:, :n_numbers], points[:, n_numbers:].astype(np.int64), gamma, weights)
+    return PrototypeFit(prototypes, rows.apply(label, points, problem.penalties), cost, max(n_iter, 1))
+
+
+def _local(table: np.ndarray) -> LocalRows:
+    """Rows from a table whose last column is their weight."""
+    if not len(table):
+        raise ValueError("sample_weight must have no negative weight, and not every weight may be zero.")
+    return LocalRows(frozen(table[:, :-1]), frozen(table[:, -1]), n_jobs=1)
+
+
+def _weighted_rows(block: Block) -> np.ndarray:
+    return np.column_stack([block.X, block.weight])[block.weight > 0]
+
+
+def _draw(rows: Rows, size: int, rng: np.random.Generator) -> np.ndarray:
+    """One row from each of `size` runs of equal weight, followed by the weight that it stands for."""
+    masses = rows.reduce(_mass, merge=operator.or_)
+    edges = np.cumsum([0, *masses.values()])
+    marks = (np.arange(size) + rng.random(size)) / size * edges[-1]
+    shares = np.split(marks, np.searchsorted(marks, edges[1:-1]))
+    by_block = {start: share - edge for start, share, edge in zip(masses, shares, edges, strict=False)}
+    drawn = rows.reduce(_marked_rows, by_block, merge=stack)
+    return np.column_stack([drawn, np.full(len(drawn), edges[-1] / size)])
+
+
+def _mass(block: Block) -> dict[int, float]:
+    return {block.start: block.weight.sum()}
+
+
+def _marked_rows(block: Block, marks: dict[int, np.ndarray]) -> np.ndarray:
+    mass = np.cumsum(block.weight)
+    return block.X[np.searchsorted(mass, marks[block.start][marks[block.start] < mass[-1]], "right")]
+
+
+def _typical(X: np.ndarray, n_numbers: int) -> np.ndarray:
+    """Each number's lower median and each category's mode: values that occur, so sums from them stay exact."""
+    middle = np.maximum(np.count_nonzero(X == X, axis=0) - 1, 0) // 2
+    typical = np.nan_to_num(np.sort(X, axis=0)[middle, np.arange(X.shape[1])])
+    for j in range(n_numbers, X.shape[1]):
+        typical[j] = np.bincount(X[X[:, j] >= 0, j].astype(np.intp), minlength=1).argmax()
+    return typical
+
+
+def _estimate_gamma(rows: Rows, problem: Problem) -> float:
+    """The numbers' mean variance over the categories' mean Gini impurity, as R's clustMixType has it.
+
+    Both kinds of column then count alike, whatever the unit. Without spread in either, it is 1.
+    """
+    n_numbers = rows.n_columns - len(problem.penalties)
+    if not 0 < n_numbers < rows.n_columns:
+        return 1.0
+    totals, squares = rows.reduce(_moments, problem)
+    parts = np.split(totals, problem.slots[:-1])[1:]
+    variances = [
+        (square - total**2 / weight) / max(weight - 1, weight / 2)
+        for (weight, total), square in zip(parts, squares, strict=False)
+        if weight > 0
+    ]
+    impurities = [1 - ((part / part.sum()) ** 2).sum() for part in parts[n_numbers:] if part.any()]
+    if sum(variances) <= 0 or sum(impurities) <= 0:
+        return 1.0
+    return float(np.mean(variances) / np.mean(impurities))
+
+
+def _moments(block: Block, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    n_numbers = block.X.shape[1] - len(problem.penalties)
+    squares = np.fmax((block.X[:, :n_numbers] - problem.typical[:n_numbers]) ** 2, 0)
+    return tally(block, problem.typical[None], problem)[0][0], np.einsum("i,ij->j", block.weight, squares)
+
+
+def _seed(sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ under this cost: `k` rows, or fewer if they leave nothing to pay."""
+    points: list[np.ndarray] = []
+    costs, mass = np.full(sample.n_rows, np.inf), np.cumsum(sample.weight)
+    while len(points) < k and mass[-1] > 0:
+        marks = (1 - rng.random(2 + int(np.log(k)) if points else 1)) * mass[-1]
+        trials = problem.fill_gaps(sample.X[np.searchsorted(mass, marks)])
+        after = np.minimum(measure(sample.X, trials, problem.penalties, every=True), costs)
+        totals = np.einsum("ti,i->t", after, sample.weight)
+        best = np.argmax(totals <= totals.min() * (1 + _ROUNDING))
+        points.append(trials[best])
+        costs = after[best]
+        mass = np.cumsum(sample.weight * costs)
+    return np.array(points)
+
+
+def _try_start(
+    sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator, max_iter: int
+) -> Solution:
+    points = _seed(sample, problem, k, rng)
+    return lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0.0, 0)
+
+
+def _best(solutions: list[Solution], count: int) -> list[Solution]:
+    """Up to `count` solutions with different costs that are close to the lowest. Of tied ones, the first."""
+    lowest, chosen = min(solution.cost for solution in solutions), []
+    while len(chosen) < count and solutions:
+        bar = min(solution.cost for solution in solutions) * (1 + _ROUNDING)
+        if bar > lowest * (1 + _CLOSE):
+            break
+        chosen.append(next(solution for solution in solutions if solution.cost <= bar))
+        solutions = [solution for solution in solutions if solution.cost > bar]
+    return chosen
+
+
+def _by_first_row(sample: LocalRows, problem: Problem, points: np.ndarray, k: int) -> np.ndarray:
+    """`k` prototypes in the order of their first rows. Any that are lacking start empty, for `lloyd` to fill."""
+    order = list(dict.fromkeys(measure(sample.X, points, problem.penalties)[0].astype(np.intp).tolist()))
+    return points[order + order[:1] * (k - len(order))]
