@@ -1,0 +1,1 @@
+"""Conceptual clustering: clusters that are short rules over the original columns."""

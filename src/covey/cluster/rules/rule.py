@@ -1,0 +1,78 @@
+"""Rules over a table's original columns, as they are stored and applied."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from covey.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A test of one column, and its wording.
+
+    A number or date passes if ``bounds[0] <= value < bounds[1]``. A category has no bounds: it passes if
+    it is one of `levels`, or when `negated` if it is not. A gap passes if `gaps` is set.
+    """
+
+    column: str
+    text: str
+    gaps: bool
+    bounds: np.ndarray | None = None
+    levels: tuple[str, ...] = ()
+    negated: bool = False
+
+    def __post_init__(self) -> None:
+        if self.bounds is not None and self.bounds.shape != (2,):
+            raise ValueError(f"The condition on {self.column!r} must have two bounds.")
+
+    def holds(self, table: Table) -> np.ndarray:
+        """Which rows pass."""
+        if self.column not in table.columns:
+            raise ValueError(f"The table lacks the column {self.column!r}, which a rule tests.")
+        if self.bounds is not None:
+            return within(table.numbers(self.column), *self.bounds.tolist(), gaps=self.gaps)
+        listed = table.words(self.column).is_in(pl.Series(self.levels, dtype=pl.String).implode())
+        return (listed != self.negated).fill_null(self.gaps).to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Conditions that must all hold, each on a different column."""
+
+    conditions: tuple[Condition, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def covers(self, table: Table) -> np.ndarray:
+        """Which rows meet the rule."""
+        covered = np.ones(table.n_rows, dtype=bool)
+        for condition in self.conditions:
+            covered &= condition.holds(table)
+        return covered
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """One rule a cluster. Every possible row meets exactly one."""
+
+    rules: tuple[Rule, ...]
+
+    def __post_init__(self) -> None:
+        if not self.rules:
+            raise ValueError("A set of rules cannot be empty.")
+
+    def predict(self, table: Table) -> np.ndarray:
+        """The rule that each row meets."""
+        labels = np.zeros(table.n_rows, dtype=np.int64)
+        for label, rule in enumerate(self.rules[1:], 1):
+            labels += label * rule.covers(table)
+        return labels
+
+
+def within(values: np.ndarray, low: float, high: float, *, gaps: bool) -> np.ndarray:
+    """Which values lie from `low` up to but not at `high`. NaN does if `gaps` is set."""
+    return ~((values < low) | (values >= high)) if gaps else (values >= low) & (values < high)

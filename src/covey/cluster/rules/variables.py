@@ -1,0 +1,176 @@
+"""Columns as the rule learners see them, the limits that they put on columns, and how limits are worded."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from covey.cluster.rules.rule import Condition, Rule, within
+from covey.explain.wording import is_chinese, shorten
+from covey.tables.table import CATEGORIES, Table
+
+MAX_LEVELS = 50  # rarer levels are never named
+_ENGLISH = {
+    "and": " and ",
+    "all": "all rows",
+    "in": "{} in {{{}}}",
+    "not in": "{} not in {{{}}}",
+    "missing": "{} is missing",
+    "present": "{} is not missing",
+    "or missing": "({} or missing)",
+}
+_CHINESE = {
+    "and": " 且 ",
+    "all": "全部记录",
+    "in": "{} 属于 {{{}}}",
+    "not in": "{} 不属于 {{{}}}",
+    "missing": "{} 缺失",
+    "present": "{} 不缺失",
+    "or missing": "({} 或缺失)",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """The values of a variable that pass: from `low` to below `high`, or the `allowed` level codes."""
+
+    gaps: bool
+    low: float = -math.inf
+    high: float = math.inf
+    allowed: np.ndarray | None = None
+
+    def __and__(self, other: "Limit") -> "Limit":
+        allowed = None if self.allowed is None else self.allowed & other.allowed
+        return Limit(self.gaps and other.gaps, max(self.low, other.low), min(self.high, other.high), allowed)
+
+    def passes(self, values: np.ndarray) -> np.ndarray:
+        """Which of a variable's values pass."""
+        if self.allowed is None:
+            return within(values, self.low, self.high, gaps=self.gaps)
+        return np.append(self.allowed, self.gaps)[values]
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A column of the `kind` "number", "date", "ordered" or "category".
+
+    A category's values are positions in `levels`, followed by a code for any other level and one for a gap.
+    The other kinds are floats with NaN for a gap: days for dates, and positions for ordered words.
+    """
+
+    name: str
+    kind: str
+    values: np.ndarray
+    levels: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Variable":
+        """One column of a table."""
+        dtype = table.frame[name].dtype
+        if table.columns[name].role in CATEGORIES:
+            words = table.words(name).rename("level")
+            counts = words.drop_nulls().value_counts().sort("count", "level", descending=[True, False])
+            levels = sorted(counts["level"][:MAX_LEVELS])
+            other = len(levels)
+            codes = words.replace_strict(levels, range(other), default=other, return_dtype=pl.Int64)
+            codes = np.where(words.is_null().to_numpy(), other + 1, codes.to_numpy())
+            return cls(name, "category", codes, tuple(levels))
+        if isinstance(dtype, pl.Enum):
+            return cls(name, "ordered", table.numbers(name), tuple(dtype.categories))
+        return cls(name, "date" if table.columns[name].role == "date" else "number", table.numbers(name))
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return bool(
+            (self.values > len(self.levels) if self.kind == "category" else np.isnan(self.values)).any()
+        )
+
+    def threshold(self, below: float, above: float) -> float:
+        """The roundest number near the middle of the space between two values, which may be `above` itself.
+
+        >>> age = Variable("age", "number", np.array([]))
+        >>> age.threshold(4.7, 4.8), age.threshold(29.0, 30.0), age.threshold(1712.0, 2480.0)
+        (4.75, 30.0, 2000.0)
+        """
+        quarter = above / 4 - below / 4
+        if quarter == 0 or (above - below == 1 and above.is_integer()):
+            return above
+        middle = below / 2 + above / 2
+        coarsest = -math.floor(math.log10(quarter)) - 2
+        offers = [round(middle * parts) / parts for parts in (1, 24, 1440, 86_400) if self.kind == "date"]
+        offers += [round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 3)]
+        return next((at for at in offers if abs(at - middle) <= quarter and below < at <= above), above)
+
+    def condition(self, limit: Limit, words: Mapping[str, str]) -> Condition:
+        """The limit in the form that is stored."""
+        name = shorten(self.name, 80)
+        if limit.allowed is None:
+            empty, text = limit.low >= limit.high, self._interval(name, limit.low, limit.high, words)
+            allowed = np.append(
+                within(np.arange(len(self.levels)), limit.low, limit.high, gaps=False), limit.gaps
+            )
+        else:
+            allowed = limit.allowed
+            empty, text = not self._met(allowed).any(), self._choice(name, allowed, words)
+        if empty:
+            text = words["missing"].format(name)
+        elif limit.gaps and self._has_gaps:
+            text = words["or missing"].format(text)
+        if self.kind in ("number", "date"):
+            return Condition(self.name, text, limit.gaps, np.array([limit.low, limit.high]))
+        negated = bool(allowed[-1])
+        listed = tuple(
+            level for level, passes in zip(self.levels, allowed, strict=False) if passes != negated
+        )
+        return Condition(self.name, text, limit.gaps, None, listed, negated)
+
+    def _interval(self, name: str, low: float, high: float, words: Mapping[str, str]) -> str:
+        has_low, has_high = math.isfinite(low), math.isfinite(high)
+        if self.kind == "ordered" and (has_low or has_high):
+            inside = [shorten(level, 40) for at, level in enumerate(self.levels) if low <= at < high] or [""]
+            if len(inside) == 1:
+                return f"{name} = {inside[0]}"
+            if has_low and has_high:
+                return f"{inside[0]} ≤ {name} ≤ {inside[-1]}"
+            return f"{name} ≥ {inside[0]}" if has_low else f"{name} ≤ {inside[-1]}"
+        if has_low and has_high:
+            return f"{self._value(low)} ≤ {name} < {self._value(high)}"
+        if has_low or has_high:
+            return f"{name} ≥ {self._value(low)}" if has_low else f"{name} < {self._value(high)}"
+        return words["present"].format(name)
+
+    def _value(self, value: float) -> str:
+        """Every digit of a threshold, so that the text says exactly what is tested."""
+        if self.kind == "date":
+            return str(np.datetime_as_string(np.datetime64(round(value * 86_400e3), "ms"), "auto")).replace(
+                "T", " "
+            )
+        return repr(value).removesuffix(".0")
+
+    def _met(self, allowed: np.ndarray) -> np.ndarray:
+        """`allowed`, without the place for other levels if the table has none."""
+        return allowed if (self.values == len(self.levels)).any() else allowed[:-1]
+
+    def _choice(self, name: str, allowed: np.ndarray, words: Mapping[str, str]) -> str:
+        """The levels that pass or those that do not, whichever list is shorter and complete."""
+        met = self._met(allowed)
+        negated = met[-1] if len(met) == len(allowed) else 2 * met.sum() > len(met)
+        listed = [
+            shorten(level, 40) for level, passes in zip(self.levels, met, strict=False) if passes != negated
+        ]
+        if not listed:
+            return words["present"].format(name)
+        if len(listed) == 1:
+            return f"{name} {'≠' if negated else '='} {listed[0]}"
+        return words["not in" if negated else "in"].format(name, ", ".join(listed))
+
+
+def write_rule(variables: Sequence[Variable], limits: Mapping[int, Limit]) -> Rule:
+    """The rule that puts these limits on the variables at these positions, in the language of their names."""
+    words = _CHINESE if is_chinese([variable.name for variable in variables]) else _ENGLISH
+    conditions = tuple(variables[at].condition(limit, words) for at, limit in limits.items())
+    texts = [condition.text for condition in conditions]
+    return Rule(conditions, words["and"].join(texts) or words["all"])
