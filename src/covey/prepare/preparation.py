@@ -1,52 +1,130 @@
-"""Fit a preparation and replay it."""
+"""From a table to the arrays that are clustered: fitted once, and replayed on any rows."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from covey.engine.checks import check_choice
 from covey.engine.decision import Decision
+from covey.engine.memory import require
+from covey.engine.rows import LocalRows
+from covey.engine.threads import map_ranges
+from covey.prepare import findings
+from covey.prepare.categories import Encoding
+from covey.prepare.gaps import NEIGHBOURS, donor_count, fill_gaps
 from covey.prepare.prepared import Prepared
+from covey.prepare.scaling import METHODS, Scaling, fit_scaling
+from covey.prepare.variables import Choice, choose_variables
+from covey.tables.names import name_key
+from covey.tables.sheet import counted, listed, quoted
 from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
 
+_BATCH_CELLS = 2**19
+_PLACE = re.compile(r"\b(lat|lon|lng|long|latitude|longitude|easting|northing|coord\w*)$|经度|纬度|坐标")
+_SCALES = {
+    "auto": "became z-scores, so that no unit counts for more than another",
+    "zscore": "became z-scores",
+    "minmax": "were scaled to run from 0 to 1",
+    "max": "were divided by their largest absolute value",
+    "meanad": "were centred, and divided by their mean absolute deviation",
+    "mad": "were centred on their median, and divided by their median absolute deviation",
+    "none": "were left in their own units",
+}
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Preparation:
+    """How `columns` become a `Prepared`: first the quantities by `scaling`, then the categories by `encodings`.
+
+    `donors` holds some prepared rows, from which gaps are filled.
+    """
+
     columns: tuple[Column, ...]
-    moments: dict[str, list[float]]
-    levels: dict[str, list[str]]
+    weights: np.ndarray
+    scaling: Scaling
+    encodings: tuple[Encoding, ...]
+    donors: np.ndarray
+
+    def __post_init__(self) -> None:
+        n_numeric = len(self.scaling.centre)
+        kinds = [QUANTITIES] * n_numeric + [CATEGORIES] * len(self.encodings)
+        if not self.columns or self.weights.shape != (len(self.columns),) or len(kinds) != len(self.columns):
+            raise ValueError(
+                "A preparation needs at least one column, each with a weight and a scaling or levels."
+            )
+        if not all(column.role in kind for column, kind in zip(self.columns, kinds, strict=True)):
+            raise ValueError("A preparation lists its quantities first, and then its categories.")
+        if (
+            self.donors.shape[1:] != (self._widths().sum(),)
+            or not len(self.donors)
+            or np.isinf(self.donors).any()
+        ):
+            raise ValueError("A preparation's donor rows must match its columns.")
+        if not (np.isfinite(self.weights).all() and (self.weights > 0).all()):
+            raise ValueError("A preparation's weights must be positive.")
 
     def without(self, names: Collection[str]) -> "Preparation":
-        return Preparation(tuple(c for c in self.columns if c.name not in names), self.moments, self.levels)
+        """The same fit, less some columns."""
+        kept, n_numeric = (
+            np.array([column.name not in names for column in self.columns]),
+            len(self.scaling.centre),
+        )
+        return Preparation(
+            tuple(column for column, keep in zip(self.columns, kept, strict=True) if keep),
+            self.weights[kept],
+            self.scaling.select(kept[:n_numeric]),
+            tuple(encoding for encoding, keep in zip(self.encodings, kept[n_numeric:], strict=True) if keep),
+            self.donors[:, np.repeat(kept, self._widths())],
+        )
 
     def transform(self, table: Table) -> Prepared:
-        parts, sources, codes, gaps = [], [], [], {}
-        for at, c in enumerate(self.columns):
-            if c.role in QUANTITIES:
-                z = (table.numbers(c.name) - self.moments[c.name][0]) / self.moments[c.name][1]
-                if np.isnan(z).any():
-                    gaps[at] = np.flatnonzero(np.isnan(z))
-                parts.append(np.nan_to_num(z))
-                sources.append(c.name)
-            else:
-                levels = self.levels[c.name]
-                code = table.words(c.name).replace_strict(levels, range(len(levels)), default=-1).to_numpy()
-                codes.append(code)
-                parts += [0.7 * (code == i) for i in range(len(levels))]
-                sources += [c.name] * len(levels)
-        coded = np.ascontiguousarray(np.array(codes, np.int32).reshape(len(codes), table.n_rows).T)
-        names, roles = tuple(c.name for c in self.columns), tuple(c.role for c in self.columns)
-        return Prepared(
-            np.column_stack(parts),
-            tuple(sources),
-            len(names) - len(codes),
-            coded,
-            names,
-            roles,
-            np.ones(len(names)),
-            gaps,
-        )
+        """The rows of a table that was read like the fitted one. No row's result depends on another row."""
+        prepared, incomplete = self._with_gaps(table)
+        if len(incomplete):
+            fill_gaps(prepared.matrix, incomplete, self.donors)
+        return prepared
+
+    def _widths(self) -> np.ndarray:
+        return np.array([1] * len(self.scaling.centre) + [encoding.width for encoding in self.encodings])
+
+    def _with_gaps(self, table: Table) -> tuple[Prepared, np.ndarray]:
+        """The prepared rows with NaN in their gaps, and which rows have any."""
+        n, n_numeric, widths = table.n_rows, len(self.scaling.centre), self._widths()
+        names, factors = tuple(column.name for column in self.columns), np.sqrt(self.weights)
+        if (n_bytes := 8 * n * int(widths.sum())) > 1e6:
+            require(n_bytes, f"Preparing {n:,} rows", "Use fewer columns, or a sample of the rows")
+        matrix, codes = np.empty((n, widths.sum())), np.empty((n, len(self.encodings)), dtype=np.int32)
+        unseen = np.zeros(n, dtype=bool)
+        for at, (name, encoding) in enumerate(zip(names[n_numeric:], self.encodings, strict=True)):
+            codes[:, at], new = encoding.codes(table.words(name))
+            unseen |= new
+        points = [
+            one.indicators() * factor for one, factor in zip(self.encodings, factors[n_numeric:], strict=True)
+        ]
+
+        def prepare(start: int, stop: int) -> None:
+            part = matrix[start:stop]
+            numbers = _numbers(replace(table, frame=table.frame[start:stop]), names[:n_numeric])
+            np.multiply(
+                self.scaling.apply(numbers, out=numbers), factors[:n_numeric], out=part[:, :n_numeric]
+            )
+            for at, end in enumerate(np.cumsum(widths)[n_numeric:]):
+                part[:, end - points[at].shape[1] : end] = points[at][codes[start:stop, at]]
+
+        map_ranges(prepare, n, max(4096, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
+        columns = (table.frame.get_column(name) for name in names[:n_numeric])
+        gaps = {at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()}
+        incomplete = (codes < 0).any(axis=1)
+        for rows in gaps.values():
+            incomplete[rows] = True
+        sources = tuple(name for name, width in zip(names, widths, strict=True) for _ in range(width))
+        roles = tuple(column.role for column in self.columns)
+        prepared = Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, gaps, unseen)
+        return prepared, np.flatnonzero(incomplete)
 
 
 def fit_preparation(
@@ -58,20 +136,125 @@ def fit_preparation(
     scale: str = "auto",
     known: Any = None,
 ) -> tuple[Preparation, list[Decision]]:
-    chosen = [
-        c
-        for c in table.columns.values()
-        if c.name in (columns or table.columns) and c.name not in (exclude or ()) and c.name != known
+    """Choose, scale and weigh the columns of `table`, and say what was decided.
+
+    `columns` and `exclude` are names, and so is `known`, a grouping that must not take part. `weights` maps
+    names to numbers or has one for each column: a weight of 2 counts like the column twice. `scale` is a
+    method of `Scaler`, or "none".
+
+    >>> from covey.tables.read import load_table
+    >>> table = load_table({"id": ["a1", "a2", "a3"], "size": [1.0, 2.0, 3.0], "sex": ["f", "m", "f"]})
+    >>> fit_preparation(table)[0].transform(table).matrix
+    array([[-1.,  0.],
+           [ 0.,  1.],
+           [ 1.,  0.]])
+    """
+    check_choice("scale", scale, (*METHODS, "none"))
+    choice = choose_variables(table, columns, exclude, weights, known)
+    if not choice.weights:
+        why = listed([f"{quoted(name)} is {reason}" for name, reason in choice.left_out.items()], most=5)
+        if "constant" in choice.left_out.values():
+            why = f"there is only 1 distinct row, as {why}"
+        raise ValueError(f"No column can tell the rows apart: {why}. Check them with covey inspect.")
+    quantities = [name for name in choice.weights if name not in choice.encodings]
+    names = [*quantities, *choice.encodings]
+    scaling = _fit_quantities(table, quantities, scale)
+    width = len(quantities) + sum(encoding.width for encoding in choice.encodings.values())
+    preparation = Preparation(
+        tuple(table.columns[name] for name in names),
+        np.array([choice.weights[name] for name in names]),
+        scaling,
+        tuple(choice.encodings.values()),
+        np.zeros((1, width)),
+    )
+    donors = preparation._with_gaps(table.take(_spread_rows(table, preparation, donor_count(width))))[
+        0
+    ].matrix
+    decisions = [
+        *_choice_decisions(choice),
+        *findings.likely_labels(list(choice.encodings)),
+        *findings.near_duplicates(quantities, donors[:, : len(quantities)]),
+        *findings.sentinels(table, quantities),
+        *_treatment_decisions(preparation, choice, scale, table.n_rows),
     ]
-    numbers = [c for c in chosen if c.role in QUANTITIES]
-    categories = [c for c in chosen if c.role in CATEGORIES]
-    moments = {
-        c.name: [float(np.nanmean(x := table.numbers(c.name))), float(np.nanstd(x, ddof=1))]
-        if scale != "none"
-        else [0.0, 1.0]
-        for c in numbers
-    }
-    levels = {c.name: table.words(c.name).drop_nulls().unique().sort().to_list() for c in categories}
-    return Preparation((*numbers, *categories), moments, levels), [
-        Decision("Scaling", "Numbers became z-scores.", "--scale")
+    return replace(preparation, donors=donors), decisions
+
+
+def _numbers(table: Table, names: Collection[str]) -> np.ndarray:
+    """Some quantities side by side, each contiguous in memory."""
+    numbers = np.empty((len(names), table.n_rows))
+    for row, name in zip(numbers, names, strict=True):
+        row[:] = table.numbers(name)
+    return numbers.T
+
+
+def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
+    if scale == "none" or not names:
+        return Scaling.linear(np.zeros(len(names)), np.ones(len(names)))
+    # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
+    straight = [
+        table.columns[name].role != "numeric" or bool(_PLACE.search(name_key(name))) for name in names
     ]
+
+    def fit(start: int, stop: int) -> Scaling:
+        rows = LocalRows(_numbers(table, names[start:stop]), np.broadcast_to(1.0, table.n_rows))
+        return fit_scaling(rows, scale, np.array(straight[start:stop]))
+
+    parts = map_ranges(fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label="Scaling")
+    return Scaling(
+        *map(np.concatenate, zip(*((p.centre, p.spread, p.knee, p.reach) for p in parts), strict=True))
+    )
+
+
+def _spread_rows(table: Table, preparation: Preparation, count: int) -> np.ndarray:
+    """The positions of `count` rows from all over the data, chosen by their values and not by their order."""
+    key, n_numeric = np.zeros(table.n_rows), len(preparation.scaling.centre)
+    # Any mixture of the columns would do, as long as different rows seldom tie.
+    mixture = np.random.default_rng(0).uniform(1, 2, size=(2, 4 if table.n_rows > 100_000 else 16))
+    for column, share in zip(preparation.columns[:n_numeric], mixture[0], strict=False):
+        x = table.numbers(column.name)
+        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
+        key += np.fmax((x - low) * (share / (high - low or 1.0)), -1.0)
+    categories = preparation.columns[n_numeric:]
+    for column, encoding, share in zip(categories, preparation.encodings, mixture[1], strict=False):
+        key += share * encoding.codes(table.words(column.name))[0]
+    count = min(count, table.n_rows)
+    chosen = np.argsort(key)[((np.arange(count) + 0.5) * table.n_rows / count).astype(np.int64)]
+    return np.random.default_rng(0).permutation(chosen)  # so that ties among donors favour no corner
+
+
+def _choice_decisions(choice: Choice) -> Iterator[Decision]:
+    by_reason = defaultdict(list)
+    for name, reason in choice.left_out.items():
+        by_reason[reason].append(quoted(name))
+    text = f"The clusters are found from {counted(len(choice.weights), 'column')}."
+    if by_reason:
+        text += (
+            " Left out: " + "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()) + "."
+        )
+    yield Decision("Variables", text, "--columns")
+    if weighted := [f"{quoted(name)} {weight:g}" for name, weight in choice.weights.items() if weight != 1]:
+        yield Decision("Variables", f"Weights other than 1: {listed(weighted)}.", "--weights")
+
+
+def _treatment_decisions(
+    preparation: Preparation, choice: Choice, scale: str, n_rows: int
+) -> Iterator[Decision]:
+    columns, reach = preparation.columns, preparation.scaling.reach
+    if len(reach):
+        text = f"Numbers {_SCALES[scale]}."
+        if skewed := [quoted(columns[at].name) for at in np.flatnonzero(reach)]:
+            text += f" A logarithm first removed strong skew from {listed(skewed)}."
+        yield Decision("Scaling", text, "--scale")
+    if choice.encodings:
+        text = "A different category counts as much as a difference of 1 in a scaled number."
+        if pooled := [f"{count:,} in {quoted(name)}" for name, count in choice.pooled.items() if count]:
+            text += f" Rare levels were pooled: {listed(pooled)}."
+        yield Decision("Categories", text, "--weights")
+    if gaps := [
+        f"{c.missing:,} in {quoted(c.name)}" for c in sorted(columns, key=lambda c: -c.missing) if c.missing
+    ]:
+        how = f"each gap was filled with the median of the {NEIGHBOURS} most similar rows of a sample"
+        yield Decision(
+            "Missing values", f"All {n_rows:,} rows are kept, and {how}: {listed(gaps)}.", "--exclude"
+        )

@@ -16,7 +16,8 @@ class Prepared:
     or an unseen level, and an asymmetric column has 1 for present and 0 for absent.
 
     `names`, `roles` and `weights` describe the `n_numeric` numbers and then the columns of `codes`.
-    `gaps` maps a number's position to the rows in which it was filled.
+    `gaps` maps a number's position to the rows in which it was filled. `unseen` marks the rows with a level
+    that the fit did not meet, unless it has a pool of rare levels to join.
     """
 
     matrix: np.ndarray
@@ -27,6 +28,7 @@ class Prepared:
     roles: tuple[str, ...]
     weights: np.ndarray
     gaps: dict[int, np.ndarray]
+    unseen: np.ndarray
 
     def numbers(self) -> np.ndarray:
         """A new array of the scaled numbers, unweighted, with NaN in the gaps."""
@@ -39,4 +41,6 @@ class Prepared:
         """The rows at these positions, or where this mask is true."""
         rows = np.arange(len(self.matrix))[indices]
         gaps = {at: np.flatnonzero(np.isin(rows, filled, kind="table")) for at, filled in self.gaps.items()}
-        return replace(self, matrix=self.matrix[rows], codes=self.codes[rows], gaps=gaps)
+        return replace(
+            self, matrix=self.matrix[rows], codes=self.codes[rows], gaps=gaps, unseen=self.unseen[rows]
+        )

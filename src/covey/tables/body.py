@@ -1,6 +1,7 @@
 """Turn rows of uneven length into columns, mending a shifted row where only one reading makes sense."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -98,15 +99,14 @@ class Body:
         words = [at for at, kind in enumerate(self.layout.kinds) if kind == "word"]
         if self.separator.isspace() or "".join(cells[width + 1 :]).strip():
             return None
-        seen = {
-            at: {cell for other in others[:300] if other.cells != cells for cell in other.cells[at : at + 1]}
-            for at in words
-        }
+        seen = Counter(
+            pair for other in others[:300] if other.cells != cells for pair in enumerate(other.cells)
+        )
         for at in words:
             pair = cells[at : at + 2]
             row = [*cells[:at], self.separator.join(pair), *cells[at + 2 :], ""][:width]
             if [*map(kind_of, pair)] == ["word", "word"] and not self.layout.misfits(row):
-                scored.append((sum(row[column] in seen[column] for column in words), row))
+                scored.append((sum(seen[column, row[column]] for column in words), row))
         scored.sort(reverse=True)
         return scored[0][1] if len(scored) == 1 or (scored and scored[0][0] > scored[1][0]) else None
 

@@ -1,0 +1,66 @@
+"""Categories as codes and as indicator columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from covey.tables.table import Column
+
+MOST_LEVELS = 30
+RARE_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The `levels` that have a code of their own. If rare levels were `pooled`, they share the next one."""
+
+    levels: tuple[str, ...]
+    pooled: bool
+
+    def __post_init__(self) -> None:
+        if not self.levels or len(set(self.levels)) < len(self.levels):
+            raise ValueError("A category needs at least one level, and each only once.")
+
+    @property
+    def width(self) -> int:
+        """How many indicator columns there are. Two levels need one."""
+        return self.indicators().shape[1]
+
+    def codes(self, words: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's code, with -1 for a gap, and the rows whose level has no code and no pool to join."""
+        codes = (
+            words.cast(pl.Enum(self.levels), strict=False)
+            .to_physical()
+            .cast(pl.Int32)
+            .fill_null(-1)
+            .to_numpy()
+        )
+        others = (codes < 0) & words.is_not_null().to_numpy()
+        if self.pooled:
+            return np.where(others, len(self.levels), codes), np.zeros_like(others)
+        return codes, others
+
+    def indicators(self) -> np.ndarray:
+        """A point for each code, 1 away from every other, and a last row of NaN for the code -1.
+
+        Splitting z-scores in the middle explains 0.64 of a unit of variance, and splitting such a category
+        at most 0.25. So it decides the clusters only where the numbers do not, or where they agree with it.
+        """
+        count = len(self.levels) + self.pooled
+        points = np.eye(count) * np.sqrt(0.5) if count > 2 else np.arange(count, dtype=float)[:, None]
+        return np.vstack([points, np.full(points.shape[1], np.nan)])
+
+
+def fit_encoding(column: Column, words: pl.Series) -> tuple[Encoding, int, float]:
+    """The encoding of a column, how many levels it pools, and the share of the values that they hold."""
+    if column.role == "asymmetric":
+        return Encoding(column.levels, False), 0, 0.0
+    counts = (
+        words.drop_nulls().alias("level").value_counts().sort(["count", "level"], descending=[True, False])
+    )
+    sizes, n = counts["count"].to_numpy(), words.count()
+    common = int(np.clip((sizes >= max(RARE_SHARE * n, 1 + (n >= 30))).sum(), 1, MOST_LEVELS))
+    common += len(sizes) == common + 1  # a pool of one is that level
+    encoding = Encoding(tuple(counts["level"].head(common)), common < len(sizes))
+    return encoding, len(sizes) - common, float(sizes[common:].sum() / n)

@@ -1,0 +1,130 @@
+"""Fit and replay the scaling of numeric columns."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from covey.engine.rows import Rows
+from covey.prepare import skew
+from covey.prepare.statistics import View, columns_of, deviations, extent, medians, order_statistics
+
+METHODS = ("auto", "zscore", "minmax", "max", "meanad", "mad")
+MAD_TO_SD = 1.4826  # R's constant
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each column is bent at `knee` if its `reach` is not 0, and then becomes (x - centre) / spread."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    knee: np.ndarray
+    reach: np.ndarray
+
+    def __post_init__(self) -> None:
+        parts = (self.centre, self.spread, self.knee, self.reach)
+        if any(part.ndim != 1 or part.shape != self.centre.shape for part in parts):
+            raise ValueError("A scaling needs one centre, spread, knee and reach for each column.")
+        if not (np.isfinite(parts).all() and (self.spread > 0).all()):
+            raise ValueError("The numbers are too large to scale. Look for values near 1e308.")
+
+    @classmethod
+    def linear(cls, centre: np.ndarray, spread: np.ndarray) -> "Scaling":
+        """A scaling that bends nothing. A column without spread, or without values, is only moved."""
+        usable = np.where(spread > 0, spread, 1.0)
+        return cls(np.where(np.isnan(centre), 0.0, centre), usable, *np.zeros((2, len(centre))))
+
+    def select(self, which: np.ndarray | slice) -> "Scaling":
+        """The scaling of some of the columns."""
+        return Scaling(self.centre[which], self.spread[which], self.knee[which], self.reach[which])
+
+    def apply(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The scaled rows, in `out` if it is given. A NaN stays one."""
+        bent = np.flatnonzero(self.reach)
+        curved = skew.bend(X[:, bent], self.knee[bent], self.reach[bent]) - self.centre[bent]
+        out = np.subtract(X, self.centre, out=out)
+        out[:, bent] = curved
+        out /= self.spread
+        return out
+
+    def invert(self, Z: np.ndarray) -> np.ndarray:
+        """Scaled rows in their original units."""
+        X, bent = Z * self.spread + self.centre, np.flatnonzero(self.reach)
+        X[:, bent] = skew.unbend(X[:, bent], self.knee[bent], self.reach[bent])
+        return X
+
+
+def fit_scaling(rows: Rows, method: str, straight: np.ndarray | None = None) -> Scaling:
+    """Fit one of `METHODS` to each column. "auto" never bends the columns that `straight` marks."""
+    size, low, high, total = extent(rows)
+    if np.isinf(low[size > 0]).any() or np.isinf(high[size > 0]).any():
+        raise ValueError("The numbers include infinity, which cannot be scaled. Replace it with NaN.")
+    low, high = np.where(size > 0, low, 0.0), np.where(size > 0, high, 0.0)
+    # Values a rounding error apart are one value.
+    span = np.where(high - low > 2 * np.spacing(np.abs(high)), high - low, 0.0)
+    if method == "minmax":
+        return Scaling.linear(low, span)
+    if method == "max":
+        return Scaling.linear(np.zeros_like(low), np.maximum(-low, high))
+    if method == "auto":
+        return _automatic(rows, size, span, straight)
+    mean, sd, mean_deviation = _moments(
+        rows, columns_of, np.clip(total / np.maximum(size, 1), low, high), size, span
+    )
+    if method == "mad":
+        median = medians(rows, columns_of, size)
+        mad = MAD_TO_SD * medians(rows, partial(_distances, median), size)
+        return Scaling.linear(median, np.where(mad * (span > 0) > 0, mad, sd))
+    return Scaling.linear(mean, sd if method == "zscore" else mean_deviation)
+
+
+def _moments(
+    rows: Rows, view: View, near: np.ndarray, size: np.ndarray, span: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, the standard deviation, and the mean distance from `near`, a value close to the mean."""
+    total, absolute, squares, _ = deviations(rows, view, near, np.where(span > 0, span, 1.0))
+    n = np.maximum(size, 1)
+    variance = np.maximum(squares - total**2 / n, 0) / np.maximum(n - 1, 1)
+    return near + span * total / n, span * np.sqrt(variance), span * absolute / n
+
+
+def _automatic(rows: Rows, size: np.ndarray, span: np.ndarray, straight: np.ndarray | None) -> Scaling:
+    """Z-scores after removing strong skew, with a spread that neither wild values nor rarity distort."""
+    ranks = np.rint(np.outer(np.maximum(size - 1, 0), skew.SHARES)).astype(np.int64)
+    quantiles = np.nan_to_num(order_statistics(rows, columns_of, ranks))
+    knee, reach = skew.choose_bends(quantiles, size if straight is None else size * ~straight)
+    bending = Scaling(np.zeros_like(knee), np.ones_like(knee), knee, reach)
+    least, low, quartile, median, upper_quartile, high, most = bending.apply(
+        quantiles.T[[0, skew.LOW, 50, skew.MIDDLE, 150, skew.HIGH, -1]]
+    )
+    # A value far beyond the middle 90% is scaled like the rest, but does not set the scale.
+    margin = np.where(upper_quartile > quartile, 3 * (high - low), np.inf)
+    floor, ceiling = np.maximum(low - margin, least), np.minimum(high + margin, most)
+    wild = (floor > least) | (ceiling < most)
+    view = partial(_tamed, bending, np.where(wild, floor, -np.inf), np.where(wild, ceiling, np.inf))
+    n = np.maximum(extent(rows, view).size if wild.any() else size, 1)
+    unit = np.where(span > 0, ceiling - floor, 0.0)
+    total, _, squares, others = deviations(rows, view, median, np.where(unit > 0, unit, 1.0))
+    variance = np.maximum(squares - total**2 / n, 0) / np.maximum(n - 1, 1)
+    # Where most values are the same, the others lie 2 away on average, as those of an even flag do.
+    spread = unit * np.sqrt(np.maximum(variance, squares / np.maximum(others, 1) / 4))
+    return replace(Scaling.linear(median + unit * total / n, spread), knee=knee, reach=reach)
+
+
+def _distances(centre: np.ndarray, X: np.ndarray, which: slice) -> np.ndarray:
+    return np.abs(columns_of(X, which) - centre[which, None])
+
+
+def _tamed(
+    bending: Scaling, floor: np.ndarray, ceiling: np.ndarray, X: np.ndarray, which: slice
+) -> np.ndarray:
+    """The bent columns, with NaN for values beyond the bounds."""
+    values, knee, reach = columns_of(X, which), bending.knee[which, None], bending.reach[which, None]
+    bent, bounded = np.flatnonzero(reach), np.flatnonzero(np.isfinite(floor[which]))
+    values[bent] = skew.bend(values[bent], knee[bent], reach[bent])
+    part = values[bounded]
+    values[bounded] = np.where(
+        (part < floor[which][bounded, None]) | (part > ceiling[which][bounded, None]), np.nan, part
+    )
+    return values
