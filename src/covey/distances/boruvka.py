@@ -8,11 +8,11 @@ weight of any way out that is not on its list, and searches the tree only if tha
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.distances.kdsearch import box_distances, push_children, tile_distances
+from covey.distances.kdsearch import box_distances, measure, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find
 from covey.engine.jit import kernel, lean
@@ -139,6 +139,7 @@ def _search(
 ) -> None:
     """Look for lighter ways out than the listed ones, from the tiles from `first` up to `last`."""
     stack, bounds, floors = np.empty(MAX_DEPTH, np.int64), np.empty(LEAF), np.empty(LEAF)
+    measured = np.empty((LEAF, LEAF))
     for tile in range(first, last):
         at = tile * LEAF
         searching = _choose_searchers(rows, exits, tile, bounds, floors)
@@ -160,10 +161,12 @@ def _search(
             if lanes and tree.right[node]:
                 top = push_children(tree, node, tree.tiles, tile, stack, top)
                 continue
+            start = tree.start[node]
+            measure(norm, tree.tiles, tile, lanes, tree.tiles, start >> 4, measured)
             while lanes:
                 lane = first_bit(lanes)
                 lanes &= lanes - 1
-                _scan_leaf(tree, norm, rows, exits, tree.start[node], at + lane, bounds, floors)
+                _scan_leaf(rows, exits, at + lane, start, load(measured, (lane, 0), LEAF), bounds, floors)
         while searching:
             lane = first_bit(searching)
             searching &= searching - 1
@@ -187,18 +190,10 @@ def _choose_searchers(rows: _Rows, exits: _Exits, tile: int, bounds: np.ndarray,
 
 @lean
 def _scan_leaf(
-    tree: KDTree,
-    norm: float,
-    rows: _Rows,
-    exits: _Exits,
-    start: int,
-    p: int,
-    bounds: np.ndarray,
-    floors: np.ndarray,
+    rows: _Rows, exits: _Exits, p: int, start: int, lengths: Any, bounds: np.ndarray, floors: np.ndarray
 ) -> None:
-    """Try the edges from position `p` to the leaf that begins at `start`."""
+    """Try the edges, of these `lengths`, from position `p` to the leaf that begins at `start`."""
     lane, at, component = np.uint64(p & LEAF - 1), np.uint64(p), rows.component[np.uint64(p)]
-    lengths = tile_distances(norm, tree.tiles, start >> 4, tree.tiles, p)
     weights = maximum(maximum(lengths, rows.core[at]), load(rows.core, start, LEAF))
     weights = where(load(rows.component, start, LEAF) == component, np.inf, weights)
     if not bits(weights <= floors[lane]):

@@ -8,8 +8,8 @@ import numpy as np
 from covey.distances import kdradius
 from covey.distances.boruvka import boruvka
 from covey.distances.duplicates import core_distances
-from covey.distances.kdsearch import find_nearest
-from covey.distances.kdtree import LEAF, KDTree, build_tree
+from covey.distances.kdsearch import find_nearest, find_ranked
+from covey.distances.kdtree import LEAF, KDTree, build_tree, thin_tree
 from covey.distances.space import Space
 from covey.distances.unionfind import roots
 from covey.engine.threads import map_ranges
@@ -22,6 +22,7 @@ NORMS = {
     "manhattan": (1.0, 1.0, 1.0),
     "chebyshev": (np.inf, 1.0, 1.0),
 }
+_LONGEST_LIST = 64
 
 
 class TreeSearch:
@@ -66,7 +67,7 @@ class TreeSearch:
 
     def closest(self, targets: np.ndarray, radius: float) -> np.ndarray:
         tree, is_target = self.tree, self._by_position(targets, True).reshape(-1, 1, LEAF)
-        thinned = tree._replace(tiles=np.where(is_target, tree.tiles, np.inf))
+        thinned = thin_tree(tree, is_target)
         bounds = np.where(is_target, 0.0, np.nextafter(self._reduce(radius), np.inf))
         found = np.full(bounds.shape, -1, np.int32)
         self._map(lambda a, b: find_nearest(thinned, self.norm, tree.tiles[a:b], -1, bounds[a:b], found[a:b]))
@@ -85,6 +86,13 @@ class TreeSearch:
         """Core distances, and the first `n_listed` neighbours' lengths and positions, all by tile."""
         shape = len(self.tree.tiles), n_listed, LEAF
         core, listed_lengths, listed = np.zeros(shape[::2]), np.empty(shape), np.empty(shape, np.int32)
+        if rank > _LONGEST_LIST:
+            every = self._by_position(counts, 1)
+            self._map(
+                lambda *tiles: find_ranked(self.tree, self.norm, rank, every, core.ravel(), *tiles),
+                longest=rank,
+            )
+            rank = 1
         copies = self._by_position(counts, 1) if rank > 1 and counts.max() > 1 else None
         k = max(min(rank, self.space.n) - 1, n_listed)
 
@@ -115,7 +123,7 @@ class TreeSearch:
         """Run `function` on ranges of tiles, short enough for Ctrl-C even if nothing can be skipped."""
         n_tiles, width = len((asking or self.tree).tiles), self.tree.tiles.shape[1]
         rows_met = min(self.space.n, 3 ** min(width, 20) * (LEAF + longest))
-        size = min(max((1 << 23) // (rows_met * width + longest**2), 1), 512)
+        size = min(max((1 << 23) // (rows_met * width), 1), 512)
         map_ranges(function, n_tiles, size, self.n_jobs, "Finding neighbours")
 
     def _coordinates(self, space: Space) -> np.ndarray:

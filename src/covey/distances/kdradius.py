@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covey.distances.kdsearch import box_distances, push_children, tile_distances
+from covey.distances.kdsearch import box_distances, measure, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find, unite
 from covey.engine.jit import kernel, lean
@@ -16,7 +16,7 @@ def weigh_neighbourhoods(
     tree: KDTree, norm: float, radius: float, weight: np.ndarray, lacking: np.ndarray, first: int, last: int
 ) -> None:
     """Take the weight within `radius` of each position off `lacking`, and stop once nothing is lacking."""
-    stack = np.empty(MAX_DEPTH, np.int64)
+    stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
     for tile in range(first, last):
         counting = bits(load(lacking, tile * LEAF, LEAF) > 0.0)
         stack[0], top = 0, 1
@@ -28,11 +28,12 @@ def weigh_neighbourhoods(
                 top = push_children(tree, node, tree.tiles, tile, stack, top)
                 continue
             start = tree.start[node]
+            measure(norm, tree.tiles, tile, lanes, tree.tiles, start >> 4, measured)
             while lanes:
                 lane = first_bit(lanes)
                 lanes &= lanes - 1
                 p = tile * LEAF + lane
-                inside = tile_distances(norm, tree.tiles, start >> 4, tree.tiles, p) <= radius
+                inside = load(measured, (lane, 0), LEAF) <= radius
                 left = lacking[np.uint64(p)] - total(where(inside, load(weight, start, LEAF), 0.0))
                 lacking[np.uint64(p)] = left
                 counting ^= np.int64(left <= 0) << lane
@@ -65,7 +66,7 @@ def link_neighbours(
     A negative radius leaves a position out. `owner` starts as `MIXED`. Once all that take part in a node are
     in one set it names a member, and that set passes the node by.
     """
-    stack = np.empty(MAX_DEPTH, np.int64)
+    stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
     for tile in range(first, last):
         at = tile * LEAF
         own_radii = load(radii, at, LEAF)
@@ -88,10 +89,11 @@ def link_neighbours(
             if lanes and tree.right[node]:
                 top = push_children(tree, node, tree.tiles, tile, stack, top)
                 continue
+            measure(norm, tree.tiles, tile, lanes, tree.tiles, start >> 4, measured)
             while lanes:
-                p = at + first_bit(lanes)
+                lane = first_bit(lanes)
                 lanes &= lanes - 1
-                distances = tile_distances(norm, tree.tiles, start >> 4, tree.tiles, p)
+                p, distances = at + lane, load(measured, (lane, 0), LEAF)
                 near = bits(distances <= minimum(load(radii, start, LEAF), radii[np.uint64(p)]))
                 if near:
                     _unite_with_leaf(parent, p, start, near)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
+from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree, select
 from covey.engine.jit import kernel, lean
 from covey.engine.simd import bits, first_bit, fma, load, maximum, minimum, splat, store, where
 
@@ -19,44 +19,54 @@ LANES = np.arange(LEAF)
 
 
 @lean
-def _fold(norm: float, gaps: Any, result: Any) -> Any:
-    """Add a column's gaps to Manhattan distances (`norm` 1) or maximum distances (`norm` infinity)."""
-    return result + abs(gaps) if norm == 1 else maximum(abs(gaps), result)
-
-
-@lean
-def _box_gaps(tree: KDTree, node: int, queries: np.ndarray, tile: int, column: int) -> Any:
-    values = load(queries, (tile, column, 0), LEAF)
-    return values - minimum(maximum(values, tree.lower[node, column]), tree.upper[node, column])
+def _add(norm: float, gaps: Any, distances: Any) -> Any:
+    """Add one column's gaps to reduced distances in the `norm` 2, 1 or infinity."""
+    if norm == 2:
+        return fma(gaps, gaps, distances)
+    return distances + abs(gaps) if norm == 1 else maximum(abs(gaps), distances)
 
 
 @lean
 def box_distances(tree: KDTree, norm: float, node: int, queries: np.ndarray, tile: int) -> Any:
     """From each query of a tile to a node's box."""
-    node, tile, result = np.uint64(node), np.uint64(tile), splat(0.0, LEAF)
-    if norm == 2:
-        for column in range(np.uint64(queries.shape[1])):
-            gaps = _box_gaps(tree, node, queries, tile, column)
-            result = fma(gaps, gaps, result)
-    else:
-        for column in range(np.uint64(queries.shape[1])):
-            result = _fold(norm, _box_gaps(tree, node, queries, tile, column), result)
-    return result
+    node, tile, distances = np.uint64(node), np.uint64(tile), splat(0.0, LEAF)
+    for column in range(np.uint64(queries.shape[1])):
+        values = load(queries, (tile, column, 0), LEAF)
+        inside = minimum(maximum(values, tree.lower[node, column]), tree.upper[node, column])
+        distances = _add(norm, values - inside, distances)
+    return distances
 
 
 @lean
-def tile_distances(norm: float, tiles: np.ndarray, tile: int, others: np.ndarray, position: int) -> Any:
-    """From each row of a tile to the row at one position of `others`."""
-    tile, other, lane = np.uint64(tile), np.uint64(position >> 4), np.uint64(position & LEAF - 1)
-    result = splat(0.0, LEAF)
-    if norm == 2:
-        for column in range(np.uint64(tiles.shape[1])):
-            gaps = load(tiles, (tile, column, 0), LEAF) - others[other, column, lane]
-            result = fma(gaps, gaps, result)
-    else:
-        for column in range(np.uint64(tiles.shape[1])):
-            result = _fold(norm, load(tiles, (tile, column, 0), LEAF) - others[other, column, lane], result)
-    return result
+def measure(
+    norm: float, sources: np.ndarray, source: int, lanes: int, tiles: np.ndarray, tile: int, out: np.ndarray
+) -> None:
+    """For each of the `lanes` of the tile ``sources[source]``, set ``out[lane]`` to its distances to a tile.
+
+    Four lanes go at once, because one running sum would keep the processor waiting.
+    """
+    source, tile, columns = np.uint64(source), np.uint64(tile), np.uint64(tiles.shape[1])
+    while lanes:
+        a, lanes = _next_lane(lanes, 0)
+        b, lanes = _next_lane(lanes, a)
+        c, lanes = _next_lane(lanes, a)
+        d, lanes = _next_lane(lanes, a)
+        to_a = to_b = to_c = to_d = splat(0.0, LEAF)
+        for column in range(columns):
+            values = load(tiles, (tile, column, 0), LEAF)
+            to_a = _add(norm, values - sources[source, column, a], to_a)
+            to_b = _add(norm, values - sources[source, column, b], to_b)
+            to_c = _add(norm, values - sources[source, column, c], to_c)
+            to_d = _add(norm, values - sources[source, column, d], to_d)
+        store(out, (a, 0), to_a)
+        store(out, (b, 0), to_b)
+        store(out, (c, 0), to_c)
+        store(out, (d, 0), to_d)
+
+
+@lean
+def _next_lane(lanes: int, otherwise: int) -> tuple[int, int]:
+    return np.uint64(first_bit(lanes)) if lanes else np.uint64(otherwise), lanes & lanes - 1
 
 
 @lean
@@ -85,7 +95,7 @@ def find_nearest(
     found there on entry count. If the queries are the tree's own rows from position `own_start` on, they do not
     find themselves; other queries pass -1.
     """
-    stack = np.empty(MAX_DEPTH, np.int64)
+    stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
     k = distances.shape[1]
     for tile in range(len(queries)):
         bound = load(distances, (tile, k - 1, 0), LEAF)
@@ -100,15 +110,16 @@ def find_nearest(
                 top = push_children(tree, node, queries, tile, stack, top)
                 continue
             start, useful = tree.start[node], 0
+            measure(norm, queries, tile, lanes, tree.tiles, start >> 4, measured)
             while lanes:
-                lane = first_bit(lanes)
+                lane = np.uint64(first_bit(lanes))
                 lanes &= lanes - 1
-                found = tile_distances(norm, tree.tiles, start // LEAF, queries, tile * LEAF + lane)
-                useful |= bits(found < distances[tile, k - 1, lane])
+                useful |= bits(load(measured, (lane, 0), LEAF) < distances[tile, k - 1, lane])
+            measure(norm, tree.tiles, start >> 4, useful, queries, tile, measured)
             while useful:
-                position = start + first_bit(useful)
+                lane = first_bit(useful)
                 useful &= useful - 1
-                found = tile_distances(norm, queries, tile, tree.tiles, position)
+                position, found = start + lane, load(measured, (lane, 0), LEAF)
                 if own_start >= 0:
                     found = where(load(LANES, 0, LEAF) == position - own_start - tile * LEAF, np.inf, found)
                 bound = _insert(distances, positions, tile, found, position)
@@ -127,3 +138,55 @@ def _insert(distances: np.ndarray, positions: np.ndarray, tile: int, found: Any,
         moving_position = where(yields, held_position, moving_position)
         moving = where(yields, held, found)
     return kept
+
+
+@kernel
+def find_ranked(
+    tree: KDTree, norm: float, rank: int, copies: np.ndarray, result: np.ndarray, first: int, last: int
+) -> None:
+    """Each position's distance to its row of a high `rank`, counting itself and all `copies`.
+
+    Sorted lists would cost the square of the rank. Instead each lane heaps up what lies within its bound, and
+    now and then selects the nearest of the heap, which tightens the bound.
+    """
+    stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
+    heaps, held = np.empty((LEAF, 3 * rank)), np.empty(LEAF, np.int64)
+    unused = np.empty(3 * rank, np.int64)
+    for tile in range(first, last):
+        at = tile * LEAF
+        store(result, at, splat(np.inf, LEAF))
+        store(held, 0, splat(0, LEAF))
+        stack[0], top = 0, 1
+        while top:
+            top -= 1
+            node = stack[top]
+            lanes = bits(box_distances(tree, norm, node, tree.tiles, tile) < load(result, at, LEAF))
+            if lanes and tree.right[node]:
+                top = push_children(tree, node, tree.tiles, tile, stack, top)
+                continue
+            start = tree.start[node]
+            measure(norm, tree.tiles, tile, lanes, tree.tiles, start >> 4, measured)
+            while lanes:
+                lane = first_bit(lanes)
+                lanes &= lanes - 1
+                near, count = bits(load(measured, (lane, 0), LEAF) < result[at + lane]), held[lane]
+                while near:
+                    other = np.uint64(first_bit(near))
+                    near &= near - 1
+                    for _ in range(min(copies[np.uint64(start) + other], rank)):
+                        heaps[np.uint64(lane), np.uint64(count)] = measured[np.uint64(lane), other]
+                        count += 1
+                    if count >= 2 * rank:
+                        result[at + lane], count = _keep_nearest(heaps[lane], unused, count, rank), rank
+                held[lane] = count
+        for lane in range(min(LEAF, len(tree.order) - at)):
+            result[at + lane] = _keep_nearest(heaps[lane], unused, held[lane], rank)
+
+
+@lean
+def _keep_nearest(heap: np.ndarray, unused: np.ndarray, count: int, rank: int) -> float:
+    select(heap, unused, 0, count, rank)
+    farthest = 0.0
+    for at in range(rank):
+        farthest = max(farthest, heap[at])
+    return farthest

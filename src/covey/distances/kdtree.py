@@ -60,7 +60,8 @@ def build_tree(X: np.ndarray, n_jobs: int | None = None) -> KDTree:
             _split(X, tree, keys, node, node + 1)
             return [node + 1, int(right[node])]
         _split(X, tree, keys, node, node + _node_count(rows))
-        _fill(X, tree, node, node + _node_count(rows))
+        _fill_tiles(X, tree, start[node], stop[node])
+        _fit_boxes(tree, node, node + _node_count(rows))
         return []
 
     level, large = [0], []
@@ -69,8 +70,18 @@ def build_tree(X: np.ndarray, n_jobs: int | None = None) -> KDTree:
         large += [node for node, pair in zip(level, children, strict=True) if pair]
         level = [child for pair in children for child in pair]
     for node in reversed(large):
-        _fill(X, tree, node, node + 1)
+        _fit_boxes(tree, node, node + 1)
     return tree
+
+
+def thin_tree(tree: KDTree, kept: np.ndarray) -> KDTree:
+    """A copy with only the positions in the mask `kept`. The others become padding, and the boxes shrink."""
+    lower, upper = np.empty((2, *tree.lower.shape))
+    thin = tree._replace(
+        tiles=np.where(kept.reshape(-1, 1, LEAF), tree.tiles, np.inf), lower=lower, upper=upper
+    )
+    _fit_boxes(thin, 0, len(lower))
+    return thin
 
 
 def _node_count(n_rows: int) -> int:
@@ -89,7 +100,7 @@ def _split(X: np.ndarray, tree: KDTree, keys: np.ndarray, first: int, last: int)
                 keys[p] = X[np.uint64(order[p]), axis]
             left_leaves = (stop - start + 2 * LEAF - 1) // (2 * LEAF)
             middle, right = start + left_leaves * LEAF, node + 2 * left_leaves
-            _select(keys, order, start, stop, middle)
+            select(keys, order, start, stop, middle)
             tree.axis[node], tree.right[node] = axis, right
             tree.start[node + 1], tree.stop[node + 1] = start, middle
             tree.start[right], tree.stop[right] = middle, stop
@@ -111,7 +122,7 @@ def _most_variable(X: np.ndarray, order: np.ndarray, start: int, stop: int) -> i
 
 
 @lean
-def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> None:
+def select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: int) -> None:
     """Quickselect: move the smallest keys before `middle`, and their rows with them."""
     seed = 1
     while start < middle < stop:
@@ -142,19 +153,24 @@ def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot
 
 
 @kernel
-def _fill(X: np.ndarray, tree: KDTree, first: int, last: int) -> None:
-    """Write the tiles and boxes of the nodes from `first` up to `last`."""
-    lower, upper, tiles = tree.lower, tree.upper, tree.tiles
-    for node in range(last - 1, first - 1, -1):
-        start, right = tree.start[node], tree.right[node]
+def _fill_tiles(X: np.ndarray, tree: KDTree, start: int, stop: int) -> None:
+    for p in range(start, (stop + LEAF - 1) & -LEAF):
+        row = np.uint64(tree.order[min(p, stop - 1)])
         for column in range(X.shape[1]):
+            tree.tiles[p >> 4, column, p & LEAF - 1] = X[row, column] if p < stop else np.inf
+
+
+@kernel
+def _fit_boxes(tree: KDTree, first: int, last: int) -> None:
+    """Set the boxes of the nodes from `first` up to `last`."""
+    lower, upper = tree.lower, tree.upper
+    for node in range(last - 1, first - 1, -1):
+        right = tree.right[node]
+        for column in range(lower.shape[1]):
             if right:
                 lower[node, column] = min(lower[node + 1, column], lower[right, column])
                 upper[node, column] = max(upper[node + 1, column], upper[right, column])
-                continue
-            for lane in range(LEAF):
-                filled = start + lane < len(X)
-                tiles[start // LEAF, column, lane] = X[tree.order[start + lane], column] if filled else np.inf
-            values = load(tiles, (start // LEAF, column, 0), LEAF)
-            lower[node, column] = lowest(values)
-            upper[node, column] = highest(where(values < np.inf, values, -np.inf))
+            else:
+                values = load(tree.tiles, (tree.start[node] // LEAF, column, 0), LEAF)
+                lower[node, column] = lowest(values)
+                upper[node, column] = highest(where(values < np.inf, values, -np.inf))
