@@ -1,23 +1,43 @@
 """What the estimators share: taking input, and numbering clusters."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from covey.engine.jit import frozen
-from covey.engine.rows import Block, LocalRows, Rows
+from covey.engine.rows import Block, LocalRows, Rows, is_dask
 
 
 def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, float32: bool = False) -> Rows:
     """Validate `X` for `fit` (`reset`) or for a fitted estimator, and hand it to a block runner.
 
     Blocks are read-only, C-ordered float64, or float32 if the input is and the method takes `float32`.
+    A Dask array or data frame stays where it is, and its values are checked as the workers read them.
     """
     if not reset:
         check_is_fitted(estimator)
+    if is_dask(X):
+        return _as_dask_rows(estimator, X, sample_weight, reset, float32)
     X = validate_data(estimator, X, reset=reset, dtype=[np.float64, np.float32] if float32 else np.float64)
     return LocalRows(frozen(X, X.dtype), check_weights(sample_weight, len(X)), estimator.n_jobs)
+
+
+def _as_dask_rows(estimator: Any, X: Any, sample_weight: Any, reset: bool, float32: bool) -> Rows:
+    from covey.engine.distributed import DaskRows
+
+    if X.ndim != 2:
+        raise ValueError(f"Expected a 2D table of rows and columns, not a {X.ndim}D Dask collection.")
+    if hasattr(X, "columns"):
+        import pandas as pd
+
+        header, dtypes = pd.DataFrame(columns=X.columns), set(X.dtypes)
+    else:
+        header, dtypes = np.empty((0, X.shape[1])), {X.dtype}
+    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    dtype = np.float32 if float32 and dtypes == {np.dtype(np.float32)} else np.float64
+    return DaskRows(X, sample_weight, partial(check_array, dtype=dtype, input_name="X"), dtype=dtype)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -40,10 +60,14 @@ def require_distinct(rows: Rows | np.ndarray, k: int) -> None:
         rows = LocalRows(rows, np.ones(len(rows)))
     found = len(rows.reduce(_distinct, k, merge=lambda a, b: a if len(a) >= k else a | b))
     if found < k:
-        raise ValueError(
-            f"Cannot form {k} clusters from only {found} distinct row{'s' * (found != 1)} "
-            f"(n_samples={rows.n_rows})."
-        )
+        raise too_few_distinct(k, found, rows.n_rows)
+
+
+def too_few_distinct(k: int, found: int, n_rows: int) -> ValueError:
+    """The error for asking for more clusters than there are distinct rows."""
+    return ValueError(
+        f"Cannot form {k} clusters from only {found} distinct row{'s' * (found != 1)} (n_samples={n_rows})."
+    )
 
 
 def _distinct(block: Block, k: int) -> set[bytes]:

@@ -1,24 +1,112 @@
-"""Exact assignment of rows to their nearest centres."""
+"""Exact assignment of rows to their nearest centres, by whichever screen suits the table's shape."""
+
+from secrets import token_bytes
 
 import numpy as np
 
-from covey.engine.jit import frozen, kernel
+from covey.cluster.kmeans.exact import own_squared_distances
+from covey.cluster.kmeans.panels import Layout, lay_out, make_panels, no_bounds, update_bounds
+from covey.cluster.kmeans.tiles import Leads, Tiles, make_tiles, no_leads, sweep
+from covey.engine.jit import frozen
+from covey.engine.rows import Block, LocalRows, Rows
+
+SMALL = 2**19  # a table of this many values may be copied freely
+_TASK_WORK = 20_000_000  # multiplications, beside which handing a block to a thread costs little
+LABELS_ONLY = np.empty((2, 0))
+
+
+class Centres:
+    """One position of the centres. A block labelled for the position before saves most of its work."""
+
+    def __init__(self, points: np.ndarray, layout: Layout | None, previous: "Centres | None" = None) -> None:
+        self.points, self.layout, self.name = points, layout, token_bytes(16)
+        if layout:
+            self._follows = previous.name if previous else self.name
+            self._panels = make_panels(layout, points, (previous or self).points)
+
+    def moved_to(self, points: np.ndarray) -> "Centres":
+        """The next position."""
+        return Centres(points, self.layout, self)
+
+    def labels(self, block: Block) -> np.ndarray:
+        """Each row's nearest centre, the first on a tie. The array is reused for the next position."""
+        if not self.layout:
+            tiles, leads = self.tiled(block)
+            sweep(block.X, tiles, leads, self.points, LABELS_ONLY)
+            return leads.labels[: len(block.X)]
+        name, bounds = block.scratch.pop("bounds", (None, None))
+        if name != self.name:
+            if name != self._follows:
+                block.scratch.pop("tiles", None)
+                bounds = no_bounds(self.layout, len(block.X))
+            update_bounds(block.X, self.points, self.layout, self._panels, bounds)
+        block.scratch["bounds"] = self.name, bounds
+        return bounds.labels
+
+    def nearest(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """The labels, and each row's squared distance to that centre."""
+        labels, squared = self.labels(block), np.empty(len(block.X))
+        own_squared_distances(block.X, self.points, labels, squared)
+        return labels, squared
+
+    def two_nearest(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """The labels, and in two rows the approximate squared distances to the two nearest centres."""
+        if not self.layout:
+            tiles, leads = self.tiled(block)
+            two = np.empty((2, len(leads.labels)))
+            sweep(block.X, tiles, leads, self.points, two)
+            return leads.labels[: len(block.X)], two
+        block.scratch.pop("bounds", None)  # fresh bounds are tight
+        labels, first = self.nearest(block)
+        second = (block.scratch["bounds"][1].lower.min(axis=1).astype(np.float64) / self.layout.scale) ** 2
+        return labels, np.array([first, np.maximum(first, second)])
+
+    def tiled(self, block: Block) -> tuple[Tiles, Leads]:
+        """The block's tiles, and what the last sweep with this many centres found."""
+        tiles, leads = block.scratch.get("tiles") or (make_tiles(block.X), None)
+        if leads is None or len(leads.centres) != len(self.points):
+            leads = no_leads(tiles, len(self.points))
+            block.scratch.pop("bounds", None)
+            block.scratch["tiles"] = tiles, leads
+        return tiles, leads
+
+
+def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
+    """Prepare `points` for labelling `rows`: once, or again and again as they are `moving`."""
+    points = np.array(points, np.float64, order="C")
+    k, d = points.shape
+    small = isinstance(rows, LocalRows) and rows.X.size <= SMALL
+    copy_is_cheap = small or rows.dtype == np.float64 or d <= 12
+    if copy_is_cheap and (k * (d + 4) <= 2000 or (small and len(rows.blocks) == 1)):
+        return Centres(points, None)
+    return Centres(points, lay_out(points, d * rows.dtype.itemsize, tidy=moving))
+
+
+def reblock(rows: Rows, k: int) -> Rows:
+    """The same rows with fresh scratch space, in blocks worth a task when there are `k` centres."""
+    if not isinstance(rows, LocalRows):
+        return rows
+    X = frozen(rows.X) if rows.X.size <= SMALL else rows.X  # small tables share one set of kernels
+    return LocalRows(X, rows.weight, rows.n_jobs, min_block_rows=_TASK_WORK // (max(k, 8) * (X.shape[1] + 4)))
 
 
 def nearest_centres(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest centre (the first, on a tie) and its squared distance."""
-    labels, squared = np.empty(len(X), np.int32), np.empty(len(X))
-    _nearest(frozen(X), frozen(centres), labels, squared)
-    return labels, squared
+    """Each row's nearest centre (the first, on a tie) and its squared distance, as float64 gives them.
+
+    >>> nearest_centres(np.array([[0.0], [4.0], [9.0]]), np.array([[1.0], [7.0]]))
+    (array([0, 0, 1], dtype=int32), array([1., 9., 4.]))
+    """
+    if X.shape[1] != centres.shape[1] or not len(centres):
+        raise ValueError(f"Expected at least one centre with {X.shape[1]} columns, not {centres.shape}.")
+    if not len(X):
+        return np.empty(0, np.int32), np.empty(0)
+    X = frozen(X, np.float32 if X.dtype == np.float32 else np.float64)
+    rows = reblock(LocalRows(X, np.empty(len(X))), len(centres))
+    labels, squared = zip(*rows.reduce(_nearest, place(centres, rows)), strict=True)
+    return np.concatenate(labels), np.concatenate(squared)
 
 
-@kernel
-def _nearest(X: np.ndarray, centres: np.ndarray, labels: np.ndarray, squared: np.ndarray) -> None:
-    for i in range(len(X)):
-        labels[i], squared[i] = 0, np.inf
-        for c in range(len(centres)):
-            distance = 0.0
-            for j in range(X.shape[1]):
-                distance += (X[i, j] - centres[c, j]) ** 2
-            if distance < squared[i]:
-                labels[i], squared[i] = c, distance
+def _nearest(block: Block, centres: Centres) -> list[tuple[np.ndarray, np.ndarray]]:
+    found = centres.nearest(block)
+    block.scratch.clear()
+    return [found]

@@ -1,14 +1,21 @@
-"""k-means as plain functions."""
+"""Whole k-means fits, as plain functions."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from covey.cluster.kmeans.nearest import nearest_centres
-from covey.cluster.kmeans.seeding import seed_centres
+from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
+from covey.cluster.kmeans.nearest import Centres, reblock
+from covey.cluster.kmeans.search import search
+from covey.cluster.kmeans.seeding import box_seeds, greedy_seeds, is_small, random_seeds, summarise
 from covey.engine.checks import RandomState, generator
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
+
+INITS = ("k-means++", "random", "box")
+_USUAL = Stop(max_iter=300, tol=1e-4)
 
 
 class Partition(NamedTuple):
@@ -17,33 +24,6 @@ class Partition(NamedTuple):
     centres: np.ndarray
     labels: np.ndarray
     inertia: float
-
-
-def _sums(block: Block, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    labels, squared = nearest_centres(block.X, centres)
-    columns = [block.weight, squared * block.weight, *(block.X - centres[labels]).T * block.weight]
-    mass, within, *sums = (np.bincount(labels, column, len(centres)) for column in columns)
-    return mass, within, np.transpose(sums)
-
-
-def lloyd(rows: Rows, centres: np.ndarray, max_iter: int = 300) -> tuple[np.ndarray, float, int]:
-    """Lloyd's iterations."""
-    for step in range(1, max_iter + 1):
-        mass, within, sums = rows.reduce(_sums, centres)
-        moved = centres + sums / np.maximum(mass, 1e-300)[:, None]
-        if (mass == 0).any():
-            far = rows.apply(lambda block, c: nearest_centres(block.X, c)[1] * (block.weight > 0), centres)
-            moved[mass == 0] = rows.take(np.argsort(-far)[: (mass == 0).sum()])
-        elif (mass @ ((moved - centres) ** 2)).sum() <= 1e-20 * within.sum() or step == max_iter:
-            break
-        centres = moved
-    return centres, float(within.sum()), step
-
-
-def kmeans_centres(rows: Rows, k: int, rng: np.random.Generator, *, refine: bool = True) -> np.ndarray:
-    """The centres of a k-means fit."""
-    fits = [lloyd(rows, seed_centres(rows, k, rng)) for _ in range(10 if refine else 1)]
-    return min(fits, key=lambda fit: fit[1])[0]
 
 
 def kmeans(
@@ -55,11 +35,65 @@ def kmeans(
     init: np.ndarray | None = None,
     refine: bool = True,
 ) -> Partition:
-    """k-means on a finite array, without the estimator's checks."""
-    rows = LocalRows(frozen(X), frozen(np.ones(len(X)) if weight is None else weight))
+    """`KMeans` on a finite 2-d array, without the cost of an estimator and its checks.
+
+    Without `refine`, or from the centres `init`, it is one run of Lloyd's iterations.
+
+    >>> kmeans(np.array([[0.0], [1.0], [10.0], [11.0]]), 2).labels
+    array([0, 0, 1, 1], dtype=int32)
+    """
+    rows = reblock(LocalRows(frozen(X), frozen(np.ones(len(X)) if weight is None else weight)), k)
     if init is None:
-        centres = kmeans_centres(rows, k, generator(random_state), refine=refine)
+        fit = solve(rows, k, "k-means++", refine, _USUAL, generator(random_state))
+    elif init.shape == (k, rows.n_columns):
+        fit = lloyd(rows, init, _USUAL)
     else:
-        centres = lloyd(rows, init)[0]
-    labels, squared = nearest_centres(X, centres)
-    return Partition(centres, labels, float(rows.weight @ squared))
+        raise ValueError(f"init must have shape ({k}, {rows.n_columns}), not {init.shape}.")
+    return Partition(fit.centres.points, rows.apply(block_labels, fit.centres), fit.inertia)
+
+
+def kmeans_centres(rows: Rows, k: int, rng: np.random.Generator, *, refine: bool = True) -> np.ndarray:
+    """The centres of a k-means fit, for other methods to start from."""
+    return solve(reblock(rows, k), k, "k-means++", refine, _USUAL, rng).centres.points
+
+
+def block_labels(block: Block, centres: Centres) -> np.ndarray:
+    """Each row's nearest centre. It ends the work on a block, so the scratch space is let go."""
+    labels = centres.labels(block)
+    block.scratch.clear()
+    return labels
+
+
+def solve(rows: Rows, k: int, init: str, refine: bool, stop: Stop, rng: np.random.Generator) -> Fit:
+    """One fit from the kind of start that `init` names."""
+    if init != "k-means++":
+        seeds = partial({"random": random_seeds, "box": box_seeds}[init], rows, k, rng)
+    elif is_small(rows, k):
+        seeds = partial(greedy_seeds, rows, k, rng)
+    else:
+        points, means, mass = summarise(rows, k, rng)
+        seeds = partial(greedy_seeds, LocalRows(frozen(points), frozen(mass)), k, rng)
+        if refine:
+            summary = reblock(LocalRows(frozen(means), frozen(mass)), k)
+            start = _refined(summary, seeds(), seeds, Stop(), rng).centres.points
+            return _refined(rows, start, seeds, stop, rng)
+    return _refined(rows, seeds(), seeds, stop, rng) if refine else lloyd(rows, seeds(), stop)
+
+
+def _refined(
+    rows: Rows, start: np.ndarray, seeds: Callable[[], np.ndarray], stop: Stop, rng: np.random.Generator
+) -> Fit:
+    # The search makes hundreds of passes, which is too many where each crosses a network.
+    if not isinstance(rows, LocalRows):
+        return lloyd(rows, _in_order(start), stop)
+    fit = lloyd(rows, start, stop)
+    if fit.shift > stop.tol or len(start) == 1:  # `max_iter` has run out, or there is nothing to find
+        return fit
+    # Rival optima can differ by less than `tol` leaves undone, so from here on it bounds the gain in inertia.
+    best = search(rows, fit, seeds, Stop(stop.max_iter, gain=stop.tol**2), rng)
+    return lloyd(rows, _in_order(best.totals.means), stop)._replace(n_iter=best.n_iter)
+
+
+def _in_order(points: np.ndarray) -> np.ndarray:
+    """Sorted, so that all seeds that reach one optimum also number it alike."""
+    return points[np.lexsort(points.T[::-1])]

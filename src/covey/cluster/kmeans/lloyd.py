@@ -1,0 +1,150 @@
+"""Lloyd's iterations: label each row with its nearest centre, then move each centre to its rows' mean."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.cluster.kmeans.nearest import LABELS_ONLY, Centres, place
+from covey.cluster.kmeans.picking import highest_rows, refuse
+from covey.cluster.kmeans.tiles import Leads, Tiles, sweep
+from covey.cluster.kmeans.totals import Step, Totals, assess, new_totals, transfer
+from covey.engine.jit import kernel
+from covey.engine.progress import Progress
+from covey.engine.rows import Block, LocalRows, Rows
+
+
+class Stop(NamedTuple):
+    """When to stop, if rows are still changing cluster."""
+
+    max_iter: int = 300
+    tol: float = 0.0  # the centres' squared moves add up to this share of the mean column variance
+    gain: float = 0.0  # the centres' move lowers the inertia by this share
+
+
+class Fit(NamedTuple):
+    """Centres, none without rows, and the statistics of the rows nearest to each."""
+
+    centres: Centres
+    totals: Totals
+    inertia: float
+    total_ss: float
+    n_iter: int
+    shift: float  # the last move, on the scale of `Stop.tol`; 0 at a fixed point
+
+
+def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) -> Fit:
+    """Iterate from `start`. A fit whose centres are `near` it spares counting the rows afresh."""
+    if near:
+        centres, totals = near.centres.moved_to(start.copy()), Totals(*(part.copy() for part in near.totals))
+        totals.sums[:] += rows.reduce(_tally, near.centres, centres, totals.anchors)[0]
+    else:
+        centres = place(start, rows, moving=True)
+        totals = _count(rows, centres)
+    step = assess(totals, centres.points)
+    n_iter, shift, moved, settled = 0, np.inf, 1, False
+    only_block = rows.blocks[0] if isinstance(rows, LocalRows) and len(rows.blocks) == 1 else None
+    with Progress("k-means", stop.max_iter) as progress:
+        while True:
+            if step.worn:
+                totals = _count(rows, centres)
+                step = assess(totals, centres.points)
+            if not step.total_ss < np.inf:
+                refuse(rows, len(start))
+            if not step.empty and (settled or not moved or n_iter >= stop.max_iter):
+                break
+            if only_block and not centres.layout and not step.empty:
+                X, weight, counted = only_block.X, only_block.weight, only_block.scratch["counted"][1]
+                tiles, leads = centres.tiled(only_block)
+                n_iter, shift, settled, moved, step = _run_on(
+                    X, weight, tiles, leads, counted, centres.points, totals, stop, n_iter, LABELS_ONLY
+                )
+                continue
+            if step.empty:
+                points = _relocate(rows, centres, totals, move_others=n_iter < stop.max_iter)
+                shift, settled = np.inf, False
+            else:
+                points = totals.means.copy()
+                shift, settled = _judge(step, rows.n_columns, stop)
+            before, centres = centres, centres.moved_to(points)
+            change, moved = rows.reduce(_tally, before, centres, totals.anchors)
+            totals.sums[:] += change
+            n_iter, step = n_iter + 1, assess(totals, points)
+            progress.reach(n_iter)
+    if not moved:  # the iteration that would find nothing to do counts, as it does in R and scikit-learn
+        n_iter, shift = n_iter + (not settled), 0.0
+    return Fit(centres, totals, step.inertia, step.total_ss, min(n_iter, stop.max_iter), shift)
+
+
+def _count(rows: Rows, centres: Centres) -> Totals:
+    totals = new_totals(centres.points)
+    totals.sums[:] = rows.reduce(_tally, None, centres, totals.anchors)[0]
+    return totals
+
+
+def _tally(
+    block: Block, before: Centres | None, after: Centres, anchors: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """How the block changes the totals as the centres move: the same bits with or without its scratch."""
+    name, counted = block.scratch.pop("counted", (None, None))
+    if before is None:
+        counted = np.full(len(block.X), -1, np.int32)
+    elif name != before.name:
+        counted = before.labels(block).copy()
+    change = np.zeros((len(anchors), anchors.shape[1] + 2))
+    moved = transfer(block.X, block.weight, after.labels(block), counted, anchors, change)
+    block.scratch["counted"] = after.name, counted
+    return change, moved
+
+
+@kernel
+def _judge(step: Step, d: int, stop: Stop) -> tuple[float, bool]:
+    """The size of a step, and whether it is small enough to be the last."""
+    shift = step.shift * d * step.mass / step.total_ss if step.shift else 0.0
+    return shift, shift <= stop.tol or step.gain <= stop.gain * step.inertia
+
+
+@kernel
+def _run_on(
+    X: np.ndarray,
+    weight: np.ndarray,
+    tiles: Tiles,
+    leads: Leads,
+    counted: np.ndarray,
+    centres: np.ndarray,
+    totals: Totals,
+    stop: Stop,
+    n_iter: int,
+    labels_only: np.ndarray,
+) -> tuple[int, float, bool, int, Step]:
+    """The iterations of `lloyd` on a table of one block, where Python would cost more than they do."""
+    step = assess(totals, centres)
+    while True:
+        shift, settled = _judge(step, X.shape[1], stop)
+        for c in range(len(centres)):
+            for j in range(X.shape[1]):
+                centres[c, j] = totals.means[c, j]
+        sweep(X, tiles, leads, centres, labels_only)
+        moved = transfer(X, weight, leads.labels, counted, totals.anchors, totals.sums)
+        n_iter, step = n_iter + 1, assess(totals, centres)
+        if step.worn or step.empty or settled or not moved or n_iter >= stop.max_iter:
+            return n_iter, shift, settled, moved, step
+
+
+def _relocate(rows: Rows, centres: Centres, totals: Totals, move_others: bool) -> np.ndarray:
+    """The next centres, once each empty cluster has taken one of the rows farthest from their centres."""
+    empty = np.flatnonzero(totals.mass <= 0)
+    found = highest_rows(rows, len(empty), _remoteness, centres)
+    if not len(found):
+        refuse(rows, len(centres.points))
+    points, mass = (totals.means if move_others else centres.points).copy(), totals.mass.copy()
+    for c, (_, label, weight, *row) in zip(empty, found, strict=False):
+        points[c], donor = row, int(label)
+        if move_others and mass[donor] > weight * (1 + 1e-9):
+            mass[donor] -= weight
+            points[donor] += (points[donor] - points[c]) * (weight / mass[donor])
+    return points
+
+
+def _remoteness(block: Block, centres: Centres) -> tuple[np.ndarray, ...]:
+    labels, squared = centres.nearest(block)
+    return np.where(block.weight > 0, squared, 0), labels, block.weight

@@ -1,0 +1,72 @@
+"""Escaping local optima by breathing (Fritzke, "Breathing k-means", 2020) and by fresh starts."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from covey.cluster.kmeans.hartigan import polish
+from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
+from covey.cluster.kmeans.nearest import Centres
+from covey.engine.rows import Block, Rows
+
+# The search ends after `_PATIENCE` attempts without a real gain. Coming back to the best optimum counts as
+# several, because it is a sign that there are few others.
+_PATIENCE, _RETURN, _REAL_GAIN = 40, 4, 2e-4
+_FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _WORK = 6, 80, 2_000_000_000
+# A run stops once an iteration gains this share of the inertia: only what is promising runs to the end.
+_CROWDED, _TRIAL, _PROMISING = 1e-2, 1e-4, 1e-6
+
+
+def search(
+    rows: Rows, fit: Fit, restart: Callable[[], np.ndarray], stop: Stop, rng: np.random.Generator
+) -> Fit:
+    """The best fit found by breathing from the best so far and, every third attempt, from a `restart`."""
+    k = len(fit.centres.points)
+    attempts = min(max(_WORK // (rows.n_rows * k * (rows.n_columns + 4)), _FEWEST_ATTEMPTS), _MOST_ATTEMPTS)
+    within_reach = 1 + k / rows.n_rows + 10 * _TRIAL  # about what polishing can still gain
+    promising = stop._replace(gain=_PROMISING)
+    best, failures = polish(rows, fit, promising), 0
+    for attempt in range(attempts):
+        if failures >= _PATIENCE or not best.inertia:
+            break
+        start = restart() if attempt % 3 == 2 else _breathe(rows, best, stop._replace(gain=_CROWDED), rng)
+        trial = lloyd(rows, start, stop._replace(gain=_TRIAL))
+        if trial.inertia < best.inertia * within_reach and abs(trial.inertia / best.inertia - 1) > 1e-11:
+            trial = polish(rows, trial, promising)
+        gain = 1 - trial.inertia / best.inertia
+        failures = 0 if gain > _REAL_GAIN else failures + (_RETURN if abs(gain) < 1e-7 else 1)
+        best = trial if gain > 1e-11 else best
+    return polish(rows, best, stop)
+
+
+def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.ndarray:
+    """Split a few clusters with large errors, let the centres settle, and drop as many of little use."""
+    points, within = fit.centres.points, fit.totals.within
+    k, d = points.shape
+    depth = rng.integers(min(k, 8 + k // 10)) + 1
+    split = np.argsort(-within * rng.lognormal(0, 0.6, k))[:depth]
+    split = split[within[split] > 0]
+    spread = np.sqrt(within[split] / (d * fit.totals.mass[split]))
+    nudge = rng.normal(0, 0.01, (len(split), d)) * spread[:, None]
+    start = np.concatenate([points, points[split] + nudge])
+    start[split] -= nudge
+    try:
+        crowded = lloyd(rows, start, stop)
+    except ValueError:  # too few distinct rows for the extra centres
+        return points
+    points = crowded.totals.means
+    use = rows.reduce(_usefulness, crowded.centres) * rng.lognormal(0, 0.3, len(points))
+    kept = np.ones(len(points), bool)
+    for _ in split:
+        dropped = use.argmin()
+        kept[dropped], use[dropped] = False, np.inf
+        # Two close centres each look useless, but only one of them can be spared.
+        gaps = points - points[dropped]
+        use[np.where(kept, (gaps * gaps).sum(axis=1), np.inf).argmin()] += crowded.total_ss
+    return points[kept]
+
+
+def _usefulness(block: Block, centres: Centres) -> np.ndarray:
+    """How much the inertia would rise without each centre."""
+    labels, two = centres.two_nearest(block)
+    return np.bincount(labels, (two[1] - two[0])[: len(labels)] * block.weight, len(centres.points))

@@ -1,0 +1,130 @@
+"""Each cluster's running sums, which change only for the rows that change cluster.
+
+A cluster's row of totals holds the weighted sums of ``x - anchor``, then of 1, then of ``|x - anchor|^2``.
+The anchor is where its centre stood at the last full count, so an offset costs no digits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.engine.jit import inline, kernel
+from covey.engine.simd import F32, bits, convert, first_bit, fma, load, splat, store, total
+
+_WORN = 1e4  # count afresh once rounding errors are this much larger than they need be
+
+
+class Totals(NamedTuple):
+    """The running sums of all clusters, and what follows from them."""
+
+    sums: np.ndarray
+    anchors: np.ndarray
+    peak: np.ndarray  # the largest sum of squares since the count, which sets the rounding error
+    means: np.ndarray
+    within: np.ndarray  # the sum of squares about each centre
+
+    @property
+    def mass(self) -> np.ndarray:
+        """Each cluster's weight."""
+        return self.sums[:, -2]
+
+
+class Step(NamedTuple):
+    """What moving every centre to its mean would do."""
+
+    worn: bool  # the sums must be counted afresh first
+    empty: bool
+    inertia: float
+    gain: float  # the fall in inertia
+    shift: float  # the sum of squared moves
+    total_ss: float
+    mass: float
+
+
+def new_totals(anchors: np.ndarray) -> Totals:
+    """Totals of no rows."""
+    k, d = anchors.shape
+    return Totals(np.zeros((k, d + 2)), anchors.copy(), np.zeros(k), np.empty((k, d)), np.empty(k))
+
+
+@inline
+def _add(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, sums: np.ndarray, c: int) -> None:
+    d = X.shape[1]
+    lanes = splat(0.0, 4)
+    for j in range(0, d - 3, 4):
+        gaps = convert(load(X, (i, j), 4), np.float64) - load(anchors, (c, j), 4)
+        store(sums, (c, j), fma(gaps, weight, load(sums, (c, j), 4)))
+        lanes = fma(gaps, gaps, lanes)
+    squared = total(lanes)
+    for j in range(d - d % 4, d):
+        gap = X[i, j] - anchors[c, j]
+        sums[c, j] += gap * weight
+        squared += gap * gap
+    sums[c, d] += weight
+    sums[c, d + 1] += weight * squared
+
+
+@kernel
+def transfer(
+    X: np.ndarray,
+    weight: np.ndarray,
+    labels: np.ndarray,
+    counted: np.ndarray,
+    anchors: np.ndarray,
+    sums: np.ndarray,
+) -> int:
+    """Move each row from the cluster that it is `counted` in (-1 for none) to that of its label.
+
+    Returns how many rows moved.
+    """
+    n, moved = len(X), 0
+    for start in range(0, n, F32):
+        whole = start + F32 <= n
+        differ = (
+            bits(load(labels, start, F32) != load(counted, start, F32)) if whole else (1 << n - start) - 1
+        )
+        while differ:
+            i = start + first_bit(differ)
+            differ &= differ - 1
+            if weight[i] > 0 and labels[i] != counted[i]:
+                moved += 1
+                _add(X, i, weight[i], anchors, sums, labels[i])
+                if counted[i] >= 0:
+                    _add(X, i, -weight[i], anchors, sums, counted[i])
+            counted[i] = labels[i]
+    return moved
+
+
+@kernel
+def assess(totals: Totals, centres: np.ndarray) -> Step:
+    """Fill in the means, and the sums of squares about `centres`."""
+    sums, anchors, peak, means, within = totals
+    k, d = centres.shape
+    worn = empty = False
+    inertia = gain = shift = mass = 0.0
+    for c in range(k):
+        weight, squares = sums[c, d], sums[c, d + 1]
+        share = 1 / weight if weight > 0 else 0.0
+        cross = offset = move = 0.0
+        for j in range(d):
+            gap = centres[c, j] - anchors[c, j]
+            cross += gap * sums[c, j]
+            offset += gap * gap
+            means[c, j] = anchors[c, j] + sums[c, j] / weight if share else centres[c, j]
+            move += (means[c, j] - centres[c, j]) * (means[c, j] - centres[c, j])
+        squares += weight * offset
+        within[c] = squares - 2 * cross
+        if squares > peak[c]:
+            peak[c] = squares
+        worn |= peak[c] > _WORN * within[c]
+        empty |= weight <= 0
+        inertia, gain, shift, mass = inertia + within[c], gain + weight * move, shift + move, mass + weight
+    between = 0.0
+    for j in range(d):
+        middle = 0.0
+        for c in range(k):
+            middle += sums[c, d] / mass * (means[c, j] - means[0, j])
+        for c in range(k):
+            gap = means[c, j] - means[0, j] - middle
+            between += sums[c, d] * gap * gap
+    return Step(worn, empty, inertia, gain, shift, inertia - gain + between, mass)

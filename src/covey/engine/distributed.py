@@ -1,0 +1,185 @@
+"""The block runner on Dask. Import this module only once `rows.is_dask` has said yes.
+
+Each partition becomes `LocalRows` on a worker. As many as fit stay in memory, with their scratch space, and
+the others are read again on every pass. Dask rebuilds whatever a lost worker held.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+from distributed import get_client
+from numpy.typing import DTypeLike
+
+from covey.engine.jit import frozen
+from covey.engine.memory import budget
+from covey.engine.rows import Block, LocalRows, add
+
+_FAN_IN = 64  # the most results that one task, or the client, merges
+
+
+class DaskRows:
+    """`Rows` for a Dask array or data frame. Nothing is computed before the first `reduce` or `take`.
+
+    Parameters
+    ----------
+    X : Dask array or data frame
+    weight : None, a number, or one number a row (NumPy or Dask)
+    convert : turns one partition, a NumPy array or a pandas frame, into a 2-d array. It runs on the workers,
+        is never given an empty partition, and is the place to refuse bad values.
+    n_columns : the width of what `convert` returns, if that is not the width of `X`
+    dtype : the type of the blocks
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        weight: Any = None,
+        convert: Callable[[Any], np.ndarray] = np.asarray,
+        n_columns: int | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        self._known_sizes: tuple[int, ...] | None = None
+        if isinstance(X, da.Array):
+            self._sources = list(X.rechunk({1: -1}).to_delayed().ravel())
+            if not math.isnan(X.shape[0]):
+                self._known_sizes = X.chunks[0]
+        else:
+            self._sources = X.to_delayed()
+        self.n_columns, self.dtype = n_columns or X.shape[1], np.dtype(dtype)
+        self._convert = convert
+        self._weights = self._split(1.0 if weight is None else weight)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self._sizes())
+
+    def reduce(self, function: Callable[..., Any], *args: Any, merge: Callable[[Any, Any], Any] = add) -> Any:
+        call = _opaque(functools.partial(_reduce, function, args, merge))
+        results = [_task(_run, call, partition) for partition in self._partitions.values()]
+        while len(results) > _FAN_IN:
+            groups = (results[at : at + _FAN_IN] for at in range(0, len(results), _FAN_IN))
+            results = [_task(functools.reduce, merge, group) for group in groups]
+        return functools.reduce(merge, dask.compute(*results, optimize_graph=False))
+
+    def apply(self, function: Callable[..., np.ndarray], *args: Any) -> Any:
+        # The result hangs on the input alone, so keeping it keeps nothing in the workers' memory.
+        probe = Block(frozen(np.zeros((1, self.n_columns)), self.dtype), frozen(np.ones(1)), 0)
+        empty = function(probe, *args)[:0]
+        call = _opaque(functools.partial(_apply, function, args, empty))
+        sizes = self._known_sizes or [math.nan] * len(self._sources)
+        pieces = [
+            da.from_delayed(_task(_run, call, self._load(position, 0)), (size, *empty.shape[1:]), meta=empty)
+            for position, size in enumerate(sizes)
+        ]
+        return da.concatenate(pieces)
+
+    def take(self, indices: np.ndarray) -> np.ndarray:
+        starts = np.array(list(self._partitions))
+        homes = starts[np.searchsorted(starts, indices, "right") - 1]
+        taken = np.empty((len(indices), self.n_columns), self.dtype)
+        pieces = {
+            start: _task(
+                LocalRows.take, self._partitions[start], np.compress(homes == start, indices) - start
+            )
+            for start in set(homes.tolist())
+        }
+        for start, piece in dask.compute(pieces)[0].items():
+            taken[homes == start] = piece
+        return taken
+
+    def _sizes(self) -> tuple[int, ...]:
+        if self._known_sizes is None:
+            self._known_sizes = dask.compute(*(_task(len, source) for source in self._sources))
+        return self._known_sizes
+
+    def _split(self, weight: Any) -> list[Any]:
+        """The weights of each partition."""
+        if np.isscalar(weight):
+            return [weight] * len(self._sources)
+        weight = (
+            weight.to_dask_array(lengths=True) if hasattr(weight, "to_dask_array") else da.asarray(weight)
+        )
+        if math.isnan(weight.size):
+            weight = weight.copy().compute_chunk_sizes()
+        if weight.shape != (self.n_rows,):
+            raise ValueError(f"sample_weight must have shape ({self.n_rows},), not {weight.shape}.")
+        return list(weight.rechunk((self._sizes(),)).to_delayed())
+
+    def _load(self, position: int, start: int) -> Delayed:
+        load = functools.partial(_read, self._convert, self.dtype, start)
+        return _task(load, self._sources[position], self._weights[position])
+
+    @functools.cached_property
+    def _partitions(self) -> dict[int, Delayed]:
+        """The partitions that have rows, by their first row."""
+        if not self.n_rows:
+            raise ValueError("The Dask collection has no rows.")
+        # A method's scratch space may be as large as the row again.
+        room = _memory_budget() // (2 * self.n_columns * self.dtype.itemsize + 40)
+        kept, streamed, start = {}, {}, 0
+        for position, size in enumerate(self._sizes()):
+            if size:
+                (kept if start + size <= room else streamed)[start] = self._load(position, start)
+            start += size
+        return dict(zip(kept, dask.persist(*kept.values()), strict=True)) | streamed
+
+
+class _Partition(LocalRows):
+    """What a worker holds. It travels and spills without its scratch space."""
+
+    def __init__(self, X: np.ndarray, weight: np.ndarray, start: int) -> None:
+        super().__init__(frozen(X, X.dtype), frozen(weight), n_jobs=1, start=start)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Partition, (self.X, self.weight, self.blocks[0].start)
+
+    def __sizeof__(self) -> int:
+        return self.X.nbytes + self.weight.nbytes
+
+
+def _memory_budget() -> int:
+    """Half of the workers' memory, or this machine's budget where they have no limit."""
+    try:
+        workers = get_client().scheduler_info(n_workers=-1)["workers"].values()
+    except ValueError:  # no cluster: Dask computes in this process
+        return budget()
+    return sum(worker["memory_limit"] or 0 for worker in workers) // 2 or budget()
+
+
+def _task(function: Callable[..., Any], *args: Any) -> Delayed:
+    return dask.delayed(function, name="covey")(*args, dask_key_name=f"covey-{uuid4().hex}")
+
+
+def _opaque(value: Any) -> Delayed:
+    """A value that is sent once, and that Dask neither hashes nor searches for keys."""
+    return dask.delayed(value, name=f"arguments-{uuid4().hex}", traverse=False)
+
+
+def _run(call: Callable[..., Any], partition: _Partition | None) -> Any:
+    return call(partition)
+
+
+def _read(convert: Callable[[Any], np.ndarray], dtype: np.dtype, start: int, source: Any, weight: Any) -> Any:
+    if not len(source):
+        return None
+    weight = np.full(len(source), weight, np.float64)
+    if not (np.isfinite(weight).all() and weight.min() >= 0):
+        raise ValueError("sample_weight must be finite, with no negative weight.")
+    return _Partition(np.ascontiguousarray(convert(source), dtype), weight, start)
+
+
+def _reduce(function: Callable[..., Any], args: tuple[Any, ...], merge: Any, partition: _Partition) -> Any:
+    return partition.reduce(function, *args, merge=merge)
+
+
+def _apply(
+    function: Callable[..., Any], args: tuple[Any, ...], empty: np.ndarray, partition: _Partition | None
+) -> np.ndarray:
+    return empty if partition is None else partition.apply(function, *args)
