@@ -56,11 +56,15 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 def require_distinct(rows: Rows | np.ndarray, k: int) -> None:
     """Refuse to form `k` clusters from fewer distinct rows. Rows of zero weight do not count."""
+    if (found := count_distinct(rows, k)) < k:
+        raise too_few_distinct(k, found, len(rows) if isinstance(rows, np.ndarray) else rows.n_rows)
+
+
+def count_distinct(rows: Rows | np.ndarray, most: int) -> int:
+    """The number of distinct rows that have weight, counting no further than `most`."""
     if isinstance(rows, np.ndarray):
         rows = LocalRows(rows, np.ones(len(rows)))
-    found = len(rows.reduce(_distinct, k, merge=lambda a, b: a if len(a) >= k else a | b))
-    if found < k:
-        raise too_few_distinct(k, found, rows.n_rows)
+    return min(most, len(rows.reduce(_distinct, most, merge=lambda a, b: a if len(a) >= most else a | b)))
 
 
 def too_few_distinct(k: int, found: int, n_rows: int) -> ValueError:
