@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from covey.cluster.kmeans import kmeans_centres, seed_centres
-from covey.engine.checks import check_choice
+from covey.cluster.base import count_distinct
+from covey.cluster.kmeans import kmeans_centres, nearest_centres, seed_centres
+from covey.cluster.kmeans.seeding import random_seeds
+from covey.engine.checks import RandomState, check_choice, check_integer, generator
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
 
@@ -38,28 +40,29 @@ def check_centres(centres: np.ndarray) -> None:
         raise ValueError("The centres must be a matrix of finite numbers, with a row for each centre.")
 
 
-def starting_centres(rows: Rows, k: int, init: Any, rng: np.random.Generator) -> np.ndarray:
-    """The given centres, those of a k-means fit ("kmeans"), or rows chosen by "k-means++" or at "random"."""
-    if not isinstance(init, str):
-        return check_shape("init", init, (k, rows.n_columns))
+def nearest(X: Any, centres: np.ndarray) -> np.ndarray:
+    """The position of each row's nearest centre."""
+    return rows_of(X, centres.shape[1]).apply(_nearest, centres)
+
+
+def _nearest(block: Block, centres: np.ndarray) -> np.ndarray:
+    return nearest_centres(block.X, centres)[0]
+
+
+def starts(rows: Rows, k: int, init: Any, n_init: int, random_state: RandomState) -> list[np.ndarray]:
+    """The starting centres of each run: `init` once if it is an array, or `n_init` draws by that method."""
+    n_init, rng = check_integer("n_init", n_init), generator(random_state)
+    if isinstance(init, str):
+        return [starting_centres(rows, k, init, rng) for _ in range(n_init)]
+    return [check_shape("init", init, (k, rows.n_columns))]
+
+
+def starting_centres(rows: Rows, k: int, init: str, rng: np.random.Generator) -> np.ndarray:
+    """The centres of a k-means fit ("kmeans"), or rows chosen by "k-means++" or at "random"."""
     if check_choice("init", init, ("kmeans", "k-means++", "random")) == "kmeans":
         return kmeans_centres(rows, k, rng)
     if init == "random":
-        drawn = rows.reduce(_draw, k, int(rng.integers(2**32)), merge=_earliest)[:, 1:]
-        first = np.sort(np.unique(drawn, axis=0, return_index=True)[1])[:k]
-        if len(first) == k:  # or else the draw met too many duplicates, which k-means++ avoids
-            return drawn[first]
+        drawn = frozen(random_seeds(rows, k, rng))
+        if count_distinct(drawn, k) == k:  # equal centres would never part
+            return drawn
     return seed_centres(rows, k, rng)
-
-
-def _draw(block: Block, k: int, seed: int) -> np.ndarray:
-    """Rows after a first column of random waiting times, which are shorter for heavier rows."""
-    present = np.flatnonzero(block.weight)
-    times = np.random.default_rng([seed, block.start]).exponential(1 / block.weight[present])
-    first = np.argsort(times)[: 4 * k]
-    return np.column_stack([times[first], block.X[present[first]]])
-
-
-def _earliest(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    both = np.concatenate([a, b])
-    return both[np.argsort(both[:, 0])[: max(len(a), len(b))]]

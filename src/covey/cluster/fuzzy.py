@@ -9,14 +9,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.base import as_rows, require_distinct
-from covey.cluster.centres import check_centres, rows_of, starting_centres
-from covey.cluster.kmeans import nearest_centres
-from covey.engine.checks import RandomState, check_integer, check_number, generator
+from covey.cluster.centres import check_centres, nearest, rows_of, starts
+from covey.engine.checks import RandomState, check_integer, check_number
 from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
 from covey.engine.simd import F64, fma, highest, load, minimum, splat, store, total, where
-from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks
+from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks, squared_distances
 from covey.engine.vectormath import exp, log
 
 _LOG_OF_ZERO = -1e300
@@ -40,7 +39,7 @@ class FuzzyCentres:
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """The cluster in which each row has its largest membership, which is that of the nearest centre."""
-        return rows_of(X, self.centres.shape[1]).apply(_labels, self.centres)
+        return nearest(X, self.centres)
 
     def memberships(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's degree of membership in each cluster. They sum to 1."""
@@ -81,7 +80,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int = 2,
         *,
         m: float = 2.0,
         init: Any = "kmeans",
@@ -104,12 +103,11 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
         """Find the centres. A row of weight 2 counts as two rows."""
         k, m = check_integer("n_clusters", self.n_clusters), check_number("m", self.m, above=1)
         max_iter, tol = check_integer("max_iter", self.max_iter, 0), check_number("tol", self.tol, minimum=0)
-        n_init, rng = check_integer("n_init", self.n_init), generator(self.random_state)
         rows = as_rows(self, X, sample_weight, reset=True)
         require_distinct(rows, k)
         runs = [
-            _iterate(rows, starting_centres(rows, k, self.init, rng), m, max_iter, tol)
-            for _ in range(n_init if isinstance(self.init, str) else 1)
+            _iterate(rows, centres, m, max_iter, tol)
+            for centres in starts(rows, k, self.init, self.n_init, self.random_state)
         ]
         self.cluster_centers_, pull, self.n_iter_ = min(runs, key=lambda run: run[1].totals[_OBJECTIVE])
         self.objective_ = float(pull.totals[_OBJECTIVE])
@@ -192,10 +190,6 @@ def _merge(a: _Pull, b: _Pull) -> _Pull:
     return _Pull(sums, log_units, a.totals + b.totals)
 
 
-def _labels(block: Block, centres: np.ndarray) -> np.ndarray:
-    return nearest_centres(block.X, centres)[0]
-
-
 def _memberships(block: Block, centres: np.ndarray, m: float) -> np.ndarray:
     k = len(centres)
     result, shares = np.empty((len(block.X), k)), aligned(2, k, WIDTH)
@@ -213,25 +207,22 @@ def _share_out(strips: np.ndarray, s: int, centres: np.ndarray, m: float, shares
     They go to ``shares[0]``, and unless m is 2 their logarithms go to ``shares[1]``.
     Returns their sum, and the squared distance to the nearest centre.
     """
-    nearest = splat(np.inf, WIDTH)
+    least = splat(np.inf, WIDTH)
     for c in range(len(centres)):
-        squared = splat(0.0, WIDTH)
-        for j in range(centres.shape[1]):
-            difference = load(strips, (s, j, 0), WIDTH) - centres[c, j]
-            squared = fma(difference, difference, squared)
+        squared = squared_distances(strips, s, centres, c)
         store(shares, (0, c, 0), squared)
-        nearest = minimum(squared, nearest)
+        least = minimum(squared, least)
     whole = splat(0.0, WIDTH)
     for c in range(len(centres)):
         squared = load(shares, (0, c, 0), WIDTH)
-        share = where(squared == nearest, 1.0, nearest / squared)
+        share = where(squared == least, 1.0, least / squared)
         if m != 2:
             log_share = where(share > 0.0, log(share) * (1 / (m - 1)), -np.inf)
             store(shares, (1, c, 0), log_share)
             share = exp(log_share)
         store(shares, (0, c, 0), share)
         whole += share
-    return whole, nearest
+    return whole, least
 
 
 @kernel
@@ -258,7 +249,7 @@ def _add_pull(
     k, d = centres.shape
     for s in range(len(strips)):
         weight = load(weights, (s, 0), WIDTH)
-        whole, nearest = _share_out(strips, s, centres, m, shares)
+        whole, least = _share_out(strips, s, centres, m, shares)
         scale = 1.0 / whole
         log_whole = whole if m == 2 else log(whole)
         squares = splat(0.0, WIDTH)
@@ -277,10 +268,10 @@ def _add_pull(
             store(shares, (0, c, 0), power * weight)
             _add_weighted(strips, s, centres, c, shares, sums)
         softening = scale if m == 2 else exp(log_whole * (1 - m))
-        nearest = where(weight > 0.0, nearest * weight, 0.0)
+        least = where(weight > 0.0, least * weight, 0.0)
         totals[_WEIGHT] += total(weight)
-        totals[_NEAREST] += total(nearest)
-        totals[_OBJECTIVE] += total(nearest * softening)
+        totals[_NEAREST] += total(least)
+        totals[_OBJECTIVE] += total(least * softening)
         totals[_SQUARED_MEMBERSHIPS] += total(squares * weight)
 
 

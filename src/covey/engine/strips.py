@@ -6,11 +6,12 @@ sum enough independent work to hide the latency of the arithmetic.
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from covey.engine.jit import kernel
-from covey.engine.simd import F64, REGISTER_BYTES
+from covey.engine.jit import kernel, lean
+from covey.engine.simd import F64, REGISTER_BYTES, fma, load, splat
 
 WIDTH = 4 * F64
 _CACHED_VALUES = 100_000
@@ -48,6 +49,16 @@ def by_strip(values: np.ndarray) -> np.ndarray:
 def by_row(strips: np.ndarray, place: slice) -> np.ndarray:
     """Results held as strips, back in the shape (rows, results)."""
     return strips.transpose(0, 2, 1).reshape(-1, strips.shape[1])[: place.stop - place.start]
+
+
+@lean
+def squared_distances(strips: np.ndarray, s: int, centres: np.ndarray, c: int) -> Any:
+    """The squared Euclidean distance from each row of strip `s` to centre `c`."""
+    squared = splat(0.0, WIDTH)
+    for j in range(centres.shape[1]):
+        difference = load(strips, (s, j, 0), WIDTH) - centres[c, j]
+        squared = fma(difference, difference, squared)
+    return squared
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,7 +19,7 @@ from covey.engine.rows import Rows
 _STARTS = {"kmeans": "kmeans", "k-means++": "k-means++", "random_from_data": "random", "random": None}
 
 
-class GaussianMixture(ClusterMixin, BaseEstimator):
+class GaussianMixture(DensityMixin, BaseEstimator):
     """A mixture of Gaussians, fitted by expectation-maximisation.
 
     Parameters
@@ -119,6 +119,10 @@ class GaussianMixture(ClusterMixin, BaseEstimator):
         self.lower_bound_: float = best.lower_bounds[-1] if best.lower_bounds else -np.inf
         self.labels_ = model.predict(rows)
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fit the mixture, and return each row's most probable component."""
+        return self.fit(X, sample_weight=sample_weight).labels_
 
     @property
     def model_(self) -> Mixture:

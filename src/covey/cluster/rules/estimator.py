@@ -1,0 +1,126 @@
+"""The rule clustering estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from covey.cluster.rules.tree import rule_clusters
+from covey.distances.columns import Columns, require_finite, tighten
+from covey.distances.estimator import check_columns, record_columns, require_same_width
+from covey.engine.checks import RandomState, check_integer
+from covey.prepare.preparation import fit_preparation
+from covey.tables.read import load_table
+
+
+class RuleClustering(ClusterMixin, BaseEstimator):
+    """Clusters that are each a short rule over the original columns, such as ``age < 30 and city = Oslo``.
+
+    It takes an array, or a frame with numbers, dates, categories and gaps. Every row, new ones too, meets
+    exactly one rule.
+
+    Parameters
+    ----------
+    n_clusters : int
+    max_conditions : int
+        The most columns that a rule tests. It is exceeded only if `n_clusters` cannot be formed otherwise.
+    scale : str
+        How numbers are scaled to judge a split, as in `Scaler`, or "none". Rules keep the original units.
+    types : mapping, optional
+        Roles for some columns, such as ``{"zip": "nominal"}``.
+    random_state : int, generator or None
+    n_jobs : int, optional
+        Threads. The default is every usable CPU.
+
+    Attributes
+    ----------
+    rules_ : the text of each cluster's rule. An array's columns are called x0, x1 and so on.
+    labels_ : clusters are numbered by falling size.
+    inertia_ : the sum of squares within the clusters, after scaling.
+    decisions_ : how the columns were prepared, and why any was left out.
+    model_ : the fitted `RuleSet`.
+
+    Examples
+    --------
+    >>> RuleClustering(3).fit([[1], [2], [3], [11], [12], [28]]).rules_
+    ['x0 < 7', '7 ≤ x0 < 20', 'x0 ≥ 20']
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        max_conditions: int = 4,
+        scale: str = "zscore",
+        types: Mapping[str, str] | None = None,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_conditions = max_conditions
+        self.scale = scale
+        self.types = types
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the rules."""
+        k = check_integer("n_clusters", self.n_clusters)
+        columns = check_columns(self, X, None, mixed=True)
+        record_columns(self, columns.shape[1], columns.names)
+        source, numeric = self._source(X, columns)
+        if columns.shape[0] < 2:
+            raise ValueError("Rules need at least 2 rows to tell apart, and there is only 1 sample.")
+        table = load_table(source, types=dict.fromkeys(numeric, "numeric") | dict(self.types or {}))
+        preparation, self.decisions_ = fit_preparation(table, scale=self.scale)
+        self._columns = preparation.columns
+        used = {column.name for column in self._columns}
+        self.model_, self.labels_, self.inertia_ = rule_clusters(
+            table,
+            [name for name in table.columns if name in used],
+            preparation.transform(table).matrix,
+            k,
+            max_conditions=self.max_conditions,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        self.rules_ = [rule.text for rule in self.model_.rules]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster whose rule each row meets."""
+        check_is_fitted(self)
+        columns = check_columns(self, X, self._names(), mixed=True)
+        require_same_width(self, columns)
+        return self.model_.predict(load_table(self._source(X, columns)[0], like=self._columns))
+
+    def _names(self) -> list[str] | None:
+        return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+
+    def _source(self, X: Any, columns: Columns) -> tuple[Any, list[int]]:
+        """`X` with named columns and no index, and the positions of the columns that hold numbers."""
+        if columns.names and self._names():
+            frame = nw.maybe_reset_index(nw.from_native(X, eager_only=True))[columns.names]
+            numeric = [at for at, dtype in enumerate(frame.schema.dtypes()) if dtype.is_numeric()]
+            source = frame.to_native()
+        else:
+            names = self._names() or [f"x{at}" for at in range(columns.shape[1])]
+            cells = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+            source = {
+                name: tighten(values) if cells.dtype == object else values
+                for name, values in zip(names, cells.T, strict=True)
+            }
+            numeric = [
+                at for at, column in enumerate(columns) if column.levels is None and column.kind == "numeric"
+            ]
+        for at in numeric:
+            require_finite(columns[at].values)
+        return source, numeric
