@@ -145,6 +145,15 @@ def splat(_: Any, value: Any, lanes: Any) -> Any:
 
 
 @_primitive
+def join(_: Any, a: Any, b: Any) -> Any:
+    """One vector with the lanes of `a` and then those of `b`. Whole registers are joined at no cost."""
+    order = ir.VectorType(ir.IntType(32), 2 * a.lanes)(list(range(2 * a.lanes)))
+    return Vector(a.dtype, 2 * a.lanes)(a, a), lambda _, builder, __, args: builder.shuffle_vector(
+        *args, order
+    )
+
+
+@_primitive
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Each lane as another number type, such as ``np.float64``. Floats become integers by truncation."""
     source, result = vector.dtype, Vector(dtype.dtype, vector.lanes)
