@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from covey.explain.traits import Trait
-from covey.explain.wording import is_chinese, plain_name, shorten
+from covey.engine.wording import is_chinese, plain_name, shorten
+from covey.explain.traits import NOTABLE, Trait
 
-_NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ENGLISH = {
     "high": "high {column}",
     "low": "low {column}",
@@ -61,7 +60,7 @@ def name_clusters(traits: list[list[Trait]], columns: list[str], dates: set[str]
         return words[kind].format(column=plain[trait.column], value=shorten(trait.value, 30))
 
     def name(own: list[Trait], count: int, style: str) -> str:
-        least = max([_NOTABLE, *(0.4 * trait.strength for trait in own)]) if count == 2 else _NOTABLE
+        least = max([NOTABLE, *(0.4 * trait.strength for trait in own)]) if count == 2 else NOTABLE
         chosen = [trait for trait in own if trait.strength >= least or style == "valued"][:count]
         # A fixed order makes names easy to compare, and shows when two say the same thing.
         chosen.sort(key=lambda trait: (trait.kind == "level", columns.index(trait.column)))

@@ -10,16 +10,18 @@ import numpy as np
 import polars as pl
 
 from covey.engine.checks import check_choice
+from covey.engine.wording import percent
 from covey.explain.naming import name_clusters
+from covey.explain.rules import ScoredRule, learn_rules
 from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
 from covey.explain.traits import Contrasts, Trait
-from covey.explain.wording import percent
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
 
-SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
 _TRAITS = 4
+_RULE_ROWS, _RULE_COLUMNS = 2000, 16
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Profile:
     traits: list[Trait] = field(repr=False)
     other_traits: list[Trait] = field(repr=False)
     typical_row: int
-    rule: None
+    rule: ScoredRule | None
     _summaries: dict[str, Numbers | Levels] = field(repr=False, compare=False)
     _position: int = field(repr=False)
 
@@ -160,35 +162,41 @@ def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: in
     codes, distinct = clusters(labels, table.n_rows)
     k = len(distinct)
     summaries = summarise(table, codes, k)
-    sizes = np.bincount(codes + 1, minlength=k + 1).tolist()
+    sizes = np.bincount(codes + 1, minlength=k + 1)
     wanted = {check_choice("column", name, table.columns) for name in used}
     is_used = np.array([name in wanted for name in summaries], dtype=bool)
     inside, outside = np.flatnonzero(is_used), np.flatnonzero(~is_used)
     used = [name for name in summaries if name in wanted]
 
-    rows = sample_rows(codes, max(2000, min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(summaries), 1))), seed)
-    sample = table if len(rows) == table.n_rows else table.take(rows)
+    rows = sample_rows(codes, max(2000, min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(summaries), 1))), seed)
+    sample = table.take(rows)
     contrasts = Contrasts(summaries, sample, codes[rows], k)
     traits = [contrasts.traits(cluster, inside, _TRAITS) for cluster in range(k)]
     names = name_clusters(traits, used, {name for name in used if summaries[name].role == "date"})
+    importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
+
+    telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
+    few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
+    rules = learn_rules(
+        sample.take(few), codes[rows[few]], sizes, list(dict.fromkeys(telling))[:_RULE_COLUMNS], seed
+    )
     profiles = [
         Profile(
             cluster=label,
             name=names[cluster],
-            size=sizes[cluster + 1],
-            share=sizes[cluster + 1] / table.n_rows,
+            size=int(sizes[cluster + 1]),
+            share=int(sizes[cluster + 1]) / table.n_rows,
             traits=traits[cluster],
             other_traits=contrasts.traits(cluster, outside, _TRAITS),
             typical_row=int(rows[contrasts.typical_row(cluster, inside)]),
-            rule=None,
+            rule=rules[cluster],
             _summaries=summaries,
             _position=cluster,
         )
         for cluster, label in enumerate(distinct.tolist())
     ]
-    importance = sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda pair: -pair[1])
     positions = {name: contrasts.positions[:, j] for j, name in enumerate(summaries) if contrasts.ordered[j]}
-    return Profiles(profiles, table.n_rows, sizes[0], used, dict(importance), summaries, positions)
+    return Profiles(profiles, table.n_rows, int(sizes[0]), used, importance, summaries, positions)
 
 
 def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from covey.engine import wording
 from covey.engine.threads import map_ranges
-from covey.explain import wording
 from covey.tables.table import CATEGORIES, QUANTITIES, Table
 
 WHOLE = -1

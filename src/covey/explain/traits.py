@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.tables.table import Table
 
+NOTABLE = 0.2  # a weaker trait says nothing about a cluster
+_ROWS_FOR_REPEATS = 1000
 _MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither high nor low
 
 
@@ -44,7 +47,9 @@ class Contrasts:
         self.summaries, self.codes = list(summaries.values()), codes
         self.ordered = np.array([_is_ordered(summary) for summary in self.summaries], dtype=bool)
         self.ranks = _ranks(self.summaries, sample)
-        members = (codes == np.arange(k)[:, None]).astype(float)
+        members = csr_array((np.ones(len(codes)), (codes + 1, np.arange(len(codes)))), (k + 1, len(codes)))[
+            1:
+        ]
         present = ~np.isnan(self.ranks)
         centred = np.where(present, self.ranks - 0.5, 0)
         with np.errstate(all="ignore"):
@@ -108,7 +113,7 @@ class Contrasts:
     def traits(self, cluster: int, columns: np.ndarray, count: int) -> list[Trait]:
         """The strongest traits among `columns`, passing over one that only repeats an earlier one."""
         columns = columns[np.argsort(-self.strengths[cluster, columns], kind="stable")[: 4 * count]]
-        marks = self.ranks[:, columns]
+        marks = self.ranks[:: -(-len(self.ranks) // _ROWS_FOR_REPEATS), columns]
         marks = np.where(self.ordered[columns], marks, marks == self.levels[cluster, columns])
         marks = np.nan_to_num(marks, nan=0.5)
         marks -= marks.mean(axis=0)
@@ -139,7 +144,7 @@ def _is_ordered(summary: Numbers | Levels) -> bool:
 
 def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:
     """Mid-ranks scaled to average one half, or level positions, with NaN for gaps."""
-    ranks = np.empty((sample.n_rows, len(summaries)), order="F")
+    ranks = np.empty((sample.n_rows, len(summaries)))
     for j, summary in enumerate(summaries):
         if isinstance(summary, Levels) and not _is_ordered(summary):
             positions = range(len(summary.levels))

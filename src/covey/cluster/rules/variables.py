@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
-from covey.explain.wording import is_chinese, shorten
+from covey.engine.wording import is_chinese, shorten
 from covey.tables.table import CATEGORIES, Table
 
 MAX_LEVELS = 50  # rarer levels are never named

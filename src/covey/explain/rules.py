@@ -1,0 +1,56 @@
+"""A short rule for each cluster, and how well it does on rows that it was not learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.cluster.rules.describe import RuleLearner
+from covey.tables.table import Table
+
+_FOLDS = 5
+_MAX_RULES = 100
+
+
+@dataclass(frozen=True)
+class ScoredRule:
+    """A rule for one cluster against all other rows, with five-fold cross-validated scores.
+
+    `accuracy` is the share of all rows that it judges rightly, which is high for any small cluster. So
+    `recall` is the share of the cluster that it finds, and `precision` the share of its picks that belong.
+    """
+
+    text: str
+    accuracy: float
+    precision: float
+    recall: float
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def learn_rules(
+    sample: Table, codes: np.ndarray, sizes: np.ndarray, columns: list[str], seed: int
+) -> list[ScoredRule | None]:
+    """Rules over `columns` for the largest clusters. `sizes` are those of noise and then of each cluster."""
+    rules: list[ScoredRule | None] = [None] * (len(sizes) - 1)
+    if not columns:
+        return rules
+    learner = RuleLearner(sample, columns)
+    folds = np.empty(len(codes), dtype=np.intp)
+    folds[np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))] = (
+        np.arange(len(codes)) % _FOLDS
+    )
+    # Small clusters are over-sampled, so each row counts for the rows that it stands for.
+    weights = sizes[codes + 1] / np.bincount(codes + 1)[codes + 1]
+    for cluster in np.argsort(-sizes[1:], kind="stable")[:_MAX_RULES]:
+        members = codes == cluster
+        if rule := learner.learn(members):
+            picked = learner.cross_validate(members, folds)
+            found = weights[picked & members].sum()
+            rules[cluster] = ScoredRule(
+                rule.text,
+                accuracy=float(weights[picked == members].sum() / weights.sum()),
+                precision=float(found / weights[picked].sum()) if found else 0.0,
+                recall=float(found / weights[members].sum()),
+            )
+    return rules

@@ -1,0 +1,105 @@
+"""What figures need to know about clusters, whether an analysis or a plain estimator found them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.analysis.result import Result
+from covey.explain.profiles import Profiles, profile_clusters, sample_rows
+from covey.metrics.labels import clusters
+from covey.plots.theme import MAX_CLUSTERS, literal
+from covey.prepare.preparation import fit_preparation
+from covey.tables.read import load_table
+from covey.tables.table import Table, as_words
+
+MAX_POINTS = 4000
+
+
+@dataclass(frozen=True)
+class Key:
+    """The clusters that figures show: each one's number as a `tag`, and its `title`, as Plotly text."""
+
+    tags: list[str]
+    titles: list[str]
+
+    @classmethod
+    def named(cls, profiles: Profiles) -> "Key":
+        tags = [literal(profile.cluster, 12) for profile in profiles[:MAX_CLUSTERS]]
+        return cls(tags, [f"{tag}: {literal(p.name)}" for tag, p in zip(tags, profiles, strict=False)])
+
+    @classmethod
+    def numbered(cls, labels: Any) -> "Key":
+        tags = [literal(label, 12) for label in labels[:MAX_CLUSTERS]]
+        return cls(tags, [f"Cluster {tag}" for tag in tags])
+
+    def title(self, cluster: int) -> str:
+        """A cluster's title, or words for noise and for the clusters that are too many to show."""
+        if 0 <= cluster < len(self.titles):
+            return self.titles[cluster]
+        return "In no cluster" if cluster < 0 else "Other clusters"
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """A table with `labels` 0, 1, ... or -1, and coordinates as `points` for some of its `rows`."""
+
+    table: Table
+    used: list[str]
+    labels: np.ndarray
+    key: Key
+    rows: np.ndarray
+    points: np.ndarray
+
+    def row_names(self, rows: np.ndarray) -> list[str]:
+        return row_names(self.table, rows)
+
+
+def row_names(table: Table | None, rows: np.ndarray) -> list[str]:
+    """The ids of some rows, or else their numbers counted from 1."""
+    ids = None if table is None else table.row_ids
+    written = [None] * len(rows) if ids is None else as_words(ids[rows]).to_list()
+    return [name or f"row {row + 1}" for name, row in zip(written, rows.tolist(), strict=True)]
+
+
+def as_clustering(source: Any, X: Any = None) -> Clustering:
+    """Read an analysis, or a fitted estimator or labels with the rows `X` that they belong to."""
+    if isinstance(source, Result):
+        labels = clusters(source.labels, len(source.labels))[0]
+        rows, points = source.evidence.rows, source.evidence.points
+        return Clustering(source.table, source.used, labels, Key.named(source.profiles), rows, points)
+    table = load_table(require_rows(X))
+    labels, distinct = clusters(_labels(source, X), table.n_rows)
+    rows = sample_rows(labels, MAX_POINTS)
+    frame = table.frame[rows]
+    if all(values.dtype.is_numeric() and not values.has_nulls() for values in frame):
+        used, points = frame.columns, frame.to_numpy().astype(float)  # as the estimator saw them
+    else:
+        prepared = fit_preparation(table)[0].transform(table.take(rows))
+        used, points = list(prepared.names), prepared.matrix
+    return Clustering(table, used, labels, Key.numbered(distinct), rows, points)
+
+
+def as_profiles(source: Any, X: Any = None) -> Profiles:
+    """An analysis's profiles, or new ones for a fitted estimator or labels."""
+    if isinstance(source, Result | Profiles):
+        return source.profiles if isinstance(source, Result) else source
+    table = load_table(require_rows(X))
+    return profile_clusters(table, _labels(source, X), list(table.columns))
+
+
+def require_rows(X: Any) -> Any:
+    """`X`, which anything but an analysis must come with."""
+    if X is None:
+        raise ValueError("Pass an Analysis, or an estimator together with its rows as X.")
+    return X
+
+
+def _labels(source: Any, X: Any) -> np.ndarray:
+    if not hasattr(source, "fit"):
+        return np.asarray(source)
+    if len(labels := getattr(source, "labels_", ())) == len(X):
+        return np.asarray(labels)
+    if not hasattr(source, "predict"):
+        raise ValueError(f"{type(source).__name__} has no labels for these rows: fit it to X first.")
+    return np.asarray(source.predict(X))

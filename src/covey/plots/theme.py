@@ -1,0 +1,139 @@
+"""The look that every figure shares.
+
+Figures are built as plain dicts, because Plotly's classes take longer to import than a report takes to write.
+"""
+
+import html
+import math
+from typing import Any
+
+import numpy as np
+
+from covey.engine.wording import shorten
+
+Spec = dict[str, Any]
+
+INK, MUTED, FAINT, GRID, NOISE = "#1c2430", "#5b6573", "#b9c0ca", "#e9ecf0", "#9aa1ab"
+FONT = (
+    'system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, '
+    '"PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif'
+)
+MAX_CLUSTERS = 60  # figures with a row or a trace for each cluster show no more than this many
+
+# Okabe and Ito's colours, then four of Paul Tol's: both sets were made for colour-blind readers.
+_HUES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "332288", "999933", "882255", "ddcc77")
+_TINTS = (0, -0.35, 0.35, -0.18, 0.18, -0.5)
+_SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "pentagon")
+
+
+def colour(cluster: int) -> str:
+    """A cluster's colour in every output. After ten clusters the hues return, darker or lighter.
+
+    >>> colour(0), colour(10), colour(-1)
+    ('#0072b2', '#004a74', '#9aa1ab')
+    """
+    if cluster < 0:
+        return NOISE
+    lap, hue = divmod(cluster, len(_HUES))
+    tint = _TINTS[lap % len(_TINTS)]
+    return (
+        "#" + bytes(round(c + tint * (255 - c if tint > 0 else c)) for c in bytes.fromhex(_HUES[hue])).hex()
+    )
+
+
+def ink_on(cluster: int) -> str:
+    """Black or white, whichever is easier to read on a cluster's colour."""
+    channels = np.array(list(bytes.fromhex(colour(cluster)[1:]))) / 255
+    return "#111111" if channels**2.2 @ [0.2126, 0.7152, 0.0722] > 0.2 else "#ffffff"
+
+
+def wash(cluster: int, opacity: float) -> str:
+    """A cluster's colour, partly transparent."""
+    red, green, blue = bytes.fromhex(colour(cluster)[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def symbol(cluster: int) -> str:
+    """A marker that tells apart clusters of the same hue."""
+    return "x-thin-open" if cluster < 0 else _SYMBOLS[cluster // len(_HUES) % len(_SYMBOLS)]
+
+
+def literal(text: Any, width: int = 80) -> str:
+    """Users' text, such that Plotly shows it as written and not as a tag, a template or a formula.
+
+    >>> literal("<b>%{x} $a$")
+    '&lt;b&gt;&#37;{x} &#36;a&#36;'
+    """
+    escaped = html.escape(shorten(str(text), width), quote=False).replace("%{", "&#37;{")
+    return escaped.replace("$", "&#36;") if escaped.count("$") > 1 else escaped
+
+
+def listed(values: Any) -> list[float | None]:
+    """Numbers for JSON, with None for gaps and only the digits that a picture of their range can show."""
+    values = np.asarray(values, dtype=float)
+    finite = np.isfinite(values)
+    span = float(np.ptp(values[finite])) if finite.any() else 0
+    digits = min(7 - math.floor(math.log10(span)), 300) if 0 < span < math.inf else 300
+    return [round(value, digits) if math.isfinite(value) else None for value in values.tolist()]
+
+
+def axis(title: str = "", **settings: Any) -> Spec:
+    """An axis with a light grid."""
+    heading = {"text": title, "standoff": 8, "font": {"size": 12}}
+    return {"title": heading, "gridcolor": GRID, "zeroline": False, "automargin": True} | settings
+
+
+def labelled_axis(labels: list[str], **settings: Any) -> Spec:
+    """An axis with `labels` at 0, 1, ... Positions, unlike Plotly's categories, never merge equal labels."""
+    ticks = {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": labels}
+    return axis(showgrid=False, fixedrange=True, ticklabelstandoff=6) | ticks | settings
+
+
+def rows_axis(labels: list[str], **settings: Any) -> Spec:
+    """A `labelled_axis` that reads from the top down."""
+    return labelled_axis(labels, range=[len(labels) - 0.5, -0.5], **settings)
+
+
+def rows_height(count: int) -> int:
+    """The height in pixels of a figure with `count` rows."""
+    return 64 + min(30 * count, 240 + 11 * count)
+
+
+def note(text: str, x: Any, y: Any, **settings: Any) -> Spec:
+    """A small annotation."""
+    plain = {"showarrow": False, "font": {"size": 11, "color": MUTED}}
+    return {"text": text, "x": x, "y": y} | plain | settings
+
+
+def badge(tag: str, cluster: int, x: Any, y: Any, **settings: Any) -> Spec:
+    """A cluster's number on its colour."""
+    look = {"bgcolor": colour(cluster), "bordercolor": "#ffffff", "borderpad": 2}
+    return (
+        note(f"<b>\u2009{tag}\u2009</b>", x, y, font={"size": 11, "color": ink_on(cluster)}) | look | settings
+    )
+
+
+def upright(x: Any, **line: Any) -> Spec:
+    """A dotted line across the whole height of a figure."""
+    ends = {"type": "line", "x0": x, "x1": x, "yref": "y domain", "y0": 0, "y1": 1}
+    return ends | {"line": {"color": MUTED, "width": 1, "dash": "dot"} | line}
+
+
+def trace(kind: str, hover: str | list[str] | None = None, **settings: Any) -> Spec:
+    """A trace whose `hover` is ready-made text, so that no template is ever filled with users' words."""
+    pointing = {"hoverinfo": "skip"} if hover is None else {"hoverinfo": "text", "hovertext": hover}
+    return {"type": kind, "showlegend": False} | pointing | settings
+
+
+def figure(traces: list[Spec], height: int, **layout: Any) -> Spec:
+    """A figure in the house style."""
+    style = {
+        "height": height,
+        "font": {"family": FONT, "size": 12, "color": MUTED},
+        "paper_bgcolor": "#ffffff",
+        "plot_bgcolor": "#ffffff",
+        "margin": {"l": 8, "r": 12, "t": 20, "b": 8},
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "#ffffff", "bordercolor": FAINT, "font": {"color": INK}, "align": "left"},
+    }
+    return {"data": traces, "layout": style | layout}

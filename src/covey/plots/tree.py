@@ -1,0 +1,96 @@
+"""The dendrogram, lying on its side so that row names read from left to right."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from covey.cluster.hierarchical.cuts import leaf_spans, read_tree
+from covey.plots import theme
+from covey.plots.clustering import Key
+from covey.plots.theme import Spec, listed, literal
+
+NAMED_ROWS = 100  # a larger tree shows only its top, as so many branches:
+BRANCHES = 40
+_MIXED = -2
+
+
+def dendrogram_figure(
+    Z: np.ndarray,
+    labels: np.ndarray,
+    key: Key,
+    name_rows: Callable[[np.ndarray], list[str]],
+    max_leaves: int | None = None,
+) -> Spec:
+    """Draw the top of the tree `Z`, colouring and boxing the branches that belong to one cluster."""
+    children, heights = read_tree(Z)
+    n = len(labels)
+    count = min(n, max_leaves or (n if n <= NAMED_ROWS else max(BRANCHES, 2 * len(key.tags))))
+    first, size = leaf_spans(children)
+    in_order = np.empty(n, dtype=np.intp)
+    in_order[first[:n]] = np.arange(n)
+    merges = range(n - count, n - 1)
+    ends = children[n - count :].ravel() if count > 1 else np.array([2 * n - 2])
+    leaves = sorted(ends[ends < 2 * n - count].tolist(), key=first.__getitem__)
+    members = [in_order[first[leaf] : first[leaf] + size[leaf]] for leaf in leaves]
+
+    # Each node's place: across the page, down it, the first and last leaf under it, and its cluster.
+    nodes = {
+        leaf: (0.0, float(at), at, at, int(np.bincount(labels[rows] + 1).argmax()) - 1)
+        for at, (leaf, rows) in enumerate(zip(leaves, members, strict=True))
+    }
+    strokes: dict[int, list[tuple[float, float]]] = {}
+    for merge in merges:
+        a, b = (nodes[child] for child in children[merge].tolist())
+        height = float(heights[merge])
+        nodes[n + merge] = (height, (a[1] + b[1]) / 2, a[2], b[3], a[4] if a[4] == b[4] else _MIXED)
+        corners = [a[:2], (height, a[1]), (height, b[1]), b[:2], (np.nan, np.nan)]
+        strokes.setdefault(nodes[n + merge][4], []).extend(corners)
+
+    traces = []
+    for cluster, corners in strokes.items():
+        x, y = np.transpose(corners)
+        line = {"color": theme.MUTED if cluster == _MIXED else theme.colour(cluster), "width": 1.5}
+        traces.append(theme.trace("scatter", x=listed(x), y=listed(y), mode="lines", line=line))
+    single = [len(rows) == 1 for rows in members]
+    names = iter(name_rows(np.array([rows[0] for rows in members if len(rows) == 1], dtype=np.intp)))
+    ticks = [
+        literal(next(names), 24) if alone else f"{len(rows):,} rows"
+        for alone, rows in zip(single, members, strict=True)
+    ]
+    owners = [nodes[leaf][4] for leaf in leaves]
+    hover = [f"<b>{tick}</b><br>{key.title(owner)}" for tick, owner in zip(ticks, owners, strict=True)]
+    weights = np.sqrt(size[leaves] / size[leaves].max()) * (count < n)
+    marker = {
+        "color": [theme.colour(owner) for owner in owners],
+        "size": listed(5 + 7 * weights),
+        "opacity": 1,
+    }
+    traces.append(
+        theme.trace("scatter", hover, x=[0] * count, y=list(range(count)), mode="markers", marker=marker)
+    )
+
+    tallest = float(heights.max(initial=0)) or 1.0
+    boxed = {}
+    for node in sorted(nodes, key=size.__getitem__):
+        if 0 <= (cluster := nodes[node][4]) < len(key.tags):
+            boxed[cluster] = nodes[node]  # its largest branch comes last
+    inside = max((box[0] for box in boxed.values()), default=0)
+    above = min((node[0] for node in nodes.values() if node[4] == _MIXED), default=tallest)
+    boxes, badges = [], []
+    for cluster, (height, _, top, bottom, _) in boxed.items():
+        edge = (inside + above) / 2 if inside < above else height + tallest / 100
+        extent = {"x0": -tallest / 50, "x1": edge, "y0": top - 0.42, "y1": bottom + 0.42}
+        look = {
+            "line": {"color": theme.wash(cluster, 0.7), "width": 1},
+            "fillcolor": theme.wash(cluster, 0.08),
+        }
+        boxes.append({"type": "rect", "layer": "below"} | extent | look)
+        badges.append(theme.badge(key.tags[cluster], cluster, edge, top, xanchor="left", borderpad=0))
+    return theme.figure(
+        traces,
+        max(200, 70 + 17 * count),
+        xaxis=theme.axis("Distance at which branches join", range=[-tallest / 40, tallest * 1.04]),
+        yaxis=theme.rows_axis(ticks, tickfont={"size": 11}, fixedrange=False),
+        shapes=boxes,
+        annotations=badges,
+    )

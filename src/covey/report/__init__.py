@@ -1,0 +1,1 @@
+"""An analysis as a page that a person reads, and as files."""

@@ -1,0 +1,103 @@
+"""What the card of each cluster says."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey.engine.wording import percent, shorten
+from covey.explain.profiles import Profile, Profiles
+from covey.explain.summaries import WHOLE, Numbers
+from covey.explain.traits import NOTABLE, Trait
+from covey.plots.clustering import row_names
+from covey.plots.theme import MAX_CLUSTERS
+from covey.selection.results import DISSOLVED, RECOVERED
+from covey.tables.table import Table
+
+_LEAST_ASIDE = 0.35  # the strength at which a column that was not clustered on is worth a mention
+
+
+@dataclass(frozen=True)
+class Line:
+    """A cluster's `value` beside the `usual` one, and a bar from `start` (usual) to `end`, both 0 to 1."""
+
+    label: str
+    value: str
+    usual: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A judgement in words. `tone` is "good", "fair" or "poor"."""
+
+    tone: str
+    words: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """`lines` are traits on the columns that were clustered on, and `asides` those on the others."""
+
+    profile: Profile
+    lines: list[Line]
+    asides: list[Line]
+    typical_name: str
+    typical_values: dict[str, str]
+    grades: list[Grade]
+
+
+def make_cards(
+    table: Table, profiles: Profiles, stability: np.ndarray, separation: np.ndarray | None = None
+) -> list[Card]:
+    """A card for each cluster, up to the number that figures show."""
+    shown = profiles[:MAX_CLUSTERS]
+    rows = np.array([profile.typical_row for profile in shown], dtype=np.intp)
+    typical, names = table.take(rows), row_names(table, rows)
+    cards = []
+    for at, profile in enumerate(shown):
+        traits = [t for rank, t in enumerate(profile.traits) if t.strength >= NOTABLE or rank < 2]
+        asides = [trait for trait in profile.other_traits[:2] if trait.strength >= _LEAST_ASIDE]
+        grades = [_stability(stability[at])] + ([] if separation is None else [_separation(separation[at])])
+        cards.append(
+            Card(
+                profile,
+                [_line(profiles, trait) for trait in traits],
+                [_line(profiles, trait) for trait in asides],
+                shorten(names[at], 40),
+                {trait.column: _cell(typical, profiles, trait.column, at) for trait in traits},
+                grades if len(profiles) > 1 else [],
+            )
+        )
+    return cards
+
+
+def _line(profiles: Profiles, trait: Trait) -> Line:
+    summary, label = profiles.summaries[trait.column], shorten(trait.column, 60)
+    if isinstance(summary, Numbers):
+        return Line(label, trait.value, summary.text(summary.medians[WHOLE]), 0.5, trait.rank)
+    if trait.kind != "level":
+        return Line(label, shorten(trait.value, 20), shorten(summary[WHOLE].mode or "", 20), 0.5, trait.rank)
+    usual = summary[WHOLE].shares[trait.value]
+    return Line(
+        f"{label}: {shorten(trait.value, 40)}", percent(trait.rank), percent(usual), usual, trait.rank
+    )
+
+
+def _cell(table: Table, profiles: Profiles, column: str, row: int) -> str:
+    summary = profiles.summaries[column]
+    if isinstance(summary, Numbers):
+        return summary.text(table.numbers(column)[row])
+    return shorten(table.words(column)[row] or "–", 30)
+
+
+def _stability(jaccard: float) -> Grade:
+    if jaccard > RECOVERED:
+        return Grade("good", "Stable")
+    return Grade("fair", "Somewhat stable") if jaccard > DISSOLVED else Grade("poor", "Unstable")
+
+
+def _separation(depth: float) -> Grade:
+    if depth >= 0.6:
+        return Grade("good", "Well separated")
+    return Grade("fair", "Partly separated") if depth >= 0.25 else Grade("poor", "Blends into another")

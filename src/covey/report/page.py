@@ -1,0 +1,120 @@
+"""The report: one HTML page that needs no network, and its short form for a notebook."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+import numpy as np
+from plotly.offline import get_plotlyjs
+
+from covey import __version__
+from covey.analysis.result import Result
+from covey.engine import wording
+from covey.engine.decision import Decision
+from covey.plots import columns, evidence, theme
+from covey.plots.clustering import Clustering, as_clustering
+from covey.plots.projection import Picture, project, scatter_figure
+from covey.plots.tree import dendrogram_figure
+from covey.report.cards import make_cards
+from covey.report.sheet import make_sheet
+from covey.selection.results import RECOVERED
+
+_LEADING_COLUMNS = 16
+_SKETCH_POINTS = 1000
+# These find clusters of any shape, which an ellipse would misdescribe.
+_FREE_FORM = ("genie", "single", "dbscan", "hdbscan", "graph", "rules")
+
+
+def render_report(result: Result) -> str:
+    """The whole report, with its figures and Plotly inside it."""
+    clustering = as_clustering(result)
+    picture = project(clustering)
+    other, widths = result.alternative, result.evidence.silhouettes
+    steps: dict[str, list[Decision]] = {}
+    for decision in result.decisions:
+        steps.setdefault(decision.step, []).append(decision)
+    return _render(
+        "report.html",
+        result,
+        picture,
+        figures=_figures(result, clustering, picture),
+        sheet=make_sheet(result.profiles),
+        other_cards=other and make_cards(result.table, other.profiles, other.stability),
+        stable=int(np.sum(result.evidence.stability > RECOVERED)),
+        fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
+        steps=steps,
+        plotly=get_plotlyjs(),
+    )
+
+
+def render_notebook(result: Result) -> str:
+    """The verdict, the cards and a still picture, without scripts and with styles that touch nothing else."""
+    return _render("notebook.html", result, project(as_clustering(result)))
+
+
+def _render(template: str, result: Result, picture: Picture, **more: Any) -> str:
+    found = result.evidence
+    every = -(-len(picture.xy) // _SKETCH_POINTS)
+    xy = picture.xy - picture.xy.min(axis=0)
+    xy = xy / np.maximum(xy.max(axis=0), np.finfo(float).tiny)
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            result=result,
+            profiles=result.profiles,
+            cards=make_cards(result.table, result.profiles, found.stability, found.separation),
+            picture=picture,
+            dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
+            **more,
+        )
+    )
+
+
+def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[str, Any]:
+    """Each figure by name. "columns" and "indices" hold several, each under its own heading."""
+    profiles, found, key = result.profiles, result.evidence, clustering.key
+    labels = clustering.labels[found.rows]
+    leading = columns.leading_columns(profiles, _LEADING_COLUMNS)
+    outline = None if result.method in _FREE_FORM else "ellipse"
+    figures: dict[str, Any] = {
+        "picture": scatter_figure(clustering, picture, outline, clustering.row_names(picture.rows)),
+        "columns": {name: columns.column_figure(profiles, name) for name in leading},
+    }
+    if len(profiles) > 1:
+        figures["heat"] = columns.heat_figure(profiles, leading)
+        figures["importance"] = columns.importance_figure(profiles, leading)
+        figures["stability"] = evidence.stability_figure(found.stability, key)
+        figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, key)
+    if len(found.simulated):
+        figures["null"] = evidence.null_figure(found.strength, found.simulated, found.threshold)
+    if sweep := found.sweep:
+        figures["votes"] = evidence.votes_figure(sweep, result.k)
+        figures["indices"] = {index: evidence.index_figure(sweep, index) for index in sweep.picks}
+        if np.isfinite(sweep.within).any():
+            figures["elbow"] = evidence.elbow_figure(sweep, result.k)
+    if found.tree is not None:
+        figures["tree"] = dendrogram_figure(
+            found.tree, labels, key, lambda some: clustering.row_names(found.rows[some])
+        )
+    return figures
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("covey.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "count": "{:,}".format,
+        "number": wording.number,
+        "percent": wording.percent,
+        "shorten": wording.shorten,
+    }
+    environment.globals |= {"theme": theme, "columns": columns, "version": __version__}
+    return environment

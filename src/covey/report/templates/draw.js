@@ -1,0 +1,42 @@
+// Each figure holds its own Plotly description. Draw them in turn, and keep each as wide as its box.
+(async () => {
+  const mouse = matchMedia("(pointer: fine)").matches;
+  const figures = [...document.querySelectorAll(".figure")];
+  const widthOf = (figure) => Math.floor(figure.clientWidth) || 320;
+
+  function draw(figure) {
+    if (figure.layout) {
+      const width = widthOf(figure);
+      if (figure.layout.width !== width) Plotly.relayout(figure, { width });
+      return;
+    }
+    const { data, layout } = JSON.parse(figure.firstElementChild.textContent);
+    const zooms = mouse && figure.classList.contains("zoomable"); // a finger must be able to scroll past
+    Plotly.newPlot(
+      figure,
+      data,
+      { ...layout, width: widthOf(figure), showlegend: false, dragmode: zooms && "zoom" },
+      { displayModeBar: zooms && "hover", modeBarButtons: [["resetScale2d", "toImage"]], displaylogo: false },
+    );
+  }
+
+  // Paper has its own width, and nothing can be redrawn once printing has begun.
+  let unfolded = [];
+  addEventListener("beforeprint", () => {
+    unfolded = [...document.querySelectorAll("details.printed:not([open])")];
+    unfolded.forEach((details) => (details.open = true));
+    document.body.classList.add("printing");
+    figures.filter((figure) => !figure.closest("details:not([open])")).forEach(draw);
+  });
+  addEventListener("afterprint", () => {
+    unfolded.forEach((details) => (details.open = false));
+    document.body.classList.remove("printing");
+  });
+
+  const folded = (figure) => Boolean(figure.closest("details"));
+  const resized = new ResizeObserver((changes) => changes.forEach(({ target }) => draw(target)));
+  figures.filter((figure) => !folded(figure)).forEach(draw);
+  await new Promise((resume) => setTimeout(resume));
+  figures.forEach((figure) => (draw(figure), resized.observe(figure)));
+  document.body.classList.add("drawn");
+})();
