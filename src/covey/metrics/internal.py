@@ -22,7 +22,8 @@ def as_space(X: Any, metric: str | Metric, params: dict[str, Any] | None) -> Spa
 def several_clusters(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """`labels.clusters`, if there are at least two clusters and not every row is alone."""
     codes, names = clusters(labels, n_rows)
-    if not 2 <= len(names) < (clustered := np.count_nonzero(codes >= 0)):
+    clustered = np.count_nonzero(codes >= 0)
+    if not 2 <= len(names) < clustered:
         raise ValueError(
             f"Number of labels is {len(names)}, for {clustered} rows that are not noise. "
             "An index needs at least 2 clusters, and fewer clusters than rows."

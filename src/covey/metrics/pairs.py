@@ -7,10 +7,10 @@ import numpy as np
 
 from covey.distances.space import Space
 from covey.engine.jit import frozen, kernel
+from covey.engine.memory import require
 from covey.engine.threads import map_ranges
+from covey.metrics.runs import BAND, TILE, run_sums, worthwhile
 
-_BAND = 256  # rows that a task measures against all others
-_TILE = 384  # how many of the others it takes at a time, so that the distances stay in cache
 _SUM, _MIN, _MAX = range(3)
 _NEUTRAL = np.array([0.0, np.inf, 0.0])
 
@@ -104,17 +104,29 @@ def scan(
     space = space.take(order)
     neutral = _NEUTRAL[: 3 if extremes else 1]
     per_row = np.full((5, *codes.shape), np.nan)
+    if sums:
+        require(
+            16 * first[-1] * space.n, f"Measuring {space.n:,} rows against each cluster", "Use fewer clusters"
+        )
     kept = np.empty((first[-1] * sums, space.n))
 
+    summed = None
+    if not extremes and worthwhile(space, run_ends.sum()):
+        summed, last = run_sums(space, run_ends, n_jobs)
+        run_slots, ends = frozen(slots[last], np.intp), frozen(run_ends[last], np.bool_)
+
     def measure(start: int, stop: int) -> None:
-        band, width = space.take(slice(start, stop)), stop - start
+        band, width = slice(start, stop), stop - start
         run = np.repeat(neutral, width).reshape(-1, width)
         totals = np.repeat(run[:, None], first[-1], axis=1)
-        buffer = np.empty(_TILE * width)
-        for at in range(0, space.n, _TILE):
-            _reduce(space.block(slice(at, at + _TILE), to=band, out=buffer), at, slots, run_ends, run, totals)
+        if summed is not None:
+            _reduce(summed[:, band].copy(), 0, run_slots, ends, run, totals)
+        else:
+            buffer = np.empty(TILE * width)
+            for at in range(0, space.n, TILE):
+                _reduce(space.block(slice(at, at + TILE), band, out=buffer), at, slots, run_ends, run, totals)
 
-        rows, own = order[start:stop], (slots[start:stop].T, np.arange(width))
+        rows, own = order[band], (slots[band].T, np.arange(width))
         if sums:
             kept[:, rows] = totals[_SUM]
 
@@ -129,7 +141,7 @@ def scan(
             per_row[3][:, rows] = over_others(np.minimum, totals[_MIN], np.inf)
             per_row[4][:, rows] = totals[_MAX][own]
 
-    map_ranges(measure, space.n, _BAND, n_jobs, "Comparing pairs of rows")
+    map_ranges(measure, space.n, BAND, n_jobs, "Comparing pairs")
 
     def summary(at: int) -> Pairs:
         rows = slice(None) if codes[at].min() >= 0 else codes[at] >= 0

@@ -1,10 +1,11 @@
 """Centroids and sums of squares, and the indices that follow from them."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from covey.distances.pairwise import cdist
+from covey.distances.metric import Metric
+from covey.distances.space import Space
 from covey.engine.jit import frozen, kernel
 from covey.engine.threads import map_ranges
 
@@ -39,7 +40,11 @@ class Scatter:
     @cached_property
     def centroid_distances(self) -> np.ndarray:
         """The k-by-k distances between centroids."""
-        return cdist(self.centroids, self.centroids, "euclidean")
+        return self._centroid_space.block()
+
+    @cached_property
+    def _centroid_space(self) -> Space:
+        return Space.encoded(_euclidean(self.p), self.centroids)
 
     def calinski_harabasz(self) -> float:
         """Variance between clusters over variance within them."""
@@ -51,7 +56,7 @@ class Scatter:
         spread = self.distances / self.sizes if spreads is None else spreads
 
         def worst(start: int, stop: int) -> np.ndarray:
-            apart = cdist(self.centroids[start:stop], self.centroids, "euclidean")
+            apart = self._centroid_space.block(slice(start, stop))
             together = spread[start:stop, None] + spread
             ratios = np.divide(together, apart, out=np.full_like(apart, np.inf), where=apart > 0)
             np.fill_diagonal(ratios[:, start:], 0)
@@ -100,6 +105,11 @@ class Scatter:
     @property
     def _variance_norms(self) -> np.ndarray:
         return np.linalg.norm(self.squares, axis=1) / self.sizes
+
+
+@lru_cache(maxsize=1)
+def _euclidean(n_columns: int) -> Metric:
+    return Metric.fit(np.zeros((1, n_columns)))
 
 
 @kernel

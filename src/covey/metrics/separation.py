@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from covey.distances.metric import Metric
-from covey.engine.memory import require
 from covey.metrics.internal import as_space, several_clusters
 from covey.metrics.pairs import scan
 
@@ -52,8 +51,6 @@ def cluster_separation(
     """
     space = as_space(X, metric, params)
     codes, names = several_clusters(labels, space.n)
-    k = len(names)
-    require(16 * k * space.n, f"Comparing {k:,} clusters of {space.n:,} rows", "Use silhouette_samples")
     (pairs,) = scan(space, [codes], extremes=True, sums=True, n_jobs=n_jobs)
     order, starts = pairs.codes.argsort(kind="stable"), np.cumsum(pairs.sizes) - pairs.sizes
 

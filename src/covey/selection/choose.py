@@ -1,20 +1,19 @@
 """Choosing the number of clusters for an estimator, by the vote of many indices."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from covey.distances.metric import Metric
+from covey.distances.space import Space
 from covey.engine.checks import RandomState, generator
 from covey.metrics.axes import centred
 from covey.metrics.labels import clusters
 from covey.metrics.scatter import Scatter
 from covey.selection.fitting import Fitter, most_clusters
 from covey.selection.indices import named
-from covey.selection.partitions import Undefined, coordinates
 from covey.selection.results import KChoice
 from covey.selection.vote import SAMPLE_SIZE, check_ks, vote
 
@@ -44,7 +43,7 @@ def choose_k(
     ks : the numbers of clusters to compare. Those that the table has too few rows for are left out.
     indices : NbClust's names in lower case. "all" is 26 of them; "alllong" adds gap, gamma, gplus and tau.
     metric, metric_params : the distance for the indices that compare pairs of rows, as in `covey.pdist`.
-        The default is the estimator's own, or else Euclidean.
+        The default is the estimator's own, Gower's for k-prototypes, or else Euclidean.
     sample_size : above this many rows, those indices use a sample of this size. None means every row.
     random_state : seeds the sample, the gap statistic's tables, and an estimator that has no seed.
 
@@ -67,15 +66,21 @@ def choose_k(
     needed = sorted({k + step for k in ks for step in steps if 1 <= k + step <= most})
     labels = fitter.partitions(fitter.X, needed)
     references = None
-    if "gap" in chosen:
-        with suppress(Undefined):
-            references = _references(coordinates(space), fitter, needed, rng)
+    if "gap" in chosen and _is_plain(space):
+        references = _references(space.values, fitter, needed, rng)
     choice = vote(
         space, labels, ks, indices=chosen, sample_size=sample_size, random_state=rng, references=references
     )
     if ks == asked:
         return choice
     return replace(choice, notes=[*choice.notes, f"The table has too few distinct rows for k above {most}."])
+
+
+def _is_plain(space: Space) -> bool:
+    """Whether the space holds the table's own numbers, so that the estimator can fit others like them."""
+    metric = space.metric
+    recoded = metric.variables or metric.name in ("precomputed", "binary", "cosine")
+    return not (recoded or space.gaps or (metric.weights != 1).any())
 
 
 def _references(

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import clone
 
 from covey.cluster.hierarchical.cuts import cut_tree
-from covey.distances.columns import is_frame
+from covey.cluster.kprototypes.layout import read_categories
+from covey.distances.columns import Columns, is_frame
 from covey.distances.metric import Metric
 from covey.distances.space import Space
 from covey.engine.progress import Progress
@@ -79,11 +80,16 @@ class Fitter:
     def space(
         self, metric: str | Metric | None = None, metric_params: dict[str, Any] | None = None, X: Any = None
     ) -> Space:
-        """The table, or another `X`, under `metric`, or by default under the estimator's own."""
+        """The table, or another `X`, under `metric`, or by default the estimator's (Gower for prototypes)."""
+        X = self.X if X is None else X
+        if metric is None and "categorical" in self.params:
+            nominal = read_categories(Columns(X), self.params["categorical"])
+            if nominal:
+                metric, metric_params = "gower", metric_params or {"types": dict.fromkeys(nominal, "nominal")}
         if metric is None:
             metric = self.params.get("metric") or "euclidean"
             metric_params = metric_params or self.params.get("metric_params")
-        return Space(self.X if X is None else X, metric, **(metric_params or {}))
+        return Space(X, metric, **(metric_params or {}))
 
     def rows(self, rows: np.ndarray, against: np.ndarray | None = None) -> Any:
         """Part of the table. For a precomputed matrix, that is the block of `rows` `against` other rows."""

@@ -59,9 +59,10 @@ class Partitions:
         self.faults: dict[int, str] = {}
         self.noise: dict[int, int] = {}
         self._known: dict[Any, Any] = {}
-        for k, given in {1: np.zeros(space.n, np.intp), **labels}.items():
+        whole = np.minimum(clusters(labels[min(labels)], space.n)[0], 0)  # keeps the coarsest one's noise
+        for k, given in {1: whole, **labels}.items():
             codes, names = clusters(given, space.n)
-            self.noise[k] = np.count_nonzero(codes < 0)
+            self.noise[k] = int(np.count_nonzero(codes < 0))
             if len(names) == k:
                 self._codes[k] = codes
             else:
@@ -109,7 +110,7 @@ class Partitions:
         """The logarithm of tr W in each reference table."""
         self.scatter(k)
         if k not in self._references:
-            raise Undefined(f"It needs reference tables clustered with k = {k}.")
+            raise Undefined("It needs reference tables, which choose_k draws for plain, unweighted numbers.")
         return np.log(self._references[k])
 
     def pairs(self, k: int) -> Pairs:

@@ -1,4 +1,4 @@
-"""Whether clusters found in half of the rows predict those of the other half (Tibshirani and Walther 2005)."""
+"""Whether the clusters in half of the rows predict those in the other half (Tibshirani and Walther 2005)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
