@@ -27,7 +27,7 @@ def number(value: float, spread: float = math.inf) -> str:
     if not -5 < magnitude < 15:
         return f"{value:.{digits}g}"
     for size, letter in _MAGNITUDES:
-        if abs(value) >= size and digits <= 4:
+        if abs(float(f"{value:.{digits}g}")) >= size and digits <= 4:
             return f"{value / size:.{digits}g}{letter}"
     text = f"{value:{',' if magnitude >= 4 else ''}.{max(0, digits - 1 - magnitude)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
