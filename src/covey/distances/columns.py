@@ -1,9 +1,10 @@
 """Arrays and data frames as columns of numbers or of categories."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,12 +16,16 @@ from covey.engine.checks import check_choice
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers, or positions in `levels`, with NaN for a gap. `kind` is what the column's type suggests."""
+    """Numbers, or positions in `levels`, with NaN for a gap.
+
+    `kind` is what the column's type suggests, and `declared` says that the type fixed the order of the levels.
+    """
 
     name: str | int
     kind: str
     values: np.ndarray
     levels: list[Any] | None = None
+    declared: bool = False
 
     def numbers(self) -> np.ndarray:
         """The column as numbers, which text may spell."""
@@ -36,8 +41,10 @@ class Column:
 
     def categories(self) -> "Column":
         """The column with each distinct number as a level."""
-        if self.levels is not None:
-            return self
+        return self._counted if self.levels is None else self
+
+    @cached_property
+    def _counted(self) -> "Column":
         distinct, codes = _distinct(self.values)
         whole = bool if self.kind == "asymmetric" else int
         levels = [whole(value) if value.is_integer() else value for value in distinct.tolist()]
@@ -48,7 +55,7 @@ class Column:
         return None if self.levels is None else [level_name(level) for level in self.levels]
 
     def codes(self, names: list[str]) -> np.ndarray:
-        """Positions among the levels with these `names`. Others get positions of their own beyond the last."""
+        """Positions among the levels with these `names`. Others get their own, beyond the last."""
         own = self.categories()
         own_names = own.level_names() or []
         if own_names == names:
@@ -66,15 +73,16 @@ class Columns:
 
     def __init__(self, X: Any, fitted: list[str] | None = None) -> None:
         self._array: np.ndarray | None = None
+        self._read: dict[int, Column] = {}
         self.names: list[str] | None = None
         if is_frame(X):
-            frame = nw.from_native(X, eager_only=True)
-            if all(isinstance(name, str) for name in frame.columns):
-                self.names = fitted or frame.columns
-                if absent := [name for name in self.names if name not in frame.columns]:
+            self._frame = nw.from_native(X, eager_only=True)
+            self._keys = self._frame.columns
+            if all(isinstance(name, str) for name in self._keys):
+                if absent := sorted(set(fitted or []) - set(self._keys)):
                     raise ValueError(f"The table lacks columns that were there at fit time: {absent}.")
-            self._series = [frame.get_column(name) for name in self.names or frame.columns]
-            self.shape = len(frame), len(self._series)
+                self.names = self._keys = fitted or self._keys
+            self.shape = len(self._frame), len(self._keys)
         else:
             self._array = _as_array(X)
             self.shape = self._array.shape
@@ -82,18 +90,24 @@ class Columns:
             raise ValueError(f"The table is empty: it has {self.shape[0]} rows and {self.shape[1]} columns.")
 
     def __getitem__(self, at: int) -> Column:
-        name = self.names[at] if self.names else at
-        if self._array is None:
-            return _from_series(name, self._series[at])
-        return from_cells(name, self._array[:, at])
+        if at not in self._read:
+            name = self.names[at] if self.names else at
+            if self._array is None:
+                self._read[at] = _from_series(name, self._frame.get_column(self._keys[at]))
+            else:
+                self._read[at] = from_cells(name, self._array[:, at])
+        return self._read[at]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Column]:
         return (self[at] for at in range(self.shape[1]))
 
     def numbers(self) -> np.ndarray:
         """The whole table as float64, without a copy if it already is."""
-        if self._array is not None and self._array.dtype.kind in "biuf":
-            return np.asarray(self._array, dtype=np.float64)
+        array = self._array
+        if array is None and self._keys == self._frame.columns and _is_plain(self._frame.to_native()):
+            array = self._frame.to_native().to_numpy()
+        if array is not None and array.dtype.kind in "biuf":
+            return np.asarray(array, dtype=np.float64)
         return np.column_stack([column.numbers() for column in self])
 
     def position(self, key: Any) -> int:
@@ -162,14 +176,11 @@ def from_cells(name: str | int, cells: np.ndarray) -> Column:
     if not all(issubclass(kind, Hashable) for kind in kinds):
         raise TypeError(f"In column {name!r}, each argument must be a string or a number, not a collection.")
     position = {cell: at for at, cell in enumerate(dict.fromkeys(items))}
-    distinct = _from_distinct(name, list(position))
-    return replace(
-        distinct, values=distinct.values[np.fromiter(map(position.get, items), np.intp, len(items))]
-    )
+    return _from_distinct(name, list(position), np.fromiter(map(position.get, items), np.intp, len(items)))
 
 
-def _from_distinct(name: str | int, cells: list[Any]) -> Column:
-    """The column of a few Python objects: flags, numbers, dates, or else categories in the order of their names."""
+def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> Column:
+    """The column whose `rows` pick from `cells`: flags, numbers, dates, or categories in order of name."""
     known = [cell for cell in cells if not _is_gap(cell)]
     kinds = set(map(type, known))
     levels = None
@@ -183,31 +194,53 @@ def _from_distinct(name: str | int, cells: list[Any]) -> Column:
         position = {level: at for at, level in enumerate(by_name)}
         kind, levels = "nominal", list(by_name.values())
         value = {cell: position[level_name(cell)] for cell in known}
-    return Column(name, kind, np.array([value.get(cell, np.nan) for cell in cells], np.float64), levels)
+    return Column(name, kind, np.array([value.get(cell, np.nan) for cell in cells], np.float64)[rows], levels)
 
 
 def _from_series(name: str | int, series: Any) -> Column:
-    dtype = series.dtype
+    dtype, is_pandas = series.dtype, series.implementation.is_pandas()
     if dtype.is_numeric() or dtype == nw.Boolean:
         kind = "asymmetric" if dtype == nw.Boolean else "numeric"
-        return Column(name, kind, np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64))
-    column = from_cells(name, series.to_numpy())
+        if is_pandas:
+            return Column(name, kind, series.to_native().to_numpy(np.float64, na_value=np.nan))
+        return Column(name, kind, series.cast(nw.Float64).to_numpy())
+    if dtype == nw.Date or dtype == nw.Datetime or dtype == nw.Duration:
+        return from_cells(name, series.to_numpy())
+    # The frame's own library finds the distinct cells, so that few of them become Python objects.
+    if is_pandas:
+        codes, cells = series.to_native().factorize(use_na_sentinel=False)
+    else:
+        polars = series.to_polars()
+        cells = polars.unique()
+        codes = polars.replace_strict(cells, np.arange(len(cells)), return_dtype=int).to_numpy()
+    column = _from_distinct(name, cells.to_list(), codes)
     if dtype not in (nw.Categorical, nw.Enum):
         return column
-    if not nw.is_ordered_categorical(series):
+    ordered = nw.is_ordered_categorical(series)
+    if not (ordered or is_pandas):
         return replace(column.categories(), kind="nominal")
     levels = series.cat.get_categories().to_list()
-    return Column(name, "ordinal", column.codes([level_name(level) for level in levels]), levels)
+    codes = column.codes([level_name(level) for level in levels])
+    return Column(name, "ordinal" if ordered else "nominal", codes, levels, declared=True)
+
+
+def _is_plain(frame: Any) -> bool:
+    """Whether it is a pandas frame of NumPy's numbers, which is quickest to convert whole."""
+    return nw.dependencies.is_pandas_dataframe(frame) and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes)
+    )
 
 
 def _as_array(X: Any) -> np.ndarray:
     array = np.asarray(X)
+    if isinstance(X, np.ma.MaskedArray):
+        array = np.where(X.mask, np.nan if array.dtype.kind in "biuf" else None, array)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.array(X, dtype=object)  # a list of mixed rows keeps its numbers
     if array.ndim != 2 or array.dtype.kind == "c":
         raise ValueError(
-            "Expected a dense table of real numbers or categories, in rows and columns, not a "
-            f"{type(X).__name__} of {array.dtype} with shape {array.shape}. Reshape your data if it is one column."
+            f"Expected a dense table of real numbers or categories, not a {type(X).__name__} of {array.dtype} "
+            f"with shape {array.shape}. Reshape your data with reshape(-1, 1) if it is one column."
         )
     return array
 

@@ -1,6 +1,6 @@
 """A metric is a value: what it has learnt from a table, how it encodes rows, and which axioms it keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -78,7 +78,7 @@ class Metric:
             or not np.isfinite(self.origin).all()
         ):
             raise ValueError("The parts of the metric do not describe the same columns.")
-        if not (np.isfinite(self.weights).all() and (self.weights >= 0).all() and self.weights.any()):
+        if not (self.weights.min(initial=0) == 0 < self.weights.max(initial=0) < np.inf):
             raise ValueError("weights must be finite and not negative, and at least one must be positive.")
 
     @classmethod
@@ -97,7 +97,7 @@ class Metric:
         """Learn what `metric` needs from the table `X`. The parameters are those of `covey.pdist`."""
         name, columns = metric_name(metric), X if isinstance(X, Columns) else Columns(X)
         for key, value, takers in (
-            ("p", p, _TAKE_P),
+            ("p", None if p == _POWERS.get(name) else p, _TAKE_P),
             ("types", types, MIXED_METRICS),
             ("labels", labels, _TAKE_LABELS),
             *((key, True, ()) for key in unknown),
@@ -108,14 +108,23 @@ class Metric:
         if name == "minkowski":
             name = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(2 if p is None else p, name)
         p = check_number("p", 2 if p is None else p, above=0) if name in _TAKE_P else _POWERS.get(name, 1.0)
-        weight = np.array(columns.spread("weights", w if weights is None else weights, 1.0), dtype=np.float64)
+        weight = np.ones(columns.shape[1])
+        if (weights := w if weights is None else weights) is not None:
+            weight[:] = [
+                check_number("A weight", x, minimum=0) for x in columns.spread("weights", weights, 1)
+            ]
         origin, variables = np.zeros(len(weight)), None
         if name in MIXED_METRICS:
             variables = Variable.fit_all(columns, name, types, labels)
             weight *= [variable.kind != "unused" for variable in variables]
-        if name not in ("cosine", "gower", "hamming", *_TAKE_LABELS) and p == 2 and (weight != 1).any():
-            origin = np.nan_to_num(np.fmin.reduce(columns.numbers()), posinf=0, neginf=0)
+        if p == 2 and name != "cosine":
+            for at in np.flatnonzero((weight > 0) & (weight != 1)).tolist():
+                if variables is None or variables[at].levels is None:
+                    origin[at] = np.nan_to_num(np.fmin.reduce(columns[at].numbers()), posinf=0, neginf=0)
         return cls(name, p, weight, origin, columns.names, variables)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Metric, tuple(getattr(self, field.name) for field in fields(self))  # without what is cached
 
     @property
     def is_euclidean(self) -> bool:
@@ -170,7 +179,7 @@ class Metric:
     def fill(
         self,
         rows: np.ndarray,
-        panels: np.ndarray,
+        strips: np.ndarray,
         start: int,
         stop: int,
         shrink: int,
@@ -180,12 +189,12 @@ class Metric:
         """Write distances from encoded `rows` to packed ones into the flat `out`. See `tiles.producer`."""
         form = tiles.COSINE if gaps and self.name == "cosine" else self._form
         produce = tiles.producer(form, gaps or self.skips_absences)
-        produce(rows, panels, start, stop, shrink, self._recipe, out, np.empty(tiles.LANES))
+        produce(rows, strips, start, stop, shrink, tuple(self._recipe), out, np.empty(tiles.PAIRS))
 
     @cached_property
     def skips_absences(self) -> bool:
         """Whether a column can drop out of a pair's distance even when neither value is missing."""
-        return bool((self._recipe[0] >= tiles.ASYMMETRIC).any())
+        return bool((self._recipe.kinds >= tiles.ASYMMETRIC).any())
 
     @cached_property
     def _form(self) -> int:
@@ -201,17 +210,18 @@ class Metric:
         return np.repeat(np.arange(len(self.weights)), (self.weights > 0) * widths)
 
     @cached_property
-    def _recipe(self) -> tuple[Any, ...]:
+    def _recipe(self) -> tiles.Recipe:
         weight = self.weights[self._source]
-        share = weight / np.bincount(self._source)[self._source] / self.weights.sum()
+        share = weight / np.bincount(self._source)[self._source]
         kinds = np.full(len(weight), tiles.BINARY if self.name == "binary" else tiles.NUMERIC)
         scale = np.ones(len(weight)) if self._form == tiles.SQUARES else weight
-        if self._form == tiles.GOWER:
-            scale = share
-            if self.variables:
-                variables = [self.variables[at] for at in self._source]
-                kinds = np.array([_GOWER_KINDS.get(variable.kind, tiles.NUMERIC) for variable in variables])
-                scale = share / [variable.extent or np.inf for variable in variables]
+        if self._form == tiles.GOWER and self.variables:
+            variables = [self.variables[at] for at in self._source]
+            kinds = np.array([_GOWER_KINDS.get(variable.kind, tiles.NUMERIC) for variable in variables])
+            scale = weight / [variable.extent or np.inf for variable in variables]
+        whole = float(share.cumsum()[-1])  # in the kernel's order, so that a complete pair is scaled by 1
         root = 1 / self.p if self.name in ("euclidean", "minkowski", "minkovdm") else 1.0
         factor = 0.5 if self.name == "cosine" else 1.0
-        return frozen(kinds, np.int64), frozen(scale), frozen(share), float(self.p), factor, root
+        return tiles.Recipe(
+            frozen(kinds, np.int64), frozen(scale), frozen(share), whole, float(self.p), factor, root
+        )

@@ -14,15 +14,16 @@ from covey.engine.threads import map_ranges
 Selection = slice | np.ndarray
 ALL = slice(None)
 
-_TASK_TERMS = 1 << 23  # column comparisons in a task: about a millisecond
+_TASK_TERMS = 1 << 24  # column comparisons in a task: about a millisecond
+_WORTH_MIRRORING = 96  # with more columns, copying a distance is quicker than computing it again
 _SMALL_BYTES = 1 << 20  # not worth asking the system about
 
 
 class Space:
     """The rows of `X` under a metric, which is a name with its `params`, or a fitted `Metric`.
 
-    `X` is an array or a data frame, or with ``"precomputed"`` a square or condensed matrix. `values` holds the
-    encoded rows (or the whole matrix), `ids` their positions in `X`, and `gaps` whether any value is missing.
+    `X` is an array or a data frame, or with ``"precomputed"`` a square or condensed matrix. `values` holds
+    the encoded rows (or the whole matrix), `ids` their positions in `X`, and `gaps` whether any is missing.
     An undefined distance raises ValueError, unless `strict` is set to False: then it is NaN.
 
     >>> space = Space([[0, 0], [3, 4], [6, 8]])
@@ -59,8 +60,11 @@ class Space:
         self.gaps = not self.precomputed and bool(np.isnan(values.min(initial=0)))
         self.strict = True
         self._table = object()  # shared by the spaces whose ids count rows of one table
-        self._panels: np.ndarray | None = None
+        self._strips: np.ndarray | None = None
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_strips": None}  # their width is this machine's
 
     @property
     def coordinates(self) -> np.ndarray | None:
@@ -87,7 +91,7 @@ class Space:
         return part
 
     def like(self, X: Any) -> "Space":
-        """New rows, to be measured `to` this space. If precomputed, `X` is their distances to the first rows."""
+        """New rows, to be measured `to` this space. If precomputed, `X` is their distances to its rows."""
         return Space.encoded(self.metric, self.metric.encode(X))
 
     def block(
@@ -125,13 +129,15 @@ class Space:
         """A new array of the distances from every row to every row of `to`, if the memory budget allows."""
         to = to or self
         out = _allocate(self.n * to.n, f"A {self.n:,} x {to.n:,} distance matrix").reshape(self.n, to.n)
-        map_ranges(
-            lambda start, stop: self.block(slice(start, stop), to=to, out=out[start:stop]),
-            self.n,
-            to._task_rows(),
-            n_jobs,
-            "Distances",
-        )
+
+        def fill(start: int, stop: int) -> None:
+            if to is self and not self.precomputed and self.metric.width > _WORTH_MIRRORING:
+                out[start:stop, start:] = upper = self.block(slice(start, stop), slice(start, None))
+                out[start:, start:stop] = upper.T
+            else:
+                self.block(slice(start, stop), to=to, out=out[start:stop])
+
+        map_ranges(fill, self.n, to._task_rows(), n_jobs, "Distances")
         return out
 
     def condensed(self, n_jobs: int | None = None) -> np.ndarray:
@@ -149,7 +155,7 @@ class Space:
         return out
 
     def nearest(self, to: "Space", n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the position of the nearest row of `to` (the first, if tied) and the distance to it."""
+        """For each row, the position of the nearest row of `to` (the first, if tied) and its distance."""
         position, distance = np.empty(self.n, np.intp), np.empty(self.n)
 
         def search(start: int, stop: int) -> None:
@@ -169,20 +175,21 @@ class Space:
                 raise ValueError("These rows were kept without their distances: measure new rows to them.")
             precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
             return False
-        if to._panels is None:
-            to._panels = tiles.pack(to.values)
+        if to._strips is None:
+            to._strips = tiles.pack(to.values)
         gaps = self.gaps or to.gaps
-        self.metric.fill(frozen(self.values[rows]), to._panels, start, stop, shrink, gaps, out)
+        self.metric.fill(frozen(self.values[rows]), to._strips, start, stop, shrink, gaps, out)
         return (gaps or self.metric.skips_absences) and self.strict and bool(np.isnan(out.min()))
 
     def _task_rows(self) -> int:
-        return max(16, _TASK_TERMS // (self.n * (8 + (0 if self.precomputed else self.metric.width))))
+        terms = self.n * (8 + (0 if self.precomputed else self.metric.width))
+        return 32 * max(1, _TASK_TERMS // (32 * terms))
 
     def _undefined(self, i: int, j: int) -> ValueError:
         cause = "one is all zeros, or they share" if self.metric.name == "cosine" else "they share"
         return ValueError(
-            f"The {self.metric.name} distance between rows {i} and {j} is undefined, because {cause} no usable "
-            "column. Fill in the missing values (NaN), or leave such rows out."
+            f"The {self.metric.name} distance between rows {i} and {j} is undefined, because {cause} no "
+            "usable column. Fill in the missing values (NaN), or leave such rows out."
         )
 
 

@@ -1,107 +1,140 @@
-"""The one producer of distances: a row against a panel of rows, with a different pair in each lane."""
+"""The one producer of distances: two rows against a strip of rows, with a different pair in each lane."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.engine.jit import frozen, kernel
-from covey.engine.simd import F64, fma, load, maximum, power, splat, sqrt, store, where
-
-LANES = 4 * F64
+from covey.engine.jit import frozen, kernel, lean
+from covey.engine.simd import fma, join, load, maximum, power, splat, sqrt, store, where
+from covey.engine.strips import WIDTH, aligned
+from covey.engine.vectormath import exp, log
 
 # How a column adds to a distance.
 SQUARES, ABSOLUTE, POWERS, LARGEST, CANBERRA, GOWER, COSINE = range(7)
 # How Gower's coefficient compares a column. BINARY is ASYMMETRIC, except that 0/0 is 0.
 NUMERIC, NOMINAL, ASYMMETRIC, BINARY = range(4)
 
+PAIRS = 2 * WIDTH
 _TINY = 1e-300
-_CACHED_VALUES = 3072  # panels are read again for every row, so take as many as the first cache holds
+_CACHED_VALUES = 3072  # strips are read again for every row, so take as many as the first cache holds
+
+
+class Recipe(NamedTuple):
+    """A distance is ``(factor * sum of scale * term) ** root``, with a term and a scale for each column.
+
+    The `share` of each column adds up to the `whole` weight. With gaps, the sum over the columns that both
+    rows have is scaled up to the whole. Gower's sum is divided by the weight instead.
+    """
+
+    kinds: np.ndarray
+    scale: np.ndarray
+    share: np.ndarray
+    whole: float
+    p: float
+    factor: float
+    root: float
 
 
 def pack(values: np.ndarray) -> np.ndarray:
-    """Rows as panels of shape (columns, LANES), the last one padded with zeros."""
-    whole, rest = divmod(len(values), LANES)
-    panels = np.zeros((whole + (rest > 0), values.shape[1], LANES))
-    panels[:whole] = values[: whole * LANES].reshape(whole, LANES, values.shape[1]).transpose(0, 2, 1)
-    panels[whole:, :, :rest] = values[whole * LANES :].T
-    return frozen(panels)
+    """Rows as strips of shape (columns, WIDTH), the last one padded with zeros."""
+    (n, d), whole = values.shape, len(values) // WIDTH
+    strips = aligned(-(-n // WIDTH), d, WIDTH)
+    strips[:whole] = values[: whole * WIDTH].reshape(whole, WIDTH, d).transpose(0, 2, 1)
+    strips[whole:] = 0
+    strips[whole:, :, : n % WIDTH] = values[whole * WIDTH :].T
+    return frozen(strips)
 
 
 @cache
 def producer(form: int, gaps: bool) -> Callable[..., None]:
-    """The kernel for one form of distance. Both arguments are constants in it, so only that form is compiled.
+    """The kernel for one form of distance. Both arguments are constants in it, so it holds nothing else.
 
     Row i of `rows` meets the packed rows from ``start + i * shrink`` to `stop`, and the distances follow one
     another in `out`: a rectangle when `shrink` is 0, and part of a condensed matrix when it is 1.
-    A distance is ``(factor * sum of scale * term) ** root``. With `gaps`, the sum is over the columns that
-    both rows have, and is divided by their `share` of the weight.
     """
 
     def fill(
-        rows: Any, panels: Any, start: int, stop: int, shrink: int, recipe: Any, out: Any, edge: Any
+        rows: Any, strips: Any, start: int, stop: int, shrink: int, recipe: Any, out: Any, spare: Any
     ) -> None:
-        kinds, scale, share, p, factor, root = recipe
-        n_columns = rows.shape[1]
-        group = 1 + _CACHED_VALUES // (n_columns * LANES)
-        end = (stop + LANES - 1) // LANES
-        for first_panel in range(start // LANES, end, group):
-            at = -stop
-            for i in range(len(rows)):
-                first = start + i * shrink
-                at += stop - first  # where this row would put its distance to packed row 0
-                for panel in range(max(first_panel, first // LANES), min(first_panel + group, end)):
-                    total = used = other = splat(0.0, LANES)
-                    for j in range(n_columns):
-                        x, y = rows[i, j], load(panels, (panel, j, 0), LANES)
-                        term, counts = abs(y - x), splat(share[j], LANES)
+        kinds, scale, share, whole, p, factor, root = recipe
+        n, d = rows.shape
+        group, end = 1 + _CACHED_VALUES // (d * WIDTH), (stop + WIDTH - 1) // WIDTH
+        for first_strip in range(start // WIDTH, end, group):
+            for i in range(0, n, 2):
+                for s in range(
+                    max(first_strip, (start + i * shrink) // WIDTH), min(first_strip + group, end)
+                ):
+                    total = used = other = splat(0.0, PAIRS)
+                    unit = splat(1.0, PAIRS)
+                    if form == POWERS and root != 1:  # in units of the largest step, no power overflows
+                        unit = splat(_TINY, PAIRS)
+                        for j in range(d):
+                            x, y = _values(rows, i, strips, s, j)
+                            unit = maximum(abs(x - y), unit)
+
+                    for j in range(d):
+                        x, y = _values(rows, i, strips, s, j)
+                        if form == SQUARES and not gaps:
+                            total = fma(x - y, x - y, total)
+                            continue
+                        term, counts = abs(x - y), splat(share[j], PAIRS)
                         if form == SQUARES:
-                            if not gaps:
-                                total = fma(y - x, y - x, total)
-                                continue
                             term = term * term
                         if form == POWERS:
-                            term = power(term, p)
+                            term = where(term > 0.0, exp(log(maximum(term / unit, _TINY)) * p), term)
                         if form == CANBERRA:
-                            term = term / maximum(abs(y) + abs(x), _TINY)
-                        if form == GOWER:
-                            if kinds[j] == NOMINAL:
-                                term = where(term > 0.0, 1.0, term)
-                            elif kinds[j] != NUMERIC:
-                                counts = where(y + x > 0.0, counts, _TINY if kinds[j] == BINARY else 0.0)
+                            term = term / maximum(abs(x) + abs(y), _TINY)
+                        if form == GOWER and kinds[j] == NOMINAL:
+                            term = where(term > 0.0, 1.0, term)
+                        if form == GOWER and kinds[j] >= ASYMMETRIC:
+                            counts = where(x + y > 0.0, counts, _TINY if kinds[j] == BINARY else 0.0)
                         if form == COSINE:
-                            term, counts = y * x, y * y
-                            other += where(y == y, x * x if x == x else 0.0, 0.0)
-                        if gaps:
+                            term, counts = x * y, y * y
+                            other += where(term == term, x * x, 0.0)
+                        if gaps:  # a gap on either side has made the term NaN
                             used += where(term == term, counts, 0.0)
                             term = where(term == term, term, 0.0)
-                        if form == LARGEST:
-                            total = maximum(term, total)
-                        else:
-                            total = fma(term, scale[j], total)
+                        total = maximum(term, total) if form == LARGEST else fma(term, scale[j], total)
 
                     if form == COSINE:
-                        total = maximum(0.0, 1.0 - total / (sqrt(used) * sqrt(other)))
-                    elif form == LARGEST:
-                        if gaps:
-                            total = where(used > 0.0, total, np.nan)
+                        total = maximum(0.0, 1.0 - total / sqrt(used * other))
+                    elif form == GOWER:
+                        total = total / used if gaps else total / whole
                     elif gaps:
-                        total = total * factor / used
+                        total = (
+                            where(used > 0.0, total, np.nan) if form == LARGEST else total * (whole / used)
+                        )
                     else:
-                        total = total * factor
-                    if root == 0.5:
+                        total *= factor
+                    if form == POWERS:
+                        total = power(total, root) * unit
+                    elif root == 0.5:
                         total = sqrt(total)
-                    elif form == POWERS:
-                        total = power(total, root)
-
-                    column = panel * LANES
-                    if first <= column and column + LANES <= stop:
-                        store(out, at + column, total)
-                    else:
-                        store(edge, 0, total)
-                        for lane in range(max(first - column, 0), min(stop - column, LANES)):
-                            out[at + column + lane] = edge[lane]
+                    store(spare, 0, total)
+                    for half in range(min(2, n - i)):
+                        _write(spare, half * WIDTH, i + half, s * WIDTH, start, stop, shrink, out)
 
     fill.__qualname__ = f"fill_{form}_{gaps}"  # a cache file for each
     return kernel(fill)
+
+
+@lean
+def _values(rows: Any, i: int, strips: Any, s: int, j: int) -> Any:
+    """Column j of both sides of each pair: rows i and i + 1, and twice the strip."""
+    upper, lower, column = np.uintp(i), np.uintp(min(i + 1, len(rows) - 1)), np.uintp(j)
+    strip = load(strips, (s, j, 0), WIDTH)
+    return join(splat(rows[upper, column], WIDTH), splat(rows[lower, column], WIDTH)), join(strip, strip)
+
+
+@lean
+def _write(spare: Any, at: int, i: int, column: int, start: int, stop: int, shrink: int, out: Any) -> None:
+    """Copy those of row i's distances to the strip at `column` that were asked for."""
+    first = start + i * shrink
+    place = i * (stop - start) - (shrink * i * (i - 1) >> 1) + column - first
+    if first <= column and column + WIDTH <= stop:
+        store(out, place, load(spare, at, WIDTH))
+    else:
+        for lane in range(max(first - column, 0), min(stop - column, WIDTH)):
+            out[np.uintp(place + lane)] = spare[np.uintp(at + lane)]

@@ -16,8 +16,8 @@ _KINDS |= {"date": "numeric", "text": "unused", "id": "unused"}
 class Variable:
     """One column: its `kind`, its `levels` if it has any, and the `extent` of its values.
 
-    An asymmetric column's value for "no" is `absent`. For VDM, `shares` has a row for each level and a last one
-    for unseen levels, holding the share of that level's rows in each group.
+    An asymmetric column's value for "no" is `absent`. For VDM, `shares` holds the share of each level's rows
+    that is in each group, with a last row for unseen levels.
     """
 
     kind: str
@@ -64,8 +64,8 @@ class Variable:
             return cls(
                 kind, column.level_names(), absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0
             )
-        levels = column.level_names() if kind == "ordinal" else None
-        values = column.numbers() if levels is None else column.values
+        levels = _order(column) if kind == "ordinal" else None
+        values = column.numbers() if levels is None else column.codes(levels)
         if np.isinf(values).any():
             raise ValueError(f"Column {column.name!r} holds infinity. Replace it with a number or NaN.")
         return cls(kind, levels, float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))))
@@ -86,6 +86,19 @@ class Variable:
             return values
         rows = self.shares[np.fmin(values, len(self.shares) - 1).astype(np.intp)]
         return np.where(np.isnan(values)[:, None], np.nan, rows)
+
+
+def _order(column: Column) -> list[str] | None:
+    """An ordinal column's levels from low to high, or None if it holds numbers."""
+    names = column.level_names()
+    if names is None or column.declared:
+        return names
+    from covey.tables.levels import in_order  # loads Polars
+
+    try:
+        return sorted(names, key=float)
+    except ValueError:
+        return in_order(names) or names
 
 
 def _groups(labels: Any, n_rows: int) -> np.ndarray:

@@ -21,8 +21,9 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
     metric, metric_params
         Any metric of `covey.pdist` with its parameters, or "precomputed". Use "gower" for mixed tables.
     method : "auto", "pam", "fasterpam" or "clara"
-        "pam" is R's `pam`. "fasterpam" also ends where no swap helps, and gets there sooner. "clara" searches
-        samples. "auto" is PAM up to 3,000 rows, FasterPAM up to 30,000, and CLARA beyond or if memory is short.
+        "pam" is R's `pam`. "fasterpam" also ends where no swap helps, and gets there sooner. "clara"
+        searches samples. "auto" is PAM up to 3,000 rows, FasterPAM up to 30,000, and CLARA beyond that or
+        if memory is short.
     init : "auto", "build", "k-medoids++", "random" or row numbers
         "auto" is "build" for PAM and "k-medoids++" otherwise.
     max_iter : int, optional

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.cluster.base import too_few_distinct
-from covey.cluster.kmedoids.swaps import ROUNDING, Closest, Swaps
+from covey.cluster.kmedoids.swaps import ROUNDING, Swaps
 from covey.distances.space import Space
 from covey.engine.checks import RandomState, check_choice, check_integer, generator
 from covey.engine.memory import budget
@@ -16,6 +16,7 @@ METHODS = ("auto", "pam", "fasterpam", "clara")
 _PAM_ROWS = 3000
 _FASTERPAM_ROWS = 30_000
 _BATCH = 512  # candidates that FasterPAM prices between swaps
+_MOST_BATCHES = 32  # each remembers the state in which it was priced
 
 
 class Medoids(NamedTuple):
@@ -89,7 +90,7 @@ def _start(space: Space, k: int, init: Any, method: str, rng: np.random.Generato
 
 
 def _draw(space: Space, k: int, rng: np.random.Generator, by_distance: bool) -> np.ndarray:
-    """`k` distinct rows, at random or with chances in proportion to their distance from those already drawn."""
+    """`k` distinct rows, at random or with chances in proportion to their distance from those drawn."""
     rows = [int(rng.integers(space.n))]
     near = np.full(space.n, np.inf)
     while len(rows) < k:
@@ -105,50 +106,47 @@ def _draw(space: Space, k: int, rng: np.random.Generator, by_distance: bool) -> 
 def _build(swaps: Swaps, k: int) -> None:
     """PAM's start: add the row that lowers the cost most, `k` times. Of tied rows R takes the last."""
     n = swaps.space.n
-    nobody, before = np.zeros(n, np.int64), None
+    near, prices = swaps.closest.near, swaps.prices[-1]
     for slot in range(k):
-        near = swaps.closest.near.copy()
-        if slot and not np.delete(near, swaps.medoids[:slot]).any():
+        free = near > 0
+        free[swaps.medoids[:slot]] = False
+        if not free.any():
             raise too_few_distinct(k, slot, n)
-        now = Closest(nobody, near, near)
-        swaps.price(range(0, n, swaps.strip), now, before if slot > 1 else None)
-        costs = np.where(near > 0, swaps.prices[-1], np.inf)
-        costs[swaps.medoids[:slot]] = np.inf
-        swaps.place(slot, np.flatnonzero(costs <= costs.min() + ROUNDING * abs(costs.min()))[-1])
-        before = now
+        swaps.price(range(0, n, swaps.strip), adding=True)
+        lowest = prices[free].min()
+        swaps.place(slot, np.flatnonzero(free & (prices <= lowest + ROUNDING * abs(lowest)))[-1])
+    swaps.forget_prices()
 
 
 def _pam(swaps: Swaps, limit: float) -> int:
-    """Make the best of all swaps until none helps (Kaufman and Rousseeuw, 1990). Of tied ones R takes the first."""
-    n_iter, before = 0, None
+    """Make the best of all swaps until none helps (Kaufman and Rousseeuw, 1990). R takes the first if tied."""
+    n_iter = 0
     while n_iter < limit:
         n_iter += 1
-        now = swaps.closest.copy()
-        swaps.price(range(0, swaps.space.n, swaps.strip), now, before)
+        swaps.price(range(0, swaps.space.n, swaps.strip))
         costs = swaps.prices[:-1].min(axis=0) + swaps.prices[-1]
         good_enough = costs.min() + ROUNDING * swaps.cost
         row = int(np.argmax(costs <= good_enough))
         slots = np.flatnonzero(swaps.prices[:-1, row] + swaps.prices[-1, row] <= good_enough)
         if not swaps.try_candidate(row, slots[swaps.medoids[slots].argmin()]):
             break
-        before = now
     return n_iter
 
 
 def _fasterpam(swaps: Swaps, limit: float, rng: np.random.Generator) -> int:
-    """Swap as soon as that helps, until a whole round of the rows finds nothing (Schubert and Rousseeuw, 2021).
+    """Swap as soon as that helps, until a round of the rows finds nothing (Schubert and Rousseeuw, 2021).
 
     Candidates are priced a batch at a time, and each medoid's best replacement is then tried in turn.
     """
     n, strip = swaps.space.n, swaps.strip
     starts = rng.permutation(np.arange(0, n, strip))
-    batches = np.array_split(starts, -(-n // _BATCH))
+    batches = np.array_split(starts, min(-(-n // _BATCH), _MOST_BATCHES))
     candidates = [np.concatenate([np.arange(at, min(at + strip, n)) for at in batch]) for batch in batches]
     step = idle = 0
     with Progress("FasterPAM", len(batches)) as progress:
         while idle < len(batches) and step < limit * len(batches):
             rows = candidates[step % len(batches)]
-            swaps.price(batches[step % len(batches)].tolist(), swaps.closest)
+            swaps.price(batches[step % len(batches)].tolist())
             costs = swaps.prices[:-1, rows] + swaps.prices[-1, rows]
             best, lowest = rows[costs.argmin(axis=1)], costs.min(axis=1)
             promising = np.argsort(lowest, kind="stable")[: np.sum(lowest < swaps.cost * (1 - ROUNDING))]

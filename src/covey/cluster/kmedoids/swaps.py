@@ -13,6 +13,7 @@ import numpy as np
 from covey.distances.space import Space
 from covey.engine.jit import frozen, kernel
 from covey.engine.memory import budget, require
+from covey.engine.strips import aligned
 from covey.engine.threads import map_tasks
 
 ROUNDING = 1e-12  # a change in cost below this share of it is a tie
@@ -29,9 +30,6 @@ class Closest(NamedTuple):
     near: np.ndarray
     second: np.ndarray
 
-    def copy(self) -> "Closest":
-        return Closest(self.own.copy(), self.near.copy(), self.second.copy())
-
 
 class Swaps:
     """`k` places for medoids in a space, and the price of changing one.
@@ -46,13 +44,14 @@ class Swaps:
             require(24 * k * n, f"k-medoids with {k:,} clusters of {n:,} rows", "Use method='clara'")
         self.space, self.k, self.n_jobs = space, k, n_jobs
         self.matrix = _matrix_if_it_pays(space, n_jobs)
-        self.strip = 64 if self.matrix is None else 512  # candidates priced together
+        self.strip = 128 if self.matrix is None else 512  # candidates priced together
         self.medoids = np.full(k, -1)
         self.closest = Closest(np.zeros(n, np.int64), np.full(n, np.inf), np.full(n, np.inf))
         self.prices = np.zeros((k + 1, n))
         self.cost = np.inf
         self._to_medoids = np.full((k, n), np.inf)
         self._rows = np.arange(n)
+        self._priced: dict[int, tuple[Closest, float]] = {}
 
     def distances(self, row: int) -> np.ndarray:
         """From one row to all."""
@@ -73,37 +72,47 @@ class Swaps:
             self.place(slot, row, distances)
         return better
 
-    def price(self, starts: Sequence[int], now: Closest, before: Closest | None = None) -> None:
-        """Bring `prices` up to date for the strips of candidates at `starts`.
+    def price(self, starts: Sequence[int], adding: bool = False) -> None:
+        """Bring `prices` up to date for the strips of candidates at `starts`, or only those of `adding` one.
 
-        If they were right `before`, only the rows that have changed since are visited.
+        If these strips were priced before, only the rows whose closest medoids have changed are visited.
         """
-        rows, terms = self._rows, [(now, 1.0)]
-        if before is not None:
-            changed = (now.near != before.near) | (now.second != before.second) | (now.own != before.own)
-            if 3 * np.count_nonzero(changed) < 2 * len(rows):
-                rows, terms = np.flatnonzero(changed), [(before, -1.0), (now, 1.0)]
-
-        def price_strip(start: int) -> None:
-            stop = min(start + self.strip, self.space.n)
-            if len(terms) == 1:
-                self.prices[:, start:stop] = 0
-            step = _BLOCK // self.strip if self.matrix is None else len(self._rows)
-            for at in range(0, len(rows), step):
-                part = rows[at : at + step]
-                if self.matrix is None:
-                    every = len(rows) == self.space.n
-                    block = frozen(
-                        self.space.block(slice(at, at + step) if every else part, slice(start, stop))
-                    )
-                    source = block, self._rows, 0
-                else:
-                    source = self.matrix, part, start
-                for closest, sign in terms:
-                    _price(*source, part, *closest, sign, self.prices, start, stop)
-
+        own, near, second = (array.copy() for array in self.closest)
+        now = Closest(0 * own, near, near) if adding else Closest(own, near, second)
+        before, magnitude = self._priced.get(starts[0], (now, np.inf))
+        rows = np.flatnonzero(
+            (now.near != before.near) | (now.second != before.second) | (now.own != before.own)
+        )
+        terms = [(before, -1.0), (now, 1.0)]
+        # Sums from when the cost was far higher carry rounding errors that would now matter.
+        if 3 * len(rows) > 2 * len(near) or not magnitude < 30 * self.cost:
+            rows, terms, magnitude = self._rows, terms[1:], self.cost
+        self._priced[starts[0]] = now, magnitude
         worth_threads = len(rows) * len(starts) * self.strip > 4 * _BLOCK
-        map_tasks(price_strip, starts, self.n_jobs if worth_threads else 1, "Pricing swaps")
+        n_jobs = self.n_jobs if worth_threads else 1
+        map_tasks(lambda start: self._price_strip(start, rows, terms), starts, n_jobs, "Pricing swaps")
+
+    def forget_prices(self) -> None:
+        """Start again, so that the strips may be grouped in another way."""
+        self._priced.clear()
+
+    def _price_strip(self, start: int, rows: np.ndarray, terms: list[tuple[Closest, float]]) -> None:
+        columns = slice(start, min(start + self.strip, self.space.n))
+        if rows is self._rows:
+            self.prices[:, columns] = 0
+        step = _BLOCK // self.strip if self.matrix is None else self.space.n
+        buffer = aligned(_BLOCK) if self.matrix is None else None
+        for at in range(0, len(rows), step):
+            part = rows[at : at + step]
+            if self.matrix is None:
+                block = self.space.block(
+                    slice(at, at + step) if rows is self._rows else part, columns, out=buffer
+                )
+                source = frozen(block), self._rows, 0
+            else:
+                source = self.matrix, part, start
+            for closest, sign in terms:
+                _price(*source, part, *closest, sign, self.prices, start, columns.stop)
 
 
 def _matrix_if_it_pays(space: Space, n_jobs: int | None) -> np.ndarray | None:

@@ -7,21 +7,21 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.base import check_weights
-from covey.cluster.kprototypes.layout import Layout, levels_of, read_categories, survey_partitions
+from covey.cluster.kprototypes.layout import Layout, survey, survey_partitions
 from covey.cluster.kprototypes.prototypes import label, measure
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.columns import Columns
 from covey.distances.estimator import check_columns, record_columns, require_same_width
-from covey.engine.checks import RandomState, check_integer
+from covey.engine.checks import RandomState, check_choice, check_integer
 from covey.engine.rows import Block, LocalRows, Rows, is_dask
 
 
 class KPrototypes(ClusterMixin, BaseEstimator):
     """Clusters of a table with numbers and categories (Huang, 1998). With categories alone it is k-modes.
 
-    A row costs its squared distance to a prototype's means, plus `gamma` for each category that differs from
-    the prototype's mode. A missing value costs nothing. Numbers are not scaled. `X` may be an array, a list of
-    rows, a data frame, or a Dask array or data frame, for which labels are lazy.
+    A row costs its squared distance to a prototype's means, plus `gamma` for each category that differs
+    from the prototype's mode. A missing value costs nothing. Numbers are not scaled. `X` may be an array, a
+    list of rows, a data frame, or a Dask array or data frame, for which labels are lazy.
 
     Parameters
     ----------
@@ -30,6 +30,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         By default the numbers' mean variance over the categories' mean Gini impurity.
     categorical : column names, positions, a mask or "all", optional
         By default every column of text, flags or a categorical type.
+    init : "k-means++", or a table with one row for each cluster
     n_init : int
         Starts to try. On a large table they run on a sample, and the best are finished on all the rows.
     max_iter, random_state, n_jobs
@@ -55,6 +56,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         gamma: float | None = None,
         categorical: Any = None,
         *,
+        init: Any = "k-means++",
         n_init: int = 10,
         max_iter: int = 300,
         random_state: RandomState = None,
@@ -63,6 +65,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         self.n_clusters = n_clusters
         self.gamma = gamma
         self.categorical = categorical
+        self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
         self.random_state = random_state
@@ -78,16 +81,16 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         k = check_integer("n_clusters", self.n_clusters)
         columns = self._columns(X, None)
         if is_dask(X):
-            layout, categories = survey_partitions(X, columns, self.categorical), None
+            layout = survey_partitions(X, columns, self.categorical)
         else:
-            categories = read_categories(columns, self.categorical)
-            layout = Layout.merge(columns, [levels_of(categories)])
+            layout = Layout.merge(columns, [survey(columns, self.categorical)])
         self.prototypes_, self.labels_, self.inertia_, self.n_iter_ = fit_rows(
-            self._rows(X, columns, layout, sample_weight, categories),
+            self._rows(X, columns, layout, sample_weight),
             [len(levels) for levels in layout.levels.values()],
             k,
             self.gamma,
             self.random_state,
+            start=self._start(k, layout),
             n_init=self.n_init,
             max_iter=self.max_iter,
         )
@@ -107,6 +110,15 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         rows = self._new_rows(X, sample_weight)
         return -float(rows.reduce(_cost, self.prototypes_.points, self.prototypes_.penalties))
 
+    def _start(self, k: int, layout: Layout) -> np.ndarray | None:
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ["k-means++"])
+            return None
+        start = Columns(self.init, layout.names)
+        if start.shape != (k, layout.width):
+            raise ValueError(f"init must have {k} rows and {layout.width} columns, not shape {start.shape}.")
+        return layout.encode(start)
+
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:
         check_is_fitted(self)
         columns = self._columns(X, self._layout.names)
@@ -124,14 +136,12 @@ class KPrototypes(ClusterMixin, BaseEstimator):
             return Columns(row)
         return check_columns(self, X, names, mixed=True)
 
-    def _rows(self, X: Any, columns: Columns, layout: Layout, weight: Any, categories: Any = None) -> Rows:
+    def _rows(self, X: Any, columns: Columns, layout: Layout, weight: Any) -> Rows:
         if is_dask(X):
             from covey.engine.distributed import DaskRows
 
             return DaskRows(X, weight, layout.encode, layout.width)
-        return LocalRows(
-            layout.encode(columns, categories), check_weights(weight, columns.shape[0]), self.n_jobs
-        )
+        return LocalRows(layout.encode(columns), check_weights(weight, columns.shape[0]), self.n_jobs)
 
 
 def _cost(block: Block, points: np.ndarray, penalties: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Column, Columns, level_name, require_finite, tighten
+from covey.distances.columns import Columns, level_name, require_finite, tighten
 from covey.engine.jit import frozen
 
 Levels = dict[int, dict[str, Any]]
@@ -20,11 +20,11 @@ class Layout:
     levels: Levels
 
     @classmethod
-    def merge(cls, header: Columns, surveys: list[Levels]) -> "Layout":
+    def merge(cls, header: Columns, parts: list[Levels]) -> "Layout":
         """Levels from all the parts of a table, in the order of their names."""
-        levels: Levels = {at: {} for survey in surveys for at in survey}
-        for survey in surveys:
-            for at, found in survey.items():
+        levels: Levels = {at: {} for part in parts for at in part}
+        for part in parts:
+            for at, found in part.items():
                 levels[at] |= found
         in_order = {at: dict(sorted(levels[at].items())) for at in sorted(levels)}
         return cls(header.shape[1], header.names, in_order)
@@ -34,13 +34,14 @@ class Layout:
         """The columns as the kernels see them: numbers first."""
         return [*(at for at in range(self.width) if at not in self.levels), *self.levels]
 
-    def encode(self, X: Any, categories: dict[int, Column] | None = None) -> np.ndarray:
-        """Numbers and then codes. An unseen level matches none. `categories` are columns already read."""
+    def encode(self, X: Any) -> np.ndarray:
+        """Numbers and then codes. An unseen level matches none."""
         columns = X if isinstance(X, Columns) else Columns(X, self.names)
         turned = np.empty(columns.shape[::-1])
         for to, at in enumerate(self.order):
-            column = (categories or {}).get(at) or columns[at]
-            turned[to] = column.codes(list(self.levels[at])) if at in self.levels else column.numbers()
+            turned[to] = (
+                columns[at].codes(list(self.levels[at])) if at in self.levels else columns[at].numbers()
+            )
         require_finite(turned)
         return frozen(turned.T)
 
@@ -53,23 +54,18 @@ class Layout:
         return tighten(cells)
 
 
-def read_categories(columns: Columns, categorical: Any) -> dict[int, Column]:
-    """The columns that `categorical` names, or if it is None, those that do not hold numbers."""
-    width = columns.shape[1]
+def survey(columns: Columns, categorical: Any) -> Levels:
+    """The levels of the columns that `categorical` names, or if it is None, of those that are not numbers."""
     if categorical is None:
-        return {at: column.categories() for at, column in enumerate(columns) if column.kind != "numeric"}
+        categorical = [column.kind != "numeric" for column in columns]
     keys = [categorical] if np.isscalar(categorical) else list(categorical)
     if keys == ["all"] and "all" not in (columns.names or []):
-        keys = list(range(width))
+        keys = list(range(columns.shape[1]))
     elif keys and all(isinstance(key, bool | np.bool_) for key in keys):
         keys = np.flatnonzero(columns.spread("A categorical mask", keys, False)).tolist()
-    return {at: columns[at].categories() for at in map(columns.position, keys)}
-
-
-def levels_of(categories: dict[int, Column]) -> Levels:
-    """The levels of these columns."""
     return {
-        at: {level_name(level): level for level in column.levels or []} for at, column in categories.items()
+        at: {level_name(level): level for level in columns[at].categories().levels or []}
+        for at in map(columns.position, keys)
     }
 
 
@@ -78,15 +74,15 @@ def survey_partitions(X: Any, header: Columns, categorical: Any) -> Layout:
     import dask
 
     parts = X.to_delayed() if hasattr(X, "columns") else X.rechunk({1: -1}).to_delayed().ravel()
-    surveys = dask.compute(*(dask.delayed(_survey)(part, categorical) for part in parts))
-    surveys = [survey for survey in surveys if survey is not None]
+    surveys = dask.compute(*(dask.delayed(_survey_part)(part, categorical) for part in parts))
+    surveys = [levels for levels in surveys if levels is not None]
     layout = Layout.merge(header, surveys)
     if any(
-        len(survey) < len(layout.levels) for survey in surveys
+        len(levels) < len(layout.levels) for levels in surveys
     ):  # some part saw only numbers or gaps there
         return survey_partitions(X, header, list(layout.levels))
     return layout
 
 
-def _survey(part: Any, categorical: Any) -> Levels | None:
-    return levels_of(read_categories(Columns(part), categorical)) if len(part) else None
+def _survey_part(part: Any, categorical: Any) -> Levels | None:
+    return survey(Columns(part), categorical) if len(part) else None

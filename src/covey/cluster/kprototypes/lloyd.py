@@ -1,6 +1,7 @@
 """Huang's alternation: give each row to its nearest prototype, then move prototypes to means and modes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ from covey.engine.rows import Block, Rows
 class Problem:
     """What stays the same throughout a fit.
 
-    A cluster's tally starts with its weight. Column j's part runs from ``slots[j]`` to ``slots[j + 1]``: for a
-    number, the weight of the rows that have it and their sum; for a category, the weight of each level.
-    Sums are taken from `typical`, the whole table's prototype, which also stands in where a cluster has no
-    value. That keeps the digits of columns far from zero.
+    A cluster's tally starts with its weight. Column j's part runs from ``slots[j]`` to ``slots[j + 1]``:
+    for a number, the weight of the rows that have it and their sum; for a category, each level's weight.
+    Sums are taken from `typical`, a central row, which keeps the digits of columns far from zero. It also
+    stands in where a cluster has no value.
     """
 
     slots: np.ndarray
@@ -52,11 +53,11 @@ def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> So
         while True:
             tallies, cost = rows.reduce(tally, points, problem)
             if not tallies[:, 0].all():
-                dearest = rows.reduce(dearest_rows, points, problem, 1, merge=stack)
-                if dearest[:, -1].max(initial=0) == 0:
+                dearest = dearest_rows(rows, points, problem, 1)
+                if not len(dearest):
                     raise too_few_distinct(len(points), np.count_nonzero(tallies[:, 0]), rows.n_rows)
                 points = points.copy()
-                points[tallies[:, 0].argmin()] = problem.fill_gaps(dearest[dearest[:, -1].argmax(), :-2])
+                points[tallies[:, 0].argmin()] = problem.fill_gaps(dearest[0, :-1])
                 continue
             moved = problem.centre(tallies)
             if n_iter == max_iter or (moved == points).all():
@@ -73,23 +74,29 @@ def tally(block: Block, points: np.ndarray, problem: Problem) -> tuple[np.ndarra
     return tallies, _tally(block.X, block.weight, labels, costs, *constants, tallies)
 
 
-def dearest_rows(block: Block, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
-    """The `count` rows that cost most, in row order, each followed by its weight and its cost."""
+def dearest_rows(rows: Rows, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
+    """Up to `count` rows that cost most, each followed by its weight. Of tied rows the first are taken."""
+    return rows.reduce(_dearest, points, problem, count, merge=partial(_merge_dearest, count))[:, :-1]
+
+
+def _dearest(block: Block, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
     costs = measure(block.X, points, problem.penalties)[1] * (block.weight > 0)
-    rows = largest(costs, count)
+    rows = _largest(costs, count)
     return np.column_stack([block.X[rows], block.weight[rows], costs[rows]])
 
 
-def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the `count` largest positive values, in order. Of tied ones the first are taken."""
+def _merge_dearest(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    both = np.concatenate([a, b])
+    return both[_largest(both[:, -1], count)]
+
+
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` largest positive values, in order."""
     bar = np.partition(values, -count)[-count] if count < len(values) else 0
-    above = np.flatnonzero(values > bar)
-    return np.union1d(above, np.flatnonzero(values == bar)[: count - len(above)]) if bar > 0 else above
-
-
-def stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Merge two blocks' rows."""
-    return np.concatenate([a, b])
+    taken = values > bar
+    if bar > 0:
+        taken[np.flatnonzero(values == bar)[: count - np.count_nonzero(taken)]] = True
+    return np.flatnonzero(taken)
 
 
 @kernel

@@ -78,7 +78,7 @@ def _label_and_cost(block: Block, points: np.ndarray, penalties: np.ndarray) -> 
 
 
 def measure(X: np.ndarray, points: np.ndarray, penalties: np.ndarray, every: bool = False) -> np.ndarray:
-    """Two rows: the nearest of `points` (the first, if tied) and the cost there. Or the cost at `every` one."""
+    """The nearest of `points` (the first, if tied) and the cost there, or the cost at `every` one."""
     out = np.empty((len(points) if every else 2, -(-len(X) // WIDTH) * WIDTH))
     _measure(X, frozen(points), frozen(penalties), every, np.empty((X.shape[1], WIDTH)), out)
     return out[:, : len(X)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.cluster.kprototypes.lloyd import Problem, Solution, dearest_rows, largest, lloyd, stack, tally
+from covey.cluster.kprototypes.lloyd import Problem, Solution, dearest_rows, lloyd, tally
 from covey.cluster.kprototypes.prototypes import Prototypes, join, label, measure
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.jit import frozen
@@ -61,6 +61,7 @@ def fit_rows(
     weights: np.ndarray | None = None,
     n_init: int = 10,
     max_iter: int = 300,
+    start: np.ndarray | None = None,
 ) -> PrototypeFit:
     """Cluster `rows`, whose last columns are codes below `n_levels`. On Dask the labels are lazy."""
     rng, n_numbers = generator(random_state), rows.n_columns - len(n_levels)
@@ -70,26 +71,51 @@ def fit_rows(
     n_init, max_iter = check_integer("n_init", n_init), check_integer("max_iter", max_iter)
     size = max(_SAMPLE_ROWS, 64 * k)
     whole = rows.n_rows <= 2 * size
-    sample = _local(rows.reduce(_weighted_rows, merge=stack) if whole else _draw(rows, size, rng))
+    sample = _local(rows.reduce(_weighted_rows, merge=_stack) if whole else _draw(rows, size, rng))
 
     slots = frozen(np.cumsum([1, *[2] * n_numbers, *n_levels]), np.int64)
     problem = Problem(slots, frozen(_typical(sample.X, n_numbers)), frozen(weights))
     gamma = _estimate_gamma(rows, problem) if gamma is None else check_number("gamma", gamma, minimum=0)
     problem = replace(problem, penalties=frozen(gamma * weights))
 
-    if not whole:  # a sample misses small groups far away, so add the rows that a first fit serves worst
-        dearest = rows.reduce(dearest_rows, _seed(sample, problem, k, rng), problem, size // 16, merge=stack)
-        dearest = dearest[largest(dearest[:, -1], size // 16), :-1]
-        sample = _local(stack(np.column_stack([sample.X, sample.weight]), dearest))
-    starts = [_try_start(sample, problem, k, rng, max_iter) for _ in range(n_init)]
-    finished = [
-        lloyd(rows, problem, _by_first_row(sample, problem, start.points, k), max_iter)
-        for start in _best(starts, 1 if whole else _RIVALS)
-    ]
-    points, cost, n_iter = _best(finished, 1)[0]
-    n_iter += _best(starts, 1)[0].n_iter if whole else 0
+    if start is not None:
+        points, cost, n_iter = lloyd(rows, problem, problem.fill_gaps(start), max_iter)
+    else:
+        points, cost, n_iter = _search(rows, sample, whole, problem, k, rng, n_init, max_iter)
     prototypes = Prototypes(points[:, :n_numbers], points[:, n_numbers:].astype(np.int64), gamma, weights)
     return PrototypeFit(prototypes, rows.apply(label, points, problem.penalties), cost, max(n_iter, 1))
+
+
+def _search(
+    rows: Rows,
+    sample: LocalRows,
+    whole: bool,
+    problem: Problem,
+    k: int,
+    rng: np.random.Generator,
+    n_init: int,
+    max_iter: int,
+) -> Solution:
+    """The best of `n_init` starts on the `sample`, which may be the `whole` table, finished on all `rows`."""
+    if not whole:  # a sample misses small groups far away, so add the rows that a first guess serves worst
+        dearest = dearest_rows(rows, _seed(sample, problem, k, rng), problem, sample.n_rows // 16)
+        sample = _local(_stack(np.column_stack([sample.X, sample.weight]), dearest))
+    starts = []
+    for _ in range(n_init):
+        points = _seed(sample, problem, k, rng)
+        starts.append(
+            lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0, 0)
+        )
+    finished = []
+    for rival in _best(starts, 1 if whole else _RIVALS):
+        spent = rival.n_iter if whole else 0
+        ended = lloyd(rows, problem, _by_first_row(sample, problem, rival.points, k), max_iter - spent)
+        finished.append(ended._replace(n_iter=ended.n_iter + spent))
+    return _best(finished, 1)[0]
+
+
+def _stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.concatenate([a, b])
 
 
 def _local(table: np.ndarray) -> LocalRows:
@@ -110,7 +136,7 @@ def _draw(rows: Rows, size: int, rng: np.random.Generator) -> np.ndarray:
     marks = (np.arange(size) + rng.random(size)) / size * edges[-1]
     shares = np.split(marks, np.searchsorted(marks, edges[1:-1]))
     by_block = {start: share - edge for start, share, edge in zip(masses, shares, edges, strict=False)}
-    drawn = rows.reduce(_marked_rows, by_block, merge=stack)
+    drawn = rows.reduce(_marked_rows, by_block, merge=_stack)
     return np.column_stack([drawn, np.full(len(drawn), edges[-1] / size)])
 
 
@@ -124,7 +150,7 @@ def _marked_rows(block: Block, marks: dict[int, np.ndarray]) -> np.ndarray:
 
 
 def _typical(X: np.ndarray, n_numbers: int) -> np.ndarray:
-    """Each number's lower median and each category's mode: values that occur, so sums from them stay exact."""
+    """Each number's lower median and each category's mode. They occur, so sums from them stay exact."""
     middle = np.maximum(np.count_nonzero(X == X, axis=0) - 1, 0) // 2
     typical = np.nan_to_num(np.sort(X, axis=0)[middle, np.arange(X.shape[1])])
     for j in range(n_numbers, X.shape[1]):
@@ -175,13 +201,6 @@ def _seed(sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator)
     return np.array(points)
 
 
-def _try_start(
-    sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator, max_iter: int
-) -> Solution:
-    points = _seed(sample, problem, k, rng)
-    return lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0.0, 0)
-
-
 def _best(solutions: list[Solution], count: int) -> list[Solution]:
     """Up to `count` solutions with different costs that are close to the lowest. Of tied ones, the first."""
     lowest, chosen = min(solution.cost for solution in solutions), []
@@ -195,6 +214,6 @@ def _best(solutions: list[Solution], count: int) -> list[Solution]:
 
 
 def _by_first_row(sample: LocalRows, problem: Problem, points: np.ndarray, k: int) -> np.ndarray:
-    """`k` prototypes in the order of their first rows. Any that are lacking start empty, for `lloyd` to fill."""
+    """`k` prototypes in order of their first rows. Those lacking start empty, for `lloyd` to fill."""
     order = list(dict.fromkeys(measure(sample.X, points, problem.penalties)[0].astype(np.intp).tolist()))
     return points[order + order[:1] * (k - len(order))]
