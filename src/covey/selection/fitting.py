@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from covey.cluster.hierarchical.cuts import cut_tree
-from covey.cluster.kprototypes.layout import read_categories
+from covey.cluster.kprototypes.layout import survey
 from covey.distances.columns import Columns, is_frame
 from covey.distances.metric import Metric
 from covey.distances.space import Space
@@ -83,7 +83,7 @@ class Fitter:
         """The table, or another `X`, under `metric`, or by default the estimator's (Gower for prototypes)."""
         X = self.X if X is None else X
         if metric is None and "categorical" in self.params:
-            nominal = read_categories(Columns(X), self.params["categorical"])
+            nominal = survey(Columns(X), self.params["categorical"])
             if nominal:
                 metric, metric_params = "gower", metric_params or {"types": dict.fromkeys(nominal, "nominal")}
         if metric is None:
