@@ -123,7 +123,9 @@ class DaskRows:
             raise ValueError("The Dask collection has no rows.")
         # A method's scratch space may be as large as the row again.
         room = _memory_budget() // (2 * self.n_columns * self.dtype.itemsize + 40)
-        kept, streamed, start = {}, {}, 0
+        kept: dict[int, Delayed] = {}
+        streamed: dict[int, Delayed] = {}
+        start = 0
         for position, size in enumerate(self._sizes()):
             if size:
                 (kept if start + size <= room else streamed)[start] = self._load(position, start)

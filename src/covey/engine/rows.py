@@ -76,7 +76,7 @@ class LocalRows:
     ) -> None:
         self.X, self.weight, self.n_jobs, self.dtype = X, weight, n_jobs, X.dtype
         self.n_rows, self.n_columns = X.shape
-        size = _block_rows(*X.shape, min_block_rows)
+        size = _block_rows(self.n_rows, self.n_columns, min_block_rows)
         self.blocks = [
             Block(X[at : at + size], weight[at : at + size], start + at) for at in range(0, len(X), size)
         ]

@@ -134,6 +134,19 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_primitive
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing the cache line at `index` in from memory, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, Vector(array.dtype, 1))
+        operands = [builder.bitcast(address, cgutils.voidptr_t), *map(ir.IntType(32), (0, 2, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, index), generate
+
+
+@_primitive
 def splat(_: Any, value: Any, lanes: Any) -> Any:
     """`value` in every lane. The vector has the scalar's type."""
     if not isinstance(lanes, types.IntegerLiteral):

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from covey.engine.jit import inline, kernel
+from covey.engine.jit import kernel, lean
 from covey.engine.simd import convert, fma, load, splat, total
 
 ROUNDING = 2.0**-24  # the largest relative error of one float32 operation
 
 
-@inline
+@lean
 def squared_distance(X: np.ndarray, i: int, centres: np.ndarray, c: int) -> float:
     """From row `i` to centre `c`. Four lanes on every machine, so that all machines break ties alike."""
     d = X.shape[1]

@@ -12,19 +12,24 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.kmeans.exact import ROUNDING, aligned, frame, squared_distance
-from covey.engine.jit import inline, kernel, summing_kernel
+from covey.engine.jit import kernel, lean, summing_kernel
 from covey.engine.simd import (
     F32,
+    F64,
     bits,
+    convert,
     count_bits,
     first_bit,
     fma,
     load,
     lowest,
     maximum,
+    minimum,
+    prefetch,
     splat,
     sqrt,
     store,
+    total,
     where,
 )
 
@@ -33,7 +38,7 @@ _ROWS = 6  # with two registers a panel, twelve accumulators: what sixteen regis
 _GROUPS = 8  # group bounds are handled this many at a time
 _CHUNK = 384
 # Coordinates are clipped here, which can only shorten distances, so nothing overflows.
-_CLIP = 1e15
+_CLIP = 2.0**50
 _UNDERFLOW = np.float32(1e-30)
 _UP, _DOWN = np.float32(1 + 4 * ROUNDING), np.float32(1 - 4 * ROUNDING)
 _INF = np.float32(np.inf)
@@ -112,13 +117,13 @@ def _padded_groups(layout: Layout) -> int:
     return -(-len(layout.order) // (layout.group_size * PANEL * _GROUPS)) * _GROUPS
 
 
-@inline
+@lean
 def _relative_error(d: int) -> float:
     """A float32 score is within this share of the sum of the row's and the centre's squared norms."""
     return math.expm1((d + 24) * ROUNDING)
 
 
-@inline
+@lean
 def _clipped(value: float) -> float:
     return _CLIP if value > _CLIP else -_CLIP if value < -_CLIP else value
 
@@ -150,10 +155,9 @@ def update_bounds(X: np.ndarray, centres: np.ndarray, layout: Layout, panels: Pa
         row=np.empty(size + 1, np.int64),
         values=aligned(size, d),
         norm=np.empty(size, np.float32),
-        queue=np.empty((groups, size + _ROWS), np.int64),
-        queued=np.zeros(groups, np.int64),
+        queue=np.empty(size + _ROWS, np.uint64),
         best=np.empty(size, np.float32),
-        best_panel=np.empty(size, np.int64),
+        best_panel=np.empty(size, np.uint64),
         best_scores=aligned(size + 1, PANEL),
         others=np.empty((size, groups), np.float32),
     )
@@ -166,12 +170,11 @@ class _Chunk(NamedTuple):
     row: np.ndarray
     values: np.ndarray
     norm: np.ndarray
-    queue: np.ndarray  # by group: who must be scored against it
-    queued: np.ndarray
+    queue: np.ndarray  # the rows that one group must score
     best: np.ndarray
     best_panel: np.ndarray
     best_scores: np.ndarray  # the whole of the best panel's scores; the last row takes the discards
-    others: np.ndarray  # by group: the least score outside the best panel
+    others: np.ndarray  # by group: the least score but for the best, or -inf if the group is ruled out
 
 
 @kernel
@@ -190,69 +193,79 @@ def _update(
             failed |= bits(~(bound > reach))
         row[count] = i
         count += failed != 0
+        wanted = i if failed else 0
+        for j in (0, X.shape[1] // 2, X.shape[1] - 1):
+            prefetch(X, (wanted, j))
         if count == len(chunk.norm) or i == len(X) - 1:
-            _enqueue(X, layout, bounds, chunk, count)
-            _score(layout, panels, chunk)
+            _gather(X, layout, bounds, chunk, count)
+            _score(layout, panels, chunk, count)
             _conclude(X, centres, layout, panels, bounds, chunk, count)
             count = 0
 
 
-@summing_kernel
-def _enqueue(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, count: int) -> None:
-    """Convert the chunk's rows, and queue each for its own group and those whose bound failed."""
+@kernel
+def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, count: int) -> None:
+    """Convert the chunk's rows, and rule out the groups, other than a row's own, whose bound holds."""
     _, home, _, origin, scale = layout
     labels, upper, lower = bounds
-    row, values, norm, queue, queued, best, best_panel, _, others = chunk
+    row, values, norm, _, best, best_panel, _, others = chunk
+    d = X.shape[1]
     for r in range(count):
-        i = row[r]
-        squared = np.float32(0)
-        for j in range(X.shape[1]):
-            values[r, j] = value = np.float32(_clipped((X[i, j] - origin[j]) * scale))
-            squared += value * value
+        i, lanes = row[r], splat(np.float32(0), F64)
+        for j in range(0, d - F64 + 1, F64):
+            moved = (convert(load(X, (i, j), F64), np.float64) - load(origin, j, F64)) * scale
+            clipped = maximum(minimum(convert(moved, np.float32), _CLIP), -_CLIP)
+            store(values, (r, j), clipped)
+            lanes = fma(clipped, clipped, lanes)
+        squared = total(lanes)
+        for j in range(d - d % F64, d):
+            values[r, j] = _clipped((X[i, j] - origin[j]) * scale)
+            squared += values[r, j] * values[r, j]
         norm[r], best[r], best_panel[r] = squared, _INF, 0
-        lower[i, home[labels[i]]] = 0
-        for g in range(0, len(queued), _GROUPS):
-            store(others, (r, g), splat(_INF, _GROUPS))
-            failed = bits(~(load(lower, (i, g), _GROUPS) > upper[i]))
-            while failed:
-                group = g + first_bit(failed)
-                queue[group, queued[group]] = r
-                queued[group] += 1
-                failed &= failed - 1
+        for g in range(0, lower.shape[1], _GROUPS):
+            store(others, (r, g), where(load(lower, (i, g), _GROUPS) > upper[i], -_INF, _INF))
+        others[r, home[labels[i]]] = _INF
 
 
 @kernel
-def _score(layout: Layout, panels: Panels, chunk: _Chunk) -> None:
-    """Score each panel against its group's queue, and empty the queues."""
+def _score(layout: Layout, panels: Panels, chunk: _Chunk, count: int) -> None:
+    """Score each panel against the rows that have not ruled out its group."""
     centres, norms, _, _ = panels
-    _, x, _, queue, queued, best, best_panel, best_scores, others = chunk
-    group_size = np.uint32(layout.group_size)
-    for p in range(len(centres)):
-        g = p // layout.group_size
-        count = queued[g]
-        for q in range(count, count + _ROWS - 1 if count else 0):
-            queue[g, q] = queue[g, count - 1]
-        for q in range(0, count, _ROWS):
-            r0, r1, r2 = np.uint64(queue[g, q]), np.uint64(queue[g, q + 1]), np.uint64(queue[g, q + 2])
-            r3, r4, r5 = np.uint64(queue[g, q + 3]), np.uint64(queue[g, q + 4]), np.uint64(queue[g, q + 5])
+    _, x, _, queue, best, best_panel, best_scores, others = chunk
+    group_size, queued = np.uint32(layout.group_size), 0
+    for panel in range(len(centres)):
+        p = np.uint64(panel)
+        if panel % layout.group_size == 0:
+            g, queued = np.uint32(p) // group_size, 0
+            for row in range(count):
+                queue[np.uint64(queued)] = row
+                queued += others[row, g] > -_INF
+            for q in range(queued, queued + _ROWS - 1):
+                queue[q] = 0
+        for q in range(0, queued, _ROWS):
+            r0, r1, r2, r3, r4, r5 = (
+                queue[q],
+                queue[q + 1],
+                queue[q + 2],
+                queue[q + 3],
+                queue[q + 4],
+                queue[q + 5],
+            )
             s0 = s1 = s2 = s3 = s4 = s5 = splat(np.float32(0), PANEL)
             for j in range(x.shape[1]):
                 column = load(centres, (p, j, 0), PANEL)
                 s0, s1, s2 = fma(column, x[r0, j], s0), fma(column, x[r1, j], s1), fma(column, x[r2, j], s2)
                 s3, s4, s5 = fma(column, x[r3, j], s3), fma(column, x[r4, j], s4), fma(column, x[r5, j], s5)
             for offset, product in enumerate((s0, s1, s2, s3, s4, s5)):
-                if q + offset < count:
-                    r = np.uint64(queue[g, q + offset])
-                    scores = product + load(norms, (p, 0), PANEL)
-                    least = lowest(scores)
-                    wins = least < best[r]
-                    loser, its_panel = (best[r], best_panel[r]) if wins else (least, p)
-                    its_group = np.uint32(its_panel) // group_size
-                    others[r, its_group] = loser if loser < others[r, its_group] else others[r, its_group]
-                    best[r], best_panel[r] = (least, p) if wins else (best[r], best_panel[r])
+                if q + offset < queued:
+                    r, scores = queue[q + offset], product + load(norms, (p, 0), PANEL)
+                    least, leader, leader_panel = lowest(scores), best[r], best_panel[r]
+                    wins = least < leader
+                    best[r], best_panel[r] = (least, p) if wins else (leader, leader_panel)
                     store(best_scores, (r if wins else np.uint64(len(best)), 0), scores)
-    for g in range(len(queued)):
-        queued[g] = 0
+                    loser, loser_panel = (leader, leader_panel) if wins else (least, p)
+                    its_group = np.uint32(loser_panel) // group_size
+                    others[r, its_group] = min(loser, others[r, its_group])
 
 
 @kernel
@@ -268,10 +281,10 @@ def _conclude(
     """Turn the chunk's scores into labels and bounds."""
     order, home, group_size, _, _ = layout
     labels, upper, lower = bounds
-    row, _, norm, _, _, best, best_panel, best_scores, others = chunk
+    row, _, norm, _, best, best_panel, best_scores, others = chunk
     norms, error = panels.norms, _relative_error(X.shape[1])
     for r in range(count):
-        i, p = row[r], best_panel[r]
+        i, p = row[r], np.int64(best_panel[r])
         scores = load(best_scores, (r, 0), PANEL)
         winners = scores == best[r]
         lane = first_bit(bits(winners))
@@ -286,8 +299,9 @@ def _conclude(
             reach = _INF
         doubtful = 0
         for g in range(0, lower.shape[1], _GROUPS):
-            old = load(lower, (i, g), _GROUPS)
-            bound = where(old > upper[i], old, sqrt(maximum(load(others, (r, g), _GROUPS) + base, 0)) * _DOWN)
+            least_scores = load(others, (r, g), _GROUPS)
+            fresh = sqrt(maximum(least_scores + base, 0)) * _DOWN
+            bound = where(least_scores > -_INF, fresh, load(lower, (i, g), _GROUPS))
             store(lower, (i, g), bound)
             doubtful |= bits(~(bound > reach))
         labels[i], upper[i] = label, reach

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.kmeans.exact import ROUNDING, aligned, frame, squared_distance
-from covey.engine.jit import inline, kernel
+from covey.engine.jit import kernel, lean
 from covey.engine.simd import (
     F32,
     bits,
@@ -141,7 +141,7 @@ def sweep(X: np.ndarray, tiles: Tiles, leads: Leads, centres: np.ndarray, two: n
             doubtful &= doubtful - 1
 
 
-@inline
+@lean
 def _two_nearest(X: np.ndarray, i: int, centres: np.ndarray) -> tuple[int, float, float]:
     label, best, second = 0, np.inf, np.inf
     for c in range(len(centres)):

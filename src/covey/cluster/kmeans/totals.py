@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.engine.jit import inline, kernel
+from covey.engine.jit import kernel, lean
 from covey.engine.simd import F32, bits, convert, first_bit, fma, load, splat, store, total
 
 _WORN = 1e4  # count afresh once rounding errors are this much larger than they need be
@@ -47,7 +47,7 @@ def new_totals(anchors: np.ndarray) -> Totals:
     return Totals(np.zeros((k, d + 2)), anchors.copy(), np.zeros(k), np.empty((k, d)), np.empty(k))
 
 
-@inline
+@lean
 def _add(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, sums: np.ndarray, c: int) -> None:
     d = X.shape[1]
     lanes = splat(0.0, 4)
