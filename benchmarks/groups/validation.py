@@ -75,7 +75,12 @@ def _r() -> Iterator[Race]:
             100,
         )
     clusterboot = "fpc::clusterboot(X, B = 100, clustermethod = fpc::kmeansCBI, k = 10, runs = 10, seed = 1)"
-    for name, starts in (("default", {}), ("10 starts", {"n_init": 10})):
+    settings = {
+        "default": {},
+        "10 starts": {"n_init": 10},
+        "10 plain starts": {"n_init": 10, "algorithm": "lloyd"},
+    }
+    for name, starts in settings.items():
         yield Race(
             f"100 resamples of k-means ({name}), 5,000 x 8",
             partial(covey.stability, large, covey.KMeans(10, **starts)),
