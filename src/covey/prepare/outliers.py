@@ -66,7 +66,7 @@ def fit_screen(prepared: Prepared) -> Screen:
     far = np.flatnonzero(distances > cutoff - reach / 2)
     far = far[np.argsort(distances[far])]
     step = max(1, -(-len(far) // _COMPARED))
-    company = max(5, np.sqrt(n) / 6 / step)
+    company = max(np.clip(n / 20, 4, 6), np.sqrt(n) / 6 / step)
     far = far[::step]
     screen = Screen(
         centre, cutoff, _outposts(X[far] - centre, distances[far] > cutoff, reach, company), reach

@@ -65,7 +65,9 @@ class ColumnReader:
         dtype = raw.dtype
         if self.role in ("id", "text"):
             return self._numbers(raw) if dtype.is_numeric() else as_words(raw)
-        if self.levels and (self.role == "ordinal" or not all(map(_PLAIN.fullmatch, self.levels))):
+        if self.levels and (
+            self.role == "ordinal" or dtype == pl.Boolean or not all(map(_PLAIN.fullmatch, self.levels))
+        ):
             return as_words(raw)
         if dtype == pl.Boolean:
             return raw.cast(pl.Int64) if self.role in ("numeric", "ordinal") else raw
@@ -154,7 +156,7 @@ class ColumnReader:
         if self.role in CATEGORIES or self.hints & {"id", "code"}:
             return False
         odd = cells.filter(stray).unique()
-        few_levels = values.n_unique() + len(odd) <= 12
+        few_levels = values.n_unique() + len(odd) <= min(12, len(cells) / 2 + 2)
         if few_levels and (in_order(cells.drop_nulls().unique().to_list()) or n_stray > max(1, n_read / 10)):
             return False
         placeholders = len(odd) <= 3 and values.n_unique() > 5

@@ -68,22 +68,11 @@ def _sniff(text: str) -> str:
 
     if hint := _HINT.match(text):
         return hint[1]
-    lines = [re.sub(" +", " ", line.strip(" ")) for line in text.split("\n", 60)[:60] if line.strip()]
-    lines = [line for line in lines if not line.startswith("#")] or lines
-    while len(lines) > 4 and sum(map(len, lines)) > 8000:
-        lines.pop()
-    if any(len(line) > 8000 for line in lines):  # the start of a long line says as much as all of it
-        lines = [re.sub(r"((?:[^,;\t| ]*[,;\t| ]){50}).*", r"\g<1>0", line, count=1)[:8000] for line in lines]
-    sample = "\n".join(lines)
-    # Words have spaces in them too, so a space is a candidate only where nothing else runs through the file.
-    marks = [mark for mark in ",;\t|，" if sum(mark in line for line in lines) > len(lines) / 2]
-    spaced = sum(" " in line for line in lines) > 0.8 * len(lines)
-    if spaced and (not marks or re.search(r"\d [-.\d]+[, ]", lines[-1])):
-        marks.append(" ")
-    if len(marks) < 2:
-        return marks[0] if marks else ","
-    dialect = Detector().detect(sample, delimiters=marks)
-    return dialect.delimiter if dialect and dialect.delimiter else marks[0]
+    # The time goes by the number of cells, and the first fifty of a line say as much as all of them.
+    lines = [re.sub(" +", " ", line.strip(" ")[:4000]) for line in text.split("\n", 40)[:40] if line.strip()]
+    sample = "\n".join(re.sub(r"^((?:[^,;\t| ]*[,;\t| ]){50}).*", r"\g<1>0", line) for line in lines)
+    dialect = Detector().detect(sample.replace("\0", ""), delimiters=list(",;\t| ，"))
+    return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
 def _records(text: str, separator: str, first_line: int) -> list[Record]:

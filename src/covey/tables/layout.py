@@ -150,6 +150,15 @@ def _split(
 ) -> tuple[list[Record], list[Record]]:
     """The rows above the data, and the data."""
     first = next((at for at, record in enumerate(head) if not _is_title(record, sample)), 0)
+    # A title can pass for data ("Year:, 2024"), but is shorter than a row of names that follows it.
+    longest = 0
+    for at, record in enumerate(head[first : first + 30], first):
+        if len(record.filled()) > longest:
+            longest = len(record.filled())
+            fit, misfit = _compare(record.cells, kinds)
+            if misfit > fit:
+                first = at
+                break
     if header is False:
         return head[:first], head[first:]
     if set(kinds) == {"word"}:
@@ -165,6 +174,8 @@ def _split(
             start, named = at + 1, True
         elif misfit > fit or (misfit and not named and misfit == fit):
             start, named = at + 1, named or len(record.cells) >= len(kinds) - 1
+        elif named and set(record.filled()) <= {"-", "–", "—", "/"}:  # units, for columns that have none
+            start = at + 1
         elif named or len(record.cells) >= len(kinds) - 1:
             break
         else:
@@ -205,7 +216,8 @@ def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Recor
 
 def _name_count(record: Record, width: int) -> int:
     """How well a row would serve as the header. Units and names of groups repeat, or leave blanks."""
-    fits = len(record.cells) >= width - 1
+    comment = record.cells[0].startswith("# ") and len(record.cells) != width
+    fits = len(record.cells) >= width - 1 and not comment
     return fits * min(len(set(record.filled())), width)
 
 
@@ -228,7 +240,8 @@ def _names(names_row: Record, above: list[Record], body: list[Record], width: in
             group = ""
             for at, cell in enumerate(other.cells):
                 group = cell.strip() or group
-                if not names[at]:
+                spans = at + 1 < width and not names[at + 1] and cell.strip() and other.cells[at + 1].strip()
+                if not names[at] or (spans and other.line > names_row.line):
                     names[at] = cell.strip()
                 elif names[at] in repeated and other.line < names_row.line:
                     names[at] = f"{group} {names[at]}"

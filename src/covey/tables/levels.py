@@ -73,9 +73,11 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
     """
     counts = words.drop_nulls().alias("word").value_counts().sort(["count", "word"], descending=[True, False])
     counts = counts.with_columns(key=level_keys(counts["word"]))
-    usual = pl.col("word").first().over("key").str.strip_chars()
+    usual = pl.col("word").first().over("key").str.normalize("NFC")
     if known:
         spellings = dict(zip(level_keys(pl.Series(known)), known, strict=True))
+        if flag := absent_then_present(known):
+            spellings |= {word: level for pair in _YES_NO for word, level in zip(pair, flag, strict=True)}
         usual = pl.col("key").replace_strict(spellings, default=usual)
     counts = counts.with_columns(usual=usual, total=pl.col("count").sum().over("key"))
     levels = counts.unique("usual").sort(["total", "usual"], descending=[True, False])["usual"]

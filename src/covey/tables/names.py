@@ -61,8 +61,8 @@ def find_column(name: object, columns: Collection[str]) -> str:
 def hints(name: str) -> frozenset[str]:
     """Which of "id", "code", "number", "label", "prose", "category", "date" and "measure" a name suggests.
 
-    >>> sorted(hints("CustomerID")), sorted(hints("malic_acid")), sorted(hints("客户编号"))
-    (['id'], [], ['id'])
+    >>> sorted(hints("CustomerID")), sorted(hints("malic_acid")), sorted(hints("客户类型"))
+    (['id'], [], ['category'])
     """
     key = "index" if name == "#" else name_key(name)
     return frozenset(hint for hint, pattern in _PATTERNS.items() if pattern.search(key))

@@ -13,6 +13,8 @@ _ENOUGH_ROWS = 20  # to tell few values from few rows
 def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str, str]:
     """The role of a column of numbers without its gaps, and the reason. `first` is for the first of several."""
     n = len(x)
+    if n == 0:
+        return "constant", "no values"
     whole = is_whole(x)
     if not whole and len(set(x[:64].tolist())) > _FEW:
         return "numeric", "numbers"
@@ -22,7 +24,7 @@ def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str,
     values, counts = np.unique(x, return_counts=True)
     distinct = len(values)
     if distinct < 2:
-        return "constant", "the same value in every row" if n else "no values"
+        return "constant", "the same value in every row"
     if whole:
         if "id" in hints and (distinct > _FEW or distinct > n / 2):
             return "id", "its name says so"

@@ -1,5 +1,6 @@
 """What every source is turned into before its columns are given a meaning."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -55,7 +56,8 @@ def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:
     >>> unique_names(["", "size ", "size"])[0]
     ['column_1', 'size', 'size_2']
     """
-    given = [name.strip() for name in header]
+    # Polars would take "*" and "^...$" for patterns that select columns.
+    given = [re.sub(r"(?s)^(\*|\^.*\$)$", r"\1_", name.strip()) for name in header]
     taken, uses, names = set(given), Counter[str](), []
     for position, name in enumerate(given, 1):
         uses[name] += 1

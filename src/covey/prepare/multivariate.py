@@ -1,0 +1,144 @@
+"""Outliers in several variables at once, for data that is one roughly elliptical group."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from covey.engine.checks import RandomState, check_number, generator
+from covey.engine.rows import LocalRows
+from covey.prepare.scaling import MAD_TO_SD, fit_scaling
+
+_FITTED_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class RobustDistances:
+    """Each row's distance (not squared), the `cutoff` (infinite if there are no outliers), and the mask."""
+
+    distances: np.ndarray
+    cutoff: float
+    flagged: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class PCOut:
+    """Each row's weight from 0 (outlying) to 1, the two weights that it combines, and the mask."""
+
+    weights: np.ndarray
+    location_weights: np.ndarray
+    scatter_weights: np.ndarray
+    flagged: np.ndarray
+
+
+def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomState = 0) -> RobustDistances:
+    """Mahalanobis distances from the minimum covariance determinant, with an adaptive cut-off.
+
+    Rows are flagged only as far as the tail beyond the chi-squared quantile 1 - `alpha` is heavier than chance
+    allows (Filzmoser, Garrett and Reimann, 2005). The covariance comes from at most 5,000 rows. A row with a
+    gap has the distance NaN, and is not flagged.
+
+    >>> X = np.random.default_rng(0).normal(size=(100, 2)) @ [[1, 1], [0, 0.1]]
+    >>> X[:10] += [1, -1]  # ordinary in each column, but not in both
+    >>> bool(robust_mahalanobis(X).flagged[:10].all())
+    True
+    """
+    from sklearn.covariance import MinCovDet
+
+    alpha, rng = check_number("alpha", alpha, above=0, maximum=0.5), generator(random_state)
+    Z, complete = _standardised(X)
+    if len(Z) <= 2 * Z.shape[1]:
+        raise ValueError(
+            f"Robust distances need over twice as many complete rows as columns, not {len(Z)} for {Z.shape[1]}. "
+            "Use pcout for a wide table."
+        )
+    # Rows in the order of their values, so that the order they came in changes nothing.
+    sample = Z[np.lexsort(Z.T[:3].round(6))[rng.permutation(len(Z))[:_FITTED_ROWS]]]
+    # A column that is a sum of others adds no dimension. Shrinking far rows keeps one from hiding the rest.
+    directions = sample - sample[np.linalg.norm(sample, axis=1).argmin()]
+    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1)
+    _, sizes, axes = np.linalg.svd(directions, full_matrices=False)
+    axes = axes[sizes > 1e-6 * sizes[0]].T
+    with warnings.catch_warnings(), suppress(ValueError):
+        warnings.simplefilter("ignore")  # about singular subsets, which are dealt with here
+        fit = MinCovDet(random_state=int(rng.integers(2**31))).fit(sample @ axes)
+        if np.linalg.matrix_rank(fit.covariance_, hermitian=True) == axes.shape[1]:
+            squared = fit.mahalanobis(Z @ axes)
+            cutoff = np.sqrt(adaptive_cutoff(squared, axes.shape[1], alpha))
+            distances = _with_gaps(np.sqrt(squared), complete)
+            return RobustDistances(distances, float(cutoff), distances > cutoff)
+    raise ValueError(
+        "Over half of the rows share a value in some column or lie in one plane, so robust distances do not "
+        "exist. Leave out flags and mostly constant columns, or use pcout."
+    )
+
+
+def adaptive_cutoff(squared: np.ndarray, n_columns: int, alpha: float) -> float:
+    """The squared distance beyond which there are more rows than a chi-squared tail explains."""
+    from scipy.special import chdtr, chdtri
+
+    n, ordered, quantile = len(squared), np.sort(squared), chdtri(n_columns, alpha)
+    excess = (chdtr(n_columns, ordered) - (np.arange(n) + 0.5) / n)[ordered >= quantile].max(initial=0)
+    chance = (0.24 - 0.003 * n_columns if n_columns <= 10 else 0.252 - 0.0018 * n_columns) / np.sqrt(n)
+    if excess <= max(chance, 0):
+        return np.inf
+    return float(max(ordered[n - int(np.ceil(n * excess)) - 1], quantile))
+
+
+def pcout(X: ArrayLike) -> PCOut:
+    """Outliers in a wide table, from robustly scaled principal components (Filzmoser, Maronna and Werner, 2008).
+
+    It flags about a tenth of clean normal rows too, so read the lowest weights first.
+
+    >>> X = np.random.default_rng(0).normal(size=(40, 200))
+    >>> X[7] += 3
+    >>> bool(pcout(X).flagged[7])
+    True
+    """
+    from scipy.special import chdtri
+
+    Z, complete = _standardised(X)
+    _, sizes, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
+    p = int(np.searchsorted(np.cumsum(sizes**2) / (sizes**2).sum(), 0.99, side="right")) + 1
+    scores = _sphered(Z @ axes[:p].T)
+
+    def calibrated(distances: np.ndarray) -> np.ndarray:
+        return distances * np.sqrt(chdtri(p, 0.5)) / (np.median(distances) or 1.0)
+
+    kurtosis = np.abs((scores**4).mean(axis=0) - 3)
+    by_location = calibrated(np.linalg.norm(scores * (kurtosis / kurtosis.sum()), axis=1))
+    middle = np.median(by_location)
+    far = middle + 2.5 * MAD_TO_SD * np.median(np.abs(by_location - middle))
+    location = _biweight(by_location, np.quantile(by_location, 1 / 3), far)
+    scatter = _biweight(calibrated(np.linalg.norm(scores, axis=1)), *np.sqrt(chdtri(p, [0.75, 0.01])))
+    weights = _with_gaps((location + 0.25) * (scatter + 0.25) / 1.25**2, complete)
+    return PCOut(weights, _with_gaps(location, complete), _with_gaps(scatter, complete), weights <= 0.25)
+
+
+def _standardised(X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The complete rows in robust units, without constant columns, and which rows those are."""
+    X = np.asarray(X, dtype=np.float64)
+    if X.ndim != 2 or np.isinf(X).any():
+        raise ValueError("X must be a 2D array of finite numbers, with NaN for gaps.")
+    complete = ~np.isnan(X).any(axis=1)
+    X = X[complete]
+    if len(X) < 3 or not (varied := np.ptp(X, axis=0) > 0).any():
+        raise ValueError("Finding outliers needs at least 3 complete rows that are not all equal.")
+    return _sphered(X[:, varied]), complete
+
+
+def _sphered(X: np.ndarray) -> np.ndarray:
+    return fit_scaling(LocalRows(X, np.ones(len(X))), "mad").apply(X)
+
+
+def _biweight(distances: np.ndarray, near: float, far: float) -> np.ndarray:
+    """1 up to `near`, falling smoothly to 0 at `far`."""
+    return (1 - np.clip((distances - near) / max(far - near, 1e-12), 0, 1) ** 2) ** 2
+
+
+def _with_gaps(values: np.ndarray, complete: np.ndarray) -> np.ndarray:
+    spread = np.full(len(complete), np.nan)
+    spread[complete] = values
+    return spread

@@ -1,0 +1,191 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from covey.prepare.inspection import inspect_table
+from covey.prepare.preparation import fit_preparation
+from covey.tables.read import load_table
+
+N = 600
+GROUP = np.arange(N) % 2
+
+
+def customers():
+    rng = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "customer_id": [f"C{i:04d}" for i in range(N)],
+            "sex": rng.choice(["f", "m"], N),
+            "age": np.where(rng.random(N) < 0.3, np.nan, rng.normal(30 + 30 * GROUP, 2)),
+            "spend": rng.lognormal(3 + 2 * GROUP, 0.5),
+            "town": [f"village {i}" if i < 20 else "ABC"[i % 3] for i in range(N)],
+            "complained": rng.random(N) < 0.02,
+            "size": rng.choice(["S", "M", "L", None], N).tolist(),
+            "year": [2024] * N,
+            "rarely asked": np.where(np.arange(N) < 50, rng.normal(size=N), np.nan),
+        }
+    )
+
+
+def prepare(frame, **options):
+    table = load_table(frame)
+    preparation, decisions = fit_preparation(table, **options)
+    return preparation, preparation.transform(table), " ".join(decision.text for decision in decisions)
+
+
+def test_both_pictures_and_the_record():
+    frame = customers()
+    preparation, prepared, said = prepare(frame)
+    assert prepared.names == ("age", "spend", "size", "sex", "town", "complained")
+    assert prepared.sources == ("age", "spend", "size", "sex", *["town"] * 4, "complained")
+    assert prepared.matrix.flags.c_contiguous and np.isfinite(prepared.matrix).all()
+    np.testing.assert_array_equal(np.isnan(prepared.numbers()[:, 0]), frame["age"].is_nan())
+    np.testing.assert_array_equal(prepared.codes[:, 2], frame["complained"])
+    assert set(prepared.codes[:20, 1]) == {3}
+    for fact in (
+        "'customer_id' (an id)",
+        "'year' (constant)",
+        "(mostly missing)",
+        "20 in 'town'",
+        "from 'spend'",
+    ):
+        assert fact in said
+    assert f"{frame['age'].is_nan().sum()} in 'age'" in said and "C0001" not in repr(preparation)
+
+
+def test_neither_a_category_nor_a_rare_flag_decides_the_clusters():
+    noise = np.random.default_rng(1).normal(size=N)
+    matrix = prepare(customers().select("sex", "complained", x=GROUP * 6 + noise))[1].matrix
+    assert adjusted_rand_score(GROUP, KMeans(2, n_init=5, random_state=0).fit_predict(matrix)) > 0.95
+
+
+def test_gaps_are_filled_inside_the_groups_and_not_between_them():
+    preparation, prepared, _ = prepare(customers(), columns=["age", "spend"])
+    age = preparation.scaling.invert(prepared.matrix)[:, 0]
+    assert not ((age > 38) & (age < 52)).any()
+    assert ((age > 45) == GROUP).mean() > 0.97
+
+
+def test_gaps_match_a_plain_search():
+    X = np.random.default_rng(2).normal(size=(80, 3))
+    X[::7, 0], X[::5, 2] = np.nan, np.nan
+    filled, places = prepare(X, scale="none")[1].matrix, np.where(np.isnan(X), np.nanmean(X, axis=0), X)
+    for i, j in np.argwhere(np.isnan(X)):
+        nearest = np.argsort(np.nansum((places - X[i]) ** 2, axis=1))
+        assert filled[i, j] == np.median(X[nearest, j][~np.isnan(X[nearest, j])][:5])
+
+
+def test_any_part_of_a_table_is_prepared_as_in_the_whole():
+    frame = customers()
+    preparation, whole, _ = prepare(frame)
+    for rows in (slice(0, 1), slice(100, 250)):
+        part = preparation.transform(load_table(frame[rows], like=preparation.columns))
+        np.testing.assert_array_equal(part.matrix, whole.matrix[rows])
+        np.testing.assert_array_equal(part.numbers(), whole.take(np.arange(N)[rows]).numbers())
+
+
+def test_unseen_levels():
+    preparation, _, _ = prepare(customers())
+    new = customers()[:2].with_columns(sex=pl.Series(["x", " F"]), town=pl.lit("Z"))
+    prepared = preparation.transform(load_table(new, like=preparation.columns))
+    assert prepared.unseen.tolist() == [True, False] and np.isfinite(prepared.matrix).all()
+    assert prepared.codes[:, :2].tolist() == [[-1, 3], [preparation.encodings[0].levels.index("f"), 3]]
+
+
+def test_row_order_offsets_and_units_change_nothing():
+    frame, order = customers(), np.random.default_rng(3).permutation(N)
+    expected = prepare(frame)[1].matrix
+    np.testing.assert_allclose(prepare(frame[order])[1].matrix, expected[order], atol=1e-9)
+    moved = frame.with_columns(pl.col("age") * 1e-9, pl.col("spend") + 1e9)
+    np.testing.assert_allclose(prepare(moved)[1].matrix, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 1e9), (1e9, 0), (1e-9, 0), (1e15, 0)])
+def test_offsets_and_units_change_no_distance_among_whole_numbers(unit, offset):
+    rng = np.random.default_rng(4)
+    X = np.c_[
+        rng.permutation(900)[:100], rng.integers(2, size=100), rng.integers(5, size=100), np.arange(100) < 5
+    ]
+    matrix, moved = prepare(X)[1].matrix, prepare(X * unit + offset)[1].matrix
+    np.testing.assert_allclose(np.abs(moved - moved[0]), np.abs(matrix - matrix[0]), atol=1e-6)
+
+
+def test_choices_and_weights():
+    frame = customers()
+    assert prepare(frame, columns=["rarely asked", "sex"], exclude="sex")[1].names == ("rarely asked",)
+    assert "sex" not in prepare(frame, known="sex")[1].names
+    plain = prepare(frame, columns=["spend", "sex"])[1]
+    for columns, weights in (
+        (["sex", "spend"], [9, 4]),
+        (["spend", "sex", "age"], {"spend": 4, "sex": 9, "age": 0}),
+    ):
+        weighted = prepare(frame, columns=columns, weights=weights)[1]
+        np.testing.assert_allclose(weighted.matrix, plain.matrix * [2, 3])
+        np.testing.assert_allclose(weighted.numbers(), plain.numbers())
+    np.testing.assert_array_equal(
+        prepare(frame, columns="spend", scale="none")[1].matrix[:, 0], frame["spend"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": ["spnd"]}, "Did you mean 'spend'"),
+        ({"columns": ["customer_id"]}, "--types"),
+        ({"columns": ["year"]}, "1 distinct row"),
+        ({"weights": {"age": -1}}, "at least 0"),
+        ({"weights": [1, 2]}, "2 weights"),
+        ({"scale": "zscores"}, "Did you mean 'zscore'"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        prepare(customers(), **options)
+
+
+def test_without_keeps_the_rest_of_the_fit():
+    frame = customers().drop("age", "size")
+    preparation, whole, _ = prepare(frame)
+    rest = preparation.without(["town", "spend"]).transform(load_table(frame))
+    np.testing.assert_array_equal(rest.matrix, whole.matrix[:, np.isin(whole.sources, ["sex", "complained"])])
+
+
+def test_a_damaged_preparation_is_refused():
+    preparation = prepare(customers())[0]
+    for damage in (
+        {"donors": np.zeros((5, 2))},
+        {"weights": np.ones(2)},
+        {"columns": preparation.columns[::-1]},
+    ):
+        with pytest.raises(ValueError, match="preparation"):
+            replace(preparation, **damage)
+
+
+def test_a_category_with_100_000_levels():
+    codes = np.random.default_rng(5).permutation(300_000) % 100_000
+    frame = pl.DataFrame({"x": codes / 7, "shop": [f"s{code}" for code in codes]})
+    assert prepare(frame)[1].names == ("x",)
+    assert prepare(frame, columns=["x", "shop"])[1].matrix.shape == (300_000, 2)
+
+
+def test_inspection():
+    rng = np.random.default_rng(6)
+    cm = rng.normal(170, 10, N)
+    extra = {"cm": cm, "inches": cm / 2.54, "hours": np.r_[999, 999, rng.integers(60, size=N - 2)]}
+    found = json.loads(
+        json.dumps(inspect_table(load_table(customers().with_columns(**extra)), exclude=["sex"]))
+    )
+    assert found["rows"] == N
+    assert [(c["role"], c["used"]) for c in found["columns"][:3]] == [
+        ("id", False),
+        ("nominal", False),
+        ("numeric", True),
+    ]
+    said = " ".join(finding["text"] for finding in found["findings"])
+    assert "'cm' and 'inches'" in said and "'hours' has 999 in 2 rows" in said
+    assert inspect_table(load_table([[1, 2]]))["columns"][0]["left_out"] == "constant"

@@ -1,0 +1,272 @@
+"""What the cells of a column mean, and what the column is for."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from covey.tables.read import load_table
+from covey.tables.sheet import DOUBT
+from covey.tables.table import ROLES
+
+RNG = np.random.default_rng(0)
+N = 60
+
+
+def column(cells, name="v", **options):
+    table = load_table({"first": [0.5] * len(cells), name: cells}, **options)
+    return table.frame.get_column(name).to_list(), table.columns[name], table
+
+
+def doubts(table):
+    return " ".join(decision.text for decision in table.decisions if decision.step == DOUBT)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$1,200.50", "-$3", "($4.25)", "$-5", "$(6)"], [1200.5, -3, -4.25, -5, -6]),
+        (["58.1%", "2 %", ".5%"], [58.1, 2, 0.5]),
+        (["1.234,5 €", "7,25 €", "1 234 €"], [1234.5, 7.25, 1234]),
+        (["1,234,567", "12,34,567", "1'234", "8"], [1234567, 1234567, 1234, 8]),
+        (["１２", "−3", "4-", "+5", "1E3"], [12, -3, -4, 5, 1000]),
+        (["12 kg", "7kg", "9"], [12, 7, 9]),
+        (["1.5万元", "2亿元", "300元"], [15_000, 2e8, 300]),
+        (["€1.5M", "€200K", "€0"], [1.5e6, 2e5, 0]),
+        (["1", "NA", "?", "#DIV/0!", " ", "-", "None", "2"], [1, None, None, None, None, None, None, 2]),
+        (["1,5E-3", "2,25"], [0.0015, 2.25]),
+    ],
+)
+def test_numbers(cells, values):
+    found, _, table = column(cells)
+    assert found == values
+    assert not doubts(table)
+
+
+@pytest.mark.parametrize(
+    ("stray", "what"),
+    [("twelve", "not a number"), ("1,2,3", "not a number"), ("5 lb", "not a"), ("inf", "infinite")],
+)
+def test_a_stray_cell_is_a_reported_gap(stray, what):
+    values, found, table = column([f"{i}.5 kg" for i in range(9)] + [stray])
+    assert (found.role, values[-2:]) == ("numeric", [8.5, None])
+    assert "row 10" in doubts(table) and what in doubts(table)
+
+
+def test_ambiguous_numbers(load):
+    table = load('a,b\nx,"1,234"\ny,567\n')
+    assert table.frame["b"].to_list() == [1234, 567] and "line 2" in doubts(table)
+    table = load("a;b\nx;1.234\ny;567\n")
+    assert table.frame["b"].to_list() == [1234, 567] and "line 2" in doubts(table)
+    table = load("a;b\n0,5;1.234\n1,25;2.500\n")
+    assert table.frame["b"].to_list() == [1234, 2500] and not doubts(table)
+    table = load("a;b\nx;1.234\ny;567\n", decimal=".")
+    assert table.frame["b"].to_list() == [1.234, 567] and not doubts(table)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31-Jan-24", "31 January 2024"),
+        *("Jan 31, 2024", "Wed, January 31st, 2024", "2024年1月31日", "2024-01-31 00:00:00", "31JAN2024"),
+    ],
+)
+def test_dates(spelling):
+    values, found, table = column([spelling, "2023-05-06", "n/a"])
+    assert (values, found.role) == ([date(2024, 1, 31), date(2023, 5, 6), None], "date")
+    assert not doubts(table)
+
+
+def test_times_and_dates_as_numbers():
+    moments = ["2024-01-31T10:30:00+02:00", "1/31/2024 8:30 AM", "2024-01-31 20:30:15.5"]
+    assert column(moments)[0] == [
+        *[datetime(2024, 1, 31, 8, 30)] * 2,
+        datetime(2024, 1, 31, 20, 30, 15, 500_000),
+    ]
+    assert column([20240131, 45323], "order_date")[0] == [date(2024, 1, 31), date(2024, 2, 1)]
+
+
+def test_ambiguous_dates():
+    values, _, table = column(["01/02/2024", "03/04/2024"])
+    assert values[0] == date(2024, 1, 2) and "row 1" in doubts(table)
+    values, _, table = column(["01/02/2024", "03/04/2024"], day_first=True)
+    assert values[0] == date(2024, 2, 1) and not doubts(table)
+
+
+def some(*levels):
+    return [levels[i % len(levels)] for i in range(N)]
+
+
+DISTINCT = (RNG.permutation(5000)[:N] + 100).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        *[
+            (name, DISTINCT, "id")
+            for name in ("ID", "CustomerID", "userid", "order_no", "客户编号", "用户ID", "zip")
+        ],
+        *[
+            (name, DISTINCT, "numeric")
+            for name in ("income", "paid", "uric_acid", "no_of_visits", "v", "人口")
+        ],
+        ("price index", DISTINCT, "numeric"),
+        ("密度", RNG.random(N).tolist(), "numeric"),
+        ("v", [10**18 + 7 * i for i in DISTINCT], "id"),
+        ("timestamp", [10**18 + 7 * i for i in DISTINCT], "numeric"),
+        ("v", [f"{i:05d}" for i in DISTINCT], "id"),
+        ("v", [f"C{i}" for i in DISTINCT], "id"),
+        ("month", some(*[f"{i:02d}" for i in range(1, 13)]), "numeric"),
+        ("store_id", some(11, 12, 13), "nominal"),
+        ("Region", some(1, 2, 3), "nominal"),
+        ("渠道", some(1, 2, 3), "nominal"),
+        ("satisfaction", some(1, 2, 3, 4, 5), "ordinal"),
+        ("v", some("Low", "high", "Medium"), "ordinal"),
+        ("v", some("本科", "高中", "硕士"), "ordinal"),
+        ("v", some("0", "1", "2", "3+"), "ordinal"),
+        ("v", some("18-25", "26-35", "36+"), "ordinal"),
+        ("v", some("1A", "1B", "2A"), "nominal"),
+        ("v", some("red", "green", "None"), "nominal"),
+        ("v", some(0, 1), "nominal"),
+        ("v", some(1, *[0] * 9), "asymmetric"),
+        ("v", some("是", *["否"] * 9), "asymmetric"),
+        ("v", some(True, *[False] * 9), "asymmetric"),
+        ("v", [f"We liked room {i} very much, and will certainly come back" for i in DISTINCT], "text"),
+        ("v", some(0.1), "constant"),
+        ("v", some(None), "constant"),
+        ("v", some("a", "A "), "constant"),
+    ],
+    ids=lambda value: str(value)[:14],
+)
+def test_roles(name, cells, role):
+    assert column(cells, name)[1].role == role
+
+
+def test_a_first_column_that_counts_or_names_the_rows_is_their_id():
+    assert load_table({"n": list(range(1, 31)), "x": RNG.random(30)}).row_ids.name == "n"
+    assert load_table({"城市": ["北京", "上海", "哈尔滨"], "x": [1.5, 2, 3]}).row_ids.name == "城市"
+    assert load_table({"age": list(range(1, 31)), "x": RNG.random(30)}).row_ids is None
+
+
+def test_levels_merge_and_order():
+    values, found, _ = column(["New York", "new  york", "New York ", "Rome", "ROME", "Rome", "N/A"])
+    assert (values, found.levels) == (["New York"] * 3 + ["Rome"] * 3 + [None], ("New York", "Rome"))
+    assert column(some("NA", "EU", "APAC"), "region")[1].missing == 0
+    assert column(some("High", "Low", "Medium"))[2].numbers("v")[:3].tolist() == [2, 0, 1]
+
+
+def test_types_override():
+    assert column(DISTINCT, "id", types={"id": "numeric"})[1].role == "numeric"
+    assert column(["007", "010"], types={"v": "numeric"})[0] == [7, 10]
+    assert column(["b", "c", "a"], types={"v": ["c", "b", "a"]})[2].numbers("v").tolist() == [1, 0, 2]
+    for types, message in [
+        ({"frist": "id"}, "Did you mean 'first'"),
+        ({"v": "numerc"}, "Did you mean 'numeric'"),
+        ({"v": "numeric"}, "row 1 has 'a'"),
+        ({"v": "asymmetric"}, "3 different values"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            column(["a", "b", "c"], types=types)
+
+
+class TestNewRows:
+    OLD = load_table(
+        {
+            "Region": some(1, 2, 3),
+            "seat": some("1A", "2B", "3C"),
+            "size": some("S", "M", "L"),
+            "member": some(True, False),
+            "day": some("31/01/2024", "05/03/2024"),
+            "price": some("1,5", "2,25", "7"),
+        }
+    )
+    NEW = (
+        ("Region", "2.0"),
+        ("seat", "2b"),
+        ("size", "l"),
+        ("member", "TRUE"),
+        ("day", "1/2/24"),
+        ("price", "1,234"),
+    )
+
+    def load(self, cells):
+        return load_table({name: [cell] for name, cell in cells}, like=list(self.OLD.columns.values()))
+
+    def test_one_row_is_read_as_before(self):
+        table = self.load([("extra", 1), *((f" {name.upper()}", cell) for name, cell in reversed(self.NEW))])
+        assert table.frame.row(0) == (2, "2B", "L", "true", date(2024, 2, 1), 1.234)
+        assert table.numbers("size").tolist() == [2]
+
+    @pytest.mark.parametrize("code", [2, 2.0, "2"])
+    def test_codes(self, code):
+        assert self.load([*self.NEW, ("Region", code)]).words("Region").to_list() == ["2"]
+
+    @pytest.mark.parametrize("yes", [True, 1, "yes"])
+    def test_flags(self, yes):
+        assert self.load([*self.NEW, ("member", yes)]).words("member").to_list() == ["true"]
+
+    @pytest.mark.parametrize("gap", [None, np.nan, "NA"])
+    def test_empty_columns(self, gap):
+        table = self.load([(name, gap) for name, _ in self.NEW])
+        assert [found.missing for found in table.columns.values()] == [1] * 6
+        assert np.isnan([table.numbers(name) for name in ("size", "day", "price")]).all()
+
+    def test_a_missing_column(self):
+        with pytest.raises(ValueError, match="lacks the column 'Region'"):
+            self.load(self.NEW[1:])
+
+
+def test_pandas_types():
+    frame = pd.DataFrame(
+        {
+            "n": pd.array([1, None, 30], dtype="Int64"),
+            "mixed": [1, "2.5", None],
+            "grade": pd.Categorical(["b", "z", None], ["z", "b"], ordered=True),
+            "code": pd.Categorical([5, 7, 5]),
+            "when": pd.to_datetime(["2024-01-31", None, "2024-02-01"]).tz_localize("Asia/Shanghai"),
+            "took": pd.to_timedelta([1, 2, None], unit="min"),
+            "money": [Decimal("1.5"), Decimal(2), None],
+            7: [["a"], ["b"], ["c"]],
+        },
+        index=["a", "b", "c"],
+    )
+    table = load_table(frame)
+    roles = ["id", "numeric", "numeric", "ordinal", "nominal", "date", "numeric", "numeric", "id"]
+    assert [found.role for found in table.columns.values()] == roles
+    assert table.frame.row(0) == ("a", 1, 1.0, "b", "5", datetime(2024, 1, 31), 60, 1.5, "['a']")
+    assert table.numbers("grade")[:2].tolist() == [1, 0]
+
+
+def test_arrays_and_frames_agree_and_are_left_alone():
+    X = np.array([[1.5, 2], [np.nan, np.nan], [3.5, np.inf]])
+    before = X.copy()
+    for source in (X, X.astype("f4"), np.asfortranarray(X), X.tolist(), pl.DataFrame(X), pd.DataFrame(X)):
+        assert load_table(source).frame.rows() == [(1.5, 2), (None, None), (3.5, None)]
+    np.testing.assert_array_equal(X, before)
+    for source in (None, [], np.zeros((2, 2, 2)), [[1, 2], [3]]):
+        with pytest.raises(ValueError, match="table"):
+            load_table(source)
+
+
+PIECES = [*" .,-%$()/:eEk万0012399", "NA", "inf", "Jan", "2024", "1e999", "yes"]
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=1, max_size=5),
+    st.sampled_from([None, *ROLES[:-1]]),
+)
+def test_any_cells_read_the_same_way_again(cells, role):
+    try:
+        values, found, _ = column(cells, types=role and {"v": role})
+    except ValueError as error:
+        assert str(error).startswith("Column 'v'")
+    else:
+        if found.role != "constant":
+            assert column(cells, like=[found])[0] == values

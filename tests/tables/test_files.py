@@ -1,0 +1,306 @@
+"""One small table, saved in the ways that people save it."""
+
+import bz2
+import datetime
+import gzip
+import io
+import lzma
+import pickle
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from covey.tables import text
+from covey.tables.read import load_table, read_table
+from covey.tables.sheet import MAX_COLUMNS
+
+HEADER = ["name", "weight", "visits"]
+ROWS = [
+    ("Ann", 1.5, 10),
+    ("Bob", 2.25, 31),
+    ("Cy", 30.0, 12),
+    ("Di", 4.75, 43),
+    ("Ed", 5.5, 24),
+    ("Flo", 6.0, 15),
+]
+PLAIN = "".join(",".join(map(str, row)) + "\n" for row in [HEADER, *ROWS])
+LINES = PLAIN.splitlines(keepends=True)
+
+
+def said(table):
+    return " ".join(decision.text for decision in table.decisions)
+
+
+def zipped(content):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("table.csv", content)
+    return buffer.getvalue()
+
+
+SAME = {
+    "tabs": PLAIN.replace(",", "\t"),
+    "pipes": PLAIN.replace(",", "|"),
+    "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "spaces": PLAIN.replace(",", " "),
+    "aligned": "".join(f"{a:>8}{b:>8}{c:>8}\n" for a, b, c in [HEADER, *ROWS]),
+    "aligned decimal commas": PLAIN.replace(",", "   ").replace(".", ","),
+    "doubled tabs": PLAIN.replace(",", "\t").replace("Bob\t", "Bob\t\t"),
+    "padded": PLAIN.replace(",", " , "),
+    "padded quotes": "".join(", ".join(f'"{cell}"' for cell in row) + "\n" for row in [HEADER, *ROWS]),
+    "windows": PLAIN.replace("\n", "\r\n"),
+    "old mac": PLAIN.replace("\n", "\r"),
+    "separator hint": "sep=;\n" + PLAIN.replace(",", ";"),
+    "trailing separators": PLAIN.replace("\n", ",\n"),
+    "trailing separators under the header": LINES[0] + "".join(LINES[1:]).replace("\n", ",\n"),
+    "blank rows": "\n" + PLAIN.replace("Cy", "\n,,\n  \nCy") + ",,\n",
+    "titles": "Report, 2024\nMade by: us\n\n" + PLAIN,
+    "padded title": "Year:,2024,\n,,\n" + PLAIN,
+    "comments": "# a, b, c, d\n" + PLAIN.replace("Cy", "# checked\nCy"),
+    "units": LINES[0] + ",kg,-\n" + "".join(LINES[1:]),
+    "group names": ",Measures,\n" + PLAIN,
+    "repeated header": PLAIN.replace("Cy", LINES[0] + "Cy"),
+    "footnotes": PLAIN + "Source: a survey,,\nAll rights reserved,,\n",
+    "total": PLAIN + "Total,50,135\n",
+    "total and note": PLAIN + "合计,50,135\n\n注：单位为千克\n",
+    "subtotal": PLAIN.replace("Cy", "Subtotal,3.75,41\nCy"),
+    "unlabelled total": PLAIN + ",50,135\n",
+    "total on top": LINES[0] + "Everyone,50,135\n" + "".join(LINES[1:]),
+    "utf-16": PLAIN.encode("utf-16"),
+    "utf-16 without a mark": PLAIN.encode("utf-16-le"),
+    "utf-8 mark": PLAIN.encode("utf-8-sig"),
+    "gzip": gzip.compress(PLAIN.encode()),
+    "bzip2": bz2.compress(PLAIN.encode(), 5),
+    "xz": lzma.compress(PLAIN.encode()),
+    "zip": zipped(PLAIN),
+}
+
+
+@pytest.mark.parametrize("way", SAME)
+def test_every_way_of_saving_gives_the_same_table(load, way):
+    table = load(SAME[way])
+    assert (table.frame.columns, table.frame.rows()) == (HEADER, ROWS)
+    assert table.cells().shape == (6, 3)
+
+
+@pytest.mark.parametrize(
+    ("way", "line"), [("titles", 2), ("footnotes", 9), ("total", 8), ("total on top", 2)]
+)
+def test_rows_that_are_left_out_are_named(load, way, line):
+    assert f" {line}" in said(load(SAME[way]))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "word"),
+    [
+        ("gbk", "姓名,体重,次数", "Ann"),
+        ("gbk", "name,weight,visits", "北京"),
+        ("cp1252", "name,weight,visits", "José"),
+        ("cp1252", "name,Größe,visits", "Müller"),
+        ("cp1252", "name,weight (£),visits", "Ann"),
+        ("cp1252", "name,°C,µg", "Ann"),
+        ("utf-8", "name,weight,visits", "é"),
+        ("utf-16", "姓名,体重,次数", "北京"),
+    ],
+)
+def test_encodings(load, encoding, header, word):
+    table = load(PLAIN.replace("name,weight,visits", header).replace("Ann", word).encode(encoding))
+    assert (table.frame.columns, table.frame[0, 0]) == (header.split(","), word)
+
+
+def test_options_override(load):
+    assert load("a:b\nЖ:1\nЯ:2\n".encode("cp1251"), encoding="cp1251", separator=":").frame.row(0) == ("Ж", 1)
+    assert load("7,3\n1,2\n5,6\n", header=True).frame.columns == ["7", "3"]
+    assert load("a,b\nc,d\n", header=False).n_rows == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "n_rows"),
+    [
+        ("".join(LINES[1:]), ["column_1", "column_2", "column_3"], 6),
+        ("1,2,3\n4,5,6\n7,8,9\n", ["column_1", "column_2", "column_3"], 3),
+        ("p,x,s\ne,x,s\np,b,y\ne,b,y\n", ["column_1", "column_2", "column_3"], 4),
+        ("colour,shape\nred,round\nred,flat\n", ["colour", "shape"], 2),
+        ("place,2019,2020\nOslo,5,7\nRome,8,6\n", ["place", "2019", "2020"], 2),
+        ("0,1,2\n0.5,1.5,2.5\n3.5,0.1,2.2\n", ["0", "1", "2"], 2),
+        (",0,1\n0,0.5,1.5\n1,3.5,0.1\n2,3.1,0.7\n", ["column_1", "0", "1"], 3),
+        ('"a" "b"\n"Mazda RX4" 1 2\n"Fiat 128" 3 4\n', ["column_1", "a", "b"], 2),
+        (",a\nx,1\ny,2\n", ["column_1", "a"], 2),
+        ("a,a,\n1,2,3\n4,5,6\n", ["a", "a_2", "column_3"], 2),
+        ("name,Score,,age\n,maths,art,\nAnn,1,2,30\nBob,3,4,40\n", ["name", "maths", "art", "age"], 2),
+        ("x\n1.5\n2.5\n", ["x"], 2),
+        ("full name,n\nAnn Lee,1\nBob de Vries,2\nCy Young,3\n", ["full name", "n"], 3),
+        ("seen at,n\n2024-01-31 10:00,1\n2024-02-01 11:30,2\n", ["seen at", "n"], 2),
+        ("1,5;2,5\n3,25;4,5\n7,5;1,75\n", ["column_1", "column_2"], 3),
+        ("a,b\n1,2", ["a", "b"], 1),
+        ("name,a,b\nAnn,,\nBob,1,2\nCy,3,4\nDi,,\n", ["name", "a", "b"], 4),
+        ("a,b,c\nNA,NA,NA\n1,2,3\n4,5,6\nNA,NA,NA\n", ["a", "b", "c"], 4),
+        ("a,b,c\n1,,\n1,2,3\n4,5,6\n,,7\n", ["a", "b", "c"], 4),
+        ("grade,n\nPoor,1\nAverage,2\nGood,3\nAverage,4\n", ["grade", "n"], 4),
+        ("^a$,*,b c\n1,2,x\n3,4,y\n", ["^a$_", "*_", "b c"], 2),
+    ],
+)
+def test_headers_and_edges(load, content, names, n_rows):
+    table = load(content)
+    assert (table.frame.columns, table.n_rows) == (names, n_rows)
+
+
+@pytest.mark.parametrize("row", ["Cy,30,0,12", "Cy,12", 'Cy,30.0,"12', "Cy"])
+def test_a_shifted_row_is_refused_by_line(load, row):
+    with pytest.raises(ValueError, match="Line 4 "):
+        load(PLAIN.replace("Cy,30.0,12", row))
+
+
+@pytest.mark.parametrize("end", ["", ","])
+def test_a_text_split_by_the_separator_is_joined_and_reported(load, end):
+    table = load(PLAIN.replace("\n", end + "\n").replace("Cy,30.0,12" + end, "Young, Cy,30.0,12"))
+    assert table.frame.row(2) == ("Young, Cy", 30.0, 12)
+    assert "line 4" in said(table)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        (gzip.compress(PLAIN.encode())[:30], "damaged"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (b"PAR1 cut short", "damaged"),
+        (b"\xd0\xcf\x11\xe0 cut short", "damaged"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
+        ('[{"a": 1}]', "JSON"),
+        ("1," * MAX_COLUMNS + "1\n", "limit"),
+    ],
+    ids=lambda value: repr(value)[:16],
+)
+def test_refusals_name_their_cause(load, content, message):
+    with pytest.raises(ValueError, match=message):
+        load(content)
+
+
+def test_a_file_beyond_the_memory_budget_is_refused(load, monkeypatch):
+    monkeypatch.setenv("COVEY_MEMORY_GB", "0.001")
+    for content in (b"1,2\n" * 500_000, gzip.compress(b"1,2\n" * 5_000_000, 1)):
+        with pytest.raises(MemoryError, match="sample"):
+            load(content)
+
+
+def test_cells_are_kept_as_written_and_outlive_the_file(load, tmp_path):
+    table = load("code,long,price\n007,1234567890123456789, $1.50\n012,9234567890123456781,NA\n")
+    (tmp_path / "table.csv").unlink()
+    table = pickle.loads(pickle.dumps(table))
+    assert table.cells().rows() == [
+        ("007", "1234567890123456789", " $1.50"),
+        ("012", "9234567890123456781", "NA"),
+    ]
+    assert table.frame.row(0) == ("007", "1234567890123456789", 1.5)
+    assert table.take(np.array([1])).cells()[0, 0] == "012"
+
+
+def test_read_table_warns_of_a_stray_cell(tmp_path):
+    (path := tmp_path / "t.csv").write_text(PLAIN.replace("4.75", "heavy"), encoding="utf-8")
+    with pytest.warns(UserWarning, match=r"'weight'.*line 5 \('heavy'\)"):
+        assert read_table(path)["weight"].to_list() == [1.5, 2.25, 30.0, None, 5.5, 6.0]
+
+
+class TestLongFiles:
+    """The middle of a long file goes through another parser, in pieces."""
+
+    N = 12_000
+
+    @pytest.fixture(autouse=True)
+    def small_pieces(self, monkeypatch):
+        monkeypatch.setattr(text, "_PIECE", 1 << 16)
+        monkeypatch.setattr(text, "_HELD_BYTES", 1 << 16)
+
+    def content(self, middle="6000,6000.5,w,7"):
+        rows = [f"{i},{i}.5,w,7" for i in range(self.N)]
+        rows[6000] = middle
+        return "Title\nid,x,word,n\n" + "\n".join(rows) + "\nTotal,1,,1\nSource: us\n"
+
+    @pytest.mark.parametrize(
+        ("middle", "row"),
+        [
+            ("6000,6000.5,w,7", (6000, 6000.5, "w", 7)),
+            ("6000,NA,w,", (6000, None, "w", None)),
+            ("6000,oops,w,7.5", (6000, None, "w", 7.5)),
+            ('6000,"$6,000.50",w,7', (6000, 6000.5, "w", 7)),
+            ('6000,1.5,"two\nlines, and more",7', (6000, 1.5, "two\nlines, and more", 7)),
+            ('6000,1.5,5" nail,7', (6000, 1.5, '5" nail', 7)),
+            ("\n,,,\n6000,1.5,w,7", (6000, 1.5, "w", 7)),
+        ],
+    )
+    def test_a_surprise_in_the_middle(self, load, middle, row):
+        table = load(self.content(middle))
+        assert table.frame.row(6000) == row
+        assert table.frame["id"].to_list() == list(range(self.N))
+        assert table.cells()["id"].to_list() == [str(i) for i in range(self.N)]
+        assert ("line 6003" in said(table)) == ("oops" in middle)
+
+    @pytest.mark.parametrize("middle", ["6000,1,5,w,7", "6000,1.5,w"])
+    def test_a_shifted_row(self, load, middle):
+        with pytest.raises(ValueError, match="Line 6003 "):
+            load(self.content(middle))
+
+    def test_a_late_accent(self, load):
+        content = "a,b\n" + "1,plain text that fills the file\n" * 40_000 + "2,café crème\n"
+        assert load(content.encode("cp1252")).frame[-1, 1] == "café crème"
+
+    def test_a_changed_file_is_not_copied(self, load, tmp_path):
+        table = load(self.content())
+        (tmp_path / "table.csv").write_text(PLAIN, encoding="utf-8")
+        with pytest.raises(OSError, match="changed"):
+            table.cells()
+
+
+def test_workbook(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Notes").write_column(0, 0, ["about", "this", "file"])
+        sheet, day = book.add_worksheet("Data"), book.add_format({"num_format": "dd/mm/yy"})
+        sheet.write(1, 1, "A title")
+        sheet.write_row(3, 1, ["code", "dose", 2020, "day"])
+        for at in range(4):
+            sheet.write_row(4 + at, 1, [f"00{at}", (at + 1) * 1.25e-12, "oops" if at == 2 else at + 0.5])
+            sheet.write_datetime(4 + at, 4, datetime.datetime(2024, 1, at + 1), day)
+    table = load_table(path)
+    assert table.frame.columns == ["code", "dose", "2020", "day"]
+    assert table.frame.row(0) == ("000", 1.25e-12, 0.5, datetime.date(2024, 1, 1))
+    assert "line 7 ('oops')" in said(table)
+    assert (
+        load_table(path, sheet="Notes").frame.columns == load_table(path, sheet=1).frame.columns == ["about"]
+    )
+    with pytest.raises(ValueError, match="Did you mean 'Data'"):
+        load_table(path, sheet="data")
+
+
+def test_parquet(tmp_path):
+    pl.DataFrame(ROWS, HEADER, orient="row").write_parquet(path := tmp_path / "t[1].parquet")
+    assert read_table(path).rows() == ROWS
+
+
+PIECES = [
+    *',,,;\t\n\n\n" .-%$(#e0019aé年',
+    "NA",
+    "Total",
+    "1,5",
+    "2024-01-31",
+    "1/2/24",
+    "inf",
+    "1e999",
+    "\0",
+]
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_text_gives_a_table_or_a_clear_error(load, content):
+    try:
+        table = load(content)
+    except ValueError as error:
+        assert type(error) is ValueError and str(error)[-1] == ".", repr(error)
+    else:
+        assert table.cells().shape == table.frame.shape
