@@ -29,6 +29,7 @@ def algorithm(request, monkeypatch):
     monkeypatch.setattr(matrix, "_STEP_PAIRS", 500)
     if request.param != "matrix":
         monkeypatch.setattr(build, "_MATRIX_ROWS", 0)
+        monkeypatch.setattr(build, "_WIDE", 0)
         monkeypatch.setattr(euclidean, "_FEW", 5)
         monkeypatch.setattr(euclidean, "_PAIR_WORK", 10**9)
     if request.param == "one at a time":
@@ -97,6 +98,23 @@ def test_other_metrics_and_their_matrices(method, metric, params):
     assert_allclose(covey.linkage(distances, method), expected, rtol=1e-9)
     assert_allclose(covey.linkage(squareform(distances), method, "precomputed"), expected, rtol=1e-9)
     assert_array_equal(distances, original)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_copies_of_rows_need_no_room_in_the_matrix(monkeypatch, method):
+    monkeypatch.setenv("COVEY_MEMORY_GB", "0.001")
+    X = blobs(40, 3)[np.random.default_rng(0).integers(40, size=1200)]
+    Z, expected = covey.linkage(X, method, "manhattan"), hierarchy.linkage(pdist(X, "cityblock"), method)
+    assert_allclose(Z[:, 2], expected[:, 2])
+    assert_array_equal(covey.cut_tree(Z, range(1, 41)), covey.cut_tree(expected, range(1, 41)))
+
+
+@every_method
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_distances_whose_squares_are_out_of_range(method, unit):
+    distances = pdist(blobs(30, 2))
+    expected = hierarchy.linkage(distances, method) * [1, 1, unit, 1]
+    assert_allclose(covey.linkage(distances * unit, method), expected)
 
 
 def test_mixed_table():
@@ -183,6 +201,7 @@ def test_one_row_has_no_merges(method):
         ([[0], [1]], "wrad", "Did you mean 'ward'"),
         ([[0], [np.inf]], "ward", "(?i)infinit"),
         ([[0, np.nan], [np.nan, 1], [1, 1]], "average", "undefined"),
+        ([1, 1, 1e200], "ward", "too large"),
         ([1, 2], "average", "condensed"),
         ([1, -2, 3], "average", "Negative"),
         ([1, np.nan, 3], "average", "NaN"),

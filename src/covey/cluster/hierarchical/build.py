@@ -9,15 +9,18 @@ import numpy as np
 from covey.cluster.hierarchical.euclidean import merge_rows
 from covey.cluster.hierarchical.matrix import merge_matrix
 from covey.cluster.hierarchical.methods import BY_CENTRES, METHODS, SINGLE, WITH_INVERSIONS
+from covey.cluster.hierarchical.triangle import measure
 from covey.distances.columns import is_frame
+from covey.distances.duplicates import distinct_rows
 from covey.distances.metric import Metric
 from covey.distances.space import Space
 from covey.distances.spanning import spanning_tree
 from covey.distances.unionfind import linkage_matrix
+from covey.engine import memory
 from covey.engine.checks import check_choice
-from covey.engine.memory import require
 
 _MATRIX_ROWS = 1000  # up to here a matrix is as quick as a tree, and takes 4 MB
+_WIDE = 16  # up to this many rows a column, a tree prunes little and a matrix is at most 8 times the input
 _TOP_EXPONENT = 450  # numbers below 2 to this power can be squared and summed
 
 
@@ -67,44 +70,53 @@ def link_space(space: Space, method: str, n_jobs: int | None = None) -> np.ndarr
         return np.empty((0, 4))
     if code == SINGLE:
         return spanning_tree(space, n_jobs=n_jobs).linkage()
-    if space.coordinates is not None and space.n > _MATRIX_ROWS:
-        edges, heights = _from_rows(space.coordinates, code, n_jobs)
+    if space.n <= _MATRIX_ROWS:
+        edges, heights = _from_distances(space, np.ones(space.n), code, n_jobs)
     else:
-        edges, heights = _from_distances(space, code, n_jobs)
+        edges, heights = _from_distinct_rows(space, code, n_jobs)
     if code not in WITH_INVERSIONS:
         order = np.argsort(heights, kind="stable")
         edges, heights = edges.take(order, axis=0), heights[order]
     return linkage_matrix(edges, heights)
 
 
-def _from_rows(X: np.ndarray, method: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _from_distinct_rows(space: Space, method: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Merge each row's copies at height 0, and go on from there."""
+    space, first, size, group = distinct_rows(space)
+    n, X = space.n, space.coordinates
+    if X is not None and n > _MATRIX_ROWS and (n > _WIDE * X.shape[1] or 4 * n**2 > memory.budget()):
+        edges, heights = _from_rows(X, size, method, n_jobs)
+    else:
+        if n > _MATRIX_ROWS:
+            memory.require(
+                4 * n**2,
+                f"{METHODS[method].capitalize()} linkage of {n:,} rows by {space.metric.name} distance",
+                "Use single linkage, Euclidean distance without missing values, KMedoids or fewer rows",
+            )
+        edges, heights = _from_distances(space, size, method, n_jobs)
+    copies = np.flatnonzero(first[group] != np.arange(len(group)))
+    to_original = np.column_stack([first[group[copies]], copies])
+    return np.vstack([to_original, first[edges]]), np.append(np.zeros(len(copies)), heights)
+
+
+def _from_rows(
+    X: np.ndarray, size: np.ndarray, method: int, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
     # Centres would lose digits to an offset. Between numbers within a factor of two, subtraction is exact.
     low, high = X.min(axis=0), X.max(axis=0)
     X = X - np.where(high / 2 <= low, low, np.where(low / 2 >= high, high, 0))
-    exponent = _exponent(max(X.max(), -X.min()))
-    edges, heights = merge_rows(np.ldexp(X, exponent, out=X), method, n_jobs)
+    # A power of two scales exactly, and keeps squares from overflowing or vanishing.
+    exponent = _TOP_EXPONENT - math.frexp(max(X.max(), -X.min()))[1]
+    edges, heights = merge_rows(np.ldexp(X, exponent, out=X), size, method, n_jobs)
     return edges, np.ldexp(heights, -exponent)
 
 
-def _from_distances(space: Space, method: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    if space.n > _MATRIX_ROWS:
-        require(
-            4 * space.n * (space.n - 1),
-            f"{METHODS[method].capitalize()} linkage of {space.n:,} rows by {space.metric.name} distance",
-            "Use single linkage, Euclidean distance without missing values, KMedoids or fewer rows",
-        )
-    distances = space.condensed(n_jobs)
-    if method not in BY_CENTRES:
-        return merge_matrix(distances, np.ones(space.n), method)
-    exponent = _exponent(distances.max())
-    np.square(np.ldexp(distances, exponent, out=distances), out=distances)
-    edges, costs = merge_matrix(distances, np.ones(space.n), method)
-    return edges, np.ldexp(np.sqrt(costs), -exponent)
-
-
-def _exponent(largest: float) -> int:
-    """The power of two by which to scale, which is exact, so that squares neither overflow nor vanish."""
-    return _TOP_EXPONENT - math.frexp(largest)[1]
+def _from_distances(
+    space: Space, size: np.ndarray, method: int, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    triangle, unit = measure(space, size, method, n_jobs)
+    edges, values = merge_matrix(triangle, size, method)
+    return edges, unit * (np.sqrt(values) if method in BY_CENTRES else values)
 
 
 def _looks_like_distances(X: np.ndarray) -> bool:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.hierarchical.members import Members, join_members
-from covey.cluster.hierarchical.methods import COMPLETE, WARD, share
+from covey.cluster.hierarchical.methods import COMPLETE, WARD, ease, share
 from covey.distances.kdtree import LEAF, build_tree
 from covey.engine.jit import lean
 from covey.engine.simd import highest, load
+from covey.engine.strips import aligned
 
 # A cluster's record. Its cost of merging with another is the square of the merge's height.
 CLUSTER = np.dtype(
@@ -39,6 +40,7 @@ class Clusters(NamedTuple):
     leaves: np.ndarray  # each tile's node
     parent: np.ndarray
     start: np.ndarray
+    stop: np.ndarray
     right: np.ndarray
     axis: np.ndarray
     lower: np.ndarray
@@ -46,12 +48,12 @@ class Clusters(NamedTuple):
     most_ease: np.ndarray  # of any cluster below the node
 
 
-def single_rows(X: np.ndarray, n_jobs: int | None) -> Clusters:
-    """Each row as a cluster that has yet to search for its neighbour."""
+def single_rows(X: np.ndarray, size: np.ndarray, method: int, n_jobs: int | None) -> Clusters:
+    """Each row as a cluster of `size` copies, which has yet to search for its neighbour."""
     n = len(X)
     records = np.zeros(n, CLUSTER)
-    records["row"], records["size"], records["seen"] = np.arange(n), 1, UNSEEN
-    values = (np.full(n, -1.0), np.full(n, 0.5), np.zeros(n), np.zeros(n))
+    records["row"], records["size"], records["seen"] = np.arange(n), size, UNSEEN
+    values = (np.zeros(n), ease(method, size), np.zeros(n), np.zeros(n))
     return _index(X, records, values, np.arange(n), n_jobs)
 
 
@@ -71,7 +73,7 @@ def _index(
 ) -> Clusters:
     tree = build_tree(centres, n_jobs)
     n, source = len(remaining), remaining[tree.order]
-    records, values = np.zeros(len(tree.tiles) * LEAF, CLUSTER), np.empty((4, len(tree.tiles) * LEAF))
+    records, values = np.zeros(len(tree.tiles) * LEAF, CLUSTER), aligned(4, len(tree.tiles) * LEAF)
     records[:n] = old_records.take(source)
     for new, old, padding in zip(values, old_values, (np.inf, -np.inf, 0, 0), strict=True):
         new[:n], new[n:] = old.take(source), padding
@@ -83,26 +85,11 @@ def _index(
     inner, leaves = np.flatnonzero(tree.right), np.flatnonzero(tree.right == 0)
     parent = np.zeros(len(tree.right), np.int64)
     parent[inner + 1] = parent[tree.right[inner]] = inner
-    cost, ease, spread, born = values
     spans = np.column_stack([tree.start, tree.stop]).ravel() + LEAF - 1
-    leaf_ease = np.append(ease.reshape(-1, LEAF).max(axis=1), 0)
+    leaf_ease = np.append(values[1].reshape(-1, LEAF).max(axis=1), 0)
     most_ease = np.maximum.reduceat(leaf_ease, spans // LEAF)[::2].copy()
-    return Clusters(
-        records,
-        cost,
-        ease,
-        spread,
-        born,
-        tree.tiles,
-        leaves,
-        parent,
-        tree.start,
-        tree.right,
-        tree.axis,
-        tree.lower,
-        tree.upper,
-        most_ease,
-    )
+    nodes = (parent, tree.start, tree.stop, tree.right, tree.axis, tree.lower, tree.upper, most_ease)
+    return Clusters(records, *values, tree.tiles, leaves, *nodes)
 
 
 @lean
@@ -112,7 +99,7 @@ def knows_neighbour(records: np.ndarray, p: int) -> bool:
 
 
 @lean
-def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: int, cost: float) -> int:
+def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: int) -> int:
     """Merge the clusters at two positions, and return the position of their merger."""
     records, tiles, lower, upper = clusters.records, clusters.tiles, clusters.lower, clusters.upper
     if records[p].size < records[q].size:  # the larger one moves less, so its boxes grow less
@@ -130,10 +117,10 @@ def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: i
             )
             node = clusters.parent[node]
     if members is not None:
-        join_members(members, records[p].row, records[q].row, part, cost == 0)
+        join_members(members, records[p].row, records[q].row, part)
     records[p].size, records[q].size = records[p].size + records[q].size, 0
-    records[p].seen = records[q].seen = UNSEEN
-    clusters.cost[p], clusters.cost[q], clusters.ease[q] = -1.0, np.inf, -np.inf
+    records[p].seen = UNSEEN
+    clusters.cost[q], clusters.ease[q] = np.inf, -np.inf
     if method == WARD:
         clusters.ease[p] = 0.5 / records[p].size
     elif method == COMPLETE:

@@ -12,26 +12,31 @@ from covey.cluster.hierarchical.clusters import Clusters, knows_neighbour, merge
 from covey.cluster.hierarchical.matrix import merge_matrix
 from covey.cluster.hierarchical.members import Members, member_matrix
 from covey.cluster.hierarchical.methods import BY_CENTRES, COMPLETE, WITH_INVERSIONS
-from covey.cluster.hierarchical.search import search
-from covey.distances.kdtree import LEAF, MAX_DEPTH
+from covey.cluster.hierarchical.search import Scratch, scratch, search
+from covey.distances.kdtree import LEAF
 from covey.engine import memory
 from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.threads import map_ranges
 
 _STALLED = 1 / 40  # a round must merge this share of the clusters
-_SPARSE = 0.6  # the tree is rebuilt when only this share of its positions is in use
+_SPARSE = 0.7  # the tree is rebuilt when only this share of its positions is in use
 _FEW = 512  # a matrix of so few clusters beats any search
-_PAIR_WORK = 12  # of keeping a pair of clusters in the matrix, in the units of `search`
+_PAIR_WORK = 10  # of keeping a pair of clusters in the matrix, in the units of `search`
 _TASK_WORK = 1 << 20
 _STEP_WORK = 1 << 26
 
 
-def merge_rows(X: np.ndarray, method: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """A row from each side of every merge, and its height, in the order of the merges."""
+def merge_rows(
+    X: np.ndarray, size: np.ndarray, method: int, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Merge rows that come in `size` copies each.
+
+    Returns a row from each side of every merge, and its height, in the order of the merges.
+    """
     n = len(X)
     edges, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
-    clusters, members = single_rows(X, n_jobs), None
+    clusters, members = single_rows(X, size, method, n_jobs), None
     if method not in BY_CENTRES:
         members = Members(frozen(X), np.full(n, -1), np.ones(n), method == COMPLETE)
     done, in_rounds, work = 0, method not in WITH_INVERSIONS, 0
@@ -48,14 +53,14 @@ def merge_rows(X: np.ndarray, method: int, n_jobs: int | None) -> tuple[np.ndarr
             else:
                 stop, winners = done + (left + 7) // 8, np.empty(2 * len(clusters.records), np.int64)
                 merged, work = _merge_cheapest(
-                    clusters, members, method, done, stop, edges, costs, winners, _stack()
+                    clusters, members, method, done, stop, edges, costs, winners, scratch()
                 )
             done += merged
             progress.reach(done)
             if members is not None and _matrix_is_better(n - done, merged, work):
                 rest = clusters.records[clusters.records["size"] > 0]
-                distances = member_matrix(members, frozen(rest["row"], np.int64), n_jobs)
-                pairs, heights = merge_matrix(distances, rest["size"], method)
+                triangle = member_matrix(members, frozen(rest["row"], np.int64), n_jobs)
+                pairs, heights = merge_matrix(triangle, rest["size"], method)
                 edges[done:], costs[done:] = rest["row"][pairs], heights**2
                 break
     return edges, np.sqrt(costs)
@@ -66,17 +71,13 @@ def _matrix_is_better(left: int, merged: int, work: int) -> bool:
     return left <= _FEW or (work > _PAIR_WORK * left * merged and 4 * left**2 < memory.budget())
 
 
-def _stack() -> np.ndarray:
-    return np.empty(MAX_DEPTH, np.int64)
-
-
 def _search_all(clusters: Clusters, members: Members | None, last_work: int, n_jobs: int | None) -> int:
     n = len(clusters.records)
     tasks = max(last_work or n * 256 * clusters.tiles.shape[1], 1) // _TASK_WORK + 1
     size = -(-n // (tasks * LEAF)) * LEAF
     return sum(
         map_ranges(
-            lambda a, b: search(clusters, members, a, b, _stack()), n, size, n_jobs, "Finding neighbours"
+            lambda a, b: search(clusters, members, a, b, scratch()), n, size, n_jobs, "Finding neighbours"
         )
     )
 
@@ -91,7 +92,7 @@ def _merge_mutual(
         q = records[p].neighbour
         if records[p].size and cost[p] <= cost[q] and knows_neighbour(records, p):
             edges[at, 0], edges[at, 1], costs[at] = records[p].row, records[q].row, cost[p]
-            merge(clusters, members, method, p, q, cost[p])
+            merge(clusters, members, method, p, q)
             at += 1
     return at - done
 
@@ -106,7 +107,7 @@ def _merge_cheapest(
     edges: np.ndarray,
     costs: np.ndarray,
     winners: np.ndarray,
-    stack: np.ndarray,
+    space: Scratch,
 ) -> tuple[int, int]:
     """Merge the cheapest pair, again and again. Returns how many merged, and the work.
 
@@ -122,11 +123,11 @@ def _merge_cheapest(
             q = records[p].neighbour
             edges[at, 0], edges[at, 1], costs[at] = records[p].row, records[q].row, cost[p]
             at += 1
-            if merge(clusters, members, method, p, q, cost[p]) == q:
+            if merge(clusters, members, method, p, q) == q:
                 p, q = q, p
             clusters.born[p] = at
             _replay(cost, winners, q)
-        work += search(clusters, members, p, p + 1, stack)
+        work += search(clusters, members, p, p + 1, space)
         _replay(cost, winners, p)
     return at - done, work
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covey.cluster.hierarchical.triangle import Triangle, cell, empty_triangle
 from covey.distances.kdtree import LEAF
 from covey.engine.jit import kernel, lean, summing_kernel
 from covey.engine.simd import fma, load, maximum, splat, sqrt, store
@@ -23,10 +24,8 @@ class Members(NamedTuple):
 
 
 @lean
-def join_members(members: Members, a: int, b: int, part: float, equal: bool) -> None:
+def join_members(members: Members, a: int, b: int, part: float) -> None:
     """Append the list that starts at row `b`, which makes up `part` of the whole, to that of row `a`."""
-    if equal:  # one row can stand for all its copies
-        return
     while members.following[a] >= 0:
         members.weight[a] *= 1 - part
         a = members.following[a]
@@ -55,34 +54,25 @@ def member_cost(members: Members, a: int, b: int, limit: float) -> tuple[float, 
                 cost = mean * mean
             other, pairs = following[other], pairs + 1
         a = following[a]
-    return min(cost, limit), pairs * (4 + X.shape[1] // 4)
+    return min(cost, limit), pairs * (2 + X.shape[1] // 8)
 
 
-def member_matrix(members: Members, heads: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """The condensed matrix of linkages between the lists that start at the rows `heads`."""
+def member_matrix(members: Members, heads: np.ndarray, n_jobs: int | None) -> Triangle:
+    """The linkages between the lists that start at the rows `heads`."""
     m, d = len(heads), members.X.shape[1]
     rows, starts = np.zeros(len(members.X) + _LANES, np.int64), np.empty(m + 1, np.int64)
     _list_rows(members.following, heads, rows, starts)
     rows = rows[: -(-starts[m] // _LANES) * _LANES]
     tiles = np.ascontiguousarray(members.X[rows].reshape(-1, _LANES, d).transpose(0, 2, 1))
-    weight, distances = members.weight[rows], np.empty(m * (m - 1) // 2)
+    weight, triangle = members.weight[rows], empty_triangle(m)
     work = np.cumsum(np.diff(starts) * (starts[m] - starts[1:]) * (d + 4)) // _TASK_WORK
     cuts = [0, *(np.flatnonzero(np.diff(work)) + 1), m]
 
     def fill(task: int) -> None:
-        _fill(
-            tiles,
-            weight,
-            starts,
-            members.farthest,
-            cuts[task],
-            cuts[task + 1],
-            np.empty(len(rows)),
-            distances,
-        )
+        _fill(tiles, weight, starts, members.farthest, *cuts[task : task + 2], np.empty(len(rows)), triangle)
 
     map_tasks(fill, range(len(cuts) - 1), n_jobs, "Comparing clusters")
-    return distances
+    return triangle
 
 
 @kernel
@@ -105,11 +95,10 @@ def _fill(
     first: int,
     last: int,
     to_row: np.ndarray,
-    distances: np.ndarray,
+    triangle: Triangle,
 ) -> None:
     """Link each cluster from `first` up to `last` to every later row, and from those to later clusters."""
     m = len(starts) - 1
-    at = first * (2 * m - first - 1) // 2
     for a in range(first, last):
         for tile in range(starts[a + 1] // _LANES, len(tiles)):
             linked = splat(0.0, _LANES)
@@ -124,5 +113,4 @@ def _fill(
             value = 0.0
             for p in range(np.uint64(starts[b]), np.uint64(starts[b + 1])):
                 value = max(value, to_row[p]) if farthest else value + to_row[p]
-            distances[at] = np.sqrt(value) if farthest else value
-            at += 1
+            triangle.values[cell(triangle, a, b)] = np.sqrt(value) if farthest else value

@@ -1,5 +1,7 @@
 """The seven ways to measure the distance between two clusters."""
 
+import numpy as np
+
 from covey.engine.jit import lean
 
 METHODS = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
@@ -12,6 +14,11 @@ BY_CENTRES = (CENTROID, MEDIAN, WARD)
 WITH_INVERSIONS = (CENTROID, MEDIAN)
 
 
+def ease(method: int, size: np.ndarray) -> np.ndarray:
+    """Two clusters' squared height is the squared distance of their centres over the sum of these."""
+    return 0.5 / size if method == WARD else np.full(len(size), 0.5)
+
+
 @lean
 def share(method: int, size: float, other_size: float) -> float:
     """How much a cluster counts for in its merger with another."""
@@ -22,7 +29,7 @@ def share(method: int, size: float, other_size: float) -> float:
 def lance_williams(method: int, ax: float, bx: float, ab: float, a: float, b: float, x: float) -> float:
     """The distance to cluster x from the merger of a and b, from the three distances and the three sizes."""
     if method == COMPLETE:
-        return max(ax, bx)
+        return np.maximum(ax, bx)
     if method == WEIGHTED:
         return 0.5 * (ax + bx)
     if method == AVERAGE:

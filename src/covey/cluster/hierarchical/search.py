@@ -1,49 +1,97 @@
 """Finding the cheapest partner of each cluster in a leaf, with one walk of the tree for all of them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from covey.cluster.hierarchical.clusters import Clusters, knows_neighbour
 from covey.cluster.hierarchical.members import Members, member_cost
-from covey.distances.kdtree import LEAF
+from covey.distances.kdtree import LEAF, MAX_DEPTH
 from covey.engine.jit import kernel, lean
-from covey.engine.simd import Vector, bits, first_bit, fma, load, lowest, maximum, minimum, splat, where
+from covey.engine.simd import (
+    Vector,
+    bits,
+    count_bits,
+    first_bit,
+    fma,
+    load,
+    lowest,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+
+from covey.engine.strips import aligned
 
 _LANE = np.arange(float(LEAF))
+_SCANS = 16  # so few scans of a leaf cost less than testing the boxes that might spare them
+
+
+class Scratch(NamedTuple):
+    """One thread's working space."""
+
+    nodes: np.ndarray  # a stack of those still to visit
+    pairs: np.ndarray  # a queue of leaves to scan, each as ``leaf * LEAF + lane`` with the lane that asks
+    squared: np.ndarray
+
+
+def scratch() -> Scratch:
+    """Working space for `search`."""
+    return Scratch(np.empty(MAX_DEPTH, np.int64), np.empty(_SCANS + LEAF + 8, np.uint64), aligned(4, LEAF))
 
 
 @kernel
-def search(clusters: Clusters, members: Members | None, first: int, last: int, stack: np.ndarray) -> int:
+def search(clusters: Clusters, members: Members | None, first: int, last: int, space: Scratch) -> int:
     """Find a neighbour for each cluster that needs one, from position `first` up to `last`.
 
-    A walk starts at their own leaf and takes in the other child of each ancestor in turn.
     Returns the work done, in units of about a nanosecond.
     """
-    records, tiles, parent, right = clusters.records, clusters.tiles, clusters.parent, clusters.right
-    work = 0
+    records, work = clusters.records, 0
     for leaf in range(first // LEAF, (last - 1) // LEAF + 1):
         wanted = 0
         for p in range(max(first, leaf * LEAF), min(last, (leaf + 1) * LEAF)):
             if records[p].size and not knows_neighbour(records, p):
                 wanted |= 1 << (p % LEAF)
                 clusters.cost[p] = np.inf
-        stack[0] = top = clusters.leaves[leaf]
-        depth = 1
-        while wanted and (depth or top):
-            if depth:
-                depth -= 1
-                node = stack[depth]
-            else:
-                node = right[parent[top]] if top == parent[top] + 1 else parent[top] + 1
-                top = parent[top]
-            hopeful = wanted & _may_gain(clusters, leaf, node)
-            work += tiles.shape[1]
-            if hopeful and right[node]:
-                column, lane = clusters.axis[node], first_bit(hopeful)
-                left_first = tiles[leaf, column, lane] < clusters.lower[right[node], column]
-                stack[depth + left_first], stack[depth + 1 - left_first] = node + 1, right[node]
-                depth += 2
-            elif hopeful:
-                work += _scan(clusters, members, leaf, hopeful, clusters.start[node] // LEAF)
+        if wanted:
+            work += _walk(clusters, members, leaf, wanted, space)
+    return work
+
+
+@lean
+def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, space: Scratch) -> int:
+    """Start at the leaf itself, and take in the other child of each of its ancestors in turn."""
+    parent, right, stack = clusters.parent, clusters.right, space.nodes
+    stack[0] = top = clusters.leaves[leaf]
+    depth, queued, work = 1, 0, 0
+    while depth or top:
+        if depth:
+            depth -= 1
+            node = stack[depth]
+        else:
+            node = right[parent[top]] if top == parent[top] + 1 else parent[top] + 1
+            top = parent[top]
+        hopeful = wanted & _may_gain(clusters, leaf, node)
+        work += 2 * clusters.tiles.shape[1]
+        first, last = clusters.start[node] // LEAF, (clusters.stop[node] - 1) // LEAF
+        if right[node] and count_bits(hopeful) * (last + 1 - first) > _SCANS:
+            column = clusters.axis[node]
+            left_first = (
+                clusters.tiles[leaf, column, first_bit(hopeful)] < clusters.lower[right[node], column]
+            )
+            stack[depth + left_first], stack[depth + 1 - left_first] = node + 1, right[node]
+            depth += 2
+            continue
+        while hopeful:
+            for other in range(first, last + 1):
+                space.pairs[queued] = other * LEAF + first_bit(hopeful)
+                queued += 1
+            hopeful &= hopeful - 1
+        while queued >= 4 or (queued and not depth):
+            work += _scan(clusters, members, leaf, max(queued - 4, 0), queued, space)
+            queued = max(queued - 4, 0)
     return work
 
 
@@ -61,18 +109,38 @@ def _may_gain(clusters: Clusters, leaf: int, node: int) -> int:
 
 
 @lean
-def _scan(clusters: Clusters, members: Members | None, leaf: int, lanes: int, other: int) -> int:
-    """Offer the clusters of the `other` leaf to those in the given lanes of `leaf`."""
-    tiles, work = clusters.tiles, 0
-    while lanes:
-        lane = first_bit(lanes)
-        lanes &= lanes - 1
-        squared = splat(0.0, LEAF)
-        for column in range(np.uint64(tiles.shape[1])):
-            step = load(tiles, (other, column, 0), LEAF) - tiles[np.uint64(leaf), column, np.uint64(lane)]
-            squared = fma(step, step, squared)
-        work += tiles.shape[1] + _offer(clusters, members, leaf * LEAF + lane, other * LEAF, squared)
+def _scan(
+    clusters: Clusters, members: Members | None, leaf: int, first: int, last: int, space: Scratch
+) -> int:
+    """Measure up to four queued pairs side by side, since each sum must wait for its last term."""
+    tiles, pairs = clusters.tiles, space.pairs
+    a, b, c, d = (
+        pairs[first],
+        pairs[min(first + 1, last - 1)],
+        pairs[min(first + 2, last - 1)],
+        pairs[last - 1],
+    )
+    sum_a = sum_b = sum_c = sum_d = splat(0.0, LEAF)
+    for column in range(np.uint64(tiles.shape[1])):
+        sum_a, sum_b = _add(tiles, leaf, a, column, sum_a), _add(tiles, leaf, b, column, sum_b)
+        sum_c, sum_d = _add(tiles, leaf, c, column, sum_c), _add(tiles, leaf, d, column, sum_d)
+    store(space.squared, (0, 0), sum_a)
+    store(space.squared, (1, 0), sum_b)
+    store(space.squared, (2, 0), sum_c)
+    store(space.squared, (3, 0), sum_d)
+    work = 2 * tiles.shape[1]
+    for i in range(last - first):
+        pair = np.int64(pairs[first + i])
+        squared = load(space.squared, (i, 0), LEAF)
+        work += _offer(clusters, members, leaf * LEAF + pair % LEAF, pair // LEAF * LEAF, squared)
     return work
+
+
+@lean
+def _add(tiles: np.ndarray, leaf: int, pair: int, column: int, squared: Vector) -> Vector:
+    other, lane = pair // np.uint64(LEAF), pair % np.uint64(LEAF)
+    step = load(tiles, (other, column, 0), LEAF) - tiles[np.uint64(leaf), column, lane]
+    return fma(step, step, squared)
 
 
 @lean
