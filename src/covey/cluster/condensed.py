@@ -26,7 +26,7 @@ class CondensedTree:
 
     @classmethod
     def of(cls, tree: SpanningTree, min_cluster_size: int) -> Self:
-        """Condense a spanning tree. Edges of equal height are removed together, so their order cannot matter."""
+        """Condense a spanning tree. Edges of equal height go together, so their order cannot matter."""
         n, Z = len(tree.core), tree.linkage()
         opens = np.append(True, tree.heights[1:] > tree.heights[:-1] * ROUNDING)[: n - 1]
         level = np.maximum.accumulate(np.where(opens, tree.heights, 0))

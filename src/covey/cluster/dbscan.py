@@ -59,7 +59,7 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. A row of weight 2 counts as two rows, and one of weight 0 is never core."""
+        """Cluster the rows of `X`. A weight of 2 counts as two rows, and a row of weight 0 is never core."""
         min_samples = check_integer("min_samples", self.min_samples)
         eps = None if self.eps is None else check_number("eps", self.eps, above=0)
         space = self._fit_space(X, p=self.p if self.metric == "minkowski" else None)
@@ -91,13 +91,16 @@ def knee_radius(rows: Search, counts: np.ndarray, rank: int) -> float:
     """The knee of the k-distance curve: the point farthest below the chord between its ends.
 
     The curve is each row's distance to its `rank`-th nearest row, sorted. Zeros, which only say that a row
-    has copies, are left out.
+    has copies, are left out. Few neighbours give a noisy distance, and a cluster would break wherever it is
+    thin by chance, so the knee is widened by two parts in `rank`.
     """
     if len(counts) == 1:
         return 1.0
-    distances = rows.core(min(max(rank, 2), int(counts.sum())), counts)
+    rank = min(max(rank, 2), int(counts.sum()))
+    distances = rows.core(rank, counts)
     if not distances.any():  # every row is dense by its copies alone, so each kind is a cluster
         return float(rows.nearest(1)[0].min()) / 2 or 1.0
     order = np.argsort(distances)[np.count_nonzero(distances == 0) :]
     curve, share = distances[order], np.cumsum(counts[order]) / counts[order].sum()
-    return float(curve[np.argmax(share * (curve[-1] - curve[0]) - curve)])
+    knee = curve[np.argmax(share * (curve[-1] - curve[0]) - curve)]
+    return float(min(knee * (1 + 2 / rank), curve[-1]))

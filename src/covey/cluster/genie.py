@@ -1,4 +1,4 @@
-"""Genie and Lumbermark: two ways to cut a spanning tree into k clusters, neither of which outliers can fool."""
+"""Genie and Lumbermark: two ways to cut a spanning tree into k clusters that are not mere outliers."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from covey.cluster.base import number_by_first_row, too_few_distinct
 from covey.cluster.nearest import NearestRowMixin
 from covey.distances.spanning import SpanningTree, spanning_tree
-from covey.distances.unionfind import components, find
+from covey.distances.unionfind import components, find, linkage_matrix
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.engine.jit import kernel, lean
 from covey.engine.progress import Progress
@@ -37,9 +37,10 @@ class Genie(NearestRowMixin, ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_ : each row's cluster.
+    children_ : for "genie", the two clusters of every merge in turn, as in `AgglomerativeClustering`.
 
-    >>> Genie(2).fit_predict([[0], [1], [2], [7], [8], [9], [20]])
-    array([0, 0, 0, 1, 1, 1, 1])
+    >>> Genie(2, gini_threshold=0.2).fit_predict([[0], [1], [2], [3], [4], [8], [9], [10], [11], [12], [30]])
+    array([0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1])
     """
 
     def __init__(
@@ -76,23 +77,31 @@ class Genie(NearestRowMixin, ClusterMixin, BaseEstimator):
         usual = min(_MIN_SAMPLES[cut], max(space.n // (2 * k), 1))
         min_samples = usual if self.min_samples is None else check_integer("min_samples", self.min_samples)
         tree = spanning_tree(space, min_samples, self.n_jobs)
-        cuts = (
-            genie_cuts(tree, [k], threshold) if cut == "genie" else lumbermark_cuts(tree, [k], factor, size)
-        )
-        self.labels_ = cuts[0]
+        self.__dict__.pop("children_", None)
+        if cut == "genie":
+            merges = _genie_merges(tree, k, threshold)
+            self.labels_ = _nested_labels(merges, [k])[0]
+            self.children_ = linkage_matrix(merges, tree.heights)[:, :2].astype(np.int64)
+        else:
+            self.labels_ = lumbermark_cuts(tree, [k], factor, size)[0]
         self._keep(space, np.inf)
         return self
 
 
 def genie_cuts(tree: SpanningTree, ks: Sequence[int], gini_threshold: float = 0.3) -> np.ndarray:
     """Genie's labels, one row of them for each of `ks`. Equal rows are never parted."""
-    n = _require_distinct(tree, max(ks))
+    return _nested_labels(_genie_merges(tree, max(ks), gini_threshold), ks)
+
+
+def _genie_merges(tree: SpanningTree, k: int, gini_threshold: float) -> np.ndarray:
+    """The tree's edges in the order that Genie takes them, if they can be cut into `k` clusters."""
+    n = _require_distinct(tree, k)
     equal = tree.lengths == 0
     edges = np.concatenate([tree.edges[equal], tree.edges[~equal]])
     order, sums = np.empty(n - 1, np.int64), np.zeros((n + 1, 2), np.int64)
     sets = np.arange(n), np.ones(n, np.int64), np.zeros(n + 1, np.int64), np.arange(1, n + 1)
     _genie_order(edges, int(equal.sum()), float(gini_threshold), *sets, sums, order)
-    return _nested_labels(edges[order], ks)
+    return edges.take(order, axis=0)
 
 
 def lumbermark_cuts(
@@ -122,7 +131,7 @@ def lumbermark_cuts(
 
 
 def _require_distinct(tree: SpanningTree, k: int) -> int:
-    n, distinct = len(tree.core), 1 + np.count_nonzero(tree.lengths)
+    n, distinct = len(tree.core), 1 + int(np.count_nonzero(tree.lengths))
     if distinct < k:
         raise too_few_distinct(k, distinct, n)
     return n
@@ -153,7 +162,7 @@ def _genie_order(
 ) -> None:
     """The order in which Genie takes the edges. The first `n_free` are taken whatever the sizes.
 
-    The unused edges form a list: ``unused[e + 1]`` is one more than the edge after e, and ``unused[0]`` starts it.
+    `unused` is a linked list of the edges still to take, counted from 1, with its head at 0.
     """
     n = len(parent)
     _tally(sums, clusters_of_size, 1, n)
@@ -187,7 +196,7 @@ def _genie_order(
 
 @lean
 def _tally(sums: np.ndarray, clusters_of_size: np.ndarray, size: int, change: int) -> None:
-    """Count more clusters of a size. `sums` is a Fenwick tree of the clusters, and their rows, up to a size."""
+    """Count more clusters of a size. `sums` is a Fenwick tree of clusters and their rows, by size."""
     clusters_of_size[size] += change
     at = np.int64(size)
     while at < len(sums):

@@ -76,6 +76,9 @@ class GraphClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
             raise ValueError(f"min_shared must be below n_neighbors={k}, or no two rows can be linked.")
         if graph == "auto":
             graph = "radius" if radius else "mutual" if shared is None else "shared"
+        for name, value, owner in ("radius", radius, "radius"), ("min_shared", shared, "shared"):
+            if value is not None and graph != owner:
+                raise ValueError(f"{name} has no meaning for the {graph} graph. Use graph={owner!r}.")
         space = self._fit_space(X)
         nodes, _, _, node = distinct_rows(space)
         if space.precomputed:

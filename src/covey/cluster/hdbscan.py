@@ -1,4 +1,4 @@
-"""HDBSCAN: the clusters that last longest as the density threshold rises (Campello, Moulavi and Sander 2013)."""
+"""HDBSCAN: the clusters that persist over the most densities (Campello, Moulavi and Sander 2013)."""
 
 from typing import Any, Self
 
@@ -110,7 +110,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         return self
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> np.ndarray:
-        """The labels that DBSCAN's core rows would get with `eps` equal to `cut_distance`. The rest are noise."""
+        """The labels of DBSCAN's core rows when `eps` is `cut_distance`. The other rows are noise."""
         component = components(
             len(self._tree.core), self._tree.edges[self._tree.heights <= cut_distance * ROUNDING]
         )

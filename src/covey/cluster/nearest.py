@@ -18,7 +18,7 @@ class NearestRowMixin(MetricMixin):
     def _keep(self, space: Space, reach: float | np.ndarray, rows: np.ndarray | None = None) -> None:
         """Keep a copy of some `rows`, by default all. Each lends its label as far as its `reach`."""
         rows = np.arange(space.n) if rows is None else rows
-        self._kept, self._kept_labels, self._reach = space.take(rows), self.labels_[rows], reach
+        self._kept, self._kept_labels, self._reach = space.keep(rows), self.labels_[rows], reach
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of the fitted row nearest to each row of `X`, or -1 if it is too far away to belong."""

@@ -1,10 +1,13 @@
-"""Boruvka's minimum spanning tree on the kd-tree: each round, every component takes its lightest way out.
+"""Boruvka's minimum spanning tree on the kd-tree: each round, every component takes its lightest exit.
 
 An edge weighs its mutual reachability: the largest of its length and its ends' core distances. Equal weights
 are common, and the shorter edge wins them. Everything is by position in the tree, in reduced distances.
 
-Most ways out are already in the rows' lists of nearest neighbours. Each row also keeps a *floor* under the
-weight of any way out that is not on its list, and searches the tree only if that could win.
+Most exits are already in the rows' lists of nearest neighbours. Each row also keeps a *floor* under the
+weight of any exit that is not on its list, and searches the tree only if that could win.
+
+Threads share one *bound* a component: the lightest exit that any of them has seen. It only rules out what is
+strictly heavier, so a late or lost update costs a little time and never changes the tree.
 """
 
 from collections.abc import Callable
@@ -12,37 +15,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.distances.kdsearch import box_distances, measure, push_children
+from covey.distances.kdsearch import MIXED, box_distances, measure, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find
 from covey.engine.jit import kernel, lean
-from covey.engine.simd import bits, first_bit, highest, load, lowest, maximum, minimum, store, where
-
-_MIXED = -1
+from covey.engine.simd import bits, first_bit, highest, load, lowest, maximum, minimum, splat, store, where
 
 
 class _Rows(NamedTuple):
-    """Per position. The last three hold what a search found."""
+    """Per position. The last three are its lightest exit, which is out of date if above the bound."""
 
     core: np.ndarray
-    floor: np.ndarray
-    component: np.ndarray
-    spent: np.ndarray  # how many of the listed neighbours are known to be in the same component
     listed_lengths: np.ndarray
     listed: np.ndarray
+    component: np.ndarray
+    floor: np.ndarray
     weight: np.ndarray
     length: np.ndarray
     target: np.ndarray
-
-
-class _Exits(NamedTuple):
-    """Per component, the lightest way out so far."""
-
-    weight: np.ndarray
-    length: np.ndarray
-    source: np.ndarray
-    target: np.ndarray
-    bound: np.ndarray  # the lightest weight that any thread has seen: it prunes, but never breaks a tie
 
 
 def boruvka(
@@ -54,62 +44,23 @@ def boruvka(
     map_tiles: Callable[[Callable[[int, int], None]], None],
 ) -> tuple[np.ndarray, np.ndarray]:
     """The edges and their lengths, given core distances and lists of nearest neighbours by tile."""
-    n, padded = len(tree.order), core.size
-    floor = np.maximum(core, listed_lengths[:, -1]).ravel()
-    floor[n:] = np.inf
-    component = np.minimum(np.arange(padded, dtype=np.int32), n - 1)
-    found = np.empty(padded), np.empty(padded), np.full(padded, -1, np.int32)
-    rows = _Rows(core.ravel(), floor, component, np.zeros(n, np.uint8), listed_lengths, listed, *found)
-    exits = _Exits(np.empty(n), np.empty(n), np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n))
+    n = len(tree.order)
+    floor, weight = np.maximum(core, listed_lengths[:, -1]).ravel(), np.zeros(core.size)
+    component = np.arange(core.size, dtype=np.int32)
+    component[n:], floor[n:], weight[n:] = n - 1, np.inf, np.inf
+    exits = weight, np.zeros(core.size), np.empty(core.size, np.int32)
+    rows = _Rows(core.ravel(), listed_lengths, listed, component, floor, *exits)
     owner, least_core = np.empty(len(tree.start), np.int32), np.empty(len(tree.start))
-    edges, lengths = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
-    sizes = np.ones(n, np.int32)
-    while (count := len(sizes)) > 1:
-        exits.weight[:count] = np.inf
-        _offer_listed(rows, exits)
-        # The largest component has the dearest search, and the others will find it.
-        exits.weight[sizes.argmax()] = -1.0
-        exits.bound[:count] = exits.weight[:count]
+    bound, sizes, scratch = np.empty(n), np.ones(n, np.int32), np.empty((2, n), np.int32)
+    edges, lengths, count = np.empty((n - 1, 2), np.int32), np.empty(n - 1), n
+    while count > 1:
+        bound[:count] = np.inf
+        bound[sizes[:count].argmax()] = -1  # the largest has the dearest search, and the others will find it
         _summarise_nodes(tree, rows, owner, least_core)
-        map_tiles(lambda first, last: _search(tree, norm, rows, exits, owner, least_core, first, last))
-        _offer_found(rows, exits)
-        parent, number = np.arange(count), np.empty(count, np.int32)
-        sizes = sizes[
-            : _merge(component, exits, sizes, parent, number, edges[n - count :], lengths[n - count :])
-        ]
+        map_tiles(lambda first, last: _read_lists(rows, bound, first, last))
+        map_tiles(lambda first, last: _search(tree, norm, rows, bound, owner, least_core, first, last))
+        count = _merge(rows, bound[:count], sizes, *scratch, edges[n - count :], lengths[n - count :])
     return edges, lengths
-
-
-@lean
-def _offer(exits: _Exits, component: int, weight: float, length: float, source: int, target: int) -> None:
-    if weight < exits.weight[component] or (
-        weight == exits.weight[component] and length < exits.length[component]
-    ):
-        exits.weight[component], exits.length[component] = weight, length
-        exits.source[component], exits.target[component] = source, target
-
-
-@kernel
-def _offer_listed(rows: _Rows, exits: _Exits) -> None:
-    for p in range(len(rows.spent)):
-        component = np.uint64(rows.component[p])
-        for rank in range(rows.spent[p], rows.listed.shape[1]):
-            length = rows.listed_lengths[p // LEAF, rank, p % LEAF]
-            if max(length, rows.core[p]) > exits.weight[component]:
-                break
-            other = np.uint64(rows.listed[p // LEAF, rank, p % LEAF])
-            if rows.component[other] != rows.component[p]:
-                _offer(exits, component, max(length, rows.core[p], rows.core[other]), length, p, other)
-            elif rank == rows.spent[p]:
-                rows.spent[p] += 1
-
-
-@kernel
-def _offer_found(rows: _Rows, exits: _Exits) -> None:
-    for p in range(len(rows.spent)):
-        if rows.target[p] >= 0:
-            _offer(exits, rows.component[p], rows.weight[p], rows.length[p], p, rows.target[p])
-            rows.target[p] = -1
 
 
 @kernel
@@ -118,12 +69,42 @@ def _summarise_nodes(tree: KDTree, rows: _Rows, owner: np.ndarray, least_core: n
     for node in range(len(owner) - 1, -1, -1):
         right = tree.right[node]
         if right:
-            owner[node] = owner[right] if owner[right] == owner[node + 1] else _MIXED
+            owner[node] = owner[right] if owner[right] == owner[node + 1] else MIXED
             least_core[node] = min(least_core[node + 1], least_core[right])
         else:
             components = load(rows.component, tree.start[node], LEAF)
-            owner[node] = lowest(components) if lowest(components) == highest(components) else _MIXED
+            owner[node] = lowest(components) if lowest(components) == highest(components) else MIXED
             least_core[node] = lowest(load(rows.core, tree.start[node], LEAF))
+
+
+@kernel
+def _read_lists(rows: _Rows, bound: np.ndarray, first: int, last: int) -> None:
+    """Find each row's lightest listed exit, unless last round's was already too heavy."""
+    bounds = np.empty(LEAF)
+    for tile in range(np.uint64(first), np.uint64(last)):
+        at = np.int64(tile) * LEAF
+        weights = load(rows.weight, at, LEAF)
+        lanes = bits((weights <= _gather_bounds(rows, bound, at, bounds)) & (weights < np.inf))
+        while lanes:
+            lane = np.uint64(first_bit(lanes))
+            lanes &= lanes - 1
+            p = np.uint64(at) + lane
+            component, core, lightest, best = rows.component[p], rows.core[p], np.inf, 0
+            for rank in range(rows.listed.shape[1]):
+                other = np.uint64(rows.listed[tile, rank, lane])
+                weight = max(rows.listed_lengths[tile, rank, lane], core, rows.core[other])
+                lighter = (weight < lightest) & (rows.component[other] != component)
+                lightest, best = weight if lighter else lightest, rank if lighter else best
+            rows.weight[p], rows.length[p] = lightest, rows.listed_lengths[tile, np.uint64(best), lane]
+            rows.target[p] = rows.listed[tile, np.uint64(best), lane]
+            bound[np.uint64(component)] = min(bound[np.uint64(component)], lightest)
+
+
+@lean
+def _gather_bounds(rows: _Rows, bound: np.ndarray, at: int, bounds: np.ndarray) -> Any:
+    for lane in range(LEAF):
+        bounds[lane] = bound[np.uint64(rows.component[np.uint64(at + lane)])]
+    return load(bounds, 0, LEAF)
 
 
 @kernel
@@ -131,33 +112,40 @@ def _search(
     tree: KDTree,
     norm: float,
     rows: _Rows,
-    exits: _Exits,
+    bound: np.ndarray,
     owner: np.ndarray,
     least_core: np.ndarray,
     first: int,
     last: int,
 ) -> None:
-    """Look for lighter ways out than the listed ones, from the tiles from `first` up to `last`."""
-    stack, bounds, floors = np.empty(MAX_DEPTH, np.int64), np.empty(LEAF), np.empty(LEAF)
-    measured = np.empty((LEAF, LEAF))
+    """Look for lighter exits than the listed ones, and raise the floors to the lightest thing met."""
+    stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
+    bounds, floors = np.empty(LEAF), np.empty(LEAF)
     for tile in range(first, last):
         at = tile * LEAF
-        searching = _choose_searchers(rows, exits, tile, bounds, floors)
+        floor, nearest_unlisted = (
+            load(rows.floor, at, LEAF),
+            load(rows.listed_lengths, (tile, rows.listed.shape[1] - 1, 0), LEAF),
+        )
+        searching = (floor <= _gather_bounds(rows, bound, at, bounds)) & _lighter(
+            rows, at, floor, nearest_unlisted
+        )
+        if not bits(searching):
+            continue
         components, cores = load(rows.component, at, LEAF), load(rows.core, at, LEAF)
-        stack[0], top = 0, 1 if searching else 0
+        store(floors, 0, splat(np.inf, LEAF))
+        stack[0], top = 0, 1
         while top:
             top -= 1
             node = stack[top]
-            outside = components != owner[node]
-            if not bits(outside) & searching:
+            outside = searching & (components != owner[node])
+            if not bits(outside):
                 continue
             lengths = box_distances(tree, norm, node, tree.tiles, tile)
             weights = maximum(maximum(lengths, cores), least_core[node])
-            best = load(rows.weight, at, LEAF)
-            lighter = (weights < best) | ((weights == best) & (lengths < load(rows.length, at, LEAF)))
-            hopeful = lighter & (weights <= load(bounds, 0, LEAF))
+            hopeful = _lighter(rows, at, weights, lengths) & (weights <= load(bounds, 0, LEAF))
             store(floors, 0, minimum(where(outside & ~hopeful, weights, np.inf), load(floors, 0, LEAF)))
-            lanes = bits(outside & hopeful) & searching
+            lanes = bits(outside & hopeful)
             if lanes and tree.right[node]:
                 top = push_children(tree, node, tree.tiles, tile, stack, top)
                 continue
@@ -166,31 +154,20 @@ def _search(
             while lanes:
                 lane = first_bit(lanes)
                 lanes &= lanes - 1
-                _scan_leaf(rows, exits, at + lane, start, load(measured, (lane, 0), LEAF), bounds, floors)
-        while searching:
-            lane = first_bit(searching)
-            searching &= searching - 1
-            rows.floor[at + lane] = max(rows.floor[at + lane], floors[lane])
+                _try_leaf(rows, bound, at + lane, start, load(measured, (lane, 0), LEAF), bounds, floors)
+        store(rows.floor, at, where(searching, maximum(floor, load(floors, 0, LEAF)), floor))
 
 
 @lean
-def _choose_searchers(rows: _Rows, exits: _Exits, tile: int, bounds: np.ndarray, floors: np.ndarray) -> int:
-    """The lanes whose floor leaves them a chance, set up to beat their component's listed way out."""
-    searching = 0
-    for lane in range(LEAF):
-        p = np.uint64(tile * LEAF + lane)
-        component = np.uint64(rows.component[p])
-        bounds[lane], floors[lane] = exits.bound[component], np.inf
-        if rows.floor[p] <= bounds[lane] and p < len(rows.spent):
-            rows.weight[p], rows.length[p] = exits.weight[component], exits.length[component]
-            if rows.floor[p] < rows.weight[p] or rows.listed_lengths[tile, -1, lane] < rows.length[p]:
-                searching |= 1 << lane
-    return searching
+def _lighter(rows: _Rows, at: int, weights: Any, lengths: Any) -> Any:
+    """Which of these edges would beat the exits that the rows of a tile have."""
+    held = load(rows.weight, at, LEAF)
+    return (weights < held) | ((weights == held) & (lengths < load(rows.length, at, LEAF)))
 
 
 @lean
-def _scan_leaf(
-    rows: _Rows, exits: _Exits, p: int, start: int, lengths: Any, bounds: np.ndarray, floors: np.ndarray
+def _try_leaf(
+    rows: _Rows, bound: np.ndarray, p: int, start: int, lengths: Any, bounds: np.ndarray, floors: np.ndarray
 ) -> None:
     """Try the edges, of these `lengths`, from position `p` to the leaf that begins at `start`."""
     lane, at, component = np.uint64(p & LEAF - 1), np.uint64(p), rows.component[np.uint64(p)]
@@ -200,38 +177,48 @@ def _scan_leaf(
         return
     weight = floors[lane] = lowest(weights)
     if weight <= bounds[lane] and weight < np.inf:
-        lengths = where(weights == weight, lengths, np.inf)
-        length = lowest(lengths)
+        tied = where(weights == weight, lengths, np.inf)
+        length = lowest(tied)
         if weight < rows.weight[at] or (weight == rows.weight[at] and length < rows.length[at]):
             rows.weight[at], rows.length[at] = weight, length
-            rows.target[at] = start + first_bit(bits(lengths == length))
-            exits.bound[component] = min(exits.bound[component], weight)
+            rows.target[at] = start + first_bit(bits(tied == length))
+            bound[component] = min(bound[component], weight)
             fellows = load(rows.component, p & -LEAF, LEAF) == component
             store(bounds, 0, where(fellows, weight, load(bounds, 0, LEAF)))
 
 
 @kernel
 def _merge(
-    component: np.ndarray,
-    exits: _Exits,
+    rows: _Rows,
+    bound: np.ndarray,
     sizes: np.ndarray,
+    source: np.ndarray,
     parent: np.ndarray,
-    number: np.ndarray,
     edges: np.ndarray,
     lengths: np.ndarray,
 ) -> int:
-    """Take every way out that closes no cycle, renumber the components from 0, and count them."""
+    """Take each component's best exit unless it closes a cycle, renumber the components, and count them."""
+    component, weight, length = rows.component, rows.weight, rows.length
+    for old in range(len(bound)):
+        source[old], parent[old] = -1, old
+    for p in range(len(source)):
+        own = np.uint64(component[p])
+        if weight[p] <= bound[own] and (
+            source[own] < 0 or weight[p] < bound[own] or length[p] < length[source[own]]
+        ):
+            source[own], bound[own] = p, weight[p]
     taken = 0
-    for old in range(len(parent)):
-        if exits.weight[old] >= 0:
-            a, b = find(parent, old), find(parent, component[exits.target[old]])
-            if a != b:
-                parent[max(a, b)] = min(a, b)
-                edges[taken, 0], edges[taken, 1] = exits.source[old], exits.target[old]
-                lengths[taken] = exits.length[old]
-                taken += 1
-    count = 0
-    for old in range(len(parent)):  # a parent always comes before its children
+    for old in range(len(bound)):
+        p = source[old]
+        if p >= 0:
+            a, b = find(parent, old), find(parent, component[rows.target[p]])
+            edges[taken, 0], edges[taken, 1], lengths[taken] = p, rows.target[p], length[p]
+            parent[max(a, b)] = min(a, b)
+            taken += a != b
+            if taken == len(lengths):
+                break
+    count, number = 0, source
+    for old in range(len(bound)):  # a parent always comes before its children
         if parent[old] == old:
             number[old], sizes[count] = count, sizes[old]
             count += 1
@@ -239,5 +226,5 @@ def _merge(
             number[old] = number[parent[old]]
             sizes[number[old]] += sizes[old]
     for p in range(len(component)):
-        component[p] = number[component[p]]
+        component[p] = number[np.uint64(component[p])]
     return count

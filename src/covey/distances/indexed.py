@@ -77,9 +77,10 @@ class TreeSearch:
 
     def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Longer lists save searches, which cost the more the more columns there are.
-        n_listed = min(max(rank - 1, 2 * self.tree.tiles.shape[1]), 12, self.space.n - 1)
-        core, *lists = self._core_and_lists(rank, counts, n_listed)
-        edges, lengths = boruvka(self.tree, self.norm, core * alpha ** (1 / self._power), *lists, self._map)
+        n_listed = min(max(rank - 1, 3 * self.tree.tiles.shape[1]), 12, self.space.n - 1)
+        core, listed_lengths, listed = self._core_and_lists(rank, counts, n_listed)
+        scaled = core * alpha ** (1 / self._power)
+        edges, lengths = boruvka(self.tree, self.norm, scaled, listed_lengths, listed, self._map)
         return self.tree.order[edges], self._restore(lengths), self._by_row(self._restore(core))
 
     def _core_and_lists(self, rank: int, counts: np.ndarray, n_listed: int) -> tuple[np.ndarray, ...]:
@@ -133,7 +134,7 @@ class TreeSearch:
         return (space.values - self.space.values[0]) * weights
 
     def _reduce(self, distances: Any) -> Any:
-        """Reduced distances. Negative ones stay negative, and none is so large that it takes in the padding."""
+        """Negative distances stay negative, and none becomes so large that it takes in the padding."""
         with np.errstate(over="ignore"):
             return np.minimum(distances * np.abs(distances) ** (1 / self._power - 1) / self._factor, 1e308)
 

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from covey.distances.kdsearch import box_distances, measure, push_children
+from covey.distances.kdsearch import MIXED, box_distances, measure, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find, unite
 from covey.engine.jit import kernel, lean
 from covey.engine.simd import bits, first_bit, highest, load, minimum, total, where
-
-MIXED = -1
 
 
 @kernel

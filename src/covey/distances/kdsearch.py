@@ -3,6 +3,8 @@
 The queries of a tile lie close together, so they need nearly the same nodes. One walk serves them all, and
 one vector tells which of them a node can still interest.
 
+Indices in inner loops are cast to unsigned, which spares Numba's test for negative ones.
+
 Distances here are *reduced*: the Euclidean one lacks its root. A box's distance is rounded just as a row's
 is, so it is never more than the distance to any row inside.
 """
@@ -15,7 +17,8 @@ from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree, select
 from covey.engine.jit import kernel, lean
 from covey.engine.simd import bits, first_bit, fma, load, maximum, minimum, splat, store, where
 
-LANES = np.arange(LEAF)
+MIXED = -1  # the owner of a node whose rows are not all in one set
+_LANES = np.arange(LEAF)
 
 
 @lean
@@ -27,7 +30,7 @@ def _add(norm: float, gaps: Any, distances: Any) -> Any:
 
 
 @lean
-def box_distances(tree: KDTree, norm: float, node: int, queries: np.ndarray, tile: int) -> Any:
+def box_distances(tree: KDTree, norm: float, node: Any, queries: np.ndarray, tile: Any) -> Any:
     """From each query of a tile to a node's box."""
     node, tile, distances = np.uint64(node), np.uint64(tile), splat(0.0, LEAF)
     for column in range(np.uint64(queries.shape[1])):
@@ -39,7 +42,7 @@ def box_distances(tree: KDTree, norm: float, node: int, queries: np.ndarray, til
 
 @lean
 def measure(
-    norm: float, sources: np.ndarray, source: int, lanes: int, tiles: np.ndarray, tile: int, out: np.ndarray
+    norm: float, sources: np.ndarray, source: Any, lanes: int, tiles: np.ndarray, tile: Any, out: np.ndarray
 ) -> None:
     """For each of the `lanes` of the tile ``sources[source]``, set ``out[lane]`` to its distances to a tile.
 
@@ -65,7 +68,7 @@ def measure(
 
 
 @lean
-def _next_lane(lanes: int, otherwise: int) -> tuple[int, int]:
+def _next_lane(lanes: int, otherwise: int) -> tuple[Any, int]:
     return np.uint64(first_bit(lanes)) if lanes else np.uint64(otherwise), lanes & lanes - 1
 
 
@@ -92,8 +95,8 @@ def find_nearest(
     """Fill in the nearest rows, nearest first, of some tiles of queries.
 
     `distances` and `positions` are indexed by tile, rank and lane. Only rows nearer than the distances
-    found there on entry count. If the queries are the tree's own rows from position `own_start` on, they do not
-    find themselves; other queries pass -1.
+    found there on entry count. If the queries are the tree's own rows from position `own_start` on, they
+    do not find themselves; other queries pass -1.
     """
     stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
     k = distances.shape[1]
@@ -121,12 +124,12 @@ def find_nearest(
                 useful &= useful - 1
                 position, found = start + lane, load(measured, (lane, 0), LEAF)
                 if own_start >= 0:
-                    found = where(load(LANES, 0, LEAF) == position - own_start - tile * LEAF, np.inf, found)
+                    found = where(load(_LANES, 0, LEAF) == position - own_start - tile * LEAF, np.inf, found)
                 bound = _insert(distances, positions, tile, found, position)
 
 
 @lean
-def _insert(distances: np.ndarray, positions: np.ndarray, tile: int, found: Any, position: int) -> Any:
+def _insert(distances: np.ndarray, positions: np.ndarray, tile: Any, found: Any, position: int) -> Any:
     """Sort one row into every lane's list, without a branch, and return the lists' last distances."""
     tile, moving, moving_position, kept = np.uint64(tile), found, splat(np.int32(position), LEAF), found
     for rank in range(np.uint64(distances.shape[1])):

@@ -1,6 +1,6 @@
 """The kd-tree: flat arrays, with full leaves stored column by column so that a leaf is one vector."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -141,7 +141,7 @@ def select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, middle: i
 
 
 @lean
-def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot: float) -> int:
+def _partition(keys: np.ndarray, order: np.ndarray, start: int, stop: int, pivot: float) -> Any:
     """Move the keys below `pivot` to the front, without a branch to mispredict, and return their end."""
     cut = np.uint64(start)  # unsigned indices spare Numba's test for negative ones
     for p in range(np.uint64(start), np.uint64(stop)):

@@ -16,7 +16,7 @@ _FEW_ROWS = 64
 
 
 class Search(Protocol):
-    """Exact answers about the rows of a space, in linear memory. `counts` says how many copies a row stands for."""
+    """Exact answers about the rows of a space, in linear memory. A row stands for its `counts` copies."""
 
     def nearest(self, k: int, queries: Space | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The distances and indices of the `k` rows nearest to each query, or to each row besides itself."""

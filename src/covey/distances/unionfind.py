@@ -1,5 +1,6 @@
 """Disjoint sets as a forest: ``parent[i]`` leads towards the root that stands for the set of `i`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from numba.extending import intrinsic
 
 from covey.engine.jit import frozen, kernel, lean
 
+_intrinsic: Callable[..., Any] = intrinsic
+
 
 @lean
-def find(parent: np.ndarray, i: int) -> int:
+def find(parent: np.ndarray, i: int) -> Any:
     """The root of `i`. Halves the path on the way."""
     at, above = np.uint64(i), np.uint64(parent[np.uint64(i)])
     while True:
@@ -31,7 +34,7 @@ def unite(parent: np.ndarray, a: int, b: int) -> None:
             return
 
 
-@intrinsic
+@_intrinsic
 def _adopt(_: Any, parent: Any, root: Any, new_root: Any) -> Any:
     """Atomically: if `root` is still a root, put it under `new_root`."""
 
