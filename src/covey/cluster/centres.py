@@ -40,6 +40,12 @@ def check_centres(centres: np.ndarray) -> None:
         raise ValueError("The centres must be a matrix of finite numbers, with a row for each centre.")
 
 
+def require_no_overflow(squares: float | np.ndarray) -> None:
+    """Refuse a table whose sums of squares are not finite."""
+    if not np.isfinite(squares).all():
+        raise ValueError("The values are too large for their squares to be computed: rescale the columns.")
+
+
 def nearest(X: Any, centres: np.ndarray) -> np.ndarray:
     """The position of each row's nearest centre."""
     return rows_of(X, centres.shape[1]).apply(_nearest, centres)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.base import as_rows, require_distinct
-from covey.cluster.centres import check_centres, nearest, rows_of, starts
+from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of, starts
 from covey.engine.checks import RandomState, check_integer, check_number
 from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
@@ -18,7 +18,7 @@ from covey.engine.simd import F64, fma, highest, load, minimum, splat, store, to
 from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks, squared_distances
 from covey.engine.vectormath import exp, log
 
-_LOG_OF_ZERO = -1e300
+_LOG_OF_ZERO = float(np.finfo(np.float64).min)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,8 +167,7 @@ def _iterate(
 
 def _pull(rows: Rows, centres: np.ndarray, m: float) -> _Pull:
     pull = rows.reduce(_block_pull, frozen(centres), m, merge=_merge)
-    if not math.isfinite(pull.totals[_NEAREST]):
-        raise ValueError("The values are too large for their distances to be computed: rescale the columns.")
+    require_no_overflow(pull.totals[_NEAREST])
     return pull
 
 

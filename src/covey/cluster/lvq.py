@@ -17,7 +17,7 @@ from covey.engine.jit import frozen, summing_kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import LocalRows, Rows
 
-_SHARPNESS = 4.0  # of the sigmoid in GLVQ's cost, which turns its attention to rows near a border
+_SHARPNESS = 12.0  # of the sigmoid in GLVQ's cost, which turns its attention to rows near a border
 _STEP_OPERATIONS = 20_000_000
 _SEEDING_ROWS = 5000  # a class
 
@@ -113,6 +113,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
             else check_integer("max_iter", self.max_iter, 0)
         )
         model = self._start(X, codes, rng)
+        box = _box(X, model.prototypes)
         size = max(1, _STEP_OPERATIONS // model.prototypes.size)
         with Progress("Learning prototypes", passes * n) as progress:
             for done in range(0, passes * n, n):
@@ -120,7 +121,9 @@ class LVQ(ClassifierMixin, BaseEstimator):
                 rates = rate * (1 - np.arange(done, done + n) / (passes * n))
                 for at in range(0, n, size):
                     part = slice(at, at + size)
-                    _learn(X, codes, order[part], rates[part], generalised, model.prototypes, model.classes)
+                    _learn(
+                        X, codes, order[part], rates[part], generalised, box, model.prototypes, model.classes
+                    )
                     progress.reach(done + at)
         self.model_, self.n_iter_ = model, passes
         self.prototypes_ = self.cluster_centers_ = model.prototypes
@@ -166,8 +169,8 @@ def _share_out(samples: list[np.ndarray], sizes: np.ndarray, count: int) -> np.n
     room = _distinct(samples, count)
     if not len(samples) <= count <= room.sum():
         raise ValueError(
-            f"n_prototypes must be from {len(samples)}, the number of classes, to the number of distinct rows, "
-            f"not {count}."
+            f"n_prototypes must be from {len(samples)}, the number of classes, "
+            f"to the number of distinct rows, not {count}."
         )
     scatter = sizes * np.array([rows.var(axis=0).sum() for rows in samples])
     counts = np.ones(len(samples), dtype=np.int64)
@@ -190,6 +193,13 @@ def _fewest_that_serve(samples: list[np.ndarray], sizes: np.ndarray, rng: np.ran
     return min(offers, key=lambda offer: offer[0])[1]
 
 
+def _box(X: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """Corners well outside the data. Where classes are mixed, LVQ1 would repel prototypes without end."""
+    corners = np.vstack([X.min(axis=0), X.max(axis=0), prototypes])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    return np.array([low - (high - low), high + (high - low)])
+
+
 @summing_kernel
 def _learn(
     X: np.ndarray,
@@ -197,6 +207,7 @@ def _learn(
     order: np.ndarray,
     rates: np.ndarray,
     generalised: bool,
+    box: np.ndarray,
     prototypes: np.ndarray,
     classes: np.ndarray,
 ) -> None:
@@ -223,4 +234,5 @@ def _learn(
         for j in range(d):
             prototypes[own, j] += attraction * (X[i, j] - prototypes[own, j])
         for j in range(d):
-            prototypes[rival, j] -= repulsion * (X[i, j] - prototypes[rival, j])
+            repelled = prototypes[rival, j] - repulsion * (X[i, j] - prototypes[rival, j])
+            prototypes[rival, j] = min(max(repelled, box[0, j]), box[1, j])

@@ -7,14 +7,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from covey.cluster.base import as_rows, require_distinct
-from covey.cluster.centres import check_centres, nearest, rows_of, starts
-from covey.engine.checks import RandomState, check_integer, check_number
+from covey.cluster.base import as_rows, count_distinct, require_distinct
+from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of, starts
+from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
 from covey.engine.simd import bits, convert, fma, load, minimum, splat, store, where
 from covey.engine.strips import WIDTH, aligned, by_row, chunks, squared_distances
+
+# Three groups in a line can pass for two and their overlap, which frees a centre to fit noise. That gains
+# little, whereas a centre that was stuck in a real overlap costs a great deal.
+_CLEARLY_BETTER = 0.8
+_SEARCH_ROWS, _SEARCH_STARTS = 2000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,8 @@ class OverlappingKMeans(ClusterMixin, BaseEstimator):
     n_clusters : int
     max_memberships : int, optional
         The most clusters that a row may belong to.
-    init : {"kmeans", "k-means++", "random"} or an array of centres
+    init : {"auto", "kmeans", "k-means++", "random"} or an array of centres
+        "auto" starts from k-means, unless a search of other starts finds a clearly better fit.
     n_init, max_iter : int
         The number of runs, of which the best is kept, and the most steps of a run.
     tol : float
@@ -80,7 +86,7 @@ class OverlappingKMeans(ClusterMixin, BaseEstimator):
         n_clusters: int = 2,
         *,
         max_memberships: int | None = None,
-        init: Any = "kmeans",
+        init: Any = "auto",
         n_init: int = 1,
         max_iter: int = 300,
         tol: float = 1e-6,
@@ -103,11 +109,17 @@ class OverlappingKMeans(ClusterMixin, BaseEstimator):
         max_iter, tol = check_integer("max_iter", self.max_iter, 0), check_number("tol", self.tol, minimum=0)
         rows = as_rows(self, X, sample_weight, reset=True)
         require_distinct(rows, k)
+        most, rng = min(most, k), generator(self.random_state)
+        is_auto = isinstance(self.init, str) and self.init == "auto"
         runs = [
-            _iterate(rows, OverlappingCentres(centres, min(most, k)), max_iter, tol)
-            for centres in starts(rows, k, self.init, self.n_init, self.random_state)
+            _iterate(rows, OverlappingCentres(centres, most), max_iter, tol)
+            for centres in starts(rows, k, "kmeans" if is_auto else self.init, self.n_init, rng)
         ]
-        self.model_, self.inertia_, self.n_iter_ = min(runs, key=lambda run: run[1])
+        best = min(runs, key=lambda run: run.inertia)
+        if is_auto and most > 1 and (start := _search(rows, k, most, rng)):
+            rival = _iterate(rows, start, max_iter, tol)
+            best = rival if rival.inertia < _CLEARLY_BETTER * best.inertia else best
+        self.model_, self.inertia_, self.n_iter_ = best
         self.cluster_centers_ = self.model_.centres
         self.labels_, self.memberships_ = self.model_.predict(rows), self.model_.memberships(rows)
         return self
@@ -123,6 +135,25 @@ class OverlappingKMeans(ClusterMixin, BaseEstimator):
         return self.model_.memberships(rows)
 
 
+class _Run(NamedTuple):
+    model: OverlappingCentres
+    inertia: float
+    n_iter: int
+
+
+def _search(rows: Rows, k: int, most: int, rng: np.random.Generator) -> OverlappingCentres | None:
+    """The best of many short runs on a sample, if that has enough distinct rows."""
+    if rows.n_rows > _SEARCH_ROWS:
+        sample = rows.take(rng.choice(rows.n_rows, _SEARCH_ROWS, replace=False))
+        rows = rows_of(sample)
+    if count_distinct(rows, k) < k:
+        return None
+    models = (
+        OverlappingCentres(centres, most) for centres in starts(rows, k, "k-means++", _SEARCH_STARTS, rng)
+    )
+    return min((_iterate(rows, model, 20, 1e-2) for model in models), key=lambda run: run.inertia).model
+
+
 class _Misfit(NamedTuple):
     """The inertia, the normal equations ``gram @ moves = pull`` that lower it, and the worst-fitted row."""
 
@@ -133,11 +164,10 @@ class _Misfit(NamedTuple):
     worst_row: np.ndarray
 
 
-def _iterate(
-    rows: Rows, model: OverlappingCentres, max_iter: int, tol: float
-) -> tuple[OverlappingCentres, float, int]:
+def _iterate(rows: Rows, model: OverlappingCentres, max_iter: int, tol: float) -> _Run:
     """Alternate assignment with a least-squares move of all centres at once."""
     misfit, step = rows.reduce(_block_misfit, model, merge=_merge), 0
+    require_no_overflow(misfit.inertia)
     with Progress("Fitting overlapping k-means", max_iter) as progress:
         for step in range(1, max_iter + 1):
             centres = model.centres + np.linalg.lstsq(misfit.gram, misfit.pull)[0]
@@ -149,7 +179,7 @@ def _iterate(
             if after.inertia >= before.inertia * (1 - tol):
                 break
             progress.reach(step)
-    return model, misfit.inertia, step
+    return _Run(model, misfit.inertia, step)
 
 
 def _block_misfit(block: Block, model: OverlappingCentres) -> _Misfit:
@@ -192,7 +222,7 @@ def _assignments(X: np.ndarray, model: OverlappingCentres) -> Iterator[tuple[sli
 def _assign(
     strips: np.ndarray, centres: np.ndarray, squared: np.ndarray, offsets: np.ndarray, joined: np.ndarray
 ) -> None:
-    """`offsets` sums the vectors from each row to its centres, so their mean is off by ``offsets / count``."""
+    """`offsets` sums the vectors from each row to its centres: their mean is ``offsets / count`` away."""
     k, d = centres.shape
     for s in range(len(strips)):
         for c in range(k):

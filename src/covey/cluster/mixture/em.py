@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.cluster.centres import rows_of
+from covey.cluster.centres import require_no_overflow, rows_of
 from covey.cluster.mixture.kernels import BATCH, LABEL, LOG_DENSITY, add_moments
 from covey.cluster.mixture.model import COVARIANCE_TYPES, Components, Mixture
 from covey.engine.checks import check_choice
@@ -102,7 +102,9 @@ class EM:
         k, d = origins.shape
         if not self.diagonal and k * d * d > 1e6:
             require(
-                8 * 24 * k * d * d, f"Fitting {k} covariances of {d} columns", "Use covariance_type='diag'"
+                8 * k * d * d * (6 + min(16, self.rows.n_rows // 2048)),
+                f"Fitting {k} covariances of {d} columns",
+                "Use covariance_type='diag'",
             )
         return self._mixture(self._maximise(origins, moments_of, source)[0])
 
@@ -148,9 +150,9 @@ def variance_floor(X: np.ndarray | Rows) -> np.ndarray:
     step = -(-rows.n_rows // _SAMPLE_ROWS)
     sample = np.sort(rows.reduce(_every, step, merge=lambda a, b: np.concatenate([a, b])), axis=0)
     middle = frozen(sample[len(sample) // 2][None])
-    variance = _central(rows.reduce(_whole_moments, middle), rows.n_columns, True)[3][0]
-    if not np.isfinite(variance).all():
-        raise ValueError("The values are too large for their variance to be computed: rescale the columns.")
+    moments = rows.reduce(_whole_moments, middle)
+    require_no_overflow(moments)
+    variance = _central(moments, rows.n_columns, True)[3][0]
     varies = variance > 0
     variance = np.where(varies, variance, variance[varies].min() if varies.any() else 1.0)
     if lag := len(sample) // 20:

@@ -14,6 +14,7 @@ from covey.distances.estimator import check_columns, record_columns, require_sam
 from covey.engine.checks import RandomState, check_integer
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
+from covey.tables.table import Table
 
 
 class RuleClustering(ClusterMixin, BaseEstimator):
@@ -77,16 +78,12 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         columns = check_columns(self, X, None, mixed=True)
         record_columns(self, columns.shape[1], columns.names)
         source, numeric = self._source(X, columns)
-        if columns.shape[0] < 2:
-            raise ValueError("Rules need at least 2 rows to tell apart, and there is only 1 sample.")
         table = load_table(source, types=dict.fromkeys(numeric, "numeric") | dict(self.types or {}))
-        preparation, self.decisions_ = fit_preparation(table, scale=self.scale)
-        self._columns = preparation.columns
-        used = {column.name for column in self._columns}
+        used, matrix = self._prepare(table)
         self.model_, self.labels_, self.inertia_ = rule_clusters(
             table,
-            [name for name in table.columns if name in used],
-            preparation.transform(table).matrix,
+            used,
+            matrix,
             k,
             max_conditions=self.max_conditions,
             random_state=self.random_state,
@@ -101,6 +98,16 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         columns = check_columns(self, X, self._names(), mixed=True)
         require_same_width(self, columns)
         return self.model_.predict(load_table(self._source(X, columns)[0], like=self._columns))
+
+    def _prepare(self, table: Table) -> tuple[list[str], np.ndarray]:
+        """The columns that rules may test, and the scaled rows by which a split is judged."""
+        if all(values.n_unique() == 1 for values in table.frame):
+            self._columns, self.decisions_ = tuple(table.columns.values()), []
+            return [], np.zeros((table.n_rows, 1))
+        preparation, self.decisions_ = fit_preparation(table, scale=self.scale)
+        self._columns = preparation.columns
+        used = {column.name for column in self._columns}
+        return [name for name in table.columns if name in used], preparation.transform(table).matrix
 
     def _names(self) -> list[str] | None:
         return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
