@@ -1,4 +1,4 @@
-"""Gaussian mixtures and fuzzy c-means, from the same start and for the same number of steps as their peers."""
+"""Gaussian mixtures and fuzzy c-means, from the same start and for as many steps as their peers."""
 
 import warnings
 from collections.abc import Callable, Iterator

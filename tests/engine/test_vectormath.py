@@ -1,6 +1,7 @@
 import numpy as np
 
-from covey.engine.jit import kernel
+from covey.engine.jit import frozen, kernel
+from covey.engine.rows import Block
 from covey.engine.simd import F64, load, store
 from covey.engine.strips import WIDTH, by_row, chunks
 from covey.engine.vectormath import exp, log
@@ -35,6 +36,6 @@ def test_log_is_good_to_a_few_units_in_the_last_place():
 
 def test_strips_hold_every_row_once():
     X = np.random.default_rng(0).random((2048 + WIDTH + 1, 3))
-    parts = [by_row(strips, place) for place, strips in chunks(X, 1000)]
+    parts = [by_row(strips, place) for place, strips, _ in chunks(Block(frozen(X), np.ones(len(X)), 0), 1000)]
     assert len(parts) == 3
     np.testing.assert_array_equal(np.concatenate(parts), X)

@@ -47,7 +47,7 @@ def scatter(X, labels):
 
 
 def best_single_split(X, matrix):
-    """The least scatter of `matrix` that one threshold on a column of `X` can leave, gaps going either way."""
+    """The least scatter of `matrix` that a threshold on a column of `X` can leave, gaps going either way."""
     return min(
         scatter(matrix, (x <= value) | (np.isnan(x) & gaps))
         for x in X.T

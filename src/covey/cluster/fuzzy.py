@@ -15,7 +15,7 @@ from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
 from covey.engine.simd import F64, fma, highest, load, minimum, splat, store, total, where
-from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks, squared_distances
+from covey.engine.strips import WIDTH, aligned, by_row, chunks, squared_distances
 from covey.engine.vectormath import exp, log
 
 _LOG_OF_ZERO = float(np.finfo(np.float64).min)
@@ -176,8 +176,8 @@ def _block_pull(block: Block, centres: np.ndarray, m: float) -> _Pull:
     sums, shares, totals = aligned(k, d + 1, F64), aligned(2, k, WIDTH), np.zeros(4)
     sums[:] = 0
     log_units = np.full(k, 0.0 if m == 2 else _LOG_OF_ZERO)
-    for place, strips in chunks(block.X, 0):
-        _add_pull(strips, by_strip(block.weight[place]), centres, m, shares, sums, log_units, totals)
+    for _, strips, weights in chunks(block, 0, keep=True):
+        _add_pull(strips, weights, centres, m, shares, sums, log_units, totals)
     return _Pull(sums.sum(axis=2), log_units, totals)
 
 
@@ -192,7 +192,7 @@ def _merge(a: _Pull, b: _Pull) -> _Pull:
 def _memberships(block: Block, centres: np.ndarray, m: float) -> np.ndarray:
     k = len(centres)
     result, shares = np.empty((len(block.X), k)), aligned(2, k, WIDTH)
-    for place, strips in chunks(block.X, k):
+    for place, strips, _ in chunks(block, k):
         memberships = np.empty((len(strips), k, WIDTH))
         _write_memberships(strips, centres, m, shares, memberships)
         result[place] = by_row(memberships, place)

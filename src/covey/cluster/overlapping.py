@@ -185,7 +185,7 @@ def _iterate(rows: Rows, model: OverlappingCentres, max_iter: int, tol: float) -
 def _block_misfit(block: Block, model: OverlappingCentres) -> _Misfit:
     centres, (k, d) = frozen(model.centres), model.centres.shape
     gram, pull, errors = np.zeros((k, k)), np.zeros((k, d)), np.empty(len(block.X))
-    for place, joined in _assignments(block.X, model):
+    for place, joined in _assignments(block, model, keep=True):
         _add_misfit(
             block.X[place], block.weight[place], centres, joined, np.empty(d), gram, pull, errors[place]
         )
@@ -203,16 +203,18 @@ def _merge(a: _Misfit, b: _Misfit) -> _Misfit:
 def _memberships(block: Block, model: OverlappingCentres) -> np.ndarray:
     k = len(model.centres)
     result = np.zeros((len(block.X), k + 1), dtype=bool)
-    for place, joined in _assignments(block.X, model):
+    for place, joined in _assignments(block, model):
         np.put_along_axis(result[place], by_row(joined, place), True, axis=1)
     return result[:, :k]
 
 
-def _assignments(X: np.ndarray, model: OverlappingCentres) -> Iterator[tuple[slice, np.ndarray]]:
-    """For each chunk of `X`, its place and as strips each row's clusters, nearest first, and then -1."""
+def _assignments(
+    block: Block, model: OverlappingCentres, keep: bool = False
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """For each chunk of a block, its place and as strips each row's clusters, nearest first, and then -1."""
     centres, (k, d) = frozen(model.centres), model.centres.shape
     squared, offsets = aligned(k, WIDTH), aligned(d, WIDTH)
-    for place, strips in chunks(X, k):
+    for place, strips, _ in chunks(block, k, keep=keep):
         joined = np.full((len(strips), min(model.max_memberships, k), WIDTH), -1, dtype=np.int32)
         _assign(strips, centres, squared, offsets, joined)
         yield place, joined

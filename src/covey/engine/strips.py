@@ -5,16 +5,18 @@ sum enough independent work to hide the latency of the arithmetic.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from covey.engine.jit import kernel, lean
+from covey.engine.rows import Block
 from covey.engine.simd import F64, REGISTER_BYTES, fma, load, splat
 
 WIDTH = 4 * F64
 _CACHED_VALUES = 100_000
+_KEPT_VALUES = 32_000_000
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -25,18 +27,40 @@ def aligned(*shape: int) -> np.ndarray:
     return memory[skip : skip + size].reshape(shape)
 
 
-def chunks(X: np.ndarray, results_per_row: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Runs of rows that stay in cache with their results: each run's place in `X`, and its strips.
+class Chunk(NamedTuple):
+    """The rows at `place` in a block, in the shape (strips, columns, `WIDTH`), and their weights.
 
-    Strips have the shape (strips, columns, `WIDTH`). The last row is repeated to fill the last strip.
+    The last row is repeated, with no weight, to fill the last strip.
     """
-    n, d = X.shape
+
+    place: slice
+    strips: np.ndarray
+    weight: np.ndarray
+
+
+def chunks(block: Block, results_per_row: int, *, keep: bool = False) -> Iterable[Chunk]:
+    """A block in runs of rows that stay in cache with their results.
+
+    A method that makes many passes asks to `keep` them, which is granted for the first part of a table.
+    """
+    n, d = block.X.shape
     size = max(_CACHED_VALUES // (d + results_per_row) // WIDTH * WIDTH, 1024)
-    for start in range(0, n, size):
-        place = slice(start, min(start + size, n))
-        strips = aligned(-(-(place.stop - start) // WIDTH), d, WIDTH)
-        _turn(X[place], strips)
-        yield place, strips
+    kept_size, kept = block.scratch.get("chunks", (0, None))
+    if kept_size == size:
+        return kept
+    made = (_chunk(block, slice(start, min(start + size, n))) for start in range(0, n, size))
+    if not keep or (block.start + n) * d > _KEPT_VALUES:
+        return made
+    kept = list(made)
+    block.scratch["chunks"] = size, kept
+    return kept
+
+
+def _chunk(block: Block, place: slice) -> Chunk:
+    weight = by_strip(block.weight[place])
+    strips = aligned(len(weight), block.X.shape[1], WIDTH)
+    _turn(block.X[place], strips)
+    return Chunk(place, strips, weight)
 
 
 def by_strip(values: np.ndarray) -> np.ndarray:

@@ -68,14 +68,15 @@ class EM:
     def run(self, start: Mixture, max_iter: int, tol: float, bound: float = -np.inf) -> MixtureFit:
         """Iterate until the mean log-likelihood, last seen at `bound`, changes by less than `tol`."""
         rows_of(self.rows, start.means.shape[1])
-        components, bounds, converged = start.components(), [], False
+        n_jobs = getattr(self.rows, "n_jobs", None)
+        components, bounds, converged = start.components, [], False
         with Progress("Fitting the mixture", max_iter) as progress:
             for step in range(max_iter):
                 parameters, new_bound = self._maximise(components.means, _soft_moments, components)
                 bounds.append(new_bound)
                 if converged := abs(new_bound - bound) < tol:
                     break
-                components, bound = Components.of(*parameters), new_bound
+                components, bound = Components.of(*parameters, n_jobs), new_bound
                 progress.reach(step + 1)
         return MixtureFit(self._mixture(parameters) if bounds else start, bounds, converged)
 
@@ -194,8 +195,7 @@ def _soft_moments(
     log_likelihoods = []
 
     def parts() -> Iterable[tuple[np.ndarray, ...]]:
-        for place, strips, responsibilities, summary in components.expect(block.X):
-            weight = by_strip(block.weight[place])
+        for (_, strips, weight), responsibilities, summary in components.expect(block, keep=True):
             log_likelihoods.append((summary[:, LOG_DENSITY] * weight).sum())
             yield strips, weight, responsibilities
 
@@ -210,8 +210,8 @@ def _nearest_moments(
     block: Block, origins: np.ndarray, diagonal: bool, spheres: Components
 ) -> tuple[np.ndarray, float]:
     parts = (
-        (strips, by_strip(block.weight[place]), _one_hot(summary[:, LABEL], len(origins)))
-        for place, strips, _, summary in spheres.expect(block.X)
+        (strips, weight, _one_hot(summary[:, LABEL], len(origins)))
+        for (_, strips, weight), _, summary in spheres.expect(block, keep=True)
     )
     return _moments(parts, origins, diagonal), 0.0
 
@@ -221,8 +221,8 @@ def _labelled_moments(
 ) -> tuple[np.ndarray, float]:
     k, labels = len(origins), labels[block.start :]
     parts = (
-        (strips, by_strip(block.weight[place]), _one_hot(by_strip(labels[place]), k))
-        for place, strips in chunks(block.X, k)
+        (strips, weight, _one_hot(by_strip(labels[place]), k))
+        for place, strips, weight in chunks(block, k, keep=True)
     )
     return _moments(parts, origins, diagonal), 0.0
 
@@ -231,18 +231,15 @@ def _random_moments(block: Block, origins: np.ndarray, diagonal: bool, seed: int
     k, rng = len(origins), np.random.default_rng([seed, block.start])
 
     def parts() -> Iterable[tuple[np.ndarray, ...]]:
-        for place, strips in chunks(block.X, k):
+        for _, strips, weight in chunks(block, k, keep=True):
             shares = rng.random((len(strips), k, WIDTH))
-            yield strips, by_strip(block.weight[place]), shares / shares.sum(axis=1, keepdims=True)
+            yield strips, weight, shares / shares.sum(axis=1, keepdims=True)
 
     return _moments(parts(), origins, diagonal), 0.0
 
 
 def _whole_moments(block: Block, origin: np.ndarray) -> np.ndarray:
-    parts = (
-        (strips, by_strip(block.weight[place]), np.ones((len(strips), 1, WIDTH)))
-        for place, strips in chunks(block.X, 1)
-    )
+    parts = ((strips, weight, np.ones((len(strips), 1, WIDTH))) for _, strips, weight in chunks(block, 1))
     return _moments(parts, origin, True)
 
 

@@ -160,7 +160,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Rows drawn from the mixture, and the component of each."""
-        components, rng = self.model_.components(), generator(self.random_state)
+        components, rng = self.model_.components, generator(self.random_state)
         counts = rng.multinomial(check_integer("n_samples", n_samples), self.weights_)
         parts = []
         for count, mean, whitener in zip(counts, components.means, components.whiteners, strict=True):
@@ -223,6 +223,6 @@ def _precisions(model: Mixture) -> tuple[np.ndarray, np.ndarray]:
     """The precisions' upper Cholesky factors, and the precisions."""
     if model.covariance_type in ("diag", "spherical"):
         return model.covariances**-0.5, 1 / model.covariances
-    whiteners = model.components().whiteners[0 if model.covariance_type == "tied" else slice(None)]
+    whiteners = model.components.whiteners[0 if model.covariance_type == "tied" else slice(None)]
     factors = whiteners.swapaxes(-2, -1).copy()
     return factors, factors @ whiteners

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from covey.cluster.mixture.kernels import LABEL, LOG_CERTAINTY, LOG_DENSITY, exp
 from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, Rows
-from covey.engine.strips import WIDTH, aligned, by_row, by_strip, chunks
+from covey.engine.strips import WIDTH, Chunk, aligned, by_row, chunks
+from covey.engine.threads import map_ranges
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+_TASK_OPERATIONS = 3_000_000
 
 
 class Components(NamedTuple):
@@ -25,7 +28,9 @@ class Components(NamedTuple):
     log_peaks: np.ndarray
 
     @classmethod
-    def of(cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> "Components":
+    def of(
+        cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray, n_jobs: int | None = 1
+    ) -> "Components":
         """From covariances in the shape (k, d, d), or (k, 1, d) for diagonals."""
         d = means.shape[1]
         if covariances.shape[1] == 1:
@@ -34,7 +39,14 @@ class Components(NamedTuple):
             diagonals = whiteners[:, 0]
         else:
             whiteners = np.zeros(covariances.shape)
-            valid = whiten(frozen(covariances), np.empty((d, d)), whiteners)
+            valid = all(
+                map_ranges(
+                    lambda a, b: whiten(frozen(covariances[a:b]), np.empty((d, d)), whiteners[a:b]),
+                    len(means),
+                    1 + _TASK_OPERATIONS // d**3,
+                    n_jobs,
+                )
+            )
             diagonals = whiteners.diagonal(axis1=1, axis2=2)
         if not valid:
             raise ValueError(
@@ -44,14 +56,15 @@ class Components(NamedTuple):
         log_peaks = np.log(np.maximum(weights, 1e-300)) + np.log(diagonals).sum(axis=1)
         return cls(frozen(means), frozen(whiteners), log_peaks - d / 2 * math.log(2 * math.pi))
 
-    def expect(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
-        """For each chunk of `X`: its place, and as strips its rows, responsibilities and summary."""
+    def expect(self, block: Block, keep: bool = False) -> Iterator[tuple[Chunk, np.ndarray, np.ndarray]]:
+        """Each chunk of a block, and as strips its rows' responsibilities and summaries."""
         k, d = self.means.shape
         deviations = aligned(d, WIDTH)
-        for place, strips in chunks(X, k):
-            responsibilities, summary = aligned(len(strips), k, WIDTH), np.empty((len(strips), 3, WIDTH))
-            expect(strips, *self, deviations, responsibilities, summary)
-            yield place, strips, responsibilities, summary
+        for chunk in chunks(block, k, keep=keep):
+            n = len(chunk.strips)
+            responsibilities, summary = aligned(n, k, WIDTH), np.empty((n, 3, WIDTH))
+            expect(chunk.strips, *self, deviations, responsibilities, summary)
+            yield chunk, responsibilities, summary
 
 
 class Scores(NamedTuple):
@@ -95,6 +108,7 @@ class Mixture:
         spread = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
         return spread[self.covariance_type] + k * d + k - 1
 
+    @cached_property
     def components(self) -> Components:
         """The mixture as the E-step reads it."""
         k, d = self.means.shape
@@ -104,19 +118,19 @@ class Mixture:
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's most probable component."""
-        return self._rows(X).apply(_labels, self.components())
+        return self._rows(X).apply(_labels, self.components)
 
     def memberships(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's probability of coming from each component."""
-        return self._rows(X).apply(_memberships, self.components())
+        return self._rows(X).apply(_memberships, self.components)
 
     def log_density(self, X: np.ndarray | Rows) -> np.ndarray:
         """The logarithm of the mixture's density at each row."""
-        return self._rows(X).apply(_summary, self.components(), LOG_DENSITY)
+        return self._rows(X).apply(_summary, self.components, LOG_DENSITY)
 
     def scores(self, X: np.ndarray | Rows) -> Scores:
         """The log-likelihood of the rows, and the criteria that follow from it."""
-        n, log_likelihood, log_certainty = self._rows(X).reduce(_totals, self.components()).tolist()
+        n, log_likelihood, log_certainty = self._rows(X).reduce(_totals, self.components).tolist()
         bic = self.n_parameters * math.log(n) - 2 * log_likelihood
         return Scores(log_likelihood, 2 * (self.n_parameters - log_likelihood), bic, bic - 2 * log_certainty)
 
@@ -131,7 +145,7 @@ def covariance_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:
 
 def _summary(block: Block, components: Components, field: int) -> np.ndarray:
     result = np.empty(len(block.X))
-    for place, _, _, summary in components.expect(block.X):
+    for (place, _, _), _, summary in components.expect(block):
         result[place] = summary[:, field].ravel()[: place.stop - place.start]
     return result
 
@@ -142,14 +156,13 @@ def _labels(block: Block, components: Components) -> np.ndarray:
 
 def _memberships(block: Block, components: Components) -> np.ndarray:
     result = np.empty((len(block.X), len(components.means)))
-    for place, _, responsibilities, _ in components.expect(block.X):
+    for (place, _, _), responsibilities, _ in components.expect(block):
         result[place] = by_row(responsibilities, place)
     return result
 
 
 def _totals(block: Block, components: Components) -> np.ndarray:
     totals = np.array([block.weight.sum(), 0.0, 0.0])
-    for place, _, _, summary in components.expect(block.X):
-        weight = by_strip(block.weight[place])
+    for (_, _, weight), _, summary in components.expect(block):
         totals[1:] += (summary[:, LOG_DENSITY] * weight).sum(), (summary[:, LOG_CERTAINTY] * weight).sum()
     return totals
