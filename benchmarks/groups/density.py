@@ -11,6 +11,7 @@ from benchmarks.race import Race
 from covey.metrics import adjusted_rand_score
 
 Table = Callable[[], np.ndarray]
+WIDE = ("wide 4,000 x 256", "digits")  # too wide for dbscan, and for the exact method of fast_hdbscan
 
 
 def races() -> Iterator[Race]:
@@ -66,7 +67,7 @@ def _dbscan(name: str, table: Table, eps: float, target: float = 1) -> Race:
         return same_noise and adjusted_rand_score(ours[0][ours[1]], theirs[0][ours[1]]) == 1
 
     peers = {"scikit-learn": lambda: fit(DBSCAN(eps, min_samples=10, n_jobs=-1))}
-    if "wide" not in name and name != "digits":  # it takes at most 20 columns
+    if name not in WIDE:
         peers["dbscan"] = lambda: dbscan.DBSCAN(X(), eps, 10)
     return Race(f"DBSCAN, {name}", lambda: fit(covey.DBSCAN(eps, min_samples=10)), peers, agree, target)
 
@@ -80,10 +81,9 @@ def _hdbscan(name: str, table: Table, min_cluster_size: int = 200, target: float
     def fit(method: type, min_samples: int = 10) -> np.ndarray:
         return np.asarray(method(min_cluster_size=min_cluster_size, min_samples=min_samples).fit_predict(X()))
 
-    peers = {
-        "fast_hdbscan": lambda: fit(fast_hdbscan.HDBSCAN, 9),  # it does not count the row itself
-        "hdbscan-rs": lambda: fit(hdbscan_rs.HDBSCAN),
-    }
+    peers = {"hdbscan-rs": lambda: fit(hdbscan_rs.HDBSCAN)}
+    if name not in WIDE:
+        peers["fast_hdbscan"] = lambda: fit(fast_hdbscan.HDBSCAN, 9)  # it does not count the row itself
     return Race(f"HDBSCAN, {name}", lambda: fit(covey.HDBSCAN), peers, _likeness, target)
 
 

@@ -12,6 +12,8 @@ from covey.distances.duplicates import distinct_rows
 from covey.distances.neighbours import ROUNDING, Search, search
 from covey.engine.checks import check_integer, check_number
 
+_GROWTH = 1.25
+
 
 class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
     """Clusters of any shape and one density, with noise labelled -1. Exact, and in linear memory.
@@ -21,7 +23,7 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    eps : the radius of a neighbourhood. By default, the knee of the k-distance curve.
+    eps : the radius of a neighbourhood. By default it is found from the knee of the k-distance curve.
     min_samples : the number of rows, or their total weight, that makes a neighbourhood dense.
     metric, metric_params, p : any metric of `covey.pdist`, or "precomputed".
     n_jobs : the number of threads; by default, all.
@@ -88,11 +90,14 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
 
 
 def knee_radius(rows: Search, counts: np.ndarray, rank: int) -> float:
-    """The knee of the k-distance curve: the point farthest below the chord between its ends.
+    """A radius at the knee of the k-distance curve, or a little above it.
 
-    The curve is each row's distance to its `rank`-th nearest row, sorted. Zeros, which only say that a row
-    has copies, are left out. Few neighbours give a noisy distance, and a cluster would break wherever it is
-    thin by chance, so the knee is widened by two parts in `rank`.
+    The curve is each row's distance to its `rank`-th nearest row, sorted, without the zeros that only say a
+    row has copies. Its knee is the point farthest below the chord between its ends.
+
+    At the knee a cluster often breaks where it is thin by chance. So the radius grows in a few steps, until one
+    of them leaves the number of sizeable clusters as it was. If none does, short of joining them all, the knee
+    stands.
     """
     if len(counts) == 1:
         return 1.0
@@ -102,5 +107,17 @@ def knee_radius(rows: Search, counts: np.ndarray, rank: int) -> float:
         return float(rows.nearest(1)[0].min()) / 2 or 1.0
     order = np.argsort(distances)[np.count_nonzero(distances == 0) :]
     curve, share = distances[order], np.cumsum(counts[order]) / counts[order].sum()
-    knee = curve[np.argmax(share * (curve[-1] - curve[0]) - curve)]
-    return float(min(knee * (1 + 2 / rank), curve[-1]))
+    knee = float(curve[np.argmax(share * (curve[-1] - curve[0]) - curve)])
+
+    def sizeable_clusters(radius: float) -> int:
+        is_core = distances <= radius
+        sizes = np.bincount(rows.components(np.where(is_core, radius, -1)), counts * is_core)
+        return int(np.count_nonzero(sizes >= max(2 * rank, counts.sum() // 100)))
+
+    before = sizeable_clusters(knee * ROUNDING)
+    for step in range(1, 5):
+        after = sizeable_clusters(knee * ROUNDING * _GROWTH**step)
+        if after == before and (after > 1 or step == 1):
+            return knee * _GROWTH ** (step - 0.5)
+        before = after
+    return knee
