@@ -22,6 +22,7 @@ from covey.engine.threads import map_ranges
 _STALLED = 1 / 40  # a round must merge this share of the clusters
 _SPARSE = 0.7  # the tree is rebuilt when only this share of its positions is in use
 _FEW = 512  # a matrix of so few clusters beats any search
+_MANY = 12_000  # in up to three columns a search prunes too well to be worth a larger matrix
 _PAIR_WORK = 10  # of keeping a pair of clusters in the matrix, in the units of `search`
 _TASK_WORK = 1 << 20
 _STEP_WORK = 1 << 26
@@ -57,7 +58,7 @@ def merge_rows(
                 )
             done += merged
             progress.reach(done)
-            if members is not None and _matrix_is_better(n - done, merged, work):
+            if members is not None and _matrix_is_better(n - done, X.shape[1], merged, work):
                 rest = clusters.records[clusters.records["size"] > 0]
                 triangle = member_matrix(members, frozen(rest["row"], np.int64), n_jobs)
                 pairs, heights = merge_matrix(triangle, rest["size"], method)
@@ -66,8 +67,10 @@ def merge_rows(
     return edges, np.sqrt(costs)
 
 
-def _matrix_is_better(left: int, merged: int, work: int) -> bool:
+def _matrix_is_better(left: int, n_columns: int, merged: int, work: int) -> bool:
     """Whether the last merges took more work than they would have in a matrix, and one fits."""
+    if left > _MANY and n_columns <= 3:
+        return False
     return left <= _FEW or (work > _PAIR_WORK * left * merged and 4 * left**2 < memory.budget())
 
 

@@ -64,15 +64,18 @@ def _follow_chain(
     while done < len(heights):
         if depth == 0:
             chain[0], depth = matrix.alive[0], 1
-        a, b = chain[depth - 1], chain[depth - 2]
-        from_a = matrix.lines[_line(matrix, done, a)]
+        a, b, line_a, line_b = chain[depth - 1], chain[depth - 2], np.int64(0), np.int64(0)
+        for link in range(max(depth - 2, 0), depth):
+            line_a, line_b = _line(matrix, done, chain[link]), line_a
+        from_a = matrix.lines[line_a]
         nearest = _first_lowest(from_a)
         if depth == 1 or from_a[nearest] < from_a[b]:
             chain[depth] = nearest
             depth += 1
         else:
             edges[done, 0], edges[done, 1], heights[done] = a, b, from_a[b]
-            _merge(matrix, method, done, min(a, b), max(a, b))
+            line_a, line_b = (line_a, line_b) if a < b else (line_b, line_a)
+            _merge(matrix, method, done, line_a, line_b)
             chain[depth - 1] = chain[depth - 2] = -1
             depth, done = depth - 2, done + 1
 
@@ -97,7 +100,9 @@ def _merge_lowest(
             bound[a] = later[nearest[a]]
             continue
         edges[done, 0], edges[done, 1], heights[done] = a, b, bound[a]
-        merged = matrix.lines[_merge(matrix, method, done, a, b)]
+        line_a, line_b = _line(matrix, done, a), _line(matrix, done, b)
+        _merge(matrix, method, done, line_a, line_b)
+        merged = matrix.lines[line_b]
         for x in range(np.uint64(b)):
             if merged[x] < bound[x]:
                 bound[x], nearest[x] = merged[x], b
@@ -138,10 +143,10 @@ def _read(matrix: _Matrix, done: int, a: int, values: np.ndarray, later_only: bo
 
 
 @lean
-def _merge(matrix: _Matrix, method: int, done: int, a: int, b: int) -> int:
-    """Replace clusters a < b with their merger, as cluster b, and return its line."""
+def _merge(matrix: _Matrix, method: int, done: int, line_a: int, line_b: int) -> None:
+    """Merge the owners a < b of two lines into b."""
     triangle, alive, size, lines, owner, used = matrix
-    line_a, line_b, left = _line(matrix, done, a), _line(matrix, done, b), len(size) - done - 1
+    a, b, left = owner[line_a], owner[line_b], len(size) - done - 1
     from_a, from_b, height, size_a, size_b = lines[line_a], lines[line_b], lines[line_a, b], size[a], size[b]
     for x in range(np.uint64(len(size))):
         from_b[x] = lance_williams(method, from_a[x], from_b[x], height, size_a, size_b, size[x])
@@ -157,7 +162,6 @@ def _merge(matrix: _Matrix, method: int, done: int, a: int, b: int) -> int:
         triangle.values[cell(triangle, x, b)] = from_b[x]
     for x in alive[place + 1 : left]:
         triangle.values[cell(triangle, b, x)] = from_b[x]
-    return line_b
 
 
 @lean

@@ -22,7 +22,6 @@ from covey.engine.simd import (
     store,
     where,
 )
-
 from covey.engine.strips import aligned
 
 _LANE = np.arange(float(LEAF))
@@ -50,7 +49,7 @@ def search(clusters: Clusters, members: Members | None, first: int, last: int, s
     """
     records, work = clusters.records, 0
     for leaf in range(first // LEAF, (last - 1) // LEAF + 1):
-        wanted = 0
+        wanted = np.int64(0)  # a plain 0 would have `_walk` compiled for that constant too
         for p in range(max(first, leaf * LEAF), min(last, (leaf + 1) * LEAF)):
             if records[p].size and not knows_neighbour(records, p):
                 wanted |= 1 << (p % LEAF)
@@ -65,7 +64,7 @@ def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, s
     """Start at the leaf itself, and take in the other child of each of its ancestors in turn."""
     parent, right, stack = clusters.parent, clusters.right, space.nodes
     stack[0] = top = clusters.leaves[leaf]
-    depth, queued, work = 1, 0, 0
+    depth, queued, work = 1, np.int64(0), 0
     while depth or top:
         if depth:
             depth -= 1
