@@ -41,11 +41,10 @@ class Body:
                 cells = self._fit(record, records)
             rows.append(cells)
             lines.append(record.line)
-        columns = zip(*rows, strict=True) if rows else [()] * len(names)
-        series = [
-            pl.Series(name, [cell or None for cell in column], pl.String)
-            for name, column in zip(names, columns, strict=True)
-        ]
+        by_column = pl.Series(
+            [cell or None for column in zip(*rows, strict=True) for cell in column], dtype=pl.String
+        )
+        series = [by_column.slice(at * len(rows), len(rows)).alias(name) for at, name in enumerate(names)]
         return pl.DataFrame(series), np.array(lines, dtype=np.int64)
 
     def decisions(self) -> list[Decision]:
@@ -72,7 +71,7 @@ class Body:
 
     def _is_note(self, record: Record) -> bool:
         cells, names = record.cells, self.layout.names
-        if len(cells) == 1 < len(names) and cells[0].lstrip().startswith("#"):
+        if len(cells) != len(names) and (record.is_comment() or (len(cells) == 1 and cells[0][0] == "#")):
             return True
         if len(names) > 1 and cells[-1] == names[-1] and list(cells) == names:
             return True

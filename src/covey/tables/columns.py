@@ -11,15 +11,23 @@ from covey.engine.decision import Decision
 from covey.tables import names
 from covey.tables.dates import dates_from_numbers, is_date, parse_dates
 from covey.tables.levels import absent_then_present, in_order, merge_spellings
-from covey.tables.numbers import AMBIGUOUS, GAPS, NUMBER_GAPS, decimal_mark, parse_numbers, tidy
+from covey.tables.numbers import (
+    AMBIGUOUS,
+    GAPS,
+    NUMBER_GAPS,
+    are_among,
+    decimal_mark,
+    parse_numbers,
+    starts_like_number,
+    tidy,
+)
 from covey.tables.roles import is_whole, number_role, word_role
 from covey.tables.sheet import DOUBT, READING, Sheet, counted, listed, quoted
 from covey.tables.table import CATEGORIES, Column, as_words
 
 _STORED_LEVELS = 200
-_SAMPLE = 300
+_SAMPLE = 200
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?")  # a level that was read as a number
-_CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"  # digits that a number would not keep
 
 
 @dataclass
@@ -106,34 +114,33 @@ class ColumnReader:
 
     def _parsed(self, text: pl.Series) -> pl.Series:
         """The numbers or dates that `text` spells, or else the text."""
-        numeric = self.role in ("numeric", "ordinal") or "measure" in self.hints
-        sample = text.gather_every(max(1, len(text) // _SAMPLE)).drop_nulls().to_list()
-        if not numeric and self.role != "date" and _are_codes(text, sample):
+        numeric = self.role in ("numeric", "ordinal", "date") or "measure" in self.hints
+        sample = text.gather_every(max(1, len(text) // _SAMPLE)).to_list()
+        sample = [cell for cell in sample if cell is not None]
+        if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code"})):
             return text
         plain = text.cast(pl.Int64, strict=False)
         if plain.null_count() > text.null_count():
             plain = text.cast(pl.Float64, strict=False)
-            if self._expected_mark() != "." and self._mark(text, sample) != ".":
-                plain = plain.clear(len(plain))
-        if plain.null_count() == text.null_count():
+        if plain.null_count() == text.null_count() and (
+            plain.dtype == pl.Int64 or self._expected_mark() == "." or self._mark(text, sample) == "."
+        ):
             return self._numbers(plain)
-        if self.role is None and sample and sum(bool(re.search(r"\d", cell)) for cell in sample) == 0:
+        # A sample says whether the whole column is worth parsing.
+        filled = text.filter(~are_among(text, NUMBER_GAPS)).drop_nulls()
+        sample = tidy(filled.gather_every(max(1, len(filled) // _SAMPLE))).to_list()
+        dated = self.role in (None, "date") and sum(map(is_date, sample)) > len(sample) / 2
+        numbers = sum(map(starts_like_number, sample))
+        if not dated and self.role not in ("numeric", "date") and numbers < len(sample) * 0.3:
             return text
 
         cells = tidy(text)
-        cells = cells.set(cells.str.to_lowercase().is_in(NUMBER_GAPS).fill_null(False), None)
-        sample = cells.drop_nulls().gather_every(max(1, cells.count() // _SAMPLE)).to_list()
-        dated = self.role in (None, "date") and sum(map(is_date, sample)) > len(sample) / 2
+        cells = cells.set(are_among(cells, NUMBER_GAPS), None)
         if dated:
             values = self._dates(cells)
-        elif (
-            self.role in ("numeric", "date")
-            or sum(bool(re.search(r"\d", c)) for c in sample) >= len(sample) / 2
-        ):
+        else:
             values = parse_numbers(cells, self._mark(cells, sample))
             values = values.fill_null(cells.str.extract(r"(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
-        else:
-            return text
         stray = (values.is_null() & cells.is_not_null()).to_numpy()
         if not self._accepts(cells, stray, values):
             return text
@@ -202,7 +209,8 @@ class ColumnReader:
     def _dates(self, cells: pl.Series) -> pl.Series:
         distinct = cells.drop_nulls().unique()
         dates = parse_dates(distinct, bool(self.day_first))
-        if self.day_first is None and not dates.equals(swapped := parse_dates(distinct, day_first=True)):
+        open_order = self.day_first is None and distinct.str.contains(r"(^| )\d\d?[-/.]\d\d?[-/.]").any()
+        if open_order and not dates.equals(swapped := parse_dates(distinct, day_first=True)):
             tie = swapped.count() == dates.count()
             self.day_first = "." in distinct[0][:6] if tie else swapped.count() > dates.count()
             if tie and self.before:
@@ -221,7 +229,7 @@ class ColumnReader:
     def _words(self, text: pl.Series, source: pl.DataType) -> tuple[pl.Series, str, str]:
         """Words without their gaps, with one spelling for each level, and their role with its reason."""
         stripped = text.str.strip_chars()
-        gaps = stripped.str.to_lowercase().is_in(GAPS).fill_null(False)
+        gaps = are_among(stripped, GAPS)
         if gaps.any():
             # Among two-letter codes, NA is North America or Namibia.
             codes = stripped.filter(~gaps).str.contains("^[A-Z]{2,5}$")
@@ -231,8 +239,16 @@ class ColumnReader:
             stripped = stripped.set(gaps, None)
         if self.role in ("id", "text"):
             return stripped, self.role, ""
+        # Merging spellings is slow where there are many, and then hardly changes their number.
+        if self.role is None and (distinct := stripped.n_unique()) > 2000:
+            sample = stripped.drop_nulls().gather_every(stripped.count() // _SAMPLE).to_list()
+            role, reason = word_role(
+                stripped, sample, distinct - stripped.has_nulls(), self.hints, self.first
+            )
+            if role in ("id", "text"):
+                return stripped, role, reason
         words, levels, merged = merge_spellings(stripped, self.levels)
-        role, reason = word_role(words, levels, self.hints, self.first)
+        role, reason = word_role(words, levels[:_SAMPLE], len(levels), self.hints, self.first)
         if isinstance(source, pl.Enum) and role != "constant" and self.role in (None, "ordinal"):
             role, reason = "ordinal", "an ordered category"
             order = [level.strip() for level in source.categories]
@@ -292,14 +308,14 @@ class ColumnReader:
             self.decisions.append(Decision(DOUBT, f"{text}, {outcome}.", option))
 
 
-def _are_codes(text: pl.Series, sample: list[str]) -> bool:
-    """Whether the cells are digits, some of which a number would not keep, as in 007."""
-    digits = sum(cell.strip().isdecimal() for cell in sample)
-    return (
-        digits > len(sample) / 2
-        and text.str.contains(_CODE).any()
-        and not text.str.contains(r"\d[.,]\d").any()
-    )
+def _are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:
+    """Whether the cells are digits that a number would not keep, as in 007 or a card number."""
+    digits = [cell for cell in map(str.strip, sample) if cell.isdecimal()]
+    if len(digits) <= len(sample) / 2:
+        return False
+    long = named or max(map(len, digits)) - min(map(len, digits)) <= 4  # amounts vary more in length
+    code = r"^\s*(0[0-9]+|[0-9]{16,})\s*$" if long else r"^\s*0[0-9]+\s*$"
+    return text.str.contains(code).any() and not text.str.contains(r"\d[.,]\d").any()
 
 
 def _present(values: pl.Series) -> np.ndarray:

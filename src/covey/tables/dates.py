@@ -42,6 +42,9 @@ def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     >>> parse_dates(pl.Series(["2024年1月31日", "31 Jan 2024", "31/1/24 0:00"]), day_first=True).unique().item()
     datetime.datetime(2024, 1, 31, 0, 0)
     """
+    if cells.str.contains(r"^[12]\d{3}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?$").all():  # what programs write
+        written = cells.str.replace("T", " ", literal=True)
+        return written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     text = cells.str.to_lowercase()
     rest = text.str.replace_all(f"{_WEEKDAY}|{_CLOCK}", "").replace("", "1970-01-01")
     either = _EITHER_ORDER.format(*(("day", "month") if day_first else ("month", "day")))

@@ -8,7 +8,8 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ import polars as pl
 
 from covey.engine.decision import Decision
 from covey.tables.body import Body
-from covey.tables.layout import HEAD_ROWS, Layout, Record, find_layout, trim_footer
-from covey.tables.numbers import NUMBER_GAPS
+from covey.tables.layout import Layout, Record, find_layout, trim_footer
+from covey.tables.numbers import NUMBER_GAPS, are_among
 from covey.tables.sheet import READING, Sheet, check_size, counted
 from covey.tables.table import as_words
 from covey.tables.text import TextFile
@@ -32,6 +33,7 @@ _SEPARATORS = {
     "whitespace": " ",
 }
 _HINT = re.compile(r'"?sep=(.)"?\n')  # a first line that tells Excel the separator
+_COMMENT = re.compile("#([# ]|$)")
 _CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
 
 
@@ -48,7 +50,7 @@ def read_delimited(
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"The separator must be one character, tab or whitespace, not {separator!r}.")
     check_size(max(line.count(separator) for line in start.split("\n", 3)[:3]) * (separator != " "))
-    head = _records(start, separator, 1)[:HEAD_ROWS]
+    head = _records(start, separator, 1)
     layout = find_layout(head, header)
     decimal, usual = decimal or layout.decimal, None if separator == ";" else "."
 
@@ -69,7 +71,8 @@ def _sniff(text: str) -> str:
     if hint := _HINT.match(text):
         return hint[1]
     # The time goes by the number of cells, and the first fifty of a line say as much as all of them.
-    lines = [re.sub(" +", " ", line.strip(" ")[:4000]) for line in text.split("\n", 40)[:40] if line.strip()]
+    rows = (line.strip(" ")[:4000] for line in text.split("\n") if line.strip())
+    lines = [re.sub(" +", " ", row) for row in islice((row for row in rows if not _COMMENT.match(row)), 30)]
     sample = "\n".join(re.sub(r"^((?:[^,;\t| ]*[,;\t| ]){50}).*", r"\g<1>0", line) for line in lines)
     dialect = Detector().detect(sample.replace("\0", ""), delimiters=list(",;\t| ，"))
     return dialect.delimiter if dialect and dialect.delimiter else ","
@@ -103,7 +106,7 @@ def _records(text: str, separator: str, first_line: int) -> list[Record]:
 
 def _plain_columns(head: list[Record], layout: Layout, decimal: str | None) -> dict[str, type[pl.DataType]]:
     """The columns that start as plain numbers, which are then never held as text."""
-    rows = [cells for line, cells in head if line >= layout.start and len(cells) == len(layout.names)][:20]
+    rows = [cells for line, cells in head if line >= layout.start and len(cells) == len(layout.names)][:10]
     return {
         name: pl.Float64 if decimal == "." else pl.Int64
         for name, kind, cells in zip(layout.names, layout.kinds, zip(*rows, strict=True), strict=False)
@@ -127,9 +130,12 @@ class _Reader:
         for text, last in self.file.pieces(self.encoding):
             frame = None
             if line > 1 and not last:
-                frame = self._even(text, self.plain) if typed else None
-                if frame is None:
-                    frame, typed = self._even(text, {}), False
+                if typed and (frame := self._even(text, self.plain)) is not None:
+                    yield frame, np.arange(line, line := line + frame.height)
+                    continue
+                # Numbers that failed to parse once, as NA does, will probably fail again.
+                frame = self._even(text, {}) if self.plain or not typed else None
+                typed &= frame is None
             if frame is not None:
                 lines, n_lines = np.arange(line, line + frame.height), frame.height
             else:
@@ -177,7 +183,7 @@ class _Reader:
             if cells.name in self.plain and cells.dtype == pl.String:
                 numbers = cells.cast(self.plain[cells.name], strict=False)
                 if numbers.null_count() == cells.null_count() or (
-                    cells.filter(numbers.is_null()).str.to_lowercase().is_in(NUMBER_GAPS).all()
+                    are_among(cells.filter(numbers.is_null()).drop_nulls(), NUMBER_GAPS).all()
                 ):
                     columns[at] = numbers
                 else:
@@ -194,11 +200,15 @@ def _blank_rows(records: list[Record]) -> int:
 
 def _stack(frames: tuple[pl.DataFrame, ...]) -> pl.DataFrame:
     """One frame. A column that turned out not to be plain numbers goes back to text."""
-    text = {column.name for column in frames[-1] if column.dtype == pl.String}
-    return pl.concat(
-        [pl.DataFrame([as_words(c) if c.name in text else c for c in frame]) for frame in frames],
-        rechunk=False,
-    )
+    dtypes = frames[-1].dtypes
+    text = {name for name, dtype in zip(frames[-1].columns, dtypes, strict=True) if dtype == pl.String}
+    alike = [
+        frame
+        if frame.dtypes == dtypes
+        else pl.DataFrame([as_words(c) if c.name in text else c for c in frame])
+        for frame in frames
+    ]
+    return reduce(pl.DataFrame.vstack, alike)
 
 
 def _cell_batches(

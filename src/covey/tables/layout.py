@@ -4,16 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from covey.engine.decision import Decision
 from covey.tables.dates import is_date
 from covey.tables.numbers import NUMBER_GAPS, decimal_mark, is_number
-from covey.tables.sheet import READING, check_size, listed, quoted, unique_names
+from covey.tables.sheet import DOUBT, READING, check_size, listed, quoted, unique_names
 
-HEAD_ROWS = 100
-_SAMPLE_CELLS = 1500
+_HEAD_ROWS = 100
+_SAMPLE_CELLS = 400
 _GAPS = frozenset(NUMBER_GAPS)
 _TOTAL = re.compile(
     r"((grand|overall) )?(totals?|sum|summe|gesamt|average|mean|median|avg)( \(.*\))?:?"
@@ -31,7 +32,14 @@ class Record(NamedTuple):
     cells: Sequence[str]
 
     def filled(self) -> list[str]:
-        return [text for cell in self.cells if (text := cell.strip())]
+        return list(filter(None, map(str.strip, self.cells)))
+
+    def label(self) -> str:
+        """The first cell that is not blank, in lower case."""
+        return next(filter(None, map(str.strip, self.cells))).lower()
+
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(("# ", "##")) or (self.cells[0] == "#" and len(self.cells) == 1)
 
 
 @dataclass(frozen=True)
@@ -63,28 +71,36 @@ def kind_of(cell: str) -> str:
     return "date" if is_date(cell) else "word"
 
 
-def find_layout(head: list[Record], header: bool | None) -> Layout:
-    """Work out the layout from a file's first rows. `header` overrides whether one of them holds the names."""
-    if not head:
+def find_layout(records: list[Record], header: bool | None) -> Layout:
+    """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
+    if not records:
         raise ValueError("The file is empty. Save the table again.")
-    width = Counter(len(record.cells) for record in reversed(_fuller(head))).most_common(1)[0][0]
+    preamble = next((at for at, record in enumerate(records) if not record.is_comment()), 0)
+    head = records[: preamble + min(_HEAD_ROWS, 10 + 20_000 // len(records[-1].cells))]
+    fuller = _fuller(head[preamble:])
+    width = Counter(len(record.cells) for record in reversed(fuller)).most_common(1)[0][0]
     check_size(width)
-    sample = _fuller(head)
-    sample = [record.cells for record in sample[len(sample) // 2 :] if len(record.cells) == width]
-    sample = sample[: max(3, _SAMPLE_CELLS // width)] or [_fuller(head)[-1].cells]
+    sample = [record.cells for record in fuller[len(fuller) // 2 :] if len(record.cells) == width]
+    sample = sample[: max(3, _SAMPLE_CELLS // width)] or [fuller[-1].cells]
     kinds = [_usual_kind(column) for column in zip(*sample, strict=False)]
-    above, body = _split(head, kinds, sample, header)
+    above, body = _split(head[max(preamble - 1, 0) :], kinds, sample, header)
+    above = head[: max(preamble - 1, 0)] + above
 
     names_row = max(above, key=lambda record: _name_count(record, width), default=None)
     if names_row is not None and (header is False or (header is None and _is_title(names_row, sample))):
         names_row = None
-    written = _names(names_row, above, body, width) if names_row else [""] * width
-    names, unnamed = unique_names(written)
-    check_size(len(names))
     if not body:
         raise ValueError("The table has no rows of data under its header.")
-
     decisions = []
+    written = _names(names_row, above, width) if names_row else [""] * width
+    if names_row and len(written) < width and _has_row_names(names_row, body, len(written), width):
+        written.insert(0, "")
+        text = (
+            f"The header on line {names_row.line} is a name short, so the first column is taken as row names."
+        )
+        decisions.append(Decision(DOUBT, text, "--separator"))
+    names, unnamed = unique_names(written + [""] * (width - len(written)))
+    check_size(len(names))
     if skipped := [record for record in above if record is not names_row]:
         decisions.append(left_out(skipped, "a title, units or a note above the data"))
     if names_row is None:
@@ -106,9 +122,9 @@ def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], li
     while end < len(records) and not _starts_notes(records, end, layout):
         end += 1
     decisions = [left_out(records[end:], "a note below the data")] if end < len(records) else []
-    labels = Counter(record.filled()[0].lower() for record in records[:end])
+    labels = Counter(record.label() for record in records[:end][-_HEAD_ROWS:])
     last = end
-    while end > 1 and _TOTAL.fullmatch(label := records[end - 1].filled()[0].lower()) and labels[label] == 1:
+    while end > 1 and _TOTAL.fullmatch(label := records[end - 1].label()) and labels[label] == 1:
         end -= 1
     if end < last:
         decisions.append(left_out(records[end:last], "a summary of the other rows"))
@@ -172,6 +188,8 @@ def _split(
         fit, misfit = _compare(record.cells, kinds)
         if not named and (header or _numbers_are_names(record.cells, kinds, head[at + 1 :])):
             start, named = at + 1, True
+        elif named and misfit == 1 and _has_words(record.cells, kinds):
+            break  # a stray cell in the first row of data
         elif misfit > fit or (misfit and not named and misfit == fit):
             start, named = at + 1, named or len(record.cells) >= len(kinds) - 1
         elif named and set(record.filled()) <= {"-", "–", "—", "/"}:  # units, for columns that have none
@@ -183,6 +201,10 @@ def _split(
     return head[:start], head[start:]
 
 
+def _has_words(cells: Sequence[str], kinds: list[str]) -> bool:
+    return any(kind == "word" == kind_of(cell) for cell, kind in zip(cells, kinds, strict=False))
+
+
 def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Record]) -> bool:
     """Whether a row's numbers are years, positions or wavelengths that name the columns."""
 
@@ -191,9 +213,8 @@ def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Recor
         return [float(c) for c, kind in pairs if kind == "number" and re.fullmatch(r" *-?\d+(\.\d+)? *", c)]
 
     def steady(row: list[float]) -> bool:
-        return len({(a > b) - (a < b) or None for a, b in pairwise(row)} - {None}) == 1 and len(
-            {*row}
-        ) == len(row)
+        steps = np.diff(row)
+        return len(row) > 1 and bool((steps > 0).all() or (steps < 0).all())
 
     def years(row: list[float]) -> bool:
         return bool(row) and all(value.is_integer() and 1800 <= value <= 2100 for value in row)
@@ -211,32 +232,29 @@ def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Recor
         columns = zip(*(row[-len(values) :] for row in others), strict=False)
         if all(any(not value.is_integer() for value in column) for column in columns):
             return True
+        return len(values) >= 5 and not any(map(steady, others))
     return len(values) >= 8 and not any(map(steady, others))
 
 
 def _name_count(record: Record, width: int) -> int:
     """How well a row would serve as the header. Units and names of groups repeat, or leave blanks."""
-    comment = record.cells[0].startswith("# ") and len(record.cells) != width
+    comment = record.is_comment() and len(record.cells) != width
     fits = len(record.cells) >= width - 1 and not comment
     return fits * min(len(set(record.filled())), width)
 
 
-def _names(names_row: Record, above: list[Record], body: list[Record], width: int) -> list[str]:
+def _names(names_row: Record, above: list[Record], width: int) -> list[str]:
     """The header's cells, completed from the row above or below where it was written over two."""
     names = [cell.strip() for cell in names_row.cells]
     if names[0] == "#" and len(names) == width + 1:
         names = names[1:]
     names[0] = names[0].removeprefix("# ")
-    if len(names) == width - 1 and body:
-        ends = [record.cells[-1].strip() for record in body if len(record.cells) == width]
-        if sum(map(bool, ends)) > len(ends) / 2:
-            names.insert(0, "")  # R leaves the row names out of the header
     while len(names) > width and not names[-1]:
         names.pop()
-    names += [""] * (width - len(names))
     repeated = {name for name, count in Counter(names).items() if count > 1}
     for other in above:
-        if abs(other.line - names_row.line) == 1 and len(other.cells) == width and len(other.filled()) > 1:
+        alike = len(other.cells) == len(names) == width and len(other.filled()) > 1
+        if alike and abs(other.line - names_row.line) == 1:
             group = ""
             for at, cell in enumerate(other.cells):
                 group = cell.strip() or group
@@ -248,6 +266,20 @@ def _names(names_row: Record, above: list[Record], body: list[Record], width: in
     return names
 
 
+def _has_row_names(names_row: Record, body: list[Record], n_names: int, width: int) -> bool:
+    """Whether a header is short because R leaves out the row names. Other unnamed values are an error."""
+    full = [record for record in body if len(record.cells) == width]
+    longer = [record for record in full if "".join(record.cells[n_names:]).strip()]
+    if len(longer) <= len(full) / 2:
+        return False
+    if n_names == width - 1 and len({record.cells[0] for record in full}) == len(full):
+        return True
+    raise ValueError(
+        f"Line {longer[0].line} has {width} cells, but the header on line {names_row.line} names {n_names}, "
+        "so the values are shifted. Quote the cells that contain the separator, or give --no-header."
+    )
+
+
 def _is_sparse(record: Record, layout: Layout) -> bool:
     filled, width = record.filled(), len(layout.names)
     if _compare(record.cells, layout.kinds)[0]:
@@ -257,12 +289,12 @@ def _is_sparse(record: Record, layout: Layout) -> bool:
 
 def _starts_notes(records: list[Record], at: int, layout: Layout) -> bool:
     line, cells = records[at]
-    text = records[at].filled()[0]
-    longest = max(len(record.filled()[0]) for record in records[:at])
+    text = records[at].label()
+    longest = max(len(record.label()) for record in records[:at][-_HEAD_ROWS:])
     return (
         len(cells) < len(layout.names)
         or line > records[at - 1].line + 1
         or layout.misfits(cells) > 0
         or len(text) > 2 * longest
-        or (_NOTE.search(text.lower()) is not None and not _NOTE.search(records[at - 1].filled()[0].lower()))
+        or (_NOTE.search(text) is not None and not _NOTE.search(records[at - 1].label()))
     )

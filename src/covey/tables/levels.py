@@ -101,7 +101,9 @@ def in_order(levels: Sequence[str]) -> list[str] | None:
         # "1A" and "2B" are codes: a band is a number with a bound, a range, an ordinal ending or a label.
         found = [band for band in bands if band]
         ranks = (
-            None if any(re.fullmatch(r"[a-z]\d*", band["rest"]) for band in found) else [*map(_start, found)]
+            None
+            if any(re.fullmatch(r"[a-z]\d*|[.:]\d.*", band["rest"]) for band in found)
+            else [*map(_start, found)]
         )
         ranks = ranks if ranks and len(set(ranks)) == len(ranks) else None
     return None if ranks is None else [level for _, level in sorted(zip(ranks, levels, strict=True))]

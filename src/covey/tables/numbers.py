@@ -24,6 +24,7 @@ _NUMBER = (
 )
 _TIMES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9, "万": 1e4, "亿": 1e8, "万亿": 1e12}
 _PLAIN = re.compile(rf"[-+−(]* ?{_CURRENCY}? ?[-(]?([.,]?\d[\d.,'’\s]*?)(?:[eE][-+]?\d+)?\s?[%€$£元]?[-)]?")
+_START = re.compile(rf"[-+( ]*{_CURRENCY}?[-+( .,]*[0-9]")
 AMBIGUOUS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
@@ -42,6 +43,11 @@ def is_number(cell: str) -> bool:
     return len(cell) < 64 and _PLAIN.fullmatch(cell.strip()) is not None
 
 
+def starts_like_number(cell: str) -> bool:
+    """Whether a tidy cell could be a number with a unit after it."""
+    return _START.match(cell) is not None
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of these cells require, or None if they can all be read both ways.
 
@@ -57,9 +63,16 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Cells with ordinary digits, signs and single spaces, and without padding or control characters."""
+    if not cells.str.contains(r"[^ -~]|^ | $|  ").any():
+        return cells
     text = pl.first().str.normalize("NFKC").str.replace_many(["−", "’"], ["-", "'"])
     text = text.str.replace_all(r"[\s\x00-\x1f\u200b\ufeff]+", " ").str.strip_chars()
     return cells.to_frame().select(text).to_series()
+
+
+def are_among(cells: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
+    """Which cells are one of the words for a gap, in any case."""
+    return cells.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, gaps))})$").fill_null(False)
 
 
 def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:

@@ -30,6 +30,8 @@ def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str,
             return "id", "its name says so"
         if hints & {"id", "code", "number"} and "measure" not in hints and distinct >= 0.9 * n and n >= 5:
             return "id", "named like a code, and nearly every value differs"
+        if x.dtype.kind != "f" and values[0] >= 1e15 and "measure" not in hints and distinct >= 0.9 * n:
+            return "id", "too many digits for a measurement"
         if counter and distinct == n and first and "measure" not in hints:
             return "id", "it counts the rows"
         if hints & {"id", "code"}:
@@ -43,27 +45,28 @@ def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str,
     return "numeric", "numbers"
 
 
-def word_role(words: pl.Series, levels: list[str], hints: frozenset[str], first: bool) -> tuple[str, str]:
-    """The role of a column of words whose `levels` are given by falling count, and the reason."""
-    n, distinct = words.count(), len(levels)
+def word_role(
+    words: pl.Series, levels: list[str], distinct: int, hints: frozenset[str], first: bool
+) -> tuple[str, str]:
+    """The role of a column of words and the reason. `levels` has its `distinct` values, or a sample."""
+    n = words.count()
     if distinct < 2:
         return "constant", "the same value in every row" if n else "no values"
-    if 2 < distinct <= 2 * _FEW and in_order(levels):
+    if 2 < distinct <= 2 * _FEW and not "".join(levels).isdecimal() and in_order(levels):
         return "ordinal", "its levels have an order"
     if distinct == 2 and (flag := absent_then_present(levels)):
         return _flag_role((words == flag[1]).sum() / n)
     if "id" in hints and (distinct > _FEW or distinct > n / 2):
         return "id", "its name says so"
-    sample = levels[:: max(1, distinct // 500)]
     # A Chinese character says about as much as three letters, and takes three bytes.
-    long = np.mean([len(level.encode()) for level in sample]) > 45 and " " in "".join(sample).replace(
+    long = np.mean([len(level.encode()) for level in levels]) > 45 and " " in "".join(levels).replace(
         "，", " "
     )
     if ("prose" in hints or long) and distinct > min(n / 2, 2 * _FEW):
         return "text", "free text"
-    uniform = len({len(level) for level in sample}) == 1
+    uniform = len({len(level) for level in levels}) == 1
     if distinct >= 0.9 * n and n > 2:
-        coded = uniform or all(" " not in level and any(map(str.isdigit, level)) for level in sample)
+        coded = uniform or all(" " not in level and any(map(str.isdigit, level)) for level in levels)
         if first or coded or hints & {"code", "number", "label"}:
             return "id", "nearly every value differs"
         return "text", "nearly every value differs"

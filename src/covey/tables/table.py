@@ -68,11 +68,13 @@ class Table:
         return pl.concat(self.cell_batches())
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as floats with NaN for gaps: ordered words as positions from 0, dates as days from 1970."""
-        values = self.frame[name]
+        """A column as floats with NaN for gaps. Ordered words count from 0, and dates in days from 1970."""
+        values = self.frame.get_column(name)
         if values.dtype.is_temporal():
             values = values.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
-        return values.to_physical().cast(pl.Float64).to_numpy()
+        elif isinstance(values.dtype, pl.Enum):
+            values = values.to_physical()
+        return values.cast(pl.Float64).to_numpy()
 
     def words(self, name: str) -> pl.Series:
         """A column as the names of its levels, so that the codes 1, 1.0 and "1" are all "1"."""

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from covey.tables.layout import HEAD_ROWS
 from covey.tables.sheet import check_size
 
 _HELD_BYTES = 32 << 20
@@ -124,8 +123,8 @@ def _cut(stream: IO[str]) -> Iterator[tuple[str, bool]]:
             quotes += lines[-1].count('"')
         return "".join(lines)
 
-    head = "".join(stream.readline(_PIECE // HEAD_ROWS) for _ in range(HEAD_ROWS))
-    piece, size = with_whole_rows(head.removeprefix("\ufeff") + stream.read(_EDGE)), 0
+    head = "".join(stream.readlines(_EDGE) + [stream.readline(_PIECE) for _ in range(20)])
+    piece, size = with_whole_rows(head.removeprefix("\ufeff")), 0
     following = with_whole_rows(stream.read(_PIECE))
     if len(following) <= _EDGE:
         yield piece + following, True

@@ -9,7 +9,7 @@ import polars as pl
 from covey.engine.checks import check_choice
 from covey.engine.decision import Decision
 from covey.tables.body import Body
-from covey.tables.layout import HEAD_ROWS, Record, find_layout, trim_footer
+from covey.tables.layout import Record, find_layout, trim_footer
 from covey.tables.sheet import READING, Sheet, listed, quoted
 
 
@@ -29,7 +29,7 @@ def read_workbook(path: Path, sheet: str | int | None, header: bool | None, deci
         raise ValueError(f"{path.name} is damaged, protected or not a workbook. Save it again.") from error
 
     records = [Record(line, row) for line, row in enumerate(cells.iter_rows(), 1) if any(map(str.strip, row))]
-    layout = find_layout(records[:HEAD_ROWS], header)
+    layout = find_layout(records, header)
     records, footer = trim_footer([record for record in records if record.line >= layout.start], layout)
     body = Body(layout)
     frame, lines = body.columns(records)
