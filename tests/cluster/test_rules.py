@@ -108,6 +108,11 @@ def test_lists_of_mixed_rows_and_a_named_index():
     assert RuleClustering().fit(frame).rules_ == ["x < 6", "x ≥ 6"]
 
 
+def test_an_id_makes_no_rule_but_a_sorted_measure_does():
+    frame = pl.DataFrame({"CustomerID": range(1, 41), "x": range(1, 41)})
+    assert RuleClustering().fit(frame).rules_ == ["x < 21", "x ≥ 21"]
+
+
 def test_neighbouring_floats_are_told_apart():
     x = {"x": [0.1, np.nextafter(0.1, 1), 5.0]}
     assert learn(x, [1, 0, 0]).covers(load_table(x)).tolist() == [True, False, False]

@@ -58,7 +58,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
     n_init, max_iter : int
         The number of runs, of which the best is kept, and the most steps of a run.
     tol : float
-        Stop when no centre moves by more than this share of the typical distance to the nearest centre.
+        Stop when no coordinate moves by more than this share of the typical distance to a nearest centre.
     random_state : int, generator or None
     n_jobs : int, optional
         Threads. The default is every usable CPU.
@@ -86,7 +86,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
         init: Any = "kmeans",
         n_init: int = 1,
         max_iter: int = 300,
-        tol: float = 1e-6,
+        tol: float = 1e-8,
         random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -154,12 +154,9 @@ def _iterate(
     pull, step = _pull(rows, centres, m), 0
     with Progress("Fitting fuzzy c-means", max_iter) as progress:
         for step in range(1, max_iter + 1):
-            moves = pull.sums[:, :-1] / np.maximum(pull.sums[:, -1:], 1e-300)
-            centres = centres + moves
+            before, centres = centres, centres + pull.sums[:, :-1] / np.maximum(pull.sums[:, -1:], 1e-300)
             pull = _pull(rows, centres, m)
-            if (moves * moves).sum(axis=1).max() < tol**2 * pull.totals[_NEAREST] / pull.totals[_WEIGHT]:
-                break
-            if pull.totals[_NEAREST] == 0:  # every row lies on a centre
+            if abs(centres - before).max() <= tol * math.sqrt(pull.totals[_NEAREST] / pull.totals[_WEIGHT]):
                 break
             progress.reach(step)
     return centres, pull, step

@@ -97,7 +97,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         floor = None if self.reg_covar is None else check_number("reg_covar", self.reg_covar, minimum=0)
         interval = check_integer("verbose_interval", self.verbose_interval)
         check_choice("init_params", self.init_params, _STARTS)
-        resume = self.warm_start and hasattr(self, "converged_")
+        resume = self.warm_start and len(getattr(self, "weights_", ())) == k
         rows = as_rows(self, X, sample_weight, reset=not resume)
         require_distinct(rows, k)
         em, rng = EM(rows, self.covariance_type, floor), generator(self.random_state)

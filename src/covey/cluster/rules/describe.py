@@ -62,11 +62,13 @@ class RuleLearner:
 
     def _search(self, members: np.ndarray, training: np.ndarray) -> Limits:
         members = members & training
-        size = np.count_nonzero(members)
+        size = int(np.count_nonzero(members))
 
         def score(limits: Limits) -> float:
             covered = self._cover(limits, training)
-            return 2 * np.count_nonzero(covered & members) / max(np.count_nonzero(covered) + size, 1)
+            return (
+                2 * int(np.count_nonzero(covered & members)) / max(int(np.count_nonzero(covered)) + size, 1)
+            )
 
         def refit(limits: Limits, at: int, f1: float) -> tuple[Limits, float]:
             rows = self._cover(_without(limits, at), training)

@@ -12,7 +12,9 @@ from covey.cluster.rules.tree import rule_clusters
 from covey.distances.columns import Columns, require_finite, tighten
 from covey.distances.estimator import check_columns, record_columns, require_same_width
 from covey.engine.checks import RandomState, check_integer
+from covey.engine.decision import Decision
 from covey.prepare.preparation import fit_preparation
+from covey.tables.names import hints
 from covey.tables.read import load_table
 from covey.tables.table import Table
 
@@ -102,7 +104,8 @@ class RuleClustering(ClusterMixin, BaseEstimator):
     def _prepare(self, table: Table) -> tuple[list[str], np.ndarray]:
         """The columns that rules may test, and the scaled rows by which a split is judged."""
         if all(values.n_unique() == 1 for values in table.frame):
-            self._columns, self.decisions_ = tuple(table.columns.values()), []
+            self._columns = tuple(table.columns.values())
+            self.decisions_: list[Decision] = []
             return [], np.zeros((table.n_rows, 1))
         preparation, self.decisions_ = fit_preparation(table, scale=self.scale)
         self._columns = preparation.columns
@@ -113,10 +116,11 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
 
     def _source(self, X: Any, columns: Columns) -> tuple[Any, list[int]]:
-        """`X` with named columns and no index, and the positions of the columns that hold numbers."""
+        """`X` with named columns and no index, and the positions of the columns that hold quantities."""
         if columns.names and self._names():
             frame = nw.maybe_reset_index(nw.from_native(X, eager_only=True))[columns.names]
-            numeric = [at for at, dtype in enumerate(frame.schema.dtypes()) if dtype.is_numeric()]
+            kinds = enumerate(frame.schema.items())
+            numeric = [at for at, (name, dtype) in kinds if dtype.is_numeric() and "id" not in hints(name)]
             source = frame.to_native()
         else:
             names = self._names() or [f"x{at}" for at in range(columns.shape[1])]

@@ -69,7 +69,7 @@ class RuleSet:
         """The rule that each row meets."""
         labels = np.zeros(table.n_rows, dtype=np.int64)
         for label, rule in enumerate(self.rules[1:], 1):
-            labels += label * rule.covers(table)
+            labels[rule.covers(table)] = label
         return labels
 
 

@@ -32,10 +32,10 @@ class RuleClusters(NamedTuple):
 
 
 class _Target(NamedTuple):
-    """What a tree makes uniform within its leaves: row i stands for ``points[index[i]]``."""
+    """What a tree makes uniform within its leaves: row i stands for ``points[point_of[i]]``."""
 
     points: np.ndarray
-    index: np.ndarray
+    point_of: np.ndarray
 
 
 class _Split(NamedTuple):
@@ -150,7 +150,7 @@ def _children(variable: Variable, at: int, leaf: _Leaf, split: _Split, n_jobs: i
 def _best_splits(
     variables: list[Variable], leaf: _Leaf, target: _Target, n_jobs: int | None
 ) -> list[_Split | None]:
-    whole = _sums(target, leaf.rows, np.zeros(len(target.index), dtype=np.int64), 1)[0]
+    whole = _sums(target, leaf.rows, np.zeros(len(target.point_of), dtype=np.int64), 1)[0]
     mean = whole[1:] / whole[0]
 
     def best(at: int) -> _Split | None:
@@ -165,7 +165,7 @@ def _split_values(variable: Variable, order: np.ndarray, target: _Target, mean: 
     values = variable.values.take(order)
     present = int(np.searchsorted(values, np.nan))
     gain, cut, gaps_left = _best_cut(
-        values, target.index.take(order), present, target.points, mean, np.zeros((2, len(mean)))
+        values, target.point_of.take(order), present, target.points, mean, np.zeros((2, len(mean)))
     )
     if cut == 0:
         return None
@@ -178,7 +178,7 @@ def _split_values(variable: Variable, order: np.ndarray, target: _Target, mean: 
 @summing_kernel
 def _best_cut(
     values: np.ndarray,
-    index: np.ndarray,
+    point_of: np.ndarray,
     present: int,
     points: np.ndarray,
     mean: np.ndarray,
@@ -189,10 +189,10 @@ def _best_cut(
     below, gaps = sums[0], sums[1]
     for i in range(present, n):
         for j in range(p):
-            gaps[j] += points[np.uintp(index[i]), j] - mean[j]
+            gaps[j] += points[np.uintp(point_of[i]), j] - mean[j]
     best, best_cut, gaps_left = -1.0, 0, False
     for cut in range(1, min(present + 1, n)):
-        point, alone = np.uintp(index[cut - 1]), 0.0
+        point, alone = np.uintp(point_of[cut - 1]), 0.0
         for j in range(p):
             below[j] += points[point, j] - mean[j]
             alone += below[j] * below[j]
@@ -233,15 +233,15 @@ def _split_levels(variable: Variable, rows: np.ndarray, target: _Target, mean: n
 def _sums(target: _Target, rows: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """For each group, the number of its rows and then the sum of their points."""
     sums = np.zeros((n_groups, 1 + target.points.shape[1]))
-    _add_up(target.points, target.index, frozen(rows, np.int32), frozen(groups, np.int64), sums)
+    _add_up(target.points, target.point_of, frozen(rows, np.int32), frozen(groups, np.int64), sums)
     return sums
 
 
 @summing_kernel
 def _add_up(
-    points: np.ndarray, index: np.ndarray, rows: np.ndarray, groups: np.ndarray, sums: np.ndarray
+    points: np.ndarray, point_of: np.ndarray, rows: np.ndarray, groups: np.ndarray, sums: np.ndarray
 ) -> None:
     for row in rows:
         sums[groups[row], 0] += 1
         for j in range(points.shape[1]):
-            sums[groups[row], j + 1] += points[index[row], j]
+            sums[groups[row], j + 1] += points[point_of[row], j]

@@ -76,8 +76,8 @@ class Variable:
             levels = sorted(counts["level"][:MAX_LEVELS])
             other = len(levels)
             codes = words.replace_strict(levels, range(other), default=other, return_dtype=pl.Int64)
-            codes = np.where(words.is_null().to_numpy(), other + 1, codes.to_numpy())
-            return cls(name, "category", codes, tuple(levels))
+            values = np.where(words.is_null().to_numpy(), other + 1, codes.to_numpy())
+            return cls(name, "category", values, tuple(levels))
         if isinstance(dtype, pl.Enum):
             return cls(name, "ordered", table.numbers(name), tuple(dtype.categories))
         return cls(name, "date" if table.columns[name].role == "date" else "number", table.numbers(name))
