@@ -18,7 +18,7 @@ from covey.engine.checks import check_choice
 class Column:
     """Numbers, or positions in `levels`, with NaN for a gap.
 
-    `kind` is what the column's type suggests, and `declared` says that the type fixed the order of the levels.
+    `kind` is what the column's type suggests, and `declared` says that the type fixed the levels' order.
     """
 
     name: str | int
@@ -108,7 +108,7 @@ class Columns:
             array = self._frame.to_native().to_numpy()
         if array is not None and array.dtype.kind in "biuf":
             return np.asarray(array, dtype=np.float64)
-        return np.column_stack([column.numbers() for column in self])
+        return side_by_side([column.numbers() for column in self])
 
     def position(self, key: Any) -> int:
         """Where the column with this name or number is."""
@@ -141,6 +141,14 @@ def require_finite(values: np.ndarray) -> None:
     """Refuse values whose squares would overflow. NaN is a gap, and passes."""
     if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > 1e150:
         raise ValueError("The table holds infinity or a value beyond 1e150. Rescale it, or make it NaN.")
+
+
+def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+    """`numpy.column_stack`, a run of rows at a time so that the scattered writes stay in cache."""
+    out = np.empty((len(parts[0]), sum(part[0].size for part in parts)))
+    for at in range(0, len(out), 4096):
+        out[at : at + 4096] = np.column_stack([part[at : at + 4096] for part in parts])
+    return out
 
 
 def take_rows(X: Any, rows: np.ndarray) -> np.ndarray:
@@ -180,7 +188,7 @@ def from_cells(name: str | int, cells: np.ndarray) -> Column:
 
 
 def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> Column:
-    """The column whose `rows` pick from `cells`: flags, numbers, dates, or categories in order of name."""
+    """The column whose `rows` pick from `cells`: flags, numbers, dates, or categories by name."""
     known = [cell for cell in cells if not _is_gap(cell)]
     kinds = set(map(type, known))
     levels = None
@@ -219,9 +227,16 @@ def _from_series(name: str | int, series: Any) -> Column:
     ordered = nw.is_ordered_categorical(series)
     if not (ordered or is_pandas):
         return replace(column.categories(), kind="nominal")
-    levels = series.cat.get_categories().to_list()
+    levels = _declared_levels(series)
     codes = column.codes([level_name(level) for level in levels])
     return Column(name, "ordinal" if ordered else "nominal", codes, levels, declared=True)
+
+
+def _declared_levels(series: Any) -> list[Any]:
+    """All the levels of a categorical type in its own order, used or not."""
+    if series.implementation.is_pyarrow():
+        return series.to_native().combine_chunks().dictionary.to_pylist()
+    return series.to_native().dtype.categories.to_list()
 
 
 def _is_plain(frame: Any) -> bool:
@@ -239,8 +254,8 @@ def _as_array(X: Any) -> np.ndarray:
         array = np.array(X, dtype=object)  # a list of mixed rows keeps its numbers
     if array.ndim != 2 or array.dtype.kind == "c":
         raise ValueError(
-            f"Expected a dense table of real numbers or categories, not a {type(X).__name__} of {array.dtype} "
-            f"with shape {array.shape}. Reshape your data with reshape(-1, 1) if it is one column."
+            f"Expected a dense table of real numbers or categories, not a {type(X).__name__} of "
+            f"{array.dtype} with shape {array.shape}. Reshape your data if it is one column or one row."
         )
     return array
 

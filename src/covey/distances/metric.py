@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey.distances import tiles
-from covey.distances.columns import Columns, require_finite
+from covey.distances.columns import Columns, require_finite, side_by_side
 from covey.distances.precomputed import check_distances
 from covey.distances.variables import Variable
 from covey.engine.checks import check_choice, check_number
@@ -143,7 +143,7 @@ class Metric:
             return self.p <= 1
         return self.name not in ("sqeuclidean", "cosine", "precomputed") and self.p >= 1
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of values in an encoded row."""
         return len(self._source)
@@ -157,9 +157,9 @@ class Metric:
             return check_distances(columns.numbers())
         kept = np.flatnonzero(self.weights)
         if self.variables is not None:
-            values = np.column_stack([self.variables[at].encode(columns[at]) for at in kept.tolist()])
+            values = side_by_side([self.variables[at].encode(columns[at]) for at in kept.tolist()])
         elif len(kept) < len(self.weights):
-            values = np.column_stack([columns[at].numbers() for at in kept.tolist()])
+            values = side_by_side([columns[at].numbers() for at in kept.tolist()])
         else:
             values = columns.numbers()
         require_finite(values)

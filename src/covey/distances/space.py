@@ -110,6 +110,12 @@ class Space:
         to = to or self
         if not isinstance(columns, slice) or columns.step not in (None, 1):
             to, columns = to.take(columns), ALL
+        if to.metric.width != self.metric.width or (
+            self.precomputed and to.ids.max(initial=0) >= to.metric.width
+        ):
+            raise ValueError(
+                "Distances can only be measured to rows of the space that the metric was fitted on."
+            )
         start, stop, _ = columns.indices(to.n)
         ids = self.ids[rows]
         shape = len(ids), max(stop - start, 0)

@@ -56,14 +56,10 @@ class Variable:
             column = column.categories()
             return cls(kind, column.level_names(), shares=None if groups is None else _shares(column, groups))
         if kind == "asymmetric":
-            if len(column.levels or []) > 2:
-                raise ValueError(
-                    f"Column {column.name!r} has over two levels: make it nominal, not asymmetric."
-                )
+            if column.levels is not None:
+                return cls(kind, _absent_first(column))
             seen = np.unique(column.values[~np.isnan(column.values)])
-            return cls(
-                kind, column.level_names(), absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0
-            )
+            return cls(kind, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
         levels = _order(column) if kind == "ordinal" else None
         values = column.numbers() if levels is None else column.codes(levels)
         if np.isinf(values).any():
@@ -99,6 +95,16 @@ def _order(column: Column) -> list[str] | None:
         return sorted(names, key=float)
     except ValueError:
         return in_order(names) or names
+
+
+def _absent_first(column: Column) -> list[str]:
+    """An asymmetric column's two levels. Unless they are words for no and yes, the second means present."""
+    from covey.tables.levels import absent_then_present  # loads Polars
+
+    names = column.level_names() or []
+    if len(names) > 2:
+        raise ValueError(f"Column {column.name!r} has more than two levels: make it nominal, not asymmetric.")
+    return names if column.declared else absent_then_present(names) or names
 
 
 def _groups(labels: Any, n_rows: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.cluster.base import too_few_distinct
-from covey.cluster.kmedoids.swaps import ROUNDING, Swaps
+from covey.cluster.kmedoids.swaps import ROUNDING, STRIP, Swaps
 from covey.distances.space import Space
 from covey.engine.checks import RandomState, check_choice, check_integer, generator
 from covey.engine.memory import budget
@@ -112,18 +112,18 @@ def _build(swaps: Swaps, k: int) -> None:
         free[swaps.medoids[:slot]] = False
         if not free.any():
             raise too_few_distinct(k, slot, n)
-        swaps.price(range(0, n, swaps.strip), adding=True)
+        swaps.price(range(0, n, STRIP), adding=True)
         lowest = prices[free].min()
         swaps.place(slot, np.flatnonzero(free & (prices <= lowest + ROUNDING * abs(lowest)))[-1])
     swaps.forget_prices()
 
 
 def _pam(swaps: Swaps, limit: float) -> int:
-    """Make the best of all swaps until none helps (Kaufman and Rousseeuw, 1990). R takes the first if tied."""
+    """Make the best of all swaps until none helps (Kaufman and Rousseeuw, 1990). Ties go as in R."""
     n_iter = 0
     while n_iter < limit:
         n_iter += 1
-        swaps.price(range(0, swaps.space.n, swaps.strip))
+        swaps.price(range(0, swaps.space.n, STRIP))
         costs = swaps.prices[:-1].min(axis=0) + swaps.prices[-1]
         good_enough = costs.min() + ROUNDING * swaps.cost
         row = int(np.argmax(costs <= good_enough))
@@ -138,10 +138,10 @@ def _fasterpam(swaps: Swaps, limit: float, rng: np.random.Generator) -> int:
 
     Candidates are priced a batch at a time, and each medoid's best replacement is then tried in turn.
     """
-    n, strip = swaps.space.n, swaps.strip
-    starts = rng.permutation(np.arange(0, n, strip))
+    n = swaps.space.n
+    starts = rng.permutation(np.arange(0, n, STRIP))
     batches = np.array_split(starts, min(-(-n // _BATCH), _MOST_BATCHES))
-    candidates = [np.concatenate([np.arange(at, min(at + strip, n)) for at in batch]) for batch in batches]
+    candidates = [np.concatenate([np.arange(at, min(at + STRIP, n)) for at in batch]) for batch in batches]
     step = idle = 0
     with Progress("FasterPAM", len(batches)) as progress:
         while idle < len(batches) and step < limit * len(batches):

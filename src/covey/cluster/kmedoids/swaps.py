@@ -17,6 +17,7 @@ from covey.engine.strips import aligned
 from covey.engine.threads import map_tasks
 
 ROUNDING = 1e-12  # a change in cost below this share of it is a tie
+STRIP = 128  # candidates that one task prices
 
 _BLOCK = 1 << 17  # distances computed at a time, to be read again from cache
 _SMALL_MATRIX = 1500  # rows
@@ -44,7 +45,6 @@ class Swaps:
             require(24 * k * n, f"k-medoids with {k:,} clusters of {n:,} rows", "Use method='clara'")
         self.space, self.k, self.n_jobs = space, k, n_jobs
         self.matrix = _matrix_if_it_pays(space, n_jobs)
-        self.strip = 128 if self.matrix is None else 512  # candidates priced together
         self.medoids = np.full(k, -1)
         self.closest = Closest(np.zeros(n, np.int64), np.full(n, np.inf), np.full(n, np.inf))
         self.prices = np.zeros((k + 1, n))
@@ -88,7 +88,7 @@ class Swaps:
         if 3 * len(rows) > 2 * len(near) or not magnitude < 30 * self.cost:
             rows, terms, magnitude = self._rows, terms[1:], self.cost
         self._priced[starts[0]] = now, magnitude
-        worth_threads = len(rows) * len(starts) * self.strip > 4 * _BLOCK
+        worth_threads = len(rows) * len(starts) * STRIP > 4 * _BLOCK
         n_jobs = self.n_jobs if worth_threads else 1
         map_tasks(lambda start: self._price_strip(start, rows, terms), starts, n_jobs, "Pricing swaps")
 
@@ -97,10 +97,10 @@ class Swaps:
         self._priced.clear()
 
     def _price_strip(self, start: int, rows: np.ndarray, terms: list[tuple[Closest, float]]) -> None:
-        columns = slice(start, min(start + self.strip, self.space.n))
+        columns = slice(start, min(start + STRIP, self.space.n))
         if rows is self._rows:
             self.prices[:, columns] = 0
-        step = _BLOCK // self.strip if self.matrix is None else self.space.n
+        step = _BLOCK // STRIP if self.matrix is None else self.space.n
         buffer = aligned(_BLOCK) if self.matrix is None else None
         for at in range(0, len(rows), step):
             part = rows[at : at + step]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Columns, level_name, require_finite, tighten
+from covey.distances.columns import Columns, level_name, require_finite, side_by_side, tighten
 from covey.engine.jit import frozen
 
 Levels = dict[int, dict[str, Any]]
@@ -37,13 +37,13 @@ class Layout:
     def encode(self, X: Any) -> np.ndarray:
         """Numbers and then codes. An unseen level matches none."""
         columns = X if isinstance(X, Columns) else Columns(X, self.names)
-        turned = np.empty(columns.shape[::-1])
-        for to, at in enumerate(self.order):
-            turned[to] = (
-                columns[at].codes(list(self.levels[at])) if at in self.levels else columns[at].numbers()
-            )
-        require_finite(turned)
-        return frozen(turned.T)
+        parts = [
+            columns[at].codes(list(self.levels[at])) if at in self.levels else columns[at].numbers()
+            for at in self.order
+        ]
+        rows = side_by_side(parts)
+        require_finite(rows)
+        return frozen(rows)
 
     def decode(self, points: np.ndarray) -> np.ndarray:
         """Prototypes with the table's own columns and levels."""

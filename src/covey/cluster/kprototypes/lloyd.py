@@ -34,7 +34,7 @@ class Problem:
     def centre(self, tallies: np.ndarray) -> np.ndarray:
         """The prototypes of clusters with these tallies. Of tied levels the first is the mode."""
         points = np.empty((len(tallies), len(self.typical)))
-        _centre(frozen(tallies), self.slots, self.typical, len(self.penalties), points)
+        _centre(tallies, self.slots, self.typical, len(self.penalties), points)
         return points
 
 
@@ -55,7 +55,7 @@ def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> So
             if not tallies[:, 0].all():
                 dearest = dearest_rows(rows, points, problem, 1)
                 if not len(dearest):
-                    raise too_few_distinct(len(points), np.count_nonzero(tallies[:, 0]), rows.n_rows)
+                    raise too_few_distinct(len(points), int(np.count_nonzero(tallies[:, 0])), rows.n_rows)
                 points = points.copy()
                 points[tallies[:, 0].argmin()] = problem.fill_gaps(dearest[0, :-1])
                 continue

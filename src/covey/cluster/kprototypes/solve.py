@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covey.cluster.base import require_distinct
 from covey.cluster.kprototypes.lloyd import Problem, Solution, dearest_rows, lloyd, tally
 from covey.cluster.kprototypes.prototypes import Prototypes, join, label, measure
 from covey.engine.checks import RandomState, check_integer, check_number, generator
@@ -17,8 +18,8 @@ from covey.engine.rows import Block, LocalRows, Rows
 
 _SAMPLE_ROWS = 4096
 _ROUNDING = 1e-10  # costs this close are tied
-_RIVALS = 3  # starts that are finished on all the rows, if their costs on the sample are close
-_CLOSE = 0.01
+# Starts whose costs on the sample are close to the lowest race for a few passes over all the rows.
+_RIVALS, _CLOSE, _HEAT = 3, 0.01, 10
 
 
 class PrototypeFit(NamedTuple):
@@ -69,6 +70,8 @@ def fit_rows(
     if weights.shape != (len(n_levels),):
         raise ValueError(f"weights must have one number for each of the {len(n_levels)} categories.")
     n_init, max_iter = check_integer("n_init", n_init), check_integer("max_iter", max_iter)
+    if k > rows.n_rows:
+        require_distinct(rows, k)
     size = max(_SAMPLE_ROWS, 64 * k)
     whole = rows.n_rows <= 2 * size
     sample = _local(rows.reduce(_weighted_rows, merge=_stack) if whole else _draw(rows, size, rng))
@@ -98,20 +101,23 @@ def _search(
 ) -> Solution:
     """The best of `n_init` starts on the `sample`, which may be the `whole` table, finished on all `rows`."""
     if not whole:  # a sample misses small groups far away, so add the rows that a first guess serves worst
-        dearest = dearest_rows(rows, _seed(sample, problem, k, rng), problem, sample.n_rows // 16)
+        dearest = dearest_rows(rows, _seed(sample, problem, k, 1, rng)[0], problem, sample.n_rows // 16)
         sample = _local(_stack(np.column_stack([sample.X, sample.weight]), dearest))
-    starts = []
-    for _ in range(n_init):
-        points = _seed(sample, problem, k, rng)
-        starts.append(
-            lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0, 0)
-        )
-    finished = []
-    for rival in _best(starts, 1 if whole else _RIVALS):
-        spent = rival.n_iter if whole else 0
-        ended = lloyd(rows, problem, _by_first_row(sample, problem, rival.points, k), max_iter - spent)
-        finished.append(ended._replace(n_iter=ended.n_iter + spent))
-    return _best(finished, 1)[0]
+    at_once = max(1, _SAMPLE_ROWS // sample.n_rows)  # on few rows, NumPy's calls cost more than its work
+    starts = [
+        lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0, 0)
+        for done in range(0, n_init, at_once)
+        for points in _seed(sample, problem, k, min(n_init - done, at_once), rng)
+    ]
+    rivals = [
+        Solution(_by_first_row(sample, problem, start.points, k), start.cost, start.n_iter if whole else 0)
+        for start in _best(starts, 1 if whole else _RIVALS)
+    ]
+    if len(rivals) > 1:
+        rivals = [lloyd(rows, problem, rival.points, min(_HEAT, max_iter)) for rival in rivals]
+    points, _, spent = _best(rivals, 1)[0]
+    points, cost, n_iter = lloyd(rows, problem, points, max_iter - spent)
+    return Solution(points, cost, spent + n_iter)
 
 
 def _stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -185,20 +191,21 @@ def _moments(block: Block, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     return tally(block, problem.typical[None], problem)[0][0], np.einsum("i,ij->j", block.weight, squares)
 
 
-def _seed(sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++ under this cost: `k` rows, or fewer if they leave nothing to pay."""
-    points: list[np.ndarray] = []
-    costs, mass = np.full(sample.n_rows, np.inf), np.cumsum(sample.weight)
-    while len(points) < k and mass[-1] > 0:
-        marks = (1 - rng.random(2 + int(np.log(k)) if points else 1)) * mass[-1]
-        trials = problem.fill_gaps(sample.X[np.searchsorted(mass, marks)])
-        after = np.minimum(measure(sample.X, trials, problem.penalties, every=True), costs)
-        totals = np.einsum("ti,i->t", after, sample.weight)
-        best = np.argmax(totals <= totals.min() * (1 + _ROUNDING))
-        points.append(trials[best])
-        costs = after[best]
-        mass = np.cumsum(sample.weight * costs)
-    return np.array(points)
+def _seed(sample: LocalRows, problem: Problem, k: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` starts at once by greedy k-means++: `k` rows each, or fewer if they leave nothing to pay."""
+    starts, chosen = np.arange(count), []
+    costs, masses = np.full((count, sample.n_rows), np.inf), np.tile(sample.weight.cumsum(), (count, 1))
+    while len(chosen) < k and masses[:, -1].all():
+        marks = (1 - rng.random((count, 2 + int(np.log(k)) if chosen else 1))) * masses[:, -1:]
+        trials = problem.fill_gaps(sample.X[np.array([*map(np.searchsorted, masses, marks)])])
+        after = measure(sample.X, trials.reshape(-1, sample.n_columns), problem.penalties, every=True)
+        after = np.minimum(after.reshape(*marks.shape, -1), costs[:, None])
+        totals = np.einsum("sti,i->st", after, sample.weight)
+        best = (totals <= totals.min(axis=1, keepdims=True) * (1 + _ROUNDING)).argmax(axis=1)
+        chosen.append(trials[starts, best])
+        costs = after[starts, best]
+        masses = (sample.weight * costs).cumsum(axis=1)
+    return np.stack(chosen, axis=1)
 
 
 def _best(solutions: list[Solution], count: int) -> list[Solution]:
