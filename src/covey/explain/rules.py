@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from covey.cluster.rules.describe import RuleLearner
 from covey.tables.table import Table
 
 _FOLDS = 5
 _MAX_RULES = 100
+_FEW_GAPS = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ def learn_rules(
     rules: list[ScoredRule | None] = [None] * (len(sizes) - 1)
     if not columns:
         return rules
-    learner = RuleLearner(sample, columns)
+    # A few gaps would put "or missing" in every rule, so those rows are only judged, never learned from.
+    taught = ~sample.frame[columns].select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
+    taught |= taught.mean() < 1 - _FEW_GAPS
+    learner, untaught = RuleLearner(sample.take(taught), columns), sample.take(~taught)
     folds = np.empty(len(codes), dtype=np.intp)
     folds[np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))] = (
         np.arange(len(codes)) % _FOLDS
@@ -44,8 +49,10 @@ def learn_rules(
     weights = sizes[codes + 1] / np.bincount(codes + 1)[codes + 1]
     for cluster in np.argsort(-sizes[1:], kind="stable")[:_MAX_RULES]:
         members = codes == cluster
-        if rule := learner.learn(members):
-            picked = learner.cross_validate(members, folds)
+        if rule := learner.learn(members[taught]):
+            picked = np.empty(len(codes), dtype=bool)
+            picked[taught] = learner.cross_validate(members[taught], folds[taught])
+            picked[~taught] = rule.covers(untaught)
             found = weights[picked & members].sum()
             rules[cluster] = ScoredRule(
                 rule.text,

@@ -67,9 +67,9 @@ class Contrasts:
         self.strengths = np.where(self.middling, narrowness, leaning).clip(0, 1)
         self.importance = _share_between(counts, means, variances)
         self.levels = np.zeros(self.strengths.shape, dtype=np.intp)
-        numeric = [j for j, summary in enumerate(self.summaries) if isinstance(summary, Numbers)]
+        numeric = {j: s.values for j, s in enumerate(self.summaries) if isinstance(s, Numbers)}
         if numeric:
-            self._heed_values(numeric, np.stack([self.summaries[j].values for j in numeric], axis=-1))
+            self._heed_values(list(numeric), np.stack(list(numeric.values()), axis=-1))
         for j, summary in enumerate(self.summaries):
             if isinstance(summary, Levels) and not self.ordered[j]:
                 self._compare_levels(j, summary)

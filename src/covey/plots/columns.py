@@ -1,10 +1,13 @@
 """Figures of the columns, cluster by cluster."""
 
+import re
+
 import numpy as np
 
-from covey.engine.wording import percent
+from covey.engine.wording import percent, shorten, text_width
 from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Levels, Numbers
+from covey.explain.traits import NOTABLE
 from covey.plots import theme
 from covey.plots.clustering import Key
 from covey.plots.theme import Spec, listed, literal
@@ -14,6 +17,9 @@ UNUSED_MARK = "†"
 LOW_TO_HIGH = ("#a99bd0", "#dad4ec", "#fafafa", "#f3dcc0", "#dca66e")
 _LEVELS_IN_HEAT_MAP = 3
 _LEVELS_IN_FIGURE = 5
+_LABEL_FONT = {"size": 11, "color": theme.INK}
+_LINE = 20
+_WORD_BREAK = re.compile(r"[ _]|(?<=[a-z])(?=[A-Z])")
 _MILLISECONDS_A_DAY = 86_400_000
 
 
@@ -42,10 +48,11 @@ def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
     )
     return theme.figure(
         [bars],
-        30 + 26 * len(columns),
-        xaxis=theme.axis(range=[0, 1.12], visible=False),
-        yaxis=theme.rows_axis([_label(profiles, name) for name in columns], tickfont={"color": theme.INK}),
-        bargap=0.45,
+        40 + 31 * len(columns),
+        xaxis=theme.axis(range=[0, 1], visible=False),
+        yaxis=theme.rows_axis([_label(profiles, name) for name in columns], tickfont=_LABEL_FONT),
+        bargap=0.5,
+        margin={"l": 8, "r": 44, "t": 32, "b": 8},
     )
 
 
@@ -78,9 +85,9 @@ def heat_figure(profiles: Profiles, columns: list[str]) -> Spec:
     heads = [theme.badge(tag, cluster, cluster, 1, **above, **tight) for cluster, tag in enumerate(key.tags)]
     return theme.figure(
         [tiles],
-        40 + 28 * len(labels),
+        40 + 31 * len(labels),
         xaxis=theme.axis(visible=False, fixedrange=True),
-        yaxis=theme.rows_axis(labels, tickfont={"color": theme.INK}),
+        yaxis=theme.rows_axis(labels, tickfont=_LABEL_FONT),
         annotations=[*heads, theme.note("All", len(key.tags), 1, **above)],
         margin={"l": 8, "r": 4, "t": 32, "b": 8},
     )
@@ -106,7 +113,15 @@ def column_figure(profiles: Profiles, name: str) -> Spec:
 
 
 def _label(profiles: Profiles, name: str, level: str | None = None) -> str:
-    label = literal(name, 30) if level is None else f"{literal(name, 16)}: {literal(level, 16)}"
+    """At most two short lines, so that a figure keeps room for its data on a phone."""
+    parts = [name] if level is None else [f"{shorten(name, _LINE - 1)}:", level]
+    if text_width(whole := shorten(" ".join(parts), 2 * _LINE)) <= _LINE:
+        parts = [whole]
+    elif level is None:
+        fitting = len(shorten(whole, _LINE)) - 1
+        breaks = [found.end() for found in _WORD_BREAK.finditer(whole, fitting // 3, fitting + 1)]
+        parts = [whole[: (at := max(breaks, default=fitting))], whole[at:]]
+    label = "<br>".join(literal(part, _LINE + 2) for part in parts)
     return label if name in profiles.used else f"{label} {UNUSED_MARK}"
 
 
@@ -121,7 +136,8 @@ def _heat_rows(profiles: Profiles, name: str) -> list[tuple[str | None, np.ndarr
         return [(None, np.append(2.4 * (profiles.positions[name] - 0.5), 0).clip(-1, 1), texts)]
     assert isinstance(summary, Levels)
     excess = summary.shares - summary.shares[WHOLE]
-    telling = np.argsort(-(summary.present @ excess**2), kind="stable")[:_LEVELS_IN_HEAT_MAP]
+    ranked = np.argsort(-(summary.present @ excess**2), kind="stable")[:_LEVELS_IN_HEAT_MAP]
+    telling = [*ranked[:1], *(level for level in ranked[1:] if np.abs(excess[:, level]).max() > NOTABLE)]
     return [
         (
             summary.levels[level],
@@ -165,7 +181,8 @@ def _bars(summary: Levels, shown: list[int], at: int, group: int, title: str) ->
         width=0.65,
         marker={"color": theme.colour(group)},
         text=[text if share else "" for text, share in zip(texts, shares, strict=True)],
-        textfont={"size": 10},
+        textfont={"size": 11},
+        insidetextfont={"color": theme.ink_on(group)},
         insidetextanchor="middle",
         textangle=0,
         cliponaxis=False,

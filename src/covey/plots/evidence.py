@@ -86,20 +86,19 @@ def stability_figure(jaccard: np.ndarray, key: Key) -> Spec:
 
 
 def silhouette_figure(widths: np.ndarray, labels: np.ndarray, key: Key) -> Spec:
-    """Each cluster's silhouette widths, from its best row down to its worst."""
+    """Each cluster's silhouette widths, from its best row down to its worst, in bands of equal height."""
     measured = np.isfinite(widths) & (labels >= 0)
-    traces, middles, top = [], [], 0.0
-    gap = max(measured.sum(), 1) / max(25, 2 * len(key.tags))
+    traces = []
     for cluster, title in enumerate(key.titles):
         own = np.sort(widths[measured & (labels == cluster)])[::-1]
-        edges = np.linspace(0, len(own), min(len(own), _STEPS) + 1)
-        steps = own[np.linspace(0, len(own) - 1, len(edges) - 1).round().astype(int)]
-        x, y = np.pad(np.repeat(steps, 2), 1), top + np.repeat(edges, 2)
+        steps = own[np.linspace(0, len(own) - 1, min(len(own), _STEPS)).round().astype(int)]
+        x, y = (
+            np.pad(np.repeat(steps, 2), 1),
+            cluster + np.repeat(np.linspace(-0.42, 0.42, len(steps) + 1), 2),
+        )
         hover = f"{title}<br>Mean silhouette {own.mean():.2f}" if len(own) else title
         look = {"fill": "toself", "fillcolor": theme.colour(cluster), "mode": "lines", "line": {"width": 0}}
         traces.append(theme.trace("scatter", hover, x=listed(x), y=listed(y), text=hover, name=title, **look))
-        middles.append(top + len(own) / 2)
-        top += len(own) + gap
     mean = float(widths[measured].mean()) if measured.any() else 0.0
     lowest = float(widths[measured].min(initial=0))
     return theme.figure(
@@ -108,7 +107,7 @@ def silhouette_figure(widths: np.ndarray, labels: np.ndarray, key: Key) -> Spec:
         xaxis=theme.axis(
             "Silhouette width", range=[lowest - 0.03, 1.02], zeroline=True, zerolinecolor=theme.FAINT
         ),
-        yaxis=theme.labelled_axis(key.tags, tickvals=listed(middles), range=[top - gap / 2, -gap / 2]),
+        yaxis=theme.rows_axis(key.tags),
         shapes=[theme.upright(mean)],
         annotations=[theme.note(f"mean {mean:.2f}", mean, 1, yref="y domain", yanchor="bottom")],
     )

@@ -5,6 +5,7 @@ Figures are built as plain dicts, because Plotly's classes take longer to import
 
 import html
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ Spec = dict[str, Any]
 
 INK, MUTED, FAINT, GRID, NOISE = "#1c2430", "#5b6573", "#b9c0ca", "#e9ecf0", "#9aa1ab"
 FONT = (
-    'system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, '
+    '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Helvetica Neue", Arial, '
     '"PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif'
 )
 MAX_CLUSTERS = 60  # figures with a row or a trace for each cluster show no more than this many
@@ -26,6 +27,7 @@ _TINTS = (0, -0.35, 0.35, -0.18, 0.18, -0.5)
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "pentagon")
 
 
+@cache
 def colour(cluster: int) -> str:
     """A cluster's colour in every output. After ten clusters the hues return, darker or lighter.
 
@@ -85,7 +87,7 @@ def axis(title: str = "", **settings: Any) -> Spec:
 
 def labelled_axis(labels: list[str], **settings: Any) -> Spec:
     """An axis with `labels` at 0, 1, ... Positions, unlike Plotly's categories, never merge equal labels."""
-    ticks = {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": labels}
+    ticks = {"ticks": "", "tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": labels}
     return axis(showgrid=False, fixedrange=True, ticklabelstandoff=6) | ticks | settings
 
 
@@ -119,7 +121,7 @@ def upright(x: Any, **line: Any) -> Spec:
     return ends | {"line": {"color": MUTED, "width": 1, "dash": "dot"} | line}
 
 
-def trace(kind: str, hover: str | list[str] | None = None, **settings: Any) -> Spec:
+def trace(kind: str, hover: str | list[str] | None = None, /, **settings: Any) -> Spec:
     """A trace whose `hover` is ready-made text, so that no template is ever filled with users' words."""
     pointing = {"hoverinfo": "skip"} if hover is None else {"hoverinfo": "text", "hovertext": hover}
     return {"type": kind, "showlegend": False} | pointing | settings

@@ -54,6 +54,8 @@ def make_cards(
     shown = profiles[:MAX_CLUSTERS]
     rows = np.array([profile.typical_row for profile in shown], dtype=np.intp)
     typical, names = table.take(rows), row_names(table, rows)
+    if (ids := table.row_ids) is not None:  # a bare number would not look like a name
+        names = [f"{ids.name} {name}" if name.isdigit() else name for name in names]
     cards = []
     for at, profile in enumerate(shown):
         traits = [t for rank, t in enumerate(profile.traits) if t.strength >= NOTABLE or rank < 2]
@@ -62,8 +64,8 @@ def make_cards(
         cards.append(
             Card(
                 profile,
-                [_line(profiles, trait) for trait in traits],
-                [_line(profiles, trait) for trait in asides],
+                [_line(profiles, at, trait) for trait in traits],
+                [_line(profiles, at, trait) for trait in asides],
                 shorten(names[at], 40),
                 {trait.column: _cell(typical, profiles, trait.column, at) for trait in traits},
                 grades if len(profiles) > 1 else [],
@@ -72,15 +74,18 @@ def make_cards(
     return cards
 
 
-def _line(profiles: Profiles, trait: Trait) -> Line:
+def _line(profiles: Profiles, cluster: int, trait: Trait) -> Line:
     summary, label = profiles.summaries[trait.column], shorten(trait.column, 60)
     if isinstance(summary, Numbers):
-        return Line(label, trait.value, summary.text(summary.medians[WHOLE]), 0.5, trait.rank)
+        value, usual = map(summary.text, summary.medians[[cluster, WHOLE]])
+        if value == usual and trait.kind != "middle":  # as where most rows are zero
+            label, (value, usual) = f"{label} (mean)", map(summary.text, summary.means[[cluster, WHOLE]])
+        return Line(label, value, usual, 0.5, trait.rank)
     if trait.kind != "level":
         return Line(label, shorten(trait.value, 20), shorten(summary[WHOLE].mode or "", 20), 0.5, trait.rank)
-    usual = summary[WHOLE].shares[trait.value]
+    share = summary[WHOLE].shares[trait.value]
     return Line(
-        f"{label}: {shorten(trait.value, 40)}", percent(trait.rank), percent(usual), usual, trait.rank
+        f"{label}: {shorten(trait.value, 40)}", percent(trait.rank), percent(share), share, trait.rank
     )
 
 

@@ -2,12 +2,11 @@
 (async () => {
   const mouse = matchMedia("(pointer: fine)").matches;
   const figures = [...document.querySelectorAll(".figure")];
-  const widthOf = (figure) => Math.floor(figure.clientWidth) || 320;
 
   function draw(figure) {
+    const size = { width: figure.clientWidth || 320, height: figure.clientHeight || parseInt(figure.style.height) };
     if (figure.layout) {
-      const width = widthOf(figure);
-      if (figure.layout.width !== width) Plotly.relayout(figure, { width });
+      if (figure.layout.width !== size.width) Plotly.relayout(figure, size);
       return;
     }
     const { data, layout } = JSON.parse(figure.firstElementChild.textContent);
@@ -15,7 +14,7 @@
     Plotly.newPlot(
       figure,
       data,
-      { ...layout, width: widthOf(figure), showlegend: false, dragmode: zooms && "zoom" },
+      { ...layout, ...size, showlegend: false, dragmode: zooms && "zoom" },
       { displayModeBar: zooms && "hover", modeBarButtons: [["resetScale2d", "toImage"]], displaylogo: false },
     );
   }
