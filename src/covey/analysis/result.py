@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from covey.engine.decision import Decision
     from covey.explain.known import KnownComparison
     from covey.explain.profiles import Profiles
-    from covey.selection.choose import KChoice
+    from covey.selection.results import KChoice
     from covey.tables.table import Table
 
 
@@ -47,7 +48,7 @@ class Evidence:
     simulated: np.ndarray
     threshold: float
     sweep: KChoice | None  # the classic indices and their vote over k, where several k were tried
-    tree: np.ndarray | None  # a SciPy linkage matrix over those rows, if the method is hierarchical
+    tree: np.ndarray  # a SciPy linkage matrix over those rows: the method's own, or else a standard one
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Result:
     """The chosen clusters, numbered by falling size, with one entry per input row in each row array."""
 
     table: Table
+    source: Path | None  # the file that it came from
     used: list[str]  # the columns that were clustered on
     labels: np.ndarray  # -1 is noise, or a removed outlier
     confidence: np.ndarray  # from 0 (on a boundary) to 1

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from typing import Any
 
 from covey.engine.checks import check_choice
 
@@ -66,3 +67,17 @@ def hints(name: str) -> frozenset[str]:
     """
     key = "index" if name == "#" else name_key(name)
     return frozenset(hint for hint, pattern in _PATTERNS.items() if pattern.search(key))
+
+
+def split_names(names: Any, columns: Collection[str]) -> Any:
+    """Column names, with "a,b" taken as two unless a column is really called that."""
+    if names is None:
+        return None
+    names = [names] if isinstance(names, str) else names
+    return [
+        part
+        for name in names
+        for part in (
+            [name] if not isinstance(name, str) or name in columns else map(str.strip, name.split(","))
+        )
+    ]

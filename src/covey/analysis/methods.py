@@ -1,0 +1,259 @@
+"""Each clustering method as an analysis uses it: rows and k in, labels and a way to label more rows out."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.analysis import labellers
+from covey.analysis.job import Job, measured
+from covey.analysis.labellers import Labeller
+from covey.cluster.dbscan import DBSCAN
+from covey.cluster.fuzzy import FuzzyCMeans
+from covey.cluster.genie import genie_cuts, lumbermark_cuts
+from covey.cluster.graph import GraphClustering
+from covey.cluster.hdbscan import HDBSCAN, hdbscan_labels
+from covey.cluster.hierarchical import cut_tree
+from covey.cluster.kmeans import KMeans
+from covey.cluster.kmedoids import kmedoids
+from covey.cluster.kprototypes import kprototypes
+from covey.cluster.lvq import LVQ
+from covey.cluster.mixture import fit_mixture
+from covey.cluster.overlapping import OverlappingKMeans
+from covey.cluster.rules.tree import rule_clusters
+from covey.distances.metric import Metric
+from covey.distances.neighbours import nearest_neighbours
+from covey.distances.space import Space
+from covey.engine.checks import check_choice, check_integer, check_number
+
+_SMOOTHING = 6  # Lumbermark's five neighbours, and the row itself
+_ROWS_PER_PARAMETER = 10  # with fewer, simpler covariances compete with full ones on BIC
+
+
+class Fit(NamedTuple):
+    """A method's labels for a job's rows. Without a `labeller`, the rows themselves will serve as one."""
+
+    labels: np.ndarray
+    labeller: Labeller | None = None
+    tree: np.ndarray | None = None
+    settings: str = ""  # what the method chose for itself
+
+
+@dataclass(frozen=True)
+class Method:
+    """`fit(job, k)` ignores k unless the method `takes_k`. `parameters` are those that a user may set."""
+
+    title: str
+    fit: Callable[[Job, int], Fit]
+    parameters: tuple[str, ...] = ()
+    takes_k: bool = True
+    takes_metric: bool = False
+
+
+def by_means(centres: np.ndarray, labels: np.ndarray | None = None) -> Labeller:
+    labels = np.arange(len(centres)) if labels is None else labels
+    return labellers.ByCentre(Metric.fit(centres), centres, labels)
+
+
+def _kmeans(job: Job, k: int) -> Fit:
+    model = job.shared(("kmeans", k), lambda: KMeans(k, random_state=job.seed, **job.params).fit(job.matrix))
+    return Fit(model.labels_, by_means(model.cluster_centers_))
+
+
+def _kmedoids(job: Job, k: int, method: str = "auto") -> Fit:
+    found = kmedoids(job.space, k, random_state=job.seed, **{"method": method, **job.params})
+    points = labellers.stored_points(job.space.take(found.medoids))
+    return Fit(found.labels, labellers.ByCentre(job.space.metric, points, np.arange(k)))
+
+
+def _kprototypes(job: Job, k: int) -> Fit:
+    prepared, params = job.prepared, {"n_init": 4, **job.params}
+    numbers, weights = labellers.weighted_numbers(prepared), prepared.weights[prepared.n_numeric :]
+    found = kprototypes(numbers, prepared.codes, k, random_state=job.seed, weights=weights, **params)
+    return Fit(
+        found.labels, labellers.ByPrototype(found.prototypes), settings=f"gamma={found.prototypes.gamma:.3g}"
+    )
+
+
+def _mixture(job: Job, k: int) -> Fit:
+    points, params = job.viewed, {"reg_covar": job.least_variance, **job.params}
+    d = points.shape[1]
+    ample = job.n >= _ROWS_PER_PARAMETER * k * d * (d + 3) / 2
+    kinds = (
+        [params.pop("covariance_type")]
+        if "covariance_type" in params
+        else ["full", "tied", "diag"][: 1 if ample else 3]
+    )
+    start = _kmeans(replace(job, params={}) if job.params else job, k).labels
+    models = [fit_mixture(points, start, kind, **params).model for kind in kinds]
+    best = min(models, key=lambda model: model.scores(points).bic)
+    return Fit(
+        best.predict(points),
+        labellers.ByMixture(best, job.lens),
+        settings=f"covariance_type={best.covariance_type}",
+    )
+
+
+def _fuzzy(job: Job, k: int) -> Fit:
+    model = FuzzyCMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
+    return Fit(model.labels_, labellers.ByFuzzyCentre(model.model_))
+
+
+def _overlapping(job: Job, k: int) -> Fit:
+    model = OverlappingKMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
+    return Fit(model.labels_, labellers.ByOverlap(model.model_))
+
+
+def _lvq(job: Job, k: int) -> Fit:
+    if job.known is None:
+        raise ValueError("LVQ learns from rows whose class is known: name that column with --known.")
+    taught = job.known >= 0
+    model = LVQ(random_state=job.seed, **job.params).fit(job.matrix[taught], job.known[taught])
+    return Fit(model.predict(job.matrix), by_means(model.model_.prototypes, model.prototype_labels_))
+
+
+def _rules(job: Job, k: int) -> Fit:
+    table, names = job.table.take(job.rows), job.prepared.names
+    found = rule_clusters(table, names, job.matrix, k, random_state=job.seed, **job.params)
+    return Fit(found.labels, labellers.ByRule(found.model))
+
+
+def _hierarchical(job: Job, k: int, linkage: str) -> Fit:
+    tree = job.linkage(linkage)
+    return Fit(cut_tree(tree, k), tree=tree)
+
+
+def _tree_cut(job: Job, k: int, cuts: Callable[..., np.ndarray], min_samples: int) -> Fit:
+    params = dict(job.params)
+    min_samples = check_integer(
+        "min_samples", params.pop("min_samples", min(min_samples, max(job.n // 4, 1)))
+    )
+    for name, value in params.items():
+        check_number(name, value, minimum=0)
+    return Fit(cuts(job.spanning_tree(min_samples), [k], **params)[0])
+
+
+def _dense_regions(job: Job, k: int) -> Fit:
+    """HDBSCAN's clusters at a size that leaves room for about k of them. Noise joins the nearest one."""
+    labels = hdbscan_labels(job.spanning_tree(min(_SMOOTHING, max(job.n // 4, 1))), max(job.n // (4 * k), 5))
+    return Fit(absorb_noise(job.space, labels))
+
+
+def absorb_noise(space: Space, labels: np.ndarray) -> np.ndarray:
+    """The labels with each noise row in the cluster of its nearest clustered row, or in the only cluster."""
+    noise, clustered = np.flatnonzero(labels < 0), np.flatnonzero(labels >= 0)
+    whole = labels.clip(0)
+    if len(noise) and len(clustered):
+        whole[noise] = labels[
+            clustered[nearest_neighbours(space.take(clustered), 1, space.take(noise))[1][:, 0]]
+        ]
+    return whole
+
+
+def _by_density(job: Job, k: int, estimator: Any, sizes: tuple[str, ...] = ()) -> Fit:
+    """The estimators' own smallest cluster suits no large table, so here it is 2% of the rows."""
+    params = dict.fromkeys(sizes, max(job.n // 50, min(5, job.n // 2), 2)) | job.params
+    if estimator is HDBSCAN:
+        params.setdefault("min_samples", min(params["min_cluster_size"], 10))
+    if job.space.precomputed:
+        model = estimator(metric="precomputed", **params).fit(job.space.matrix())
+    else:
+        model = estimator(metric=job.space.metric, **params).fit(
+            measured(job.prepared, job.space.metric.name)
+        )
+    chosen = params | ({"eps": model.eps_} if estimator is DBSCAN else {})
+    settings = [f"{name}={value:.4g}" for name, value in chosen.items() if name not in job.params]
+    return Fit(model.labels_, settings=", ".join(settings))
+
+
+def _density_method(title: str, estimator: Any, *parameters: str) -> Method:
+    sizes = tuple({"min_cluster_size"} & set(parameters))
+    fit = partial(_by_density, estimator=estimator, sizes=sizes)
+    return Method(title, fit, parameters, takes_k=False, takes_metric=True)
+
+
+_MEDOID_PARAMETERS = ("method", "max_iter", "n_draws", "sample_size")
+_LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median")
+METHODS = {
+    "kmeans": Method("k-means", _kmeans, ("init", "n_init", "max_iter", "tol", "algorithm")),
+    "kmedoids": Method("k-medoids", _kmedoids, _MEDOID_PARAMETERS, takes_metric=True),
+    **{
+        name: Method(title, partial(_kmedoids, method=name), _MEDOID_PARAMETERS[1:], takes_metric=True)
+        for name, title in (("pam", "PAM"), ("fasterpam", "FasterPAM"), ("clara", "CLARA"))
+    },
+    "kprototypes": Method("k-prototypes", _kprototypes, ("gamma", "n_init")),
+    "mixture": Method("Gaussian mixture", _mixture, ("covariance_type", "reg_covar", "max_iter", "tol")),
+    "fuzzy": Method("fuzzy c-means", _fuzzy, ("m", "n_init", "max_iter", "tol")),
+    "overlapping": Method(
+        "overlapping k-means", _overlapping, ("max_memberships", "n_init", "max_iter", "tol")
+    ),
+    "lvq": Method(
+        "learning vector quantisation",
+        _lvq,
+        ("n_prototypes", "method", "learning_rate", "max_iter"),
+        takes_k=False,
+    ),
+    "rules": Method("rule clustering", _rules, ("max_conditions",)),
+    **{
+        name: Method(
+            "Ward's method" if name == "ward" else f"{name} linkage",
+            partial(_hierarchical, linkage=name),
+            takes_metric=True,
+        )
+        for name in ("ward", *_LINKAGES)
+    },
+    "genie": Method(
+        "Genie's spanning-tree cut",
+        partial(_tree_cut, cuts=genie_cuts, min_samples=1),
+        ("gini_threshold", "min_samples"),
+        takes_metric=True,
+    ),
+    "lumbermark": Method(
+        "Lumbermark's spanning-tree cut",
+        partial(_tree_cut, cuts=lumbermark_cuts, min_samples=_SMOOTHING),
+        ("min_cluster_factor", "min_cluster_size", "min_samples"),
+        takes_metric=True,
+    ),
+    "density": Method("density clustering", _dense_regions, takes_metric=True),
+    "dbscan": _density_method("DBSCAN", DBSCAN, "eps", "min_samples"),
+    "hdbscan": _density_method(
+        "HDBSCAN",
+        HDBSCAN,
+        "min_cluster_size",
+        "min_samples",
+        "cluster_selection_epsilon",
+        "cluster_selection_method",
+        "allow_single_cluster",
+    ),
+    "graph": _density_method(
+        "graph components",
+        GraphClustering,
+        "graph",
+        "n_neighbors",
+        "radius",
+        "min_shared",
+        "min_cluster_size",
+    ),
+}
+_ALIASES = {
+    "kmodes": "kprototypes",
+    **dict.fromkeys(("gmm", "gaussianmixture"), "mixture"),
+    **dict.fromkeys(("fuzzycmeans", "cmeans", "fcm"), "fuzzy"),
+    **dict.fromkeys(("overlappingkmeans", "okm"), "overlapping"),
+    **dict.fromkeys(("ruleclustering", "rule"), "rules"),
+    **dict.fromkeys(("hierarchical", "agglomerative", "agglomerativeclustering"), "ward"),
+    "graphclustering": "graph",
+}
+
+
+def method_name(name: str) -> str:
+    """The name in `METHODS`, or "auto", for any usual spelling.
+
+    >>> method_name("K-Means"), method_name("GaussianMixture")
+    ('kmeans', 'mixture')
+    """
+    plain = re.sub(r"[-_ ]", "", str(name).lower())
+    return check_choice("method", _ALIASES.get(plain, plain), ["auto", *METHODS])

@@ -1,0 +1,98 @@
+"""What labels next month's rows: the preparation to replay, and the fitted state of the method."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.analysis.archive import read_archive
+from covey.analysis.labellers import Labeller
+from covey.engine.threads import map_ranges
+from covey.prepare.outliers import Screen
+from covey.prepare.preparation import Preparation
+from covey.tables.read import load_table
+from covey.tables.table import Table
+
+_CHUNK_ROWS = 16_384
+
+
+class Labelled(NamedTuple):
+    """For each row: its cluster, how sure that is, whether it is unlike the rest, and any memberships."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    outliers: np.ndarray
+    memberships: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted analysis without its table. `covey.load` reads one from ``model.covey``.
+
+    Cluster c is the labeller's cluster ``order[c]``, and is called ``names[c]``.
+    """
+
+    method: str
+    preparation: Preparation
+    screen: Screen
+    removes_outliers: bool
+    labeller: Labeller
+    order: tuple[int, ...]
+    names: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.order) != len(self.names) or not all(0 <= at < self.labeller.k for at in self.order):
+            raise ValueError("The clusters' numbers and names do not match the method's state.")
+
+    def __repr__(self) -> str:
+        return f"<covey model: {len(self.order)} clusters by {self.method}, from {len(self.preparation.columns)} columns>"
+
+    def predict(self, table: Any, **reading: Any) -> np.ndarray:
+        """The cluster of each row. Columns are matched by name, and `reading` takes `read_table`'s options."""
+        return self.label(self.read(table, **reading)).labels
+
+    def read(self, table: Any, **reading: Any) -> Table:
+        """The columns that the model needs, read as they were when it was fitted."""
+        return load_table(table, like=self.preparation.columns, **reading)
+
+    def label(self, table: Table) -> Labelled:
+        """Label a table from `read`, some rows at a time, so that memory does not grow with the exemplars."""
+        n = table.n_rows
+        labels, confidence, outliers = np.empty(n, np.int64), np.empty(n), np.empty(n, bool)
+        memberships = np.empty((n, self.labeller.k), np.float32) if self.labeller.is_soft else None
+
+        def label_chunk(start: int, stop: int) -> None:
+            chunk = replace(table, frame=table.frame[start:stop])
+            prepared = self.preparation.transform(chunk)
+            found, extreme = self.labeller.assign(chunk, prepared), self.screen.flag(prepared)
+            labels[start:stop] = np.where(extreme & self.removes_outliers, -1, found.labels)
+            confidence[start:stop], outliers[start:stop] = found.confidence, extreme | prepared.unseen
+            if memberships is not None:
+                memberships[start:stop] = found.memberships
+
+        map_ranges(label_chunk, n, _CHUNK_ROWS, label="Labelling rows")
+        return renumber(Labelled(labels, confidence, outliers, memberships), self.order, self.labeller.k)
+
+
+def renumber(found: Labelled, order: tuple[int, ...], k: int) -> Labelled:
+    """Turn cluster ``order[c]`` of `k` into cluster c. A cluster that is not listed becomes noise."""
+    numbers = np.full(k + 1, -1)
+    numbers[list(order)] = np.arange(len(order))
+    labels = numbers[found.labels]
+    memberships = None if found.memberships is None else found.memberships[:, list(order)]
+    return Labelled(labels, found.confidence * (labels >= 0), found.outliers, memberships)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a ``model.covey``, or the one in a folder of results. Nothing in the file is ever executed.
+
+    >>> import covey, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = covey.analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).save(folder)
+    ...     covey.load(folder).predict({"size": [8.0, 2.0]})
+    array([1, 0])
+    """
+    path = Path(path)
+    return read_archive(path / "model.covey" if path.is_dir() else path, Model)

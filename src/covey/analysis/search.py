@@ -1,0 +1,202 @@
+"""Fit candidate partitions, rank them by their gaps, and fall back on slices where there are no gaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from covey.analysis.job import Job
+from covey.analysis.methods import METHODS, Fit, absorb_noise
+from covey.cluster.base import number_by_first_row
+from covey.engine.threads import map_tasks
+from covey.metrics import silhouettes
+from covey.selection.gaps import Gaps, Terrain
+from covey.selection.resampling import bootstrap_jaccard
+from covey.selection.results import RECOVERED
+from covey.selection.verdict import Chance, simulate
+
+FIRST_KS = range(2, 11)
+MOST_K = 100
+_ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
+_STRAY_ROWS, _STRAY_SHARE = 5, 0.02  # the least in any cluster, and the least outside the largest
+_SMALLEST_SLICE = 0.05
+# Methods that can draw any boundary fit chance gaps better, so they must win by a margin.
+_PLAIN_METHODS, _HANDICAP = ("kmeans", "kprototypes", "kmedoids", "mixture"), 0.93
+_RESAMPLES = 20
+_MOST_SEGMENTS = 8  # that people can still tell apart and act on
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One method's partition when `asked` for that many clusters."""
+
+    method: str
+    asked: int
+    fit: Fit
+    gaps: Gaps
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        counts = np.bincount(self.fit.labels[self.fit.labels >= 0])
+        return counts[counts > 0]
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def smallest(self) -> float:
+        return float(self.sizes.min(initial=len(self.fit.labels)) / len(self.fit.labels))
+
+    @property
+    def has_strays(self) -> bool:
+        """Whether some cluster is only a few stray rows."""
+        n = len(self.fit.labels)
+        return (
+            self.smallest * n < min(_STRAY_ROWS, n // 8) or self.sizes.max(initial=n) > (1 - _STRAY_SHARE) * n
+        )
+
+
+class Search:
+    """The partitions of a job's rows by several `methods`, for each of `ks` or for a range that widens."""
+
+    def __init__(self, job: Job, methods: Sequence[str], ks: Sequence[int] | None, distinct: int) -> None:
+        self.job, self.methods, self.ks = job, methods, ks
+        self.terrain = Terrain(job.blurred)
+        self.trials: list[Trial] = []
+        self._gaps: dict[bytes, Gaps] = {}
+        self._most = max(2, min(MOST_K, distinct, max(job.n // _ROWS_PER_CLUSTER, min(4, job.n // 3))))
+        if not METHODS[methods[0]].takes_k:
+            self._try([1])
+        elif ks is not None:
+            self._try(ks)
+        else:
+            self._widen(self._most)
+
+    def _widen(self, most: int) -> None:
+        """Try larger k, in growing steps, while the best is near the edge. Then fill in around the best."""
+        self._try([k for k in FIRST_KS if k <= most])
+        edge = FIRST_KS[-1]
+        while edge < most and self._improving(edge):
+            steps = np.geomspace(edge, min(most, 1.6 * edge), 4)[1:].round().astype(int).tolist()
+            self._try(steps)
+            edge = steps[-1]
+        while self._try(
+            [k for step in (-2, -1, 1, 2) if FIRST_KS[-1] < (k := self.ranked[0].k + step) <= most]
+        ):
+            pass
+
+    def _improving(self, edge: int) -> bool:
+        """Whether the best partition is near the largest k tried, or real gaps are still being added there."""
+        near = [trial for trial in self.trials if trial.k >= 0.7 * edge]
+        top = max(trial.gaps.gain for trial in self.trials)
+        return any(trial.gaps.gain >= 0.9 * top and trial.gaps.gain > trial.gaps.loss / 2 for trial in near)
+
+    def _try(self, ks: Sequence[int]) -> bool:
+        """Fit every method for each k that is new, and say whether any was."""
+        new = sorted(set(ks) - {trial.asked for trial in self.trials})
+        if new:  # the first k builds what the others share, and so is given all threads
+            first = [self._trial(method, new[0]) for method in self.methods] if not self.trials else []
+            rest = map_tasks(
+                lambda k: [self._trial(method, k) for method in self.methods],
+                new[bool(first) :][::-1],
+                label="Trying candidates",
+            )
+            self.trials += [*first, *(trial for trials in rest[::-1] for trial in trials)]
+        return bool(new)
+
+    def _trial(self, method: str, k: int) -> Trial:
+        fit = METHODS[method].fit(self.job, k)
+        return Trial(method, k, fit, self.gaps(fit.labels))
+
+    def gaps(self, labels: np.ndarray) -> Gaps:
+        """The gaps of a partition of the job's rows. Methods often agree, so the answers are kept."""
+        labels = absorb_noise(self.job.space, labels) if labels.min() < 0 else labels
+        key = number_by_first_row(labels)
+        if (gaps := self._gaps.get(key.tobytes())) is None:
+            gaps = self._gaps[key.tobytes()] = self.terrain.gaps(key)
+        return replace(gaps, depths=gaps.depths[key[np.unique(labels, return_index=True)[1]]])
+
+    def merit(self, trial: Trial) -> float:
+        """The score, after the handicap. With k fixed every candidate must cut somewhere, so loss is no guide."""
+        gain = trial.gaps.gain * (
+            1 if trial.method in _PLAIN_METHODS or len(self.methods) == 1 else _HANDICAP
+        )
+        return gain if self.ks is not None and len(self.ks) == 1 else gain - trial.gaps.loss
+
+    @property
+    def ranked(self) -> list[Trial]:
+        """Every distinct partition with a k that was asked for, best first."""
+        allowed = [trial for trial in self.trials if self.ks is None or trial.k in self.ks] or self.trials
+        distinct = {(trial.method, trial.k, trial.gaps.score): trial for trial in allowed[::-1]}.values()
+        return sorted(
+            distinct,
+            key=lambda trial: (trial.has_strays, -self.merit(trial), self.methods.index(trial.method)),
+        )
+
+    @cached_property
+    def chance(self) -> Chance:
+        return simulate(self.job.blurred, self.ranked[0].k, self.job.seed)
+
+    @property
+    def has_gaps(self) -> bool:
+        best = self.ranked[0]
+        return not best.has_strays and not self.chance.explains(best.gaps)
+
+    @property
+    def sweep(self) -> list[Trial]:
+        """The first method's trials, by k."""
+        return sorted(
+            (trial for trial in self.trials if trial.method == self.methods[0]), key=lambda t: t.asked
+        )
+
+    def slices(self) -> Trial:
+        """The first method's most compact partition without a tiny cluster, for a table without gaps."""
+        trials = [trial for trial in self.sweep if self.ks is not None or trial.asked <= _MOST_SEGMENTS]
+        trials = [trial for trial in trials if trial.smallest >= _SMALLEST_SLICE] or trials
+        if len(trials) == 1:
+            return trials[0]
+        widths = silhouettes(self.job.plain_space, [trial.fit.labels for trial in trials])
+        return trials[np.nan_to_num(widths, nan=-1).mean(axis=1).argmax()]
+
+    def sweep_for_indices(self) -> list[Trial]:
+        """The first method's trials for the usual run of k, which the classic indices vote on."""
+        if not METHODS[self.methods[0]].takes_k:
+            return []
+        ks = (
+            self.ks
+            if self.ks is not None and len(self.ks) > 1
+            else range(2, min(FIRST_KS[-1], self._most) + 1)
+        )
+        tried = {trial.asked: trial for trial in self.sweep}
+        return [
+            *map_tasks(lambda k: tried.get(k) or self._trial(self.methods[0], k), [k for k in ks if k > 1])
+        ]
+
+    def alternative(self, chosen: Trial) -> Trial | None:
+        """A stable solution at another level of detail: coarser if there are many clusters, or else finer."""
+        if chosen.k > 4:
+            options = [t for t in self.ranked if 2 <= t.k <= min(chosen.k / 2, 4) and t.gaps.score > 0][:3]
+        else:
+            options = [t for t in self.sweep[::-1] if chosen.k + 2 <= t.k <= _MOST_SEGMENTS]
+        options = [trial for trial in options if trial.smallest >= _STRAY_SHARE]
+        return next((trial for trial in options if self._is_stable(trial)), None)
+
+    def _is_stable(self, trial: Trial) -> bool:
+        labels = number_by_first_row(trial.fit.labels)
+        return bool(stability(self.job, trial, labels, trial.k).min() >= RECOVERED)
+
+
+def stability(job: Job, trial: Trial, labels: np.ndarray, k: int) -> np.ndarray:
+    """How well each of `k` clusters comes back when the trial is repeated on resamples: its mean Jaccard."""
+
+    def refit(rows: np.ndarray) -> np.ndarray:
+        try:
+            return METHODS[trial.method].fit(job.take(rows), trial.asked).labels
+        except ValueError:  # the resample has too few distinct rows, so it recovers nothing
+            return np.full(len(rows), -1)
+
+    jaccard, count = np.zeros(k), _RESAMPLES if job.n <= 10_000 else _RESAMPLES // 4
+    jaccard[np.unique(labels[labels >= 0])] = bootstrap_jaccard(labels, refit, count, job.seed).jaccard
+    return jaccard

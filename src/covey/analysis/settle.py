@@ -1,0 +1,82 @@
+"""Carry the partition chosen on a sample over to all rows (step 8)."""
+
+import numpy as np
+
+from covey.analysis import labellers
+from covey.analysis.job import Job
+from covey.analysis.labellers import ByExemplar, Labeller
+from covey.analysis.methods import METHODS, Fit, by_means
+from covey.cluster.fuzzy import FuzzyCMeans
+from covey.cluster.kmeans import KMeans
+from covey.cluster.mixture import fit_mixture
+from covey.distances.neighbours import nearest_neighbours
+from covey.engine.jit import frozen
+from covey.engine.rows import LocalRows
+
+_FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
+REFINED = ("kmeans", "mixture", "fuzzy")  # the methods whose fit to a sample is a good start on all rows
+
+
+def capacity(method: str, job: Job) -> int:
+    """The most rows that a method is fitted to. Some take time that grows with the square of the rows."""
+    if not METHODS[method].takes_metric or method in ("kmedoids", "clara"):
+        return 2_000_000
+    if job.space.coordinates is not None and job.space.metric.width <= 4:
+        return {"average": 200_000, "complete": 200_000}.get(
+            method, 20_000 if "pam" in method or method == "weighted" else 1_000_000
+        )
+    return (
+        20_000
+        if method in ("average", "complete", "weighted", "centroid", "median", "pam", "fasterpam")
+        else 50_000
+    )
+
+
+def refine(labeller: Labeller, job: Job, matrix: np.ndarray, outliers: np.ndarray) -> Labeller:
+    """Go on from a fit to the rows of `job`, by one of the `REFINED` methods, over all rows but `outliers`."""
+    params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
+    weight = (~outliers).astype(np.float64)
+    if isinstance(labeller, labellers.ByMixture):
+        kind, floor = labeller.mixture.covariance_type, job.params.get("reg_covar", job.least_variance)
+        fit = fit_mixture(
+            LocalRows(frozen(labeller.lens.view(matrix)), frozen(weight)),
+            labeller.mixture,
+            kind,
+            reg_covar=floor,
+            **params,
+        )
+        return labellers.ByMixture(fit.model, labeller.lens)
+    if isinstance(labeller, labellers.ByFuzzyCentre):
+        start = labeller.centres
+        return labellers.ByFuzzyCentre(
+            FuzzyCMeans(labeller.k, m=start.m, init=start.centres, **params)
+            .fit(matrix, sample_weight=weight)
+            .model_
+        )
+    assert isinstance(labeller, labellers.ByCentre)
+    return by_means(
+        KMeans(labeller.k, init=labeller.points, **params).fit(matrix, sample_weight=weight).cluster_centers_
+    )
+
+
+def exemplars(job: Job, fit: Fit, has_noise: bool) -> ByExemplar:
+    """Fitted rows that give the rest their labels: all, or a sample and the rows that it would get wrong."""
+    lens = job.lens if job.metric is None else None
+    kept = np.arange(job.n)
+    if job.n > _FIRST_EXEMPLARS:
+        rng = np.random.default_rng(job.seed)
+        kept = np.union1d(
+            rng.choice(job.n, _FIRST_EXEMPLARS, replace=False), np.unique(fit.labels, return_index=True)[1]
+        )
+        while (room := _MOST_EXEMPLARS - len(kept)) > 0:  # Hart's condensing, a batch at a time
+            nearest = nearest_neighbours(job.space.take(kept), 1, job.space)[1][:, 0]
+            wrong = np.setdiff1d(np.flatnonzero(fit.labels[kept[nearest]] != fit.labels), kept)
+            if len(wrong) <= job.n // 1000:
+                break
+            kept = np.union1d(kept, rng.permutation(wrong)[: min(room, _FIRST_EXEMPLARS // 2)])
+    space, labels = job.space.take(kept), fit.labels[kept].astype(np.int64)
+    labeller = ByExemplar(space.metric, labellers.stored_points(space), labels, lens)
+    if has_noise and space.n > 1:  # a new row is noise if it is lonelier than any row in a cluster was
+        loneliest = nearest_neighbours(space, 1)[0][labels >= 0].max(initial=0)
+        return ByExemplar(labeller.metric, labeller.points, labels, lens, 2 * float(loneliest))
+    return labeller

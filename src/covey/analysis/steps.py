@@ -1,0 +1,185 @@
+"""The eleven steps, in order."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.analysis import sentences, settle
+from covey.analysis.ground import Ground, distinct_rows, lay_ground
+from covey.analysis.job import Job
+from covey.analysis.methods import METHODS
+from covey.analysis.model import Labelled, Model, renumber
+from covey.analysis.options import MOST_CLUSTERS, Options
+from covey.analysis.result import Alternative, Candidate, Evidence, Result
+from covey.analysis.search import Search, Trial, stability
+from covey.explain.known import compare_known
+from covey.explain.profiles import Profiles, profile_clusters
+from covey.metrics import silhouettes
+from covey.prepare.relevance import noise_columns
+from covey.selection.verdict import verdict
+from covey.selection.vote import vote
+from covey.tables.names import find_column
+from covey.tables.table import Table
+
+_VOTING_ROWS = 2000
+
+
+class Solution(NamedTuple):
+    """A trial carried over to all rows. The method was last fitted to the rows of `job`, or to `fitted` rows."""
+
+    model: Model
+    found: Labelled
+    profiles: Profiles
+    job: Job
+    fitted: int
+
+
+def run(table: Table, options: Options, path: str | None = None) -> Result:
+    """Analyse a table that has been read from `path`, or from memory."""
+    ground, search = _search(lay_ground(table, options))
+    chosen = search.ranked[0] if search.has_gaps else search.slices()
+    solution = _settle(ground, search, chosen)
+    found, k = solution.found, len(solution.profiles)
+    evidence, judged = _validate(search, chosen, solution)
+    reason = sentences.reason(search, chosen)
+    return Result(
+        table=ground.table,
+        source=None if path is None else Path(path).absolute(),
+        used=list(ground.prepared.names),
+        labels=found.labels,
+        confidence=found.confidence,
+        outliers=ground.outliers,
+        memberships=found.memberships,
+        k=k,
+        method=chosen.method,
+        method_title=METHODS[chosen.method].title,
+        verdict=judged,
+        headline=sentences.headline(judged, k, table.n_rows),
+        reason=reason,
+        profiles=solution.profiles,
+        candidates=[_candidate(trial) for trial in [chosen, *(t for t in search.ranked if t is not chosen)]],
+        evidence=evidence,
+        alternative=_alternative(ground, search, chosen),
+        known=None
+        if options.known is None
+        else compare_known(table, found.labels, find_column(options.known, table.columns)),
+        decisions=[*ground.decisions, *sentences.decisions(ground, search, chosen, k, solution.fitted)],
+        command=options.command(path),
+        model=solution.model,
+    )
+
+
+def _search(ground: Ground) -> tuple[Ground, Search]:
+    """Try the candidates without the columns of noise. If that shows no gaps, the numbers among them come back."""
+    options = ground.options
+    free = options.method == options.metric == "auto" and options.columns is None and options.weights is None
+    noise = noise_columns(ground.sample.prepared, np.random.default_rng(options.seed)) if free else []
+    categories = [name for name in noise if name not in ground.prepared.names[: ground.prepared.n_numeric]]
+    for left_out in (noise, categories):
+        narrowed = ground.without(left_out)
+        distinct = len(distinct_rows(narrowed.sample.matrix, MOST_CLUSTERS))
+        ks = options.ks and [k for k in options.ks if k <= distinct]
+        search = Search(narrowed.sample, _methods(narrowed), ks, distinct)
+        if left_out == categories or search.has_gaps:
+            break
+    narrowed.decisions = [*narrowed.decisions, *sentences.noise(left_out)]
+    return narrowed, search
+
+
+def _methods(ground: Ground) -> list[str]:
+    """The method that was asked for, or one of each family. The first also cuts slices where there are no gaps."""
+    if ground.options.method != "auto":
+        return [ground.options.method]
+    if ground.metric not in (None, "euclidean"):
+        return ["kmedoids", "average", "lumbermark", "density"]
+    return [
+        "kmeans",
+        *["kprototypes"] * bool(ground.prepared.codes.size),
+        "mixture",
+        "ward",
+        "lumbermark",
+        "density",
+    ]
+
+
+def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
+    """Fit and label all rows, number the clusters by falling size, and profile them."""
+    job, fit, usable = search.job, trial.fit, np.count_nonzero(~ground.outliers)
+    labeller, fitted = fit.labeller, job.n
+    if usable > job.n and labeller and trial.method in settle.REFINED:
+        labeller, fitted = settle.refine(labeller, job, ground.prepared.matrix, ground.outliers), usable
+    elif usable > job.n and (labeller or len(search.methods) == 1):
+        job = ground.job(ground.draw(settle.capacity(trial.method, job)))
+        fit = METHODS[trial.method].fit(job, trial.asked)
+        labeller, fitted = fit.labeller, job.n
+    _require_clusters(fit.labels, trial.method)
+    labeller = labeller or settle.exemplars(job, fit, has_noise=not METHODS[trial.method].takes_k)
+
+    removes = ground.sets_aside and ground.options.outliers == "remove"
+    order = tuple(range(labeller.k))
+    model = Model(
+        trial.method, ground.preparation, ground.screen, removes, labeller, order, ("",) * len(order)
+    )
+    found = model.label(ground.table)
+    if fit.labeller is None:  # a bounded set of exemplars may miss a few rows
+        found.labels[job.rows] = fit.labels
+    sizes = np.bincount(found.labels + 1)[1:]
+    order = tuple(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist())
+    found = renumber(found, order, labeller.k)
+    profiles = profile_clusters(ground.table, found.labels, list(ground.prepared.names), seed=job.seed)
+    return Solution(replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fitted)
+
+
+def _require_clusters(labels: np.ndarray, method: str) -> None:
+    title, k = METHODS[method].title, labels.max() + 1
+    if k == 0:
+        raise ValueError(f"{title} takes every row for noise. Loosen it with --params, or try --method auto.")
+    if k > MOST_CLUSTERS:
+        raise ValueError(f"{title} finds {k:,} clusters, too many to explain. Coarsen it with --params.")
+
+
+def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Evidence, str]:
+    """Measure the final clusters on the sample, and give the verdict."""
+    job, k = search.job, len(solution.profiles)
+    labels = solution.found.labels[job.rows]
+    gaps, present = search.gaps(labels), np.unique(labels[labels >= 0])
+    separation = np.zeros(k)
+    separation[present] = gaps.depths[: len(present)]
+    # A method that counts neighbours would see another density in a sample, so it is refitted at full size.
+    resampled = job if METHODS[chosen.method].takes_k else solution.job
+    jaccard = stability(resampled, chosen, solution.found.labels[resampled.rows], k)
+    sweep = {trial.asked: trial.fit.labels for trial in search.sweep_for_indices()}
+    evidence = Evidence(
+        rows=job.rows,
+        points=job.matrix,
+        silhouettes=silhouettes(job.plain_space, [labels])[0],
+        stability=jaccard,
+        separation=separation,
+        strength=gaps.strength,
+        simulated=search.chance.strengths,
+        threshold=search.chance.threshold,
+        sweep=vote(job.plain_space, sweep, sample_size=_VOTING_ROWS, random_state=job.seed)
+        if len(sweep) > 1
+        else None,
+        tree=job.linkage("ward" if job.space.coordinates is not None else "average")
+        if chosen.fit.tree is None
+        else chosen.fit.tree,
+    )
+    sizes = np.bincount(solution.found.labels + 1)[1:]
+    return evidence, verdict(gaps, search.chance, sizes, jaccard) if search.has_gaps else "none"
+
+
+def _alternative(ground: Ground, search: Search, chosen: Trial) -> Alternative | None:
+    if ground.options.k is not None or (found := search.alternative(chosen)) is None:
+        return None
+    trial, solution = found, _settle(ground, search, found)
+    labels, k = solution.found.labels, len(solution.profiles)
+    return Alternative(
+        trial.method, k, labels, solution.profiles, stability(search.job, trial, labels[search.job.rows], k)
+    )
+
+
+def _candidate(trial: Trial) -> Candidate:
+    return Candidate(trial.method, trial.k, trial.gaps.score, float(trial.gaps.depths.min()), trial.smallest)

@@ -1,0 +1,1 @@
+"""Arguments in, files and terminal text out."""

@@ -1,0 +1,215 @@
+"""The commands. Each imports what it needs when it runs, so that ``--help`` is immediate."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from covey import __version__
+from covey.cli import arguments as flags
+
+app = typer.Typer(
+    help="Cluster analysis: from a raw table to groups you can explain and defend.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"covey {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def analyze(
+    table: flags.TablePath,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="FOLDER", help="Where to write. By default TABLE-clusters."),
+    ] = None,
+    k: Annotated[
+        str | None,
+        typer.Option("--k", "-k", metavar="N", help="The number of clusters, or a range such as 3-8."),
+    ] = None,
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="auto, kmeans, kmedoids, pam, clara, kprototypes, mixture, fuzzy, overlapping, lvq, rules, ward, "
+            "single, complete, average, weighted, centroid, median, genie, lumbermark, dbscan, hdbscan or graph.",
+        ),
+    ] = "auto",
+    params: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--params", "--param", metavar="NAME=VALUE", help="The method's parameters, such as eps=0.3."
+        ),
+    ] = None,
+    metric: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="auto, euclidean, manhattan, minkowski, maximum, canberra, binary, cosine, gower, vdm, minkovdm "
+            "or precomputed.",
+        ),
+    ] = "auto",
+    outliers: Annotated[str, typer.Option(metavar="WAY", help="flag, remove or keep extreme rows.")] = "flag",
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")] = 0,
+    columns: flags.Columns = None,
+    exclude: flags.Exclude = None,
+    types: flags.Types = None,
+    weights: flags.Weights = None,
+    scale: flags.Scale = "auto",
+    known: flags.Known = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    separator: flags.Separator = None,
+    decimal: flags.Decimal = None,
+    header: flags.Header = None,
+    day_first: flags.DayFirst = None,
+) -> None:
+    """Find and explain the clusters. Writes report.html, clusters.csv, summary.json and model.covey."""
+    from covey import api
+    from covey.cli import terminal
+    from covey.report.outputs import check_folder
+
+    folder = out or Path(f"{Path(table).name.partition('.')[0] or 'table'}-clusters")
+    check_folder(folder, Path(table))
+    with terminal.compile_notice():
+        found = api.analyze(
+            table,
+            k=flags.parse_k(k),
+            method=method,
+            columns=columns,
+            exclude=exclude,
+            types=flags.parse_pairs("--types", types),
+            weights=flags.parse_weights(weights),
+            scale=scale,
+            metric=metric,
+            outliers=outliers,
+            known=known,
+            seed=seed,
+            params=flags.parse_pairs("--params", params),
+            **dict(
+                sheet=sheet,
+                encoding=encoding,
+                separator=separator,
+                decimal=decimal,
+                header=header,
+                day_first=day_first,
+            ),
+        )
+        terminal.show_analysis(found, found.save(folder))
+
+
+@app.command()
+def inspect(
+    table: flags.TablePath,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    columns: flags.Columns = None,
+    exclude: flags.Exclude = None,
+    types: flags.Types = None,
+    weights: flags.Weights = None,
+    scale: flags.Scale = "auto",
+    known: flags.Known = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    separator: flags.Separator = None,
+    decimal: flags.Decimal = None,
+    header: flags.Header = None,
+    day_first: flags.DayFirst = None,
+) -> None:
+    """Show how each column is read and whether it would be used, before any fit."""
+    from covey.cli import terminal
+    from covey.prepare.inspection import inspect_table
+    from covey.tables.names import split_names
+    from covey.tables.read import load_table
+
+    roles = flags.parse_pairs("--types", types)
+    read = load_table(
+        table,
+        types=roles,
+        sheet=sheet,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        day_first=day_first,
+    )
+    columns, exclude = split_names(columns, read.columns), split_names(exclude, read.columns)
+    found = inspect_table(
+        read, columns=columns, exclude=exclude, weights=flags.parse_weights(weights), scale=scale, known=known
+    )
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        terminal.show_inspection(found)
+
+
+@app.command()
+def predict(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model.covey, or its folder.", show_default=False)
+    ],
+    table: flags.TablePath,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="A CSV file to write. By default it is printed."),
+    ] = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+    separator: flags.Separator = None,
+    decimal: flags.Decimal = None,
+    header: flags.Header = None,
+    day_first: flags.DayFirst = None,
+) -> None:
+    """Label new rows with the clusters of an earlier analysis."""
+    from covey.analysis.model import load
+    from covey.cli import terminal
+    from covey.report.outputs import check_file, save_labelled
+
+    if out:
+        check_file(out, Path(table))
+    with terminal.compile_notice():
+        fitted = load(model)
+        read = fitted.read(
+            table,
+            sheet=sheet,
+            encoding=encoding,
+            separator=separator,
+            decimal=decimal,
+            header=header,
+            day_first=day_first,
+        )
+        found = fitted.label(read)
+    if out:
+        save_labelled(out, read, found, fitted.names)
+    terminal.show_prediction(read, found, fitted.names, out)
+
+
+def main() -> None:
+    """Run a command. Anything that the user can put right ends in one line and exit status 1."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="covey")
+    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
+        from covey.engine.wording import shorten
+
+        named = isinstance(error, OSError) and error.filename
+        text = f"{error.strerror}: {error.filename}" if named else str(error) or "There is not enough memory."  # type: ignore[union-attr]
+        sys.exit(f"covey: {shorten(text, 1000)}")

@@ -1,0 +1,80 @@
+"""Find the columns that cannot be part of any grouping.
+
+Groups make the columns that define them depend on one another, or give one column several humps. A column
+that has one hump and is independent of all the rest is noise, and only blurs the distances.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from covey.prepare.prepared import Prepared
+from covey.prepare.ties import within_step
+
+_LEAST_ROWS = 100  # with fewer, a real dependence is too easily missed
+_LEVEL = 0.01  # the chance that a column of noise is kept
+_MOST_PARTNERS = 200  # in a wider table, each column is tested against this many others
+_DEGREES = 3  # of the polynomials in a column's ranks, which catch curved dependence too
+_DIP = 2.0  # between the square roots of two counts: about three standard errors
+
+
+def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
+    """The columns with one hump that are independent of all others. None, if that is true of every column."""
+    if len(prepared.matrix) < _LEAST_ROWS:
+        return []
+    numbers = dict(zip(prepared.sources[: prepared.n_numeric], prepared.matrix.T, strict=False))
+    noise = [name for name in _independent(prepared) if name not in numbers or _one_hump(numbers[name], rng)]
+    return noise if len(noise) < len(set(prepared.sources)) else []
+
+
+def _one_hump(values: np.ndarray, rng: np.random.Generator) -> bool:
+    values = values + within_step(values, rng)
+    for bins in (5, 10, 20, 40):
+        height = np.sqrt(np.histogram(values, bins)[0])
+        peaks = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
+        if (peaks - height).max() > _DIP:
+            return False
+    return True
+
+
+def _independent(prepared: Prepared) -> list[str]:
+    """The columns that show no dependence on any other."""
+    names = list(dict.fromkeys(prepared.sources))
+    sources = np.array(prepared.sources)
+    bases = [
+        _orthonormal(
+            _rank_powers(prepared.matrix[:, at]) if at < prepared.n_numeric else _levels(prepared, name)
+        )
+        for name in names
+        for at in np.flatnonzero(sources == name)[:1]
+    ]
+    partners = np.arange(0, len(names), -(-len(names) // _MOST_PARTNERS))
+    widths = np.array([basis.shape[1] for basis in bases])
+    first, partners_first = np.cumsum(widths) - widths, np.cumsum(widths[partners]) - widths[partners]
+    # Under independence, n times each squared correlation between two bases is chi-squared.
+    squares = len(prepared.matrix) * (np.hstack(bases).T @ np.hstack([bases[at] for at in partners])) ** 2
+    curved = np.add.reduceat(np.add.reduceat(squares, first, axis=0), partners_first, axis=1)
+    p = np.minimum(
+        chdtrc(np.outer(widths, widths[partners]), curved), chdtrc(1, squares[np.ix_(first, partners_first)])
+    )
+    p[partners, np.arange(len(partners))] = 1
+    return [
+        name for name, least in zip(names, p.min(axis=1), strict=True) if least * 2 * len(partners) > _LEVEL
+    ]
+
+
+def _rank_powers(values: np.ndarray) -> np.ndarray:
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[position] / len(values) - 0.5
+    return ranks[:, None] ** np.arange(1, _DEGREES + 1)
+
+
+def _levels(prepared: Prepared, name: str) -> np.ndarray:
+    return prepared.matrix[:, np.array(prepared.sources) == name]
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """Centred orthonormal columns with the same span, in the same order. One of zeros if there is none."""
+    q, r = np.linalg.qr(columns - columns.mean(axis=0))
+    lengths = np.abs(np.diagonal(r))
+    useful = lengths > 1e-7 * np.linalg.norm(columns)
+    return q[:, useful] if useful.any() else np.zeros((len(columns), 1))

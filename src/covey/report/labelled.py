@@ -1,0 +1,66 @@
+"""A table's own cells with their clusters beside them, as a CSV file that is safe to open in a spreadsheet."""
+
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from covey.analysis.model import Labelled
+from covey.tables.table import Table
+
+ADDED = ("cluster", "cluster_name", "confidence", "outlier")
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
+_SIGNED_NUMBER = r"^\s*[+\-－]\s*\p{Sc}?[\d.,'’\s]*([eE][+-]?\d+)?\s*[\p{Sc}%万亿元]*\s*$"
+
+
+def write_labelled(
+    file: BinaryIO, table: Table, found: Labelled, names: Sequence[str], bom: bool = True
+) -> None:
+    """Write every input row and column, then the columns `ADDED` and any memberships.
+
+    The byte order mark is what makes Excel read UTF-8.
+    """
+    for number, batch in enumerate(labelled_batches(table, found, names)):
+        header = pl.DataFrame({"name": batch.columns}).select(_defused("name"))["name"]
+        texts = [
+            name for name, dtype in batch.schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)
+        ]
+        numbers = {
+            name
+            for name, values in table.frame.to_dict().items()
+            if values.dtype.is_numeric() and not values.has_nulls()
+        }
+        safe = batch.with_columns(_defused(name) for name in texts if name not in numbers)
+        if number == 0:
+            header.to_frame().transpose().write_csv(file, include_header=False, include_bom=bom)
+        safe.write_csv(file, include_header=False)
+
+
+def labelled_batches(table: Table, found: Labelled, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """The input as it was written, with the results. An input column with a result's name gets another."""
+    start, lookup = 0, pl.Series([*names, None], dtype=pl.String)
+    for cells in table.cell_batches():
+        rows = slice(start, start := start + cells.height)
+        labels = found.labels[rows]
+        values = labels, lookup.gather(labels), found.confidence[rows].round(3), found.outliers[rows]
+        added = dict(zip(ADDED, values, strict=True))
+        if found.memberships is not None:
+            added |= {
+                f"membership_{c}": column.astype(np.float64).round(6)
+                for c, column in enumerate(found.memberships[rows].T)
+            }
+        renamed = {name: _free_name(name, cells.columns) for name in cells.columns if name in added}
+        yield cells.rename(renamed).hstack(pl.DataFrame(added))
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    name += "_input"
+    return _free_name(name, taken) if name in taken else name
+
+
+def _defused(name: str) -> pl.Expr:
+    """A column with an apostrophe before each cell that a spreadsheet would run as a formula."""
+    text = pl.selectors.by_name(name).cast(pl.String)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
+    return pl.when(runs).then("'" + text).otherwise(text).alias(name)

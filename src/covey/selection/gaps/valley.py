@@ -1,0 +1,101 @@
+"""The valley test: seen along the line that best tells two solid clusters apart, do the rows form two humps?
+
+Every projection of one convex, single-peaked cloud has one hump, so two humps prove two clusters. The test
+pools all rows on one line, and so finds shallow or high-dimensional gaps that the saddle test cannot.
+"""
+
+import itertools
+
+import numpy as np
+from scipy.special import betaln
+
+_BINS = 48
+_X = (np.arange(_BINS) + 0.5) / _BINS
+_FINEST = (0.5 / _BINS) ** 2  # a variance that the bins can still resolve
+_PRIOR_ROWS = 4  # a hump's variance leans on the pooled one by this many rows
+_SHRINKAGE_ROWS = 3  # the covariance leans on a sphere by this many rows for each column
+# Two humps must win by this much log likelihood, plus some for each direction that the line could choose from.
+_CHANCE, _CHANCE_PER_DIRECTION = 1.0, 1.0
+_LEAST_DEPTH = 0.4  # a shallower dip is as often the shape of one cluster
+_MISPLACED = 3  # each row on the wrong side of the valley takes this many rows' worth off its depth
+# One-humped rivals are beta densities on the rows' range, stretched at either end by these shares of it.
+# They include the uniform, skewed and nearly normal shapes.
+_LEFT, _RIGHT = np.array(list(itertools.product((0, 0.03, 0.1, 0.3, 1, 3), repeat=2))).T
+_LENGTH = 1 + _LEFT + _RIGHT
+_POSITION = (_X[:, None] + _LEFT) / _LENGTH
+_LOG_FROM_LEFT, _LOG_FROM_RIGHT = np.log(_POSITION), np.log1p(-_POSITION)
+
+
+def valley_test(
+    centres: np.ndarray, residuals: np.ndarray, sizes: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The strength, in standard errors beyond chance, and the depth of each pair's valley.
+
+    `residuals` are the rows, sorted by cluster, less their cluster's centre.
+    """
+    counts, directions = _project(centres, residuals, sizes, pairs)
+    both = counts.sum(axis=1)
+    humps = _humps(counts)
+    misplaced = np.where(humps[:, 0] < humps[:, 1], counts[:, 0], counts[:, 1]).sum(axis=1)
+    for _ in range(5):  # EM, so that a roughly drawn boundary does not hide the valley
+        humps = _humps(both[:, None] * humps / humps.sum(axis=1, keepdims=True))
+    density = humps.sum(axis=1)
+    gain = (both * np.log(density)).sum(axis=1) - _one_hump_likelihood(both)
+    peaks = np.minimum(np.maximum.accumulate(density, 1), np.maximum.accumulate(density[:, ::-1], 1)[:, ::-1])
+    depth = 1 - (density / peaks).min(axis=1)
+    chance = _CHANCE + _CHANCE_PER_DIRECTION * directions
+    strength = np.sign(gain) * np.sqrt(2 * np.abs(gain)) - np.sqrt(2 * chance)
+    strength = np.minimum(strength, 10 * (depth - _LEAST_DEPTH))
+    return strength, depth * (1 - _MISPLACED * misplaced / sizes[pairs].min(axis=1)).clip(0)
+
+
+def _project(
+    centres: np.ndarray, residuals: np.ndarray, sizes: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Histograms (pair, side, bin) on Fisher's discriminant, and each pair's effective number of directions."""
+    d = residuals.shape[1]
+    parts = np.split(residuals, np.cumsum(sizes)[:-1])
+    n = sizes[pairs].sum(axis=1)[:, None, None]
+    within = np.array([part.T @ part for part in parts])[pairs].sum(axis=1) / n
+    step = centres[pairs[:, 1]] - centres[pairs[:, 0]]
+    spread = np.trace(within, axis1=1, axis2=2)
+    sphere = (spread / d + 1e-9 * (step**2).sum(axis=1) + 1e-100)[:, None, None] * np.eye(d)
+    precision = np.linalg.inv((n * within + _SHRINKAGE_ROWS * d * sphere) / (n + _SHRINKAGE_ROWS * d))
+    lines = (precision @ step[:, :, None])[:, :, 0]
+    # Each row drags the line towards itself, which would open a gap among noise: take that pull away.
+    pull = (precision * within).sum(axis=(1, 2))[:, None] / sizes[pairs]
+    offsets = ((lines * step).sum(axis=1)[:, None] / 2 - pull) * [-1, 1]
+
+    along = np.concatenate([parts[c] @ line for pair, line in zip(pairs, lines, strict=True) for c in pair])
+    lengths = sizes[pairs].ravel()
+    side = np.repeat(np.arange(len(lengths)), lengths)
+    reach = 4 * np.sqrt(np.bincount(side, along**2) / lengths)[side]
+    along = along.clip(-reach, reach) + offsets.ravel()[side]
+    first = (np.cumsum(lengths) - lengths)[::2]
+    low, high = np.minimum.reduceat(along, first), np.maximum.reduceat(along, first)
+    bins = ((along - low[side // 2]) * (_BINS / (high - low + 1e-100))[side // 2]).astype(np.intp)
+    counts = np.bincount(side * _BINS + bins.clip(max=_BINS - 1), minlength=len(lengths) * _BINS)
+    return counts.reshape(-1, 2, _BINS), spread**2 / ((within**2).sum(axis=(1, 2)) + 1e-200)
+
+
+def _humps(counts: np.ndarray) -> np.ndarray:
+    """The weighted normal density that fits each side's counts."""
+    size = counts.sum(axis=2, keepdims=True) + 1e-9
+    n = size.sum(axis=1, keepdims=True)
+    squares = (_X - (counts @ _X)[..., None] / size) ** 2
+    scatter = (counts * squares).sum(axis=2, keepdims=True)
+    pooled = scatter.sum(axis=1, keepdims=True) / n
+    variance = np.maximum((scatter + _PRIOR_ROWS * pooled) / (size + _PRIOR_ROWS), _FINEST)
+    return size / n * np.exp(-np.minimum(squares / (2 * variance), 30)) / np.sqrt(2 * np.pi * variance)
+
+
+def _one_hump_likelihood(counts: np.ndarray) -> np.ndarray:
+    """The best log likelihood among the beta densities, each fitted by its moments."""
+    n = counts.sum(axis=1, keepdims=True)
+    mean = (counts @ _X)[:, None] / n
+    variance = (counts @ _X**2)[:, None] / n - mean**2 + _FINEST
+    mean = (mean + _LEFT) / _LENGTH
+    concentration = mean * (1 - mean) * _LENGTH**2 / variance - 1
+    a, b = np.maximum(mean * concentration, 1), np.maximum((1 - mean) * concentration, 1)
+    fit = (a - 1) * (counts @ _LOG_FROM_LEFT) + (b - 1) * (counts @ _LOG_FROM_RIGHT)
+    return (fit - n * (betaln(a, b) + np.log(_LENGTH))).max(axis=1)
