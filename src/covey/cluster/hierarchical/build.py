@@ -54,7 +54,7 @@ def linkage(
     """
     check_choice("method", method, METHODS)
     if not is_frame(X) and np.ndim(X) == 1:
-        return link_space(Space(X, "precomputed"), method, n_jobs)
+        return link_space(Space(X, "precomputed", **params), method, n_jobs)
     space = Space(X, metric, **params)
     if not space.precomputed and _looks_like_distances(space.values):
         warnings.warn(

@@ -71,6 +71,7 @@ def _index(
     remaining: np.ndarray,
     n_jobs: int | None,
 ) -> Clusters:
+    """Build a tree on the `centres` of the `remaining` positions, and put their data in its order."""
     tree = build_tree(centres, n_jobs)
     n, source = len(remaining), remaining[tree.order]
     records, values = np.zeros(len(tree.tiles) * LEAF, CLUSTER), aligned(4, len(tree.tiles) * LEAF)
@@ -85,11 +86,12 @@ def _index(
     inner, leaves = np.flatnonzero(tree.right), np.flatnonzero(tree.right == 0)
     parent = np.zeros(len(tree.right), np.int64)
     parent[inner + 1] = parent[tree.right[inner]] = inner
+    # Every other run between these marks is one node's leaves.
     spans = np.column_stack([tree.start, tree.stop]).ravel() + LEAF - 1
     leaf_ease = np.append(values[1].reshape(-1, LEAF).max(axis=1), 0)
     most_ease = np.maximum.reduceat(leaf_ease, spans // LEAF)[::2].copy()
     nodes = (parent, tree.start, tree.stop, tree.right, tree.axis, tree.lower, tree.upper, most_ease)
-    return Clusters(records, *values, tree.tiles, leaves, *nodes)
+    return Clusters._make((records, *values, tree.tiles, leaves, *nodes))
 
 
 @lean
@@ -111,10 +113,8 @@ def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: i
         tiles[p // LEAF, column, p % LEAF], squared = value, squared + step * step
         node = clusters.leaves[p // LEAF]
         while value < lower[node, column] or value > upper[node, column]:
-            lower[node, column], upper[node, column] = (
-                min(lower[node, column], value),
-                max(upper[node, column], value),
-            )
+            lower[node, column] = min(lower[node, column], value)
+            upper[node, column] = max(upper[node, column], value)
             node = clusters.parent[node]
     if members is not None:
         join_members(members, records[p].row, records[q].row, part)
@@ -132,6 +132,7 @@ def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: i
 
 @lean
 def _refresh_ease(clusters: Clusters, leaf: int) -> None:
+    """Update `most_ease` above a leaf, which tightens bounds and shuts searches out of emptied nodes."""
     most_ease, node = clusters.most_ease, clusters.leaves[leaf]
     most = highest(load(clusters.ease, leaf * LEAF, LEAF))
     while most != most_ease[node]:

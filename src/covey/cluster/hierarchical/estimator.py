@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
+from covey.cluster.base import too_few_distinct
 from covey.cluster.hierarchical.build import link_space
 from covey.cluster.hierarchical.cuts import cut_tree
 from covey.distances.estimator import MetricMixin
@@ -27,8 +28,10 @@ class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
         "ward", "complete", "average", "weighted", "centroid", "median" or "single".
     distance_threshold : float or None
         Merges at this height or above are undone.
-    compute_full_tree, compute_distances
-        Accepted from scikit-learn code. The whole tree and its heights are always kept.
+    memory, compute_full_tree, compute_distances
+        Accepted from scikit-learn code, to no effect: the whole tree and its heights are always kept.
+    connectivity
+        Must be None.
     n_jobs : int, optional
         Threads. The default is every CPU.
 
@@ -51,6 +54,8 @@ class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
         metric_params: dict[str, Any] | None = None,
         linkage: str = "ward",
         distance_threshold: float | None = None,
+        memory: Any = None,
+        connectivity: None = None,
         compute_full_tree: bool | str = "auto",
         compute_distances: bool = False,
         n_jobs: int | None = None,
@@ -60,6 +65,8 @@ class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
         self.metric_params = metric_params
         self.linkage = linkage
         self.distance_threshold = distance_threshold
+        self.memory = memory
+        self.connectivity = connectivity
         self.compute_full_tree = compute_full_tree
         self.compute_distances = compute_distances
         self.n_jobs = n_jobs
@@ -68,6 +75,10 @@ class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
         """Build the tree of the rows of `X`, and cut it."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Exactly one of n_clusters and distance_threshold must be None.")
+        if self.connectivity is not None:
+            raise ValueError(
+                "Merges cannot be limited by connectivity. Leave it out, or use GraphClustering."
+            )
         space, k, height = self._fit_space(X), None, None
         if self.n_clusters is None:
             threshold = check_number("distance_threshold", self.distance_threshold, minimum=0)
@@ -76,15 +87,12 @@ class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
             k = check_integer("n_clusters", self.n_clusters)
         Z = link_space(space, self.linkage, self.n_jobs)
         if k and k > (distinct := np.count_nonzero(Z[:, 2]) + 1):  # equal rows merge at height 0
-            raise ValueError(
-                f"Cannot form {k} clusters from only {distinct} distinct row{'s' * int(distinct != 1)} "
-                f"(n_samples={space.n})."
-            )
+            raise too_few_distinct(k, int(distinct), space.n)
         self.labels_ = cut_tree(Z, k, height=height)
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.linkage_, self.children_, self.distances_ = Z, Z[:, :2].astype(np.intp), Z[:, 2].copy()
         self.n_leaves_, self.n_connected_components_ = space.n, 1
-        self._rows = space
+        self._rows = space.keep(np.arange(space.n))
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -12,7 +12,7 @@ from covey.cluster.hierarchical.clusters import Clusters, knows_neighbour, merge
 from covey.cluster.hierarchical.matrix import merge_matrix
 from covey.cluster.hierarchical.members import Members, member_matrix
 from covey.cluster.hierarchical.methods import BY_CENTRES, COMPLETE, WITH_INVERSIONS
-from covey.cluster.hierarchical.search import Scratch, scratch, search
+from covey.cluster.hierarchical.search import Scratch, new_scratch, search
 from covey.distances.kdtree import LEAF
 from covey.engine import memory
 from covey.engine.jit import frozen, kernel, lean
@@ -54,7 +54,7 @@ def merge_rows(
             else:
                 stop, winners = done + (left + 7) // 8, np.empty(2 * len(clusters.records), np.int64)
                 merged, work = _merge_cheapest(
-                    clusters, members, method, done, stop, edges, costs, winners, scratch()
+                    clusters, members, method, done, stop, edges, costs, winners, new_scratch()
                 )
             done += merged
             progress.reach(done)
@@ -75,12 +75,13 @@ def _matrix_is_better(left: int, n_columns: int, merged: int, work: int) -> bool
 
 
 def _search_all(clusters: Clusters, members: Members | None, last_work: int, n_jobs: int | None) -> int:
+    """`search` every leaf, in tasks sized by the work that this took last time, or by a guess."""
     n = len(clusters.records)
-    tasks = max(last_work or n * 256 * clusters.tiles.shape[1], 1) // _TASK_WORK + 1
+    tasks = (last_work or 256 * clusters.tiles.size) // _TASK_WORK + 1
     size = -(-n // (tasks * LEAF)) * LEAF
     return sum(
         map_ranges(
-            lambda a, b: search(clusters, members, a, b, scratch()), n, size, n_jobs, "Finding neighbours"
+            lambda a, b: search(clusters, members, a, b, new_scratch()), n, size, n_jobs, "Finding neighbours"
         )
     )
 
@@ -110,7 +111,7 @@ def _merge_cheapest(
     edges: np.ndarray,
     costs: np.ndarray,
     winners: np.ndarray,
-    space: Scratch,
+    scratch: Scratch,
 ) -> tuple[int, int]:
     """Merge the cheapest pair, again and again. Returns how many merged, and the work.
 
@@ -130,7 +131,7 @@ def _merge_cheapest(
                 p, q = q, p
             clusters.born[p] = at
             _replay(cost, winners, q)
-        work += search(clusters, members, p, p + 1, space)
+        work += search(clusters, members, p, p + 1, scratch)
         _replay(cost, winners, p)
     return at - done, work
 

@@ -36,13 +36,13 @@ class Scratch(NamedTuple):
     squared: np.ndarray
 
 
-def scratch() -> Scratch:
+def new_scratch() -> Scratch:
     """Working space for `search`."""
     return Scratch(np.empty(MAX_DEPTH, np.int64), np.empty(_SCANS + LEAF + 8, np.uint64), aligned(4, LEAF))
 
 
 @kernel
-def search(clusters: Clusters, members: Members | None, first: int, last: int, space: Scratch) -> int:
+def search(clusters: Clusters, members: Members | None, first: int, last: int, scratch: Scratch) -> int:
     """Find a neighbour for each cluster that needs one, from position `first` up to `last`.
 
     Returns the work done, in units of about a nanosecond.
@@ -55,14 +55,14 @@ def search(clusters: Clusters, members: Members | None, first: int, last: int, s
                 wanted |= 1 << (p % LEAF)
                 clusters.cost[p] = np.inf
         if wanted:
-            work += _walk(clusters, members, leaf, wanted, space)
+            work += _walk(clusters, members, leaf, wanted, scratch)
     return work
 
 
 @lean
-def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, space: Scratch) -> int:
+def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, scratch: Scratch) -> int:
     """Start at the leaf itself, and take in the other child of each of its ancestors in turn."""
-    parent, right, stack = clusters.parent, clusters.right, space.nodes
+    parent, right, stack = clusters.parent, clusters.right, scratch.nodes
     stack[0] = top = clusters.leaves[leaf]
     depth, queued, work = 1, np.int64(0), 0
     while depth or top:
@@ -76,21 +76,20 @@ def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, s
         work += 2 * clusters.tiles.shape[1]
         first, last = clusters.start[node] // LEAF, (clusters.stop[node] - 1) // LEAF
         if right[node] and count_bits(hopeful) * (last + 1 - first) > _SCANS:
-            column = clusters.axis[node]
-            left_first = (
-                clusters.tiles[leaf, column, first_bit(hopeful)] < clusters.lower[right[node], column]
-            )
+            column, lane = clusters.axis[node], first_bit(hopeful)
+            left_first = clusters.tiles[leaf, column, lane] < clusters.lower[right[node], column]
             stack[depth + left_first], stack[depth + 1 - left_first] = node + 1, right[node]
             depth += 2
             continue
         while hopeful:
             for other in range(first, last + 1):
-                space.pairs[queued] = other * LEAF + first_bit(hopeful)
+                scratch.pairs[queued] = other * LEAF + first_bit(hopeful)
                 queued += 1
             hopeful &= hopeful - 1
         while queued >= 4 or (queued and not depth):
-            work += _scan(clusters, members, leaf, max(queued - 4, 0), queued, space)
-            queued = max(queued - 4, 0)
+            rest = max(queued - 4, np.int64(0))
+            work += _scan(clusters, members, leaf, rest, queued, scratch)
+            queued = rest
     return work
 
 
@@ -109,34 +108,31 @@ def _may_gain(clusters: Clusters, leaf: int, node: int) -> int:
 
 @lean
 def _scan(
-    clusters: Clusters, members: Members | None, leaf: int, first: int, last: int, space: Scratch
+    clusters: Clusters, members: Members | None, leaf: int, first: int, last: int, scratch: Scratch
 ) -> int:
     """Measure up to four queued pairs side by side, since each sum must wait for its last term."""
-    tiles, pairs = clusters.tiles, space.pairs
-    a, b, c, d = (
-        pairs[first],
-        pairs[min(first + 1, last - 1)],
-        pairs[min(first + 2, last - 1)],
-        pairs[last - 1],
-    )
+    tiles, pairs = clusters.tiles, scratch.pairs
+    a, b = pairs[first], pairs[min(first + 1, last - 1)]
+    c, d = pairs[min(first + 2, last - 1)], pairs[last - 1]
     sum_a = sum_b = sum_c = sum_d = splat(0.0, LEAF)
     for column in range(np.uint64(tiles.shape[1])):
         sum_a, sum_b = _add(tiles, leaf, a, column, sum_a), _add(tiles, leaf, b, column, sum_b)
         sum_c, sum_d = _add(tiles, leaf, c, column, sum_c), _add(tiles, leaf, d, column, sum_d)
-    store(space.squared, (0, 0), sum_a)
-    store(space.squared, (1, 0), sum_b)
-    store(space.squared, (2, 0), sum_c)
-    store(space.squared, (3, 0), sum_d)
+    store(scratch.squared, (0, 0), sum_a)
+    store(scratch.squared, (1, 0), sum_b)
+    store(scratch.squared, (2, 0), sum_c)
+    store(scratch.squared, (3, 0), sum_d)
     work = 2 * tiles.shape[1]
     for i in range(last - first):
         pair = np.int64(pairs[first + i])
-        squared = load(space.squared, (i, 0), LEAF)
+        squared = load(scratch.squared, (i, 0), LEAF)
         work += _offer(clusters, members, leaf * LEAF + pair % LEAF, pair // LEAF * LEAF, squared)
     return work
 
 
 @lean
 def _add(tiles: np.ndarray, leaf: int, pair: int, column: int, squared: Vector) -> Vector:
+    """Add one column's term to the squared distances of a queued pair."""
     other, lane = pair // np.uint64(LEAF), pair % np.uint64(LEAF)
     step = load(tiles, (other, column, 0), LEAF) - tiles[np.uint64(leaf), column, lane]
     return fma(step, step, squared)
