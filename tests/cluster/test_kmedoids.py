@@ -168,4 +168,11 @@ def test_bad_parameters_are_refused(params, message):
 
 def test_rows_that_share_no_column_are_refused():
     with pytest.raises(ValueError, match="undefined"):
-        KMedoids(2).fit([[1, np.nan], [np.nan, 2], [3, 4]])
+        KMedoids(2, metric="nan_euclidean").fit([[1, np.nan], [np.nan, 2], [3, 4]])
+
+
+def test_gaps_are_skipped_once_asked_for():
+    X = [[0, 0], [1, np.nan], [2, 2], [9, 9]]
+    assert KMedoids(2, metric="nan_euclidean").fit(X).inertia_ == pytest.approx(2 * np.sqrt(2))
+    with pytest.raises(ValueError, match="nan_euclidean"):
+        KMedoids(2).fit(X)

@@ -103,6 +103,13 @@ def test_an_empty_cluster_starts_again():
     assert model.inertia_ == 1.5
 
 
+def test_row_order_and_copies_in_place_of_weights_change_nothing():
+    X, rng = np.round(mixed(150)), np.random.default_rng(0)
+    weight = rng.integers(4, size=150)
+    copies = fit(rng.permutation(np.repeat(X, weight, axis=0)), 7)
+    assert_allclose(copies.cluster_centers_, fit(X, 7, weight=weight).cluster_centers_, rtol=1e-12)
+
+
 def test_zero_weights_count_for_nothing():
     X = mixed(100)
     padded = fit(np.r_[X, [[99, 1e6, 0, 0]]], weight=[1] * 100 + [0])

@@ -249,7 +249,7 @@ def _is_plain(frame: Any) -> bool:
 def _as_array(X: Any) -> np.ndarray:
     array = np.asarray(X)
     if isinstance(X, np.ma.MaskedArray):
-        array = np.where(X.mask, np.nan if array.dtype.kind in "biuf" else None, array)
+        array = np.where(X.mask, np.nan, array if array.dtype.kind in "biuf" else array.astype(object))
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.array(X, dtype=object)  # a list of mixed rows keeps its numbers
     if array.ndim != 2 or array.dtype.kind == "c":

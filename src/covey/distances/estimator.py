@@ -13,7 +13,9 @@ from covey.distances.space import Space
 class MetricMixin:
     """For estimators with `metric` and `metric_params`. List it before scikit-learn's base classes.
 
-    Fitting records `metric_`, `n_features_in_` and, for frames, `feature_names_in_`.
+    Fitting records `metric_`, `n_features_in_` and, for frames, `feature_names_in_`. As in scikit-learn,
+    the default "euclidean" refuses missing values and "nan_euclidean" skips them. Every other metric
+    skips them too.
     """
 
     metric: str | Metric
@@ -22,7 +24,7 @@ class MetricMixin:
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = not tags.input_tags.pairwise
+        tags.input_tags.allow_nan = self.metric not in ("precomputed", "euclidean")
         return tags
 
     def _fit_space(self, X: Any, **params: Any) -> Space:
@@ -36,7 +38,7 @@ class MetricMixin:
         else:
             fitted = self.metric.names if isinstance(self.metric, Metric) else None
             X = check_columns(self, X, fitted, mixed=name in MIXED_METRICS)
-        space = Space(X, self.metric, **params)
+        space = self._check_gaps(Space(X, self.metric, **params))
         self.metric_ = space.metric
         record_columns(self, len(space.metric.weights), space.metric.names)
         return space
@@ -45,9 +47,19 @@ class MetricMixin:
         """New rows, to be measured `to` rows of the fitted space: ``self._new_space(X).nearest(kept)``."""
         check_is_fitted(self)
         metric = self.metric_
+        if metric.name == "precomputed":
+            X = check_array(X, dtype=np.float64, estimator=self, input_name="X")
         columns = check_columns(self, X, metric.names, mixed=metric.name in MIXED_METRICS)
         require_same_width(self, columns)
-        return Space.encoded(metric, metric.encode(columns))
+        return self._check_gaps(Space.encoded(metric, metric.encode(columns)))
+
+    def _check_gaps(self, space: Space) -> Space:
+        if space.gaps and self.metric == "euclidean":
+            raise ValueError(
+                "Input X contains NaN. Fill in the missing values, or use metric='nan_euclidean' to measure "
+                "each pair of rows on the columns that both have."
+            )
+        return space
 
 
 def check_columns(estimator: Any, X: Any, fitted: list[str] | None, *, mixed: bool) -> Columns:

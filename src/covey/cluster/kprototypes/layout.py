@@ -58,7 +58,7 @@ def survey(columns: Columns, categorical: Any) -> Levels:
     """The levels of the columns that `categorical` names, or if it is None, of those that are not numbers."""
     if categorical is None:
         categorical = [column.kind != "numeric" for column in columns]
-    keys = [categorical] if np.isscalar(categorical) else list(categorical)
+    keys: list[Any] = [categorical] if np.isscalar(categorical) else list(categorical)
     if keys == ["all"] and "all" not in (columns.names or []):
         keys = list(range(columns.shape[1]))
     elif keys and all(isinstance(key, bool | np.bool_) for key in keys):

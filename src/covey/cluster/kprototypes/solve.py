@@ -74,7 +74,7 @@ def fit_rows(
         require_distinct(rows, k)
     size = max(_SAMPLE_ROWS, 64 * k)
     whole = rows.n_rows <= 2 * size
-    sample = _local(rows.reduce(_weighted_rows, merge=_stack) if whole else _draw(rows, size, rng))
+    sample = _local(_in_order(rows.reduce(_weighted_rows, merge=_stack)) if whole else _draw(rows, size, rng))
 
     slots = frozen(np.cumsum([1, *[2] * n_numbers, *n_levels]), np.int64)
     problem = Problem(slots, frozen(_typical(sample.X, n_numbers)), frozen(weights))
@@ -129,6 +129,12 @@ def _local(table: np.ndarray) -> LocalRows:
     if not len(table):
         raise ValueError("sample_weight must have no negative weight, and not every weight may be zero.")
     return LocalRows(frozen(table[:, :-1]), frozen(table[:, -1]), n_jobs=1)
+
+
+def _in_order(table: np.ndarray) -> np.ndarray:
+    """Rows sorted by their values, so that neither their order nor copies in place of weights matter."""
+    order = table[:, 0].argsort()
+    return table[order if (np.diff(table[order, 0]) > 0).all() else np.lexsort(table.T[::-1])]
 
 
 def _weighted_rows(block: Block) -> np.ndarray:
@@ -193,7 +199,8 @@ def _moments(block: Block, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
 
 def _seed(sample: LocalRows, problem: Problem, k: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` starts at once by greedy k-means++: `k` rows each, or fewer if they leave nothing to pay."""
-    starts, chosen = np.arange(count), []
+    starts = np.arange(count)
+    chosen: list[np.ndarray] = []
     costs, masses = np.full((count, sample.n_rows), np.inf), np.tile(sample.weight.cumsum(), (count, 1))
     while len(chosen) < k and masses[:, -1].all():
         marks = (1 - rng.random((count, 2 + int(np.log(k)) if chosen else 1))) * masses[:, -1:]
@@ -210,7 +217,8 @@ def _seed(sample: LocalRows, problem: Problem, k: int, count: int, rng: np.rando
 
 def _best(solutions: list[Solution], count: int) -> list[Solution]:
     """Up to `count` solutions with different costs that are close to the lowest. Of tied ones, the first."""
-    lowest, chosen = min(solution.cost for solution in solutions), []
+    lowest = min(solution.cost for solution in solutions)
+    chosen: list[Solution] = []
     while len(chosen) < count and solutions:
         bar = min(solution.cost for solution in solutions) * (1 + _ROUNDING)
         if bar > lowest * (1 + _CLOSE):
