@@ -23,7 +23,7 @@ from covey.tables.names import name_key
 from covey.tables.sheet import counted, listed, quoted
 from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
 
-_BATCH_CELLS = 2**19
+_BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
 _PLACE = re.compile(r"\b(lat|lon|lng|long|latitude|longitude|easting|northing|coord\w*)$|经度|纬度|坐标")
 _SCALES = {
     "auto": "became z-scores, so that no unit counts for more than another",
@@ -109,13 +109,13 @@ class Preparation:
         def prepare(start: int, stop: int) -> None:
             part = matrix[start:stop]
             numbers = _numbers(replace(table, frame=table.frame[start:stop]), names[:n_numeric])
-            np.multiply(
-                self.scaling.apply(numbers, out=numbers), factors[:n_numeric], out=part[:, :n_numeric]
-            )
+            self.scaling.apply(numbers, out=numbers)
+            numbers *= factors[:n_numeric]
+            part[:, :n_numeric] = numbers
             for at, end in enumerate(np.cumsum(widths)[n_numeric:]):
                 part[:, end - points[at].shape[1] : end] = points[at][codes[start:stop, at]]
 
-        map_ranges(prepare, n, max(4096, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
+        map_ranges(prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
         columns = (table.frame.get_column(name) for name in names[:n_numeric])
         gaps = {at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()}
         incomplete = (codes < 0).any(axis=1)
@@ -210,11 +210,13 @@ def _spread_rows(table: Table, preparation: Preparation, count: int) -> np.ndarr
     """The positions of `count` rows from all over the data, chosen by their values and not by their order."""
     key, n_numeric = np.zeros(table.n_rows), len(preparation.scaling.centre)
     # Any mixture of the columns would do, as long as different rows seldom tie.
-    mixture = np.random.default_rng(0).uniform(1, 2, size=(2, 4 if table.n_rows > 100_000 else 16))
+    mixture = np.random.default_rng(0).uniform(1, 2, size=(2, 2 if table.n_rows > 100_000 else 16))
     for column, share in zip(preparation.columns[:n_numeric], mixture[0], strict=False):
         x = table.numbers(column.name)
         low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-        key += np.fmax((x - low) * (share / (high - low or 1.0)), -1.0)
+        x = x - low
+        x *= share / (high - low or 1.0)
+        key += np.fmax(x, -1.0, out=x)
     categories = preparation.columns[n_numeric:]
     for column, encoding, share in zip(categories, preparation.encodings, mixture[1], strict=False):
         key += share * encoding.codes(table.words(column.name))[0]

@@ -48,22 +48,17 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure each column."""
-        check_choice("method", self.method, METHODS)
-        self.scaling_ = fit_scaling(self._rows(X, reset=True), self.method)
-        self.center_, self.scale_ = self.scaling_.centre, self.scaling_.spread
-        self.skewed_ = self.scaling_.reach != 0
+        self._fit(X)
         return self
 
     def transform(self, X: Any) -> Any:
         """The scaled rows."""
         check_is_fitted(self)
-        rows = self._rows(X, reset=False)
-        if not isinstance(rows, LocalRows):
-            return rows.apply(_apply, self.scaling_)
-        out = np.empty_like(rows.X)
-        size = max(1, 2**17 // rows.n_columns) if out.flags.c_contiguous else 2**14
-        map_ranges(lambda a, b: self.scaling_.apply(rows.X[a:b], out[a:b]), len(out), size, self.n_jobs)
-        return out
+        return self._scaled(self._rows(X, reset=False))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Measure each column and scale it."""
+        return self._scaled(self._fit(X))
 
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows in their original units."""
@@ -79,6 +74,21 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _fit(self, X: Any) -> Rows:
+        check_choice("method", self.method, METHODS)
+        self.scaling_ = fit_scaling(rows := self._rows(X, reset=True), self.method)
+        self.center_, self.scale_ = self.scaling_.centre, self.scaling_.spread
+        self.skewed_ = self.scaling_.reach != 0
+        return rows
+
+    def _scaled(self, rows: Rows) -> Any:
+        if not isinstance(rows, LocalRows):
+            return rows.apply(_apply, self.scaling_)
+        out = np.empty_like(rows.X)
+        size = max(1, 2**17 // rows.n_columns) if out.flags.c_contiguous else 2**14
+        map_ranges(lambda a, b: self.scaling_.apply(rows.X[a:b], out[a:b]), len(out), size, self.n_jobs)
+        return out
 
     def _rows(self, X: Any, reset: bool) -> Rows:
         if not is_dask(X):

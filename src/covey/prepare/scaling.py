@@ -1,13 +1,13 @@
 """Fit and replay the scaling of numeric columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from covey.engine.rows import Rows
 from covey.prepare import skew
-from covey.prepare.statistics import View, columns_of, deviations, extent, medians, order_statistics
+from covey.prepare.statistics import columns_of, extent, medians, order_statistics, sums
 
 METHODS = ("auto", "zscore", "minmax", "max", "meanad", "mad")
 MAD_TO_SD = 1.4826  # R's constant
@@ -42,9 +42,9 @@ class Scaling:
     def apply(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The scaled rows, in `out` if it is given. A NaN stays one."""
         bent = np.flatnonzero(self.reach)
-        curved = skew.bend(X[:, bent], self.knee[bent], self.reach[bent]) - self.centre[bent]
+        curved = skew.bend(X.T[bent], self.knee[bent, None], self.reach[bent, None])
         out = np.subtract(X, self.centre, out=out)
-        out[:, bent] = curved
+        out.T[bent] = curved - self.centre[bent, None]
         out /= self.spread
         return out
 
@@ -67,33 +67,54 @@ def fit_scaling(rows: Rows, method: str, straight: np.ndarray | None = None) -> 
         return Scaling.linear(low, span)
     if method == "max":
         return Scaling.linear(np.zeros_like(low), np.maximum(-low, high))
-    if method == "auto":
-        return _automatic(rows, size, span, straight)
-    mean, sd, mean_deviation = _moments(
-        rows, columns_of, np.clip(total / np.maximum(size, 1), low, high), size, span
-    )
+    n, near = np.maximum(size, 1), np.clip(total / np.maximum(size, 1), low, high)
+    terms = {"auto": _higher_powers, "meanad": _absolute}.get(method, _nothing)
+    first, second, *further = sums(rows, columns_of, near, np.where(span > 0, span, 1.0), terms)
+    mean, sd = near + span * first / n, span * np.sqrt(_variance(first, second, n))
     if method == "mad":
         median = medians(rows, columns_of, size)
         mad = MAD_TO_SD * medians(rows, partial(_distances, median), size)
         return Scaling.linear(median, np.where(mad * (span > 0) > 0, mad, sd))
-    return Scaling.linear(mean, sd if method == "zscore" else mean_deviation)
+    if method == "meanad":
+        return Scaling.linear(mean, span * further[0] / n)
+    plain = Scaling.linear(mean, sd)
+    if method == "zscore":
+        return plain
+    # Strong skew, wild values and rarity all show in these moments, so other columns need not be sorted.
+    odd = (np.abs(further[0]) * np.sqrt(n) > 0.75 * second**1.5) | (further[1] * n > 3.9 * second**2)
+    odd = (odd | (np.maximum(high - mean, mean - low) > 8 * sd)) & (span > 0)
+    if not odd.any():
+        return plain
+    careful = _automatic(rows, size, span, ~odd if straight is None else straight | ~odd)
+    return Scaling(*np.where(odd, astuple(careful), astuple(plain)))
 
 
-def _moments(
-    rows: Rows, view: View, near: np.ndarray, size: np.ndarray, span: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, the standard deviation, and the mean distance from `near`, a value close to the mean."""
-    total, absolute, squares, _ = deviations(rows, view, near, np.where(span > 0, span, 1.0))
-    n = np.maximum(size, 1)
-    variance = np.maximum(squares - total**2 / n, 0) / np.maximum(n - 1, 1)
-    return near + span * total / n, span * np.sqrt(variance), span * absolute / n
+def _variance(first: np.ndarray, second: np.ndarray, n: np.ndarray) -> np.ndarray:
+    return np.maximum(second - first**2 / n, 0) / np.maximum(n - 1, 1)
 
 
-def _automatic(rows: Rows, size: np.ndarray, span: np.ndarray, straight: np.ndarray | None) -> Scaling:
+def _nothing(d: np.ndarray) -> list[np.ndarray]:
+    return []
+
+
+def _absolute(d: np.ndarray) -> list[np.ndarray]:
+    return [np.abs(d, out=d).sum(axis=1)]
+
+
+def _higher_powers(d: np.ndarray) -> list[np.ndarray]:
+    squares = d * d
+    return [np.einsum("ij,ij->i", squares, d), np.einsum("ij,ij->i", squares, squares)]
+
+
+def _not_zero(d: np.ndarray) -> list[np.ndarray]:
+    return [np.count_nonzero(d, axis=1)]
+
+
+def _automatic(rows: Rows, size: np.ndarray, span: np.ndarray, straight: np.ndarray) -> Scaling:
     """Z-scores after removing strong skew, with a spread that neither wild values nor rarity distort."""
     ranks = np.rint(np.outer(np.maximum(size - 1, 0), skew.SHARES)).astype(np.int64)
     quantiles = np.nan_to_num(order_statistics(rows, columns_of, ranks))
-    knee, reach = skew.choose_bends(quantiles, size if straight is None else size * ~straight)
+    knee, reach = skew.choose_bends(quantiles, size * ~straight)
     bending = Scaling(np.zeros_like(knee), np.ones_like(knee), knee, reach)
     least, low, quartile, median, upper_quartile, high, most = bending.apply(
         quantiles.T[[0, skew.LOW, 50, skew.MIDDLE, 150, skew.HIGH, -1]]
@@ -105,10 +126,9 @@ def _automatic(rows: Rows, size: np.ndarray, span: np.ndarray, straight: np.ndar
     view = partial(_tamed, bending, np.where(wild, floor, -np.inf), np.where(wild, ceiling, np.inf))
     n = np.maximum(extent(rows, view).size if wild.any() else size, 1)
     unit = np.where(span > 0, ceiling - floor, 0.0)
-    total, _, squares, others = deviations(rows, view, median, np.where(unit > 0, unit, 1.0))
-    variance = np.maximum(squares - total**2 / n, 0) / np.maximum(n - 1, 1)
+    total, squares, others = sums(rows, view, median, np.where(unit > 0, unit, 1.0), _not_zero)
     # Where most values are the same, the others lie 2 away on average, as those of an even flag do.
-    spread = unit * np.sqrt(np.maximum(variance, squares / np.maximum(others, 1) / 4))
+    spread = unit * np.sqrt(np.maximum(_variance(total, squares, n), squares / np.maximum(others, 1) / 4))
     return replace(Scaling.linear(median + unit * total / n, spread), knee=knee, reach=reach)
 
 

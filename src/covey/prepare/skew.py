@@ -18,8 +18,13 @@ def bend(x: np.ndarray, knee: np.ndarray, reach: np.ndarray) -> np.ndarray:
     >>> bend(np.array([-2.0, 0.0, np.e - 1]), np.array(0.0), np.array(1.0))
     array([-2.,  0.,  1.])
     """
-    t = (x - knee) / reach
-    return np.sign(reach) * (np.log1p(np.maximum(t, 0)) + np.minimum(t, 0))
+    t = x - knee
+    t /= reach
+    y = np.maximum(t, 0)
+    np.log1p(y, out=y)
+    y += np.minimum(t, 0, out=t)
+    y *= np.sign(reach)
+    return y
 
 
 def unbend(y: np.ndarray, knee: np.ndarray, reach: np.ndarray) -> np.ndarray:

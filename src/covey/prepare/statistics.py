@@ -10,13 +10,19 @@ from covey.engine.threads import map_ranges
 
 # A view takes rows and returns the values to summarise, as a new array with one row for each column.
 View = Callable[[np.ndarray, slice], np.ndarray]
+Terms = Callable[[np.ndarray], list[np.ndarray]]
 ALL = slice(None)
 _SIGN = np.uint64(1 << 63)
 
 
 def columns_of(X: np.ndarray, which: slice = ALL) -> np.ndarray:
     """The plain view. NumPy sums along a row much faster, and more accurately, than down a column."""
-    return np.array(X[:, which].T, order="C")
+    part = X[:, which].T
+    values = np.empty(part.shape)
+    step = max(1, len(X) if X.flags.f_contiguous else 2**15 // len(part))  # rows that stay in the cache
+    for at in range(0, len(X), step := max(step, 64)):
+        values[:, at : at + step] = part[:, at : at + step]
+    return values
 
 
 class Extent(NamedTuple):
@@ -33,9 +39,9 @@ def extent(rows: Rows, view: View = columns_of) -> Extent:
     return rows.reduce(_extent, view, merge=_merge_extents)
 
 
-def deviations(rows: Rows, view: View, about: np.ndarray, unit: np.ndarray) -> np.ndarray:
-    """With d = (x - about) / unit: the sums of d, of |d| and of d squared, and how many d are not 0."""
-    return rows.reduce(_deviations, view, about, unit)
+def sums(rows: Rows, view: View, about: np.ndarray, unit: np.ndarray, terms: Terms) -> np.ndarray:
+    """With d = (x - about) / unit, and 0 for a gap: the sums of d, of its square, and of further `terms`."""
+    return rows.reduce(_sums, view, about, unit, terms)
 
 
 def order_statistics(rows: Rows, view: View, ranks: np.ndarray) -> np.ndarray:
@@ -73,13 +79,12 @@ def _merge_extents(a: Extent, b: Extent) -> Extent:
     return Extent(a.size + b.size, np.minimum(a.low, b.low), np.maximum(a.high, b.high), a.total + b.total)
 
 
-def _deviations(block: Block, view: View, about: np.ndarray, unit: np.ndarray) -> np.ndarray:
+def _sums(block: Block, view: View, about: np.ndarray, unit: np.ndarray, terms: Terms) -> np.ndarray:
     d = view(block.X, ALL)
     d -= about[:, None]
     d /= unit[:, None]
     _zero_gaps(d)
-    total, squares, others = d.sum(axis=1), np.einsum("ij,ij->i", d, d), np.count_nonzero(d, axis=1)
-    return np.array([total, np.abs(d, out=d).sum(axis=1), squares, others])
+    return np.array([d.sum(axis=1), np.einsum("ij,ij->i", d, d), *terms(d)])
 
 
 def _zero_gaps(values: np.ndarray) -> np.ndarray:

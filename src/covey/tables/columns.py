@@ -94,13 +94,12 @@ class ColumnReader:
         """Finite numbers, as integers if they are all whole, or the dates that they stand for."""
         if not values.dtype.is_integer():
             values = values.cast(pl.Float64)
-            x = _present(values)
-            if not np.isfinite(x).all():
+            if not np.isfinite(float(values.sum())):
                 infinite = np.isinf(values.to_numpy())
                 self._doubt(values, infinite, "an infinite value", "counted as missing")
                 values = values.set(~values.is_finite().fill_null(False), None)
-                x = _present(values)
-            if is_whole(x) and np.abs(x).max(initial=0) < 2**53:
+            whole = is_whole(_present(values.head(32))) and is_whole(x := _present(values))
+            if whole and np.abs(x).max(initial=0) < 2**53:
                 values = values.cast(pl.Int64)
         if self.role == "date" or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
             dates = dates_from_numbers(values)
@@ -320,6 +319,9 @@ def _are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:
 
 def _present(values: pl.Series) -> np.ndarray:
     """The values that are not null, without a copy where there is no need of one."""
+    if values.dtype == pl.Float64:
+        x = values.to_numpy()
+        return x[~np.isnan(x)] if values.has_nulls() else x
     values = values.drop_nulls() if values.has_nulls() else values
     return (values.cast(pl.Int8) if values.dtype == pl.Boolean else values).to_numpy()
 

@@ -5,9 +5,11 @@ row. Polars takes the rest.
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
@@ -45,7 +47,19 @@ def read_delimited(
     decisions = []
     if encoding is None and not (encoding := file.encoding()).lower().startswith("utf"):
         decisions.append(Decision(READING, f"The text was read as {encoding}.", "--encoding"))
-    start = next(file.pieces(encoding))[0]
+    try:
+        sheet = _read(file, encoding, separator, header, decimal)
+    except UnicodeError:
+        raise ValueError(
+            f"{path.name} is not {encoding} text throughout. Give its encoding with --encoding."
+        ) from None
+    return replace(sheet, decisions=decisions + sheet.decisions)
+
+
+def _read(
+    file: TextFile, encoding: str, separator: str | None, header: bool | None, decimal: str | None
+) -> Sheet:
+    start = _decoded(next(file.pieces(encoding))[0])
     separator = _sniff(start) if separator is None else _SEPARATORS.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"The separator must be one character, tab or whitespace, not {separator!r}.")
@@ -54,15 +68,22 @@ def read_delimited(
     layout = find_layout(head, header)
     decimal, usual = decimal or layout.decimal, None if separator == ";" else "."
 
-    reader = _Reader(file, encoding, Body(layout, separator), _plain_columns(head, layout, decimal or usual))
+    reader = _Reader(
+        file, encoding, Body(layout, separator), _plain_columns(head, layout, decimal or usual), head
+    )
     frames, lines = zip(*reader.batches(), strict=True)
     frame = _stack(frames)
     names = [name for name in layout.names if name not in layout.unnamed or frame[name].count()]
-    decisions += [*layout.decisions, *reader.body.decisions(), *reader.decisions]
+    decisions = [*layout.decisions, *reader.body.decisions(), *reader.decisions]
     if reader.blank:
         decisions.append(Decision(READING, f"Skipped {counted(reader.blank, 'blank row')}."))
     cells = partial(_cell_batches, file, encoding, layout, separator, names)
-    return Sheet(frame[names], cells, np.concatenate(lines), layout.unnamed, decimal, usual, decisions)
+    frame = frame.drop(set(layout.names) - set(names)) if len(names) < frame.width else frame
+    return Sheet(frame, cells, np.concatenate(lines), layout.unnamed, decimal, usual, decisions)
+
+
+def _decoded(piece: bytes) -> str:
+    return io.StringIO(piece.decode(), newline=None).getvalue()
 
 
 def _sniff(text: str) -> str:
@@ -122,62 +143,79 @@ class _Reader:
     encoding: str
     body: Body
     plain: dict[str, type[pl.DataType]]
+    head: list[Record] = field(default_factory=list)  # the first piece, if it has been split already
     decisions: list[Decision] = field(default_factory=list)
     blank: int = 0
+    typed: bool = True
 
     def batches(self) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
-        line, layout, typed = 1, self.body.layout, True
-        for text, last in self.file.pieces(self.encoding):
-            frame = None
-            if line > 1 and not last:
-                if typed and (frame := self._even(text, self.plain)) is not None:
-                    yield frame, np.arange(line, line := line + frame.height)
-                    continue
-                # Numbers that failed to parse once, as NA does, will probably fail again.
-                frame = self._even(text, {}) if self.plain or not typed else None
-                typed &= frame is None
+        """Each piece's rows, and their lines."""
+        line = 1
+        for piece, last, frame in self._parsed_ahead():
+            # Numbers that failed to parse once, as NA does, will probably fail again.
+            if frame is None and line > 1 and not last and (frame := self._even(piece, {})) is not None:
+                self.typed = False
+            if frame is not None and not self.typed:
+                frame = self._narrow(frame)
             if frame is not None:
-                lines, n_lines = np.arange(line, line + frame.height), frame.height
+                yield frame, np.arange(line, line := line + frame.height)
             else:
-                records = [r for r in _records(text, self.body.separator, line) if r.line >= layout.start]
-                self.blank += _blank_rows(records)
-                if last and records:
-                    records, self.decisions = trim_footer(records, layout)
-                (frame, lines), n_lines = self.body.columns(records), text.count("\n")
-            yield self._narrow(frame, whole_file=last and line == 1), lines
-            line += n_lines
+                yield self._uneven(text := _decoded(piece), line, last)
+                line += text.count("\n")
 
-    def _even(self, text: str, types: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
-        """The rows of `text`, if each is one line with the right number of cells."""
+    def _parsed_ahead(self) -> Iterator[tuple[bytes, bool, pl.DataFrame | None]]:
+        """Each piece, whether it is the last, and its frame if it is even. The next is parsed meanwhile."""
+        pieces = self.file.pieces(self.encoding)
+        first, last = next(pieces)
+        yield first, last, None
+        with ThreadPoolExecutor(2) as pool:
+            waiting = None
+            for piece, last in pieces:
+                types = dict(self.plain) if self.typed else {}
+                started = None if last else (piece, pool.submit(self._even, piece, types))
+                if waiting:
+                    yield waiting[0], False, waiting[1].result()
+                waiting = started
+                if last:
+                    yield piece, True, None
+
+    def _uneven(self, text: str, line: int, last: bool) -> tuple[pl.DataFrame, np.ndarray]:
+        layout = self.body.layout
+        records = self.head if line == 1 and self.head else _records(text, self.body.separator, line)
+        records = [record for record in records if record.line >= layout.start]
+        self.blank += _blank_rows(records)
+        if last and records:
+            records, self.decisions = trim_footer(records, layout)
+        frame, lines = self.body.columns(records)
+        return frame if last and line == 1 else self._narrow(frame), lines
+
+    def _even(self, piece: bytes, types: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+        """The rows of a piece, if each is one line with the right number of cells."""
         separator, layout = self.body.separator, self.body.layout
-        if not separator.isascii() or (separator == " " and ("\t" in text or "  " in text)):
+        mark = separator.encode()
+        if len(mark) > 1 or (mark == b" " and (b"\t" in piece or b"  " in piece)):
             return None
         schema = {name: types.get(name, pl.String) for name in layout.names}
         try:
-            frame = pl.read_csv(text.encode(), has_header=False, separator=separator, schema=schema)
+            frame = pl.read_csv(piece, has_header=False, separator=separator, schema=schema)
         except pl.exceptions.PolarsError:
             return None
         last = frame.to_series(-1)
-        if '"' in text and (text.count("\n") != frame.height or f'{separator} "' in text):
+        if b'"' in piece and (_count(piece, b"\n") != frame.height or mark + b' "' in piece):
             return None
         if layout.spare and last.count():
             return None
         if last.has_nulls():  # Polars pads a short or blank row without a word
-            inside = sum(
-                c.str.count_matches(separator, literal=True).sum() for c in frame if c.dtype == pl.String
-            )
-            if text.count(separator) - inside != frame.height * (frame.width - 1):
+            texts = (cells for cells in frame if cells.dtype == pl.String and b'"' in piece)
+            inside = sum(cells.str.count_matches(separator, literal=True).sum() for cells in texts)
+            if _count(piece, mark) - inside != frame.height * (frame.width - 1):
                 return None
-            if (
-                all(c.has_nulls() for c in frame)
-                and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-            ):
+            empty = pl.all_horizontal(pl.all().is_null()).any()
+            if all(cells.has_nulls() for cells in frame) and frame.select(empty).item():
                 return None
         return frame
 
-    def _narrow(self, frame: pl.DataFrame, whole_file: bool) -> pl.DataFrame:
-        if whole_file or not self.plain:
-            return frame
+    def _narrow(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns = frame.get_columns()
         for at, cells in enumerate(columns):
             if cells.name in self.plain and cells.dtype == pl.String:
@@ -189,6 +227,11 @@ class _Reader:
                 else:
                     del self.plain[cells.name]
         return pl.DataFrame(columns)
+
+
+def _count(piece: bytes, byte: bytes) -> int:
+    """Many times faster than `bytes.count` for a byte that is common."""
+    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == byte[0]))
 
 
 def _blank_rows(records: list[Record]) -> int:

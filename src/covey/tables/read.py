@@ -172,15 +172,18 @@ def _row_of_sums(table: Table) -> int | None:
     names = [name for name, column in table.columns.items() if column.role == "numeric"][:50]
     if table.n_rows < 6 or not names:
         return None
-    numbers = table.frame[names].cast(pl.Float64)
-    totals, largest = numbers.sum().to_numpy()[0], numbers.max().to_numpy()[0]
+    numbers = table.frame[names]
     for row in (table.n_rows - 1, 0):
-        values = numbers[row].to_numpy()[0]
+        values = np.array(numbers.row(row), dtype=float)
+        needed = max(0.6 * np.isfinite(values).sum(), min(2, len(names)))
+        if (
+            values > np.fmax.reduce(np.array(numbers[1:-1][:50].rows(), dtype=float), initial=0)
+        ).sum() < needed:
+            continue
+        totals, largest = np.array([(c.cast(pl.Float64).sum(), c.max()) for c in numbers], dtype=float).T
         # Published totals are rounded, which is allowed for where several columns agree.
         near = np.isclose(2 * values, totals, rtol=2e-3 if len(names) > 2 else 1e-9, atol=0)
-        if (near & (values == largest) & (values > 0)).sum() >= max(
-            np.isfinite(values).sum() * 0.6, min(2, len(names))
-        ):
+        if (near & (values == largest) & (values > 0)).sum() >= needed:
             return row
     return None
 

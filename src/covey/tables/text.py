@@ -14,8 +14,8 @@ from typing import IO, Any
 from covey.tables.sheet import check_size
 
 _HELD_BYTES = 32 << 20
-_PIECE = 8 << 20
-_EDGE = 1 << 15
+_PIECE, _LONGEST_LINE = 3 << 20, 16 << 20
+_EDGE, _EDGE_LINES = 1 << 15, 8
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
 _ENCODINGS = (
@@ -59,25 +59,21 @@ class TextFile:
             )
         return "utf-8" if found == "ascii" else found
 
-    def pieces(self, encoding: str) -> Iterator[tuple[str, bool]]:
-        """The text, and whether each piece is the last. The first and the last are short."""
+    def pieces(self, encoding: str) -> Iterator[tuple[bytes, bool]]:
+        """The text as UTF-8, and whether each piece is the last. The first and the last are short."""
         try:
-            codecs.lookup(encoding)
-            stream = io.TextIOWrapper(self._open(), encoding=encoding)
+            is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
         except LookupError:
             raise ValueError(f"Unknown encoding {encoding!r}. Try utf-8, gbk, cp1252 or utf-16.") from None
-        with stream:
-            try:
-                yield from _cut(stream)
-            except UnicodeError:
-                raise ValueError(
-                    f"{self.path.name} is not {encoding} text throughout. Give its encoding with --encoding."
-                ) from None
+        with self._open() as stream:
+            as_it_is = is_utf8 and b"\r" not in stream.readline(_EDGE).rstrip()  # old Macs end lines with CR
+        with self._open() as stream:
+            yield from _cut(stream if as_it_is else io.BufferedReader(_Recoded(stream, encoding)))
 
     def _bytes(self) -> Iterator[bytes]:
         with self._open() as stream:
             size = 0
-            while piece := stream.read(1 << 20):
+            while piece := stream.read(1 << 17):
                 size += len(piece)
                 if size % _HELD_BYTES == 0:  # a compressed file tells its size only now
                     check_size(0, size)
@@ -94,6 +90,21 @@ class TextFile:
         start = start[:3] + b"9" + start[4:] if start.startswith(b"BZh") else start  # any level of bzip2
         unpack = next((unpack for magic, unpack in _UNPACKERS.items() if start.startswith(magic)), None)
         return unpack(source) if unpack else self.path.open("rb") if self.content is None else source
+
+
+class _Recoded(io.RawIOBase):
+    """A stream of text in any encoding, as UTF-8 with LF at the end of each line."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding=encoding)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._text.read(max(len(buffer) // 4, 1)).encode()
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -113,31 +124,31 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
         return archive.open(members[0])
 
 
-def _cut(stream: IO[str]) -> Iterator[tuple[str, bool]]:
-    def with_whole_rows(text: str) -> str:
+def _cut(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+    def with_whole_rows(text: bytes) -> bytes:
         # An odd number of quotes is a cell that goes on, or else an inch mark, which nothing will close.
-        lines = [text, stream.readline(_PIECE * 8)]
-        quotes = (text.count('"') if '"' in text else 0) + lines[1].count('"')
+        lines = [text, stream.readline(_LONGEST_LINE)]
+        quotes = (text.count(b'"') if b'"' in text else 0) + lines[1].count(b'"')
         while quotes % 2 and len(lines) < 1000 and lines[-1]:
-            lines.append(stream.readline(_PIECE))
-            quotes += lines[-1].count('"')
-        return "".join(lines)
+            lines.append(stream.readline(_LONGEST_LINE))
+            quotes += lines[-1].count(b'"')
+        return b"".join(lines)
 
-    head = "".join(stream.readlines(_EDGE) + [stream.readline(_PIECE) for _ in range(20)])
-    piece, size = with_whole_rows(head.removeprefix("\ufeff")), 0
-    following = with_whole_rows(stream.read(_PIECE))
-    if len(following) <= _EDGE:
-        yield piece + following, True
-        return
-    while following:
+    head = b"".join([stream.read(_EDGE), *(stream.readline(_LONGEST_LINE) for _ in range(_EDGE_LINES))])
+    piece, size = with_whole_rows(head.removeprefix(codecs.BOM_UTF8)), 0
+    step = min(
+        max(_PIECE, 400 * len(head) // (head.count(b"\n") + 1)), 8 * _PIECE
+    )  # a piece has a cost per column
+    while len(following := with_whole_rows(stream.read(step))) > _EDGE:
         yield piece, False
         check_size(0, size := size + len(following))
-        piece, following = following, with_whole_rows(stream.read(_PIECE))
-        if len(following) <= _EDGE:
-            piece, following = piece + following, ""
-    cut = piece.rfind("\n", 0, len(piece) - _EDGE) + 1
-    while cut and piece.count('"', cut) % 2:
-        cut = piece.rfind("\n", 0, cut - 1) + 1 if len(piece) - cut < 4 * _EDGE else 0
+        piece = following
+    piece += following
+    # The last piece needs a few rows of data before any footnotes, and must start outside quotes.
+    cut, lines = max(len(piece) - _EDGE, 0) * (size > 0), 0
+    while cut and (lines < _EDGE_LINES or piece.count(b'"', cut) % 2):
+        lines += 1
+        cut = piece.rfind(b"\n", 0, cut - 1) + 1 if lines < 1000 else 0
     if cut:
         yield piece[:cut], False
     yield piece[cut:], True
