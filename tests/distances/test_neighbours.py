@@ -80,17 +80,26 @@ def test_core_distances_count_copies(case, rank, most):
 
 
 @pytest.mark.parametrize("share", [0.01, 0.05, 1.0])
-def test_questions_about_a_radius(case, share):
+def test_components_link_rows_within_both_radii(case, share):
     rows, D = case
-    radius, weight = np.quantile(D, share) * 1.000001, np.arange(len(D)) % 3.0
-    dense = rows.dense(radius, weight, 6)
-    assert np.array_equal(dense, (radius >= D) @ weight >= 6)
-    radii = np.where(dense, radius / (1 + np.arange(len(D)) % 2), -1)
+    radii = np.resize([-1, 1.000001, 0.500001], len(D)) * np.quantile(D, share) - 1e-12 * (
+        np.arange(len(D)) % 3 == 0
+    )
     assert naive.same_partition(rows.components(radii), naive.components(np.minimum.outer(radii, radii) >= D))
-    closest, best = rows.closest(dense, radius), np.where(dense, D, np.inf).min(axis=1)
-    assert np.array_equal(closest >= 0, best <= radius)
-    assert dense[closest[closest >= 0]].all()
-    np.testing.assert_allclose(D[np.arange(len(D)), closest][closest >= 0], best[closest >= 0], atol=1e-12)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.4, 1.0])
+@pytest.mark.parametrize("weights", [[1.0], [0.0, 2.0, 1 / 64]])
+def test_dense_regions(case, share, weights):
+    rows, D = case
+    radius, weight = np.quantile(D, share) * 1.000001, np.resize(weights, len(D))
+    dense, region = rows.regions(radius, weight, 6)
+    assert np.array_equal(dense, ((radius >= D) @ weight >= 6) & (weight > 0))
+    assert naive.same_partition(region[dense], naive.components((radius >= D)[np.ix_(dense, dense)]))
+    to_dense = np.where(dense, D, np.inf)
+    assert np.array_equal(region >= 0, to_dense.min(axis=1) <= radius)
+    to_own = np.where(region[:, None] == region, to_dense, np.inf)
+    np.testing.assert_allclose(to_own.min(axis=1)[region >= 0], to_dense.min(axis=1)[region >= 0], atol=1e-12)
 
 
 @pytest.mark.parametrize("rank", [1, 5, 30])

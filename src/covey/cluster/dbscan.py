@@ -75,9 +75,10 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
             )
         self.eps_ = eps
         radius = self.eps_ * ROUNDING
-        is_core = rows.dense(radius, weight, min_samples / ROUNDING) & (weight > 0)
-        cluster = number_by_first_row(np.where(is_core, rows.components(np.where(is_core, radius, -1)), -1))
-        self.labels_ = np.append(cluster, -1)[rows.closest(is_core, radius)][distinct.group]
+        is_core, region = rows.regions(radius, weight, min_samples / ROUNDING)
+        number = np.full(distinct.space.n + 1, -1)  # by first core row, as in scikit-learn
+        number[region[is_core]] = number_by_first_row(region[is_core])
+        self.labels_ = number[region][distinct.group]
         self.core_sample_indices_ = np.flatnonzero(is_core[distinct.group])
         self._keep(space, radius, self.core_sample_indices_)
         unchanged = type(X) is np.ndarray and X.dtype.kind == "f"

@@ -1,6 +1,7 @@
 """Neighbour questions for the Euclidean, Manhattan and maximum norms, answered on the kd-tree."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from covey.distances import kdradius
 from covey.distances.boruvka import boruvka
 from covey.distances.duplicates import core_distances
-from covey.distances.kdsearch import find_nearest, find_ranked
+from covey.distances.kdsearch import MIXED, find_nearest, find_ranked
 from covey.distances.kdtree import LEAF, KDTree, build_tree, thin_tree
 from covey.distances.space import Space
+from covey.distances.stream import StreamSearch
 from covey.distances.unionfind import roots
 from covey.engine.threads import map_ranges
 
@@ -50,30 +52,30 @@ class TreeSearch:
     def core(self, rank: int, counts: np.ndarray) -> np.ndarray:
         return self._by_row(self._restore(self._core_and_lists(rank, counts, 1)[0]))
 
-    def dense(self, radius: float, weight: np.ndarray, enough: float) -> np.ndarray:
-        lacking = np.full(len(self.tree.tiles) * LEAF, enough, np.float64)
-        lacking[self.space.n :] = 0
-        arguments = self.tree, self.norm, float(self._reduce(radius)), self._by_position(weight, 0), lacking
-        self._map(lambda first, last: kdradius.weigh_neighbourhoods(*arguments, first, last))
-        return self._by_row(lacking <= 0)
+    def regions(self, radius: float, weight: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
+        tree, reduced, weights = self.tree, float(self._reduce(radius)), self._by_position(weight, 0)
+        lacking = np.where(weights > 0, enough, 0.0)
+        weigh = partial(kdradius.weigh_neighbourhoods, tree, self.norm, reduced, weights)
+        trial, tiles = lacking.copy(), range(0, len(tree.tiles), len(tree.tiles) // 6 + 1)
+        share = sum(weigh(trial, tile, tile + 1) for tile in tiles) / (len(tiles) * LEAF * self.space.n)
+        if (
+            share > 0.2 + 6 / tree.tiles.shape[1]
+        ):  # boxes spare so little that meeting each pair once is cheaper
+            return StreamSearch(self.space, self.n_jobs).regions(radius, weight, enough)
+        self._map(partial(weigh, lacking))
+        dense = (lacking <= 0) & (weights > 0)
+        thin = thin_tree(tree, dense)
+        region = self._link(thin, np.where(dense, reduced, -1))
+
+        bounds = np.where(dense, 0.0, np.nextafter(reduced, np.inf)).reshape(-1, 1, LEAF)
+        found = np.full(bounds.shape, -1, np.int32)
+        self._map(lambda a, b: find_nearest(thin, self.norm, tree.tiles[a:b], -1, bounds[a:b], found[a:b]))
+        anchor = found.ravel()[~dense]
+        region[~dense] = np.where(anchor < 0, -1, region[anchor])
+        return self._by_row(dense), self._by_row(region)
 
     def components(self, radii: np.ndarray) -> np.ndarray:
-        radii, widest = self._by_position(self._reduce(radii), -1), np.empty(len(self.tree.start))
-        kdradius.widest_radii(self.tree, radii, widest)
-        parent = np.arange(len(radii))
-        arguments = self.tree, self.norm, radii, widest, parent, np.full(len(widest), kdradius.MIXED)
-        self._map(lambda first, last: kdradius.link_neighbours(*arguments, first, last))
-        return self._by_row(roots(parent))
-
-    def closest(self, targets: np.ndarray, radius: float) -> np.ndarray:
-        tree, is_target = self.tree, self._by_position(targets, True).reshape(-1, 1, LEAF)
-        thinned = thin_tree(tree, is_target)
-        bounds = np.where(is_target, 0.0, np.nextafter(self._reduce(radius), np.inf))
-        found = np.full(bounds.shape, -1, np.int32)
-        self._map(lambda a, b: find_nearest(thinned, self.norm, tree.tiles[a:b], -1, bounds[a:b], found[a:b]))
-        result, positions = np.where(targets, np.arange(self.space.n), -1), np.flatnonzero(found >= 0)
-        result[tree.order[positions]] = tree.order[found.ravel()[positions]]
-        return result
+        return self._by_row(self._link(self.tree, self._by_position(self._reduce(radii), -1)))
 
     def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Longer lists save searches, which cost the more the more columns there are.
@@ -82,6 +84,16 @@ class TreeSearch:
         scaled = core * alpha ** (1 / self._power)
         edges, lengths = boruvka(self.tree, self.norm, scaled, listed_lengths, listed, self._map)
         return self.tree.order[edges], self._restore(lengths), self._by_row(self._restore(core))
+
+    def _link(self, tree: KDTree, radii: np.ndarray) -> np.ndarray:
+        parent, widest, owner = (
+            np.arange(len(radii)),
+            np.empty(len(tree.start)),
+            np.full(len(tree.start), MIXED),
+        )
+        kdradius.widest_radii(tree, radii, widest)
+        self._map(partial(kdradius.link_neighbours, tree, self.norm, radii, widest, parent, owner))
+        return roots(parent)
 
     def _core_and_lists(self, rank: int, counts: np.ndarray, n_listed: int) -> tuple[np.ndarray, ...]:
         """Core distances, and the first `n_listed` neighbours' lengths and positions, all by tile."""

@@ -12,8 +12,12 @@ from covey.engine.simd import bits, first_bit, highest, load, minimum, total, wh
 @kernel
 def weigh_neighbourhoods(
     tree: KDTree, norm: float, radius: float, weight: np.ndarray, lacking: np.ndarray, first: int, last: int
-) -> None:
-    """Take the weight within `radius` of each position off `lacking`, and stop once nothing is lacking."""
+) -> int:
+    """Take the weight within `radius` of each position off `lacking`, and stop once nothing is lacking.
+
+    Returns the effort, in pairs of rows measured. A box costs as much as three leaves do for one row.
+    """
+    pairs = 0
     stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
     for tile in range(first, last):
         counting = bits(load(lacking, tile * LEAF, LEAF) > 0.0)
@@ -21,6 +25,7 @@ def weigh_neighbourhoods(
         while top and counting:
             top -= 1
             node = stack[top]
+            pairs += 3 * LEAF
             lanes = counting & bits(box_distances(tree, norm, node, tree.tiles, tile) <= radius)
             if lanes and tree.right[node]:
                 top = push_children(tree, node, tree.tiles, tile, stack, top)
@@ -35,6 +40,8 @@ def weigh_neighbourhoods(
                 left = lacking[np.uint64(p)] - total(where(inside, load(weight, start, LEAF), 0.0))
                 lacking[np.uint64(p)] = left
                 counting ^= np.int64(left <= 0) << lane
+                pairs += LEAF
+    return pairs
 
 
 @kernel

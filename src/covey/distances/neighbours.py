@@ -24,14 +24,15 @@ class Search(Protocol):
     def core(self, rank: int, counts: np.ndarray) -> np.ndarray:
         """Each row's distance to its `rank`-th nearest row, the first being itself."""
 
-    def dense(self, radius: float, weight: np.ndarray, enough: float) -> np.ndarray:
-        """Whether the rows within `radius` of each row, itself included, have `enough` weight."""
+    def regions(self, radius: float, weight: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows are dense, and a number below n for each row's region, or -1.
+
+        A row is dense if it has some weight, and `enough` lies within `radius`. Dense rows within `radius` share
+        a region. Another row belongs to that of the nearest dense row within `radius`.
+        """
 
     def components(self, radii: np.ndarray) -> np.ndarray:
         """A number below n for each row's component, if rows within each other's radius are linked."""
-
-    def closest(self, targets: np.ndarray, radius: float) -> np.ndarray:
-        """Each row's nearest row in the mask `targets`, or -1 if none is within `radius`."""
 
     def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A minimum spanning tree's edges, their lengths, and the `core` distances.

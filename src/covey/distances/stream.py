@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ Value = TypeVar("Value")
 
 _BLOCK_DISTANCES = 1 << 18
 _MATRIX_ROWS = 1024
+_WAITING_PAIRS = 32  # a row
 
 
 @dataclass
@@ -42,11 +44,28 @@ class StreamSearch:
 
         return np.concatenate(self._map(measure, self.space)) if rank > 1 else np.zeros(self.space.n)
 
-    def dense(self, radius: float, weight: np.ndarray, enough: float) -> np.ndarray:
-        def weigh(start: int, stop: int) -> np.ndarray:
-            return np.einsum("ij,j->i", self.space.block(slice(start, stop)) <= radius, weight)
+    def regions(self, radius: float, weight: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
+        """Meet each pair once. A close pair waits unless both rows are already dense, so few pairs wait."""
+        n, lock = self.space.n, Lock()
+        lacking, parent = np.where(weight > 0, enough - weight, np.inf), np.arange(n)
+        room = n * int(min(enough + 1, _WAITING_PAIRS))
+        pairs, lengths, waiting = np.empty((room, 2), np.int64), np.empty(room), np.zeros(1, np.int64)
 
-        return np.concatenate(self._map(weigh, self.space)) >= enough
+        def meet(start: int, stop: int) -> None:
+            block = self.space.block(slice(start, stop), slice(stop))
+            with lock:
+                _meet(block, start, radius, weight, lacking, parent, pairs, lengths, waiting)
+
+        self._map(meet, self.space)
+        dense = lacking <= 0
+        anchor = np.where(dense, np.arange(n), -1)
+        if waiting[0] <= room:
+            _settle(pairs[: waiting[0]], lengths, dense, parent, anchor, np.full(n, np.inf))
+            return dense, np.append(roots(parent), -1)[anchor]
+        if dense.any() and not dense.all():  # too many waited, so measure again
+            position, distance = self.space.take(~dense).nearest(self.space.take(dense), self.n_jobs)
+            anchor[~dense] = np.where(distance <= radius, np.flatnonzero(dense)[position], -1)
+        return dense, np.append(self.components(np.where(dense, radius, -1)), -1)[anchor]
 
     def components(self, radii: np.ndarray) -> np.ndarray:
         members, component = np.flatnonzero(radii >= 0), np.arange(self.space.n)
@@ -55,13 +74,6 @@ class StreamSearch:
             self._map(lambda a, b: _link(space.block(slice(a, b), slice(b)), a, radii, parent), space)
             component[members] = members[roots(parent)]
         return component
-
-    def closest(self, targets: np.ndarray, radius: float) -> np.ndarray:
-        found, kept = np.where(targets, np.arange(self.space.n), -1), np.flatnonzero(targets)
-        if 0 < len(kept) < self.space.n:
-            position, distance = self.space.take(~targets).nearest(self.space.take(kept), self.n_jobs)
-            found[~targets] = np.where(distance <= radius, kept[position], -1)
-        return found
 
     def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Prim's algorithm. Rows that have joined are dropped now and then, and the last few get a matrix."""
@@ -92,7 +104,7 @@ class StreamSearch:
         return block[rows, indices], indices
 
     def _map(self, function: Callable[[int, int], Value], rows: Space) -> list[Value]:
-        size = max(4, _BLOCK_DISTANCES // self.space.n)
+        size = max(16, _BLOCK_DISTANCES // self.space.n)
         return map_ranges(function, rows.n, size, self.n_jobs, "Finding neighbours")
 
 
@@ -102,6 +114,53 @@ def _link(block: np.ndarray, start: int, radii: np.ndarray, parent: np.ndarray) 
         for j in range(i):
             if (block[i - start, j] <= min(radii[i], radii[j])) & (parent[i] != parent[j]):
                 unite(parent, i, j)
+
+
+@kernel
+def _meet(
+    block: np.ndarray,
+    start: int,
+    radius: float,
+    weight: np.ndarray,
+    lacking: np.ndarray,
+    parent: np.ndarray,
+    pairs: np.ndarray,
+    lengths: np.ndarray,
+    waiting: np.ndarray,
+) -> None:
+    """Count each close pair for both its rows, and unite them or let them wait."""
+    for i in range(start, start + len(block)):
+        for j in range(i):
+            if block[np.uint64(i - start), np.uint64(j)] <= radius:
+                lacking[i] -= weight[j]
+                lacking[j] -= weight[i]
+                if lacking[i] > 0 or lacking[j] > 0:
+                    if waiting[0] < len(pairs):
+                        at = waiting[0]
+                        pairs[at, 0], pairs[at, 1], lengths[at] = i, j, block[i - start, j]
+                    waiting[0] += 1
+                elif parent[i] != parent[j]:
+                    unite(parent, i, j)
+
+
+@kernel
+def _settle(
+    pairs: np.ndarray,
+    lengths: np.ndarray,
+    dense: np.ndarray,
+    parent: np.ndarray,
+    anchor: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    """Unite the pairs that became dense, and `anchor` each other row to its nearest dense one (the first, if tied)."""
+    for at in range(len(pairs)):
+        i, j = pairs[at, 0], pairs[at, 1]
+        if dense[i] and dense[j]:
+            unite(parent, i, j)
+        elif dense[i] or dense[j]:
+            inner, outer = (i, j) if dense[i] else (j, i)
+            if lengths[at] < nearest[outer] or (lengths[at] == nearest[outer] and inner < anchor[outer]):
+                anchor[outer], nearest[outer] = inner, lengths[at]
 
 
 class _Rest(NamedTuple):
