@@ -1,0 +1,76 @@
+"""Analyses of the kinds that a report must cope with."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+import covey
+
+MARKUP = {
+    "script": "</script><script>document.title=1",
+    "template": "<b>%{x}</b> $a^2$",
+    "level": "<a href=x>{{7*7}}",
+    "id": "<img src=x onerror=a()>&amp;",
+}
+
+
+def groups(k, size, columns=2):
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(k), size)
+    centres = 12 * np.column_stack(np.divmod(np.arange(k), 7))[:, ::-1]
+    return np.tile(centres[labels], columns // 2) + rng.normal(size=(len(labels), columns)), labels
+
+
+@cache
+def penguins():
+    return covey.analyze("examples/penguins.csv", known="species")
+
+
+@cache
+def chinese():
+    X, labels = groups(2, 14)
+    names = [f"城市{letter}" for letter in map(chr, range(0x4E00, 0x4E00 + 28))]
+    table = {"地区": names, "收入": X[:, 0], "消费": X[:, 1], "位置": np.array(["沿海", "内陆"])[labels]}
+    return covey.analyze(pl.DataFrame(table), k=2, method="ward")
+
+
+@cache
+def hostile():
+    X, labels = groups(3, 10)
+    table = {
+        "id": [f"{row}{MARKUP['id']}" for row in range(30)],
+        MARKUP["script"]: X[:, 0],
+        MARKUP["template"]: X[:, 0] + X[:, 1],
+        "kind": np.array([MARKUP["level"], "plain", "other"])[labels],
+    }
+    return covey.analyze(pl.DataFrame(table), k=3, method="ward", known="kind", types={"id": "id"})
+
+
+@cache
+def fifty():
+    return covey.analyze(groups(50, 20)[0], k=50, method="kmeans")
+
+
+@cache
+def wide():
+    return covey.analyze(groups(3, 20, columns=500)[0], k=3, method="kmeans")
+
+
+@cache
+def no_clusters():
+    return covey.analyze(np.random.default_rng(0).normal(size=(300, 3)))
+
+
+@cache
+def noisy():
+    strays = np.random.default_rng(1).uniform(-40, 50, (12, 2))
+    return covey.analyze(np.vstack([groups(2, 100)[0], strays]), method="hdbscan")
+
+
+@cache
+def one_cluster():
+    return covey.analyze(groups(1, 40)[0][:, :1], k=1)
+
+
+ALL = [penguins, chinese, hostile, fifty, wide, no_clusters, noisy, one_cluster]

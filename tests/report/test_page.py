@@ -1,0 +1,59 @@
+import html
+import re
+
+import numpy as np
+import polars as pl
+
+import covey
+from covey.report.page import render_notebook, render_report
+from tests.report import samples
+
+
+def words(page):
+    """What a page says, without its scripts and tags."""
+    bare = re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)
+    return " ".join(html.unescape(bare).split())
+
+
+def test_it_reads_from_the_verdict_to_the_command():
+    analysis = samples.penguins()
+    text, at = words(render_report(analysis)), 0
+    cards = [part for p in analysis.profiles for part in (p.name, p.rule.text)]
+    for part in [analysis.headline, *cards, "Each dot is a row", analysis.reason, "decided for you"]:
+        at = text.index(part, at)
+    for decision in analysis.decisions:
+        assert " ".join(f"{decision.text} {decision.option}".split()) in text[at:]
+    assert analysis.command in text[at:]
+
+
+def test_numbers_are_in_the_original_units():
+    analysis = samples.penguins()
+    mass = analysis.table.frame["body_mass_g"]
+    means = [mass.filter(analysis.labels == label).mean() for label in range(analysis.k)] + [mass.mean()]
+    assert "body_mass_g mean " + " ".join(f"{mean:.0f}" for mean in means) in words(render_report(analysis))
+
+
+def test_slices_and_noise_are_called_what_they_are():
+    slices, noisy = samples.no_clusters(), samples.noisy()
+    assert slices.verdict == "none"
+    assert "slices of one continuous range" in words(render_report(slices))
+    assert f"In no cluster: {np.sum(noisy.labels < 0)} rows" in words(render_report(noisy))
+
+
+def test_a_large_table_gives_a_small_report_that_names_only_the_rows_it_shows():
+    X = samples.groups(4, 25_000)[0]
+    table = {"id": [f"person-{row}" for row in range(len(X))], "x": X[:, 0], "y": X[:, 1]}
+    page = render_report(covey.analyze(pl.DataFrame(table), k=4, method="kmeans"))
+    shown = int(re.search(r"names and places the ([\d,]+) rows", words(page))[1].replace(",", ""))
+    assert len(page.encode()) < 6_000_000
+    assert shown < 5000
+    assert shown <= len(set(re.findall(r"person-\d+", page))) <= shown + 4  # and a typical row a cluster
+
+
+def test_the_notebook_form_is_light_and_has_no_script():
+    analysis = samples.hostile()
+    shown = render_notebook(analysis)
+    assert analysis._repr_html_() == shown
+    assert len(shown) < 50_000
+    assert not re.search("<(script|img|a )", shown)
+    assert all(name in words(shown) for name in analysis.profiles.names)
