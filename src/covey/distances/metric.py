@@ -32,7 +32,6 @@ METRICS = (
     *MIXED_METRICS,
     "precomputed",
 )
-_GOWER_KINDS = {"nominal": tiles.NOMINAL, "asymmetric": tiles.ASYMMETRIC}
 
 
 def metric_name(metric: "str | Metric") -> str:
@@ -117,7 +116,7 @@ class Metric:
         if name in MIXED_METRICS:
             variables = Variable.fit_all(columns, name, types, labels)
             weight *= [variable.kind != "unused" for variable in variables]
-        if p == 2 and name != "cosine":
+        if weights is not None and p == 2 and name != "cosine":
             for at in np.flatnonzero((weight > 0) & (weight != 1)).tolist():
                 if variables is None or variables[at].levels is None:
                     origin[at] = np.nan_to_num(np.fmin.reduce(columns[at].numbers()), posinf=0, neginf=0)
@@ -194,7 +193,7 @@ class Metric:
     @cached_property
     def skips_absences(self) -> bool:
         """Whether a column can drop out of a pair's distance even when neither value is missing."""
-        return bool((self._recipe.kinds >= tiles.ASYMMETRIC).any())
+        return self._form == tiles.GOWER and bool((self._recipe.absent < self._recipe.share).any())
 
     @cached_property
     def _form(self) -> int:
@@ -213,15 +212,20 @@ class Metric:
     def _recipe(self) -> tiles.Recipe:
         weight = self.weights[self._source]
         share = weight / np.bincount(self._source)[self._source]
-        kinds = np.full(len(weight), tiles.BINARY if self.name == "binary" else tiles.NUMERIC)
         scale = np.ones(len(weight)) if self._form == tiles.SQUARES else weight
+        # A trace of weight puts two rows of zeros at binary distance 0, where none would leave it undefined.
+        cap, absent = (
+            np.full(len(weight), np.inf),
+            np.full(len(weight), tiles.TINY) if self.name == "binary" else share,
+        )
         if self._form == tiles.GOWER and self.variables:
             variables = [self.variables[at] for at in self._source]
-            kinds = np.array([_GOWER_KINDS.get(variable.kind, tiles.NUMERIC) for variable in variables])
             scale = weight / [variable.extent or np.inf for variable in variables]
+            cap[[variable.kind == "nominal" for variable in variables]] = 1
+            absent = share * [variable.kind != "asymmetric" for variable in variables]
         whole = float(share.cumsum()[-1])  # in the kernel's order, so that a complete pair is scaled by 1
         root = 1 / self.p if self.name in ("euclidean", "minkowski", "minkovdm") else 1.0
         factor = 0.5 if self.name == "cosine" else 1.0
         return tiles.Recipe(
-            frozen(kinds, np.int64), frozen(scale), frozen(share), whole, float(self.p), factor, root
+            frozen(scale), frozen(share), frozen(cap), frozen(absent), whole, float(self.p), factor, root
         )

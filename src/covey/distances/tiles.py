@@ -7,17 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.engine.jit import frozen, kernel, lean
-from covey.engine.simd import fma, join, load, maximum, power, splat, sqrt, store, where
+from covey.engine.simd import fma, join, load, maximum, minimum, power, splat, sqrt, store, where
 from covey.engine.strips import WIDTH, aligned
 from covey.engine.vectormath import exp, log
 
 # How a column adds to a distance.
 SQUARES, ABSOLUTE, POWERS, LARGEST, CANBERRA, GOWER, COSINE = range(7)
-# How Gower's coefficient compares a column. BINARY is ASYMMETRIC, except that 0/0 is 0.
-NUMERIC, NOMINAL, ASYMMETRIC, BINARY = range(4)
 
 PAIRS = 2 * WIDTH
-_TINY = 1e-300
+TINY = 1e-300
 _CACHED_VALUES = 3072  # strips are read again for every row, so take as many as the first cache holds
 
 
@@ -25,12 +23,14 @@ class Recipe(NamedTuple):
     """A distance is ``(factor * sum of scale * term) ** root``, with a term and a scale for each column.
 
     The `share` of each column adds up to the `whole` weight. With gaps, the sum over the columns that both
-    rows have is scaled up to the whole. Gower's sum is divided by the weight instead.
+    rows have is scaled up to the whole. Gower's sum is divided by the weight instead. Its terms are at most
+    `cap`, which is 1 for codes, and a column's weight becomes `absent` where both rows have 0.
     """
 
-    kinds: np.ndarray
     scale: np.ndarray
     share: np.ndarray
+    cap: np.ndarray
+    absent: np.ndarray
     whole: float
     p: float
     factor: float
@@ -58,7 +58,7 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
     def fill(
         rows: Any, strips: Any, start: int, stop: int, shrink: int, recipe: Any, out: Any, spare: Any
     ) -> None:
-        kinds, scale, share, whole, p, factor, root = recipe
+        scale, share, cap, absent, whole, p, factor, root = recipe
         n, d = rows.shape
         group, end = 1 + _CACHED_VALUES // (d * WIDTH), (stop + WIDTH - 1) // WIDTH
         for first_strip in range(start // WIDTH, end, group):
@@ -69,7 +69,7 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
                     total = used = other = splat(0.0, PAIRS)
                     unit = splat(1.0, PAIRS)
                     if form == POWERS and root != 1:  # in units of the largest step, no power overflows
-                        unit = splat(_TINY, PAIRS)
+                        unit = splat(TINY, PAIRS)
                         for j in range(d):
                             x, y = _values(rows, i, strips, s, j)
                             unit = maximum(abs(x - y), unit)
@@ -83,13 +83,12 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
                         if form == SQUARES:
                             term = term * term
                         if form == POWERS:
-                            term = where(term > 0.0, exp(log(maximum(term / unit, _TINY)) * p), term)
+                            term = where(term > 0.0, exp(log(maximum(term / unit, TINY)) * p), term)
                         if form == CANBERRA:
-                            term = term / maximum(abs(x) + abs(y), _TINY)
-                        if form == GOWER and kinds[j] == NOMINAL:
-                            term = where(term > 0.0, 1.0, term)
-                        if form == GOWER and kinds[j] >= ASYMMETRIC:
-                            counts = where(x + y > 0.0, counts, _TINY if kinds[j] == BINARY else 0.0)
+                            term = term / maximum(abs(x) + abs(y), TINY)
+                        if form == GOWER:
+                            term = minimum(cap[j], term)
+                            counts = where(x + y == 0.0, absent[j], counts)
                         if form == COSINE:
                             term, counts = x * y, y * y
                             other += where(term == term, x * x, 0.0)

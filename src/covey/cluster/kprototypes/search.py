@@ -41,7 +41,7 @@ def search(
 def _explore(
     sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator, n_init: int, max_iter: int
 ) -> list[Solution]:
-    """Local optima from `n_init` starts. Unless three agree on the best, about as many again from that one."""
+    """Local optima from `n_init` starts. Unless three agree on the best, more from shaking that one."""
     at_once = max(1, _SEEDED_ROWS // sample.n_rows)
     found = [
         lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0, 0)
