@@ -5,41 +5,43 @@ import re
 import numpy as np
 
 from covey.engine.decision import Decision
+from covey.engine.threads import map_tasks
 from covey.tables.names import name_key
 from covey.tables.sheet import DOUBT, counted, listed, quoted
 from covey.tables.table import Table
 
 _SENTINEL = re.compile(r"-?9{2,}[78]?(\.9+)?|-?([1-8])\2{3,}|-1|-9")
 _ALIKE = 0.98
-_MOST_COMPARED = 2000
+_MOST_COMPARED = 1000
 _LABELS = ("class", "label", "target", "species", "variety", "cultivar", "diagnosis", "outcome", "标签")
 
 
 def sentinels(table: Table, names: list[str]) -> list[Decision]:
     """Values such as 999 that stand far from the rest of their column, and probably mean "unknown"."""
-    decisions = []
-    for name in names:
+
+    def check(name: str) -> list[Decision]:
         values = table.frame.get_column(name)
-        for side, end in ((1, values.max()), (-1, values.min())):
-            if not isinstance(end, int | float) or not _SENTINEL.fullmatch(
-                written := str(end).removesuffix(".0")
-            ):
-                continue
-            x = side * table.numbers(name)
-            rest = x[x < side * end]
-            if len(rest) < 10 or (count := int((x == side * end).sum())) > len(rest):
-                continue
-            # A lone negative among counts or amounts stands out by its sign, however near it is.
-            lone_negative = end < 0 and side < 0 and rest.max() <= 0 and np.ptp(rest) > 5 and count > 1
-            if lone_negative or side * end - rest.max() > max(np.ptp(rest) / 2, 1):
-                decisions.append(
-                    Decision(
-                        DOUBT,
-                        f"Column {quoted(name)} has {written} in {counted(count, 'row')}, apart from its other "
-                        'values. It was kept as a number: if it means "unknown", empty those cells.',
-                    )
-                )
-    return decisions
+        ends = ((1, values.max()), (-1, values.min()))
+        return [found for side, end in ends if (found := _sentinel(table, name, side, end))]
+
+    n_jobs = None if table.n_rows > 100_000 else 1
+    return [decision for found in map_tasks(check, names, n_jobs) for decision in found]
+
+
+def _sentinel(table: Table, name: str, side: int, end: object) -> Decision | None:
+    """The finding about a column's largest value (`side` 1) or its smallest (-1), if there is one."""
+    if not isinstance(end, int | float) or not _SENTINEL.fullmatch(written := str(end).removesuffix(".0")):
+        return None
+    x = side * table.numbers(name)
+    rest, count = x[x < side * end], int((x == side * end).sum())
+    if len(rest) < max(10, count / 50):
+        return None
+    # One negative value, repeated among counts or amounts, stands out by its sign however near it is.
+    lone_negative = end < 0 and side < 0 and rest.max() <= 0 and np.ptp(rest) > 5 and count > 1
+    if not lone_negative and side * end - rest.max() <= max(np.ptp(rest) / 2, 1):
+        return None
+    text = f"Column {quoted(name)} has {written} in {counted(count, 'row')}, apart from its other values."
+    return Decision(DOUBT, f'{text} It was kept as a number: if it means "unknown", empty those cells.')
 
 
 def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:

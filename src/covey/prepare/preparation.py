@@ -167,9 +167,7 @@ def fit_preparation(
         tuple(choice.encodings.values()),
         np.zeros((1, width)),
     )
-    donors = preparation._with_gaps(table.take(_spread_rows(table, preparation, donor_count(width))))[
-        0
-    ].matrix
+    donors = _donors(table, preparation, donor_count(width))
     decisions = [
         *_choice_decisions(choice),
         *findings.likely_labels(list(choice.encodings)),
@@ -197,7 +195,8 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     ]
 
     def fit(start: int, stop: int) -> Scaling:
-        rows = LocalRows(_numbers(table, names[start:stop]), np.broadcast_to(1.0, table.n_rows))
+        X = _numbers(table, names[start:stop])
+        rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
         return fit_scaling(rows, scale, np.array(straight[start:stop]))
 
     parts = map_ranges(fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label="Scaling")
@@ -206,23 +205,19 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     )
 
 
-def _spread_rows(table: Table, preparation: Preparation, count: int) -> np.ndarray:
-    """The positions of `count` rows from all over the data, chosen by their values and not by their order."""
-    key, n_numeric = np.zeros(table.n_rows), len(preparation.scaling.centre)
-    # Any mixture of the columns would do, as long as different rows seldom tie.
-    mixture = np.random.default_rng(0).uniform(1, 2, size=(2, 2 if table.n_rows > 100_000 else 16))
-    for column, share in zip(preparation.columns[:n_numeric], mixture[0], strict=False):
-        x = table.numbers(column.name)
-        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-        x = x - low
-        x *= share / (high - low or 1.0)
-        key += np.fmax(x, -1.0, out=x)
-    categories = preparation.columns[n_numeric:]
-    for column, encoding, share in zip(categories, preparation.encodings, mixture[1], strict=False):
-        key += share * encoding.codes(table.words(column.name))[0]
-    count = min(count, table.n_rows)
-    chosen = np.argsort(key)[((np.arange(count) + 0.5) * table.n_rows / count).astype(np.int64)]
-    return np.random.default_rng(0).permutation(chosen)  # so that ties among donors favour no corner
+def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
+    """`count` prepared rows from all over the data. Up to 50,000 rows, their order has no say in the choice."""
+    rng = np.random.default_rng(0)
+    if table.n_rows > 50_000:
+        rows = rng.choice(table.n_rows, count, replace=False)
+    else:
+        # Any mixture of some columns would put the rows in an order, as long as they seldom tie.
+        some = preparation.without({column.name for column in preparation.columns[16:]})
+        matrix = np.nan_to_num(some._with_gaps(table)[0].matrix, nan=-3.0)
+        order = np.argsort(np.einsum("ij,j->i", matrix, rng.uniform(1, 2, matrix.shape[1])))
+        count = min(count, table.n_rows)
+        rows = rng.permutation(order[((np.arange(count) + 0.5) * table.n_rows / count).astype(np.int64)])
+    return preparation._with_gaps(table.take(rows))[0].matrix
 
 
 def _choice_decisions(choice: Choice) -> Iterator[Decision]:

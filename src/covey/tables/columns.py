@@ -21,7 +21,7 @@ from covey.tables.numbers import (
     starts_like_number,
     tidy,
 )
-from covey.tables.roles import is_whole, number_role, word_role
+from covey.tables.roles import number_role, present, word_role
 from covey.tables.sheet import DOUBT, READING, Sheet, counted, listed, quoted
 from covey.tables.table import CATEGORIES, Column, as_words
 
@@ -59,7 +59,7 @@ class ColumnReader:
                 ("date", "dates") if values.min() != values.max() else ("constant", "a single date")
             )
         else:
-            role, reason = number_role(_present(values), self.hints, self.first)
+            role, reason = number_role(values, self.hints, self.first)
         if self.role:
             role, reason = self.role, "as asked"
         if role in CATEGORIES and values.dtype != pl.String:
@@ -98,8 +98,7 @@ class ColumnReader:
                 infinite = np.isinf(values.to_numpy())
                 self._doubt(values, infinite, "an infinite value", "counted as missing")
                 values = values.set(~values.is_finite().fill_null(False), None)
-            whole = is_whole(_present(values.head(32))) and is_whole(x := _present(values))
-            if whole and np.abs(x).max(initial=0) < 2**53:
+            if _are_whole(values.head(32)) and _are_whole(values):
                 values = values.cast(pl.Int64)
         if self.role == "date" or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
             dates = dates_from_numbers(values)
@@ -317,13 +316,9 @@ def _are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:
     return text.str.contains(code).any() and not text.str.contains(r"\d[.,]\d").any()
 
 
-def _present(values: pl.Series) -> np.ndarray:
-    """The values that are not null, without a copy where there is no need of one."""
-    if values.dtype == pl.Float64:
-        x = values.to_numpy()
-        return x[~np.isnan(x)] if values.has_nulls() else x
-    values = values.drop_nulls() if values.has_nulls() else values
-    return (values.cast(pl.Int8) if values.dtype == pl.Boolean else values).to_numpy()
+def _are_whole(values: pl.Series) -> bool:
+    x = present(values)
+    return bool((x == np.rint(x)).all() and np.abs(x).max(initial=0) < 2**53)
 
 
 def _without_midnights(moments: pl.Series) -> pl.Series:

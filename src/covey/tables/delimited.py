@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
@@ -43,23 +43,20 @@ def read_delimited(
     path: Path, encoding: str | None, separator: str | None, header: bool | None, decimal: str | None
 ) -> Sheet:
     """The table in a text file. What is given as None is worked out."""
-    file = TextFile.at(path)
-    decisions = []
-    if encoding is None and not (encoding := file.encoding()).lower().startswith("utf"):
-        decisions.append(Decision(READING, f"The text was read as {encoding}.", "--encoding"))
+    file = TextFile(path, encoding)
     try:
-        sheet = _read(file, encoding, separator, header, decimal)
+        sheet = _read(file, separator, header, decimal)
     except UnicodeError:
         raise ValueError(
-            f"{path.name} is not {encoding} text throughout. Give its encoding with --encoding."
+            f"{path.name} is not {file.encoding} text throughout. Give its encoding with --encoding."
         ) from None
-    return replace(sheet, decisions=decisions + sheet.decisions)
+    if encoding is None and not (file.encoding or "utf-8").lower().startswith("utf"):
+        sheet.decisions.insert(0, Decision(READING, f"The text was read as {file.encoding}.", "--encoding"))
+    return sheet
 
 
-def _read(
-    file: TextFile, encoding: str, separator: str | None, header: bool | None, decimal: str | None
-) -> Sheet:
-    start = _decoded(next(file.pieces(encoding))[0])
+def _read(file: TextFile, separator: str | None, header: bool | None, decimal: str | None) -> Sheet:
+    start = _decoded(next(file.pieces())[0])
     separator = _sniff(start) if separator is None else _SEPARATORS.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"The separator must be one character, tab or whitespace, not {separator!r}.")
@@ -68,16 +65,14 @@ def _read(
     layout = find_layout(head, header)
     decimal, usual = decimal or layout.decimal, None if separator == ";" else "."
 
-    reader = _Reader(
-        file, encoding, Body(layout, separator), _plain_columns(head, layout, decimal or usual), head
-    )
+    reader = _Reader(file, Body(layout, separator), _plain_columns(head, layout, decimal or usual), head)
     frames, lines = zip(*reader.batches(), strict=True)
     frame = _stack(frames)
     names = [name for name in layout.names if name not in layout.unnamed or frame[name].count()]
     decisions = [*layout.decisions, *reader.body.decisions(), *reader.decisions]
     if reader.blank:
         decisions.append(Decision(READING, f"Skipped {counted(reader.blank, 'blank row')}."))
-    cells = partial(_cell_batches, file, encoding, layout, separator, names)
+    cells = partial(_cell_batches, file, layout, separator, names)
     frame = frame.drop(set(layout.names) - set(names)) if len(names) < frame.width else frame
     return Sheet(frame, cells, np.concatenate(lines), layout.unnamed, decimal, usual, decisions)
 
@@ -140,7 +135,6 @@ class _Reader:
     """One pass over a file. The columns in `plain` come as numbers, for as long as that loses nothing."""
 
     file: TextFile
-    encoding: str
     body: Body
     plain: dict[str, type[pl.DataType]]
     head: list[Record] = field(default_factory=list)  # the first piece, if it has been split already
@@ -165,7 +159,7 @@ class _Reader:
 
     def _parsed_ahead(self) -> Iterator[tuple[bytes, bool, pl.DataFrame | None]]:
         """Each piece, whether it is the last, and its frame if it is even. The next is parsed meanwhile."""
-        pieces = self.file.pieces(self.encoding)
+        pieces = self.file.pieces()
         first, last = next(pieces)
         yield first, last, None
         with ThreadPoolExecutor(2) as pool:
@@ -254,8 +248,6 @@ def _stack(frames: tuple[pl.DataFrame, ...]) -> pl.DataFrame:
     return reduce(pl.DataFrame.vstack, alike)
 
 
-def _cell_batches(
-    file: TextFile, encoding: str, layout: Layout, separator: str, names: list[str]
-) -> Iterator[pl.DataFrame]:
-    for frame, _ in _Reader(file, encoding, Body(layout, separator), {}).batches():
+def _cell_batches(file: TextFile, layout: Layout, separator: str, names: list[str]) -> Iterator[pl.DataFrame]:
+    for frame, _ in _Reader(file, Body(layout, separator), {}).batches():
         yield frame[names]

@@ -10,14 +10,13 @@ _RARE_FLAG = 0.2
 _ENOUGH_ROWS = 20  # to tell few values from few rows
 
 
-def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str, str]:
-    """The role of a column of numbers without its gaps, and the reason. `first` is for the first of several."""
-    n = len(x)
-    if n == 0:
-        return "constant", "no values"
-    whole = is_whole(x)
-    if not whole and len(set(x[:64].tolist())) > _FEW:
+def number_role(column: pl.Series, hints: frozenset[str], first: bool) -> tuple[str, str]:
+    """The role of a column of numbers, and the reason. `first` says that it is the first of several."""
+    if column.dtype == pl.Float64 and column.head(64).n_unique() > _FEW + 1:
         return "numeric", "numbers"
+    if (n := len(x := present(column))) == 0:
+        return "constant", "no values"
+    whole = column.dtype != pl.Float64
     counter = whole and n >= 10 and x.max() - x.min() == n - 1
     if not counter and not hints - {"measure"} and x.max() < 1e15 and len(set(x[:256].tolist())) > _FEW:
         return "numeric", "numbers"
@@ -30,7 +29,7 @@ def number_role(x: np.ndarray, hints: frozenset[str], first: bool) -> tuple[str,
             return "id", "its name says so"
         if hints & {"id", "code", "number"} and "measure" not in hints and distinct >= 0.9 * n and n >= 5:
             return "id", "named like a code, and nearly every value differs"
-        if x.dtype.kind != "f" and values[0] >= 1e15 and "measure" not in hints and distinct >= 0.9 * n:
+        if values[0] >= 1e15 and "measure" not in hints and distinct >= 0.9 * n:
             return "id", "too many digits for a measurement"
         if counter and distinct == n and first and "measure" not in hints:
             return "id", "it counts the rows"
@@ -75,10 +74,14 @@ def word_role(
     return "nominal", f"{distinct:,} levels"
 
 
-def is_whole(x: np.ndarray) -> bool:
-    """Whether numbers without gaps are all whole. The first few usually settle it."""
-    return x.dtype.kind != "f" or all(bool((part == np.rint(part)).all()) for part in (x[:32], x))
+def present(column: pl.Series) -> np.ndarray:
+    """The numbers that are not null."""
+    if column.dtype == pl.Float64:
+        x = column.to_numpy()
+        return x[~np.isnan(x)] if column.has_nulls() else x
+    column = column.drop_nulls() if column.has_nulls() else column
+    return (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_numpy()
 
 
-def _flag_role(present: float) -> tuple[str, str]:
-    return ("asymmetric", "a flag that is rarely set") if present < _RARE_FLAG else ("nominal", "yes or no")
+def _flag_role(share: float) -> tuple[str, str]:
+    return ("asymmetric", "a flag that is rarely set") if share < _RARE_FLAG else ("nominal", "yes or no")

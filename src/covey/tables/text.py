@@ -18,66 +18,59 @@ _PIECE, _LONGEST_LINE = 3 << 20, 16 << 20
 _EDGE, _EDGE_LINES = 1 << 15, 8
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
-_ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "cp1252",
-)
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252"
 
 
-@dataclass(frozen=True)
+@dataclass
 class TextFile:
-    """A file that can be read twice. A small one is kept in memory, so it need not outlive the reading."""
+    """A file that can be read twice. A small one is kept in memory, so it need not outlive the reading.
+
+    An `encoding` of None is settled by the first stretch that is not plain ASCII, if there is one.
+    """
 
     path: Path
-    content: bytes | None
-    stamp: tuple[int, int]
+    encoding: str | None
 
-    @classmethod
-    def at(cls, path: Path) -> "TextFile":
-        stamp = _stamp(path)
-        check_size(0, stamp[0])
-        return cls(path, path.read_bytes() if stamp[0] <= _HELD_BYTES else None, stamp)
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"Unknown encoding {self.encoding!r}. Try utf-8, gbk, cp1252 or utf-16."
+            ) from None
+        self.stamp = _stamp(self.path)
+        check_size(0, self.stamp[0])
+        self.content = self.path.read_bytes() if self.stamp[0] <= _HELD_BYTES else None
 
-    def encoding(self) -> str:
-        """The encoding, judged from the first stretch that is not plain ASCII."""
+    def pieces(self) -> Iterator[tuple[bytes, bool]]:
+        """The text as UTF-8, and whether each piece is the last. The first and the last are short."""
+        with self._open() as stream:
+            start = stream.read(_EDGE)
+        with self._open() as stream:
+            # Lines can be found in the bytes, unless characters are wide or lines end as on old Macs.
+            if b"\0" in start or (b"\r" in start and b"\n" not in start):
+                yield from _cut(io.BufferedReader(_Recoded(stream, self._settle(start))))
+                return
+            if start.startswith(codecs.BOM_UTF8):
+                self._settle(start)
+            for piece, last in _cut(stream):
+                if not piece.isascii() and not self._settle(piece).lower().startswith("utf-8"):
+                    piece = piece.decode(self._settle(piece)).encode()
+                yield piece, last
+
+    def _settle(self, sample: bytes) -> str:
         import chardet
 
-        sample = next((piece for piece in self._bytes() if not piece.isascii() or b"\0" in piece), b"")
-        if b"\0" not in sample:
-            sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
-        found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-        if found is None:
-            raise ValueError(
-                f"{self.path.name} is not text, Excel or Parquet. Save the table as one of those."
-            )
-        return "utf-8" if found == "ascii" else found
-
-    def pieces(self, encoding: str) -> Iterator[tuple[bytes, bool]]:
-        """The text as UTF-8, and whether each piece is the last. The first and the last are short."""
-        try:
-            is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
-        except LookupError:
-            raise ValueError(f"Unknown encoding {encoding!r}. Try utf-8, gbk, cp1252 or utf-16.") from None
-        with self._open() as stream:
-            as_it_is = is_utf8 and b"\r" not in stream.readline(_EDGE).rstrip()  # old Macs end lines with CR
-        with self._open() as stream:
-            yield from _cut(stream if as_it_is else io.BufferedReader(_Recoded(stream, encoding)))
-
-    def _bytes(self) -> Iterator[bytes]:
-        with self._open() as stream:
-            size = 0
-            while piece := stream.read(1 << 17):
-                size += len(piece)
-                if size % _HELD_BYTES == 0:  # a compressed file tells its size only now
-                    check_size(0, size)
-                yield piece + (b"" if piece.isascii() else stream.readline(1 << 20))
+        if self.encoding is None:
+            if b"\0" not in sample:  # a few words among many numbers are otherwise overlooked
+                sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
+            found = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+            if found is None:
+                raise ValueError(
+                    f"{self.path.name} is not text, Excel or Parquet. Save the table as one of those."
+                )
+            self.encoding = "utf-8" if found == "ascii" else found
+        return self.encoding
 
     def _open(self) -> IO[bytes]:
         if self.content is None and _stamp(self.path) != self.stamp:
