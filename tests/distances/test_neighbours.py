@@ -163,3 +163,8 @@ def test_too_many_neighbours_are_refused():
         nearest_neighbours(Space([[0], [1], [2]]), 3)
     with pytest.raises(ValueError, match="min_samples=4"):
         spanning_tree(Space([[0], [1], [2]]), 4)
+
+
+def test_distances_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="Rescale"):
+        spanning_tree(Space(rng.random((700, 2)) * 1e149, weights=[1e100, 1e100]))

@@ -31,9 +31,10 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
 
     Attributes
     ----------
-    labels_ : each row's cluster, or -1.
+    labels_ : each row's cluster, or -1. Clusters are numbered by their first core row, as in scikit-learn, or
+        without `eps` by falling number of core rows.
     eps_ : the radius used.
-    core_sample_indices_, components_ : the positions of the core rows, and those rows.
+    core_sample_indices_, components_ : the positions of the core rows, and those rows (unless precomputed).
 
     >>> DBSCAN(eps=5, min_samples=3).fit_predict([[0, 0], [3, 4], [6, 8], [40, 0]])
     array([ 0,  0,  0, -1])
@@ -70,23 +71,22 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         rows = search(distinct.space, self.n_jobs)
         if eps is None:
             present = rows if weight.all() else search(distinct.space.take(weight > 0), self.n_jobs)
-            eps = knee_radius(
-                present, np.ceil(weight[weight > 0].clip(max=1e9)).astype(np.int64), min_samples
-            )
+            counts = np.ceil(weight[weight > 0].clip(max=1e9)).astype(np.int64)
+            eps = knee_radius(present, counts, min_samples)
         self.eps_ = eps
         radius = self.eps_ * ROUNDING
         is_core, region = rows.regions(radius, weight, min_samples / ROUNDING)
-        number = np.full(distinct.space.n + 1, -1)  # by first core row, as in scikit-learn
-        number[region[is_core]] = number_by_first_row(region[is_core])
+        cluster, number = number_by_first_row(region[is_core]), np.full(distinct.space.n + 1, -1)
+        if self.eps is None:
+            cluster = np.argsort(np.argsort(-np.bincount(cluster, weight[is_core]), kind="stable"))[cluster]
+        number[region[is_core]] = cluster
         self.labels_ = number[region][distinct.group]
         self.core_sample_indices_ = np.flatnonzero(is_core[distinct.group])
         self._keep(space, radius, self.core_sample_indices_)
-        unchanged = type(X) is np.ndarray and X.dtype.kind == "f"
-        self.components_ = (
-            X.take(self.core_sample_indices_, axis=0)
-            if unchanged
-            else take_rows(X, self.core_sample_indices_)
-        )
+        core = self.core_sample_indices_
+        if not space.precomputed:
+            floats = type(X) is np.ndarray and X.dtype.kind == "f"
+            self.components_ = X.take(core, axis=0) if floats else take_rows(X, core)
         return self
 
 
@@ -96,9 +96,9 @@ def knee_radius(rows: Search, counts: np.ndarray, rank: int) -> float:
     The curve is each row's distance to its `rank`-th nearest row, sorted, without the zeros that only say a
     row has copies. Its knee is the point farthest below the chord between its ends.
 
-    At the knee a cluster often breaks where it is thin by chance. So the radius grows in a few steps, until one
-    of them leaves the number of sizeable clusters as it was. If none does, short of joining them all, the knee
-    stands.
+    At the knee a cluster often breaks where it is thin by chance. So the radius grows in a few steps, until
+    one of them leaves the number of sizeable clusters as it was. If none does, short of joining them all, the
+    knee stands.
     """
     if len(counts) == 1:
         return 1.0

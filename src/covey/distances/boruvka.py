@@ -59,7 +59,12 @@ def boruvka(
         _summarise_nodes(tree, rows, owner, least_core)
         map_tiles(lambda first, last: _read_lists(rows, bound, first, last))
         map_tiles(lambda first, last: _search(tree, norm, rows, bound, owner, least_core, first, last))
-        count = _merge(rows, bound[:count], sizes, *scratch, edges[n - count :], lengths[n - count :])
+        before, count = (
+            count,
+            _merge(rows, bound[:count], sizes, *scratch, edges[n - count :], lengths[n - count :]),
+        )
+        if bound[:before].max() == np.inf:
+            raise ValueError("The distances are too large to hold. Rescale the table or its weights.")
     return edges, lengths
 
 

@@ -24,7 +24,7 @@ NORMS = {
     "manhattan": (1.0, 1.0, 1.0),
     "chebyshev": (np.inf, 1.0, 1.0),
 }
-_LONGEST_LIST = 64
+_LONGEST_LIST = 64  # beyond it, selecting a rank beats keeping a sorted list
 
 
 class TreeSearch:
@@ -58,9 +58,8 @@ class TreeSearch:
         weigh = partial(kdradius.weigh_neighbourhoods, tree, self.norm, reduced, weights)
         trial, tiles = lacking.copy(), range(0, len(tree.tiles), len(tree.tiles) // 6 + 1)
         share = sum(weigh(trial, tile, tile + 1) for tile in tiles) / (len(tiles) * LEAF * self.space.n)
-        if (
-            share > 0.2 + 6 / tree.tiles.shape[1]
-        ):  # boxes spare so little that meeting each pair once is cheaper
+        # In many dimensions the boxes may spare so little that meeting each pair once is cheaper.
+        if share > 0.2 + 6 / tree.tiles.shape[1]:
             return StreamSearch(self.space, self.n_jobs).regions(radius, weight, enough)
         self._map(partial(weigh, lacking))
         dense = (lacking <= 0) & (weights > 0)
@@ -86,11 +85,8 @@ class TreeSearch:
         return self.tree.order[edges], self._restore(lengths), self._by_row(self._restore(core))
 
     def _link(self, tree: KDTree, radii: np.ndarray) -> np.ndarray:
-        parent, widest, owner = (
-            np.arange(len(radii)),
-            np.empty(len(tree.start)),
-            np.full(len(tree.start), MIXED),
-        )
+        parent, widest = np.arange(len(radii)), np.empty(len(tree.start))
+        owner = np.full(len(widest), MIXED)
         kdradius.widest_radii(tree, radii, widest)
         self._map(partial(kdradius.link_neighbours, tree, self.norm, radii, widest, parent, owner))
         return roots(parent)
@@ -100,12 +96,9 @@ class TreeSearch:
         shape = len(self.tree.tiles), n_listed, LEAF
         core, listed_lengths, listed = np.zeros(shape[::2]), np.empty(shape), np.empty(shape, np.int32)
         if rank > _LONGEST_LIST:
-            every = self._by_position(counts, 1)
-            self._map(
-                lambda *tiles: find_ranked(self.tree, self.norm, rank, every, core.ravel(), *tiles),
-                longest=rank,
-            )
-            rank = 1
+            ranked = partial(find_ranked, self.tree, self.norm, rank, self._by_position(counts, 1))
+            self._map(partial(ranked, core.ravel()), longest=rank)
+            rank = 1  # the lists have nothing to add
         copies = self._by_position(counts, 1) if rank > 1 and counts.max() > 1 else None
         k = max(min(rank, self.space.n) - 1, n_listed)
 
@@ -122,10 +115,8 @@ class TreeSearch:
         return core, listed_lengths, listed
 
     def _lists(self, asking: KDTree, first: int, last: int, k: int) -> tuple[np.ndarray, np.ndarray]:
-        lengths, positions = (
-            np.full((last - first, k, LEAF), np.inf),
-            np.zeros((last - first, k, LEAF), np.int32),
-        )
+        lengths = np.full((last - first, k, LEAF), np.inf)
+        positions = np.zeros(lengths.shape, np.int32)
         own_start = first * LEAF if asking is self.tree else -1
         find_nearest(self.tree, self.norm, asking.tiles[first:last], own_start, lengths, positions)
         return lengths, positions

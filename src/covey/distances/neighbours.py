@@ -27,8 +27,8 @@ class Search(Protocol):
     def regions(self, radius: float, weight: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
         """Which rows are dense, and a number below n for each row's region, or -1.
 
-        A row is dense if it has some weight, and `enough` lies within `radius`. Dense rows within `radius` share
-        a region. Another row belongs to that of the nearest dense row within `radius`.
+        A row is dense if it has some weight, and `enough` lies within `radius`. Dense rows within `radius`
+        share a region. Another row belongs to that of the nearest dense row within `radius`.
         """
 
     def components(self, radii: np.ndarray) -> np.ndarray:

@@ -152,7 +152,7 @@ def _settle(
     anchor: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
-    """Unite the pairs that became dense, and `anchor` each other row to its nearest dense one (the first, if tied)."""
+    """Unite the pairs that became dense, and `anchor` other rows to the first of their nearest dense ones."""
     for at in range(len(pairs)):
         i, j = pairs[at, 0], pairs[at, 1]
         if dense[i] and dense[j]:
