@@ -18,7 +18,7 @@ from covey.engine.strips import WIDTH, aligned, by_strip, chunks
 
 _RELATIVE_FLOOR = 1e-6
 _OWN_FLOOR = 1e-11  # of a component's own variances, which keeps the widest one invertible too
-_SAMPLE_ROWS = 1024
+_SAMPLE_ROWS, _SAMPLE_VALUES = 1024, 50_000
 
 Parameters = tuple[np.ndarray, np.ndarray, np.ndarray]  # weights, means, and covariances as kernels keep them
 
@@ -76,7 +76,8 @@ class EM:
                 bounds.append(new_bound)
                 if converged := abs(new_bound - bound) < tol:
                     break
-                components, bound = Components.of(*parameters, n_jobs), new_bound
+                if step + 1 < max_iter:
+                    components, bound = Components.of(*parameters, n_jobs), new_bound
                 progress.reach(step + 1)
         return MixtureFit(self._mixture(parameters) if bounds else start, bounds, converged)
 
@@ -125,7 +126,7 @@ class EM:
         variances *= self.inflation
         variances += self.floor
         if self.covariance_type == "tied":
-            covariances[:] = np.einsum("c,cab->ab", counts / n, covariances)
+            covariances = np.einsum("c,cab->ab", counts / n, covariances)[None]
         elif self.covariance_type == "spherical":
             variances[:] = variances.mean(axis=1, keepdims=True)
         return (counts / n, origins, covariances), float(log_likelihood / n)
@@ -148,7 +149,7 @@ def variance_floor(X: np.ndarray | Rows) -> np.ndarray:
     it is divided by whole powers of a hundred, so that it does not blur the groups.
     """
     rows = rows_of(X)
-    step = -(-rows.n_rows // _SAMPLE_ROWS)
+    step = -(-rows.n_rows // min(_SAMPLE_ROWS, 100 + _SAMPLE_VALUES // rows.n_columns))
     sample = np.sort(rows.reduce(_every, step, merge=lambda a, b: np.concatenate([a, b])), axis=0)
     middle = frozen(sample[len(sample) // 2][None])
     moments = rows.reduce(_whole_moments, middle)
@@ -174,7 +175,8 @@ def _central(moments: np.ndarray, d: int, diagonal: bool) -> tuple[np.ndarray, .
     if diagonal:
         variances = scaled[:, 1, 1 : d + 1] - shifts * shifts
         return counts, shifts, variances[:, None], variances
-    covariances = scaled[:, 1 : d + 1, 1 : d + 1] - shifts[:, :, None] * shifts[:, None]
+    covariances = shifts[:, :, None] * -shifts[:, None]
+    covariances += scaled[:, 1 : d + 1, 1 : d + 1]
     return counts, shifts, covariances, covariances.reshape(-1, d * d)[:, :: d + 1]
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -163,7 +164,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         components, rng = self.model_.components, generator(self.random_state)
         counts = rng.multinomial(check_integer("n_samples", n_samples), self.weights_)
         parts = []
-        for count, mean, whitener in zip(counts, components.means, components.whiteners, strict=True):
+        for count, mean, whitener in zip(counts, components.means, cycle(components.whiteners)):
             white = rng.standard_normal((count, len(mean)))
             parts.append(
                 mean + (white / whitener if len(whitener) == 1 else np.linalg.solve(whitener, white.T).T)

@@ -1,6 +1,7 @@
 """The arithmetic of EM for Gaussian mixtures, on strips of rows.
 
 Per-component matrices have the shape (k, d, d), or (k, 1, d) when only their diagonals are kept.
+A whitener is the inverse of a covariance's lower Cholesky factor.
 """
 
 import math
@@ -90,6 +91,17 @@ def _squared_mahalanobis(
         z = load(deviations, (0, 0), WIDTH) * whiteners[c, 0, 0]
         distance = fma(z, z, distance)
     return distance
+
+
+@kernel
+def transform(strips: np.ndarray, origin: np.ndarray, whitener: np.ndarray, white: np.ndarray) -> None:
+    """``whitener @ (x - origin)`` for every row, where `whitener` is lower triangular."""
+    for s in range(len(strips)):
+        for a in range(len(origin)):
+            z = splat(0.0, WIDTH)
+            for j in range(a + 1):
+                z = fma(load(strips, (s, j, 0), WIDTH) - origin[j], whitener[a, j], z)
+            store(white, (s, a, 0), z)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.centres import rows_of
-from covey.cluster.mixture.kernels import LABEL, LOG_CERTAINTY, LOG_DENSITY, expect, whiten
+from covey.cluster.mixture.kernels import LABEL, LOG_CERTAINTY, LOG_DENSITY, expect, transform, whiten
 from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, Rows
@@ -31,7 +31,7 @@ class Components(NamedTuple):
     def of(
         cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray, n_jobs: int | None = 1
     ) -> "Components":
-        """From covariances in the shape (k, d, d), or (k, 1, d) for diagonals."""
+        """From covariances in the shape (k, d, d), or (1, d, d) if tied, or (k, 1, d) for diagonals."""
         d = means.shape[1]
         if covariances.shape[1] == 1:
             valid = covariances.min() > 0 and covariances.max() < np.inf
@@ -42,7 +42,7 @@ class Components(NamedTuple):
             valid = all(
                 map_ranges(
                     lambda a, b: whiten(frozen(covariances[a:b]), np.empty((d, d)), whiteners[a:b]),
-                    len(means),
+                    len(covariances),
                     1 + _TASK_OPERATIONS // d**3,
                     n_jobs,
                 )
@@ -58,12 +58,21 @@ class Components(NamedTuple):
 
     def expect(self, block: Block, keep: bool = False) -> Iterator[tuple[Chunk, np.ndarray, np.ndarray]]:
         """Each chunk of a block, and as strips its rows' responsibilities and summaries."""
-        k, d = self.means.shape
+        (means, whiteners, log_peaks), (k, d) = self, self.means.shape
         deviations = aligned(d, WIDTH)
+        if tied := len(whiteners) < k:  # whiten the rows once, and every component is a unit sphere
+            origin, whitener = means[log_peaks.argmax()], whiteners[0]
+            means, whiteners = (
+                frozen(np.einsum("aj,cj->ca", whitener, means - origin)),
+                frozen(np.ones((k, 1, d))),
+            )
         for chunk in chunks(block, k, keep=keep):
-            n = len(chunk.strips)
+            strips, n = chunk.strips, len(chunk.strips)
+            if tied:
+                strips = aligned(n, d, WIDTH)
+                transform(chunk.strips, origin, whitener, strips)
             responsibilities, summary = aligned(n, k, WIDTH), np.empty((n, 3, WIDTH))
-            expect(chunk.strips, *self, deviations, responsibilities, summary)
+            expect(strips, means, whiteners, log_peaks, deviations, responsibilities, summary)
             yield chunk, responsibilities, summary
 
 
@@ -113,7 +122,7 @@ class Mixture:
         """The mixture as the E-step reads it."""
         k, d = self.means.shape
         if self.covariance_type in ("full", "tied"):
-            return Components.of(self.weights, self.means, np.broadcast_to(self.covariances, (k, d, d)))
+            return Components.of(self.weights, self.means, self.covariances.reshape(-1, d, d))
         return Components.of(self.weights, self.means, self.covariances.reshape(k, 1, -1) * np.ones(d))
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
