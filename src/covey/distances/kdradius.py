@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from covey.distances.kdsearch import MIXED, box_distances, measure, push_children
+from covey.distances.kdsearch import MIXED, box_distances, measure, next_leaf, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find, unite
 from covey.engine.jit import kernel, lean
-from covey.engine.simd import bits, first_bit, highest, load, minimum, total, where
+from covey.engine.simd import bits, count_bits, first_bit, highest, load, minimum, total, where
 
 
 @kernel
@@ -15,32 +15,22 @@ def weigh_neighbourhoods(
 ) -> int:
     """Take the weight within `radius` of each position off `lacking`, and stop once nothing is lacking.
 
-    Returns the effort, in pairs of rows measured. A box costs as much as three leaves do for one row.
+    Returns the effort, in pairs of rows measured. The walk to a leaf costs about as much as seven lanes.
     """
-    pairs = 0
+    pairs, beyond = 0, np.nextafter(radius, np.inf)
     stack, measured = np.empty(MAX_DEPTH, np.int64), np.empty((LEAF, LEAF))
     for tile in range(first, last):
-        counting = bits(load(lacking, tile * LEAF, LEAF) > 0.0)
+        at = tile * LEAF
         stack[0], top = 0, 1
-        while top and counting:
-            top -= 1
-            node = stack[top]
-            pairs += 3 * LEAF
-            lanes = counting & bits(box_distances(tree, norm, node, tree.tiles, tile) <= radius)
-            if lanes and tree.right[node]:
-                top = push_children(tree, node, tree.tiles, tile, stack, top)
-                continue
-            start = tree.start[node]
-            measure(norm, tree.tiles, tile, lanes, tree.tiles, start >> 4, measured)
+        while top:
+            bounds = where(load(lacking, at, LEAF) > 0.0, beyond, 0.0)
+            start, lanes, top = next_leaf(tree, norm, tree.tiles, tile, bounds, stack, top, measured)
+            pairs += LEAF * (count_bits(lanes) + 7)
             while lanes:
                 lane = first_bit(lanes)
                 lanes &= lanes - 1
-                p = tile * LEAF + lane
                 inside = load(measured, (lane, 0), LEAF) <= radius
-                left = lacking[np.uint64(p)] - total(where(inside, load(weight, start, LEAF), 0.0))
-                lacking[np.uint64(p)] = left
-                counting ^= np.int64(left <= 0) << lane
-                pairs += LEAF
+                lacking[np.uint64(at + lane)] -= total(where(inside, load(weight, start, LEAF), 0.0))
     return pairs
 
 

@@ -83,6 +83,34 @@ def push_children(
     return top + 2
 
 
+@lean
+def next_leaf(
+    tree: KDTree,
+    norm: float,
+    queries: np.ndarray,
+    tile: int,
+    bounds: Any,
+    stack: np.ndarray,
+    top: int,
+    out: np.ndarray,
+) -> tuple[int, int, int]:
+    """Walk on to a leaf that is nearer than the `bounds` of some lanes, and `measure` it for them.
+
+    Returns the leaf's start, those lanes (none if the walk is over), and the stack's new top.
+    """
+    while top:
+        node = stack[top - 1]
+        lanes = bits(box_distances(tree, norm, node, queries, tile) < bounds)
+        if not lanes:
+            top -= 1
+        elif tree.right[node]:
+            top = push_children(tree, node, queries, tile, stack, top - 1)
+        else:
+            measure(norm, queries, tile, lanes, tree.tiles, tree.start[node] >> 4, out)
+            return tree.start[node], lanes, top - 1
+    return 0, 0, 0
+
+
 @kernel
 def find_nearest(
     tree: KDTree,
@@ -104,16 +132,8 @@ def find_nearest(
         bound = load(distances, (tile, k - 1, 0), LEAF)
         stack[0], top = 0, 1
         while top:
-            top -= 1
-            node = stack[top]
-            lanes = bits(box_distances(tree, norm, node, queries, tile) < bound)
-            if not lanes:
-                continue
-            if tree.right[node]:
-                top = push_children(tree, node, queries, tile, stack, top)
-                continue
-            start, useful = tree.start[node], 0
-            measure(norm, queries, tile, lanes, tree.tiles, start >> 4, measured)
+            start, lanes, top = next_leaf(tree, norm, queries, tile, bound, stack, top, measured)
+            useful = 0
             while lanes:
                 lane = np.uint64(first_bit(lanes))
                 lanes &= lanes - 1
@@ -161,14 +181,8 @@ def find_ranked(
         store(held, 0, splat(0, LEAF))
         stack[0], top = 0, 1
         while top:
-            top -= 1
-            node = stack[top]
-            lanes = bits(box_distances(tree, norm, node, tree.tiles, tile) < load(result, at, LEAF))
-            if lanes and tree.right[node]:
-                top = push_children(tree, node, tree.tiles, tile, stack, top)
-                continue
-            start = tree.start[node]
-            measure(norm, tree.tiles, tile, lanes, tree.tiles, start >> 4, measured)
+            bounds = load(result, at, LEAF)
+            start, lanes, top = next_leaf(tree, norm, tree.tiles, tile, bounds, stack, top, measured)
             while lanes:
                 lane = first_bit(lanes)
                 lanes &= lanes - 1
