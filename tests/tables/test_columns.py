@@ -154,6 +154,7 @@ def test_roles(name, cells, role):
 def test_a_first_column_that_counts_or_names_the_rows_is_their_id():
     assert load_table({"n": list(range(1, 31)), "x": RNG.random(30)}).row_ids.name == "n"
     assert load_table({"城市": ["北京", "上海", "哈尔滨"], "x": [1.5, 2, 3]}).row_ids.name == "城市"
+    assert load_table({"": DISTINCT, "x": RNG.random(N)}).row_ids.name == "column_1"
     assert load_table({"age": list(range(1, 31)), "x": RNG.random(30)}).row_ids is None
 
 

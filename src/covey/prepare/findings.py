@@ -45,7 +45,7 @@ def _sentinel(table: Table, name: str, side: int, end: object) -> Decision | Non
 
 
 def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:
-    """Groups of columns that say the same thing, and so count more than once. `sample` has some of their rows."""
+    """Groups of columns that say the same thing, and so count more than once, in a sample."""
     if len(sample) < 10:
         return []
     Z = sample[:, :_MOST_COMPARED]

@@ -1,4 +1,4 @@
-"""Fill a gap from the most similar rows. A mean would put the row between the groups, in a cluster of gaps."""
+"""Fill a gap from the most similar rows. A mean would put it between the groups, in a cluster of gaps."""
 
 import numpy as np
 

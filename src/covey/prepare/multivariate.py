@@ -36,9 +36,9 @@ class PCOut:
 def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomState = 0) -> RobustDistances:
     """Mahalanobis distances from the minimum covariance determinant, with an adaptive cut-off.
 
-    Rows are flagged only as far as the tail beyond the chi-squared quantile 1 - `alpha` is heavier than chance
-    allows (Filzmoser, Garrett and Reimann, 2005). The covariance comes from at most 5,000 rows. A row with a
-    gap has the distance NaN, and is not flagged.
+    Rows are flagged only as far as the tail beyond the chi-squared quantile 1 - `alpha` is heavier than
+    chance allows (Filzmoser, Garrett and Reimann, 2005). The covariance comes from at most 5,000 rows.
+    A row with a gap has the distance NaN, and is not flagged.
 
     >>> X = np.random.default_rng(0).normal(size=(100, 2)) @ [[1, 1], [0, 0.1]]
     >>> X[:10] += [1, -1]  # ordinary in each column, but not in both
@@ -51,7 +51,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     Z, complete = _standardised(X)
     if len(Z) <= 2 * Z.shape[1]:
         raise ValueError(
-            f"Robust distances need over twice as many complete rows as columns, not {len(Z)} for {Z.shape[1]}. "
+            f"Robust distances in {Z.shape[1]} columns need over {2 * Z.shape[1]} complete rows. "
             "Use pcout for a wide table."
         )
     # Rows in the order of their values, so that the order they came in changes nothing.
@@ -88,9 +88,10 @@ def adaptive_cutoff(squared: np.ndarray, n_columns: int, alpha: float) -> float:
 
 
 def pcout(X: ArrayLike) -> PCOut:
-    """Outliers in a wide table, from robustly scaled principal components (Filzmoser, Maronna and Werner, 2008).
+    """Outliers in a wide table, from robustly scaled principal components.
 
-    It flags about a tenth of clean normal rows too, so read the lowest weights first.
+    This is the PCOut of Filzmoser, Maronna and Werner (2008). It flags some clean rows too, so read
+    the lowest weights first.
 
     >>> X = np.random.default_rng(0).normal(size=(40, 200))
     >>> X[7] += 3

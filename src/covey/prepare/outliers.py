@@ -54,9 +54,9 @@ def fit_screen(prepared: Prepared) -> Screen:
     n, nothing = len(X), Screen(np.empty(0), 0.0, np.empty((0, 0)), 0.0)
     if n < 10 or not prepared.n_numeric:
         return nothing
-    distances = _distances(X, np.ones(n) @ X / n)
+    distances = _distances(X, np.einsum("ij->j", X) / n)
     inner = distances <= np.quantile(distances, 0.9, method="lower")
-    centre = inner.astype(float) @ X / inner.sum()
+    centre = np.einsum("i,ij->j", inner.astype(float), X) / inner.sum()
     distances = _distances(X, centre)
     middle, radius = np.quantile(distances, [0.5, 0.9], method="lower")
     if radius - middle <= 1e-9 * radius and np.ptp(X[inner], axis=0).max() == 0:
@@ -81,7 +81,7 @@ def find_outliers(prepared: Prepared) -> tuple[np.ndarray, Decision, Screen]:
     screen = fit_screen(prepared)
     mask = screen.flag(prepared)
     count = int(mask.sum())
-    text = f"{counted(count, 'row')} {'lies' if count == 1 else 'lie'} far from all the rest, in no group of any size."
+    text = f"Found {counted(count, 'extreme row')}, far from the rest and in no group of any size."
     return mask, Decision("Outliers", text if count else "No row is extreme.", "--outliers keep"), screen
 
 

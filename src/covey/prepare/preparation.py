@@ -38,7 +38,7 @@ _SCALES = {
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """How `columns` become a `Prepared`: first the quantities by `scaling`, then the categories by `encodings`.
+    """How `columns` become a `Prepared`: quantities by `scaling`, and then categories by `encodings`.
 
     `donors` holds some prepared rows, from which gaps are filled.
     """
@@ -118,7 +118,7 @@ class Preparation:
         map_ranges(prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
         columns = (table.frame.get_column(name) for name in names[:n_numeric])
         gaps = {at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()}
-        incomplete = (codes < 0).any(axis=1)
+        incomplete = codes.min(axis=1, initial=0) < 0
         for rows in gaps.values():
             incomplete[rows] = True
         sources = tuple(name for name, width in zip(names, widths, strict=True) for _ in range(width))
@@ -206,7 +206,7 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
 
 
 def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
-    """`count` prepared rows from all over the data. Up to 50,000 rows, their order has no say in the choice."""
+    """`count` prepared rows from all over the data. Up to 50,000 rows, their order has no say in it."""
     rng = np.random.default_rng(0)
     if table.n_rows > 50_000:
         rows = rng.choice(table.n_rows, count, replace=False)

@@ -95,7 +95,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return self._runner(validate_data(self, X, reset=reset, **_NUMBERS))
         if X.ndim != 2:
             raise ValueError(f"Expected a 2D table of rows and columns, not a {X.ndim}D Dask collection.")
-        header = X.head(0, compute=False)._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
+        header = X.head(0) if hasattr(X, "columns") else np.empty((0, X.shape[1]))
         validate_data(self, header, reset=reset, skip_check_array=True)
         return self._runner(X)
 

@@ -13,7 +13,7 @@ _MOST_GROUPS = 6
 
 
 def bend(x: np.ndarray, knee: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """A logarithm beyond the `knee`, on the side that the sign of `reach` gives, and a straight line before it.
+    """A logarithm beyond the `knee`, on the side that the sign of `reach` gives, and a line before it.
 
     >>> bend(np.array([-2.0, 0.0, np.e - 1]), np.array(0.0), np.array(1.0))
     array([-2.,  0.,  1.])

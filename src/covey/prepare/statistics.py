@@ -47,7 +47,8 @@ def sums(rows: Rows, view: View, about: np.ndarray, unit: np.ndarray, terms: Ter
 def order_statistics(rows: Rows, view: View, ranks: np.ndarray) -> np.ndarray:
     """The value at each rank from 0, where `ranks` has one row for each column.
 
-    >>> order_statistics(LocalRows(np.array([[5.0], [np.nan], [2.0]]), np.ones(3)), columns_of, np.array([[0, 1]]))
+    >>> rows = LocalRows(np.array([[5.0], [np.nan], [2.0]]), np.ones(3))
+    >>> order_statistics(rows, columns_of, np.array([[0, 1]]))
     array([[2., 5.]])
     """
     if not isinstance(rows, LocalRows):

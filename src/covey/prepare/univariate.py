@@ -55,7 +55,9 @@ def grubbs(x: ArrayLike) -> Grubbs:
 
 
 def generalized_esd(x: ArrayLike, max_outliers: int | None = None, alpha: float = 0.05) -> GeneralizedESD:
-    """Rosner's test for up to `max_outliers` (by default 10, or a fifth of the values) that may mask each other.
+    """Rosner's test for up to `max_outliers` that may mask each other.
+
+    By default that is 10, or a fifth of the values if that is fewer.
 
     >>> generalized_esd([2.1, 2.3, 1.9, 2.0, 2.2, 1.8, 2.4, 2.0, 9.0, 9.1]).flagged.nonzero()[0]
     array([8, 9])

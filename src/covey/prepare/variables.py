@@ -50,13 +50,13 @@ def choose_variables(table: Table, columns: Any, exclude: Any, weights: Any, kno
 
 
 def _objection(table: Table, column: Column, wanted: bool, choice: Choice) -> str:
-    """Why a column cannot be used, or is better not used unless it is `wanted`. Encodes a category that is."""
+    """Why a column cannot be used, or should not be unless it is `wanted`. Encodes a category that is."""
     name = column.name
     if column.missing == table.n_rows:
         return "empty"
     if column.role in ("id", "text") and wanted:
         raise ValueError(
-            f"Column {quoted(name)} was read as {_UNUSABLE[column.role]} ({column.reason}), which has no distances. "
+            f"Column {quoted(name)} was read as {_UNUSABLE[column.role]} ({column.reason}). "
             "To use it, make it numeric or nominal with --types."
         )
     if column.role in _UNUSABLE:
@@ -104,7 +104,7 @@ def _weights(
         names = next((one for one in (chosen, list(table.columns), usable) if len(one) == len(values)), None)
         if names is None:
             raise ValueError(
-                f"There are {len(values)} weights for {len(chosen)} columns ({listed([*map(quoted, chosen)])}). "
+                f"There are {len(values)} weights for the columns {listed([*map(quoted, chosen)])}. "
                 "Give one for each, or map names to weights."
             )
         pairs = list(zip(names, values, strict=True))

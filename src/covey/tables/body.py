@@ -114,10 +114,10 @@ class Body:
         start = f"Line {record.line} ({quoted(self.separator.join(record.cells))})"
         if found < width:
             return ValueError(
-                f"{start} has {counted(found, 'cell')} where the table has {width}, so its values may be in the "
-                f"wrong columns. Add the missing cells, or set --separator if it is not {self.separator!r}."
+                f"{start} has {counted(found, 'cell')} where the table has {width}, so its values may be "
+                f"shifted. Add the missing cells, or set --separator if it is not {self.separator!r}."
             )
         return ValueError(
-            f"{start} has more cells than the table has columns, so its values are shifted. Put quotes around "
+            f"{start} has more cells than the table has columns, so its values are shifted. Quote "
             f"any cell that contains {self.separator!r}, or set --separator if that is not the separator."
         )

@@ -49,8 +49,10 @@ class ColumnReader:
     def read(self) -> tuple[pl.Series, Column]:
         """The typed values, and their description."""
         raw = self.sheet.frame.get_column(self.name)
-        self.hints = frozenset() if self.name in self.sheet.unnamed else names.hints(self.name)
         self.first = self.sheet.frame.width > 1 and self.sheet.frame.to_series().name == self.name
+        self.hints = frozenset() if self.name in self.sheet.unnamed else names.hints(self.name)
+        if self.first and self.sheet.unnamed == {self.name}:  # how pandas and R save row names
+            self.hints = frozenset({"id"})
         values = self._typed(raw)
         if values.dtype == pl.String:
             values, role, reason = self._words(values, raw.dtype)
@@ -255,8 +257,8 @@ class ColumnReader:
         if role in ("id", "text"):
             return stripped, role, reason
         if merged:
-            what = f"In {quoted(self.name)}, merged {counted(merged, 'spelling')} that differed only in case or spaces."
-            self.decisions.append(Decision(READING, what))
+            what = f"merged {counted(merged, 'spelling')} that differed only in case or spaces"
+            self.decisions.append(Decision(READING, f"In {quoted(self.name)}, {what}."))
         if role == "ordinal":
             return self._ranked(words, levels), role, reason
         self.levels = self.levels or (
@@ -293,8 +295,8 @@ class ColumnReader:
         """Absent, then present: by their meaning, or else the second of `levels` is present."""
         if len(levels) > 2:
             raise ValueError(
-                f"Column {quoted(self.name)} has {len(levels):,} different values, and an asymmetric column has two. "
-                "Make it nominal instead."
+                f"Column {quoted(self.name)} has {len(levels):,} different values, and an asymmetric "
+                "column has two. Make it nominal instead."
             )
         return absent_then_present(levels) or levels
 
@@ -302,7 +304,8 @@ class ColumnReader:
         if count := int(rows.sum()):
             row = int(rows.argmax())
             more = f" and {count - 1:,} more like it" if count > 1 else ""
-            text = f"Column {quoted(self.name)} has {what} on {self.sheet.place(row)} ({quoted(cells[row])}){more}"
+            where = f"{self.sheet.place(row)} ({quoted(cells[row])}){more}"
+            text = f"Column {quoted(self.name)} has {what} on {where}"
             self.decisions.append(Decision(DOUBT, f"{text}, {outcome}.", option))
 
 

@@ -5,7 +5,10 @@ import re
 import polars as pl
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"  # noqa: E501
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
 _YEAR = r"(?P<year>[12][0-9]{3})"
 _ANY_YEAR = r"(?P<year>[12][0-9]{3}|[0-9]{2})"
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
@@ -39,7 +42,8 @@ def is_date(cell: str) -> bool:
 def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     """The moment that each tidy cell names, or null. Times with a zone are brought to UTC.
 
-    >>> parse_dates(pl.Series(["2024年1月31日", "31 Jan 2024", "31/1/24 0:00"]), day_first=True).unique().item()
+    >>> cells = pl.Series(["2024年1月31日", "31 Jan 2024", "31/1/24 0:00"])
+    >>> parse_dates(cells, day_first=True).unique().item()
     datetime.datetime(2024, 1, 31, 0, 0)
     """
     if cells.str.contains(r"^[12]\d{3}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?$").all():  # what programs write
@@ -56,7 +60,7 @@ def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
 
 
 def dates_from_numbers(values: pl.Series) -> pl.Series:
-    """Dates written as 20240131, as a spreadsheet's count of days or as Unix time. Other numbers give null."""
+    """Dates written as 20240131, as a spreadsheet's count of days or as Unix time. Others give null."""
     number = pl.first().cast(pl.Float64)
     packed = number.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
     counted = ((number - 25_569) * 86_400).round().mul(1e6).cast(pl.Datetime("us"), strict=False)

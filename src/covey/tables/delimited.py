@@ -7,8 +7,9 @@ row. Polars takes the rest.
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import islice
@@ -35,6 +36,7 @@ _SEPARATORS = {
     "whitespace": " ",
 }
 _HINT = re.compile(r'"?sep=(.)"?\n')  # a first line that tells Excel the separator
+_AHEAD = 4  # pieces in hand at once: Polars alone leaves threads idle at the start and end of each
 _COMMENT = re.compile("#([# ]|$)")
 _CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
 
@@ -158,20 +160,18 @@ class _Reader:
                 line += text.count("\n")
 
     def _parsed_ahead(self) -> Iterator[tuple[bytes, bool, pl.DataFrame | None]]:
-        """Each piece, whether it is the last, and its frame if it is even. The next is parsed meanwhile."""
+        """Each piece, whether it is the last, and its frame if it is even. The next are parsed meanwhile."""
         pieces = self.file.pieces()
         first, last = next(pieces)
         yield first, last, None
-        with ThreadPoolExecutor(2) as pool:
-            waiting = None
+        waiting: deque[tuple[bytes, bool, Future[pl.DataFrame | None] | None]] = deque()
+        with ThreadPoolExecutor(_AHEAD) as pool:
             for piece, last in pieces:
                 types = dict(self.plain) if self.typed else {}
-                started = None if last else (piece, pool.submit(self._even, piece, types))
-                if waiting:
-                    yield waiting[0], False, waiting[1].result()
-                waiting = started
-                if last:
-                    yield piece, True, None
+                waiting.append((piece, last, None if last else pool.submit(self._even, piece, types)))
+                while len(waiting) > _AHEAD * (not last):
+                    done, is_last, parsing = waiting.popleft()
+                    yield done, is_last, parsing.result() if parsing else None
 
     def _uneven(self, text: str, line: int, last: bool) -> tuple[pl.DataFrame, np.ndarray]:
         layout = self.body.layout

@@ -61,7 +61,7 @@ def _array_columns(source: Any) -> tuple[list[str], list[Any]]:
     array = array[:, None] if array.ndim == 1 else array
     check_size(array.shape[1], array.nbytes)
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(float).filled(np.nan)
+        array = np.ma.filled(array.astype(float), np.nan)
     return [""] * array.shape[1], list(np.asarray(array).T)
 
 

@@ -118,7 +118,7 @@ def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], li
     end = len(records)
     while end > 1 and _is_sparse(records[end - 1], layout):
         end -= 1
-    # A sparse row may be a thing about which nothing is known, so the notes start with one that reads like one.
+    # A sparse row may be a thing about which nothing is known, so notes start with one that reads so.
     while end < len(records) and not _starts_notes(records, end, layout):
         end += 1
     decisions = [left_out(records[end:], "a note below the data")] if end < len(records) else []

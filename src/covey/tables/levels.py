@@ -15,36 +15,43 @@ _SCALES = (
     " critical/extreme/urgent",
     "xxs, xs/tiny/extra small/very small/微型, s/small/小/小型, m/medium/med/中/中型, l/large/big/大/大型,"
     " xl/extra large/very large/huge/特大, xxl, xxxl",
-    "terrible/very poor/very bad/很差/非常差/极差, poor/bad/差/不及格/不合格, below average/较差, fair/及格/合格,"
-    " average/ok/okay/neutral/中/中等/一般, above average/较好, good/良/良好/好, very good/great/很好,"
-    " premium, excellent/ideal/优/优秀/非常好, outstanding",
-    "strongly disagree/非常不同意/完全不同意/很不同意, disagree/不同意, somewhat disagree/slightly disagree/不太同意,"
-    " neutral/neither agree nor disagree/undecided/一般/中立/不确定, somewhat agree/slightly agree/比较同意,"
-    " agree/同意, strongly agree/非常同意/完全同意/很同意",
+    "terrible/very poor/very bad/很差/非常差/极差, poor/bad/差/不及格/不合格, below average/较差,"
+    " fair/及格/合格, average/ok/okay/neutral/中/中等/一般, above average/较好, good/良/良好/好,"
+    " very good/great/很好, premium, excellent/ideal/优/优秀/非常好, outstanding",
+    "strongly disagree/非常不同意/完全不同意/很不同意, disagree/不同意,"
+    " somewhat disagree/slightly disagree/不太同意,"
+    " neutral/neither agree nor disagree/undecided/一般/中立/不确定,"
+    " somewhat agree/slightly agree/比较同意, agree/同意, strongly agree/非常同意/完全同意/很同意",
     "very dissatisfied/very unsatisfied/非常不满意/很不满意, dissatisfied/unsatisfied/不满意,"
     " somewhat dissatisfied/不太满意, neutral/一般, somewhat satisfied/比较满意/较满意, satisfied/满意,"
     " very satisfied/非常满意/很满意",
     "very unlikely, unlikely, somewhat unlikely, neutral, somewhat likely, likely, very likely",
     "never/no/从不/从来不, rarely/seldom/很少, occasionally/偶尔, sometimes/有时, often/frequently/经常,"
     " usually/very often, always/总是",
-    "never, yearly/annually/每年, quarterly/每季度, monthly/每月, fortnightly/biweekly, weekly/每周, daily/每天",
+    "never, yearly/annually/每年, quarterly/每季度, monthly/每月, fortnightly/biweekly, weekly/每周,"
+    " daily/每天",
     "none/无, mild/轻/轻度, moderate/中/中度, severe/重/重度, very severe",
-    "none/illiterate/uneducated/no formal education/文盲, primary/basic/elementary/小学, middle school/初中,"
-    " secondary/high school/highschool/2n cycle/高中/中专/高中及以下, some college, associate/diploma/大专/专科,"
-    " college/tertiary/university/undergraduate/bachelor/bachelors/bachelor's/graduation/本科/大学, graduate,"
-    " master/masters/master's/postgraduate/post graduate/硕士/研究生/硕士及以上, phd/doctorate/doctoral/博士",
-    "basic/standard/regular/普通, bronze/青铜/铜卡, silver/白银/银卡, gold/黄金/金卡, platinum/铂金/白金/白金卡,"
-    " diamond/钻石/钻石卡",
+    "none/illiterate/uneducated/no formal education/文盲, primary/basic/elementary/小学,"
+    " middle school/初中, secondary/high school/highschool/2n cycle/高中/中专/高中及以下, some college,"
+    " associate/diploma/大专/专科,"
+    " college/tertiary/university/undergraduate/bachelor/bachelors/bachelor's/graduation/本科/大学,"
+    " graduate, master/masters/master's/postgraduate/post graduate/硕士/研究生/硕士及以上,"
+    " phd/doctorate/doctoral/博士",
+    "basic/standard/regular/普通, bronze/青铜/铜卡, silver/白银/银卡, gold/黄金/金卡,"
+    " platinum/铂金/白金/白金卡, diamond/钻石/钻石卡",
     "intern, entry/beginner/novice/junior/初级, mid/intermediate/中级, senior/advanced/高级, lead/expert",
-    "infant, child/儿童/少年, teen/teenager, young/youth/young adult/青年, adult/middle aged/中年, senior/old/elderly/老年",
-    "first/一/一级/一线/一等, 新一线, second/二/二级/二线/二等, third/三/三级/三线/三等, fourth/四/四级/四线, fifth/五/五级/五线",
+    "infant, child/儿童/少年, teen/teenager, young/youth/young adult/青年, adult/middle aged/中年,"
+    " senior/old/elderly/老年",
+    "first/一/一级/一线/一等, 新一线, second/二/二级/二线/二等, third/三/三级/三线/三等,"
+    " fourth/四/四级/四线, fifth/五/五级/五线",
 )
 _STEPS = [
     {word: step for step, words in enumerate(scale.split(", ")) for word in words.split("/")}
     for scale in _SCALES
 ]
 _BAND = re.compile(
-    r"(?P<below><=?|≤|under|less than|below|up to|小于|低于|不足)?(?P<above>>=?|≥|over|more than|above|大于|超过)?"
+    r"(?P<below><=?|≤|under|less than|below|up to|小于|低于|不足)?"
+    r"(?P<above>>=?|≥|over|more than|above|大于|超过)?"
     r"[ (\[$€£¥]*(?P<number>\d[\d,]*(\.\d+)?) ?(?P<times>k\b|万)?(?P<rest>.*)"
 )
 _YES_NO = (
@@ -89,12 +96,14 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
 def in_order(levels: Sequence[str]) -> list[str] | None:
     """The levels from low to high, if they are the steps of a known scale or bands of numbers.
 
-    >>> in_order(["High", "Low", "Medium"]), in_order(["26-35", "60+", "<18", "18-25"]), in_order(["red", "blue"])
-    (['Low', 'Medium', 'High'], ['<18', '18-25', '26-35', '60+'], None)
+    >>> in_order(["High", "Low", "Medium"]), in_order(["red", "blue"])
+    (['Low', 'Medium', 'High'], None)
+    >>> in_order(["26-35", "60+", "<18", "18-25"])
+    ['<18', '18-25', '26-35', '60+']
     """
     keys = [" ".join(level.lower().replace("_", " ").split()) for level in levels]
     words = [key.replace("-", " ").removesuffix(" degree") for key in keys]
-    ranks: list[float] | None = next(
+    ranks: Sequence[float] | None = next(
         ([steps[word] for word in words] for steps in _STEPS if all(word in steps for word in words)), None
     )
     if ranks is None and all(bands := [_BAND.fullmatch(key) for key in keys]):

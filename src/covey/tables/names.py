@@ -10,7 +10,8 @@ from covey.engine.checks import check_choice
 # Each pattern is matched against the name in lower-case words, such as "customer id" for "CustomerID".
 _HINTS = {
     "id": (
-        r"(\b|(?<=[^\x00-\x7f]))(id|uuid|guid|uid|identifier|sku|isbn|ssn|iban|imei|pk)( \d)?$|^id\b|^unnamed 0$"
+        r"(\b|(?<=[^\x00-\x7f]))(id|uuid|guid|uid|identifier|sku|isbn|ssn|iban|imei|pk)( \d)?$"
+        r"|^id\b|^unnamed 0$"
         r"|^(index|idx|row|rownames?|row (no|num|number)|s no|sr no|sl no|serial( no| number)?)$"
         r"|(编号|序号|学号|工号|账号|帐号|卡号|单号|考号|证号|流水号|会员号|客户号|标识)$"
     ),
@@ -23,7 +24,10 @@ _HINTS = {
         r"|\b(?!\w*(ac|pa|lip|o|liqu|flu|sol|val|gr|br|hum|rap|b|cov)id$)\w{3,}id$"
     ),
     "label": r"\b(name|names|title|email|e mail|url|abbreviation|symbol|ticker)$|(姓名|名称|名字|简称|邮箱)$",
-    "prose": r"\b(comments?|notes?|remarks?|description|review|text|message|address)$|(备注|描述|评论|说明|地址)$",
+    "prose": (
+        r"\b(comments?|notes?|remarks?|description|review|text|message|address)$"
+        r"|(备注|描述|评论|说明|地址)$"
+    ),
     "category": (
         r"\b(region|channel|type|category|class|code|zone|climate|gender|sex|status|group|segment|cluster|label"
         r"|target|species|variety|cultivar|state|country|city|district|province|county|department|dept|branch"
@@ -65,7 +69,7 @@ def hints(name: str) -> frozenset[str]:
     >>> sorted(hints("CustomerID")), sorted(hints("malic_acid")), sorted(hints("客户类型"))
     (['id'], [], ['category'])
     """
-    key = "index" if name == "#" else name_key(name)
+    key = {"#": "index", "X": ""}.get(name, name_key(name))  # R calls a column of row numbers X
     return frozenset(hint for hint, pattern in _PATTERNS.items() if pattern.search(key))
 
 

@@ -20,7 +20,8 @@ _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₫฿]|USD|EUR|GBP|CNY|RMB|JP
 _NUMBER = (
     rf"^(?P<open>\()? ?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(])?"
     r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
-    r" ?(?P<times>(?:[kKMB]|bn)\b|万亿|[万亿])? ?(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,7}[23]?)??(?P<close>[-)])?$"
+    r" ?(?P<times>(?:[kKMB]|bn)\b|万亿|[万亿])? ?"
+    r"(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,7}[23]?)??(?P<close>[-)])?$"
 )
 _TIMES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9, "万": 1e4, "亿": 1e8, "万亿": 1e12}
 _PLAIN = re.compile(rf"[-+−(]* ?{_CURRENCY}? ?[-(]?([.,]?\d[\d.,'’\s]*?)(?:[eE][-+]?\d+)?\s?[%€$£元]?[-)]?")

@@ -105,6 +105,8 @@ def _read_file(
 ) -> Sheet:
     """Go by what the file holds, because its extension is often wrong."""
     path = path.expanduser().absolute()
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path} is a folder or a pipe. Give the path of a saved file.")
     with path.open("rb") as file:
         start = file.read(64)
     try:

@@ -54,7 +54,7 @@ def word_role(
     if 2 < distinct <= 2 * _FEW and not "".join(levels).isdecimal() and in_order(levels):
         return "ordinal", "its levels have an order"
     if distinct == 2 and (flag := absent_then_present(levels)):
-        return _flag_role((words == flag[1]).sum() / n)
+        return _flag_role(int((words == flag[1]).sum()) / n)
     if "id" in hints and (distinct > _FEW or distinct > n / 2):
         return "id", "its name says so"
     # A Chinese character says about as much as three letters, and takes three bytes.

@@ -21,7 +21,7 @@ class Sheet:
     """Named columns of raw cells. A column is text unless it is known to hold plain numbers or dates.
 
     `lines` holds each row's line in the file, `unnamed` the columns whose names were made up, and
-    `decimal` the decimal mark if some cells give it away. `usual_decimal` is the one that goes with the format.
+    `decimal` the decimal mark if some cells give it away. `usual_decimal` is the format's own.
     """
 
     frame: pl.DataFrame

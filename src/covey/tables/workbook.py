@@ -14,7 +14,7 @@ from covey.tables.sheet import READING, Sheet, listed, quoted
 
 
 def read_workbook(path: Path, sheet: str | int | None, header: bool | None, decimal: str | None) -> Sheet:
-    """The table on `sheet` (a name, or a position from 1), or else on the sheet with the most cells filled."""
+    """The table on `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
     import fastexcel
 
     try:
