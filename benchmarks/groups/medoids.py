@@ -10,7 +10,7 @@ import covey
 from benchmarks import data
 from benchmarks.race import Race
 
-GAMMA = 4.0
+GAMMA = 1.0
 
 
 def _compare_costs(ours: float, theirs: float) -> str:
@@ -47,7 +47,12 @@ def _cost(numbers: np.ndarray, codes: np.ndarray, labels: np.ndarray) -> float:
 
 def _prototypes(table: str, make: Any, peer: str, target: float = 1.0) -> Race:
     """covey makes its usual ten starts, and the peer one."""
-    parts = cache(make)
+
+    @cache
+    def parts() -> tuple[np.ndarray, np.ndarray]:
+        numbers, codes = make()  # as z-scores, so that the cost is the same whether or not a library scales
+        return (numbers - numbers.mean(axis=0)) / numbers.std(axis=0), codes
+
     X = cache(lambda: np.hstack(parts()))
     categorical = list(range(8, 14))
 
