@@ -2,10 +2,16 @@
 
 Each partition becomes `LocalRows` on a worker. As many as fit stay in memory, with their scratch space, and
 the others are read again on every pass. Dask rebuilds whatever a lost worker held.
+
+A round of tasks takes tens of milliseconds, often longer than a pass over rows that are in memory. So each
+pass first asks the workers directly to reduce what they hold, and only what is left becomes tasks.
 """
 
+import asyncio
 import functools
 import math
+import pickle
+import threading
 from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
@@ -14,14 +20,14 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
-from distributed import get_client
+from distributed import Client, Worker, get_client
 from numpy.typing import DTypeLike
 
 from covey.engine.jit import frozen
 from covey.engine.memory import budget
 from covey.engine.rows import Block, LocalRows, add
 
-_FAN_IN = 64  # the most results that one task, or the client, merges
+_FAN_IN = 64  # the most results that one task merges
 
 
 class DaskRows:
@@ -61,12 +67,19 @@ class DaskRows:
         return sum(self._sizes())
 
     def reduce(self, function: Callable[..., Any], *args: Any, merge: Callable[[Any, Any], Any] = add) -> Any:
-        call = _opaque(functools.partial(_reduce, function, args, merge))
-        results = [_task(_run, call, partition) for partition in self._partitions.values()]
-        while len(results) > _FAN_IN:
-            groups = (results[at : at + _FAN_IN] for at in range(0, len(results), _FAN_IN))
-            results = [_task(functools.reduce, merge, group) for group in groups]
-        return functools.reduce(merge, dask.compute(*results, optimize_graph=False))
+        call = functools.partial(_reduce, function, args, merge)
+        kept, streamed = (list(partitions.values()) for partitions in self._partitions)
+        done = _ask_workers(call, {partition.key for partition in kept})
+        if streamed or len(done) < len(kept):
+            sent = _opaque(call)
+            missed = {part.key: _task(_run, sent, part) for part in kept if part.key not in done}
+            streamed = [_task(_run, sent, part) for part in streamed]
+            while len(streamed) > _FAN_IN:
+                groups = (streamed[at : at + _FAN_IN] for at in range(0, len(streamed), _FAN_IN))
+                streamed = [_task(functools.reduce, merge, group) for group in groups]
+            missed, streamed = dask.compute(missed, streamed, optimize_graph=False)
+            done |= missed
+        return functools.reduce(merge, [done[partition.key] for partition in kept] + streamed)
 
     def apply(self, function: Callable[..., np.ndarray], *args: Any) -> Any:
         # The result hangs on the input alone, so keeping it keeps nothing in the workers' memory.
@@ -81,13 +94,12 @@ class DaskRows:
         return da.concatenate(pieces)
 
     def take(self, indices: np.ndarray) -> np.ndarray:
-        starts = np.array(list(self._partitions))
+        partitions = self._partitions[0] | self._partitions[1]
+        starts = np.array(list(partitions))
         homes = starts[np.searchsorted(starts, indices, "right") - 1]
         taken = np.empty((len(indices), self.n_columns), self.dtype)
         pieces = {
-            start: _task(
-                LocalRows.take, self._partitions[start], np.compress(homes == start, indices) - start
-            )
+            start: _task(LocalRows.take, partitions[start], np.compress(homes == start, indices) - start)
             for start in set(homes.tolist())
         }
         for start, piece in dask.compute(pieces)[0].items():
@@ -117,8 +129,8 @@ class DaskRows:
         return _task(load, self._sources[position], self._weights[position])
 
     @functools.cached_property
-    def _partitions(self) -> dict[int, Delayed]:
-        """The partitions that have rows, by their first row."""
+    def _partitions(self) -> tuple[dict[int, Delayed], dict[int, Delayed]]:
+        """The partitions that have rows, by their first row: those kept in memory, and the later ones."""
         if not self.n_rows:
             raise ValueError("The Dask collection has no rows.")
         # A method's scratch space may be as large as the row again.
@@ -130,7 +142,7 @@ class DaskRows:
             if size:
                 (kept if start + size <= room else streamed)[start] = self._load(position, start)
             start += size
-        return dict(zip(kept, dask.persist(*kept.values()), strict=True)) | streamed
+        return dict(zip(kept, dask.persist(*kept.values()), strict=True)), streamed
 
 
 class _Partition(LocalRows):
@@ -138,6 +150,7 @@ class _Partition(LocalRows):
 
     def __init__(self, X: np.ndarray, weight: np.ndarray, start: int) -> None:
         super().__init__(frozen(X, X.dtype), frozen(weight), n_jobs=1, start=start)
+        self.lock = threading.Lock()  # a pass that was given up for lost may still be using the scratch space
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Partition, (self.X, self.weight, self.blocks[0].start)
@@ -146,13 +159,36 @@ class _Partition(LocalRows):
         return self.X.nbytes + self.weight.nbytes
 
 
+def _client() -> Client | None:
+    try:
+        return get_client()
+    except ValueError:  # no cluster: Dask computes in this process
+        return None
+
+
 def _memory_budget() -> int:
     """Half of the workers' memory, or this machine's budget where they have no limit."""
-    try:
-        workers = get_client().scheduler_info(n_workers=-1)["workers"].values()
-    except ValueError:  # no cluster: Dask computes in this process
-        return budget()
+    workers = client.scheduler_info(n_workers=-1)["workers"].values() if (client := _client()) else []
     return sum(worker["memory_limit"] or 0 for worker in workers) // 2 or budget()
+
+
+def _ask_workers(call: Callable[..., Any], keys: set[Any]) -> dict[Any, Any]:
+    """`call` on each partition that a worker has ready. Whatever fails is left out, to be run as a task."""
+    answers = client.run(_answer, call, keys, on_error="ignore") if keys and (client := _client()) else {}
+    return {key: result for answer in answers.values() for key, result in pickle.loads(answer).items()}
+
+
+async def _answer(call: Callable[..., Any], keys: set[Any], dask_worker: Worker) -> bytes:
+    loop, threads = asyncio.get_running_loop(), asyncio.Semaphore(dask_worker.state.nthreads)
+    results = {}
+
+    async def run(key: Any) -> None:
+        async with threads:  # so that spilled partitions come back one at a time
+            if key in dask_worker.data:
+                results[key] = await loop.run_in_executor(dask_worker.executor, call, dask_worker.data[key])
+
+    await asyncio.gather(*map(run, keys))
+    return pickle.dumps(results)
 
 
 def _task(function: Callable[..., Any], *args: Any) -> Delayed:
@@ -178,7 +214,8 @@ def _read(convert: Callable[[Any], np.ndarray], dtype: np.dtype, start: int, sou
 
 
 def _reduce(function: Callable[..., Any], args: tuple[Any, ...], merge: Any, partition: _Partition) -> Any:
-    return partition.reduce(function, *args, merge=merge)
+    with partition.lock:
+        return partition.reduce(function, *args, merge=merge)
 
 
 def _apply(

@@ -1,7 +1,7 @@
 """The k-means estimator."""
 
 import warnings
-from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -28,13 +28,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     init : "k-means++", "random" (rows), "box" (uniform in the data's range), centres, or a function
         Centres, given or returned by ``init(X, n_clusters, random_state)``, are never refined.
     n_init : int or "auto"
-        Restarts, of which the best is kept. "auto" is 1, or 10 for unrefined starts other than k-means++.
+        Restarts. Each that beats the best so far is refined and kept. "auto" is 1, or 10 for unrefined
+        starts other than k-means++.
     max_iter : int
         The most iterations in one run. Stopping there unconverged warns.
     tol : float
         A run has converged once the centres' squared moves add up to this share of the mean column variance.
     verbose : int
-        Print the outcome of each restart.
+        Print the outcome.
     random_state : int, generator or None
     copy_x : bool
         Accepted as in scikit-learn. The input is never modified.
@@ -89,15 +90,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if k > rows.n_rows:
             refuse(rows, k)
         rows = reblock(rows, k)
-        run, restarts = self._plan(X, rows, k, stop)
-        best = None
-        for _ in range(restarts):
-            fit = run()
-            if self.verbose:
-                print(f"Inertia {fit.inertia:.10g} after {fit.n_iter} iterations.")
-            if best is None or fit.inertia < best.inertia * (1 - 1e-12):
-                best = fit
-        assert best is not None
+        best = self._solve(X, rows, k, stop)
+        if self.verbose:
+            print(f"Inertia {best.inertia:.10g} after {best.n_iter} iterations.")
         if best.shift > stop.tol:
             message = f"k-means had not converged after {stop.max_iter} iterations. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -110,27 +105,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self._n_features_out = k
         return self
 
-    def _plan(self, X: Any, rows: Rows, k: int, stop: Stop) -> tuple[Callable[[], Fit], int]:
-        """A function that makes one run, and how often to call it."""
+    def _solve(self, X: Any, rows: Rows, k: int, stop: Stop) -> Fit:
         refine = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) == "auto"
-        restarts = None if self.n_init == "auto" else check_integer("n_init", self.n_init)
+        n_init = None if self.n_init == "auto" else check_integer("n_init", self.n_init)
         rng = generator(self.random_state)
-
-        def run_from(start: Any) -> Fit:
-            start = check_array(start, dtype=np.float64, input_name="init")
-            if start.shape != (k, rows.n_columns):
-                raise ValueError(f"init must have shape ({k}, {rows.n_columns}), not {start.shape}.")
-            return lloyd(rows, start, stop)
-
         if isinstance(self.init, str):
             init = check_choice("init", self.init, INITS)
-            usual = 1 if refine or init == "k-means++" else 10
-            return lambda: solve(rows, k, init, refine, stop, rng), restarts or usual
-        if callable(self.init):
-            state = check_random_state(int(rng.integers(2**32)))
-            table = rows.X if isinstance(rows, LocalRows) else X
-            return lambda: run_from(self.init(table, k, random_state=state)), restarts or 10
-        return lambda: run_from(self.init), 1
+            one_will_do = init == "k-means++" or (refine and isinstance(rows, LocalRows))
+            return solve(rows, k, init, refine, stop, rng, n_init or (1 if one_will_do else 10))
+        if not callable(self.init):
+            return lloyd(rows, _checked(self.init, k, rows), stop)
+        table = rows.X if isinstance(rows, LocalRows) else X
+        draw = partial(self.init, table, k, random_state=check_random_state(int(rng.integers(2**32))))
+        return solve(rows, k, lambda: _checked(draw(), k, rows), False, stop, rng, n_init or 10)
 
     def predict(self, X: Any) -> Any:
         """Each row's nearest centre."""
@@ -154,6 +141,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _checked(init: Any, k: int, rows: Rows) -> np.ndarray:
+    start = check_array(init, dtype=np.float64, input_name="init")
+    if start.shape != (k, rows.n_columns):
+        raise ValueError(f"init must have shape ({k}, {rows.n_columns}), not {start.shape}.")
+    return start
 
 
 def _distances(block: Block, centres: np.ndarray) -> np.ndarray:

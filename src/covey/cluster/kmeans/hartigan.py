@@ -11,16 +11,15 @@ from covey.cluster.kmeans.nearest import Centres
 from covey.engine.jit import kernel
 from covey.engine.rows import Block, Rows
 
-_ROUNDS = 20
 _SWEEPS = 10
 
 
-def polish(rows: Rows, fit: Fit, stop: Stop) -> Fit:
-    """Alternate single-row moves with Lloyd's iterations while that gains more than `stop.gain`."""
+def polish(rows: Rows, fit: Fit, stop: Stop, rounds: int) -> Fit:
+    """Finish Lloyd's iterations, then alternate single-row moves with them while that gains `stop.gain`."""
     n_iter = fit.n_iter
     if fit.shift:
         fit = lloyd(rows, fit.totals.means, stop, near=fit)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         means, mass = fit.totals.means, fit.totals.mass.copy()
         pull, mass_change, moves = rows.reduce(_propose, fit.centres, means, mass)
         if not moves or (mass + mass_change).min() <= 0:
@@ -38,7 +37,8 @@ def _propose(block: Block, centres: Centres, means: np.ndarray, mass: np.ndarray
     """What the block's moves add to each cluster's sum of ``x - mean`` and to its mass, and their number."""
     labels, two = centres.two_nearest(block)
     new_means, new_mass = means.copy(), mass.copy()
-    moves = _move_rows(block.X, block.weight, labels.copy(), two, np.empty_like(labels), new_means, new_mass)
+    shortlist = np.empty((2, len(labels)), np.int32)
+    moves = _move_rows(block.X, block.weight, labels.copy(), two, shortlist, new_means, new_mass)
     return (new_means - means) * new_mass[:, None], new_mass - mass, moves
 
 
@@ -61,23 +61,23 @@ def _move_rows(
         # Rows near a border: some would gain now, and the rest might after others have moved.
         own, w = mass[labels[i]], 3 * weight[i]
         other = lightest if lightest > own / 8 else own / 8
-        shortlist[listed] = i
+        shortlist[0, listed] = i
         listed += (w > 0) & (two[1, i] * other * (own - w) < two[0, i] * own * (other + w))
     moves = 0
-    for _ in range(_SWEEPS):
+    for sweep in range(_SWEEPS):
         moves_before = moves
         for position in range(listed):
-            i = shortlist[position]
-            source, target, w = labels[i], labels[i], weight[i]
-            if mass[source] <= w * (1 + 1e-9):
-                continue
-            least = squared_distance(X, i, means, source) * mass[source] / (mass[source] - w) * (1 - 1e-10)
-            for c in range(k):
-                cost = squared_distance(X, i, means, c) * mass[c] / (mass[c] + w)
-                if cost < least and c != source:
-                    target, least = c, cost
-            if target != source:
-                labels[i], moves = target, moves + 1
+            i, target = shortlist[0, position], shortlist[1, position]
+            source, w, cost = labels[i], weight[i], np.inf
+            # The first sweep finds each row's best other cluster, and later ones try only that.
+            for c in range(target if sweep else 0, target + 1 if sweep else k):
+                rise = squared_distance(X, i, means, c) * mass[c] / (mass[c] + w)
+                if rise < cost and c != source:
+                    target, cost = c, rise
+            saving = squared_distance(X, i, means, source) * mass[source] / (mass[source] - w)
+            shortlist[1, position] = target if cost < np.inf else source
+            if cost < saving * (1 - 1e-10) and mass[source] > w * (1 + 1e-9):
+                labels[i], shortlist[1, position], moves = target, source, moves + 1
                 mass[source] -= w
                 mass[target] += w
                 leaving, joining = w / mass[source], w / mass[target]

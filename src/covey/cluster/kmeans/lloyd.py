@@ -39,14 +39,14 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) ->
         totals.sums[:] += rows.reduce(_tally, near.centres, centres, totals.anchors)[0]
     else:
         centres = place(start, rows, moving=True)
-        totals = _count(rows, centres)
+        totals = _count(rows, centres, centres.points)
     step = assess(totals, centres.points)
     n_iter, shift, moved, settled = 0, np.inf, 1, False
     only_block = rows.blocks[0] if isinstance(rows, LocalRows) and len(rows.blocks) == 1 else None
     with Progress("k-means", stop.max_iter) as progress:
         while True:
-            if step.worn:
-                totals = _count(rows, centres)
+            while step.worn:
+                totals = _count(rows, centres, totals.means)
                 step = assess(totals, centres.points)
             if not step.total_ss < np.inf:
                 refuse(rows, len(start))
@@ -75,8 +75,8 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) ->
     return Fit(centres, totals, step.inertia, step.total_ss, min(n_iter, stop.max_iter), shift)
 
 
-def _count(rows: Rows, centres: Centres) -> Totals:
-    totals = new_totals(centres.points)
+def _count(rows: Rows, centres: Centres, anchors: np.ndarray) -> Totals:
+    totals = new_totals(anchors)
     totals.sums[:] = rows.reduce(_tally, None, centres, totals.anchors)[0]
     return totals
 

@@ -12,6 +12,7 @@ from covey.engine.rows import Block, LocalRows, Rows
 
 SMALL = 2**19  # a table of this many values may be copied freely
 _TASK_WORK = 20_000_000  # multiplications, beside which handing a block to a thread costs little
+_TILE_WORK = 3500  # multiplications a row, beyond which bounds pay for their upkeep
 LABELS_ONLY = np.empty((2, 0))
 
 
@@ -40,7 +41,8 @@ class Centres:
                 block.scratch.pop("tiles", None)
                 bounds = no_bounds(self.layout, len(block.X))
             update_bounds(block.X, self.points, self.layout, self._panels, bounds)
-        block.scratch["bounds"] = self.name, bounds
+        if self.layout.moving:
+            block.scratch["bounds"] = self.name, bounds
         return bounds.labels
 
     def nearest(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
@@ -77,9 +79,9 @@ def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
     k, d = points.shape
     small = isinstance(rows, LocalRows) and rows.X.size <= SMALL
     copy_is_cheap = small or rows.dtype == np.float64 or d <= 12
-    if copy_is_cheap and (k * (d + 4) <= 2000 or (small and len(rows.blocks) == 1)):
+    if copy_is_cheap and k * (d + 4) <= (_TILE_WORK * 2 if small else _TILE_WORK):
         return Centres(points, None)
-    return Centres(points, lay_out(points, d * rows.dtype.itemsize, tidy=moving))
+    return Centres(points, lay_out(points, d * rows.dtype.itemsize, moving))
 
 
 def reblock(rows: Rows, k: int) -> Rows:

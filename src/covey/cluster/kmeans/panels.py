@@ -52,6 +52,7 @@ class Layout(NamedTuple):
     group_size: int  # in panels
     origin: np.ndarray
     scale: float
+    moving: bool  # if not, there is one pass, and no bound is used again
 
 
 class Panels(NamedTuple):
@@ -71,15 +72,15 @@ class Bounds(NamedTuple):
     lower: np.ndarray
 
 
-def lay_out(centres: np.ndarray, row_bytes: int, tidy: bool) -> Layout:
-    """Seat the centres, with neighbours together if `tidy`. Bounds get at most half of `row_bytes`."""
+def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> Layout:
+    """Seat the centres, with neighbours together if they are `moving`. Bounds get at most half of `row_bytes`."""
     k = len(centres)
     group_size = -(-k // (PANEL * _GROUPS * max(1, row_bytes // (8 * _GROUPS))))
     origin, scale = frame(centres)
-    order = _by_neighbourhood((centres - origin) * scale, group_size * PANEL) if tidy else np.arange(k)
+    order = _by_neighbourhood((centres - origin) * scale, group_size * PANEL) if moving else np.arange(k)
     home = np.empty(k, np.int64)
     home[order] = np.arange(k) // (group_size * PANEL)
-    return Layout(order, home, group_size, origin, scale)
+    return Layout(order, home, group_size, origin, scale, moving)
 
 
 def _by_neighbourhood(points: np.ndarray, size: int) -> np.ndarray:
@@ -130,7 +131,7 @@ def _clipped(value: float) -> float:
 
 @summing_kernel
 def _pack(centres: np.ndarray, previous: np.ndarray, layout: Layout, panels: Panels) -> None:
-    order, home, _, origin, scale = layout
+    order, home, _, origin, scale, _ = layout
     values, norms, drift, group_drift = panels
     k, d = centres.shape
     for seat in range(norms.size):
@@ -206,7 +207,7 @@ def _update(
 @kernel
 def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, count: int) -> None:
     """Convert the chunk's rows, and rule out the groups, other than a row's own, whose bound holds."""
-    _, home, _, origin, scale = layout
+    _, home, _, origin, scale, _ = layout
     labels, upper, lower = bounds
     row, values, norm, _, best, best_panel, _, others = chunk
     d = X.shape[1]
@@ -279,7 +280,7 @@ def _conclude(
     count: int,
 ) -> None:
     """Turn the chunk's scores into labels and bounds."""
-    order, home, group_size, _, _ = layout
+    order, home, group_size, _, _, _ = layout
     labels, upper, lower = bounds
     row, _, norm, _, best, best_panel, best_scores, others = chunk
     norms, error = panels.norms, _relative_error(X.shape[1])

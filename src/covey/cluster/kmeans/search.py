@@ -12,7 +12,8 @@ from covey.engine.rows import Block, Rows
 # The search ends after `_PATIENCE` attempts without a real gain. Coming back to the best optimum counts as
 # several, because it is a sign that there are few others.
 _PATIENCE, _RETURN, _REAL_GAIN = 40, 4, 2e-4
-_FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _WORK = 6, 80, 2_000_000_000
+# A table whose one pass takes a good share of `_WORK` multiplications gets fewer attempts and less polish.
+_WORK, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _MOST_ROUNDS = 2_000_000_000, 6, 80, 20
 # A run stops once an iteration gains this share of the inertia: only what is promising runs to the end.
 _CROWDED, _TRIAL, _PROMISING = 1e-2, 1e-4, 1e-6
 
@@ -22,21 +23,22 @@ def search(
 ) -> Fit:
     """The best fit found by breathing from the best so far and, every third attempt, from a `restart`."""
     k = len(fit.centres.points)
-    attempts = min(max(_WORK // (rows.n_rows * k * (rows.n_columns + 4)), _FEWEST_ATTEMPTS), _MOST_ATTEMPTS)
+    effort = _WORK // (rows.n_rows * k * (rows.n_columns + 4))
+    attempts, rounds = min(max(effort, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS), min(effort // 50, _MOST_ROUNDS)
     within_reach = 1 + k / rows.n_rows + 10 * _TRIAL  # about what polishing can still gain
     promising = stop._replace(gain=_PROMISING)
-    best, failures = polish(rows, fit, promising), 0
+    best, failures = polish(rows, fit, promising, rounds), 0
     for attempt in range(attempts):
         if failures >= _PATIENCE or not best.inertia:
             break
         start = restart() if attempt % 3 == 2 else _breathe(rows, best, stop._replace(gain=_CROWDED), rng)
         trial = lloyd(rows, start, stop._replace(gain=_TRIAL))
         if trial.inertia < best.inertia * within_reach and abs(trial.inertia / best.inertia - 1) > 1e-11:
-            trial = polish(rows, trial, promising)
+            trial = polish(rows, trial, promising, rounds)
         gain = 1 - trial.inertia / best.inertia
         failures = 0 if gain > _REAL_GAIN else failures + (_RETURN if abs(gain) < 1e-7 else 1)
         best = trial if gain > 1e-11 else best
-    return polish(rows, best, stop)
+    return polish(rows, best, stop, rounds + 1)
 
 
 def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.ndarray:

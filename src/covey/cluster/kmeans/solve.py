@@ -14,6 +14,7 @@ from covey.engine.checks import RandomState, generator
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
 
+Seeds = Callable[[], np.ndarray]
 INITS = ("k-means++", "random", "box")
 _USUAL = Stop(max_iter=300, tol=1e-4)
 
@@ -64,9 +65,14 @@ def block_labels(block: Block, centres: Centres) -> np.ndarray:
     return labels
 
 
-def solve(rows: Rows, k: int, init: str, refine: bool, stop: Stop, rng: np.random.Generator) -> Fit:
-    """One fit from the kind of start that `init` names."""
-    if init != "k-means++":
+def solve(
+    rows: Rows, k: int, init: str | Seeds, refine: bool, stop: Stop, rng: np.random.Generator, n_init: int = 1
+) -> Fit:
+    """The best of `n_init` runs from the kind of start that `init` names, or that it returns."""
+    first = None
+    if callable(init):
+        seeds = init
+    elif init != "k-means++":
         seeds = partial({"random": random_seeds, "box": box_seeds}[init], rows, k, rng)
     elif is_small(rows, k):
         seeds = partial(greedy_seeds, rows, k, rng)
@@ -74,20 +80,22 @@ def solve(rows: Rows, k: int, init: str, refine: bool, stop: Stop, rng: np.rando
         points, means, mass = summarise(rows, k, rng)
         seeds = partial(greedy_seeds, LocalRows(frozen(points), frozen(mass)), k, rng)
         if refine:
-            summary = reblock(LocalRows(frozen(means), frozen(mass)), k)
-            start = _refined(summary, seeds(), seeds, Stop(), rng).centres.points
-            return _refined(rows, start, seeds, stop, rng)
-    return _refined(rows, seeds(), seeds, stop, rng) if refine else lloyd(rows, seeds(), stop)
+            summary = LocalRows(frozen(means), frozen(mass))
+            first = solve(reblock(summary, k), k, seeds, True, _USUAL, rng).centres.points
+
+    best = None
+    for run in range(n_init):
+        fit = lloyd(rows, first if run == 0 and first is not None else seeds(), stop)
+        if best is None or fit.inertia < best.inertia * (1 - 1e-12):
+            best = _refined(rows, fit, seeds, stop, rng) if refine else fit
+    assert best is not None
+    return best
 
 
-def _refined(
-    rows: Rows, start: np.ndarray, seeds: Callable[[], np.ndarray], stop: Stop, rng: np.random.Generator
-) -> Fit:
-    # The search makes hundreds of passes, which is too many where each crosses a network.
-    if not isinstance(rows, LocalRows):
-        return lloyd(rows, _in_order(start), stop)
-    fit = lloyd(rows, start, stop)
-    if fit.shift > stop.tol or len(start) == 1:  # `max_iter` has run out, or there is nothing to find
+def _refined(rows: Rows, fit: Fit, seeds: Seeds, stop: Stop, rng: np.random.Generator) -> Fit:
+    # The search makes hundreds of passes, which is too many where each may read a disk. It also stays away
+    # from a run that `max_iter` cut short.
+    if not isinstance(rows, LocalRows) or fit.shift > stop.tol or len(fit.centres.points) == 1:
         return fit
     # Rival optima can differ by less than `tol` leaves undone, so from here on it bounds the gain in inertia.
     best = search(rows, fit, seeds, Stop(stop.max_iter, gain=stop.tol**2), rng)

@@ -1,7 +1,7 @@
 """Each cluster's running sums, which change only for the rows that change cluster.
 
 A cluster's row of totals holds the weighted sums of ``x - anchor``, then of 1, then of ``|x - anchor|^2``.
-The anchor is where its centre stood at the last full count, so an offset costs no digits.
+The anchor is near the cluster's mean at the last full count, so an offset costs no digits.
 """
 
 from typing import NamedTuple
@@ -104,19 +104,18 @@ def assess(totals: Totals, centres: np.ndarray) -> Step:
     inertia = gain = shift = mass = 0.0
     for c in range(k):
         weight, squares = sums[c, d], sums[c, d + 1]
-        share = 1 / weight if weight > 0 else 0.0
-        cross = offset = move = 0.0
+        scatter, move, within[c] = squares, 0.0, 0.0
         for j in range(d):
-            gap = centres[c, j] - anchors[c, j]
-            cross += gap * sums[c, j]
-            offset += gap * gap
-            means[c, j] = anchors[c, j] + sums[c, j] / weight if share else centres[c, j]
+            offset = sums[c, j] / weight if weight > 0 else 0.0
+            means[c, j] = anchors[c, j] + offset if weight > 0 else centres[c, j]
+            scatter -= offset * sums[c, j]
+            gap = anchors[c, j] - centres[c, j] + offset
+            within[c] += weight * gap * gap
             move += (means[c, j] - centres[c, j]) * (means[c, j] - centres[c, j])
-        squares += weight * offset
-        within[c] = squares - 2 * cross
-        if squares > peak[c]:
-            peak[c] = squares
-        worn |= peak[c] > _WORN * within[c]
+        within[c] += scatter
+        if abs(squares) > peak[c]:
+            peak[c] = abs(squares)
+        worn |= peak[c] > _WORN * scatter
         empty |= weight <= 0
         inertia, gain, shift, mass = inertia + within[c], gain + weight * move, shift + move, mass + weight
     between = 0.0
