@@ -88,6 +88,12 @@ def test_categories_dates_and_ordered_words_in_names():
     assert summary["clusters"][0]["columns"]["joined"]["median"] == "2020-01-10"
 
 
+def test_very_marks_a_cluster_beyond_another():
+    labels = np.repeat(np.arange(5), 10)
+    names = profile({"age": 10.0 * labels + np.tile(np.arange(10) / 7, 5)}, labels).names
+    assert names == ["very low age", "low age", "mid age", "high age", "very high age"]
+
+
 def test_a_skewed_column_still_has_a_low_cluster():
     rng = np.random.default_rng(0)
     spend = np.concatenate([rng.uniform(0, 1, 100), rng.lognormal(5, 3, 100) + 2])

@@ -83,6 +83,15 @@ def test_the_cluster_plot_gives_variance_and_ids(analysis):
     assert [text.split("</b>")[0] for text in first.hovertext] == [f"<b>flower {row}" for row in members]
 
 
+def test_a_component_that_hides_the_clusters_gives_way():
+    labels = np.repeat([0, 1, 2], 100)
+    rows = np.array([[-9, 0, 0], [0, 0, 3], [9, 0, 0]])[labels] + np.random.default_rng(0).normal(
+        size=(300, 3)
+    )
+    assert "Component 2" in plots.clusters(labels, rows).layout.yaxis.title.text
+    assert "Component 3" in plots.clusters(labels, rows * [1, 4, 1]).layout.yaxis.title.text
+
+
 def test_two_columns_are_drawn_as_they_are_with_their_hulls():
     figure = plots.clusters(SPECIES, IRIS.data.iloc[:, :2], outline="hull")
     own, hull = X[SPECIES == 0, :2], np.column_stack([figure.data[0].x, figure.data[0].y])

@@ -11,7 +11,7 @@ from tests.report import samples
 
 def words(page):
     """What a page says, without its scripts and tags."""
-    bare = re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)
+    bare = re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", page.replace("<wbr>", ""), flags=re.DOTALL)
     return " ".join(html.unescape(bare).split())
 
 

@@ -33,8 +33,8 @@ _CHINESE = {
     "all": "全部记录",
     "and": "、",
 }
-# Clusters that share a name move on to the next style: how many traits, and how exactly each is put.
-_STYLES = ((2, "plain"), (2, "graded"), (3, "plain"), (3, "graded"), (2, "valued"), (3, "valued"))
+# Clusters that share a name move on to the next style: how many traits, and whether to give their values.
+_STYLES = ((2, False), (3, False), (2, True), (3, True))
 
 
 def name_clusters(traits: list[list[Trait]], columns: list[str], dates: set[str]) -> list[str]:
@@ -49,22 +49,20 @@ def name_clusters(traits: list[list[Trait]], columns: list[str], dates: set[str]
     shared = Counter(plain.values())
     plain = {column: name if shared[name] == 1 else shorten(column, 60) for column, name in plain.items()}
 
-    def phrase(trait: Trait, style: str) -> str:
+    def phrase(trait: Trait, valued: bool) -> str:
         kind = trait.kind
-        if style == "valued" and kind != "level":
+        if valued and kind != "level":
             kind = "valued"
-        elif kind in ("high", "low") and trait.column in dates:
-            kind = "late" if kind == "high" else "early"
-        elif kind in ("high", "low") and style == "graded" and abs(trait.rank - 0.5) > 0.35:
-            kind = f"very {kind}"
+        elif trait.column in dates and kind != "middle":
+            kind = "late" if trait.rank > 0.5 else "early"
         return words[kind].format(column=plain[trait.column], value=shorten(trait.value, 30))
 
-    def name(own: list[Trait], count: int, style: str) -> str:
+    def name(own: list[Trait], count: int, valued: bool) -> str:
         least = max([NOTABLE, *(0.4 * trait.strength for trait in own)]) if count == 2 else NOTABLE
-        chosen = [trait for trait in own if trait.strength >= least or style == "valued"][:count]
+        chosen = [trait for trait in own if trait.strength >= least or valued][:count]
         # A fixed order makes names easy to compare, and shows when two say the same thing.
         chosen.sort(key=lambda trait: (trait.kind == "level", columns.index(trait.column)))
-        phrases = [phrase(trait, style) for trait in chosen]
+        phrases = [phrase(trait, valued) for trait in chosen]
         return words["and"].join(phrases) or words["average" if len(traits) > 1 else "all"]
 
     names = [name(own, *_STYLES[0]) for own in traits]

@@ -21,9 +21,9 @@ _MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither
 class Trait:
     """One cluster against the other rows, on one column.
 
-    `kind` is "high", "low", "middle" or, for a category, "level". `strength` runs from 0 (like the others)
-    to 1 (no overlap with them). `rank` is the cluster's mean rank from 0 to 1, or its share of the `level`.
-    `value` is its median or level, as text.
+    `kind` is "very high", "high", "middle", "low", "very low" or, for a category, "level". `strength` runs
+    from 0 (like the others) to 1 (no overlap with them). `rank` is the cluster's mean rank from 0 to 1, or
+    its share of the level. `value` is its median or level, as text.
     """
 
     column: str
@@ -102,6 +102,9 @@ class Contrasts:
         """How `cluster` stands out on column `j`."""
         summary, rank = self.summaries[j], float(self.positions[cluster, j])
         kind = "middle" if self.middling[cluster, j] else "high" if rank > 0.5 else "low"
+        leans = (self.positions[:, j] - 0.5) * np.sign(rank - 0.5)
+        if np.any((leans > _MIDDLE) & (leans < leans[cluster] - _MIDDLE)):  # beyond another that is high
+            kind = f"very {kind}"
         if isinstance(summary, Numbers):
             value = summary.text(summary.medians[cluster])
         elif self.ordered[j] or not summary.levels:
@@ -112,18 +115,20 @@ class Contrasts:
 
     def traits(self, cluster: int, columns: np.ndarray, count: int) -> list[Trait]:
         """The strongest traits among `columns`, passing over one that only repeats an earlier one."""
-        columns = columns[np.argsort(-self.strengths[cluster, columns], kind="stable")[: 4 * count]]
+        # Importance settles near ties, so that clusters tend to be described by the same columns.
+        merits = self.strengths[cluster] * (1 + self.importance / 4)
+        columns = columns[np.argsort(-merits[columns], kind="stable")[: 4 * count]]
         marks = self.ranks[:: -(-len(self.ranks) // _ROWS_FOR_REPEATS), columns]
         marks = np.where(self.ordered[columns], marks, marks == self.levels[cluster, columns])
         marks = np.nan_to_num(marks, nan=0.5)
         marks -= marks.mean(axis=0)
         marks /= np.maximum(np.linalg.norm(marks, axis=0), 1e-12)
-        strengths, repeats = self.strengths[cluster, columns], np.zeros(len(columns))
+        merits, repeats = merits[columns], np.zeros(len(columns))
         found = []
         for _ in range(min(count, len(columns))):
-            best = int(np.argmax(strengths * (1 - repeats / 2)))
+            best = int(np.argmax(merits * (1 - repeats / 2)))
             found.append(self.trait(cluster, columns[best]))
-            strengths[best], repeats = -1, np.maximum(repeats, (marks[:, best] @ marks) ** 2)
+            merits[best], repeats = -1, np.maximum(repeats, (marks[:, best] @ marks) ** 2)
         return found
 
     def typical_row(self, cluster: int, columns: np.ndarray) -> int:

@@ -18,6 +18,7 @@ LOW_TO_HIGH = ("#a99bd0", "#dad4ec", "#fafafa", "#f3dcc0", "#dca66e")
 _LEVELS_IN_HEAT_MAP = 3
 _LEVELS_IN_FIGURE = 5
 _LABEL_FONT = {"size": 11, "color": theme.INK}
+_WORTH_A_PLACE = 0.1  # the importance at which a column that was not clustered on displaces one that was
 _LINE = 20
 _WORD_BREAK = re.compile(r"[ _]|(?<=[a-z])(?=[A-Z])")
 _MILLISECONDS_A_DAY = 86_400_000
@@ -28,7 +29,7 @@ def leading_columns(profiles: Profiles, count: int) -> list[str]:
     used = set(profiles.used)
     inside = [name for name in profiles.importance if name in used]
     outside = [name for name in profiles.importance if name not in used]
-    room = count - min(len(outside), count // 4)
+    room = count - min(sum(profiles.importance[name] > _WORTH_A_PLACE for name in outside), count // 4)
     return [*inside[:room], *outside][:count]
 
 

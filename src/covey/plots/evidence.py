@@ -47,16 +47,18 @@ def null_figure(strength: float, simulated: np.ndarray, threshold: float) -> Spe
         theme.trace("scatter", hover, x=listed(simulated), y=listed(1 + spread), mode="markers", marker=grey),
         theme.trace("scatter", number(strength), x=listed([strength]), y=[0], mode="markers", marker=black),
     ]
-    bar = float(threshold)
+    low, high = min(strength, threshold, *simulated), max(strength, threshold, *simulated)
+    room, above = (high - low) / 20 or 1, {"yref": "y domain", "yanchor": "bottom"}
+    words, side = (
+        ("beyond chance →", "left") if threshold < (low + high) / 2 else ("← within chance", "right")
+    )
     return theme.figure(
         dots,
         190,
-        xaxis=theme.axis("Strength of the gaps between clusters", rangemode="tozero"),
+        xaxis=theme.axis("Strength of the gaps", range=listed([low - room, high + room]), tickangle=0),
         yaxis=theme.rows_axis(["<b>This table</b>", "Simulated, with<br>no clusters"]),
-        shapes=[theme.upright(bar)],
-        annotations=[
-            theme.note("beyond chance →", bar, 1, yref="y domain", xanchor="left", yanchor="bottom")
-        ],
+        shapes=[theme.upright(float(threshold))],
+        annotations=[theme.note(words, float(threshold), 1, xanchor=side, **above)],
     )
 
 

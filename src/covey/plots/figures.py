@@ -204,10 +204,6 @@ def _namer(
 
 def _tree(source: Any) -> np.ndarray:
     if isinstance(source, Result):
-        if source.evidence.tree is None:
-            raise ValueError(
-                f'The method "{source.method}" builds no tree: analyze with method="ward" for one.'
-            )
         return source.evidence.tree
     if not hasattr(source, "fit"):
         return np.asarray(source)

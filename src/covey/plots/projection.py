@@ -14,6 +14,7 @@ from covey.plots.theme import Spec, listed, literal
 OUTLINES = ("ellipse", "hull")
 _RADIUS = np.sqrt(-2 * np.log(1 - 0.9))  # of the ellipse that holds 90% of a normal cloud
 _EXACT_SIDE = 150
+_COMPONENTS = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Picture:
 
 
 def project(clustering: Clustering) -> Picture:
-    """One or two numeric columns as they are, and anything else by its first two principal components."""
+    """One or two numeric columns as they are, and anything else by two principal components."""
     shown = sample_rows(clustering.labels[clustering.rows], MAX_POINTS)
     rows = clustering.rows[shown]
     table, variance = clustering.table, None
@@ -39,9 +40,10 @@ def project(clustering: Clustering) -> Picture:
     if len(numeric) == len(clustering.used) <= 2 and _fill_a_picture(values):
         xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, numeric), ""]
     else:
-        xy, shares = principal_components(clustering.points[shown])
-        variance = float(shares.sum())
-        titles = [_title(axis, shares[axis], xy[:, axis], numeric, values) for axis in range(2)]
+        scores, shares = principal_components(clustering.points[shown], _COMPONENTS)
+        axes = _best_axes(scores, clustering.labels[rows])
+        xy, variance = scores[:, axes], float(shares[axes].sum())
+        titles = [_title(axis, shares[axis], scores[:, axis], numeric, values) for axis in axes]
     spans = np.ptp(xy, axis=0)
     jittered = spans[1] == 0 or 2 * len(np.unique(xy[:, 0] + 1j * xy[:, 1])) < len(xy)
     if jittered:  # or else many rows would hide behind one dot
@@ -50,22 +52,22 @@ def project(clustering: Clustering) -> Picture:
     return Picture(rows, clustering.labels[rows], xy, (titles[0], titles[1]), variance, bool(jittered))
 
 
-def principal_components(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scores on the first two components, and the share of the variance in each.
+def principal_components(points: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
+    """Scores on the first `count` components, and the share of the variance in each.
 
     >>> principal_components(np.array([[2.0, 0], [-2, 0], [0, 1], [0, -1]]))[1].round(2)
     array([0.8, 0.2])
     """
     X = centred(points)
-    xy = np.zeros((len(X), 2))
+    xy = np.zeros((len(X), count))
     if not X.any():
-        return xy, np.zeros(2)
+        return xy, np.zeros(count)
     if min(X.shape) <= _EXACT_SIDE:
-        directions = np.linalg.svd(X, full_matrices=False)[2][:2]
+        directions = np.linalg.svd(X, full_matrices=False)[2][:count]
     else:
         from scipy.sparse.linalg import svds
 
-        directions = svds(X, k=2, tol=1e-6, random_state=0)[2][::-1]
+        directions = svds(X, k=count, tol=1e-6, random_state=0)[2][::-1]
     xy[:, : len(directions)] = X @ (directions.T * np.where(directions.sum(axis=1) < 0, -1, 1))
     shares = (xy**2).sum(axis=0) / np.vdot(X, X)
     return xy * (shares > 1e-20), shares
@@ -76,6 +78,7 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
     key, xy, spans = clustering.key, picture.xy, np.ptp(picture.xy, axis=0)
     groups = np.minimum(picture.labels, len(key.tags))
     size = float(np.clip(40 / len(xy) ** 0.28, 4, 11).round(1))
+    placing = {"yshift": 14 * (len(xy) <= 60), "borderpad": 2 * (len(key.tags) <= 20)}
     outlines, dots, badges = [], [], []
     for cluster in np.unique(groups).tolist():
         members = np.flatnonzero(groups == cluster)
@@ -96,7 +99,7 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
             continue
         # At a member, because the centre of a ring or a crescent may lie in another cluster.
         heart = own[np.argmin((((own - np.median(own, axis=0)) / np.where(spans > 0, spans, 1)) ** 2).sum(1))]
-        badges.append(theme.badge(key.tags[cluster], cluster, *heart.tolist(), yshift=14 * (len(xy) <= 60)))
+        badges.append(theme.badge(key.tags[cluster], cluster, *heart.tolist(), **placing))
         if outline and len(own) > 2 and all(picture.titles):
             path = (_ellipse if outline == "ellipse" else _hull)(own)
             line = {"color": theme.wash(cluster, 0.55), "width": 1}
@@ -109,6 +112,15 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
         for title in picture.titles
     )
     return theme.figure(outlines + dots, 520, xaxis=x, yaxis=y, annotations=badges)
+
+
+def _best_axes(scores: np.ndarray, labels: np.ndarray) -> list[int]:
+    """The first two components, unless the clusters hardly differ on one and clearly do on a later one."""
+    sums = np.column_stack([np.bincount(labels + 1, column) for column in scores.T])
+    between = (sums**2 / np.maximum(np.bincount(labels + 1), 1)[:, None]).sum(axis=0)
+    total = (scores**2).sum(axis=0)
+    telling = np.flatnonzero(between > total * np.where(np.arange(len(total)) < 2, 0.05, 0.3)).tolist()
+    return sorted(list(dict.fromkeys([*telling, 0, 1]))[:2])
 
 
 def _fill_a_picture(values: np.ndarray) -> bool:

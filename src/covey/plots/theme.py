@@ -135,6 +135,7 @@ def figure(traces: list[Spec], height: int, **layout: Any) -> Spec:
         "paper_bgcolor": "#ffffff",
         "plot_bgcolor": "#ffffff",
         "margin": {"l": 8, "r": 12, "t": 20, "b": 8},
+        "separators": ".",  # and none for thousands, which would spoil years
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "#ffffff", "bordercolor": FAINT, "font": {"color": INK}, "align": "left"},
     }

@@ -8,7 +8,9 @@ import numpy as np
 from plotly.offline import get_plotlyjs
 
 from covey import __version__
+from covey.analysis.methods import METHODS
 from covey.analysis.result import Result
+from covey.cluster import hierarchical
 from covey.engine import wording
 from covey.engine.decision import Decision
 from covey.plots import columns, evidence, theme
@@ -20,9 +22,10 @@ from covey.report.sheet import make_sheet
 from covey.selection.results import RECOVERED
 
 _LEADING_COLUMNS = 16
+_BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure
 _SKETCH_POINTS = 1000
 # These find clusters of any shape, which an ellipse would misdescribe.
-_FREE_FORM = ("genie", "single", "dbscan", "hdbscan", "graph", "rules")
+_FREE_FORM = ("genie", "lumbermark", "single", "density", "dbscan", "hdbscan", "graph", "rules")
 
 
 def render_report(result: Result) -> str:
@@ -42,7 +45,10 @@ def render_report(result: Result) -> str:
         other_cards=other and make_cards(result.table, other.profiles, other.stability),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
+        beside=len(result.profiles) <= _BESIDE,
         steps=steps,
+        methods=METHODS,
+        from_tree=result.method in hierarchical.METHODS,
         plotly=get_plotlyjs(),
     )
 
@@ -79,11 +85,16 @@ def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[s
     outline = None if result.method in _FREE_FORM else "ellipse"
     figures: dict[str, Any] = {
         "picture": scatter_figure(clustering, picture, outline, clustering.row_names(picture.rows)),
+        "tree": dendrogram_figure(
+            found.tree, labels, key, lambda some: clustering.row_names(found.rows[some])
+        ),
         "columns": {name: columns.column_figure(profiles, name) for name in leading},
     }
     if len(profiles) > 1:
         figures["heat"] = columns.heat_figure(profiles, leading)
-        figures["importance"] = columns.importance_figure(profiles, leading)
+        figures["importance"] = columns.importance_figure(
+            profiles, leading if len(profiles) <= _BESIDE else leading[:8]
+        )
         figures["stability"] = evidence.stability_figure(found.stability, key)
         figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, key)
     if len(found.simulated):
@@ -93,10 +104,6 @@ def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[s
         figures["indices"] = {index: evidence.index_figure(sweep, index) for index in sweep.picks}
         if np.isfinite(sweep.within).any():
             figures["elbow"] = evidence.elbow_figure(sweep, result.k)
-    if found.tree is not None:
-        figures["tree"] = dendrogram_figure(
-            found.tree, labels, key, lambda some: clustering.row_names(found.rows[some])
-        )
     return figures
 
 

@@ -32,10 +32,12 @@
     document.body.classList.remove("printing");
   });
 
-  const folded = (figure) => Boolean(figure.closest("details"));
   const resized = new ResizeObserver((changes) => changes.forEach(({ target }) => draw(target)));
-  figures.filter((figure) => !folded(figure)).forEach(draw);
-  await new Promise((resume) => setTimeout(resume));
-  figures.forEach((figure) => (draw(figure), resized.observe(figure)));
+  figures.filter((figure) => !figure.closest("details")).forEach(draw);
+  for (const figure of figures) {
+    if (!figure.layout) await new Promise((resume) => setTimeout(resume)); // folded ones must not block reading
+    draw(figure);
+    resized.observe(figure);
+  }
   document.body.classList.add("drawn");
 })();
