@@ -54,7 +54,7 @@ class Trial:
         """Whether some cluster is only a few stray rows."""
         n = len(self.fit.labels)
         return (
-            self.smallest * n < min(_STRAY_ROWS, n // 8) or self.sizes.max(initial=n) > (1 - _STRAY_SHARE) * n
+            self.smallest * n < min(_STRAY_ROWS, n // 8) or self.sizes.max(initial=0) > (1 - _STRAY_SHARE) * n
         )
 
 
@@ -180,7 +180,7 @@ class Search:
             options = [t for t in self.ranked if 2 <= t.k <= min(chosen.k / 2, 4) and t.gaps.score > 0][:3]
         else:
             options = [t for t in self.sweep[::-1] if chosen.k + 2 <= t.k <= _MOST_SEGMENTS]
-        options = [trial for trial in options if trial.smallest >= _STRAY_SHARE]
+        options = [trial for trial in options if trial.smallest >= _STRAY_SHARE and not trial.has_strays]
         return next((trial for trial in options if self._is_stable(trial)), None)
 
     def _is_stable(self, trial: Trial) -> bool:

@@ -11,7 +11,7 @@ from covey.engine.jit import frozen
 from covey.selection.gaps import saddle
 from covey.selection.gaps.valley import valley_test
 
-_SOLID_ROWS, _SOLID_REACH = 32, 1.1
+_SOLID = (32, 1.1), (8, 1.6)  # rows near the centre, and the slack in their reach. Few rows show a thin arc.
 _FALSE_BOUNDARY_COST = 2  # inventing a cluster misleads more than missing one
 _LEAST_SHARE = 0.02  # a gap that sets apart less than this share of the rows only shows outliers
 _UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
@@ -88,10 +88,13 @@ class Terrain:
         rows, starts = self.points[order], np.cumsum(sizes) - sizes
         centres = np.add.reduceat(rows, starts) / sizes[:, None]
         residuals = rows - np.repeat(centres, sizes, axis=0)
-        enough = (sizes // 5).clip(1, _SOLID_ROWS)
-        reach = _SOLID_REACH * typical[np.arange(len(sizes)), enough - 1]
-        central = np.einsum("ij,ij->i", residuals, residuals) <= np.repeat(reach**2, sizes)
-        solid = np.add.reduceat(central, starts, dtype=np.intp) >= enough
+        from_centre, solid = np.einsum("ij,ij->i", residuals, residuals), np.ones(len(sizes), bool)
+        for most, slack in _SOLID:
+            enough = (sizes // 5).clip(1, most)
+            reach = slack * typical[np.arange(len(sizes)), enough - 1]
+            solid &= (
+                np.add.reduceat(from_centre <= np.repeat(reach**2, sizes), starts, dtype=np.intp) >= enough
+            )
         if len(at := np.flatnonzero(solid[pairs].all(axis=1))):
             valley_strength, valley_depth = valley_test(centres, residuals, sizes, pairs[at])
             real = valley_strength > 0

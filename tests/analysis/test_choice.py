@@ -1,0 +1,160 @@
+"""The automatic choice of method and k, and the verdict."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.metrics import adjusted_rand_score
+
+import covey
+from covey.analysis import ground
+from covey.engine import threads
+from tests.analysis import examples
+
+
+@pytest.mark.parametrize("make", [examples.blobs, examples.rings, examples.grid])
+def test_clusters_of_any_shape_and_number_are_found_unaided(make):
+    X, truth = make()
+    found = covey.analyze(X)
+    assert (found.k, found.verdict) == (truth.max() + 1, "clear")
+    assert adjusted_rand_score(truth, found.labels) > 0.98
+    assert list(np.bincount(found.labels)) == sorted(np.bincount(found.labels), reverse=True)
+
+
+@pytest.mark.parametrize("d", [2, 8])
+@pytest.mark.parametrize("kind", ["uniform", "correlated", "skewed", "heavy-tailed", "rounded", "categories"])
+def test_a_table_without_clusters_gets_slices_and_the_verdict_none(kind, d):
+    rng = np.random.default_rng(d)
+    normal = rng.normal(size=(500, d)) + rng.normal(size=(500, 1))
+    table = {
+        "uniform": rng.random((500, d)),
+        "correlated": normal,
+        "skewed": np.exp(normal),
+        "heavy-tailed": rng.standard_t(3, (500, d)),
+        "rounded": normal.round(),
+        "categories": pl.DataFrame(normal).with_columns(
+            sex=rng.choice(["f", "m"], 500), region=rng.choice(list("NESW"), 500)
+        ),
+    }[kind]
+    found = covey.analyze(table)
+    assert found.verdict == "none" and "continuum" in found.headline
+    assert found.k >= 2 and np.bincount(found.labels).min() >= 20
+
+
+def test_clusters_that_only_categories_show_are_found():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=600)
+    answers = np.where(rng.random((600, 8)) < 0.8, truth[:, None], rng.integers(4, size=(600, 8)))
+    found = covey.analyze(pl.DataFrame(np.array(list("abcd"))[answers]))
+    assert found.verdict != "none" and adjusted_rand_score(truth, found.labels) > 0.95
+
+
+def test_columns_of_noise_are_set_aside():
+    X, cultivar = load_wine(return_X_y=True)
+    found = covey.analyze(np.hstack([X, np.random.default_rng(0).normal(size=X.shape)]))
+    assert set(found.table.frame.columns[:13]) <= set(found.used)
+    assert len(found.used) <= 15  # at the 1% level, one pair of noise columns may look related
+    assert adjusted_rand_score(cultivar, found.labels) > 0.8
+    assert any("Set aside" in decision.text for decision in found.decisions)
+
+
+def test_an_unrelated_category_is_profiled_but_does_not_split():
+    table, truth = examples.customers()
+    found = covey.analyze(table)
+    assert adjusted_rand_score(truth, found.labels) == 1
+    assert found.used == ["income", "spending", "visits", "plan"] and "gender" in found.profiles[0].columns
+
+
+def test_wine_gives_the_textbook_answer():
+    X = load_wine().data
+    labels = covey.analyze(X, k=3, method="kmeans", scale="zscore").labels
+    Z = (X - X.mean(axis=0)) / X.std(axis=0, ddof=1)
+    assert list(np.bincount(labels)) == [65, 62, 51]
+    assert sum(Z[labels == c].var(axis=0).sum() * (labels == c).sum() for c in range(3)) == pytest.approx(
+        1270.749, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1.7e9, 1), (0, 1e-9), (0, 1e9), (0, np.array([1, 1e3, 1e-3]))])
+def test_offsets_and_units_change_nothing(offset, unit):
+    X = examples.blobs()[0]
+    np.testing.assert_array_equal(covey.analyze(X * unit + offset).labels, covey.analyze(X).labels)
+
+
+def test_the_thread_count_changes_nothing(monkeypatch):
+    X = np.random.default_rng(0).random((700, 4))
+    runs = []
+    for count in (1, 3):
+        monkeypatch.setattr(threads, "_usable_cpus", lambda count=count: count)
+        runs.append(covey.analyze(X))
+    assert runs[0].candidates == runs[1].candidates
+    np.testing.assert_array_equal(runs[0].confidence, runs[1].confidence)
+    np.testing.assert_array_equal(runs[0].evidence.stability, runs[1].evidence.stability)
+
+
+@pytest.mark.parametrize("make", [lambda: examples.blobs((900, 600, 400), d=4), examples.rings])
+def test_a_choice_made_on_a_sample_labels_every_row(monkeypatch, make):
+    monkeypatch.setattr(ground, "_SAMPLE_ROWS", 500)
+    monkeypatch.setattr(ground, "_SAMPLE_ROWS_IF_NARROW", 600)
+    X, truth = make()
+    found = covey.analyze(X)
+    assert len(found.evidence.rows) < len(X) and adjusted_rand_score(truth, found.labels) == 1
+    assert any(decision.step == "Sample" for decision in found.decisions)
+
+
+@pytest.mark.parametrize(("way", "label", "flags"), [("flag", 0, 1), ("remove", -1, 1), ("keep", None, 0)])
+def test_one_extreme_row(way, label, flags):
+    X, truth = examples.blobs()
+    X[0] = [200, 0, 0]
+    found = covey.analyze(X, outliers=way, method="kmeans", k=3, scale="none")
+    assert found.outliers.sum() == flags
+    np.testing.assert_array_equal(found.predict(X), found.labels)
+    if way == "keep":
+        assert (found.labels == found.labels[0]).sum() == 1
+    else:
+        assert found.labels[0] == label and adjusted_rand_score(truth[1:], found.labels[1:]) == 1
+
+
+def test_a_range_of_k_is_respected():
+    assert covey.analyze(examples.blobs()[0], k=range(4, 7)).k in range(4, 7)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        [[1.5], [2.5]],
+        [[1.5, 2.0], [2.5, 1.0], [9.5, 9.0]],
+        np.random.default_rng(0).normal(size=(12, 300)),
+        np.repeat([[1.5, 2.5], [7.5, 3.5]], 40, axis=0),
+        np.random.default_rng(0).normal(size=(80, 1)),
+        {"colour": ["red", "green", "blue"] * 20},
+    ],
+    ids=["two rows", "three rows", "wide", "two distinct rows", "one column", "one category"],
+)
+def test_degenerate_tables_give_a_whole_result(table, tmp_path):
+    table = np.asarray(table) if isinstance(table, list) else table
+    found = covey.analyze(table)
+    assert set(found.labels) == set(range(found.k)) and found.k >= 2
+    np.testing.assert_array_equal(covey.load(found.save(tmp_path)).predict(table), found.labels)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"k": 0}, "at least 1"),
+        ({"k": 191}, "190 distinct rows"),
+        ({"k": range(5, 2)}, "empty"),
+        ({"k": 10**9}, "at most 1,000"),
+        ({"method": "kmaens"}, "Did you mean 'kmeans'"),
+        ({"method": "dbscan", "k": 3}, "by itself"),
+        ({"method": "kmeans", "metric": "gower"}, "own distance"),
+        ({"method": "dbscan", "params": {"epsilon": 1}}, "Did you mean 'eps'"),
+        ({"method": "dbscan", "params": {"eps": 1e-9}}, "noise"),
+        ({"method": "lvq"}, "--known"),
+        ({"outliers": "drop"}, "flag, remove, keep"),
+        ({"columns": ["incom"]}, "income"),
+    ],
+)
+def test_impossible_requests_name_their_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        covey.analyze(examples.customers()[0], **options)

@@ -1,0 +1,120 @@
+"""What every estimator promises: scikit-learn's checks, and the same partition however the rows arrive."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import covey
+
+# Some checks fit four distinct rows, and more clusters than distinct rows is an error here.
+K = 3
+DETERMINISTIC = [
+    covey.KMedoids(K, method="pam"),
+    *(covey.AgglomerativeClustering(K, linkage=name) for name in ("ward", "single", "average", "centroid")),
+    covey.Genie(K),
+    covey.Genie(K, cut="lumbermark"),
+    covey.DBSCAN(),
+    covey.HDBSCAN(),
+    covey.GraphClustering(),
+]
+SEEDED = [
+    estimator(K, random_state=0)
+    for estimator in (
+        covey.KMeans,
+        covey.KPrototypes,
+        covey.GaussianMixture,
+        covey.FuzzyCMeans,
+        covey.OverlappingKMeans,
+        covey.RuleClustering,
+    )
+] + [covey.KMedoids(K, method="fasterpam", random_state=0), covey.LVQ(random_state=0)]
+
+every_estimator = pytest.mark.parametrize("estimator", DETERMINISTIC + SEEDED, ids=repr)
+
+
+@parametrize_with_checks([*DETERMINISTIC, *SEEDED, covey.Scaler()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def table(seed, n=150):
+    """Touching groups, in multiples of 2**-10, so that an offset and float32 both keep every value."""
+    rng = np.random.default_rng(seed)
+    d, y = rng.integers(2, 6), np.arange(n) % K
+    return np.round((rng.normal(size=(n, d)) + rng.normal(0, 3, (K, d))[y]) * 1024) / 1024, y
+
+
+def partition(estimator, X, y, **params):
+    return clone(estimator).set_params(**params).fit(X, y).labels_
+
+
+def assert_same(a, b):
+    assert adjusted_rand_score(a, b) == 1
+    np.testing.assert_array_equal(a < 0, b < 0)
+
+
+@every_estimator
+@pytest.mark.parametrize("seed", range(3))
+def test_offset_unit_type_and_layout_change_no_partition(estimator, seed):
+    X, y = table(seed)
+    expected = partition(estimator, X, y)
+    read_only = X.copy()
+    read_only.flags.writeable = False
+    forms = X + 1.7e9, X * 1e-9, X * 1e9, X.astype(np.float32), (X * 1024).astype(np.int32)
+    for form in (*forms, np.asfortranarray(X), np.repeat(X, 2, axis=1)[:, ::2], read_only):
+        before = form.copy()
+        assert_same(partition(estimator, form, y), expected)
+        np.testing.assert_array_equal(form, before)
+
+
+@pytest.mark.parametrize("estimator", DETERMINISTIC, ids=repr)
+@pytest.mark.parametrize("seed", range(3))
+def test_row_order_changes_no_deterministic_partition(estimator, seed):
+    X, y = table(seed)
+    order = np.random.default_rng(seed).permutation(len(X))
+    assert_same(partition(estimator, X[order], y), partition(estimator, X, y)[order])
+
+
+@every_estimator
+def test_threads_and_pickling_change_no_label(estimator):
+    X, y = table(0, n=2500)
+    one, three = (clone(estimator).set_params(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
+    np.testing.assert_array_equal(one.labels_, three.labels_)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(one)).predict(X + 0.1), three.predict(X + 0.1))
+
+
+@every_estimator
+def test_equal_rows_share_a_cluster(estimator):
+    X, y = table(1, n=60)
+    labels = partition(estimator, np.tile(X, (3, 1)), np.tile(y, 3)).reshape(3, -1)
+    assert (labels == labels[0]).all()
+
+
+@every_estimator
+@pytest.mark.parametrize("shape", [(40, 1), (12, 200)], ids=["one column", "more columns than rows"])
+def test_odd_shapes_get_a_label_for_each_row(estimator, shape):
+    labels = partition(estimator, np.random.default_rng(0).normal(size=shape), np.arange(shape[0]) % K)
+    assert labels.shape == shape[:1] and labels.dtype.kind == "i" and labels.min() >= -1
+
+
+@every_estimator
+@pytest.mark.parametrize("n", [1, 30], ids=["one row", "all rows equal"])
+def test_one_distinct_row_is_one_group_or_an_error_that_says_so(estimator, n):
+    X, y = np.full((n, 2), 0.1), np.arange(n) % K
+    if {"n_clusters", "n_components"} & set(estimator.get_params()):
+        with pytest.raises(ValueError, match="1 distinct row|1 sample"):
+            partition(estimator, X, y)
+    elif n > 1 and not isinstance(estimator, covey.LVQ):
+        assert len(set(partition(estimator, X, y))) == 1
+
+
+@every_estimator
+def test_infinity_is_refused(estimator):
+    X, y = table(0)
+    X[3, 1] = np.inf
+    with pytest.raises(ValueError, match="(?i)inf"):
+        partition(estimator, X, y)
