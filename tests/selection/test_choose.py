@@ -151,7 +151,7 @@ def test_tiny_tables(n):
     [
         ({"X": np.ones((20, 2))}, "distinct rows"),
         ({"X": [[1, 2]]}, "distinct rows"),
-        ({"X": [1, 2, 3, 4]}, "rows and columns"),
+        ({"X": [1, 2, 3, 4]}, "Reshape"),
         ({"X": np.r_[BLOBS, [[np.inf, 0]]]}, "infinity"),
         ({"ks": 5}, "range"),
         ({"ks": []}, "range"),
