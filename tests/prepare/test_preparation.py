@@ -148,6 +148,14 @@ def test_bad_options(options, message):
         prepare(customers(), **options)
 
 
+def test_values_near_the_largest_float():
+    x = np.random.default_rng(7).normal(size=50)
+    assert np.abs(prepare(np.r_[x, 1.7e308])[1].matrix).max() < 4
+    assert np.abs(prepare(x * 1e250)[1].matrix).max() < 4
+    with pytest.raises(ValueError, match="too large"):
+        prepare(np.r_[x, 1e250])
+
+
 def test_without_keeps_the_rest_of_the_fit():
     frame = customers().drop("age", "size")
     preparation, whole, _ = prepare(frame)
@@ -188,4 +196,6 @@ def test_inspection():
     ]
     said = " ".join(finding["text"] for finding in found["findings"])
     assert "'cm' and 'inches'" in said and "'hours' has 999 in 2 rows" in said
+    unnamed = inspect_table(load_table(np.c_[rng.normal(size=(N, 4)), np.arange(N) % 3]))
+    assert "--known" in [finding["option"] for finding in unnamed["findings"]]
     assert inspect_table(load_table([[1, 2]]))["columns"][0]["left_out"] == "constant"

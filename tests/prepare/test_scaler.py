@@ -33,6 +33,8 @@ def test_definitions():
     }
     for method, Z in expected.items():
         np.testing.assert_allclose(Scaler(method).fit_transform(X), Z, atol=1e-9)
+    uncentred = Scaler("zscore", with_mean=False).fit_transform(X)
+    np.testing.assert_allclose(uncentred, X / np.nanstd(X, axis=0, ddof=1))
 
 
 @pytest.mark.parametrize("method", ["zscore", "mad"])

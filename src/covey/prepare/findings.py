@@ -1,6 +1,7 @@
 """Things in a table that a careful analyst would want to know before trusting its clusters."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from covey.engine.decision import Decision
 from covey.engine.threads import map_tasks
 from covey.tables.names import name_key
 from covey.tables.sheet import DOUBT, counted, listed, quoted
-from covey.tables.table import Table
+from covey.tables.table import Column, Table
 
 _SENTINEL = re.compile(r"-?9{2,}[78]?(\.9+)?|-?([1-8])\2{3,}|-1|-9")
 _ALIKE = 0.98
@@ -70,14 +71,16 @@ def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:
     return [Decision("Variables", f"{text} with each: {shown}.", "--exclude")]
 
 
-def likely_labels(names: list[str]) -> list[Decision]:
-    """Categories that are named like an answer, which should not help to find itself."""
+def likely_labels(columns: Sequence[Column]) -> list[Decision]:
+    """Columns that look like an answer, which should not help to find itself.
+
+    That is a category named like one, or the only column of codes among measurements that have no names.
+    """
+    codes = [column.name for column in columns if column.role in ("ordinal", "nominal")]
+    alone = len(codes) == 1 and len(columns) > 3 and re.fullmatch(r"column_\d+", codes[0])
+    text = "{} looks like a known grouping, and helps to form the clusters."
     return [
-        Decision(
-            "Variables",
-            f"{quoted(name)} looks like a known grouping, and helps to form the clusters.",
-            "--known",
-        )
-        for name in names
-        if name_key(name) in _LABELS
+        Decision("Variables", text.format(quoted(name)), "--known")
+        for name in codes
+        if alone or name_key(name) in _LABELS
     ]

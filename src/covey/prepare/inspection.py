@@ -9,15 +9,7 @@ from covey.prepare.variables import choose_variables
 from covey.tables.table import Table
 
 
-def inspect_table(
-    table: Table,
-    *,
-    columns: Any = None,
-    exclude: Any = None,
-    weights: Any = None,
-    scale: str = "auto",
-    known: Any = None,
-) -> dict[str, Any]:
+def inspect_table(table: Table, *, scale: str = "auto", **options: Any) -> dict[str, Any]:
     """Plain data, ready for JSON. The options are those of `fit_preparation`.
 
     A column's `reason` explains its role, and `left_out` says why it is not used, or is None.
@@ -27,11 +19,10 @@ def inspect_table(
     {'name': 'id', 'role': 'id', 'missing': 0, 'distinct': 3, 'reason': 'its name says so', 'used': False,
      'left_out': 'an id'}
     """
-    choice = choose_variables(table, columns, exclude, weights, known)
+    choice = choose_variables(table, **options)
     findings = list(table.decisions)
     if choice.weights:
-        options = {"columns": columns, "exclude": exclude, "weights": weights, "scale": scale, "known": known}
-        preparation, decisions = fit_preparation(table, **options)
+        preparation, decisions = fit_preparation(table, scale=scale, **options)
         findings += [*decisions, find_outliers(preparation.transform(table))[1]]
     described = [
         {

@@ -109,8 +109,10 @@ class Preparation:
         def prepare(start: int, stop: int) -> None:
             part = matrix[start:stop]
             numbers = _numbers(replace(table, frame=table.frame[start:stop]), names[:n_numeric])
-            self.scaling.apply(numbers, out=numbers)
-            numbers *= factors[:n_numeric]
+            with np.errstate(over="ignore"):
+                self.scaling.apply(numbers, out=numbers)
+                numbers *= factors[:n_numeric]
+            _check_size(numbers, names)
             part[:, :n_numeric] = numbers
             for at, end in enumerate(np.cumsum(widths)[n_numeric:]):
                 part[:, end - points[at].shape[1] : end] = points[at][codes[start:stop, at]]
@@ -170,7 +172,7 @@ def fit_preparation(
     donors = _donors(table, preparation, donor_count(width))
     decisions = [
         *_choice_decisions(choice),
-        *findings.likely_labels(list(choice.encodings)),
+        *findings.likely_labels(preparation.columns),
         *findings.near_duplicates(quantities, donors[:, : len(quantities)]),
         *findings.sentinels(table, quantities),
         *_treatment_decisions(preparation, choice, scale, table.n_rows),
@@ -184,6 +186,16 @@ def _numbers(table: Table, names: Collection[str]) -> np.ndarray:
     for row, name in zip(numbers, names, strict=True):
         row[:] = table.numbers(name)
     return numbers.T
+
+
+def _check_size(numbers: np.ndarray, names: tuple[str, ...]) -> None:
+    """Refuse scaled values whose squares, summed over many rows, would overflow."""
+    largest = np.fmax(np.fmax.reduce(numbers, axis=0), -np.fmin.reduce(numbers, axis=0))
+    for at in np.flatnonzero(largest > 1e100):
+        raise ValueError(
+            f"Column {quoted(names[at])} has a value too large to measure distances with, even once scaled. "
+            "Empty that cell, or use --scale zscore."
+        )
 
 
 def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:

@@ -1,5 +1,6 @@
 """Scaling as a scikit-learn transformer."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -28,6 +29,8 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         largest absolute value. "meanad" is (x - mean) / mean absolute deviation. "mad" is (x - median) /
         (1.4826 x median absolute deviation), or over the sd where that is 0. "auto" removes strong skew and
         then takes z-scores that neither a wild value nor a rare flag distorts.
+    with_mean : bool
+        Whether to subtract the centre. If not, values are only divided.
     n_jobs : int, optional
         Threads. By default, every usable CPU.
 
@@ -42,8 +45,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     array([-0.625, -0.625, -0.625, -0.625,  2.5  ])
     """
 
-    def __init__(self, method: str = "auto", *, n_jobs: int | None = None) -> None:
+    def __init__(self, method: str = "auto", *, with_mean: bool = True, n_jobs: int | None = None) -> None:
         self.method = method
+        self.with_mean = with_mean
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -78,6 +82,8 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _fit(self, X: Any) -> Rows:
         check_choice("method", self.method, METHODS)
         self.scaling_ = fit_scaling(rows := self._rows(X, reset=True), self.method)
+        if not self.with_mean:
+            self.scaling_ = replace(self.scaling_, centre=np.zeros(rows.n_columns))
         self.center_, self.scale_ = self.scaling_.centre, self.scaling_.spread
         self.skewed_ = self.scaling_.reach != 0
         return rows

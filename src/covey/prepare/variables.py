@@ -26,7 +26,9 @@ class Choice:
     pooled: dict[str, int]
 
 
-def choose_variables(table: Table, columns: Any, exclude: Any, weights: Any, known: Any) -> Choice:
+def choose_variables(
+    table: Table, columns: Any = None, exclude: Any = None, weights: Any = None, known: Any = None
+) -> Choice:
     """Every column that says something about a row, unless the user says otherwise."""
     asked = None if columns is None else _named(table, columns)
     barred = dict.fromkeys(_named(table, exclude), "excluded")

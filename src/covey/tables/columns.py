@@ -27,7 +27,7 @@ from covey.tables.table import CATEGORIES, Column, as_words
 
 _STORED_LEVELS = 200
 _SAMPLE = 200
-_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?")  # a level that was read as a number
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?(e[-+]?[0-9]+)?")  # a level read as a number
 
 
 @dataclass
@@ -96,10 +96,11 @@ class ColumnReader:
         """Finite numbers, as integers if they are all whole, or the dates that they stand for."""
         if not values.dtype.is_integer():
             values = values.cast(pl.Float64)
-            if not np.isfinite(float(values.sum())):
-                infinite = np.isinf(values.to_numpy())
-                self._doubt(values, infinite, "an infinite value", "counted as missing")
-                values = values.set(~values.is_finite().fill_null(False), None)
+            # Some programs write the largest float for "no data". NaN fails the comparison too.
+            if not abs(float(values.sum())) < 1e300:
+                size = np.abs(values.to_numpy())
+                self._doubt(values, size >= 1e300, "an infinite value", "counted as missing")
+                values = values.set(pl.Series(~(size < 1e300)), None)
             if _are_whole(values.head(32)) and _are_whole(values):
                 values = values.cast(pl.Int64)
         if self.role == "date" or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
@@ -114,7 +115,7 @@ class ColumnReader:
 
     def _parsed(self, text: pl.Series) -> pl.Series:
         """The numbers or dates that `text` spells, or else the text."""
-        numeric = self.role in ("numeric", "ordinal", "date") or "measure" in self.hints
+        numeric = self.role in ("numeric", "ordinal", "date") or "measure" in self.hints or self.levels
         sample = text.gather_every(max(1, len(text) // _SAMPLE)).to_list()
         sample = [cell for cell in sample if cell is not None]
         if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code"})):
@@ -129,7 +130,8 @@ class ColumnReader:
         # A sample says whether the whole column is worth parsing.
         filled = text.filter(~are_among(text, NUMBER_GAPS)).drop_nulls()
         sample = tidy(filled.gather_every(max(1, len(filled) // _SAMPLE))).to_list()
-        dated = self.role in (None, "date") and sum(map(is_date, sample)) > len(sample) / 2
+        needed = {None: len(sample) / 2, "date": 0}.get(self.role, len(sample))
+        dated = sum(map(is_date, sample)) > needed
         numbers = sum(map(starts_like_number, sample))
         if not dated and self.role not in ("numeric", "date") and numbers < len(sample) * 0.3:
             return text
