@@ -45,7 +45,7 @@ class Column:
 
     @cached_property
     def _counted(self) -> "Column":
-        distinct, codes = _distinct(self.values)
+        distinct, codes = _distinct(np.ascontiguousarray(self.values))
         whole = bool if self.kind == "asymmetric" else int
         levels = [whole(value) if value.is_integer() else value for value in distinct.tolist()]
         return Column(self.name, self.kind, codes, levels)
@@ -145,9 +145,10 @@ def require_finite(values: np.ndarray) -> None:
 
 def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
     """`numpy.column_stack`, a run of rows at a time so that the scattered writes stay in cache."""
-    out = np.empty((len(parts[0]), sum(part[0].size for part in parts)))
-    for at in range(0, len(out), 4096):
-        out[at : at + 4096] = np.column_stack([part[at : at + 4096] for part in parts])
+    parts = [part.reshape(len(part), -1) for part in parts]
+    out = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)))
+    for at in range(0, len(out), 2048):
+        np.concatenate([part[at : at + 2048] for part in parts], axis=1, out=out[at : at + 2048])
     return out
 
 
@@ -173,7 +174,8 @@ def level_name(cell: Any) -> str:
 def from_cells(name: str | int, cells: np.ndarray) -> Column:
     """A column from a one-dimensional array of any type."""
     if cells.dtype.kind in "biuf":
-        return Column(name, "asymmetric" if cells.dtype.kind == "b" else "numeric", cells.astype(np.float64))
+        kind = "asymmetric" if cells.dtype.kind == "b" else "numeric"
+        return Column(name, kind, cells.astype(np.float64, copy=False))
     if cells.dtype.kind in "mM":
         elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
         return Column(name, "numeric", elapsed / np.timedelta64(1, "s"))

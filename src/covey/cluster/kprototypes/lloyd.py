@@ -18,9 +18,9 @@ class Problem:
     """What stays the same throughout a fit.
 
     A cluster's tally starts with its weight. Column j's part runs from ``slots[j]`` to ``slots[j + 1]``:
-    for a number, the weight of the rows that have it and their sum; for a category, each level's weight.
-    Sums are taken from `typical`, a central row, which keeps the digits of columns far from zero. It also
-    stands in where a cluster has no value.
+    for a number, the weight of the rows that lack it and the others' sum; for a category, each level's
+    weight. Sums are taken from `typical`, a central row, which keeps the digits of columns far from zero.
+    It also stands in where a cluster has no value.
     """
 
     slots: np.ndarray
@@ -109,8 +109,9 @@ def _tally(
         cost += w * costs[i]
         tallies[cluster, 0] += w
         for j in range(n_numbers):
-            if not np.isnan(X[i, j]):
+            if np.isnan(X[i, j]):
                 tallies[cluster, np.uintp(slots[j])] += w
+            else:
                 tallies[cluster, np.uintp(slots[j] + 1)] += w * (X[i, j] - typical[j])
         for j in range(n_numbers, d):
             if not np.isnan(X[i, j]):
@@ -127,6 +128,6 @@ def _centre(tallies: Any, slots: Any, typical: Any, n_categories: int, points: A
                 for slot in range(slots[j], slots[j + 1]):
                     if tallies[cluster, slot] > most:
                         point, most = slot - slots[j], tallies[cluster, slot]
-            elif tallies[cluster, slots[j]] > 0:
-                point += tallies[cluster, slots[j] + 1] / tallies[cluster, slots[j]]
+            elif tallies[cluster, 0] > tallies[cluster, slots[j]]:
+                point += tallies[cluster, slots[j] + 1] / (tallies[cluster, 0] - tallies[cluster, slots[j]])
             points[cluster, j] = point

@@ -11,7 +11,7 @@ import numpy as np
 from covey.engine.checks import check_number
 from covey.engine.jit import frozen, kernel
 from covey.engine.rows import Block, LocalRows
-from covey.engine.simd import fma, load, maximum, minimum, splat, store, where
+from covey.engine.simd import fma, load, minimum, splat, store, where
 from covey.engine.strips import WIDTH
 
 
@@ -96,12 +96,12 @@ def _measure(X: Any, points: Any, penalties: Any, every: bool, strip: Any, out: 
         best, lowest = splat(0.0, WIDTH), splat(np.inf, WIDTH)
         for cluster in range(len(points)):
             cost = splat(0.0, WIDTH)
-            for j in range(n_numbers):  # `maximum` turns the NaN of a gap into 0
-                step = maximum(abs(load(strip, (j, 0), WIDTH) - points[cluster, j]), 0.0)
-                cost = fma(step, step, cost)
+            for j in range(n_numbers):  # a gap fails every comparison, and so adds nothing
+                step = load(strip, (j, 0), WIDTH) - points[cluster, np.uintp(j)]
+                cost = where(step == step, fma(step, step, cost), cost)
             for j in range(n_numbers, d):
-                step = maximum(abs(load(strip, (j, 0), WIDTH) - points[cluster, j]), 0.0)
-                cost = fma(minimum(step, 1.0), penalties[j - n_numbers], cost)
+                code, mode = load(strip, (j, 0), WIDTH), points[cluster, np.uintp(j)]
+                cost = where((code < mode) | (code > mode), cost + penalties[np.uintp(j - n_numbers)], cost)
             if every:
                 store(out, (cluster, start), cost)
             best, lowest = where(cost < lowest, float(cluster), best), minimum(cost, lowest)

@@ -14,7 +14,7 @@ from covey.engine.checks import RandomState, check_integer, check_number, genera
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, Rows
 
-_SAMPLE_ROWS = 4096
+_SAMPLE_ROWS = 2048
 
 
 class PrototypeFit(NamedTuple):
@@ -68,7 +68,7 @@ def fit_rows(
     if check_integer("k", k) > rows.n_rows:
         require_distinct(rows, k)
     size = max(_SAMPLE_ROWS, 64 * k)
-    whole = rows.n_rows <= 2 * size
+    whole = rows.n_rows <= 4 * size
     sample = every_row(rows) if whole else draw_rows(rows, size, rng)
 
     slots = frozen(np.cumsum([1, *[2] * n_numbers, *n_levels]), np.int64)
@@ -105,8 +105,8 @@ def _estimate_gamma(rows: Rows, problem: Problem) -> float:
     parts = np.split(totals, problem.slots[:-1])[1:]
     variances = [
         (square - total**2 / weight) / max(weight - 1, weight / 2)
-        for (weight, total), square in zip(parts, squares, strict=False)
-        if weight > 0
+        for (lacking, total), square in zip(parts, squares, strict=False)
+        if (weight := totals[0] - lacking) > 0
     ]
     impurities = [1 - ((part / part.sum()) ** 2).sum() for part in parts[n_numbers:] if part.any()]
     if sum(variances) <= 0 or sum(impurities) <= 0:
