@@ -10,6 +10,7 @@ import polars as pl
 
 from covey.engine.decision import Decision
 from covey.engine.memory import require
+from covey.engine.wording import shorten
 
 MAX_COLUMNS = 25_000
 READING = "Reading"
@@ -71,9 +72,8 @@ def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:
 
 
 def quoted(cell: object) -> str:
-    """A user's text, short enough for a message and with control characters escaped."""
-    text = str(cell)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+    """A user's text, as one short line without control characters."""
+    return repr(shorten(str(cell), 48))
 
 
 def listed(items: Sequence[object], most: int = 8) -> str:
