@@ -79,4 +79,4 @@ def _agree(ours: np.ndarray, theirs: np.ndarray) -> bool | str:
     if equal.all():
         return "same heights, ties in another order"
     tied = len(np.unique(theirs[:, 2])) < len(theirs)
-    return tied and f"tied distances: {equal.mean():.0%} of sorted heights equal"
+    return tied and f"tied distances: {np.count_nonzero(~equal)} of {len(equal):,} sorted heights differ"
