@@ -13,7 +13,7 @@ from tests.naive.kmeans import lloyd, squared_distances
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-# Rows, columns, centres and type: tiles in one block and in several, then panels with one and several a group.
+# Rows, columns, centres and type: tiles in one block and in several, then one and several panels a group.
 SHAPES = [
     (301, 1, 3, np.float64),
     (517, 13, 7, np.float32),

@@ -5,7 +5,7 @@ from secrets import token_bytes
 import numpy as np
 
 from covey.cluster.kmeans.exact import own_squared_distances
-from covey.cluster.kmeans.panels import Layout, lay_out, make_panels, no_bounds, update_bounds
+from covey.cluster.kmeans.panels import PANEL, Layout, lay_out, make_panels, no_bounds, update_bounds
 from covey.cluster.kmeans.tiles import Leads, Tiles, make_tiles, no_leads, sweep
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
@@ -79,7 +79,7 @@ def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
     k, d = points.shape
     small = isinstance(rows, LocalRows) and rows.X.size <= SMALL
     copy_is_cheap = small or rows.dtype == np.float64 or d <= 12
-    if copy_is_cheap and k * (d + 4) <= (_TILE_WORK * 2 if small else _TILE_WORK):
+    if copy_is_cheap and (k <= PANEL or k * (d + 4) <= _TILE_WORK * (2 if small else 1)):
         return Centres(points, None)
     return Centres(points, lay_out(points, d * rows.dtype.itemsize, moving))
 

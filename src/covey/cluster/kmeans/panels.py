@@ -73,7 +73,7 @@ class Bounds(NamedTuple):
 
 
 def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> Layout:
-    """Seat the centres, with neighbours together if they are `moving`. Bounds get at most half of `row_bytes`."""
+    """Seat the centres, neighbours together if they are `moving`. Bounds get half of `row_bytes` at most."""
     k = len(centres)
     group_size = -(-k // (PANEL * _GROUPS * max(1, row_bytes // (8 * _GROUPS))))
     origin, scale = frame(centres)

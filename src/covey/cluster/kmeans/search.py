@@ -13,7 +13,7 @@ from covey.engine.rows import Block, Rows
 # several, because it is a sign that there are few others.
 _PATIENCE, _RETURN, _REAL_GAIN = 40, 4, 2e-4
 # A table whose one pass takes a good share of `_WORK` multiplications gets fewer attempts and less polish.
-_WORK, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _MOST_ROUNDS = 2_000_000_000, 6, 80, 20
+_WORK, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _MOST_ROUNDS = 1_000_000_000, 6, 80, 20
 # A run stops once an iteration gains this share of the inertia: only what is promising runs to the end.
 _CROWDED, _TRIAL, _PROMISING = 1e-2, 1e-4, 1e-6
 
@@ -24,8 +24,9 @@ def search(
     """The best fit found by breathing from the best so far and, every third attempt, from a `restart`."""
     k = len(fit.centres.points)
     effort = _WORK // (rows.n_rows * k * (rows.n_columns + 4))
-    attempts, rounds = min(max(effort, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS), min(effort // 50, _MOST_ROUNDS)
-    within_reach = 1 + k / rows.n_rows + 10 * _TRIAL  # about what polishing can still gain
+    attempts, rounds = min(max(effort, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS), min(effort // 25, _MOST_ROUNDS)
+    reach = 1 + k / rows.n_rows + 10 * _TRIAL  # what polishing may gain, raised whenever it gains more
+    returns = _RETURN if effort > 500 else 2 * _RETURN  # a large table's summary has been searched already
     promising = stop._replace(gain=_PROMISING)
     best, failures = polish(rows, fit, promising, rounds), 0
     for attempt in range(attempts):
@@ -33,10 +34,13 @@ def search(
             break
         start = restart() if attempt % 3 == 2 else _breathe(rows, best, stop._replace(gain=_CROWDED), rng)
         trial = lloyd(rows, start, stop._replace(gain=_TRIAL))
-        if trial.inertia < best.inertia * within_reach and abs(trial.inertia / best.inertia - 1) > 1e-11:
+        rough = trial.inertia
+        # The first restart is polished in any case, to learn the reach.
+        if (rough < best.inertia * reach or attempt == 2) and abs(rough / best.inertia - 1) > 1e-11:
             trial = polish(rows, trial, promising, rounds)
+            reach = max(reach, min(rough / trial.inertia, 1.01)) if trial.inertia else reach
         gain = 1 - trial.inertia / best.inertia
-        failures = 0 if gain > _REAL_GAIN else failures + (_RETURN if abs(gain) < 1e-7 else 1)
+        failures = 0 if gain > _REAL_GAIN else failures + (returns if abs(gain) < 10 * _PROMISING else 1)
         best = trial if gain > 1e-11 else best
     return polish(rows, best, stop, rounds + 1)
 

@@ -170,8 +170,9 @@ def _draw(rows: Rows, size: int, rng: np.random.Generator, away_from: Sequence[C
 
 def _lottery(block: Block, seed: int, away_from: Sequence[Centres]) -> tuple[np.ndarray]:
     """Keys whose highest are a weighted sample (Efraimidis and Spirakis, 2006)."""
-    keys = block.weight / np.random.default_rng([seed, block.start]).standard_exponential(len(block.X))
-    return (keys * _nearest_so_far(block, away_from)[1] if away_from else keys,)
+    squared = _nearest_so_far(block, away_from)[1] if away_from else 1.0
+    keys = np.random.default_rng([seed, block.start]).standard_exponential(len(block.X))
+    return (np.divide(block.weight * squared, keys, out=keys),)
 
 
 def _nearest_so_far(block: Block, rounds: Sequence[Centres]) -> tuple[np.ndarray, np.ndarray]:
@@ -183,8 +184,8 @@ def _nearest_so_far(block: Block, rounds: Sequence[Centres]) -> tuple[np.ndarray
     for done in range(names.index(name) + 1 if name else 0, len(rounds)):
         new_labels, new_squared = rounds[done].nearest(block)
         offset = sum(len(drawn.points) for drawn in rounds[:done])
-        labels = np.where(new_squared < squared, new_labels + offset, labels)
-        squared = np.minimum(new_squared, squared)
+        np.putmask(labels, new_squared < squared, new_labels + offset)
+        np.minimum(new_squared, squared, out=squared)
     block.scratch["candidates"] = names[-1], labels, squared
     return labels, squared
 

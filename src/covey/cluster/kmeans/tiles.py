@@ -17,6 +17,7 @@ from covey.engine.simd import (
     convert,
     first_bit,
     fma,
+    highest,
     load,
     lowest,
     maximum,
@@ -36,7 +37,7 @@ class Tiles(NamedTuple):
     """A block's rows as ``(x - origin) * scale``, indexed by tile, column and lane."""
 
     values: np.ndarray
-    error: np.ndarray  # by row: how far float32 storage may move a lead
+    error: np.ndarray  # by tile: how far float32 storage may move a lead
     origin: np.ndarray
     scale: float
 
@@ -53,7 +54,7 @@ class Leads(NamedTuple):
 def make_tiles(X: np.ndarray) -> Tiles:
     """Copy a block."""
     count = -(-len(X) // TILE)
-    tiles = Tiles(aligned(count, X.shape[1], TILE), np.empty(count * TILE, np.float32), *frame(X))
+    tiles = Tiles(aligned(count, X.shape[1], TILE), np.empty(count, np.float32), *frame(X))
     _fill(X, *tiles)
     return tiles
 
@@ -78,7 +79,7 @@ def _fill(X: np.ndarray, values: np.ndarray, error: np.ndarray, origin: np.ndarr
         for j in range(d):
             column = load(values, (t, j, 0), TILE)
             norm = fma(column, column, norm)
-        store(error, t * TILE, fma(sqrt(norm), 5 * ROUNDING, _UNDERFLOW))
+        error[t] = highest(sqrt(norm)) * 5 * ROUNDING + _UNDERFLOW
 
 
 @kernel
@@ -129,7 +130,7 @@ def sweep(X: np.ndarray, tiles: Tiles, leads: Leads, centres: np.ndarray, two: n
         if two.shape[1]:
             store(two, (0, at), convert(best, np.float64) * (1 / (scale * scale)))
             store(two, (1, at), convert(second, np.float64) * (1 / (scale * scale)))
-        ahead = sqrt(second) * (1 - relative) - sqrt(best) * (1 + relative) - load(error, at, TILE)
+        ahead = sqrt(second) * (1 - relative) - sqrt(best) * (1 + relative) - error[t]
         lead[t] = lowest(maximum(ahead, 0))
         doubtful = bits(~(ahead > 0))
         while doubtful:
