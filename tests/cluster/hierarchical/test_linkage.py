@@ -103,7 +103,7 @@ def test_other_metrics_and_their_matrices(method, metric, params):
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_copies_of_rows_need_no_room_in_the_matrix(monkeypatch, method):
     monkeypatch.setenv("COVEY_MEMORY_GB", "0.001")
-    X = blobs(40, 3)[np.random.default_rng(0).integers(40, size=1200)]
+    X = blobs(40, 3)[np.random.default_rng(0).integers(40, size=2100)]
     Z, expected = covey.linkage(X, method, "manhattan"), hierarchy.linkage(pdist(X, "cityblock"), method)
     assert_allclose(Z[:, 2], expected[:, 2])
     assert_array_equal(covey.cut_tree(Z, range(1, 41)), covey.cut_tree(expected, range(1, 41)))
@@ -165,7 +165,7 @@ def test_a_square_matrix_is_rows_unless_it_is_called_precomputed():
 def test_duplicates_and_chains_take_few_rounds_and_little_memory(monkeypatch, method, kind):
     n, rounds, search_all = 20_000, [], euclidean._search_all
     X = blobs(3, 2)[np.arange(n) % 3] if kind == "duplicates" else np.arange(float(n))[:, None] ** 2
-    covey.linkage(X[:2000], method)
+    covey.linkage(X[:3000], method)
     monkeypatch.setattr(euclidean, "_search_all", lambda *args: rounds.append(1) or search_all(*args))
     tracemalloc.start()
     Z = covey.linkage(X, method)
@@ -184,7 +184,7 @@ def test_wards_squared_heights_sum_to_twice_the_total_sum_of_squares():
 
 def test_a_small_budget_changes_the_algorithm_or_refuses(monkeypatch):
     monkeypatch.setenv("COVEY_MEMORY_GB", "0.002")
-    X = blobs(1500, 30)
+    X = blobs(2100, 30)
     assert_allclose(covey.linkage(X, "average"), hierarchy.linkage(X, "average"))
     with pytest.raises(MemoryError, match=r"70,000 rows .* 19.6 GB.* single linkage"):
         covey.linkage(blobs(70_000, 2), "average", "canberra")

@@ -19,7 +19,7 @@ from covey.distances.unionfind import linkage_matrix
 from covey.engine import memory
 from covey.engine.checks import check_choice
 
-_MATRIX_ROWS = 1000  # up to here a matrix is as quick as a tree, and takes 4 MB
+_MATRIX_ROWS = 2000  # up to here a matrix takes 16 MB and milliseconds, and the tree need not be compiled
 _WIDE = 16  # up to this many rows a column, a tree prunes little and a matrix is at most 8 times the input
 _TOP_EXPONENT = 450  # numbers below 2 to this power can be squared and summed
 
