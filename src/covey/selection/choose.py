@@ -12,7 +12,7 @@ from covey.engine.checks import RandomState, generator
 from covey.metrics.axes import centred
 from covey.metrics.labels import clusters
 from covey.metrics.scatter import Scatter
-from covey.selection.fitting import Fitter, most_clusters
+from covey.selection.fitting import Fitter, in_turn, most_clusters
 from covey.selection.indices import named
 from covey.selection.results import KChoice
 from covey.selection.vote import SAMPLE_SIZE, check_ks, vote
@@ -97,5 +97,5 @@ def _references(
         partitions = fitter.partitions(table, ks)
         return [Scatter(table, clusters(partitions[k], len(table))[0], k).within for k in ks]
 
-    found = fitter.map(within, rng.spawn(_REFERENCE_TABLES), "Reference tables")
+    found = in_turn(within, rng.spawn(_REFERENCE_TABLES), "Reference tables")
     return dict(zip(ks, np.transpose(found), strict=True))

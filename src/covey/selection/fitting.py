@@ -13,12 +13,19 @@ from covey.distances.columns import Columns, is_frame
 from covey.distances.metric import Metric
 from covey.distances.space import Space
 from covey.engine.progress import Progress
-from covey.engine.threads import map_tasks
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-_ROWS_FOR_ONE_THREAD = 10_000  # up to here a fit is a short task, so threads take whole fits
+
+def in_turn(function: Callable[[Item], Value], items: Sequence[Item], label: str) -> list[Value]:
+    """Run fits one after another. Large ones have their own threads, and small ones would contest the GIL."""
+    results: list[Value] = []
+    with Progress(label, len(items)) as progress:
+        for item in items:
+            results.append(function(item))
+            progress.reach(len(results))
+    return results
 
 
 def as_table(X: Any) -> Any:
@@ -136,21 +143,10 @@ class Fitter:
             tree = np.column_stack([children, np.zeros((len(children), 2))])
             cuts = [labels, *cut_tree(tree, ks[1:]).T]
             return {k: (None, cut) for k, cut in zip(ks, cuts, strict=True)}
-        others = self.map(lambda k: self.fit(X, k), ks[:0:-1], "Fitting each k")  # the slowest go first
-        return dict(zip(ks, [first, *reversed(others)], strict=True))
+        others = in_turn(lambda k: self.fit(X, k), ks[1:], "Fitting each k")
+        return dict(zip(ks, [first, *others], strict=True))
 
     def partitions(self, X: Any, ks: Sequence[int]) -> dict[int, np.ndarray]:
         """The labels at each of the rising `ks`, for a table with as many rows as this one."""
         fits = self.sweep(X, [k for k in ks if k > 1])
         return {k: fits[k][1] if k > 1 else np.zeros(self.n, np.intp) for k in ks}
-
-    def map(self, function: Callable[[Item], Value], items: Sequence[Item], label: str) -> list[Value]:
-        """Run covey's short fits side by side. Long ones, and other libraries', bring their own threads."""
-        if type(self.estimator).__module__.startswith("covey.") and self.n <= _ROWS_FOR_ONE_THREAD:
-            return map_tasks(function, items, self.params.get("n_jobs"), label)
-        results: list[Value] = []
-        with Progress(label, len(items)) as progress:
-            for item in items:
-                results.append(function(item))
-                progress.reach(len(results))
-        return results

@@ -11,7 +11,7 @@ from covey.distances.neighbours import nearest_neighbours
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.metrics.external import overlap
 from covey.metrics.labels import clusters
-from covey.selection.fitting import Fitter, most_clusters
+from covey.selection.fitting import Fitter, in_turn, most_clusters
 from covey.selection.vote import check_ks
 
 
@@ -80,7 +80,7 @@ def prediction_strength(
             [(strength(k, 0) + strength(k, 1)) / 2 if k in fits[0] else k == 1 for k in ks], float
         )
 
-    found = np.array(fitter.map(split, rng.spawn(check_integer("n_splits", n_splits)), "Halving"))
+    found = np.array(in_turn(split, rng.spawn(check_integer("n_splits", n_splits)), "Halving"))
     mean = found.mean(axis=0)
     best = max((k for k, strength in zip(ks, mean, strict=True) if strength >= cutoff), default=1)
     return PredictionStrength(best, ks, mean, found.std(axis=0))

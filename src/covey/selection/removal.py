@@ -14,7 +14,7 @@ from covey.metrics.external import overlap
 from covey.metrics.labels import encode
 from covey.metrics.pairs import scan
 from covey.metrics.scatter import Scatter
-from covey.selection.fitting import Fitter
+from covey.selection.fitting import Fitter, in_turn
 from covey.selection.partitions import Undefined, coordinates
 
 _MEASURES = ("apn", "ad", "adm", "fom")
@@ -88,7 +88,7 @@ def column_stability(
         squares = after.squares[:, used[:column].sum()].sum() * used[column]
         return [apn, ad, adm, np.sqrt(squares / max(n - k, 1))]
 
-    found = np.transpose(fitter.map(remove, range(p), "Removing columns"))
+    found = np.transpose(in_turn(remove, range(p), "Removing columns"))
     apn, ad, adm, fom = found.mean(axis=1).tolist()
     by_column = dict(zip(_MEASURES, found, strict=True))
     return ColumnStability(apn, ad, adm, fom, list(columns.names or range(p)), by_column)

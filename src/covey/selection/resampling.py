@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 
 from covey.engine.checks import RandomState, check_integer, generator
-from covey.engine.threads import map_tasks
 from covey.metrics.external import adjusted_rand_score, overlap
 from covey.metrics.labels import clusters
-from covey.selection.fitting import Fitter
+from covey.selection.fitting import Fitter, in_turn
 from covey.selection.results import Stability
-
-Refit = Callable[[np.ndarray], Any]
 
 
 def stability(X: Any, estimator: Any, n_resamples: int = 100, *, random_state: RandomState = 0) -> Stability:
@@ -35,38 +32,32 @@ def stability(X: Any, estimator: Any, n_resamples: int = 100, *, random_state: R
     """
     rng = generator(random_state)
     fitter = Fitter(X, estimator, rng)
-    seeds = _seeds(n_resamples, rng)
     labels = fitter.fit(fitter.X)[1]
     known = getattr(estimator, "labels_", ())
     if np.shape(known) == labels.shape and adjusted_rand_score(known, labels) == 1:
         labels = np.array(known)  # the same clusters, so keep the numbers that the user has seen
-    codes, names = clusters(labels, fitter.n)
-
-    def resample(seed: int) -> np.ndarray:
-        return _similarities(codes, len(names), lambda rows: fitter.refit(fitter.rows(rows)), seed)
-
-    return Stability(labels, np.array(fitter.map(resample, seeds, "Resampling")))
+    return bootstrap_jaccard(labels, lambda rows: fitter.refit(fitter.rows(rows)), n_resamples, rng)
 
 
 def bootstrap_jaccard(
-    labels: Any,
-    refit: Refit,
-    n_resamples: int = 100,
-    random_state: RandomState = 0,
-    n_jobs: int | None = None,
+    labels: Any, refit: Callable[[np.ndarray], Any], n_resamples: int = 100, random_state: RandomState = 0
 ) -> Stability:
     """`stability` for given `labels` and a function that clusters the rows at some positions.
 
-    ``refit(rows)`` gets rising positions without repeats, and returns a label for each. It is called from
-    several threads at once, unless `n_jobs` is 1.
+    ``refit(rows)`` gets rising positions without repeats, and returns a label for each.
 
     >>> labels = np.repeat([0, 1], 50)
     >>> bootstrap_jaccard(labels, lambda rows: rows >= 50, 10).recovered
     array([10, 10])
     """
-    codes, names = clusters(labels, len(labels))
-    seeds = _seeds(n_resamples, generator(random_state))
-    found = map_tasks(lambda seed: _similarities(codes, len(names), refit, seed), seeds, n_jobs, "Resampling")
+    n, rng = len(labels), generator(random_state)
+    codes, names = clusters(labels, n)
+
+    def resample(_: int) -> np.ndarray:
+        rows = np.flatnonzero(np.bincount(rng.integers(n, size=n)))
+        return best_matches(codes[rows], len(names), clusters(refit(rows), len(rows))[0])
+
+    found = in_turn(resample, range(check_integer("n_resamples", n_resamples)), "Resampling")
     return Stability(np.asarray(labels), np.array(found))
 
 
@@ -81,13 +72,3 @@ def best_matches(codes: np.ndarray, k: int, again: np.ndarray) -> np.ndarray:
     best = np.zeros(k + 1)
     np.maximum.at(best, table.first, table.shared / union * (table.second > 0))
     return best[1:]
-
-
-def _seeds(n_resamples: int, rng: np.random.Generator) -> list[int]:
-    return rng.integers(2**63, size=check_integer("n_resamples", n_resamples)).tolist()
-
-
-def _similarities(codes: np.ndarray, k: int, refit: Refit, seed: int) -> np.ndarray:
-    n = len(codes)
-    rows = np.flatnonzero(np.bincount(np.random.default_rng(seed).integers(n, size=n)))
-    return best_matches(codes[rows], k, clusters(refit(rows), len(rows))[0])
