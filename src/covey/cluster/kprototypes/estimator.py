@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.base import check_weights
 from covey.cluster.kprototypes.layout import Layout, survey, survey_partitions
-from covey.cluster.kprototypes.prototypes import label, measure
+from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, label, measure
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.columns import Columns
 from covey.distances.estimator import check_columns, record_columns, require_same_width
@@ -141,7 +141,8 @@ class KPrototypes(ClusterMixin, BaseEstimator):
             from covey.engine.distributed import DaskRows
 
             return DaskRows(X, weight, layout.encode, layout.width)
-        return LocalRows(layout.encode(columns), check_weights(weight, columns.shape[0]), self.n_jobs)
+        weight = check_weights(weight, columns.shape[0])
+        return LocalRows(layout.encode(columns), weight, self.n_jobs, min_block_rows=BLOCK_ROWS)
 
 
 def _cost(block: Block, points: np.ndarray, penalties: np.ndarray) -> float:

@@ -41,7 +41,8 @@ class Layout:
             columns[at].codes(list(self.levels[at])) if at in self.levels else columns[at].numbers()
             for at in self.order
         ]
-        rows = side_by_side(parts)
+        as_given = all(part is column.values for part, column in zip(parts, columns, strict=True))
+        rows = columns.numbers() if as_given and not any(c.levels for c in columns) else side_by_side(parts)
         require_finite(rows)
         return frozen(rows)
 

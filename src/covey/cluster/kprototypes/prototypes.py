@@ -14,6 +14,8 @@ from covey.engine.rows import Block, LocalRows
 from covey.engine.simd import fma, load, minimum, splat, store, where
 from covey.engine.strips import WIDTH
 
+BLOCK_ROWS = 16384  # a row is so quick that threads would spend smaller blocks waiting for each other
+
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
@@ -65,7 +67,7 @@ def nearest_prototypes(
 def join(numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> LocalRows:
     """Numbers and codes side by side, as kernels see them."""
     X = frozen(np.hstack([numbers, np.where(codes < 0, np.nan, codes)]))
-    return LocalRows(X, frozen(np.ones(len(X))), n_jobs)
+    return LocalRows(X, frozen(np.ones(len(X))), n_jobs, min_block_rows=BLOCK_ROWS)
 
 
 def label(block: Block, points: np.ndarray, penalties: np.ndarray) -> np.ndarray:
