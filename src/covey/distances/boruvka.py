@@ -48,7 +48,7 @@ def boruvka(
     floor, weight = np.maximum(core, listed_lengths[:, -1]).ravel(), np.zeros(core.size)
     component = np.arange(core.size, dtype=np.int32)
     component[n:], floor[n:], weight[n:] = n - 1, np.inf, np.inf
-    exits = weight, np.zeros(core.size), np.empty(core.size, np.int32)
+    exits = weight, np.zeros(core.size), np.zeros(core.size, np.int32)
     rows = _Rows(core.ravel(), listed_lengths, listed, component, floor, *exits)
     owner, least_core = np.empty(len(tree.start), np.int32), np.empty(len(tree.start))
     bound, sizes, scratch = np.empty(n), np.ones(n, np.int32), np.empty((2, n), np.int32)
@@ -85,24 +85,38 @@ def _summarise_nodes(tree: KDTree, rows: _Rows, owner: np.ndarray, least_core: n
 @kernel
 def _read_lists(rows: _Rows, bound: np.ndarray, first: int, last: int) -> None:
     """Find each row's lightest listed exit, unless last round's was already too heavy."""
-    bounds = np.empty(LEAF)
+    bounds, offers = np.empty(LEAF), np.empty(LEAF)
     for tile in range(np.uint64(first), np.uint64(last)):
         at = np.int64(tile) * LEAF
-        weights = load(rows.weight, at, LEAF)
-        lanes = bits((weights <= _gather_bounds(rows, bound, at, bounds)) & (weights < np.inf))
-        while lanes:
-            lane = np.uint64(first_bit(lanes))
-            lanes &= lanes - 1
-            p = np.uint64(at) + lane
-            component, core, lightest, best = rows.component[p], rows.core[p], np.inf, 0
-            for rank in range(rows.listed.shape[1]):
+        held = load(rows.weight, at, LEAF)
+        reading = (held <= _gather_bounds(rows, bound, at, bounds)) & (held < np.inf)
+        if not bits(reading):
+            continue
+        weight, length = where(reading, np.inf, held), load(rows.length, at, LEAF)
+        target, cores = load(rows.target, at, LEAF), load(rows.core, at, LEAF)
+        for rank in range(rows.listed.shape[1]):
+            lengths = load(rows.listed_lengths, (tile, rank, 0), LEAF)
+            if not bits(reading & (lengths < weight)):
+                break
+            for lane in range(LEAF):
                 other = np.uint64(rows.listed[tile, rank, lane])
-                weight = max(rows.listed_lengths[tile, rank, lane], core, rows.core[other])
-                lighter = (weight < lightest) & (rows.component[other] != component)
-                lightest, best = weight if lighter else lightest, rank if lighter else best
-            rows.weight[p], rows.length[p] = lightest, rows.listed_lengths[tile, np.uint64(best), lane]
-            rows.target[p] = rows.listed[tile, np.uint64(best), lane]
-            bound[np.uint64(component)] = min(bound[np.uint64(component)], lightest)
+                core = rows.core[other]
+                offers[lane] = (
+                    core if rows.component[other] != rows.component[np.uint64(at + lane)] else np.inf
+                )
+            weights = maximum(maximum(lengths, cores), load(offers, 0, LEAF))
+            lighter = reading & (weights < weight)
+            weight, length = where(lighter, weights, weight), where(lighter, lengths, length)
+            target = where(lighter, load(rows.listed, (tile, rank, 0), LEAF), target)
+        store(rows.weight, at, weight)
+        store(rows.length, at, length)
+        store(rows.target, at, target)
+        lanes = bits(weight < load(bounds, 0, LEAF))
+        while lanes:
+            p = np.uint64(at + first_bit(lanes))
+            lanes &= lanes - 1
+            component = np.uint64(rows.component[p])
+            bound[component] = min(bound[component], rows.weight[p])
 
 
 @lean
@@ -224,12 +238,11 @@ def _merge(
                 break
     count, number = 0, source
     for old in range(len(bound)):  # a parent always comes before its children
-        if parent[old] == old:
-            number[old], sizes[count] = count, sizes[old]
-            count += 1
-        else:
-            number[old] = number[parent[old]]
-            sizes[number[old]] += sizes[old]
+        number[old] = count
+        new, size = number[np.uint64(parent[old])], sizes[old]
+        number[old], sizes[old] = new, 0
+        sizes[np.uint64(new)] += size
+        count += new == count
     for p in range(len(component)):
         component[p] = number[np.uint64(component[p])]
     return count

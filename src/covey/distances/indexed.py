@@ -82,7 +82,8 @@ class TreeSearch:
         core, listed_lengths, listed = self._core_and_lists(rank, counts, n_listed)
         scaled = core * alpha ** (1 / self._power)
         edges, lengths = boruvka(self.tree, self.norm, scaled, listed_lengths, listed, self._map)
-        return self.tree.order[edges], self._restore(lengths), self._by_row(self._restore(core))
+        core = self._by_row(self._restore(core)) if rank > 1 else np.zeros(self.space.n)
+        return self.tree.order.take(edges), self._restore(lengths), core
 
     def _link(self, tree: KDTree, radii: np.ndarray) -> np.ndarray:
         parent, widest = np.arange(len(radii)), np.empty(len(tree.start))

@@ -50,16 +50,18 @@ def spanning_tree(
         copies = np.flatnonzero(originals != np.arange(space.n))
         edges = np.concatenate([np.column_stack([originals[copies], copies]), distinct.first[edges]])
         lengths, core = np.concatenate([np.zeros(len(copies)), lengths]), core[distinct.group]
-    heights = lengths = lengths / alpha
-    order = _stable_order(lengths)
+    order, lengths = _sort(lengths / alpha)
+    heights = lengths
     if min_samples > 1:
-        heights = np.maximum(lengths, np.maximum(core[edges[:, 0]], core[edges[:, 1]]))
-        order = order[_stable_order(heights[order])]
-    return SpanningTree(edges.take(order, axis=0), heights[order], lengths[order], core)
+        by_height, heights = _sort(
+            np.maximum(lengths, np.maximum(core[edges[:, 0]], core[edges[:, 1]])[order])
+        )
+        order, lengths = order[by_height], lengths[by_height]
+    return SpanningTree(edges.take(order, axis=0), heights, lengths, core)
 
 
-def _stable_order(values: np.ndarray) -> np.ndarray:
-    """A stable argsort of values that are not negative, several times faster than NumPy's own.
+def _sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The stable order of values that are not negative, and the values in it. It beats NumPy's argsort.
 
     NumPy sorts plain integers with vector instructions, so each index rides in its value's last bits. That
     leaves the order all but right, which is the stable sort's best case.
@@ -68,4 +70,6 @@ def _stable_order(values: np.ndarray) -> np.ndarray:
     keys = values.view(np.int64) & ~index_mask | np.arange(len(values))
     keys.sort()
     order = keys & index_mask
-    return order[np.argsort(values[order], kind="stable")]
+    nearly = values[order]
+    rest = np.argsort(nearly, kind="stable")
+    return order[rest], nearly[rest]

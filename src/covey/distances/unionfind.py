@@ -79,20 +79,23 @@ def linkage_matrix(edges: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """
     n = len(edges) + 1
     Z = np.empty((n - 1, 4))
-    Z[:, 2] = heights
-    _name_merges(frozen(edges, np.int64), np.arange(n, dtype=np.int32), np.arange(n, dtype=np.int32), Z)
+    parent, cluster = np.arange(n, dtype=np.int32), np.arange(n, dtype=np.int32)
+    _name_merges(frozen(edges, np.int64), frozen(heights), parent, cluster, np.ones(n, np.int32), Z)
     return Z
 
 
 @kernel
-def _name_merges(edges: np.ndarray, parent: np.ndarray, cluster: np.ndarray, Z: np.ndarray) -> None:
-    n = len(parent)
-    for step in range(n - 1):
-        a, b = find(parent, edges[step, 0]), find(parent, edges[step, 1])
-        first, second = cluster[a], cluster[b]
-        size_a = Z[first - n, 3] if first >= n else 1.0
-        size_b = Z[second - n, 3] if second >= n else 1.0
-        Z[step, 0], Z[step, 1], Z[step, 3] = min(first, second), max(first, second), size_a + size_b
-        if size_a < size_b:
-            a, b = b, a
-        parent[b], cluster[a] = a, n + step
+def _name_merges(
+    edges: np.ndarray,
+    heights: np.ndarray,
+    parent: np.ndarray,
+    cluster: np.ndarray,
+    size: np.ndarray,
+    Z: np.ndarray,
+) -> None:
+    for step in range(len(edges)):
+        a, b = np.uint64(find(parent, edges[step, 0])), np.uint64(find(parent, edges[step, 1]))
+        Z[step, 0], Z[step, 1] = min(cluster[a], cluster[b]), max(cluster[a], cluster[b])
+        Z[step, 2], Z[step, 3] = heights[step], size[a] + size[b]
+        larger = a if size[a] >= size[b] else b
+        parent[a + b - larger], cluster[larger], size[larger] = larger, len(parent) + step, size[a] + size[b]
