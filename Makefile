@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 .PHONY: demo test check bench
 
 demo: .venv/covey.installed
-	$(BIN)/covey analyze examples/penguins.csv
+	$(BIN)/covey analyze examples/penguins.csv --known species
 
 test: .venv/test.installed
 	$(BIN)/python -m pytest -q -n auto

@@ -29,9 +29,10 @@ SEEDED = [
         covey.GaussianMixture,
         covey.FuzzyCMeans,
         covey.OverlappingKMeans,
-        covey.RuleClustering,
     )
 ] + [covey.KMedoids(K, method="fasterpam", random_state=0), covey.LVQ(random_state=0)]
+# It takes categories, so some checks round their rows, which leaves two distinct ones.
+SEEDED.append(covey.RuleClustering(2, random_state=0))
 
 every_estimator = pytest.mark.parametrize("estimator", DETERMINISTIC + SEEDED, ids=repr)
 

@@ -43,6 +43,11 @@ class Job:
         return len(self.rows)
 
     @property
+    def n_jobs(self) -> int | None:
+        """Threads for fits side by side. Small fits are mostly Python, so they would only queue for the GIL."""
+        return 1 if self.matrix.size < 10_000 else None
+
+    @property
     def matrix(self) -> np.ndarray:
         return self.prepared.matrix
 
@@ -99,11 +104,12 @@ class Job:
     def linkage(self, method: str) -> np.ndarray:
         return self.shared(method, lambda: link_space(self.space, method))
 
-    def take(self, indices: np.ndarray) -> "Job":
+    def take(self, indices: np.ndarray, params: dict[str, Any]) -> "Job":
         """Some of these rows, seen through the same lens and measured by the same fitted metric."""
         known = None if self.known is None else self.known[indices]
-        part = replace(self, rows=self.rows[indices], prepared=self.prepared.take(indices), known=known)
-        vars(part)["_seen"] = self.lens, self.blurred[indices]
+        part = replace(self, rows=self.rows[indices], prepared=self.prepared.take(indices), known=known, params=params)
+        if "_seen" in vars(self):
+            vars(part)["_seen"] = self.lens, self.blurred[indices]
         if "space" in vars(self):
             vars(part)["space"] = self.space.take(indices)
         return part

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.distances.space import Space
+from covey.engine.threads import map_ranges
 from covey.prepare.prepared import Prepared
 from covey.prepare.ties import within_step
 
@@ -32,8 +33,15 @@ class Lens:
             raise ValueError("The lens's centre and axes do not match.")
 
     def view(self, matrix: np.ndarray) -> np.ndarray:
-        # Not a BLAS product, whose rounding depends on the thread count and on the other rows.
-        return np.einsum("ij,jk->ik", matrix - self.centre, self.axes)
+        """The rows' coordinates."""
+        seen = np.empty((len(matrix), self.axes.shape[1]))
+
+        def look(start: int, stop: int) -> None:
+            # Not a BLAS product, whose rounding depends on the thread count and on the other rows.
+            np.einsum("ij,jk->ik", matrix[start:stop] - self.centre, self.axes, out=seen[start:stop])
+
+        map_ranges(look, len(matrix), 8192)
+        return seen
 
 
 def fit_lens(prepared: Prepared, rng: np.random.Generator, stretch: bool) -> tuple[Lens, np.ndarray]:

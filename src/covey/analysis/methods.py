@@ -1,9 +1,10 @@
 """Each clustering method as an analysis uses it: rows and k in, labels and a way to label more rows out."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Fit(NamedTuple):
     labels: np.ndarray
     labeller: Labeller | None = None
     tree: np.ndarray | None = None
-    settings: str = ""  # what the method chose for itself
+    settings: Mapping[str, Any] = MappingProxyType({})  # the parameters that the method chose for itself
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _kprototypes(job: Job, k: int) -> Fit:
     numbers, weights = labellers.weighted_numbers(prepared), prepared.weights[prepared.n_numeric :]
     found = kprototypes(numbers, prepared.codes, k, random_state=job.seed, weights=weights, **params)
     return Fit(
-        found.labels, labellers.ByPrototype(found.prototypes), settings=f"gamma={found.prototypes.gamma:.3g}"
+        found.labels, labellers.ByPrototype(found.prototypes), settings={"gamma": found.prototypes.gamma}
     )
 
 
@@ -93,13 +94,15 @@ def _mixture(job: Job, k: int) -> Fit:
     return Fit(
         best.predict(points),
         labellers.ByMixture(best, job.lens),
-        settings=f"covariance_type={best.covariance_type}",
+        settings={"covariance_type": best.covariance_type},
     )
 
 
 def _fuzzy(job: Job, k: int) -> Fit:
-    model = FuzzyCMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
-    return Fit(model.labels_, labellers.ByFuzzyCentre(model.model_))
+    # In many columns the usual m = 2 draws every centre to the mean.
+    params = {"m": round(float(np.clip(1 + 15 / job.matrix.shape[1], 1.1, 2)), 2), **job.params}
+    model = FuzzyCMeans(k, random_state=job.seed, **params).fit(job.matrix)
+    return Fit(model.labels_, labellers.ByFuzzyCentre(model.model_), settings=params)
 
 
 def _overlapping(job: Job, k: int) -> Fit:
@@ -164,9 +167,7 @@ def _by_density(job: Job, k: int, estimator: Any, sizes: tuple[str, ...] = ()) -
         model = estimator(metric=job.space.metric, **params).fit(
             measured(job.prepared, job.space.metric.name)
         )
-    chosen = params | ({"eps": model.eps_} if estimator is DBSCAN else {})
-    settings = [f"{name}={value:.4g}" for name, value in chosen.items() if name not in job.params]
-    return Fit(model.labels_, settings=", ".join(settings))
+    return Fit(model.labels_, settings=params | ({"eps": model.eps_} if estimator is DBSCAN else {}))
 
 
 def _density_method(title: str, estimator: Any, *parameters: str) -> Method:
@@ -206,13 +207,13 @@ METHODS = {
         for name in ("ward", *_LINKAGES)
     },
     "genie": Method(
-        "Genie's spanning-tree cut",
+        "spanning-tree cut (Genie)",
         partial(_tree_cut, cuts=genie_cuts, min_samples=1),
         ("gini_threshold", "min_samples"),
         takes_metric=True,
     ),
     "lumbermark": Method(
-        "Lumbermark's spanning-tree cut",
+        "spanning-tree cut (Lumbermark)",
         partial(_tree_cut, cuts=lumbermark_cuts, min_samples=_SMOOTHING),
         ("min_cluster_factor", "min_cluster_size", "min_samples"),
         takes_metric=True,

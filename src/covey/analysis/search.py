@@ -18,12 +18,14 @@ from covey.selection.verdict import Chance, simulate
 
 FIRST_KS = range(2, 11)
 MOST_K = 100
+_NEAR_EDGE = 0.8
 _ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
 _STRAY_ROWS, _STRAY_SHARE = 5, 0.02  # the least in any cluster, and the least outside the largest
 _SMALLEST_SLICE = 0.05
 # Methods that can draw any boundary fit chance gaps better, so they must win by a margin.
 _PLAIN_METHODS, _HANDICAP = ("kmeans", "kprototypes", "kmedoids", "mixture"), 0.93
-_RESAMPLES = 20
+FEW, RESAMPLES = 5, 20
+_CLOSE, _SHORTLIST = 0.85, 4
 _MOST_SEGMENTS = 8  # that people can still tell apart and act on
 
 
@@ -89,9 +91,10 @@ class Search:
 
     def _improving(self, edge: int) -> bool:
         """Whether the best partition is near the largest k tried, or real gaps are still being added there."""
-        near = [trial for trial in self.trials if trial.k >= 0.7 * edge]
-        top = max(trial.gaps.gain for trial in self.trials)
-        return any(trial.gaps.gain >= 0.9 * top and trial.gaps.gain > trial.gaps.loss / 2 for trial in near)
+        near = [trial.gaps for trial in self.trials if trial.k >= _NEAR_EDGE * edge]
+        before = max((trial.gaps.gain for trial in self.trials if trial.k < _NEAR_EDGE * edge), default=0)
+        adding = any(gaps.gain > max(1.05 * before, gaps.loss / 2) for gaps in near)
+        return adding or self.ranked[0].k >= _NEAR_EDGE * edge
 
     def _try(self, ks: Sequence[int]) -> bool:
         """Fit every method for each k that is new, and say whether any was."""
@@ -101,7 +104,8 @@ class Search:
             rest = map_tasks(
                 lambda k: [self._trial(method, k) for method in self.methods],
                 new[bool(first) :][::-1],
-                label="Trying candidates",
+                self.job.n_jobs,
+                "Trying candidates",
             )
             self.trials += [*first, *(trial for trials in rest[::-1] for trial in trials)]
         return bool(new)
@@ -136,13 +140,25 @@ class Search:
         )
 
     @cached_property
+    def best(self) -> Trial:
+        """Of the few partitions that come close to the top, the best once discounted by its stability."""
+        top = self.ranked[0]
+        close = {trial.gaps.score: trial for trial in self.ranked[::-1] if not trial.has_strays}.values()
+        close = sorted((trial for trial in close if self.merit(trial) >= _CLOSE * self.merit(top) > 0), key=self.merit)
+
+        def discounted(trial: Trial) -> float:
+            jaccard = stability(self.job, trial, trial.fit.labels, FEW)
+            return self.merit(trial) * np.average(jaccard, weights=trial.sizes)
+
+        return max(close[::-1][:_SHORTLIST], key=discounted) if len(close) > 1 else top
+
+    @cached_property
     def chance(self) -> Chance:
-        return simulate(self.job.blurred, self.ranked[0].k, self.job.seed)
+        return simulate(self.job.blurred, self.best.k, self.job.seed)
 
     @property
     def has_gaps(self) -> bool:
-        best = self.ranked[0]
-        return not best.has_strays and not self.chance.explains(best.gaps)
+        return not self.best.has_strays and not self.chance.explains(self.best.gaps)
 
     @property
     def sweep(self) -> list[Trial]:
@@ -179,24 +195,27 @@ class Search:
         if chosen.k > 4:
             options = [t for t in self.ranked if 2 <= t.k <= min(chosen.k / 2, 4) and t.gaps.score > 0][:3]
         else:
-            options = [t for t in self.sweep[::-1] if chosen.k + 2 <= t.k <= _MOST_SEGMENTS]
+            options = [t for t in self.sweep[::-1] if chosen.k < t.k <= _MOST_SEGMENTS]
         options = [trial for trial in options if trial.smallest >= _STRAY_SHARE and not trial.has_strays]
         return next((trial for trial in options if self._is_stable(trial)), None)
 
     def _is_stable(self, trial: Trial) -> bool:
+        """Whether every cluster comes back. Most options fail at once, so a few resamples go first."""
         labels = number_by_first_row(trial.fit.labels)
-        return bool(stability(self.job, trial, labels, trial.k).min() >= RECOVERED)
+        return all(stability(self.job, trial, labels, count).min() >= RECOVERED for count in (FEW, RESAMPLES))
 
 
-def stability(job: Job, trial: Trial, labels: np.ndarray, k: int) -> np.ndarray:
-    """How well each of `k` clusters comes back when the trial is repeated on resamples: its mean Jaccard."""
+def stability(job: Job, trial: Trial, labels: np.ndarray, count: int) -> np.ndarray:
+    """The mean Jaccard of each cluster in `labels`, when the trial is repeated on `count` resamples."""
+    settings = {**job.params, **trial.fit.settings}
 
     def refit(rows: np.ndarray) -> np.ndarray:
+        def fit() -> np.ndarray:
+            return METHODS[trial.method].fit(job.take(rows, settings), trial.asked).labels
+
         try:
-            return METHODS[trial.method].fit(job.take(rows), trial.asked).labels
+            return job.shared((trial, rows.tobytes()), fit)
         except ValueError:  # the resample has too few distinct rows, so it recovers nothing
             return np.full(len(rows), -1)
 
-    jaccard, count = np.zeros(k), _RESAMPLES if job.n <= 10_000 else _RESAMPLES // 4
-    jaccard[np.unique(labels[labels >= 0])] = bootstrap_jaccard(labels, refit, count, job.seed).jaccard
-    return jaccard
+    return bootstrap_jaccard(labels, refit, count, job.seed).jaccard

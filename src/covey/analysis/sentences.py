@@ -31,22 +31,30 @@ def reason(search: Search, chosen: Trial) -> str:
     if len(ranked) == 1:
         return f"{_capital(_name(chosen))} was the only candidate, as the options asked."
     if not search.has_gaps:
-        return (
-            f"None of the {len(ranked)} candidates has boundaries emptier than chance would give. "
-            f"{_capital(_name(chosen))} was chosen instead, as the most compact slices with none of them tiny."
-        )
-    text = f"Of {len(ranked)} candidates, {_name(chosen)} has the best gaps between its clusters ({_score(chosen)})."
-    same = [trial for trial in ranked[1:] if trial.k == chosen.k and trial.gaps.score == chosen.gaps.score]
+        text = f"None of the {len(ranked)} candidates has boundaries emptier than chance would give."
+        if len(search.sweep) == 1:
+            return f"{text} {_capital(_name(chosen))} was used, as the plainest."
+        return f"{text} {_capital(_name(chosen))} gives the most compact slices with none of them tiny."
+    text = f"Of {len(ranked)} candidates, {_name(chosen)} has the best stable gaps between its clusters."
+    others = [trial for trial in ranked if trial is not chosen]
+    same = [trial for trial in others if trial.k == chosen.k and trial.gaps.score == chosen.gaps.score]
     if same:
         text += f" The same clusters came from {listed([METHODS[trial.method].title for trial in same])}."
-    for second in [trial for trial in ranked[1:] if trial not in same][:1]:
-        text += f" Second was {_name(second)} ({_score(second)})"
-        text += (
-            ", which draws freer boundaries and so had to win by more."
-            if second.gaps.score > chosen.gaps.score and search.merit(second) < second.gaps.score
-            else "."
-        )
+    for second in [trial for trial in others if trial not in same][:1]:
+        text += f" Second was {_name(second)}, {_shortfall(search, chosen, second)}."
     return text
+
+
+def _shortfall(search: Search, chosen: Trial, second: Trial) -> str:
+    if second.has_strays:
+        return "which has a cluster of a few stray rows"
+    if search.merit(second) > search.merit(chosen):
+        return "which changed more when the rows were resampled"
+    if second.gaps.loss > chosen.gaps.loss:
+        return "which cuts through crowded ground"
+    if second.gaps.gain > chosen.gaps.gain:
+        return "which draws freer boundaries, and so had to win by more"
+    return "which leaves a real gap unused" if second.k < chosen.k else "whose boundaries are less empty"
 
 
 def noise(names: Sequence[str]) -> list[Decision]:
@@ -71,10 +79,12 @@ def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int
     if options.method == "auto":
         titles = listed([METHODS[name].title for name in search.methods])
         yield Decision("Method", f"Tried {titles}, and chose {method.title}.", "--method")
-    if chosen.fit.settings:
-        yield Decision(
-            "Method", f"{_capital(method.title)} used {chosen.fit.settings}.", "--params NAME=VALUE"
-        )
+    if settings := [
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in chosen.fit.settings.items()
+        if name not in job.params
+    ]:
+        yield Decision("Method", f"{_capital(method.title)} used {listed(settings)}.", "--params NAME=VALUE")
     asked = [trial.asked for trial in search.sweep]
     if len(asked) > 1:
         yield Decision("Number of clusters", f"Tried k from {asked[0]} to {asked[-1]}, and chose {k}.", "--k")
@@ -100,16 +110,12 @@ def _distance(ground: Ground, chosen: Trial) -> str:
         )
     text = "Straight-line (Euclidean) distance between the scaled rows."
     if chosen.method == "mixture" or (ground.metric is None and METHODS[chosen.method].takes_metric):
-        text += " Columns were weighed by their spread among neighbours, and categories by how well the rest predict them."
+        text += " Columns that hold the gaps may count for more, and a category only as far as other columns predict it." if ground.prepared.codes.size else " Columns that hold the gaps may count for more."
     return text
 
 
 def _name(trial: Trial) -> str:
     return f"{METHODS[trial.method].title} with {counted(trial.k, 'cluster')}"
-
-
-def _score(trial: Trial) -> str:
-    return f"score {trial.gaps.score:.2f}"
 
 
 def _capital(text: str) -> str:

@@ -1,5 +1,6 @@
 """The eleven steps, in order."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from covey.analysis.methods import METHODS
 from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.options import MOST_CLUSTERS, Options
 from covey.analysis.result import Alternative, Candidate, Evidence, Result
-from covey.analysis.search import Search, Trial, stability
+from covey.analysis.search import FEW, RESAMPLES, Search, Trial, stability
 from covey.explain.known import compare_known
 from covey.explain.profiles import Profiles, profile_clusters
 from covey.metrics import silhouettes
@@ -36,11 +37,17 @@ class Solution(NamedTuple):
     fitted: int
 
 
-def run(table: Table, options: Options, path: str | None = None) -> Result:
-    """Analyse a table that has been read from `path`, or from memory."""
+Extend = Callable[[Ground, Solution], Solution]
+
+
+def run(table: Table, options: Options, path: str | None = None, extend: Extend = lambda _, same: same) -> Result:
+    """Analyse a table that has been read from `path`, or from memory.
+
+    If it is a sample, `extend` carries the chosen solution, and then any alternative, to all the rows.
+    """
     ground, search = _search(lay_ground(table, options))
-    chosen = search.ranked[0] if search.has_gaps else search.slices()
-    solution = _settle(ground, search, chosen)
+    chosen = search.best if search.has_gaps else search.slices()
+    solution = extend(ground, _settle(ground, search, chosen))
     found, k = solution.found, len(solution.profiles)
     evidence, judged = _validate(search, chosen, solution)
     reason = sentences.reason(search, chosen)
@@ -56,18 +63,19 @@ def run(table: Table, options: Options, path: str | None = None) -> Result:
         method=chosen.method,
         method_title=METHODS[chosen.method].title,
         verdict=judged,
-        headline=sentences.headline(judged, k, table.n_rows),
+        headline=sentences.headline(judged, k, solution.profiles.rows),
         reason=reason,
         profiles=solution.profiles,
         candidates=[_candidate(trial) for trial in [chosen, *(t for t in search.ranked if t is not chosen)]],
         evidence=evidence,
-        alternative=_alternative(ground, search, chosen),
+        alternative=_alternative(ground, search, chosen, extend),
         known=None
         if options.known is None
         else compare_known(table, found.labels, find_column(options.known, table.columns)),
         decisions=[*ground.decisions, *sentences.decisions(ground, search, chosen, k, solution.fitted)],
         command=options.command(path),
         model=solution.model,
+        n_outliers=int(ground.outliers.sum()),
     )
 
 
@@ -109,7 +117,8 @@ def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
     job, fit, usable = search.job, trial.fit, np.count_nonzero(~ground.outliers)
     labeller, fitted = fit.labeller, job.n
     if usable > job.n and labeller and trial.method in settle.REFINED:
-        labeller, fitted = settle.refine(labeller, job, ground.prepared.matrix, ground.outliers), usable
+        X, weight = settle.fitted_values(labeller, ground.prepared), (~ground.outliers).astype(np.float64)
+        labeller, fitted = settle.refine(labeller, job, ground.preparation, X, weight), usable
     elif usable > job.n and (labeller or len(search.methods) == 1):
         job = ground.job(ground.draw(settle.capacity(trial.method, job)))
         fit = METHODS[trial.method].fit(job, trial.asked)
@@ -144,19 +153,14 @@ def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Eviden
     """Measure the final clusters on the sample, and give the verdict."""
     job, k = search.job, len(solution.profiles)
     labels = solution.found.labels[job.rows]
-    gaps, present = search.gaps(labels), np.unique(labels[labels >= 0])
-    separation = np.zeros(k)
-    separation[present] = gaps.depths[: len(present)]
-    # A method that counts neighbours would see another density in a sample, so it is refitted at full size.
-    resampled = job if METHODS[chosen.method].takes_k else solution.job
-    jaccard = stability(resampled, chosen, solution.found.labels[resampled.rows], k)
+    gaps, jaccard = search.gaps(labels), _stability(search, chosen, solution)
     sweep = {trial.asked: trial.fit.labels for trial in search.sweep_for_indices()}
     evidence = Evidence(
         rows=job.rows,
         points=job.matrix,
         silhouettes=silhouettes(job.plain_space, [labels])[0],
         stability=jaccard,
-        separation=separation,
+        separation=_for_each_cluster(gaps.depths, labels, k),
         strength=gaps.strength,
         simulated=search.chance.strengths,
         threshold=search.chance.threshold,
@@ -168,17 +172,30 @@ def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Eviden
         else chosen.fit.tree,
     )
     sizes = np.bincount(solution.found.labels + 1)[1:]
-    return evidence, verdict(gaps, search.chance, sizes, jaccard) if search.has_gaps else "none"
+    return evidence, verdict(gaps, search.chance, sizes, evidence.separation, jaccard) if search.has_gaps else "none"
 
 
-def _alternative(ground: Ground, search: Search, chosen: Trial) -> Alternative | None:
-    if ground.options.k is not None or (found := search.alternative(chosen)) is None:
+def _stability(search: Search, trial: Trial, solution: Solution) -> np.ndarray:
+    # A method that counts neighbours would see another density in a sample, so it is refitted at full size.
+    job = search.job if METHODS[trial.method].takes_k else solution.job
+    labels = solution.found.labels[job.rows]
+    jaccard = stability(job, trial, labels, RESAMPLES if job is search.job else FEW)
+    return _for_each_cluster(jaccard, labels, len(solution.profiles))
+
+
+def _for_each_cluster(values: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """Values for the clusters that occur in a sample's `labels`, with 0 for any that it missed."""
+    present, filled = np.unique(labels[labels >= 0]), np.zeros(k)
+    filled[present] = values[: len(present)]
+    return filled
+
+
+def _alternative(ground: Ground, search: Search, chosen: Trial, extend: Extend) -> Alternative | None:
+    if ground.options.k is not None or (trial := search.alternative(chosen)) is None:
         return None
-    trial, solution = found, _settle(ground, search, found)
-    labels, k = solution.found.labels, len(solution.profiles)
-    return Alternative(
-        trial.method, k, labels, solution.profiles, stability(search.job, trial, labels[search.job.rows], k)
-    )
+    solution = extend(ground, _settle(ground, search, trial))
+    labels, profiles = solution.found.labels, solution.profiles
+    return Alternative(trial.method, len(profiles), labels, profiles, _stability(search, trial, solution))
 
 
 def _candidate(trial: Trial) -> Candidate:

@@ -56,9 +56,9 @@ def simulate(points: np.ndarray, k: int, seed: int) -> Chance:
     return Chance(np.array(map_tasks(best_gap, range(_SIMULATIONS), label="Simulating chance")))
 
 
-def verdict(gaps: Gaps, chance: Chance, sizes: np.ndarray, stability: np.ndarray) -> str:
-    """ "none" if chance explains the gaps, "clear" if they are deep and the clusters stable, or else "weak"."""
+def verdict(gaps: Gaps, chance: Chance, sizes: np.ndarray, depths: np.ndarray, stability: np.ndarray) -> str:
+    """It is "none" if chance explains the gaps, "clear" if the clusters are deep and stable, or else "weak"."""
     if chance.explains(gaps):
         return "none"
-    deep, stable = np.average(gaps.depths, weights=sizes), np.average(stability, weights=sizes)
+    deep, stable = np.average(depths, weights=sizes), np.average(stability, weights=sizes)
     return "clear" if gaps.score > 0 and deep >= _DEEP and stable >= RECOVERED else "weak"

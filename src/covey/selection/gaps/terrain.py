@@ -22,7 +22,8 @@ class Gaps:
     """The gaps between the clusters of one partition.
 
     `gain` is the information in its real boundaries and `loss` that in its false ones. `strength` belongs to
-    the best gap that divides the table, and `depths` to each cluster's weakest boundary.
+    the best gap that divides the table, and `depths` to each cluster's weakest boundary, halved if chance
+    could have made it.
     """
 
     gain: float
@@ -60,7 +61,7 @@ class Terrain:
         pairs, strength, depth = self._boundaries(labels, sizes)
         credit = np.tanh(strength) * np.where(strength > 0, depth, _FALSE_BOUNDARY_COST)
         depths = np.full(len(sizes), float(len(sizes) > 1))
-        np.minimum.at(depths, pairs.ravel(), np.repeat(depth, 2))
+        np.minimum.at(depths, pairs.ravel(), np.repeat(np.where(strength > 0, depth, depth / 2), 2))
 
         # Undo the boundaries from the weakest up. Each one is worth the entropy that undoing it loses.
         edges = [(*pairs[at].tolist(), credit[at], strength[at]) for at in np.argsort(credit, kind="stable")]
