@@ -9,11 +9,13 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from covey.engine.threads import map_ranges
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.tables.table import Table
 
 NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ROWS_FOR_REPEATS = 1000
+_CELLS_AT_ONCE = 100_000
 _MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither high nor low
 
 
@@ -136,9 +138,9 @@ class Contrasts:
         members = np.flatnonzero(self.codes == cluster)
         ranks = self.ranks[np.ix_(members, columns)]
         offsets = ranks - self.positions[cluster, columns]
-        for at, j in enumerate(columns):
-            summary = self.summaries[j]
-            if isinstance(summary, Levels) and not self.ordered[j] and summary.levels:
+        for at in np.flatnonzero(~self.ordered[columns]):
+            summary = self.summaries[columns[at]]
+            if isinstance(summary, Levels) and summary.levels:
                 offsets[:, at] = 0.5 * (ranks[:, at] != np.argmax(summary.counts[cluster]))
         return int(members[np.argmin((np.nan_to_num(offsets, nan=0.5) ** 2).sum(axis=1))])
 
@@ -149,22 +151,39 @@ def _is_ordered(summary: Numbers | Levels) -> bool:
 
 def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:
     """Mid-ranks scaled to average one half, or level positions, with NaN for gaps."""
-    ranks = np.empty((sample.n_rows, len(summaries)))
-    for j, summary in enumerate(summaries):
+    ranks = np.empty((len(summaries), sample.n_rows))
+    for row, summary in zip(ranks, summaries, strict=True):
         if isinstance(summary, Levels) and not _is_ordered(summary):
-            positions = range(len(summary.levels))
-            words = sample.words(summary.name)
-            ranks[:, j] = words.replace_strict(
-                summary.levels, positions, default=None, return_dtype=pl.Float64
-            )
+            words, positions = sample.words(summary.name), range(len(summary.levels))
+            row[:] = words.replace_strict(summary.levels, positions, default=None, return_dtype=pl.Float64)
         else:
-            values = sample.numbers(summary.name)
-            order = np.argsort(values)
-            rising = values[order[: np.count_nonzero(values == values)]]
-            twice = rising.searchsorted(rising, "left") + rising.searchsorted(rising, "right")
-            ranks[:, j] = np.nan
-            ranks[order[: len(rising)], j] = twice / max(2 * len(rising), 1)
-    return ranks
+            row[:] = sample.numbers(summary.name)
+    ordered = np.flatnonzero([_is_ordered(summary) for summary in summaries])
+
+    def rank_some(start: int, stop: int) -> None:
+        ranks[ordered[start:stop]] = _mid_ranks(ranks[ordered[start:stop]])
+
+    map_ranges(rank_some, len(ordered), max(1, _CELLS_AT_ONCE // sample.n_rows))
+    return np.ascontiguousarray(ranks.T)
+
+
+def _mid_ranks(values: np.ndarray) -> np.ndarray:
+    """The share of each row's values that lie below each one, counting equal values as half below.
+
+    >>> _mid_ranks(np.array([[7, 1, np.nan, 7, 9]]))
+    array([[0.5  , 0.125,   nan, 0.5  , 0.875]])
+    """
+    order = np.argsort(values, axis=1)
+    rising = np.take_along_axis(values, order, axis=1)
+    opens_run = np.ones(values.shape, dtype=bool)
+    opens_run[:, 1:] = rising[:, 1:] != rising[:, :-1]
+    starts = np.flatnonzero(opens_run)
+    lengths = np.diff(starts, append=values.size)
+    below = np.repeat(starts % values.shape[1] + lengths / 2, lengths).reshape(values.shape)
+    gaps = np.isnan(values)
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, below / np.maximum((~gaps).sum(axis=1, keepdims=True), 1), axis=1)
+    return np.where(gaps, np.nan, ranks)
 
 
 def _share_between(counts: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
