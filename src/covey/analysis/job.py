@@ -116,7 +116,12 @@ class Job:
 
 
 def measured(prepared: Prepared, metric: str) -> np.ndarray:
-    """The values that a metric measures: with category codes and gaps if it takes them, or else the matrix."""
+    """The values that a metric measures: numbers and category codes if it takes them, or else the matrix.
+
+    Gaps are filled, a category's with its commonest level. Left open, they would bring a row close to all
+    others and so make it a medoid.
+    """
     if metric not in (*MIXED_METRICS, "binary"):
         return prepared.matrix
-    return np.hstack([prepared.numbers(), np.where(prepared.codes < 0, np.nan, prepared.codes)])
+    numbers = prepared.matrix[:, : prepared.n_numeric] / np.sqrt(prepared.weights[: prepared.n_numeric])
+    return np.hstack([numbers, prepared.codes.clip(0)])

@@ -236,7 +236,7 @@ def _choice_decisions(choice: Choice) -> Iterator[Decision]:
     by_reason = defaultdict(list)
     for name, reason in choice.left_out.items():
         by_reason[reason].append(quoted(name))
-    text = f"The clusters are found from {counted(len(choice.weights), 'column')}."
+    text = f"{counted(len(choice.weights), 'column')} can be clustered on."
     if by_reason:
         text += (
             " Left out: " + "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()) + "."
