@@ -45,7 +45,7 @@ class Column:
 
     @cached_property
     def _counted(self) -> "Column":
-        distinct, codes = _distinct(np.ascontiguousarray(self.values))
+        distinct, codes = _distinct(self.values)
         whole = bool if self.kind == "asymmetric" else int
         levels = [whole(value) if value.is_integer() else value for value in distinct.tolist()]
         return Column(self.name, self.kind, codes, levels)
@@ -276,11 +276,9 @@ def _seconds(moment: date) -> float:
 
 def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct numbers in rising order, and each value's position among them."""
-    if (
-        values.min() >= 0
-        and values.max() < len(values)
-        and ((whole := values.astype(np.intp)) == values).all()
-    ):
+    packed = np.ascontiguousarray(values)
+    is_small = packed.min() >= 0 and packed.max() < len(packed)
+    if is_small and ((whole := packed.astype(np.intp)) == packed).all():
         seen = np.bincount(whole) > 0  # codes can be counted, which is far faster than sorting
         return np.flatnonzero(seen).astype(np.float64), values if seen.all() else (seen.cumsum() - 1.0)[whole]
     distinct = np.unique(values)
