@@ -12,6 +12,7 @@ from covey.analysis.result import Result
 from covey.analysis.steps import run
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
+from covey.tables.parquet import is_partitioned, open_dataset
 from covey.tables.read import load_table
 
 
@@ -21,6 +22,7 @@ class Analysis(Result):
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write ``report.html``, ``clusters.csv``, ``summary.json`` and ``model.covey``, all or none.
 
+        A partitioned table gets a folder of Parquet files, ``clusters``, in place of the CSV file.
         It replaces earlier results in the folder, but never a file that covey did not write.
         """
         return save_results(self, Path(folder))
@@ -29,7 +31,7 @@ class Analysis(Result):
         return f"{self.headline} (verdict {self.verdict!r}, method {self.method!r})\n{self.profiles!r}"
 
     def _repr_html_(self) -> str:
-        return render_notebook(self)
+        return render_notebook(self.on_table())
 
 
 def analyze(
@@ -53,7 +55,9 @@ def analyze(
 
     Parameters
     ----------
-    table : a path, a pandas, Polars or Arrow frame, or an array
+    table : a path, a pandas, Polars or Arrow frame, or an array. A Dask collection, a folder or pattern
+        of Parquet files, or one too large for memory, is analysed on Dask's current client, or else on
+        threads. The labels are then a lazy Dask array.
     k : the number of clusters, or a range of them to choose from. By default the range widens as needed.
     method : "auto" to compare several families, or one such as "kmeans", "pam", "ward", "mixture" or "hdbscan"
     columns, exclude : the only columns to cluster on, or ones to leave out. All are still profiled.
@@ -81,4 +85,9 @@ def analyze(
     path = os.fspath(table) if isinstance(table, str | os.PathLike) else None
     # covey's own threads already fill the CPUs, and BLAS rounds differently on each number of threads.
     with threadpool_limits(1, "blas"):
+        if is_partitioned(table):
+            source = table if path is None else open_dataset(path)
+            from covey.analysis.partitioned import steps
+
+            return Analysis(**vars(steps.run(source, options)))
         return Analysis(**vars(run(load_table(table, types=types, **reading), options, path)))

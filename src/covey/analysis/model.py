@@ -12,6 +12,7 @@ from covey.analysis.labellers import Labeller
 from covey.engine.threads import map_ranges
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
+from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table
 from covey.tables.table import Table
 
@@ -47,10 +48,18 @@ class Model:
             raise ValueError("The clusters' numbers and names do not match the method's state.")
 
     def __repr__(self) -> str:
-        return f"<covey model: {len(self.order)} clusters by {self.method}, from {len(self.preparation.columns)} columns>"
+        n_columns = len(self.preparation.columns)
+        return f"<covey model: {len(self.order)} clusters by {self.method}, from {n_columns} columns>"
 
     def predict(self, table: Any, **reading: Any) -> np.ndarray:
-        """The cluster of each row. Columns are matched by name, and `reading` takes `read_table`'s options."""
+        """The cluster of each row. Columns are matched by name, and `reading` takes `read_table`'s options.
+
+        For a Dask collection, and for Parquet in many files or beyond memory, it is a lazy Dask array.
+        """
+        if is_partitioned(table):
+            from covey.analysis.partitioned.labelling import label_new_rows
+
+            return label_new_rows(self, table, reading).lazy().labels
         return self.label(self.read(table, **reading)).labels
 
     def read(self, table: Any, **reading: Any) -> Table:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from covey.analysis.model import Model
+    from covey.analysis.model import Labelled, Model
+    from covey.analysis.partitioned.labelling import Labelling
     from covey.engine.decision import Decision
     from covey.explain.known import KnownComparison
     from covey.explain.profiles import Profiles
@@ -62,9 +64,21 @@ class Alternative:
     stability: np.ndarray
 
 
+@dataclass(frozen=True)
+class Partitioned:
+    """Of an input too large to hold: where the sample's rows are in it, and their results."""
+
+    labelling: Labelling  # of all the rows
+    positions: np.ndarray
+    found: Labelled
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """The chosen clusters, numbered by falling size, with one entry per input row in each row array."""
+    """The chosen clusters, numbered by falling size, with one entry per input row in each row array.
+
+    If the input was `partitioned`, the row arrays are lazy Dask arrays, and `table` is a sample.
+    """
 
     table: Table
     source: Path | None  # the file that it came from
@@ -87,6 +101,30 @@ class Result:
     decisions: list[Decision]
     command: str  # reproduces the run
     model: Model
+    n_outliers: int
+    partitioned: Partitioned | None = None
+
+    @property
+    def labelled_name(self) -> str:
+        """Where the saved results have the labelled rows."""
+        return "clusters.csv" if self.partitioned is None else "clusters/"
+
+    def on_table(self) -> Result:
+        """The same findings, with the row arrays and the typical rows as they are in `table`."""
+        if self.partitioned is None or isinstance(self.labels, np.ndarray):
+            return self
+        place = self.partitioned.positions.searchsorted
+        return replace(self, **self.partitioned.found._asdict()).with_typical_rows(place)
+
+    def with_typical_rows(self, place: Callable[[int], Any]) -> Result:
+        """The same findings, with each typical row at another position."""
+
+        def moved(profiles: Profiles) -> Profiles:
+            clusters = [replace(one, typical_row=int(place(one.typical_row))) for one in profiles]
+            return replace(profiles, clusters=clusters)
+
+        other = self.alternative and replace(self.alternative, profiles=moved(self.alternative.profiles))
+        return replace(self, profiles=moved(self.profiles), alternative=other)
 
     def predict(self, table: Any) -> np.ndarray:
         """The cluster of each row of a new table, whose columns are matched by name."""

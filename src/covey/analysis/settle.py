@@ -1,5 +1,7 @@
 """Carry the partition chosen on a sample over to all rows (step 8)."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.analysis import labellers
@@ -8,13 +10,20 @@ from covey.analysis.labellers import ByExemplar, Labeller
 from covey.analysis.methods import METHODS, Fit, by_means
 from covey.cluster.fuzzy import FuzzyCMeans
 from covey.cluster.kmeans import KMeans
+from covey.cluster.kprototypes.prototypes import join
+from covey.cluster.kprototypes.solve import fit_rows
 from covey.cluster.mixture import fit_mixture
 from covey.distances.neighbours import nearest_neighbours
 from covey.engine.jit import frozen
-from covey.engine.rows import LocalRows
+from covey.engine.rows import LocalRows, Rows, is_dask
+from covey.prepare.preparation import Preparation
+from covey.prepare.prepared import Prepared
 
 _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
-REFINED = ("kmeans", "mixture", "fuzzy")  # the methods whose fit to a sample is a good start on all rows
+# The methods whose fit to a sample is a good start on all rows.
+REFINED = ("kmeans", "kprototypes", "mixture", "fuzzy")
+# Left alone, these two would spend most of their passes on digits that move almost no row.
+_FUZZY_TOL, _PROTOTYPE_PASSES = 1e-5, 30
 
 
 def capacity(method: str, job: Job) -> int:
@@ -32,31 +41,44 @@ def capacity(method: str, job: Job) -> int:
     )
 
 
-def refine(labeller: Labeller, job: Job, matrix: np.ndarray, outliers: np.ndarray) -> Labeller:
-    """Go on from a fit to the rows of `job`, by one of the `REFINED` methods, over all rows but `outliers`."""
+def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
+    """The rows as the labeller's method, one of the `REFINED`, is fitted to them."""
+    if isinstance(labeller, labellers.ByMixture):
+        return labeller.lens.view(prepared.matrix)
+    if isinstance(labeller, labellers.ByPrototype):
+        return join(labellers.weighted_numbers(prepared), prepared.codes, 1).X
+    return prepared.matrix
+
+
+def refine(labeller: Labeller, job: Job, preparation: Preparation, X: Any, weight: Any) -> Labeller:
+    """Go on from a fit to the rows of `job`, over all the `fitted_values` `X`, in NumPy or in Dask."""
     params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
-    weight = (~outliers).astype(np.float64)
     if isinstance(labeller, labellers.ByMixture):
         kind, floor = labeller.mixture.covariance_type, job.params.get("reg_covar", job.least_variance)
-        fit = fit_mixture(
-            LocalRows(frozen(labeller.lens.view(matrix)), frozen(weight)),
-            labeller.mixture,
-            kind,
-            reg_covar=floor,
-            **params,
-        )
+        fit = fit_mixture(_rows(X, weight), labeller.mixture, kind, reg_covar=floor, **params)
         return labellers.ByMixture(fit.model, labeller.lens)
     if isinstance(labeller, labellers.ByFuzzyCentre):
-        start = labeller.centres
-        return labellers.ByFuzzyCentre(
-            FuzzyCMeans(labeller.k, m=start.m, init=start.centres, **params)
-            .fit(matrix, sample_weight=weight)
-            .model_
+        m, init = labeller.centres.m, labeller.centres.centres
+        fuzzy = FuzzyCMeans(labeller.k, m=m, init=init, **{"tol": _FUZZY_TOL, **params})
+        return labellers.ByFuzzyCentre(fuzzy.fit(X, sample_weight=weight).model_)
+    if isinstance(labeller, labellers.ByPrototype):
+        start, n_levels = labeller.prototypes, [len(one.levels) + one.pooled for one in preparation.encodings]
+        settings = labeller.k, start.gamma, job.seed, start.weights
+        found = fit_rows(
+            _rows(X, weight), n_levels, *settings, max_iter=_PROTOTYPE_PASSES, start=start.points
         )
+        return labellers.ByPrototype(found.prototypes)
     assert isinstance(labeller, labellers.ByCentre)
-    return by_means(
-        KMeans(labeller.k, init=labeller.points, **params).fit(matrix, sample_weight=weight).cluster_centers_
-    )
+    means = KMeans(labeller.k, init=labeller.points, **params)
+    return by_means(means.fit(X, sample_weight=weight).cluster_centers_)
+
+
+def _rows(X: Any, weight: Any) -> Rows:
+    if is_dask(X):
+        from covey.engine.distributed import DaskRows
+
+        return DaskRows(X, weight)
+    return LocalRows(frozen(X), frozen(weight))
 
 
 def exemplars(job: Job, fit: Fit, has_noise: bool) -> ByExemplar:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-_COLUMNS, _READING = "Choosing columns", "Reading the table"
+_COLUMNS, _READING, _DASK = "Choosing columns", "Reading the table", "Tables beyond memory"
 
 
 def _flag(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
@@ -13,7 +13,12 @@ def _flag(panel: str, text: str, *names: str, metavar: str | None = None) -> Any
 
 
 TablePath = Annotated[
-    str, typer.Argument(metavar="TABLE", help="A CSV, text, Excel or Parquet file.", show_default=False)
+    str,
+    typer.Argument(
+        metavar="TABLE",
+        help="A CSV, text, Excel or Parquet file, or a folder or 'pattern*' of Parquet files.",
+        show_default=False,
+    ),
 ]
 Columns = Annotated[list[str] | None, _flag(_COLUMNS, "Cluster on these columns only.", metavar="A,B")]
 Exclude = Annotated[
@@ -38,6 +43,15 @@ Separator = Annotated[str | None, _flag(_READING, "The character between cells."
 Decimal = Annotated[str | None, _flag(_READING, "The decimal mark: a point or a comma.", metavar="CHAR")]
 Header = Annotated[bool | None, _flag(_READING, "Whether the first row has names.", "--header/--no-header")]
 DayFirst = Annotated[bool | None, _flag(_READING, "How to read 01/02/2024.", "--day-first/--month-first")]
+Scheduler = Annotated[
+    str | None, _flag(_DASK, "A running Dask scheduler. By default covey starts its own.", metavar="ADDRESS")
+]
+Workers = Annotated[int | None, _flag(_DASK, "Worker processes. By default one for each CPU.", metavar="N")]
+Memory = Annotated[
+    str | None,
+    _flag(_DASK, "The limit for each worker, such as 2GB.", "--memory", "--memory-limit", metavar="SIZE"),
+]
+Dashboard = Annotated[bool, _flag(_DASK, "Serve Dask's dashboard, to this machine only.", "--dashboard")]
 
 
 def parse_k(text: str | None) -> int | range | list[int] | None:

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,8 +49,9 @@ def analyze(
         str,
         typer.Option(
             metavar="NAME",
-            help="auto, kmeans, kmedoids, pam, clara, kprototypes, mixture, fuzzy, overlapping, lvq, rules, ward, "
-            "single, complete, average, weighted, centroid, median, genie, lumbermark, dbscan, hdbscan or graph.",
+            help="auto, kmeans, kmedoids, pam, clara, kprototypes, mixture, fuzzy, overlapping, lvq, "
+            "rules, ward, single, complete, average, weighted, centroid, median, genie, lumbermark, dbscan, "
+            "hdbscan or graph.",
         ),
     ] = "auto",
     params: Annotated[
@@ -63,8 +64,8 @@ def analyze(
         str,
         typer.Option(
             metavar="NAME",
-            help="auto, euclidean, manhattan, minkowski, maximum, canberra, binary, cosine, gower, vdm, minkovdm "
-            "or precomputed.",
+            help="auto, euclidean, manhattan, minkowski, maximum, canberra, binary, cosine, gower, vdm, "
+            "minkovdm or precomputed.",
         ),
     ] = "auto",
     outliers: Annotated[str, typer.Option(metavar="WAY", help="flag, remove or keep extreme rows.")] = "flag",
@@ -81,17 +82,24 @@ def analyze(
     decimal: flags.Decimal = None,
     header: flags.Header = None,
     day_first: flags.DayFirst = None,
+    scheduler: flags.Scheduler = None,
+    workers: flags.Workers = None,
+    memory: flags.Memory = None,
+    dashboard: flags.Dashboard = False,
 ) -> None:
     """Find and explain the clusters. Writes report.html, clusters.csv, summary.json and model.covey."""
     from covey import api
     from covey.cli import terminal
-    from covey.report.outputs import check_folder
+    from covey.cli.placing import Placing
+    from covey.report.outputs import CSV, PARTS, check_folder
+    from covey.tables.parquet import base_name
 
-    folder = out or Path(f"{Path(table).name.partition('.')[0] or 'table'}-clusters")
-    check_folder(folder, Path(table))
-    with terminal.compile_notice():
+    placing = Placing(table, scheduler, workers, memory, dashboard)
+    folder = out or Path(f"{base_name(table)}-clusters")
+    check_folder(folder, placing.files, PARTS if placing.dataset else CSV)
+    with terminal.compile_notice(), placing.cluster():
         found = api.analyze(
-            table,
+            placing.dataset or table,
             k=flags.parse_k(k),
             method=method,
             columns=columns,
@@ -104,14 +112,12 @@ def analyze(
             known=known,
             seed=seed,
             params=flags.parse_pairs("--params", params),
-            **dict(
-                sheet=sheet,
-                encoding=encoding,
-                separator=separator,
-                decimal=decimal,
-                header=header,
-                day_first=day_first,
-            ),
+            sheet=sheet,
+            encoding=encoding,
+            separator=separator,
+            decimal=decimal,
+            header=header,
+            day_first=day_first,
         )
         terminal.show_analysis(found, found.save(folder))
 
@@ -168,7 +174,12 @@ def predict(
     table: flags.TablePath,
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", metavar="FILE", help="A CSV file to write. By default it is printed."),
+        typer.Option(
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="A CSV or Parquet file, or a folder for a table in parts. By default CSV is printed.",
+        ),
     ] = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
@@ -176,25 +187,36 @@ def predict(
     decimal: flags.Decimal = None,
     header: flags.Header = None,
     day_first: flags.DayFirst = None,
+    scheduler: flags.Scheduler = None,
+    workers: flags.Workers = None,
+    memory: flags.Memory = None,
+    dashboard: flags.Dashboard = False,
 ) -> None:
     """Label new rows with the clusters of an earlier analysis."""
     from covey.analysis.model import load
     from covey.cli import terminal
-    from covey.report.outputs import check_file, save_labelled
+    from covey.cli.placing import Placing
+    from covey.report.outputs import check_labelled, save_labelled, staging
+    from covey.tables.parquet import base_name
 
+    placing = Placing(table, scheduler, workers, memory, dashboard)
+    reading: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "separator": separator}
+    reading |= {"decimal": decimal, "header": header, "day_first": day_first}
+    if placing.dataset:
+        from covey.analysis.partitioned.labelling import label_new_rows
+        from covey.report.parquet import write_parts
+
+        out = out or Path(f"{base_name(table)}-labelled")
+        check_labelled(out, placing.files, in_parts=True)
+        labelling, folder = label_new_rows(load(model), placing.dataset, reading), out.resolve()
+        with placing.cluster(), staging(folder.parent) as stage:
+            written = write_parts(stage / folder.name, labelling)
+        return terminal.show_labelled(out, *written)
     if out:
-        check_file(out, Path(table))
+        check_labelled(out, placing.files, in_parts=False)
     with terminal.compile_notice():
         fitted = load(model)
-        read = fitted.read(
-            table,
-            sheet=sheet,
-            encoding=encoding,
-            separator=separator,
-            decimal=decimal,
-            header=header,
-            day_first=day_first,
-        )
+        read = fitted.read(table, **reading)
         found = fitted.label(read)
     if out:
         save_labelled(out, read, found, fitted.names)
@@ -206,7 +228,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="covey")
+        app(prog_name="covey", windows_expand_args=False)
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         from covey.engine.wording import shorten
 

@@ -80,18 +80,21 @@ def show_analysis(result: Result, folder: Path) -> None:
         console.print(shorten(note, 1000))
     _show_doubts(result.decisions, _DOUBTS_SHOWN)
     console.print(f"Report: {shorten(str(folder / 'report.html'), 1000)}", style="bold", soft_wrap=True)
-    console.print("Beside it: clusters.csv, summary.json and model.covey", style="dim")
+    console.print(f"Beside it: {result.labelled_name}, summary.json and model.covey", style="dim")
 
 
 def _notes(result: Result) -> Iterator[str]:
-    if outliers := int(result.outliers.sum()):
+    if outliers := result.n_outliers:
         yield f"{counted(outliers, 'row')} flagged as extreme."
     if noise := result.profiles.noise:
         yield f"{counted(noise, 'row')} in no cluster, labelled -1."
+    if result.partitioned:
+        yield from (one.text.partition(" Sizes")[0] for one in result.decisions if one.step == "Sample")
     if other := result.alternative:
         yield f"A {'finer' if other.k > result.k else 'coarser'} view with {other.k} clusters is stable too."
     if known := result.known:
-        yield f"Agreement with {shorten(known.column, 30)}: adjusted Rand {known.indices['adjusted_rand']:.2f}."
+        agreement = known.indices["adjusted_rand"]
+        yield f"Agreement with {shorten(known.column, 30)}: adjusted Rand {agreement:.2f}."
 
 
 def _show_doubts(decisions: Iterable[Decision], most: int | None = None) -> None:
@@ -138,8 +141,13 @@ def show_prediction(table: Table, found: Labelled, names: Sequence[str], out: Pa
         print(*(shorten(line, 10_000) for line in buffer.getvalue().decode().splitlines()), sep="\n")
     elif out is None:
         write_labelled(sys.stdout.buffer, table, found, names, bom=False)
-    _show_doubts(table.decisions)
-    parts = [f"Labelled {counted(table.n_rows, 'row')}" + (f" in {shorten(str(out), 1000)}" if out else "")]
-    if unusual := int(found.outliers.sum()):
+    show_labelled(out, table.n_rows, int(found.outliers.sum()), table.decisions)
+
+
+def show_labelled(out: Path | None, n_rows: int, unusual: int, decisions: Iterable[Decision]) -> None:
+    """How many rows were labelled, and any doubts about them."""
+    _show_doubts(decisions)
+    parts = [f"Labelled {counted(n_rows, 'row')}" + (f" in {shorten(str(out), 1000)}" if out else "")]
+    if unusual:
         parts.append(f"flagged {unusual:,} as unlike the rows that the model has seen")
     _console(stderr=out is None).print(listed(parts) + ".", soft_wrap=True)

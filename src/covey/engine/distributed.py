@@ -71,12 +71,12 @@ class DaskRows:
         kept, streamed = (list(partitions.values()) for partitions in self._partitions)
         done = _ask_workers(call, {partition.key for partition in kept})
         if streamed or len(done) < len(kept):
-            sent = _opaque(call)
-            missed = {part.key: _task(_run, sent, part) for part in kept if part.key not in done}
-            streamed = [_task(_run, sent, part) for part in streamed]
+            sent = opaque(call)
+            missed = {part.key: task(_run, sent, part) for part in kept if part.key not in done}
+            streamed = [task(_run, sent, part) for part in streamed]
             while len(streamed) > _FAN_IN:
                 groups = (streamed[at : at + _FAN_IN] for at in range(0, len(streamed), _FAN_IN))
-                streamed = [_task(functools.reduce, merge, group) for group in groups]
+                streamed = [task(functools.reduce, merge, group) for group in groups]
             missed, streamed = dask.compute(missed, streamed, optimize_graph=False)
             done |= missed
         return functools.reduce(merge, [done[partition.key] for partition in kept] + streamed)
@@ -85,10 +85,10 @@ class DaskRows:
         # The result hangs on the input alone, so keeping it keeps nothing in the workers' memory.
         probe = Block(frozen(np.zeros((1, self.n_columns)), self.dtype), frozen(np.ones(1)), 0)
         empty = function(probe, *args)[:0]
-        call = _opaque(functools.partial(_apply, function, args, empty))
+        call = opaque(functools.partial(_apply, function, args, empty))
         sizes = self._known_sizes or [math.nan] * len(self._sources)
         pieces = [
-            da.from_delayed(_task(_run, call, self._load(position, 0)), (size, *empty.shape[1:]), meta=empty)
+            da.from_delayed(task(_run, call, self._load(position, 0)), (size, *empty.shape[1:]), meta=empty)
             for position, size in enumerate(sizes)
         ]
         return da.concatenate(pieces)
@@ -99,7 +99,7 @@ class DaskRows:
         homes = starts[np.searchsorted(starts, indices, "right") - 1]
         taken = np.empty((len(indices), self.n_columns), self.dtype)
         pieces = {
-            start: _task(LocalRows.take, partitions[start], np.compress(homes == start, indices) - start)
+            start: task(LocalRows.take, partitions[start], np.compress(homes == start, indices) - start)
             for start in set(homes.tolist())
         }
         for start, piece in dask.compute(pieces)[0].items():
@@ -108,7 +108,7 @@ class DaskRows:
 
     def _sizes(self) -> tuple[int, ...]:
         if self._known_sizes is None:
-            self._known_sizes = dask.compute(*(_task(len, source) for source in self._sources))
+            self._known_sizes = dask.compute(*(task(len, source) for source in self._sources))
         return self._known_sizes
 
     def _split(self, weight: Any) -> list[Any]:
@@ -126,7 +126,7 @@ class DaskRows:
 
     def _load(self, position: int, start: int) -> Delayed:
         load = functools.partial(_read, self._convert, self.dtype, start)
-        return _task(load, self._sources[position], self._weights[position])
+        return task(load, self._sources[position], self._weights[position])
 
     @functools.cached_property
     def _partitions(self) -> tuple[dict[int, Delayed], dict[int, Delayed]]:
@@ -159,7 +159,8 @@ class _Partition(LocalRows):
         return self.X.nbytes + self.weight.nbytes
 
 
-def _client() -> Client | None:
+def current_client() -> Client | None:
+    """The client that Dask would compute on."""
     try:
         return get_client()
     except ValueError:  # no cluster: Dask computes in this process
@@ -168,13 +169,15 @@ def _client() -> Client | None:
 
 def _memory_budget() -> int:
     """Half of the workers' memory, or this machine's budget where they have no limit."""
-    workers = client.scheduler_info(n_workers=-1)["workers"].values() if (client := _client()) else []
+    workers = client.scheduler_info(n_workers=-1)["workers"].values() if (client := current_client()) else []
     return sum(worker["memory_limit"] or 0 for worker in workers) // 2 or budget()
 
 
 def _ask_workers(call: Callable[..., Any], keys: set[Any]) -> dict[Any, Any]:
     """`call` on each partition that a worker has ready. Whatever fails is left out, to be run as a task."""
-    answers = client.run(_answer, call, keys, on_error="ignore") if keys and (client := _client()) else {}
+    answers = (
+        client.run(_answer, call, keys, on_error="ignore") if keys and (client := current_client()) else {}
+    )
     return {key: result for answer in answers.values() for key, result in pickle.loads(answer).items()}
 
 
@@ -191,11 +194,12 @@ async def _answer(call: Callable[..., Any], keys: set[Any], dask_worker: Worker)
     return pickle.dumps(results)
 
 
-def _task(function: Callable[..., Any], *args: Any) -> Delayed:
+def task(function: Callable[..., Any], *args: Any) -> Delayed:
+    """A call for a worker to make. Its arguments are not hashed."""
     return dask.delayed(function, name="covey")(*args, dask_key_name=f"covey-{uuid4().hex}")
 
 
-def _opaque(value: Any) -> Delayed:
+def opaque(value: Any) -> Delayed:
     """A value that is sent once, and that Dask neither hashes nor searches for keys."""
     return dask.delayed(value, name=f"arguments-{uuid4().hex}", traverse=False)
 

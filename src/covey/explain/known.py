@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.explain.summaries import WHOLE, count_levels
+from covey.explain.summaries import WHOLE, Levels, count_levels
 from covey.metrics import external
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
@@ -63,11 +63,18 @@ def compare_known(table: Table, labels: np.ndarray, column: str) -> KnownCompari
     if not present.any():
         raise ValueError(f"Column {column!r} is empty, so there are no known groups to compare with.")
     crossed = count_levels(table, column, codes, len(distinct))
-    names, levels = distinct.tolist(), crossed.levels
+    known = words.drop_nulls().cast(pl.Categorical).to_physical().to_numpy().astype(np.intp)
+    return compare_levels(crossed, distinct.tolist(), known, codes[present])
+
+
+def compare_levels(
+    crossed: Levels, names: list[int], known: np.ndarray, codes: np.ndarray
+) -> KnownComparison:
+    """The cross-table `crossed` of the clusters `names`, with the indices of two partitions as codes."""
+    levels = crossed.levels
     counts = np.column_stack([crossed.counts, crossed.present - crossed.counts.sum(axis=1)])
     counts[WHOLE] -= counts[:WHOLE].sum(axis=0)  # what is in no cluster is noise
     names, counts = ([*names, -1], counts) if counts[-1].any() else (names, counts[:-1])
     levels, counts = ([*levels, "(other)"], counts) if counts[:, -1].any() else (levels, counts[:, :-1])
-    known = words.drop_nulls().cast(pl.Categorical).to_physical().to_numpy().astype(np.intp)
-    indices = {name: index(known, codes[present]) for name, index in _INDICES.items()}
-    return KnownComparison(column, int(present.sum()), names, levels, counts, indices)
+    indices = {name: index(known, codes) for name, index in _INDICES.items()}
+    return KnownComparison(crossed.name, int(crossed.present[WHOLE]), names, levels, counts, indices)

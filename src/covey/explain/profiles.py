@@ -160,9 +160,21 @@ def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: in
     8.0
     """
     codes, distinct = clusters(labels, table.n_rows)
-    k = len(distinct)
-    summaries = summarise(table, codes, k)
-    sizes = np.bincount(codes + 1, minlength=k + 1)
+    sizes = np.bincount(codes + 1, minlength=len(distinct) + 1)
+    return describe(table, codes, distinct, sizes, summarise(table, codes, len(distinct)), used, seed)
+
+
+def describe(
+    table: Table,
+    codes: np.ndarray,
+    distinct: np.ndarray,
+    sizes: np.ndarray,
+    summaries: dict[str, Numbers | Levels],
+    used: Sequence[str],
+    seed: int,
+) -> Profiles:
+    """Profiles from the `sizes` (noise first) and `summaries` of all rows. `table` may be a sample."""
+    k, n_rows = len(distinct), int(sizes.sum())
     wanted = {check_choice("column", name, table.columns) for name in used}
     is_used = np.array([name in wanted for name in summaries], dtype=bool)
     inside, outside = np.flatnonzero(is_used), np.flatnonzero(~is_used)
@@ -185,7 +197,7 @@ def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: in
             cluster=label,
             name=names[cluster],
             size=int(sizes[cluster + 1]),
-            share=int(sizes[cluster + 1]) / table.n_rows,
+            share=int(sizes[cluster + 1]) / n_rows,
             traits=traits[cluster],
             other_traits=contrasts.traits(cluster, outside, _TRAITS),
             typical_row=int(rows[contrasts.typical_row(cluster, inside)]),
@@ -196,7 +208,7 @@ def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: in
         for cluster, label in enumerate(distinct.tolist())
     ]
     positions = {name: contrasts.positions[:, j] for j, name in enumerate(summaries) if contrasts.ordered[j]}
-    return Profiles(profiles, table.n_rows, int(sizes[0]), used, importance, summaries, positions)
+    return Profiles(profiles, n_rows, int(sizes[0]), used, importance, summaries, positions)
 
 
 def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:

@@ -12,7 +12,7 @@ import polars as pl
 
 from covey.engine import wording
 from covey.engine.threads import map_ranges
-from covey.tables.table import CATEGORIES, QUANTITIES, Table
+from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
 
 WHOLE = -1
 MAX_LEVELS = 30
@@ -119,9 +119,17 @@ def summarise(table: Table, codes: np.ndarray, k: int) -> dict[str, Numbers | Le
 
 def count_levels(table: Table, name: str, codes: np.ndarray, k: int) -> Levels:
     """Cross one column with the clusters, leaving out its gaps."""
-    column = table.columns[name]
+    return list_levels(table.columns[name], cross(table, name, codes), k)
+
+
+def cross(table: Table, name: str, codes: np.ndarray) -> pl.DataFrame:
+    """The number of rows, `len`, for each `group` and `level` that occur together."""
     pairs = pl.DataFrame({"group": codes, "level": table.words(name)}).drop_nulls()
-    cells = pairs.group_by("group", "level").len()
+    return pairs.group_by("group", "level").len().cast({"len": pl.Int64})
+
+
+def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
+    """A column's summary from the `cells` of `cross`."""
     totals = cells.group_by("level").agg(pl.col("len").sum()).sort("len", "level", descending=[True, False])
     if totals.height > MAX_LEVELS:
         commonest_first = cells.filter(pl.col("group") >= 0).sort("len", "level", descending=[True, False])
@@ -135,7 +143,7 @@ def count_levels(table: Table, name: str, codes: np.ndarray, k: int) -> Levels:
     counts = np.zeros((k + 1, len(levels) + 1), dtype=np.int64)  # noise and unlisted levels land last
     np.add.at(counts, (cells["group"].to_numpy(), position.to_numpy()), cells["len"].to_numpy())
     counts[WHOLE] = counts.sum(axis=0)
-    return Levels(name, column.role, levels, counts[:, :-1], counts.sum(axis=1))
+    return Levels(column.name, column.role, levels, counts[:, :-1], counts.sum(axis=1))
 
 
 def _describe_columns(table: Table, names: list[str], codes: np.ndarray, k: int) -> list[np.ndarray]:

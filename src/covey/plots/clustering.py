@@ -65,7 +65,7 @@ def row_names(table: Table | None, rows: np.ndarray) -> list[str]:
 def as_clustering(source: Any, X: Any = None) -> Clustering:
     """Read an analysis, or a fitted estimator or labels with the rows `X` that they belong to."""
     if isinstance(source, Result):
-        labels = clusters(source.labels, len(source.labels))[0]
+        labels = clusters(source.on_table().labels, source.table.n_rows)[0]
         rows, points = source.evidence.rows, source.evidence.points
         return Clustering(source.table, source.used, labels, Key.named(source.profiles), rows, points)
     table = load_table(require_rows(X))

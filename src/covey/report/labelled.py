@@ -1,4 +1,4 @@
-"""A table's own cells with their clusters beside them, as a CSV file that is safe to open in a spreadsheet."""
+"""A table's own cells with their clusters beside them, as Parquet or as CSV that is safe in a spreadsheet."""
 
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
@@ -6,7 +6,9 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
+from covey import __version__
 from covey.analysis.model import Labelled
+from covey.tables.parquet import MARK
 from covey.tables.table import Table
 
 ADDED = ("cluster", "cluster_name", "confidence", "outlier")
@@ -35,6 +37,12 @@ def write_labelled(
         if number == 0:
             header.to_frame().transpose().write_csv(file, include_header=False, include_bom=bom)
         safe.write_csv(file, include_header=False)
+
+
+def write_parquet(file: BinaryIO, table: Table, found: Labelled, names: Sequence[str]) -> None:
+    """Write the same columns as `write_labelled`, with the input's types, in a file marked as covey's."""
+    rows = pl.concat(labelled_batches(table, found, names))
+    rows.write_parquet(file, compression="snappy", metadata={MARK: __version__})
 
 
 def labelled_batches(table: Table, found: Labelled, names: Sequence[str]) -> Iterator[pl.DataFrame]:

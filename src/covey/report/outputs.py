@@ -16,70 +16,89 @@ from covey import __version__
 from covey.analysis.archive import write_archive
 from covey.analysis.model import Labelled
 from covey.analysis.result import Result
-from covey.report.labelled import ADDED, write_labelled
+from covey.report.labelled import ADDED, write_labelled, write_parquet
 from covey.report.page import render_report
+from covey.tables.parquet import is_marked
 from covey.tables.table import Table
 
-SUMMARY = "summary.json"
-FILES = ("report.html", "clusters.csv", "model.covey")
+SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.covey"
+CSV, PARTS = "clusters.csv", "clusters"
 
 
 def save_results(result: Result, folder: Path) -> Path:
-    """Write the `FILES` and the `SUMMARY`, which lists their hashes so that a later run knows them for its own."""
-    check_folder(folder, result.source)
-    with staging(folder) as stage:
-        report, clusters, model = (stage / name for name in FILES)
-        report.write_text(render_report(result), encoding="utf-8")
-        with clusters.open("wb") as file:
-            found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)
-            write_labelled(file, result.table, found, result.model.names)
-        write_archive(result.model, model)
-        content = summary(result) | {"files": {name: _digest(stage / name) for name in FILES}}
+    """Write the results, and a `SUMMARY` with their hashes, so that a later run knows them for its own."""
+    if result.partitioned:
+        rows, sources = PARTS, result.partitioned.labelling.parts.files
+    else:
+        rows, sources = CSV, [result.source] if result.source else []
+    with staging(folder, stale=check_folder(folder, sources, rows)) as stage:
+        (stage / REPORT).write_text(render_report(result.on_table()), encoding="utf-8")
+        if result.partitioned:
+            from covey.report.parquet import write_parts
+
+            write_parts(stage / rows, result.partitioned.labelling)
+        else:
+            with (stage / rows).open("wb") as file:
+                found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)
+                write_labelled(file, result.table, found, result.model.names)
+        write_archive(result.model, stage / MODEL)
+        content = summary(result) | {"files": {name: _digest(stage / name) for name in (REPORT, rows, MODEL)}}
         (stage / SUMMARY).write_bytes(
             msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda value: value.tolist())) + b"\n"
         )
     return folder
 
 
-def check_folder(folder: Path, source: Path | None) -> None:
-    """Refuse a folder in which results would replace the `source` table, or anything but earlier results."""
+def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
+    """Refuse a folder in which results would replace the `sources`, or anything but earlier results.
+
+    `rows` is `CSV` or `PARTS`. If an earlier run left the other, it is returned, as it would be out of date.
+    """
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(f"{folder} is a file. Name a folder for the results.")
     ours: dict[str, Any] = {}
     with suppress(OSError, ValueError, LookupError, TypeError):
         earlier = json.loads((folder / SUMMARY).read_bytes())
         ours = {**earlier["files"], SUMMARY: earlier["covey"]}
-    for path in (folder / name for name in (*FILES, SUMMARY)):
-        if source and path.exists() and source.exists() and path.samefile(source):
+
+    def is_ours(path: Path) -> bool:
+        return path.name in ours and (path.name == SUMMARY or ours[path.name] == _digest(path))
+
+    for path in (folder / name for name in (REPORT, rows, MODEL, SUMMARY)):
+        if _holds(path, sources):
             raise FileExistsError(f"The results would replace the input, {path}. Choose another folder.")
-        if path.exists() and not (
-            path.name in ours and (path.name == SUMMARY or ours[path.name] == _digest(path))
-        ):
+        if path.exists() and not is_ours(path):
             raise FileExistsError(
                 f"{path} was not written by covey, or has been edited. Move it, or choose another folder."
             )
+    other = folder / (PARTS if rows == CSV else CSV)
+    return [other.name] if other.exists() and is_ours(other) and not _holds(other, sources) else []
 
 
 def save_labelled(path: Path, table: Table, found: Labelled, names: Sequence[str]) -> None:
-    """Write newly labelled rows to a file that has passed `check_file`."""
+    """Write newly labelled rows to a file that has passed `check_labelled`."""
+    write = write_parquet if path.suffix == ".parquet" else write_labelled
     with staging(path.parent) as stage, (stage / path.name).open("wb") as file:
-        write_labelled(file, table, found, names)
+        write(file, table, found, names)
 
 
-def check_file(path: Path, source: Path) -> None:
-    """Refuse to replace the `source` table, or any file whose header does not end as covey writes it."""
-    if not path.exists():
-        return
-    if source.exists() and path.samefile(source):
-        raise FileExistsError(f"The labelled rows would replace the input, {path}. Choose another file.")
-    with path.open("rb") as file:
-        if not re.search(rf",{','.join(ADDED)}(,membership_\d+)*\n".encode(), file.read(1 << 20)):
-            raise FileExistsError(f"{path} was not written by covey. Move it, or choose another file.")
+def check_labelled(path: Path, sources: Sequence[Path], in_parts: bool) -> None:
+    """Refuse to put labelled rows in place of the `sources`, or of anything but earlier labelled rows."""
+    kind = "folder" if in_parts else "file"
+    if (path.exists() and path.is_dir() != in_parts) or (in_parts and path.suffix == ".csv"):
+        raise FileExistsError(f"These rows go to a {kind}, and {path} is not the name of one.")
+    if _holds(path, sources):
+        raise FileExistsError(f"The labelled rows would replace the input, {path}. Choose another {kind}.")
+    if path.exists() and not (is_marked(path) or (path.is_file() and _has_our_header(path))):
+        raise FileExistsError(f"{path} was not written by covey. Move it, or choose another {kind}.")
 
 
 @contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` if all goes well. If one cannot, the others move back."""
+def staging(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
+    """A scratch folder whose contents move into `folder` if all goes well, as those named `stale` move out.
+
+    If one cannot move, the others move back.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".covey-", dir=folder) as scratch:
         new, old = Path(scratch, "new"), Path(scratch, "old")
@@ -88,13 +107,14 @@ def staging(folder: Path) -> Iterator[Path]:
         yield new
         names = sorted(path.name for path in new.iterdir())
         try:
-            for name in names:
+            for name in [*stale, *names]:
                 if (folder / name).exists():
                     (folder / name).replace(old / name)
-                (new / name).replace(folder / name)
+                if name in names:
+                    (new / name).replace(folder / name)
         except BaseException:  # Ctrl-C, or a file that is open in Excel
-            for name in names:
-                if not (new / name).exists():
+            for name in [*stale, *names]:
+                if name in names and not (new / name).exists():
                     (folder / name).replace(new / name)
                 if (old / name).exists():
                     (old / name).replace(folder / name)
@@ -112,7 +132,7 @@ def summary(result: Result) -> dict[str, Any]:
         "rows": result.profiles.rows,
         "sizes": [profile.size for profile in result.profiles],
         "noise": result.profiles.noise,
-        "outliers": result.outliers.sum(),
+        "outliers": result.n_outliers,
         "headline": result.headline,
         "reason": result.reason,
         "columns": result.used,
@@ -133,6 +153,21 @@ def summary(result: Result) -> dict[str, Any]:
     }
 
 
+def _holds(path: Path, sources: Sequence[Path]) -> bool:
+    """Whether `path` is one of the `sources`, or a folder with one in it."""
+    places = {place for source in sources for place in (source, *source.resolve().parents)}
+    return path.exists() and any(place.exists() and path.samefile(place) for place in places)
+
+
+def _has_our_header(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rf",{','.join(ADDED)}(,membership_\d+)*\n".encode(), file.read(1 << 20)))
+
+
 def _digest(path: Path) -> str:
+    """A file's hash. A folder of Parquet is too large to read again, so names and sizes stand in."""
+    if path.is_dir():
+        listing = sorted((file.name, file.stat().st_size, is_marked(file)) for file in path.iterdir())
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,125 @@
+"""Parquet files and Dask collections alike, as parts that workers read into Polars frames."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+from dask.dataframe.utils import make_meta
+from dask.delayed import Delayed
+from distributed import KilledWorker
+
+from covey.engine.distributed import current_client, opaque, task
+from covey.engine.progress import Progress
+from covey.engine.rows import is_dask
+from covey.tables.frames import from_memory
+from covey.tables.parquet import Dataset, Slice, open_dataset
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some consecutive rows, and where a user will find them."""
+
+    frame: pl.DataFrame
+    number: int
+    place: str
+
+
+class Parts:
+    """A partitioned table. Nothing but the footers of its files is read until a task is computed."""
+
+    def __init__(self, source: Any) -> None:
+        self.path: str | None = None
+        self.files: list[Path] = []
+        self._pieces: Sequence[Slice | Delayed]
+        self._known_sizes: list[int] | None = None
+        if not is_dask(source):
+            dataset = source if isinstance(source, Dataset) else open_dataset(source)
+            self.path, self.files, self.schema = dataset.path, dataset.files, dataset.schema
+            self._pieces, self._known_sizes = dataset.slices, [piece.n_rows for piece in dataset.slices]
+        elif isinstance(source, da.Array):
+            self.schema = dict(_as_frame(np.empty((0, *source.shape[1:]), source.dtype)).schema)
+            self._pieces = (
+                source.rechunk(dict.fromkeys(range(1, source.ndim), -1)).to_delayed().ravel().tolist()
+            )
+            self._known_sizes = None if math.isnan(source.shape[0]) else list(source.chunks[0])
+        else:
+            self.schema = dict(_as_frame(make_meta(source)).schema)
+            self._pieces = source.to_delayed()
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The number of rows in each part."""
+        if self._known_sizes is None:
+            self._known_sizes = list(gather([task(len, piece) for piece in self._pieces], "Counting rows"))
+        return self._known_sizes
+
+    def map(self, function: Callable[[Part], Any], columns: Sequence[str] = ()) -> list[Delayed]:
+        """A task for each part. Of a file only the `columns` are read, if it has them under those names."""
+        schema = self.schema
+        if columns and set(columns) <= set(schema):
+            schema = {name: schema[name] for name in columns}
+        call = opaque(partial(_read_and_call, function, schema))
+        return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
+
+    def stack(self, tasks: list[Delayed], field: int, like: np.ndarray) -> da.Array:
+        """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
+        sizes = self._known_sizes or [math.nan] * len(self)
+        pieces = [
+            da.from_delayed(result[field], (size, *like.shape[1:]), meta=like[:0])
+            for result, size in zip(tasks, sizes, strict=True)
+        ]
+        return da.concatenate(pieces)
+
+
+def gather(tasks: list[Delayed], label: str) -> Iterator[Any]:
+    """The tasks' results in order, from the current client, or else from this process's threads."""
+    if (client := current_client()) is None:
+        yield from dask.compute(*tasks, optimize_graph=False)
+        return
+    futures = client.compute(tasks, optimize_graph=False)
+    try:
+        with Progress(label, len(futures)) as progress:
+            for done, future in enumerate(futures, 1):
+                yield future.result()
+                future.release()
+                progress.reach(done)
+    except KilledWorker as error:
+        raise MemoryError("Workers keep dying on one part of the table. Give each more memory.") from error
+    finally:
+        for future in futures:
+            future.release()
+
+
+def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
+    return call(piece, number)
+
+
+def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int) -> Any:
+    if isinstance(piece, Slice):
+        place = piece.name + f", counting from row {piece.start + 1:,}" * bool(piece.start)
+        return function(Part(piece.read(schema), number, place))
+    return function(Part(_as_frame(piece), number, f"partition {number}"))
+
+
+def _as_frame(piece: Any) -> pl.DataFrame:
+    """A NumPy or pandas partition. Columns that pandas keeps in Arrow or with a mask are converted whole."""
+    if not isinstance(piece, pd.DataFrame):
+        return from_memory(piece).frame
+    whole = {
+        name: pl.from_pandas(values)
+        for name, values in piece.items()
+        if isinstance(name, str) and not isinstance(values.dtype, np.dtype | pd.CategoricalDtype)
+    }
+    frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame
+    return frame.with_columns(values.alias(name.strip()) for name, values in whole.items())

@@ -1,0 +1,153 @@
+"""The usual steps on a sample, with the final fit, the labels and the profiles carried to all rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from covey.analysis import settle, steps
+from covey.analysis.ground import Ground
+from covey.analysis.model import Labelled, Model, renumber
+from covey.analysis.options import Options
+from covey.analysis.partitioned.labelling import Labelling, Reader, merge_doubts
+from covey.analysis.partitioned.parts import Parts
+from covey.analysis.partitioned.sample import Sample, draw_sample
+from covey.analysis.partitioned.tally import Tally, tally_rows
+from covey.analysis.result import Partitioned, Result
+from covey.analysis.steps import Solution
+from covey.engine.decision import Decision
+from covey.explain.profiles import describe
+from covey.explain.summaries import Numbers, summarise
+from covey.tables.names import find_column
+from covey.tables.read import load_table
+from covey.tables.sheet import DOUBT, counted, listed, quoted
+
+_RECOUNTED = (DOUBT, "Missing values", "Outliers", "Sample")
+
+
+class Outcome(NamedTuple):
+    """A solution over all rows. The method was fitted to them all, or else to `fitted` rows of the sample."""
+
+    labelling: Labelling
+    tally: Tally
+    found: Labelled  # in the sample
+    fitted: int | None
+
+
+def run(source: Any, options: Options) -> Result:
+    """Analyse Parquet files or a Dask collection."""
+    if options.metric == "precomputed":
+        raise ValueError("A matrix of distances cannot be analysed in parts. Give it as one table.")
+    parts = Parts(source)
+    frame, positions = draw_sample(parts, options.seed)
+    table = load_table(frame, types=options.types, **options.reading)
+    name = "table" if parts.path is None else "/".join(Path(parts.path).parts[-1 - ("*" in parts.path) :])
+    extension = Extension(parts)
+    result = steps.run(replace(table, name=name), options, parts.path, extension)
+    chosen, *others = extension.outcomes
+    other = result.alternative and replace(result.alternative, labels=others[0].labelling.lazy().labels)
+    return replace(
+        result,
+        **chosen.labelling.lazy()._asdict(),
+        table=Sample(**vars(result.table), positions=positions),
+        n_outliers=chosen.tally.n_outliers,
+        alternative=other,
+        known=result.known and chosen.tally.compare(result.table.columns[result.known.column]),
+        decisions=list(_decisions(result, chosen, options)),
+        partitioned=Partitioned(chosen.labelling, positions, chosen.found),
+    ).with_typical_rows(positions.__getitem__)
+
+
+@dataclass
+class Extension:
+    """Carries each solution of the sample to all rows, and keeps the `outcomes`. It refits the first."""
+
+    parts: Parts
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    def __call__(self, ground: Ground, solution: Solution) -> Solution:
+        table, fitted = ground.table, None
+        model, found = _with_rows(solution.model, ground)
+        if not self.outcomes and model.method in settle.REFINED and sum(self.parts.sizes) > table.n_rows:
+            refitted, labelled = _with_rows(self._refit(model, ground, solution), ground)
+            if len(refitted.order) >= len(model.order):  # a cluster with no row in the sample has no profile
+                model, found = refitted, labelled
+            else:
+                fitted = solution.fitted
+        elif sum(self.parts.sizes) > table.n_rows or solution.fitted < np.count_nonzero(~ground.outliers):
+            fitted = solution.fitted
+
+        tally = self._tally(model, ground, solution)
+        order = np.argsort(-tally.sizes[1:], kind="stable")
+        tally, found = tally.renumbered(order), renumber(found, tuple(order), len(order))
+        summaries = {
+            name: tally.summary(table.columns[name], of_sample)
+            for name, of_sample in summarise(table, found.labels, len(order)).items()
+        }
+        numbers, used = np.arange(len(order)), ground.prepared.names
+        profiles = describe(table, found.labels, numbers, tally.sizes, summaries, used, solution.job.seed)
+        model = replace(model, order=tuple(model.order[at] for at in order), names=tuple(profiles.names))
+        found = found._replace(outliers=ground.outliers)
+        self.outcomes.append(Outcome(self._labelling(model, ground), tally, found, fitted))
+        return solution._replace(model=model, found=found, profiles=profiles)
+
+    def _labelling(self, model: Model, ground: Ground, more: tuple[str, ...] = ()) -> Labelling:
+        columns = {column.name: column for column in model.preparation.columns}
+        columns |= {name: ground.table.columns[name] for name in more if name not in columns}
+        reader = Reader(model, tuple(columns.values()), ground.sets_aside, ground.options.reading)
+        return Labelling(self.parts, reader)
+
+    def _refit(self, model: Model, ground: Ground, solution: Solution) -> Model:
+        width = settle.fitted_values(model.labeller, ground.prepared.take(np.arange(1))).shape[1]
+        X, weight = self._labelling(model, ground).fitted_values(width)
+        with dask.config.set(
+            {"optimization.fuse.active": False}
+        ):  # or X and the weights would each read a part
+            return replace(
+                model, labeller=settle.refine(model.labeller, solution.job, model.preparation, X, weight)
+            )
+
+    def _tally(self, model: Model, ground: Ground, solution: Solution) -> Tally:
+        summaries, known = solution.profiles.summaries, ground.options.known
+        numbers = [name for name, summary in summaries.items() if isinstance(summary, Numbers)]
+        categories = [name for name in summaries if name not in numbers]
+        if known is not None:
+            categories = list(dict.fromkeys([*categories, find_column(known, ground.table.columns)]))
+        return tally_rows(self._labelling(model, ground, (*numbers, *categories)), numbers, categories)
+
+
+def _with_rows(model: Model, ground: Ground) -> tuple[Model, Labelled]:
+    """The model with just the clusters that win rows in the sample, and the sample's results."""
+    k = model.labeller.k
+    found = replace(model, order=tuple(range(k)), names=("",) * k).label(ground.table)
+    order = tuple(np.unique(found.labels[found.labels >= 0]).tolist())
+    return replace(model, order=order, names=("",) * len(order)), renumber(found, order, k)
+
+
+def _decisions(result: Result, outcome: Outcome, options: Options) -> Iterator[Decision]:
+    """The sample's decisions, with their counts taken over all rows."""
+    tally, n_rows = outcome.tally, result.profiles.rows
+    yield from merge_doubts(tally.doubts, [one for one in result.decisions if one.step == DOUBT])
+    yield from (one for one in result.decisions if one.step not in _RECOUNTED)
+    if gaps := [f"{count:,} in {quoted(name)}" for name in result.used if (count := tally.missing[name])]:
+        text = f"All {n_rows:,} rows are kept, and each gap was filled from similar rows: {listed(gaps)}."
+        yield Decision("Missing values", text, "--exclude")
+    if options.outliers != "keep":
+        fate = "labelled -1" if options.outliers == "remove" else "labelled and flagged"
+        text = f"Found {counted(tally.n_outliers, 'extreme row')}, left out of the fit and {fate}."
+        yield Decision("Outliers", text if tally.n_outliers else "No row is extreme.", "--outliers keep")
+    fit = (
+        f"then fitted to all {n_rows:,} rows"
+        if outcome.fitted is None
+        else f"fitted on a sample of {counted(outcome.fitted, 'row')}, and then labelled the rest"
+    )
+    text = f"Choices and evidence rest on {len(result.evidence.rows):,} random rows. The method was {fit}."
+    if result.table.n_rows < n_rows:
+        text += (
+            f" Sizes, means and shares are counted over all {n_rows:,} rows. The scaling, medians, quartiles"
+            f" and rules come from a sample of {result.table.n_rows:,}, drawn evenly from every part."
+        )
+    yield Decision("Sample", text, "--seed")

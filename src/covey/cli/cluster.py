@@ -1,0 +1,84 @@
+"""The Dask cluster that a command runs on: one that is running, or one of its own."""
+
+import logging
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import covey.analysis.partitioned  # noqa: F401  (without Dask, it says how to install it)
+
+# isort: split
+import dask
+from dask.utils import parse_bytes
+from distributed import Client, LocalCluster
+
+from covey import __version__
+from covey.engine.checks import check_integer
+from covey.engine.memory import budget
+from covey.engine.threads import thread_count
+
+_LOOPBACK = "127.0.0.1"
+_CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
+_WORKER_BYTES = 10**9
+# Each worker has one CPU. And memory that one part frees is kept for the next, not mapped afresh.
+_WORKER_ENVIRONMENT = {
+    "POLARS_MAX_THREADS": "1",
+    "LOKY_MAX_CPU_COUNT": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
+
+
+@contextmanager
+def running_cluster(address: str) -> Iterator[Client]:
+    """A client of the scheduler at `address`, once it has a worker with this version of covey."""
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except OSError as error:
+        raise ConnectionError(
+            f"Cannot reach a Dask scheduler at {address}. Check the address, or leave out --scheduler."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise TimeoutError(f"The scheduler has no workers. Start some: dask worker {address}") from error
+        for worker, installed in client.run(version, "covey", on_error="return").items():
+            if installed != __version__:
+                raise ModuleNotFoundError(f"Install covey {__version__} for the worker at {worker}.")
+        yield client
+
+
+@contextmanager
+def local_cluster(workers: int | None, memory: str | None, dashboard: bool = False) -> Iterator[Client]:
+    """A client of new worker processes, which listen on loopback alone and end with the block."""
+    if workers is None:
+        workers = max(1, min(thread_count(), budget() // _WORKER_BYTES))
+    if memory is not None and parse_bytes(memory) < _WORKER_BYTES // 2:
+        raise ValueError(f"A worker needs at least 500MB, and --memory is {memory}. Give a size such as 2GB.")
+    if dashboard and not find_spec("bokeh"):
+        raise ModuleNotFoundError("Dask's dashboard needs Bokeh: pip install bokeh.")
+    settings: dict[str, Any] = {
+        f"distributed.nanny.pre-spawn-environ.{name}": to for name, to in _WORKER_ENVIRONMENT.items()
+    }
+    if not dashboard:  # Dask always opens its HTTP ports, but they need not serve anything
+        settings |= {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: sys.exit(143)))
+        stack.enter_context(dask.config.set(settings))
+        cluster = LocalCluster(
+            n_workers=check_integer("--workers", workers),
+            threads_per_worker=1,
+            memory_limit=memory or f"{max(2 * budget() // workers, _WORKER_BYTES)}B",
+            host=_LOOPBACK,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": dashboard, "dashboard_address": f"{_LOOPBACK}:0"},
+            local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="covey-")),
+            silence_logs=logging.CRITICAL,
+        )
+        yield stack.enter_context(Client(stack.enter_context(cluster)))

@@ -1,0 +1,47 @@
+"""The rows of a partitioned table with their clusters, as one Parquet file for each part."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from covey.analysis.partitioned.labelling import Labelling, Reader, doubts, merge_doubts
+from covey.analysis.partitioned.parts import Part, gather
+from covey.engine.decision import Decision
+from covey.report.labelled import write_parquet
+
+
+class Written(NamedTuple):
+    """How many rows were written, how many of them are flagged, and what was doubtful in reading them."""
+
+    n_rows: int
+    n_outliers: int
+    doubts: list[Decision]
+
+
+def write_parts(folder: Path, labelling: Labelling) -> Written:
+    """Have the workers fill a new `folder`. Its files, sorted by name, keep the input's order."""
+    folder.mkdir()
+    digits = max(5, len(str(len(labelling.parts))))
+    tasks = labelling.map(partial(_write, folder.absolute(), digits), every_column=True)
+    try:
+        found = [part for part in gather(tasks, "Writing") if part]
+    except BaseException:  # a task cannot be stopped, so take the folder from under those that still run
+        folder.rename(folder.with_name(folder.name + "-abandoned"))
+        raise
+    if not found:
+        raise ValueError("The table has no rows of data.")
+    rows, outliers, doubted = zip(*found, strict=True)
+    return Written(sum(rows), sum(outliers), merge_doubts(doubt for some in doubted for doubt in some))
+
+
+def _write(
+    folder: Path, digits: int, reader: Reader, part: Part
+) -> tuple[int, int, list[tuple[str, Decision]]] | None:
+    if not part.frame.height:
+        return None
+    table = replace(reader.read(part), cell_batches=[part.frame].copy)
+    found = reader.label(table)
+    with (folder / f"part-{part.number:0{digits}}.parquet").open("wb") as file:
+        write_parquet(file, table, found, reader.model.names)
+    return table.n_rows, int(found.outliers.sum()), doubts(part, table)

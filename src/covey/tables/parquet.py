@@ -1,0 +1,215 @@
+"""A table in many Parquet files, or in one too large to hold, as slices that can be read one at a time."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+
+from covey.engine.memory import budget
+from covey.engine.rows import is_dask
+from covey.tables.sheet import check_size, listed, quoted
+
+MARK = "covey"  # the key, in a file's metadata, by which covey knows that it wrote the file
+_SLICE_CELLS, _SLICE_ROWS = 5_000_000, 500_000
+_WORD_CELLS = 8  # a word takes more room than a number, and becomes several indicators
+_SAVED_INDEX = re.compile(r"__(null_dask_index|index_level_\d+)__")
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`n_rows` rows of a file from `start`. `keys` are the columns that its folders' names give."""
+
+    path: Path
+    name: str
+    start: int
+    n_rows: int
+    keys: dict[str, str | None]
+
+    def read(self, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+        """These columns, with these types."""
+        with _scanning(self.path, self.keys) as scan:
+            frame = scan.slice(self.start, self.n_rows).select(pl.selectors.by_name(*schema)).collect()
+            return pl.DataFrame([frame.get_column(name).cast(dtype) for name, dtype in schema.items()])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The `files` that `path` stands for, with the `schema` that holds them all."""
+
+    path: str
+    files: list[Path]
+    schema: dict[str, pl.DataType]
+    slices: list[Slice]
+
+
+def is_partitioned(source: Any) -> bool:
+    """Whether `source` is a Dask collection, a folder, a pattern, or a Parquet file too large to hold."""
+    if not isinstance(source, str | os.PathLike):
+        return is_dask(source) or isinstance(source, Dataset)
+    path = Path(source).expanduser()
+    if not _is_parquet(path):
+        return path.is_dir() or (not path.exists() and _is_pattern(str(path)))
+    schema, n_rows = _survey(path, {})
+    try:
+        check_size(len(schema), 8 * len(schema) * n_rows)
+    except MemoryError:
+        return True
+    return False
+
+
+def base_name(source: str | os.PathLike[str]) -> str:
+    """A short name for a file, a folder or a pattern.
+
+    >>> base_name("data/sales.csv.gz"), base_name("data/parts/*.parquet")
+    ('sales', 'parts')
+    """
+    return Path(os.path.normpath(_root(Path(source)).absolute())).name.partition(".")[0] or "table"
+
+
+def open_dataset(source: str | os.PathLike[str]) -> Dataset:
+    """Find the files and check that they have the same columns. Only their footers are read."""
+    path = Path(source).expanduser()
+    root = _root(path)
+    files, schemas, sizes = _find(path, root), {}, {}
+    for file in files:
+        schema, n_rows = _survey(file, _keys(file, root))
+        if n_rows:  # a file without rows often has arbitrary types
+            schemas[_name(file, root)], sizes[file] = schema, n_rows
+    if not sizes:
+        raise ValueError("The table has no rows of data.")
+    schema = _common_schema(schemas)
+    width = sum(1 if dtype.is_numeric() or dtype.is_temporal() else _WORD_CELLS for dtype in schema.values())
+    most, slices = rows_within(_SLICE_CELLS, width, _SLICE_ROWS), []
+    for file, n_rows in sizes.items():
+        count = -(-n_rows // most)
+        for start, stop in pairwise(n_rows * at // count for at in range(count + 1)):
+            slices.append(Slice(file.absolute(), _name(file, root), start, stop - start, _keys(file, root)))
+    return Dataset(os.fspath(source), files, schema, slices)
+
+
+def rows_within(cells: int, width: int, most: int) -> int:
+    """How many rows make so many `cells`, or fewer if memory is short, from 1,000 up to `most`."""
+    return max(1000, min(most, min(cells, budget() // 64) // max(width, 1)))
+
+
+def is_marked(path: Path) -> bool:
+    """Whether covey wrote this Parquet file, or every file in this folder."""
+    try:
+        files = list(path.iterdir()) if path.is_dir() else [path]
+        for name in files:
+            with name.open("rb") as file:
+                if MARK not in pl.read_parquet_metadata(file):
+                    return False
+    except (OSError, pl.exceptions.PolarsError):
+        return False
+    return True
+
+
+def _is_pattern(text: str) -> bool:
+    return glob.escape(text) != text
+
+
+def _is_parquet(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _root(path: Path) -> Path:
+    """The path up to its first wildcard."""
+    return path if path.exists() else Path(*takewhile(lambda part: not _is_pattern(part), path.parts))
+
+
+def _name(file: Path, root: Path) -> str:
+    return file.name if file == root else file.relative_to(root).as_posix()
+
+
+def _find(path: Path, root: Path) -> list[Path]:
+    """The files in the order of their names, with part-2 before part-10."""
+    matches = [path] if path.exists() else [] if path == root else root.glob(str(path.relative_to(root)))
+    found = set()
+    for match in matches:
+        inside = [file for file in match.rglob("*") if file.suffix == ".parquet" or _is_parquet(file)]
+        found |= {file for file in [match, *inside] if not file.is_dir()}
+    # Writers keep their own records under names such as _SUCCESS, and covey may have put results there.
+    files = [
+        file for file in found if not re.search(r"(^|/)[._][^/=]*(/|$)", _name(file, root)) or file == root
+    ]
+    results = {folder for folder in {file.parent for file in files} - {root} if is_marked(folder)}
+    files = [file for file in files if file.parent not in results] or files
+    if not files:
+        raise FileNotFoundError(f"No Parquet file was found at {path}.")
+    return sorted(files, key=lambda file: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)), file))
+
+
+def _keys(file: Path, root: Path) -> dict[str, str | None]:
+    """The columns of a layout such as year=2024/part-0.parquet."""
+    pairs = (unquote(part).split("=", 1) for part in file.relative_to(root).parts[:-1] if "=" in part)
+    return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}
+
+
+@contextmanager
+def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]:
+    try:
+        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        own = scan.collect_schema()
+        yield scan.with_columns(pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own)
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(f"{path.name} is damaged or cut short. Save or copy it again.") from error
+
+
+def _survey(path: Path, keys: dict[str, str | None]) -> tuple[dict[str, pl.DataType], int]:
+    """A file's columns, without the row numbers that pandas and Dask save, and its number of rows."""
+    if path.suffix != ".parquet" and not _is_parquet(path):
+        raise ValueError(f"{path.name} is not Parquet, and only Parquet is read in parts. Convert it first.")
+    with _scanning(path, keys) as scan:
+        columns = scan.collect_schema().items()
+        schema = {
+            name: kind for name, kind in columns if not (kind.is_integer() and _SAVED_INDEX.match(name))
+        }
+        return schema, scan.select(pl.len()).collect().item()
+
+
+def _common_schema(schemas: dict[str, dict[str, pl.DataType]]) -> dict[str, pl.DataType]:
+    """The first file's columns, each with a type that holds it in every file."""
+    first, columns = next(iter(schemas.items()))
+    for file, own in schemas.items():
+        lacks, adds = _absent(columns, own), _absent(own, columns)
+        if lacks or adds:
+            how = listed([f"lacks {lacks}"] * bool(lacks) + [f"adds {adds}"] * bool(adds))
+            raise ValueError(f"{file} has other columns than {first}: it {how}. Mend it or leave it out.")
+    return {name: _common_type(name, {own[name]: file for file, own in schemas.items()}) for name in columns}
+
+
+def _absent(names: dict[str, Any], among: dict[str, Any]) -> str:
+    return listed([quoted(name) for name in names if name not in among])
+
+
+def _common_type(name: str, files: dict[pl.DataType, str]) -> pl.DataType:
+    """`files` names a file for each type that a column has."""
+    dtypes: Sequence[pl.DataType] = [dtype for dtype in files if dtype != pl.Null] or [pl.String()]
+    kinds = {_kind(dtype): files.get(dtype) for dtype in dtypes}
+    if len(kinds) > 1:
+        where = listed([f"{kind} in {file}" for kind, file in kinds.items()])
+        raise ValueError(f"Column {quoted(name)} holds {where}. Give it one type in every file.")
+    if "text" in kinds and len(dtypes) > 1:
+        return pl.String()
+    empty = [pl.DataFrame(schema={"column": dtype}) for dtype in dtypes]
+    return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    if dtype in (pl.Date, pl.Datetime):
+        return f"dates ({zone})" if (zone := getattr(dtype, "time_zone", None)) else "dates"
+    return "numbers" if dtype.is_numeric() else str(dtype)
