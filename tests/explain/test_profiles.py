@@ -149,6 +149,14 @@ def test_rule_scores_are_held_out():
     assert np.mean([p.rule.precision for p in noise]) < 0.45
 
 
+def test_a_rare_gap_stays_out_of_rules_but_counts_against_them():
+    labels, x = np.repeat([0, 1], 100), np.arange(200) + 0.5 + 100 * (np.arange(200) >= 100)
+    x[0] = np.nan
+    rule = profile({"x": x}, labels)[0].rule
+    assert "missing" not in rule.text
+    assert (rule.recall, rule.precision) == (0.99, 1)
+
+
 def test_a_sample_keeps_small_clusters_and_weighs_them_fairly():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [59_900, 99, 1])

@@ -38,8 +38,8 @@ def learn_rules(
     if not columns:
         return rules
     # A few gaps would put "or missing" in every rule, so those rows are only judged, never learned from.
-    taught = ~sample.frame[columns].select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
-    taught |= taught.mean() < 1 - _FEW_GAPS
+    gaps = sample.frame[columns].select(pl.all().is_null()).to_numpy()
+    taught = gaps[:, gaps.mean(axis=0) < _FEW_GAPS].sum(axis=1) == 0
     learner, untaught = RuleLearner(sample.take(taught), columns), sample.take(~taught)
     folds = np.empty(len(codes), dtype=np.intp)
     folds[np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))] = (

@@ -84,7 +84,7 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
         members = np.flatnonzero(groups == cluster)
         own, title, keyed = xy[members], key.title(cluster), 0 <= cluster < len(key.tags)
         paint = theme.colour(cluster) if keyed or cluster < 0 else theme.FAINT
-        edge = {"width": 1 if cluster < 0 else 0.5, "color": "#ffffff"}
+        edge = {"width": 1.5 if cluster < 0 else 0.5, "color": "#ffffff"}
         marker = {
             "color": paint,
             "symbol": theme.symbol(cluster),

@@ -62,7 +62,7 @@ def dendrogram_figure(
     weights = np.sqrt(size[leaves] / size[leaves].max()) * (count < n)
     marker = {
         "color": [theme.colour(owner) for owner in owners],
-        "size": listed(5 + 7 * weights),
+        "size": listed(7 + 6 * weights),
         "opacity": 1,
     }
     traces.append(
