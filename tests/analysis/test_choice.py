@@ -115,6 +115,18 @@ def test_one_extreme_row(way, label, flags):
         assert found.labels[0] == label and adjusted_rand_score(truth[1:], found.labels[1:]) == 1
 
 
+def test_a_method_that_misses_the_gaps_does_not_deny_them():
+    found = covey.analyze(examples.rings()[0], method="kmeans", k=2)
+    assert found.verdict == "weak" and "does have gaps" in found.reason
+    assert covey.analyze(np.random.default_rng(0).random((400, 2)), method="kmeans", k=2).verdict == "none"
+
+
+def test_a_small_far_cluster_is_real():
+    rng = np.random.default_rng(0)
+    found = covey.analyze(np.vstack([rng.normal(size=(2970, 3)), rng.normal(10, 0.5, (30, 3))]))
+    assert found.verdict == "clear" and list(np.bincount(found.labels)) == [2970, 30]
+
+
 def test_a_range_of_k_is_respected():
     assert covey.analyze(examples.blobs()[0], k=range(4, 7)).k in range(4, 7)
 

@@ -1,6 +1,6 @@
 """From a table to the rows that methods are tried on (steps 1 to 4)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,12 +9,15 @@ import polars as pl
 
 from covey.analysis.job import Job
 from covey.analysis.methods import METHODS
+from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.options import Options
 from covey.cluster.base import too_few_distinct
 from covey.cluster.kmeans import kmeans
 from covey.engine.decision import Decision
+from covey.engine.threads import map_ranges
 from covey.prepare.outliers import find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
+from covey.prepare.prepared import Prepared
 from covey.tables.names import find_column, split_names
 from covey.tables.read import load_table
 from covey.tables.table import Table
@@ -33,8 +36,9 @@ class Ground:
     decisions: list[Decision]
 
     def __post_init__(self) -> None:
-        self.prepared = self.preparation.transform(self.table)
-        extreme, self.outlier_decision, self.screen = find_outliers(self.prepared)
+        prepared = self.preparation.transform(self.table)
+        self.layout = prepared.take(np.arange(1))  # one row shows the columns. All would double the memory.
+        extreme, self.outlier_decision, self.screen = find_outliers(prepared)
         self.sets_aside = self.options.outliers != "keep" and self.options.metric != "precomputed"
         self.outliers = extreme & self.sets_aside
 
@@ -50,22 +54,32 @@ class Ground:
             return self.options.metric
         if method is None:
             return None
-        mixed = self.prepared.codes.size and method.takes_metric
+        mixed = self.layout.codes.size and method.takes_metric
         return "gower" if mixed and self.options.method not in ("ward", "centroid", "median") else "euclidean"
 
     @cached_property
     def sample(self) -> Job:
-        narrow = self.prepared.matrix.shape[1] <= 3
+        narrow = self.layout.matrix.shape[1] <= 3
         size = _SAMPLE_ROWS_IF_NARROW if narrow or self.metric == "precomputed" else _SAMPLE_ROWS
         rows, needed = self.draw(max(size, 10 * max(self.options.ks or [0]))), min(self.options.ks or [2])
-        if (
-            len(distinct_rows(self.prepared.matrix[rows], needed)) < needed
-        ):  # the rare rows are needed after all
-            distinct = distinct_rows(self.prepared.matrix, needed)
-            if len(distinct) < needed:
-                raise too_few_distinct(needed, len(distinct), self.table.n_rows)
-            rows = np.union1d(rows, distinct)
-        return self.job(rows)
+        job = self.job(rows)
+        if len(distinct_rows(job.matrix, needed)) >= needed:
+            return job
+        distinct = distinct_rows(self.values(lambda prepared: prepared.matrix), needed)  # rare rows are needed
+        if len(distinct) < needed:
+            raise too_few_distinct(needed, len(distinct), self.table.n_rows)
+        return self.job(np.union1d(rows, distinct))
+
+    def values(self, pick: Callable[[Prepared], np.ndarray]) -> np.ndarray:
+        """What `pick` takes from the prepared rows, for all rows, without a second copy of them."""
+        values = np.empty((self.table.n_rows, pick(self.layout).shape[1]))
+
+        def fill(start: int, stop: int) -> None:
+            chunk = replace(self.table, frame=self.table.frame[start:stop])
+            values[start:stop] = pick(self.preparation.transform(chunk))
+
+        map_ranges(fill, self.table.n_rows, CHUNK_ROWS, label="Preparing rows")
+        return values
 
     def draw(self, most: int) -> np.ndarray:
         """The positions of the rows that are not extreme, or of a seeded sample of `most` of them."""
@@ -77,7 +91,7 @@ class Ground:
     def job(self, rows: np.ndarray) -> Job:
         """These rows, with the user's settings."""
         options, params = self.options, dict(self.options.params or {})
-        prepared = self.prepared if len(rows) == self.table.n_rows else self.prepared.take(rows)
+        prepared = self.preparation.transform(self.table.take(rows))
         known = None
         if options.known is not None:
             words = self.table.words(find_column(options.known, self.table.columns))[rows]
@@ -109,7 +123,7 @@ def lay_ground(table: Table, options: Options) -> Ground:
         table, columns=columns, exclude=exclude, weights=options.weights, scale=scale, known=options.known
     )
     ground = Ground(table, options, preparation, decisions + made)
-    if options.metric == "binary" and "nominal" in ground.prepared.roles:
+    if options.metric == "binary" and "nominal" in ground.layout.roles:
         raise ValueError("The binary metric needs columns of present and absent. For categories, use gower.")
     return ground
 

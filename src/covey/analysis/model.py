@@ -16,7 +16,7 @@ from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table
 from covey.tables.table import Table
 
-_CHUNK_ROWS = 16_384
+CHUNK_ROWS = 16_384
 
 
 class Labelled(NamedTuple):
@@ -81,7 +81,7 @@ class Model:
             if memberships is not None:
                 memberships[start:stop] = found.memberships
 
-        map_ranges(label_chunk, n, _CHUNK_ROWS, label="Labelling rows")
+        map_ranges(label_chunk, n, CHUNK_ROWS, label="Labelling rows")
         return renumber(Labelled(labels, confidence, outliers, memberships), self.order, self.labeller.k)
 
 

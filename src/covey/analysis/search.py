@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from covey.analysis.ground import distinct_rows
 from covey.analysis.job import Job
 from covey.analysis.methods import METHODS, Fit, absorb_noise
 from covey.cluster.base import number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.metrics import silhouettes
-from covey.selection.gaps import Gaps, Terrain
+from covey.selection.gaps import Gaps, Terrain, least_share
 from covey.selection.resampling import bootstrap_jaccard
 from covey.selection.results import RECOVERED
 from covey.selection.verdict import Chance, simulate
@@ -20,8 +21,8 @@ FIRST_KS = range(2, 11)
 MOST_K = 100
 _NEAR_EDGE = 0.8
 _ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
-_STRAY_ROWS, _STRAY_SHARE = 5, 0.02  # the least in any cluster, and the least outside the largest
-_SMALLEST_SLICE = 0.05
+_STRAY_ROWS = 5  # the fewest in any cluster
+_SMALLEST_SLICE, _SMALLEST_ALTERNATIVE = 0.05, 0.02
 # Methods that can draw any boundary fit chance gaps better, so they must win by a margin.
 _PLAIN_METHODS, _HANDICAP = ("kmeans", "kprototypes", "kmedoids", "mixture"), 0.93
 FEW, RESAMPLES = 5, 20
@@ -56,14 +57,16 @@ class Trial:
         """Whether some cluster is only a few stray rows."""
         n = len(self.fit.labels)
         return (
-            self.smallest * n < min(_STRAY_ROWS, n // 8) or self.sizes.max(initial=0) > (1 - _STRAY_SHARE) * n
+            self.smallest * n < min(_STRAY_ROWS, n // 8) or self.sizes.max(initial=0) > (1 - least_share(n)) * n
         )
 
 
 class Search:
     """The partitions of a job's rows by several `methods`, for each of `ks` or for a range that widens."""
 
-    def __init__(self, job: Job, methods: Sequence[str], ks: Sequence[int] | None, distinct: int) -> None:
+    def __init__(self, job: Job, methods: Sequence[str], ks: Sequence[int] | None) -> None:
+        distinct = len(distinct_rows(job.matrix, max(MOST_K, *(ks or [0]))))
+        ks = ks and [k for k in ks if k <= distinct]
         self.job, self.methods, self.ks = job, methods, ks
         self.terrain = Terrain(job.blurred)
         self.trials: list[Trial] = []
@@ -170,6 +173,7 @@ class Search:
     def slices(self) -> Trial:
         """The first method's most compact partition without a tiny cluster, for a table without gaps."""
         trials = [trial for trial in self.sweep if self.ks is not None or trial.asked <= _MOST_SEGMENTS]
+        trials = [trial for trial in trials if trial.sizes.max(initial=0) <= 0.9 * self.job.n] or trials
         trials = [trial for trial in trials if trial.smallest >= _SMALLEST_SLICE] or trials
         if len(trials) == 1:
             return trials[0]
@@ -196,7 +200,7 @@ class Search:
             options = [t for t in self.ranked if 2 <= t.k <= min(chosen.k / 2, 4) and t.gaps.score > 0][:3]
         else:
             options = [t for t in self.sweep[::-1] if chosen.k < t.k <= _MOST_SEGMENTS]
-        options = [trial for trial in options if trial.smallest >= _STRAY_SHARE and not trial.has_strays]
+        options = [trial for trial in options if trial.smallest >= _SMALLEST_ALTERNATIVE and not trial.has_strays]
         return next((trial for trial in options if self._is_stable(trial)), None)
 
     def _is_stable(self, trial: Trial) -> bool:

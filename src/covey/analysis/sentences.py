@@ -57,6 +57,11 @@ def _shortfall(search: Search, chosen: Trial, second: Trial) -> str:
     return "which leaves a real gap unused" if second.k < chosen.k else "whose boundaries are less empty"
 
 
+def missed(best: Trial) -> str:
+    """What a search without the user's restrictions finds, when the chosen partition shows no gaps."""
+    return f"The table does have gaps that these clusters miss: {_name(best)} follows them."
+
+
 def noise(names: Sequence[str]) -> list[Decision]:
     """The record of the columns that were set aside as noise."""
     text = (
@@ -110,7 +115,7 @@ def _distance(ground: Ground, chosen: Trial) -> str:
         )
     text = "Straight-line (Euclidean) distance between the scaled rows."
     if chosen.method == "mixture" or (ground.metric is None and METHODS[chosen.method].takes_metric):
-        text += " Columns that hold the gaps may count for more, and a category only as far as other columns predict it." if ground.prepared.codes.size else " Columns that hold the gaps may count for more."
+        text += " Columns that hold the gaps may count for more, and a category only as far as other columns predict it." if ground.layout.codes.size else " Columns that hold the gaps may count for more."
     return text
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from covey.analysis import sentences, settle
-from covey.analysis.ground import Ground, distinct_rows, lay_ground
+from covey.analysis.ground import Ground, lay_ground
 from covey.analysis.job import Job
 from covey.analysis.methods import METHODS
 from covey.analysis.model import Labelled, Model, renumber
@@ -51,10 +52,13 @@ def run(table: Table, options: Options, path: str | None = None, extend: Extend 
     found, k = solution.found, len(solution.profiles)
     evidence, judged = _validate(search, chosen, solution)
     reason = sentences.reason(search, chosen)
+    if judged == "none" and (missed := _unrestricted(ground, search)):
+        judged, reason = "weak", f"{reason} {sentences.missed(missed)}"
+        evidence = replace(evidence, strength=missed.gaps.strength)
     return Result(
         table=ground.table,
         source=None if path is None else Path(path).absolute(),
-        used=list(ground.prepared.names),
+        used=list(ground.layout.names),
         labels=found.labels,
         confidence=found.confidence,
         outliers=ground.outliers,
@@ -84,27 +88,33 @@ def _search(ground: Ground) -> tuple[Ground, Search]:
     options = ground.options
     free = options.method == options.metric == "auto" and options.columns is None and options.weights is None
     noise = noise_columns(ground.sample.prepared, np.random.default_rng(options.seed)) if free else []
-    categories = [name for name in noise if name not in ground.prepared.names[: ground.prepared.n_numeric]]
+    categories = [name for name in noise if name not in ground.layout.names[: ground.layout.n_numeric]]
     for left_out in (noise, categories):
         narrowed = ground.without(left_out)
-        distinct = len(distinct_rows(narrowed.sample.matrix, MOST_CLUSTERS))
-        ks = options.ks and [k for k in options.ks if k <= distinct]
-        search = Search(narrowed.sample, _methods(narrowed), ks, distinct)
+        methods = _families(narrowed.sample) if options.method == "auto" else [options.method]
+        search = Search(narrowed.sample, methods, options.ks)
         if left_out == categories or search.has_gaps:
             break
     narrowed.decisions = [*narrowed.decisions, *sentences.noise(left_out)]
     return narrowed, search
 
 
-def _methods(ground: Ground) -> list[str]:
-    """The method that was asked for, or one of each family. The first also cuts slices where there are no gaps."""
-    if ground.options.method != "auto":
-        return [ground.options.method]
-    if ground.metric not in (None, "euclidean"):
+def _unrestricted(ground: Ground, search: Search) -> Trial | None:
+    """The gaps that the user's method, metric or k hid, if any: a poor fit is no sign that a table has no groups."""
+    if ground.options.method == ground.options.metric == "auto" and ground.options.k is None:
+        return None
+    job = replace(search.job, metric=None, params={}, metric_params={})
+    free = Search(job, _families(job), None)
+    return free.best if free.has_gaps else None
+
+
+def _families(job: Job) -> list[str]:
+    """One method of each family. The first also cuts the slices where there are no gaps."""
+    if job.metric not in (None, "euclidean"):
         return ["kmedoids", "average", "lumbermark", "density"]
     return [
         "kmeans",
-        *["kprototypes"] * bool(ground.prepared.codes.size),
+        *["kprototypes"] * bool(job.prepared.codes.size),
         "mixture",
         "ward",
         "lumbermark",
@@ -117,8 +127,9 @@ def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
     job, fit, usable = search.job, trial.fit, np.count_nonzero(~ground.outliers)
     labeller, fitted = fit.labeller, job.n
     if usable > job.n and labeller and trial.method in settle.REFINED:
-        X, weight = settle.fitted_values(labeller, ground.prepared), (~ground.outliers).astype(np.float64)
-        labeller, fitted = settle.refine(labeller, job, ground.preparation, X, weight), usable
+        X = ground.values(partial(settle.fitted_values, labeller))
+        labeller, fitted = settle.refine(labeller, job, ground.preparation, X, 1.0 - ground.outliers), usable
+        del X  # as large as the table
     elif usable > job.n and (labeller or len(search.methods) == 1):
         job = ground.job(ground.draw(settle.capacity(trial.method, job)))
         fit = METHODS[trial.method].fit(job, trial.asked)
@@ -137,7 +148,7 @@ def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
     sizes = np.bincount(found.labels + 1)[1:]
     order = tuple(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist())
     found = renumber(found, order, labeller.k)
-    profiles = profile_clusters(ground.table, found.labels, list(ground.prepared.names), seed=job.seed)
+    profiles = profile_clusters(ground.table, found.labels, list(ground.layout.names), seed=job.seed)
     return Solution(replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fitted)
 
 

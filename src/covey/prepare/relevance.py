@@ -14,7 +14,6 @@ _LEAST_ROWS = 100  # with fewer, a real dependence is too easily missed
 _LEVEL = 0.01  # the chance that a column of noise is kept
 _MOST_PARTNERS = 200  # in a wider table, each column is tested against this many others
 _DEGREES = 3  # of the polynomials in a column's ranks, which catch curved dependence too
-_DIP = 2.0  # between the square roots of two counts: about three standard errors
 
 
 def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
@@ -29,9 +28,9 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
 def _one_hump(values: np.ndarray, rng: np.random.Generator) -> bool:
     values = values + within_step(values, rng)
     for bins in (5, 10, 20, 40):
-        height = np.sqrt(np.histogram(values, bins)[0])
+        height = np.sqrt(np.histogram(values, bins)[0] + 3 / 8)  # its standard error is 1/2
         peaks = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
-        if (peaks - height).max() > _DIP:
+        if (peaks - height).max() > np.sqrt(2 * np.log(bins)):  # beyond the range that chance gives so many bins
             return False
     return True
 

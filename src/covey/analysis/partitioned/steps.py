@@ -87,7 +87,7 @@ class Extension:
             name: tally.summary(table.columns[name], of_sample)
             for name, of_sample in summarise(table, found.labels, len(order)).items()
         }
-        numbers, used = np.arange(len(order)), ground.prepared.names
+        numbers, used = np.arange(len(order)), ground.layout.names
         profiles = describe(table, found.labels, numbers, tally.sizes, summaries, used, solution.job.seed)
         model = replace(model, order=tuple(model.order[at] for at in order), names=tuple(profiles.names))
         found = found._replace(outliers=ground.outliers)
@@ -101,7 +101,7 @@ class Extension:
         return Labelling(self.parts, reader)
 
     def _refit(self, model: Model, ground: Ground, solution: Solution) -> Model:
-        width = settle.fitted_values(model.labeller, ground.prepared.take(np.arange(1))).shape[1]
+        width = settle.fitted_values(model.labeller, ground.layout).shape[1]
         X, weight = self._labelling(model, ground).fitted_values(width)
         with dask.config.set(
             {"optimization.fuse.active": False}

@@ -13,8 +13,12 @@ from covey.selection.gaps.valley import valley_test
 
 _SOLID = (32, 1.1), (8, 1.6)  # rows near the centre, and the slack in their reach. Few rows show a thin arc.
 _FALSE_BOUNDARY_COST = 2  # inventing a cluster misleads more than missing one
-_LEAST_SHARE = 0.02  # a gap that sets apart less than this share of the rows only shows outliers
 _UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
+
+
+def least_share(n: int) -> float:
+    """The share of `n` rows that a gap must set apart to divide a table, and not merely show its outliers."""
+    return min(max(25 / n, 0.005), 0.02)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class Terrain:
                 both = share[a] + share[b]
                 value = worth * (share[a] * log(both / share[a]) + share[b] * log(both / share[b]))
                 gain, loss = gain + max(value, 0), loss - min(value, 0)
-                if min(share[a], share[b]) >= _LEAST_SHARE:
+                if min(share[a], share[b]) >= least_share(len(labels)):
                     best = max(best, sureness)
                 group, share[a] = [a if g == b else g for g in group], both
         return Gaps(float(gain), float(loss), float(min(best, _UNREACHED)), depths)
