@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import covey
 from covey import DBSCAN, HDBSCAN, Genie, GraphClustering
+from covey.cluster.condensed import hdbscan_labels
 from covey.cluster.genie import genie_cuts, lumbermark_cuts
-from covey.cluster.hdbscan import hdbscan_labels
 from covey.distances.space import Space
 from covey.distances.spanning import spanning_tree
 from tests.naive import density as naive

@@ -1,4 +1,7 @@
-"""Each clustering method as an analysis uses it: rows and k in, labels and a way to label more rows out."""
+"""Each clustering method as an analysis uses it: rows and k in, labels and a way to label more rows out.
+
+Estimators are named as ``covey.Name``, which loads scikit-learn only for a method that a user asks for.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -9,21 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import covey
 from covey.analysis import labellers
 from covey.analysis.job import Job, measured
 from covey.analysis.labellers import Labeller
-from covey.cluster.dbscan import DBSCAN
-from covey.cluster.fuzzy import FuzzyCMeans
+from covey.cluster.condensed import hdbscan_labels
 from covey.cluster.genie import genie_cuts, lumbermark_cuts
-from covey.cluster.graph import GraphClustering
-from covey.cluster.hdbscan import HDBSCAN, hdbscan_labels
 from covey.cluster.hierarchical import cut_tree
-from covey.cluster.kmeans import KMeans
+from covey.cluster.kmeans import kmeans
 from covey.cluster.kmedoids import kmedoids
 from covey.cluster.kprototypes import kprototypes
-from covey.cluster.lvq import LVQ
 from covey.cluster.mixture import fit_mixture
-from covey.cluster.overlapping import OverlappingKMeans
 from covey.cluster.rules.tree import rule_clusters
 from covey.distances.metric import Metric
 from covey.distances.neighbours import nearest_neighbours
@@ -60,8 +59,11 @@ def by_means(centres: np.ndarray, labels: np.ndarray | None = None) -> Labeller:
 
 
 def _kmeans(job: Job, k: int) -> Fit:
-    model = job.shared(("kmeans", k), lambda: KMeans(k, random_state=job.seed, **job.params).fit(job.matrix))
-    return Fit(model.labels_, by_means(model.cluster_centers_))
+    if job.params:
+        model = covey.KMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
+        return Fit(model.labels_, by_means(model.cluster_centers_))
+    found = job.shared(("kmeans", k), lambda: kmeans(job.matrix, k, job.seed))
+    return Fit(found.labels, by_means(found.centres))
 
 
 def _kmedoids(job: Job, k: int, method: str = "auto") -> Fit:
@@ -101,12 +103,12 @@ def _mixture(job: Job, k: int) -> Fit:
 def _fuzzy(job: Job, k: int) -> Fit:
     # In many columns the usual m = 2 draws every centre to the mean.
     params = {"m": round(float(np.clip(1 + 15 / job.matrix.shape[1], 1.1, 2)), 2), **job.params}
-    model = FuzzyCMeans(k, random_state=job.seed, **params).fit(job.matrix)
+    model = covey.FuzzyCMeans(k, random_state=job.seed, **params).fit(job.matrix)
     return Fit(model.labels_, labellers.ByFuzzyCentre(model.model_), settings=params)
 
 
 def _overlapping(job: Job, k: int) -> Fit:
-    model = OverlappingKMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
+    model = covey.OverlappingKMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
     return Fit(model.labels_, labellers.ByOverlap(model.model_))
 
 
@@ -114,7 +116,7 @@ def _lvq(job: Job, k: int) -> Fit:
     if job.known is None:
         raise ValueError("LVQ learns from rows whose class is known: name that column with --known.")
     taught = job.known >= 0
-    model = LVQ(random_state=job.seed, **job.params).fit(job.matrix[taught], job.known[taught])
+    model = covey.LVQ(random_state=job.seed, **job.params).fit(job.matrix[taught], job.known[taught])
     return Fit(model.predict(job.matrix), by_means(model.model_.prototypes, model.prototype_labels_))
 
 
@@ -156,23 +158,24 @@ def absorb_noise(space: Space, labels: np.ndarray) -> np.ndarray:
     return whole
 
 
-def _by_density(job: Job, k: int, estimator: Any, sizes: tuple[str, ...] = ()) -> Fit:
+def _by_density(job: Job, k: int, name: str, sizes: tuple[str, ...] = ()) -> Fit:
     """The estimators' own smallest cluster suits no large table, so here it is 2% of the rows."""
     params = dict.fromkeys(sizes, max(job.n // 50, min(5, job.n // 2), 2)) | job.params
-    if estimator is HDBSCAN:
+    if name == "HDBSCAN":
         params.setdefault("min_samples", min(params["min_cluster_size"], 10))
+    estimator = getattr(covey, name)
     if job.space.precomputed:
         model = estimator(metric="precomputed", **params).fit(job.space.matrix())
     else:
         model = estimator(metric=job.space.metric, **params).fit(
             measured(job.prepared, job.space.metric.name)
         )
-    return Fit(model.labels_, settings=params | ({"eps": model.eps_} if estimator is DBSCAN else {}))
+    return Fit(model.labels_, settings=params | ({"eps": model.eps_} if name == "DBSCAN" else {}))
 
 
-def _density_method(title: str, estimator: Any, *parameters: str) -> Method:
+def _density_method(title: str, estimator: str, *parameters: str) -> Method:
     sizes = tuple({"min_cluster_size"} & set(parameters))
-    fit = partial(_by_density, estimator=estimator, sizes=sizes)
+    fit = partial(_by_density, name=estimator, sizes=sizes)
     return Method(title, fit, parameters, takes_k=False, takes_metric=True)
 
 
@@ -219,10 +222,10 @@ METHODS = {
         takes_metric=True,
     ),
     "density": Method("density clustering", _dense_regions, takes_metric=True),
-    "dbscan": _density_method("DBSCAN", DBSCAN, "eps", "min_samples"),
+    "dbscan": _density_method("DBSCAN", "DBSCAN", "eps", "min_samples"),
     "hdbscan": _density_method(
         "HDBSCAN",
-        HDBSCAN,
+        "HDBSCAN",
         "min_cluster_size",
         "min_samples",
         "cluster_selection_epsilon",
@@ -231,7 +234,7 @@ METHODS = {
     ),
     "graph": _density_method(
         "graph components",
-        GraphClustering,
+        "GraphClustering",
         "graph",
         "n_neighbors",
         "radius",

@@ -8,8 +8,6 @@ from covey.analysis import labellers
 from covey.analysis.job import Job
 from covey.analysis.labellers import ByExemplar, Labeller
 from covey.analysis.methods import METHODS, Fit, by_means
-from covey.cluster.fuzzy import FuzzyCMeans
-from covey.cluster.kmeans import KMeans
 from covey.cluster.kprototypes.prototypes import join
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.cluster.mixture import fit_mixture
@@ -52,6 +50,9 @@ def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
 
 def refine(labeller: Labeller, job: Job, preparation: Preparation, X: Any, weight: Any) -> Labeller:
     """Go on from a fit to the rows of `job`, over all the `fitted_values` `X`, in NumPy or in Dask."""
+    from covey.cluster.fuzzy.estimator import FuzzyCMeans
+    from covey.cluster.kmeans.estimator import KMeans
+
     params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
     if isinstance(labeller, labellers.ByMixture):
         kind, floor = labeller.mixture.covariance_type, job.params.get("reg_covar", job.least_variance)

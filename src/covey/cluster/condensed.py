@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from covey.cluster.base import number_by_first_row
 from covey.distances.neighbours import ROUNDING
 from covey.distances.spanning import SpanningTree
+from covey.engine.checks import check_integer
 from covey.engine.jit import kernel
 
 
@@ -96,6 +98,12 @@ def _topmost(parent: list[int], marked: list[bool]) -> list[int]:
     for cluster, above in enumerate(parent):
         top[cluster] = top[above] if top[above] >= 0 else cluster if marked[cluster] else -1
     return top
+
+
+def hdbscan_labels(tree: SpanningTree, min_cluster_size: int, *, leaves: bool = False) -> np.ndarray:
+    """HDBSCAN's labels from a spanning tree: its most stable clusters, or its `leaves`. Noise is -1."""
+    condensed = CondensedTree.of(tree, check_integer("min_cluster_size", min_cluster_size, 2))
+    return number_by_first_row(condensed.select(leaves, False, 0, np.inf)[condensed.home])
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from covey.cluster.base import check_weights, number_by_first_row
+from covey.cluster.base import number_by_first_row
+from covey.cluster.inputs import check_weights
 from covey.cluster.nearest import NearestRowMixin
 from covey.distances.columns import take_rows
 from covey.distances.duplicates import distinct_rows

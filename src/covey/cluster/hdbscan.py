@@ -10,7 +10,7 @@ from covey.cluster.condensed import CondensedTree
 from covey.cluster.nearest import NearestRowMixin
 from covey.distances.neighbours import ROUNDING
 from covey.distances.space import Space
-from covey.distances.spanning import SpanningTree, spanning_tree
+from covey.distances.spanning import spanning_tree
 from covey.distances.unionfind import components
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.engine.threads import map_ranges
@@ -138,9 +138,3 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
             return np.einsum("ij,j->i", space.block(slice(start, stop)), weight)
 
         return int(np.concatenate(map_ranges(costs, space.n, 32, self.n_jobs)).argmin())
-
-
-def hdbscan_labels(tree: SpanningTree, min_cluster_size: int, *, leaves: bool = False) -> np.ndarray:
-    """HDBSCAN's labels from a spanning tree: its most stable clusters, or its `leaves`. Noise is -1."""
-    condensed = CondensedTree.of(tree, check_integer("min_cluster_size", min_cluster_size, 2))
-    return number_by_first_row(condensed.select(leaves, False, 0, np.inf)[condensed.home])

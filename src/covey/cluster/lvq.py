@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from covey.cluster.base import as_rows, count_distinct
+from covey.cluster.base import count_distinct
 from covey.cluster.centres import check_centres, check_shape, nearest
+from covey.cluster.inputs import as_rows
 from covey.cluster.kmeans import kmeans
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.jit import frozen, summing_kernel

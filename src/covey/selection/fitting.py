@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import narwhals as nw
 import numpy as np
-from sklearn.base import clone
 
 from covey.cluster.hierarchical.cuts import cut_tree
 from covey.cluster.kprototypes.layout import survey
@@ -26,6 +25,13 @@ def in_turn(function: Callable[[Item], Value], items: Sequence[Item], label: str
             results.append(function(item))
             progress.reach(len(results))
     return results
+
+
+def clone(estimator: Any) -> Any:
+    """An unfitted copy."""
+    import sklearn.base  # slow to load, and an analysis uses this package without estimators
+
+    return sklearn.base.clone(estimator)
 
 
 def as_table(X: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from covey.cluster.hierarchical.build import link_space, linkage
 from covey.cluster.hierarchical.cuts import cut_tree, leaf_order
-from covey.cluster.hierarchical.estimator import AgglomerativeClustering
 from covey.cluster.hierarchical.methods import METHODS
 
-__all__ = ["METHODS", "AgglomerativeClustering", "cut_tree", "leaf_order", "link_space", "linkage"]
+__all__ = ["METHODS", "cut_tree", "leaf_order", "link_space", "linkage"]

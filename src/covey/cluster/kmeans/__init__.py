@@ -1,8 +1,7 @@
 """k-means, and the parts of it that other methods start from."""
 
-from covey.cluster.kmeans.estimator import KMeans
 from covey.cluster.kmeans.nearest import nearest_centres
 from covey.cluster.kmeans.seeding import seed_centres
 from covey.cluster.kmeans.solve import Partition, kmeans, kmeans_centres
 
-__all__ = ["KMeans", "Partition", "kmeans", "kmeans_centres", "nearest_centres", "seed_centres"]
+__all__ = ["Partition", "kmeans", "kmeans_centres", "nearest_centres", "seed_centres"]

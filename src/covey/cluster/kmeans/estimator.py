@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
 
-from covey.cluster.base import as_rows
+from covey.cluster.inputs import as_rows
 from covey.cluster.kmeans.exact import all_distances
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
 from covey.cluster.kmeans.nearest import Centres, place, reblock

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from covey.cluster.base import check_weights
+from covey.cluster.inputs import check_weights
 from covey.cluster.kprototypes.layout import Layout, survey, survey_partitions
 from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, label, measure
 from covey.cluster.kprototypes.solve import fit_rows

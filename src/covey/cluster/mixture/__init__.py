@@ -1,7 +1,6 @@
-"""Gaussian mixtures: the estimator, a plain function for repeated fits, and the fitted state."""
+"""Gaussian mixtures: the fitted state, and a plain function that fits it."""
 
 from covey.cluster.mixture.em import MixtureFit, fit_mixture, variance_floor
-from covey.cluster.mixture.estimator import GaussianMixture
 from covey.cluster.mixture.model import Mixture
 
-__all__ = ["GaussianMixture", "Mixture", "MixtureFit", "fit_mixture", "variance_floor"]
+__all__ = ["Mixture", "MixtureFit", "fit_mixture", "variance_floor"]

@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from covey.cluster.base import as_rows, require_distinct
+from covey.cluster.base import require_distinct
 from covey.cluster.centres import check_shape, starting_centres
+from covey.cluster.inputs import as_rows
 from covey.cluster.mixture.em import EM
 from covey.cluster.mixture.model import Mixture, Scores, covariance_shape
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator

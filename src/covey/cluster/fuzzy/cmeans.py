@@ -2,15 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
-from covey.cluster.base import as_rows, require_distinct
-from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of, starts
-from covey.engine.checks import RandomState, check_integer, check_number
+from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of
+from covey.engine.checks import check_number
 from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
@@ -46,94 +43,6 @@ class FuzzyCentres:
         return rows_of(X, self.centres.shape[1]).apply(_memberships, frozen(self.centres), float(self.m))
 
 
-class FuzzyCMeans(ClusterMixin, BaseEstimator):
-    """Fuzzy c-means: minimise the sum of ``membership ** m * squared distance`` over rows and centres.
-
-    Parameters
-    ----------
-    n_clusters : int
-    m : float
-        The fuzzifier, above 1. Near 1 the result is that of k-means, and larger values blur it.
-    init : {"kmeans", "k-means++", "random"} or an array of centres
-    n_init, max_iter : int
-        The number of runs, of which the best is kept, and the most steps of a run.
-    tol : float
-        Stop when no coordinate moves by more than this share of the typical distance to a nearest centre.
-    random_state : int, generator or None
-    n_jobs : int, optional
-        Threads. The default is every usable CPU.
-
-    Attributes
-    ----------
-    cluster_centers_, n_iter_
-    memberships_ : shape (rows, clusters). Each row sums to 1.
-    labels_ : the cluster of each row's largest membership.
-    objective_ : the minimised sum.
-    partition_coefficient_ : the mean sum of squared memberships, from 1 / n_clusters (no structure) to 1.
-    model_ : the fitted `FuzzyCentres`.
-
-    Examples
-    --------
-    >>> FuzzyCMeans(2, init=[[0], [10]]).fit([[0], [1], [5], [9], [10]]).memberships_[2].round(3)
-    array([0.5, 0.5])
-    """
-
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        *,
-        m: float = 2.0,
-        init: Any = "kmeans",
-        n_init: int = 1,
-        max_iter: int = 300,
-        tol: float = 1e-8,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.m = m
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centres. A row of weight 2 counts as two rows."""
-        k, m = check_integer("n_clusters", self.n_clusters), check_number("m", self.m, above=1)
-        max_iter, tol = check_integer("max_iter", self.max_iter, 0), check_number("tol", self.tol, minimum=0)
-        rows = as_rows(self, X, sample_weight, reset=True)
-        require_distinct(rows, k)
-        runs = [
-            _iterate(rows, centres, m, max_iter, tol)
-            for centres in starts(rows, k, self.init, self.n_init, self.random_state)
-        ]
-        self.cluster_centers_, pull, self.n_iter_ = min(runs, key=lambda run: run[1].totals[_OBJECTIVE])
-        self.objective_ = float(pull.totals[_OBJECTIVE])
-        self.partition_coefficient_ = float(pull.totals[_SQUARED_MEMBERSHIPS] / pull.totals[_WEIGHT])
-        self.labels_, self.memberships_ = self.model_.predict(rows), self.model_.memberships(rows)
-        return self
-
-    @property
-    def model_(self) -> FuzzyCentres:
-        check_is_fitted(self)
-        return FuzzyCentres(self.cluster_centers_, float(self.m))
-
-    def predict(self, X: Any) -> Any:
-        """The cluster in which each row has its largest membership."""
-        return self.model_.predict(as_rows(self, X, reset=False))
-
-    def predict_proba(self, X: Any) -> Any:
-        """Each row's memberships."""
-        return self.model_.memberships(as_rows(self, X, reset=False))
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the objective of `X`."""
-        rows = as_rows(self, X, sample_weight, reset=False)
-        return -float(_pull(rows, self.cluster_centers_, float(self.m)).totals[_OBJECTIVE])
-
-
 _WEIGHT, _NEAREST, _OBJECTIVE, _SQUARED_MEMBERSHIPS = range(4)
 
 
@@ -148,9 +57,18 @@ class _Pull(NamedTuple):
     totals: np.ndarray
 
 
-def _iterate(
-    rows: Rows, centres: np.ndarray, m: float, max_iter: int, tol: float
-) -> tuple[np.ndarray, _Pull, int]:
+class FuzzyFit(NamedTuple):
+    """The centres, the minimised sum, and the mean sum of a row's squared memberships."""
+
+    model: FuzzyCentres
+    objective: float
+    partition_coefficient: float
+    n_iter: int
+
+
+def fit_fuzzy(rows: Rows, start: FuzzyCentres, max_iter: int = 300, tol: float = 1e-8) -> FuzzyFit:
+    """Move each centre to the mean of the rows, weighted by ``membership ** m``, until none moves."""
+    centres, m = start.centres, float(start.m)
     pull, step = _pull(rows, centres, m), 0
     with Progress("Fitting fuzzy c-means", max_iter) as progress:
         for step in range(1, max_iter + 1):
@@ -159,7 +77,8 @@ def _iterate(
             if abs(centres - before).max() <= tol * math.sqrt(pull.totals[_NEAREST] / pull.totals[_WEIGHT]):
                 break
             progress.reach(step)
-    return centres, pull, step
+    weight, _, objective, squares = pull.totals.tolist()
+    return FuzzyFit(FuzzyCentres(centres, m), objective, squares / weight, step)
 
 
 def _pull(rows: Rows, centres: np.ndarray, m: float) -> _Pull:

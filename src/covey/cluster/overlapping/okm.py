@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
 
-from covey.cluster.base import as_rows, count_distinct, require_distinct
+from covey.cluster.base import count_distinct
 from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of, starts
-from covey.engine.checks import RandomState, check_integer, check_number, generator
+from covey.engine.checks import check_integer
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
@@ -47,98 +46,28 @@ class OverlappingCentres:
         return rows_of(X, self.centres.shape[1]).apply(_memberships, self)
 
 
-class OverlappingKMeans(ClusterMixin, BaseEstimator):
-    """k-means in which a row is represented by the mean of the centres of all its clusters.
+class OverlappingFit(NamedTuple):
+    """The centres, and the sum of squared distances from the rows to the means of theirs."""
 
-    A row joins its nearest cluster, and then the next nearest for as long as that brings the mean closer.
-
-    Parameters
-    ----------
-    n_clusters : int
-    max_memberships : int, optional
-        The most clusters that a row may belong to.
-    init : {"auto", "kmeans", "k-means++", "random"} or an array of centres
-        "auto" starts from k-means, unless a search of other starts finds a clearly better fit.
-    n_init, max_iter : int
-        The number of runs, of which the best is kept, and the most steps of a run.
-    tol : float
-        Stop when a step lowers the inertia by less than this share.
-    random_state : int or None
-    n_jobs : int, optional
-        Threads. The default is every usable CPU.
-
-    Attributes
-    ----------
-    cluster_centers_, n_iter_
-    memberships_ : booleans of shape (rows, clusters), at least one a row.
-    labels_ : each row's nearest centre.
-    inertia_ : the sum of squared distances from the rows to the means of their centres.
-    model_ : the fitted `OverlappingCentres`.
-
-    Examples
-    --------
-    >>> OverlappingKMeans(2, init=[[0], [10]]).fit([[0], [1], [5], [9], [10]]).memberships_.sum(axis=1)
-    array([1, 1, 2, 1, 1])
-    """
-
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        *,
-        max_memberships: int | None = None,
-        init: Any = "auto",
-        n_init: int = 1,
-        max_iter: int = 300,
-        tol: float = 1e-6,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.max_memberships = max_memberships
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centres. A row of weight 2 counts as two rows."""
-        k = check_integer("n_clusters", self.n_clusters)
-        most = k if self.max_memberships is None else check_integer("max_memberships", self.max_memberships)
-        max_iter, tol = check_integer("max_iter", self.max_iter, 0), check_number("tol", self.tol, minimum=0)
-        rows = as_rows(self, X, sample_weight, reset=True)
-        require_distinct(rows, k)
-        most, rng = min(most, k), generator(self.random_state)
-        is_auto = isinstance(self.init, str) and self.init == "auto"
-        runs = [
-            _iterate(rows, OverlappingCentres(centres, most), max_iter, tol)
-            for centres in starts(rows, k, "kmeans" if is_auto else self.init, self.n_init, rng)
-        ]
-        best = min(runs, key=lambda run: run.inertia)
-        if is_auto and most > 1 and (start := _search(rows, k, most, rng)):
-            rival = _iterate(rows, start, max_iter, tol)
-            best = rival if rival.inertia < _CLEARLY_BETTER * best.inertia else best
-        self.model_, self.inertia_, self.n_iter_ = best
-        self.cluster_centers_ = self.model_.centres
-        self.labels_, self.memberships_ = self.model_.predict(rows), self.model_.memberships(rows)
-        return self
-
-    def predict(self, X: Any) -> Any:
-        """Each row's nearest centre."""
-        rows = as_rows(self, X, reset=False)
-        return self.model_.predict(rows)
-
-    def predict_memberships(self, X: Any) -> Any:
-        """Whether each row belongs to each cluster."""
-        rows = as_rows(self, X, reset=False)
-        return self.model_.memberships(rows)
-
-
-class _Run(NamedTuple):
     model: OverlappingCentres
     inertia: float
     n_iter: int
+
+
+def fit_overlapping(
+    rows: Rows, k: int, most: int, init: Any, n_init: int, max_iter: int, tol: float, rng: np.random.Generator
+) -> OverlappingFit:
+    """The best of several runs in which a row joins at `most` so many clusters. See `OverlappingKMeans`."""
+    is_auto = isinstance(init, str) and init == "auto"
+    runs = [
+        _iterate(rows, OverlappingCentres(centres, most), max_iter, tol)
+        for centres in starts(rows, k, "kmeans" if is_auto else init, n_init, rng)
+    ]
+    best = min(runs, key=lambda run: run.inertia)
+    if is_auto and most > 1 and (start := _search(rows, k, most, rng)):
+        rival = _iterate(rows, start, max_iter, tol)
+        return rival if rival.inertia < _CLEARLY_BETTER * best.inertia else best
+    return best
 
 
 def _search(rows: Rows, k: int, most: int, rng: np.random.Generator) -> OverlappingCentres | None:
@@ -164,7 +93,7 @@ class _Misfit(NamedTuple):
     worst_row: np.ndarray
 
 
-def _iterate(rows: Rows, model: OverlappingCentres, max_iter: int, tol: float) -> _Run:
+def _iterate(rows: Rows, model: OverlappingCentres, max_iter: int, tol: float) -> OverlappingFit:
     """Alternate assignment with a least-squares move of all centres at once."""
     misfit, step = rows.reduce(_block_misfit, model, merge=_merge), 0
     require_no_overflow(misfit.inertia)
@@ -179,7 +108,7 @@ def _iterate(rows: Rows, model: OverlappingCentres, max_iter: int, tol: float) -
             if after.inertia >= before.inertia * (1 - tol):
                 break
             progress.reach(step)
-    return _Run(model, misfit.inertia, step)
+    return OverlappingFit(model, misfit.inertia, step)
 
 
 def _block_misfit(block: Block, model: OverlappingCentres) -> _Misfit:
