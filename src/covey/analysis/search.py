@@ -146,8 +146,8 @@ class Search:
     def best(self) -> Trial:
         """Of the few partitions that come close to the top, the best once discounted by its stability."""
         top = self.ranked[0]
-        close = {trial.gaps.score: trial for trial in self.ranked[::-1] if not trial.has_strays}.values()
-        close = sorted((trial for trial in close if self.merit(trial) >= _CLOSE * self.merit(top) > 0), key=self.merit)
+        distinct = {trial.gaps.score: trial for trial in self.ranked[::-1] if not trial.has_strays}.values()
+        close = sorted((trial for trial in distinct if self.merit(trial) >= _CLOSE * self.merit(top) > 0), key=self.merit)
 
         def discounted(trial: Trial) -> float:
             jaccard = stability(self.job, trial, trial.fit.labels, FEW)

@@ -124,7 +124,7 @@ def _families(job: Job) -> list[str]:
 
 def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
     """Fit and label all rows, number the clusters by falling size, and profile them."""
-    job, fit, usable = search.job, trial.fit, np.count_nonzero(~ground.outliers)
+    job, fit, usable = search.job, trial.fit, int((~ground.outliers).sum())
     labeller, fitted = fit.labeller, job.n
     if usable > job.n and labeller and trial.method in settle.REFINED:
         X = ground.values(partial(settle.fitted_values, labeller))
