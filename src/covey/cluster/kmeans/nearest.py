@@ -77,6 +77,8 @@ def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
     """Prepare `points` for labelling `rows`: once, or again and again as they are `moving`."""
     points = np.array(points, np.float64, order="C")
     k, d = points.shape
+    if d != rows.n_columns or not k:
+        raise ValueError(f"Expected at least one centre with {rows.n_columns} columns, not {points.shape}.")
     small = isinstance(rows, LocalRows) and rows.X.size <= SMALL
     copy_is_cheap = small or rows.dtype == np.float64 or d <= 12
     if copy_is_cheap and (k <= PANEL or k * (d + 4) <= _TILE_WORK * (2 if small else 1)):
@@ -89,7 +91,10 @@ def reblock(rows: Rows, k: int) -> Rows:
     if not isinstance(rows, LocalRows):
         return rows
     X = frozen(rows.X) if rows.X.size <= SMALL else rows.X  # small tables share one set of kernels
-    return LocalRows(X, rows.weight, rows.n_jobs, min_block_rows=_TASK_WORK // (max(k, 8) * (X.shape[1] + 4)))
+    # Each block also returns a row of sums for every centre, which should be little beside its own rows.
+    fewest_rows = max(_TASK_WORK // (max(k, 8) * (X.shape[1] + 4)), min(16 * k, len(X) // 8), 1)
+    count = 2 ** (max(len(X) // fewest_rows, 1).bit_length() - 1)  # so that threads get equal shares
+    return LocalRows(X, rows.weight, rows.n_jobs, min_block_rows=-(-len(X) // count))
 
 
 def nearest_centres(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,8 +103,6 @@ def nearest_centres(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.
     >>> nearest_centres(np.array([[0.0], [4.0], [9.0]]), np.array([[1.0], [7.0]]))
     (array([0, 0, 1], dtype=int32), array([1., 9., 4.]))
     """
-    if X.shape[1] != centres.shape[1] or not len(centres):
-        raise ValueError(f"Expected at least one centre with {X.shape[1]} columns, not {centres.shape}.")
     if not len(X):
         return np.empty(0, np.int32), np.empty(0)
     X = frozen(X, np.float32 if X.dtype == np.float32 else np.float64)

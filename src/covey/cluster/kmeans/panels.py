@@ -4,6 +4,8 @@ Neighbouring centres share a panel, and panels form groups. Each row keeps an up
 its own centre and a lower bound for each group (Ding and others, "Yinyang k-means", 2015), and is scored
 only against the groups whose bound fails. Scores are float32 dot products, lowered by their worst rounding
 error so that they are lower bounds too. Close calls are settled in float64. The block is never copied.
+
+Indices in the inner loops are unsigned, which spares Numba its test for negative ones.
 """
 
 import math
@@ -36,7 +38,8 @@ from covey.engine.simd import (
 PANEL = 2 * F32
 _ROWS = 6  # with two registers a panel, twelve accumulators: what sixteen registers allow
 _GROUPS = 8  # group bounds are handled this many at a time
-_CHUNK = 384
+_CHUNK = 288
+_AHEAD = 3  # rows of the next chunk that are fetched for each `_ROWS` scored
 # Coordinates are clipped here, which can only shorten distances, so nothing overflows.
 _CLIP = 2.0**50
 _UNDERFLOW = np.float32(1e-30)
@@ -126,7 +129,7 @@ def _relative_error(d: int) -> float:
 
 @lean
 def _clipped(value: float) -> float:
-    return _CLIP if value > _CLIP else -_CLIP if value < -_CLIP else value
+    return value if -_CLIP < value < _CLIP else -_CLIP if value < 0 else _CLIP
 
 
 @summing_kernel
@@ -153,7 +156,6 @@ def update_bounds(X: np.ndarray, centres: np.ndarray, layout: Layout, panels: Pa
     d, groups = X.shape[1], len(panels.group_drift)
     size = min(_CHUNK, len(X))
     chunk = _Chunk(
-        row=np.empty(size + 1, np.int64),
         values=aligned(size, d),
         norm=np.empty(size, np.float32),
         queue=np.empty(size + _ROWS, np.uint64),
@@ -162,13 +164,12 @@ def update_bounds(X: np.ndarray, centres: np.ndarray, layout: Layout, panels: Pa
         best_scores=aligned(size + 1, PANEL),
         others=np.empty((size, groups), np.float32),
     )
-    _update(X, centres, layout, panels, bounds, chunk)
+    _update(X, centres, layout, panels, bounds, chunk, np.empty(len(X), np.uint32))
 
 
 class _Chunk(NamedTuple):
     """Working space for the rows that need scoring, a cacheful at a time."""
 
-    row: np.ndarray
     values: np.ndarray
     norm: np.ndarray
     queue: np.ndarray  # the rows that one group must score
@@ -180,38 +181,42 @@ class _Chunk(NamedTuple):
 
 @kernel
 def _update(
-    X: np.ndarray, centres: np.ndarray, layout: Layout, panels: Panels, bounds: Bounds, chunk: _Chunk
+    X: np.ndarray,
+    centres: np.ndarray,
+    layout: Layout,
+    panels: Panels,
+    bounds: Bounds,
+    chunk: _Chunk,
+    row: np.ndarray,
 ) -> None:
+    """Loosen every row's bounds, list in `row` those that fail, and score them a chunk at a time."""
     labels, upper, lower = bounds
-    drift, group_drift, row = panels.drift, panels.group_drift, chunk.row
-    count = 0
+    drift, group_drift = panels.drift, panels.group_drift
+    size, count = len(chunk.norm), 0
     for i in range(len(X)):
-        upper[i] = reach = (upper[i] + drift[labels[i]]) * _UP
+        upper[i] = reach = (upper[i] + drift[np.uint32(labels[i])]) * _UP
         failed = 0
         for g in range(0, len(group_drift), _GROUPS):
             bound = (load(lower, (i, g), _GROUPS) - load(group_drift, g, _GROUPS)) * _DOWN
             store(lower, (i, g), bound)
             failed |= bits(~(bound > reach))
-        row[count] = i
+        row[np.uint64(count)] = i
         count += failed != 0
-        wanted = i if failed else 0
-        for j in (0, X.shape[1] // 2, X.shape[1] - 1):
-            prefetch(X, (wanted, j))
-        if count == len(chunk.norm) or i == len(X) - 1:
-            _gather(X, layout, bounds, chunk, count)
-            _score(layout, panels, chunk, count)
-            _conclude(X, centres, layout, panels, bounds, chunk, count)
-            count = 0
+    for start in range(0, count, size):
+        stop = start + size if start + size < count else count
+        _gather(X, layout, bounds, chunk, row[start:stop])
+        _score(layout, panels, chunk, stop - start, X, row[stop:count][:size])
+        _conclude(X, centres, layout, panels, bounds, chunk, row[start:stop])
 
 
 @kernel
-def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, count: int) -> None:
+def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, row: np.ndarray) -> None:
     """Convert the chunk's rows, and rule out the groups, other than a row's own, whose bound holds."""
     _, home, _, origin, scale, _ = layout
     labels, upper, lower = bounds
-    row, values, norm, _, best, best_panel, _, others = chunk
+    values, norm, _, best, best_panel, _, others = chunk
     d = X.shape[1]
-    for r in range(count):
+    for r in range(len(row)):
         i, lanes = row[r], splat(np.float32(0), F64)
         for j in range(0, d - F64 + 1, F64):
             moved = (convert(load(X, (i, j), F64), np.float64) - load(origin, j, F64)) * scale
@@ -225,15 +230,17 @@ def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, count:
         norm[r], best[r], best_panel[r] = squared, _INF, 0
         for g in range(0, lower.shape[1], _GROUPS):
             store(others, (r, g), where(load(lower, (i, g), _GROUPS) > upper[i], -_INF, _INF))
-        others[r, home[labels[i]]] = _INF
+        others[r, np.uint32(home[np.uint32(labels[i])])] = _INF
 
 
 @kernel
-def _score(layout: Layout, panels: Panels, chunk: _Chunk, count: int) -> None:
-    """Score each panel against the rows that have not ruled out its group."""
+def _score(
+    layout: Layout, panels: Panels, chunk: _Chunk, count: int, X: np.ndarray, coming: np.ndarray
+) -> None:
+    """Score each panel against the rows that have not ruled out its group, while the `coming` rows load."""
     centres, norms, _, _ = panels
-    _, x, _, queue, best, best_panel, best_scores, others = chunk
-    group_size, queued = np.uint32(layout.group_size), 0
+    x, _, queue, best, best_panel, best_scores, others = chunk
+    group_size, queued, fetched = np.uint32(layout.group_size), 0, 0
     for panel in range(len(centres)):
         p = np.uint64(panel)
         if panel % layout.group_size == 0:
@@ -244,14 +251,13 @@ def _score(layout: Layout, panels: Panels, chunk: _Chunk, count: int) -> None:
             for q in range(queued, queued + _ROWS - 1):
                 queue[q] = 0
         for q in range(0, queued, _ROWS):
-            r0, r1, r2, r3, r4, r5 = (
-                queue[q],
-                queue[q + 1],
-                queue[q + 2],
-                queue[q + 3],
-                queue[q + 4],
-                queue[q + 5],
-            )
+            for _ in range(_AHEAD):
+                if fetched < len(coming):
+                    for j in range(0, X.shape[1], 64 // X.itemsize):
+                        prefetch(X, (coming[fetched], j))
+                    fetched += 1
+            r0, r1, r2 = queue[q], queue[q + 1], queue[q + 2]
+            r3, r4, r5 = queue[q + 3], queue[q + 4], queue[q + 5]
             s0 = s1 = s2 = s3 = s4 = s5 = splat(np.float32(0), PANEL)
             for j in range(x.shape[1]):
                 column = load(centres, (p, j, 0), PANEL)
@@ -277,27 +283,30 @@ def _conclude(
     panels: Panels,
     bounds: Bounds,
     chunk: _Chunk,
-    count: int,
+    row: np.ndarray,
 ) -> None:
     """Turn the chunk's scores into labels and bounds."""
     order, home, group_size, _, _, _ = layout
     labels, upper, lower = bounds
-    row, _, norm, _, best, best_panel, best_scores, others = chunk
+    _, norm, _, best, best_panel, best_scores, others = chunk
     norms, error = panels.norms, _relative_error(X.shape[1])
-    for r in range(count):
-        i, p = row[r], np.int64(best_panel[r])
+    unshrink = 1 / (1 - error)
+    for r in range(len(row)):
+        i, p = row[r], best_panel[r]
         scores = load(best_scores, (r, 0), PANEL)
         winners = scores == best[r]
-        lane = first_bit(bits(winners))
-        label = order[p * PANEL + lane]
+        lane = np.uint64(first_bit(bits(winners)))
+        labels[i] = label = np.uint32(order[p * np.uint64(PANEL) + lane])
         second = lowest(where(winners, _INF, scores)) if count_bits(bits(winners)) == 1 else best[r]
-        others[r, home[label]] = second if second < others[r, home[label]] else others[r, home[label]]
-
-        base = np.float32(norm[r] * (1 - error) - _UNDERFLOW)
-        size = norm[r] + norms[p, lane] / (1 - error)
-        reach = np.float32(np.sqrt(best[r] + base + 2 * (error * size + _UNDERFLOW))) * _UP
-        if size > _CLIP * _CLIP / 2:
-            reach = _INF
+        g = np.uint32(home[label])
+        others[r, g] = min(second, others[r, g])
+        size = norm[r] + norms[p, lane] * unshrink
+        norm[r] = norm[r] * (1 - error) - _UNDERFLOW
+        most = np.float32(best[r] + norm[r] + 2 * (error * size + _UNDERFLOW))
+        upper[i] = np.sqrt(most) * _UP if size < _CLIP * _CLIP / 2 else _INF
+    for r in range(len(row)):  # apart, because a vector load stalls right after a store to one of its lanes
+        i = row[r]
+        base, reach = norm[r], upper[i]
         doubtful = 0
         for g in range(0, lower.shape[1], _GROUPS):
             least_scores = load(others, (r, g), _GROUPS)
@@ -305,9 +314,8 @@ def _conclude(
             bound = where(least_scores > -_INF, fresh, load(lower, (i, g), _GROUPS))
             store(lower, (i, g), bound)
             doubtful |= bits(~(bound > reach))
-        labels[i], upper[i] = label, reach
         if doubtful:
-            lower[i, home[label]], least = 0, np.inf
+            lower[i, home[labels[i]]], least = 0, np.inf
             for g in range(lower.shape[1]):
                 if not lower[i, g] > reach:
                     for c in order[g * group_size * PANEL : (g + 1) * group_size * PANEL]:

@@ -22,6 +22,7 @@ class Totals(NamedTuple):
     peak: np.ndarray  # the largest sum of squares since the count, which sets the rounding error
     means: np.ndarray
     within: np.ndarray  # the sum of squares about each centre
+    middle: np.ndarray  # the grand mean, from the first cluster's
 
     @property
     def mass(self) -> np.ndarray:
@@ -44,7 +45,9 @@ class Step(NamedTuple):
 def new_totals(anchors: np.ndarray) -> Totals:
     """Totals of no rows."""
     k, d = anchors.shape
-    return Totals(np.zeros((k, d + 2)), anchors.copy(), np.zeros(k), np.empty((k, d)), np.empty(k))
+    return Totals(
+        np.zeros((k, d + 2)), anchors.copy(), np.zeros(k), np.empty((k, d)), np.empty(k), np.empty(d)
+    )
 
 
 @lean
@@ -98,21 +101,22 @@ def transfer(
 @kernel
 def assess(totals: Totals, centres: np.ndarray) -> Step:
     """Fill in the means, and the sums of squares about `centres`."""
-    sums, anchors, peak, means, within = totals
+    sums, anchors, peak, means, within, middle = totals
     k, d = centres.shape
     worn = empty = False
     inertia = gain = shift = mass = 0.0
     for c in range(k):
         weight, squares = sums[c, d], sums[c, d + 1]
-        scatter, move, within[c] = squares, 0.0, 0.0
+        scatter, away, move = squares, 0.0, 0.0
         for j in range(d):
             offset = sums[c, j] / weight if weight > 0 else 0.0
-            means[c, j] = anchors[c, j] + offset if weight > 0 else centres[c, j]
+            mean = anchors[c, j] + offset if weight > 0 else centres[c, j]
             scatter -= offset * sums[c, j]
             gap = anchors[c, j] - centres[c, j] + offset
-            within[c] += weight * gap * gap
-            move += (means[c, j] - centres[c, j]) * (means[c, j] - centres[c, j])
-        within[c] += scatter
+            away += gap * gap
+            move += (mean - centres[c, j]) * (mean - centres[c, j])
+            means[c, j] = mean
+        within[c] = scatter + weight * away
         if abs(squares) > peak[c]:
             peak[c] = abs(squares)
         worn |= peak[c] > _WORN * scatter
@@ -120,10 +124,15 @@ def assess(totals: Totals, centres: np.ndarray) -> Step:
         inertia, gain, shift, mass = inertia + within[c], gain + weight * move, shift + move, mass + weight
     between = 0.0
     for j in range(d):
-        middle = 0.0
-        for c in range(k):
-            middle += sums[c, d] / mass * (means[c, j] - means[0, j])
-        for c in range(k):
-            gap = means[c, j] - means[0, j] - middle
-            between += sums[c, d] * gap * gap
+        middle[j] = 0.0
+    for c in range(k):
+        share = sums[c, d] / mass
+        for j in range(d):
+            middle[j] += share * (means[c, j] - means[0, j])
+    for c in range(k):
+        spread = 0.0
+        for j in range(d):
+            gap = means[c, j] - means[0, j] - middle[j]
+            spread += gap * gap
+        between += sums[c, d] * spread
     return Step(worn, empty, inertia, gain, shift, inertia - gain + between, mass)
