@@ -1,6 +1,7 @@
 """The manual is true: its examples run, its links resolve, and it lists the whole interface."""
 
 import inspect
+import pkgutil
 import re
 import shlex
 import shutil
@@ -84,6 +85,12 @@ def test_links_resolve(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)
     assert not broken
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_dotted_names_exist(page):
+    for name in re.findall(r"`(covey(?:\.\w+)+)", read(page)):
+        pkgutil.resolve_name(name)
 
 
 def test_the_readme_links_to_every_page():
