@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from covey.analysis.job import Job
+from covey.analysis.job import Job, measured
 from covey.analysis.methods import METHODS
 from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.options import Options
@@ -15,15 +15,19 @@ from covey.cluster.base import too_few_distinct
 from covey.cluster.kmeans import kmeans
 from covey.engine.decision import Decision
 from covey.engine.threads import map_ranges
+from covey.explain.summaries import MAX_LEVELS
 from covey.prepare.outliers import find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.prepared import Prepared
 from covey.tables.names import find_column, split_names
 from covey.tables.read import load_table
+from covey.tables.sheet import quoted
 from covey.tables.table import Table
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_IF_NARROW = 4000, 10_000  # neighbours are cheap to find in up to three columns
-_NEED_ZERO = ("binary", "canberra", "cosine")  # metrics for which zero means something, so nothing is centred
+NEED_ZERO = ("binary", "canberra", "cosine")  # metrics for which zero means something, so nothing is centred
+_NEED_MEANS = ("ward", "centroid", "median")
+_BY_MEDOIDS = ("kmedoids", "pam", "fasterpam", "clara")
 
 
 @dataclass
@@ -54,8 +58,10 @@ class Ground:
             return self.options.metric
         if method is None:
             return None
-        mixed = self.layout.codes.size and method.takes_metric
-        return "gower" if mixed and self.options.method not in ("ward", "centroid", "median") else "euclidean"
+        if not (self.layout.codes.size and method.takes_metric) or self.options.method in _NEED_MEANS:
+            return "euclidean"
+        # Gower leaves a gap between any two levels, and a method that follows gaps would only find those.
+        return "gower" if self.options.method in _BY_MEDOIDS or len(self.layout.names) == 1 else None
 
     @cached_property
     def sample(self) -> Job:
@@ -65,7 +71,9 @@ class Ground:
         job = self.job(rows)
         if len(distinct_rows(job.matrix, needed)) >= needed:
             return job
-        distinct = distinct_rows(self.values(lambda prepared: prepared.matrix), needed)  # rare rows are needed
+        distinct = distinct_rows(
+            self.values(lambda prepared: prepared.matrix), needed
+        )  # rare rows are needed
         if len(distinct) < needed:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
         return self.job(np.union1d(rows, distinct))
@@ -113,19 +121,41 @@ def lay_ground(table: Table, options: Options) -> Ground:
     scale, columns = options.scale, split_names(options.columns, table.columns)
     exclude = split_names(options.exclude, table.columns)
     decisions = list(table.decisions)
+    if options.known is not None:
+        _check_known(table, find_column(options.known, table.columns))
     if options.metric in ("binary", "precomputed"):
         table = load_table(table, types=_roles_for(options.metric, table) | dict(options.types or {}))
     if options.metric == "precomputed":
         scale = "none"
-    elif scale == "auto" and options.metric in _NEED_ZERO:
+    elif scale == "auto" and options.metric in NEED_ZERO:
         scale = "max"
     preparation, made = fit_preparation(
         table, columns=columns, exclude=exclude, weights=options.weights, scale=scale, known=options.known
     )
     ground = Ground(table, options, preparation, decisions + made)
-    if options.metric == "binary" and "nominal" in ground.layout.roles:
-        raise ValueError("The binary metric needs columns of present and absent. For categories, use gower.")
+    if options.metric == "binary" and (
+        "nominal" in ground.layout.roles or measured(ground.sample.prepared, "binary").all()
+    ):
+        raise ValueError("The binary metric needs columns of present and absent, such as 1 and 0. Try gower.")
+    if options.metric == "precomputed" and (width := ground.layout.matrix.shape[1]) != table.n_rows:
+        raise ValueError(
+            f"A table of distances has a column of numbers for each row, but this one has {width:,} for "
+            f"{table.n_rows:,} rows. Pass a square table, or choose another metric."
+        )
     return ground
+
+
+def _check_known(table: Table, name: str) -> None:
+    """Ids, free text and measurements are no groups, and the cross-table would list their values."""
+    words = table.words(name).drop_nulls()
+    if words.is_empty():
+        raise ValueError(f"Column {quoted(name)} is empty, so there are no known groups to compare with.")
+    distinct = words.n_unique()
+    if distinct > len(words) / 2 and (table.columns[name].role in ("id", "text") or distinct > MAX_LEVELS):
+        raise ValueError(
+            f"Column {quoted(name)} has {distinct:,} different values in {len(words):,} rows, "
+            "so it holds no groups. Name a column of classes with --known."
+        )
 
 
 def _roles_for(metric: str, table: Table) -> dict[str, str]:

@@ -27,7 +27,7 @@ from covey.cluster.rules.tree import rule_clusters
 from covey.distances.metric import Metric
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
-from covey.engine.checks import check_choice, check_integer, check_number
+from covey.engine.checks import check_choice
 
 _SMOOTHING = 6  # Lumbermark's five neighbours, and the row itself
 _ROWS_PER_PARAMETER = 10  # with fewer, simpler covariances compete with full ones on BIC
@@ -133,11 +133,7 @@ def _hierarchical(job: Job, k: int, linkage: str) -> Fit:
 
 def _tree_cut(job: Job, k: int, cuts: Callable[..., np.ndarray], min_samples: int) -> Fit:
     params = dict(job.params)
-    min_samples = check_integer(
-        "min_samples", params.pop("min_samples", min(min_samples, max(job.n // 4, 1)))
-    )
-    for name, value in params.items():
-        check_number(name, value, minimum=0)
+    min_samples = params.pop("min_samples", min(min_samples, max(job.n // 4, 1)))
     return Fit(cuts(job.spanning_tree(min_samples), [k], **params)[0])
 
 
@@ -160,17 +156,18 @@ def absorb_noise(space: Space, labels: np.ndarray) -> np.ndarray:
 
 def _by_density(job: Job, k: int, name: str, sizes: tuple[str, ...] = ()) -> Fit:
     """The estimators' own smallest cluster suits no large table, so here it is 2% of the rows."""
-    params = dict.fromkeys(sizes, max(job.n // 50, min(5, job.n // 2), 2)) | job.params
+    chosen = dict.fromkeys(sizes, max(job.n // 50, min(5, job.n // 2), 2))
     if name == "HDBSCAN":
-        params.setdefault("min_samples", min(params["min_cluster_size"], 10))
-    estimator = getattr(covey, name)
+        chosen["min_samples"] = min((chosen | job.params)["min_cluster_size"], 10)
+    estimator = partial(getattr(covey, name), **chosen | job.params)
     if job.space.precomputed:
-        model = estimator(metric="precomputed", **params).fit(job.space.matrix())
+        model = estimator(metric="precomputed").fit(job.space.matrix())
     else:
-        model = estimator(metric=job.space.metric, **params).fit(
-            measured(job.prepared, job.space.metric.name)
-        )
-    return Fit(model.labels_, settings=params | ({"eps": model.eps_} if name == "DBSCAN" else {}))
+        values = job.viewed if job.metric is None else measured(job.prepared, job.metric)
+        model = estimator(metric=job.space.metric).fit(values)
+    if name == "DBSCAN":
+        chosen["eps"] = model.eps_
+    return Fit(model.labels_, settings={key: chosen[key] for key in chosen if key not in job.params})
 
 
 def _density_method(title: str, estimator: str, *parameters: str) -> Method:

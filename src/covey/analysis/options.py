@@ -1,16 +1,27 @@
 """What the user asked for, checked before any work is done."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from covey.analysis.methods import METHODS, method_name
 from covey.distances.metric import metric_name
-from covey.engine.checks import check_choice, check_integer
+from covey.engine.checks import check_choice, check_integer, check_number
 
 MOST_CLUSTERS = 1000
+_READING = ("sheet", "encoding", "separator", "header", "decimal", "day_first")
+# The parameters that go straight to a fitting function. An estimator checks the others.
+_CHECKS: dict[str, Callable[[str, Any], object]] = {
+    **dict.fromkeys(("n_init", "n_draws", "sample_size", "min_samples", "min_cluster_size"), check_integer),
+    **dict.fromkeys(("tol", "reg_covar"), partial(check_number, minimum=0)),
+    **dict.fromkeys(("gini_threshold", "min_cluster_factor"), partial(check_number, minimum=0, maximum=1)),
+    "max_iter": partial(check_integer, minimum=0),
+}
 _NEGATIONS = {"header": "--no-header", "day_first": "--month-first"}
 
 
@@ -39,21 +50,40 @@ class Options:
         check_choice("way to treat outliers", self.outliers, ("flag", "remove", "keep"))
         if self.k is not None:
             self.k = _check_ks(self.k)
+        for name in self.reading:
+            check_choice("option", name, [*(f.name for f in fields(self)[:-1]), *_READING])
+        for name in ("types", "params"):
+            if not isinstance(getattr(self, name), Mapping | None):
+                raise ValueError(f"{name} must be a dict from names to settings.")
+        if not isinstance(self.known, str | Integral | None):
+            raise ValueError(
+                "known must name one column. Add the known groups to the table, and name theirs."
+            )
+        self._check_params()
         method = METHODS.get(self.method)
-        for name in self.params or {}:
-            if name != "p" and not (method and method.parameters):
-                raise ValueError(
-                    f"The {self.method} method has no parameter {name!r}. Choose a method that does."
-                )
-            check_choice(f"{self.method} parameter", name, [*(method.parameters if method else ()), "p"])
-        if "p" in (self.params or {}) and self.metric not in ("minkowski", "vdm", "minkovdm"):
-            raise ValueError("The parameter p belongs to the metrics minkowski, vdm and minkovdm.")
         if method and not method.takes_k and self.k is not None:
             raise ValueError(f"{method.title} finds the number of clusters by itself: leave k out.")
         if method and not method.takes_metric and self.metric not in ("auto", "euclidean"):
             raise ValueError(
                 f"{method.title} has its own distance. For {self.metric}, try kmedoids or average."
             )
+
+    def _check_params(self) -> None:
+        """A parameter that is None keeps its default."""
+        allowed = METHODS[self.method].parameters if self.method in METHODS else ()
+        for name, value in (self.params or {}).items():
+            if name == "p":
+                if self.metric not in ("minkowski", "vdm", "minkovdm"):
+                    raise ValueError("The parameter p belongs to the metrics minkowski, vdm and minkovdm.")
+            elif not allowed:
+                raise ValueError(
+                    f"The {self.method} method has no parameter {name!r}. Choose a method that does."
+                )
+            elif check_choice(f"{self.method} parameter", name, allowed) in _CHECKS and value is not None:
+                _CHECKS[name](name, value)
+        self.params = {
+            name: value for name, value in (self.params or {}).items() if value is not None
+        } or None
 
     @property
     def ks(self) -> list[int] | None:
@@ -69,7 +99,8 @@ class Options:
         }
         changed |= {name: value for name, value in self.reading.items() if value is not None}
         if path is None:
-            return f"covey.analyze({', '.join(['table', *(f'{name}={value!r}' for name, value in changed.items())])})"
+            keywords = "".join(f", {name}={value!r}" for name, value in changed.items())
+            return f"covey.analyze(table{keywords})"
         return shlex.join(
             ["covey", "analyze", path, *(word for item in changed.items() for word in _flags(*item))]
         )
@@ -80,7 +111,7 @@ def _is(value: Any, default: Any) -> bool:
 
 
 def _check_ks(k: Any) -> int | Sequence[int]:
-    several = isinstance(k, Iterable) and not isinstance(k, str)
+    several = np.iterable(k) and not isinstance(k, str)
     ks = []
     for value in k if several else [k]:
         ks.append(check_integer("k", value))

@@ -2,39 +2,52 @@
 
 from collections.abc import Iterator, Sequence
 
-from covey.analysis.ground import Ground
+from covey.analysis.ground import NEED_ZERO, Ground
+from covey.analysis.job import Job
+from covey.analysis.lens import MOST_DIMENSIONS
 from covey.analysis.methods import METHODS
 from covey.analysis.search import Search, Trial
+from covey.distances.metric import MIXED_METRICS
 from covey.engine.decision import Decision
 from covey.tables.sheet import counted, listed, quoted
+from covey.tables.table import CATEGORIES
 
+_TINY = 0.05
 _FATES = {
     "flag": " Extreme rows were kept from pulling the fit, and are labelled and flagged.",
     "remove": " Extreme rows were left out of the fit, and are labelled -1.",
 }
 
 
-def headline(verdict: str, k: int, rows: int) -> str:
-    """The verdict as one sentence."""
+def headline(verdict: str, k: int, rows: int, noise: int = 0) -> str:
+    """The verdict as one sentence. `noise` of the `rows` are in no cluster."""
+    these = f"{rows - noise:,} of these {rows:,} rows" if noise else f"These {rows:,} rows"
     if k == 1:
-        return f"These {rows:,} rows were kept as one group."
+        return f"{these} were kept as one group."
     return {
-        "clear": f"These {rows:,} rows fall into {k} clear groups.",
-        "weak": f"These {rows:,} rows fall into {k} groups, with blurred edges.",
+        "clear": f"{these} fall into {k} clear groups.",
+        "weak": f"{these} can be split into {k} groups, with blurred edges.",
         "none": f"These {rows:,} rows have no natural groups, so here are {k} slices of a continuum.",
     }[verdict]
 
 
 def reason(search: Search, chosen: Trial) -> str:
     """Why the chosen partition won, and what came second."""
-    ranked = search.ranked
+    ranked, method = search.ranked, METHODS[chosen.method]
+    if not method.takes_k:
+        return f"The options asked for {method.title}, which sets the number of clusters by itself."
+    if search.ks == [1]:
+        return "The options asked for one cluster, so there was nothing to choose."
     if len(ranked) == 1:
-        return f"{_capital(_name(chosen))} was the only candidate, as the options asked."
+        return f"{_capital(_name(chosen))} was the only candidate."
     if not search.has_gaps:
-        text = f"None of the {len(ranked)} candidates has boundaries emptier than chance would give."
+        fault = "only sets a few stray rows apart" if search.best.has_strays else "has no gaps beyond chance"
+        text = f"The best of {len(ranked)} candidates {fault}. {_capital(_name(chosen))}"
         if len(search.sweep) == 1:
-            return f"{text} {_capital(_name(chosen))} was used, as the plainest."
-        return f"{text} {_capital(_name(chosen))} gives the most compact slices with none of them tiny."
+            return f"{text} was used, as the plainest."
+        if chosen.smallest < _TINY:
+            return f"{text} gives the most compact slices, though some are tiny."
+        return f"{text} gives the most compact slices that are few and large enough to use."
     text = f"Of {len(ranked)} candidates, {_name(chosen)} has the best stable gaps between its clusters."
     others = [trial for trial in ranked if trial is not chosen]
     same = [trial for trial in others if trial.k == chosen.k and trial.gaps.score == chosen.gaps.score]
@@ -65,8 +78,8 @@ def missed(best: Trial) -> str:
 def noise(names: Sequence[str]) -> list[Decision]:
     """The record of the columns that were set aside as noise."""
     text = (
-        f"Set aside {listed([quoted(name) for name in names])}: a column that is independent of all the others, "
-        "and shows no groups by itself, only blurs the distances."
+        f"Set aside {listed([quoted(name) for name in names])}: a column that is independent of all the "
+        "others, and shows no groups by itself, only blurs the distances."
     )
     return [Decision("Variables", text, "--columns")] if names else []
 
@@ -79,8 +92,13 @@ def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int
         yield Decision(
             found.step, found.text + _FATES[options.outliers] * bool(ground.outliers.any()), found.option
         )
-    if options.metric == "auto":
-        yield Decision("Distance", _distance(ground, chosen), "--metric")
+    if text := _distance(ground, job, chosen.method):
+        yield Decision("Distance", text, "--metric")
+    if chosen.method == "lvq":
+        text = (
+            "The prototypes were learned from the known groups, so agreement with those is no test of them."
+        )
+        yield Decision("Method", text, "--known")
     if options.method == "auto":
         titles = listed([METHODS[name].title for name in search.methods])
         yield Decision("Method", f"Tried {titles}, and chose {method.title}.", "--method")
@@ -92,9 +110,12 @@ def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int
         yield Decision("Method", f"{_capital(method.title)} used {listed(settings)}.", "--params NAME=VALUE")
     asked = [trial.asked for trial in search.sweep]
     if len(asked) > 1:
-        yield Decision("Number of clusters", f"Tried k from {asked[0]} to {asked[-1]}, and chose {k}.", "--k")
+        tried = f"{len(asked)} values of k" if asked[-1] - asked[0] >= len(asked) else "k"
+        text = f"Tried {tried} from {asked[0]} to {asked[-1]}, and chose {k}."
+        yield Decision("Number of clusters", text, "--k")
     elif method.takes_k and k != chosen.asked:
-        yield Decision("Number of clusters", f"Only {k} of the {chosen.asked} clusters won any rows.", "--k")
+        text = f"Asked for {counted(chosen.asked, 'cluster')}, {method.title} found {k}."
+        yield Decision("Number of clusters", text, "--k")
     if (usable := int((~ground.outliers).sum())) > job.n:
         fit = (
             "then fitted to all rows"
@@ -106,17 +127,47 @@ def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int
         )
 
 
-def _distance(ground: Ground, chosen: Trial) -> str:
-    if ground.metric == "gower":
-        return "Gower's distance, because the table has categories."
-    if chosen.method == "kprototypes":
+def _distance(ground: Ground, job: Job, method: str) -> str:
+    """What the user did not choose about the distance, if anything."""
+    layout, options = ground.layout, ground.options
+    gaps = [column.role in CATEGORIES for column in ground.preparation.columns if column.missing]
+    if method == "kprototypes":
+        parts = ["squared distance between the scaled numbers"] * bool(layout.n_numeric)
+        parts += ["a fixed cost for each category that differs"] * bool(layout.codes.size)
         return (
-            "Squared distance between the scaled numbers, plus a fixed cost for each category that differs."
+            _capital(", plus ".join(parts))
+            + "."
+            + " It skips missing values instead of filling them." * bool(gaps)
         )
-    text = "Straight-line (Euclidean) distance between the scaled rows."
-    if chosen.method == "mixture" or (ground.metric is None and METHODS[chosen.method].takes_metric):
-        text += " Columns that hold the gaps may count for more, and a category only as far as other columns predict it." if ground.layout.codes.size else " Columns that hold the gaps may count for more."
-    return text
+    if options.metric == "auto" and ground.metric != "gower":
+        text = "Straight-line (Euclidean) distance between the scaled rows."
+        through_lens = method == "mixture" or (ground.metric is None and METHODS[method].takes_metric)
+        return " ".join([text, *_lens(job)]) if through_lens else text
+    notes = []
+    if options.metric == "auto":
+        notes.append("Gower's distance, because the table has categories.")
+    if ground.metric in ("vdm", "minkovdm"):
+        groups = "the groups of a first k-means" if options.known is None else "the known groups"
+        notes.append(f"Two levels of a category are close if they spread alike over {groups}.")
+    if ground.metric in MIXED_METRICS and any(gaps):
+        notes.append("Under this distance a missing category counts as the commonest level.")
+    if options.scale == "auto" and ground.metric in NEED_ZERO:
+        notes.append(f"Zero matters to the {ground.metric} distance, so the numbers were not centred.")
+    return " ".join(notes)
+
+
+def _lens(job: Job) -> Iterator[str]:
+    prepared, axes = job.prepared, job.lens.axes
+    if prepared.codes.size:
+        yield "A category counts only as far as the other columns predict it."
+    if len(axes) > MOST_DIMENSIONS:
+        yield f"Only the first {MOST_DIMENSIONS} principal components count."
+    elif stretched := [
+        f"{quoted(name)} by {factor:.1f}"
+        for name, factor in zip(prepared.names[: prepared.n_numeric], axes.diagonal(), strict=False)
+        if factor > 1.05
+    ]:
+        yield f"Scaling squeezes columns whose groups lie far apart, so it stretches {listed(stretched)}."
 
 
 def _name(trial: Trial) -> str:

@@ -16,6 +16,7 @@ from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
 
 WHOLE = -1
 MAX_LEVELS = 30
+_MOST_LONE_LEVELS = 3
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _CELLS_AT_ONCE = 500_000
 
@@ -84,7 +85,8 @@ class Levels:
     """A category: `counts[group, level]` of the `present[group]` values.
 
     Ordered words keep their order, and other levels fall in frequency. Of very many levels only the
-    commonest and each cluster's mode are listed.
+    commonest and each cluster's mode are listed. If several occur only once they are not listed either:
+    those tend to be names or remarks.
     """
 
     name: str
@@ -131,6 +133,8 @@ def cross(table: Table, name: str, codes: np.ndarray) -> pl.DataFrame:
 def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
     """A column's summary from the `cells` of `cross`."""
     totals = cells.group_by("level").agg(pl.col("len").sum()).sort("len", "level", descending=[True, False])
+    if column.role != "ordinal" and (totals["len"] == 1).sum() > _MOST_LONE_LEVELS:
+        totals = totals.filter(pl.col("len") > 1)
     if totals.height > MAX_LEVELS:
         commonest_first = cells.filter(pl.col("group") >= 0).sort("len", "level", descending=[True, False])
         modes = commonest_first.unique("group", keep="first")["level"].to_list()

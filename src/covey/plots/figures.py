@@ -220,7 +220,8 @@ def _choice(source: Any, X: Any) -> tuple[KChoice, int]:
     if isinstance(source, Result):
         if source.evidence.sweep is None:
             raise ValueError(
-                "This analysis tried only one number of clusters: analyze without k, or with a range."
+                "This analysis did not compare numbers of clusters. That takes a method with a k, "
+                "and more than a few rows."
             )
         return source.evidence.sweep, source.k
     choice = source if isinstance(source, KChoice) else choose_k(require_rows(X), source)
