@@ -3,9 +3,13 @@
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import covey
@@ -29,10 +33,9 @@ SEEDED = [
         covey.GaussianMixture,
         covey.FuzzyCMeans,
         covey.OverlappingKMeans,
+        covey.RuleClustering,
     )
 ] + [covey.KMedoids(K, method="fasterpam", random_state=0), covey.LVQ(random_state=0)]
-# It takes categories, so some checks round their rows, which leaves two distinct ones.
-SEEDED.append(covey.RuleClustering(2, random_state=0))
 
 every_estimator = pytest.mark.parametrize("estimator", DETERMINISTIC + SEEDED, ids=repr)
 
@@ -89,6 +92,33 @@ def test_threads_and_pickling_change_no_label(estimator):
 
 
 @every_estimator
+def test_columns_are_matched_by_name(estimator):
+    X, y = table(0)
+    frame = pd.DataFrame(X).add_prefix("c")
+    model = clone(estimator).fit(frame, y)
+    shuffled = frame.assign(note="text").iloc[:, ::-1]
+    for new in (shuffled, pl.DataFrame(shuffled.to_dict("list")), X):
+        np.testing.assert_array_equal(model.predict(new), model.predict(frame))
+    with pytest.raises(ValueError, match="c1"):
+        model.predict(shuffled.drop(columns="c1"))
+
+
+@every_estimator
+def test_unnamed_frames_sparse_rows_and_masks(estimator):
+    X, y = table(0)
+    expected, tags = partition(estimator, X, y), get_tags(estimator).input_tags
+    assert_same(partition(estimator, pd.DataFrame(X), y), expected)
+    if tags.sparse:
+        assert_same(partition(estimator, sparse.csr_matrix(X), y), expected)
+    masked = np.ma.masked_greater(np.where(X[0, 0] == X, 1e6, X), 1e5)
+    if tags.allow_nan:
+        assert_same(partition(estimator, masked, y), partition(estimator, masked.filled(np.nan), y))
+    else:
+        with pytest.raises(ValueError, match="NaN"):
+            partition(estimator, masked, y)
+
+
+@every_estimator
 def test_equal_rows_share_a_cluster(estimator):
     X, y = table(1, n=60)
     labels = partition(estimator, np.tile(X, (3, 1)), np.tile(y, 3)).reshape(3, -1)
@@ -107,7 +137,7 @@ def test_odd_shapes_get_a_label_for_each_row(estimator, shape):
 def test_one_distinct_row_is_one_group_or_an_error_that_says_so(estimator, n):
     X, y = np.full((n, 2), 0.1), np.arange(n) % K
     if {"n_clusters", "n_components"} & set(estimator.get_params()):
-        with pytest.raises(ValueError, match="1 distinct row|1 sample"):
+        with pytest.raises(ValueError, match=r"1 distinct row|1 sample"):
             partition(estimator, X, y)
     elif n > 1 and not isinstance(estimator, covey.LVQ):
         assert len(set(partition(estimator, X, y))) == 1
@@ -117,5 +147,5 @@ def test_one_distinct_row_is_one_group_or_an_error_that_says_so(estimator, n):
 def test_infinity_is_refused(estimator):
     X, y = table(0)
     X[3, 1] = np.inf
-    with pytest.raises(ValueError, match="(?i)inf"):
+    with pytest.raises(ValueError, match=r"(?i)inf"):
         partition(estimator, X, y)

@@ -56,6 +56,27 @@ def test_equals_scipy(metric, shape):
     assert_allclose(cdist(X, Y, metric, w=w), scipy.cdist(X, Y, metric, w=w), rtol=1e-11, atol=1e-15)
 
 
+@pytest.mark.parametrize("weights", [None, [1, 0, 2.5, 0.1, 3]])
+def test_correlation_equals_scipy_at_any_offset(weights):
+    X = np.random.default_rng(0).integers(1000, size=(40, 5))
+    expected = scipy.pdist(X, "correlation", w=weights)
+    for rows in (X, X + 1.7e9, X * 1e-9):
+        assert_allclose(pdist(rows, "correlation", w=weights), expected, rtol=1e-9, atol=1e-14)
+
+
+def test_correlation_of_constant_rows_and_rows_with_gaps():
+    found = pdist([[1, 2, 3, np.nan], [9, 7, 5, np.nan], [0.1] * 4], "correlation")
+    assert_allclose(found, [2, np.nan, np.nan])
+
+
+def test_sparse_rows_are_measured_if_they_fit(monkeypatch):
+    X = sparse.random_array((30, 8), density=0.4, rng=0)
+    assert_array_equal(pdist(X, "manhattan"), pdist(X.toarray(), "manhattan"))
+    monkeypatch.setenv("COVEY_MEMORY_GB", "1")
+    with pytest.raises(MemoryError, match="dense copy"):
+        pdist(sparse.eye_array(100_000))
+
+
 @pytest.mark.parametrize("p", [0.5, 1, 1.5, 2, 7, np.inf])
 def test_minkowski_equals_scipy(p):
     X = np.random.default_rng(0).normal(size=(40, 4))
@@ -280,7 +301,8 @@ def test_declared_axioms(metric, params, gaps, seed):
         ([[1, "a"]], "euclidean", {}, "Column 1 holds categories"),
         ([1, 2], "euclidean", {}, "Reshape"),
         ([[1j]], "euclidean", {}, "real numbers"),
-        (sparse.eye_array(3), "euclidean", {}, "dense"),
+        ([[1e-170], [0]], "euclidean", {}, "too small"),
+        ([[1], [2]], len, {}, "compute its distances"),
         (np.empty((0, 2)), "euclidean", {}, "empty"),
         ([[1, 2]], "euclidean", {"weights": [1]}, "each of 2 columns"),
         ([[1, 2]], "euclidean", {"weights": [1, -1]}, "at least 0"),

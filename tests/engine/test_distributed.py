@@ -77,8 +77,7 @@ def test_frame_with_empty_partitions_and_weights(dask_client):
         assert_same_fit(ours, local)
     assert ours.feature_names_in_.tolist() == columns
     assert ours.score(lazy[columns]) == pytest.approx(local.score(frame[columns]))
-    with pytest.raises(ValueError, match="feature names"):
-        ours.predict(lazy[list("abdc")])
+    assert (ours.predict(lazy[list("abdc")]).compute() == local.labels_).all()
 
 
 def test_predict_and_transform_are_lazy(dask_client):

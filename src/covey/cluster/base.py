@@ -15,7 +15,18 @@ def count_distinct(rows: Rows | np.ndarray, most: int) -> int:
     """The number of distinct rows that have weight, counting no further than `most`."""
     if isinstance(rows, np.ndarray):
         rows = LocalRows(rows, np.ones(len(rows)))
-    return min(most, len(rows.reduce(_distinct, most, merge=lambda a, b: a if len(a) >= most else a | b)))
+    return min(
+        most, len(rows.reduce(_first_of_each, most, merge=lambda a, b: a if len(a) >= most else b | a))
+    )
+
+
+def first_distinct(X: np.ndarray, most: int) -> np.ndarray:
+    """The positions of the first rows that differ from all before them, up to `most`.
+
+    >>> first_distinct(np.array([[5.0], [5.0], [0.0], [-0.0], [1.0], [2.0]]), 3)
+    array([0, 2, 4])
+    """
+    return np.sort(list(_first_of_each(Block(X, np.ones(len(X)), 0), most).values()))[:most]
 
 
 def too_few_distinct(k: int, found: int, n_rows: int) -> ValueError:
@@ -25,16 +36,17 @@ def too_few_distinct(k: int, found: int, n_rows: int) -> ValueError:
     )
 
 
-def _distinct(block: Block, k: int) -> set[bytes]:
-    """The block's distinct rows, stopping once there are `k`."""
-    seen: set[bytes] = set()
-    start, size = 0, 2 * k
-    while start < len(block.X) and len(seen) < k:
-        part = block.X[start : start + size][block.weight[start : start + size] > 0]
-        part = np.ascontiguousarray(part + 0.0)  # -0.0 becomes 0.0
-        seen.update(part.view(f"V{part.shape[1] * part.itemsize}").ravel().tolist())
-        start, size = start + size, 4 * size
-    return seen
+def _first_of_each(block: Block, most: int) -> dict[bytes, int]:
+    """Where each distinct row with weight first occurs in the block, stopping once there are `most`."""
+    first: dict[bytes, int] = {}
+    start, size = 0, 2 * most
+    while start < len(block.X) and len(first) < most:
+        at = start + np.flatnonzero(block.weight[start : start + size])[::-1]
+        part = np.ascontiguousarray(block.X[at] + 0.0)  # -0.0 becomes 0.0
+        keys = part.view(f"V{part.shape[1] * part.itemsize}").ravel().tolist()
+        first = dict(zip(keys, at.tolist(), strict=True)) | first
+        start, size = start + size, min(4 * size, 65536)
+    return first
 
 
 def number_by_first_row(labels: np.ndarray) -> np.ndarray:

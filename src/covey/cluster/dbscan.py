@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from covey.cluster.base import number_by_first_row
 from covey.cluster.inputs import check_weights
 from covey.cluster.nearest import NearestRowMixin
-from covey.distances.columns import take_rows
+from covey.distances.columns import given_rows
 from covey.distances.duplicates import distinct_rows
 from covey.distances.neighbours import ROUNDING, Search, search
 from covey.engine.checks import check_integer, check_number
@@ -84,10 +84,8 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         self.labels_ = number[region][distinct.group]
         self.core_sample_indices_ = np.flatnonzero(is_core[distinct.group])
         self._keep(space, radius, self.core_sample_indices_)
-        core = self.core_sample_indices_
         if not space.precomputed:
-            floats = type(X) is np.ndarray and X.dtype.kind == "f"
-            self.components_ = X.take(core, axis=0) if floats else take_rows(X, core)
+            self.components_ = given_rows(X, self.core_sample_indices_)
         return self
 
 

@@ -4,40 +4,101 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_array, check_is_fitted
 
+from covey.distances.columns import Columns, is_frame
 from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows, Rows, is_dask
 
 
+def as_columns(estimator: Any, X: Any, *, reset: bool, mixed: bool = False) -> Columns:
+    """`X` for `fit` (`reset`), which records its columns, or for a fitted estimator, which matches them.
+
+    Only a `mixed` array may hold text. A Dask collection gives one row that stands for its columns.
+    """
+    if reset:
+        columns = check_columns(estimator, X, None, mixed)
+        record_columns(estimator, columns.shape[1], columns.names)
+        return columns
+    check_is_fitted(estimator)
+    columns = check_columns(estimator, X, fitted_names(estimator), mixed)
+    if columns.shape[1] != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {columns.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+    return columns
+
+
 def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, float32: bool = False) -> Rows:
-    """Validate `X` for `fit` (`reset`) or for a fitted estimator, and hand it to a block runner.
+    """`as_columns` for finite numbers, handed to a block runner.
 
     Blocks are read-only, C-ordered float64, or float32 if the input is and the method takes `float32`.
     A Dask array or data frame stays where it is, and its values are checked as the workers read them.
     """
-    if not reset:
-        check_is_fitted(estimator)
+    columns = as_columns(estimator, X, reset=reset)
     if is_dask(X):
-        return _as_dask_rows(estimator, X, sample_weight, reset, float32)
-    X = validate_data(estimator, X, reset=reset, dtype=[np.float64, np.float32] if float32 else np.float64)
+        from covey.engine.distributed import DaskRows
+
+        X = X[columns.names] if columns.names and columns.names != list(X.columns) else X
+        dtypes = set(X.dtypes) if hasattr(X, "columns") else {X.dtype}
+        dtype = np.float32 if float32 and dtypes == {np.dtype(np.float32)} else np.float64
+        return DaskRows(X, sample_weight, partial(check_array, dtype=dtype, input_name="X"), dtype=dtype)
+    X = columns.numbers(float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(X.sum()) and not np.isfinite(X).all():
+            raise ValueError(
+                "Input X contains infinity. Replace it with a number."
+                if np.isinf(X).any()
+                else "Input X contains NaN. Fill in the missing values, or use KPrototypes, which skips them."
+            )
     return LocalRows(frozen(X, X.dtype), check_weights(sample_weight, len(X)), estimator.n_jobs)
 
 
-def _as_dask_rows(estimator: Any, X: Any, sample_weight: Any, reset: bool, float32: bool) -> Rows:
-    from covey.engine.distributed import DaskRows
+def check_columns(estimator: Any, X: Any, fitted: list[str] | None, mixed: bool) -> Columns:
+    """`X` as columns, or those that were `fitted`, with scikit-learn's errors for what is not a table."""
+    if is_dask(X):
+        return Columns(_header(X), fitted)
+    if not (is_frame(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and X.ndim == 2 and X.size)):
+        X = check_array(
+            X,
+            accept_sparse=get_tags(estimator).input_tags.sparse and "csr",
+            dtype=(object if isinstance(X, list | tuple) else None) if mixed else [np.float64, np.float32],
+            ensure_all_finite=False,
+            estimator=estimator,
+            input_name="X",
+        )
+    return Columns(X, fitted)
 
+
+def _header(X: Any) -> Any:
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D table of rows and columns, not a {X.ndim}D Dask collection.")
-    if hasattr(X, "columns"):
-        import pandas as pd
+    row = np.zeros((1, X.shape[1]))
+    if not hasattr(X, "columns"):
+        return row
+    import pandas as pd
 
-        header, dtypes = pd.DataFrame(columns=X.columns), set(X.dtypes)
-    else:
-        header, dtypes = np.empty((0, X.shape[1])), {X.dtype}
-    validate_data(estimator, header, reset=reset, skip_check_array=True)
-    dtype = np.float32 if float32 and dtypes == {np.dtype(np.float32)} else np.float64
-    return DaskRows(X, sample_weight, partial(check_array, dtype=dtype, input_name="X"), dtype=dtype)
+    return pd.DataFrame(row, columns=X.columns)
+
+
+def in_memory(X: Any) -> Any:
+    """`X`, computed if it is a Dask collection, for a method that needs all rows at once."""
+    return X.compute() if is_dask(X) else X
+
+
+def record_columns(estimator: Any, count: int, names: list[str] | None) -> None:
+    """Set scikit-learn's attributes for the columns seen in `fit`."""
+    estimator.n_features_in_ = count
+    vars(estimator).pop("feature_names_in_", None)
+    if names:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def fitted_names(estimator: Any) -> list[str] | None:
+    """The names of the columns seen in `fit`, if they had any."""
+    return list(getattr(estimator, "feature_names_in_", ())) or None
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_X_y
 
 from covey.cluster.base import count_distinct
 from covey.cluster.centres import check_centres, check_shape, nearest
-from covey.cluster.inputs import as_rows
+from covey.cluster.inputs import as_rows, in_memory
 from covey.cluster.kmeans import kmeans
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.jit import frozen, summing_kernel
@@ -103,7 +103,9 @@ class LVQ(ClassifierMixin, BaseEstimator):
         """Learn prototypes from rows `X` and their classes `y`."""
         generalised = check_choice("method", self.method, ("glvq", "lvq1")) == "glvq"
         rate = check_number("learning_rate", self.learning_rate, above=0, maximum=1)
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        rows = as_rows(self, in_memory(X), reset=True)
+        assert isinstance(rows, LocalRows)
+        X, y = check_X_y(rows.X, y, estimator=self)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         X, codes, rng = frozen(X), frozen(codes, np.int64), generator(self.random_state)
@@ -129,7 +131,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         self.model_, self.n_iter_ = model, passes
         self.prototypes_ = self.cluster_centers_ = model.prototypes
         self.prototype_labels_ = self.classes_[model.classes]
-        self.labels_ = model.predict(LocalRows(X, np.ones(n), self.n_jobs))
+        self.labels_ = model.predict(rows)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

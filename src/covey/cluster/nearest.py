@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.estimator import MetricMixin
+from covey.cluster.measuring import MetricMixin
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 

@@ -1,5 +1,6 @@
 """Arrays and data frames as columns of numbers or of categories."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
@@ -12,6 +13,7 @@ import narwhals as nw
 import numpy as np
 
 from covey.engine.checks import check_choice
+from covey.engine.memory import require
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Column:
         except (TypeError, ValueError):
             raise ValueError(
                 f"Column {self.name!r} holds categories where numbers are needed. "
-                "Treat it as nominal with metric='gower', or as categorical in KPrototypes."
+                "Leave it out, or use KPrototypes or a method with metric='gower'."
             ) from None
 
     def categories(self) -> "Column":
@@ -66,7 +68,7 @@ class Column:
 
 
 class Columns:
-    """A two-dimensional array, a list of rows, or a pandas, Polars or Arrow frame.
+    """A two-dimensional array, dense or sparse, a list of rows, or a pandas, Polars or Arrow frame.
 
     If it has column names, and so did the table that a model was `fitted` on, they pick the columns.
     """
@@ -101,13 +103,13 @@ class Columns:
     def __iter__(self) -> Iterator[Column]:
         return (self[at] for at in range(self.shape[1]))
 
-    def numbers(self) -> np.ndarray:
-        """The whole table as float64, without a copy if it already is."""
+    def numbers(self, float32: bool = False) -> np.ndarray:
+        """The whole table as float64, without a copy if it already is. With `float32`, that type is kept."""
         array = self._array
         if array is None and self._keys == self._frame.columns and _is_plain(self._frame.to_native()):
             array = self._frame.to_native().to_numpy()
         if array is not None and array.dtype.kind in "biuf":
-            return np.asarray(array, dtype=np.float64)
+            return array if float32 and array.dtype == np.float32 else np.asarray(array, dtype=np.float64)
         return side_by_side([column.numbers() for column in self])
 
     def position(self, key: Any) -> int:
@@ -143,6 +145,14 @@ def require_finite(values: np.ndarray) -> None:
         raise ValueError("The table holds infinity or a value beyond 1e150. Rescale it, or make it NaN.")
 
 
+def require_magnitude(values: np.ndarray) -> None:
+    """Refuse a table so small in all its values that their squares vanish, and all rows would seem equal."""
+    if not abs(values[0, 0]) > 1e-150 and 0 < np.fmax.reduce(np.abs(values), None) < 1e-150:
+        raise ValueError(
+            "Every value in the table is below 1e-150, which is too small to square. Rescale it."
+        )
+
+
 def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
     """`numpy.column_stack`, a run of rows at a time so that the scattered writes stay in cache."""
     parts = [part.reshape(len(part), -1) for part in parts]
@@ -152,16 +162,26 @@ def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
     return out
 
 
-def take_rows(X: Any, rows: np.ndarray) -> np.ndarray:
-    """Some rows as they were given: float64 if they are all numbers, and otherwise objects."""
-    part = nw.from_native(X, eager_only=True)[rows].rows() if is_frame(X) else _as_array(X)[rows]
-    return tighten(np.array(part, dtype=object))
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Some rows of an array or a frame."""
+    return nw.from_native(X, eager_only=True)[rows].to_native() if is_frame(X) else X[rows]
+
+
+def given_rows(X: Any, rows: np.ndarray) -> np.ndarray:
+    """Some rows as they were given: floats if they are all numbers, and otherwise objects."""
+    if not is_frame(X):
+        cells = _as_array(X).take(rows, axis=0)
+        return cells if cells.dtype.kind == "f" else tighten(cells)
+    part = nw.from_native(X, eager_only=True)[rows]
+    if all(dtype.is_numeric() for dtype in part.schema.dtypes()):
+        return part.select(nw.all().cast(nw.Float64)).to_numpy()
+    return tighten(np.array(part.rows(), dtype=object).reshape(part.shape))
 
 
 def tighten(cells: np.ndarray) -> np.ndarray:
-    """An array of objects as float64, if they are all numbers."""
-    numbers = all(issubclass(kind, Real) for kind in set(map(type, cells.flat)))
-    return cells.astype(np.float64) if numbers else cells
+    """An array as float64 if its cells are all numbers, and otherwise as objects."""
+    numbers = cells.dtype.kind in "biuf" or all(issubclass(kind, Real) for kind in set(map(type, cells.flat)))
+    return cells.astype(np.float64 if numbers else object, copy=False)
 
 
 def level_name(cell: Any) -> str:
@@ -249,6 +269,11 @@ def _is_plain(frame: Any) -> bool:
 
 
 def _as_array(X: Any) -> np.ndarray:
+    if hasattr(X, "toarray"):
+        require(
+            8 * math.prod(X.shape), "A dense copy of the sparse table", "Reduce it with TruncatedSVD first"
+        )
+        X = X.toarray()
     array = np.asarray(X)
     if isinstance(X, np.ma.MaskedArray):
         array = np.where(X.mask, np.nan, array if array.dtype.kind in "biuf" else array.astype(object))
@@ -256,7 +281,7 @@ def _as_array(X: Any) -> np.ndarray:
         array = np.array(X, dtype=object)  # a list of mixed rows keeps its numbers
     if array.ndim != 2 or array.dtype.kind == "c":
         raise ValueError(
-            f"Expected a dense table of real numbers or categories, not a {type(X).__name__} of "
+            f"Expected a table of real numbers or categories, not a {type(X).__name__} of "
             f"{array.dtype} with shape {array.shape}. Reshape your data if it is one column or one row."
         )
     return array

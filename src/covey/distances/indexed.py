@@ -21,6 +21,7 @@ NORMS = {
     "euclidean": (2.0, 1.0, 0.5),
     "sqeuclidean": (2.0, 1.0, 1.0),
     "cosine": (2.0, 0.5, 1.0),
+    "correlation": (2.0, 0.5, 1.0),
     "manhattan": (1.0, 1.0, 1.0),
     "chebyshev": (np.inf, 1.0, 1.0),
 }

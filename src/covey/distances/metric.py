@@ -23,15 +23,22 @@ _ALIASES = {
     "jaccard": "binary",
     "matching": "hamming",
 }
-_POWERS = {"euclidean": 2.0, "sqeuclidean": 2.0, "cosine": 2.0, "manhattan": 1.0}
+_POWERS = {"euclidean": 2.0, "sqeuclidean": 2.0, "cosine": 2.0, "correlation": 2.0, "manhattan": 1.0}
 _TAKE_P = ("minkowski", "vdm", "minkovdm")
 _TAKE_LABELS = ("vdm", "minkovdm")
+ANGLES = ("cosine", "correlation")
 MIXED_METRICS = ("gower", "hamming", "vdm", "minkovdm")
 METRICS = (
-    *("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary", "cosine"),
+    *("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary"),
+    *ANGLES,
     *MIXED_METRICS,
     "precomputed",
 )
+
+
+def is_metric(metric: Any) -> bool:
+    """Whether it is a fitted metric or the name of one."""
+    return isinstance(metric, Metric) or str(metric).lower() in (*METRICS, *_ALIASES)
 
 
 def metric_name(metric: "str | Metric") -> str:
@@ -42,10 +49,11 @@ def metric_name(metric: "str | Metric") -> str:
     """
     if isinstance(metric, Metric):
         return metric.name
-    name = check_choice(
-        "metric", metric.lower() if isinstance(metric, str) else metric, [*METRICS, *_ALIASES]
-    )
-    return _ALIASES.get(name, name)
+    name = str(metric).lower()
+    try:
+        return check_choice("metric", _ALIASES.get(name, name), METRICS)
+    except ValueError as error:
+        raise ValueError(f"{error} For another, compute its distances and use 'precomputed'.") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +124,7 @@ class Metric:
         if name in MIXED_METRICS:
             variables = Variable.fit_all(columns, name, types, labels)
             weight *= [variable.kind != "unused" for variable in variables]
-        if weights is not None and p == 2 and name != "cosine":
+        if weights is not None and p == 2 and name not in ANGLES:
             for at in np.flatnonzero((weight > 0) & (weight != 1)).tolist():
                 if variables is None or variables[at].levels is None:
                     origin[at] = np.nan_to_num(np.fmin.reduce(columns[at].numbers()), posinf=0, neginf=0)
@@ -140,7 +148,7 @@ class Metric:
             return all(variable.kind != "asymmetric" for variable in self.variables or [])
         if self.name == "vdm":
             return self.p <= 1
-        return self.name not in ("sqeuclidean", "cosine", "precomputed") and self.p >= 1
+        return self.name not in ("sqeuclidean", *ANGLES, "precomputed") and self.p >= 1
 
     @cached_property
     def width(self) -> int:
@@ -164,13 +172,13 @@ class Metric:
         require_finite(values)
         if self.name == "binary":
             values = np.abs(np.sign(values))
+        if self.name == "correlation":
+            values = _centred(values, self.weights[kept])
         if self.origin.any():
             values = values - self.origin[self._source]
         if self._form == tiles.SQUARES and (self.weights[kept] != 1).any():
             values = values * np.sqrt(self.weights[self._source])
-        if (
-            self.name == "cosine"
-        ):  # between unit vectors it is half the squared distance, which keeps its digits
+        if self.name in ANGLES:  # between unit vectors it is half the squared distance, which keeps digits
             with np.errstate(invalid="ignore"):
                 values = values / np.sqrt(np.nansum(values * values, axis=1, keepdims=True))
         return frozen(values)
@@ -186,7 +194,7 @@ class Metric:
         out: np.ndarray,
     ) -> None:
         """Write distances from encoded `rows` to packed ones into the flat `out`. See `tiles.producer`."""
-        form = tiles.COSINE if gaps and self.name == "cosine" else self._form
+        form = tiles.COSINE if gaps and self.name in ANGLES else self._form
         produce = tiles.producer(form, gaps or self.skips_absences)
         produce(rows, strips, start, stop, shrink, tuple(self._recipe), out, np.empty(tiles.PAIRS))
 
@@ -225,7 +233,15 @@ class Metric:
             absent = share * [variable.kind != "asymmetric" for variable in variables]
         whole = float(share.cumsum()[-1])  # in the kernel's order, so that a complete pair is scaled by 1
         root = 1 / self.p if self.name in ("euclidean", "minkowski", "minkovdm") else 1.0
-        factor = 0.5 if self.name == "cosine" else 1.0
+        factor = 0.5 if self.name in ANGLES else 1.0
         return tiles.Recipe(
             frozen(scale), frozen(share), frozen(cap), frozen(absent), whole, float(self.p), factor, root
         )
+
+
+def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row less the weighted mean of the values that it has. A constant row becomes exactly 0."""
+    values = values - np.fmin.reduce(values, axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(values * weights, axis=1) / (~np.isnan(values) * weights).sum(axis=1)
+    return values - mean[:, None]

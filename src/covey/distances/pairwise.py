@@ -18,8 +18,8 @@ def pdist(
     X : array, list of rows, or pandas, Polars or Arrow frame
         Missing values are skipped and the sum is rescaled, as in R. A pair that shares no column gives NaN.
     metric : str or Metric
-        "euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary" or "cosine",
-        and for mixed tables "gower", "hamming", "vdm" or "minkovdm".
+        "euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary", "cosine" or
+        "correlation", and for mixed tables "gower", "hamming", "vdm" or "minkovdm".
     n_jobs : int, optional
         Threads. The default is every CPU.
     **params

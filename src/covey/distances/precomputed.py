@@ -32,6 +32,7 @@ def check_matrix(X: Any) -> tuple[np.ndarray, int]:
     if n == 0 or matrix.shape not in ((n, n), (n * (n - 1) // 2,)):
         raise ValueError(
             f"Precomputed distances must be a square matrix or a condensed one, not of shape {matrix.shape}."
+            + " For one column of data, reshape it to (-1, 1)." * (matrix.ndim == 1)
         )
     if matrix.ndim == 2:
         tolerance = _ROUNDING * matrix.max()

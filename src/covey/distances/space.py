@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from covey.distances import precomputed, tiles
-from covey.distances.columns import Columns
+from covey.distances.columns import Columns, require_magnitude
 from covey.distances.metric import Metric, metric_name
 from covey.engine.jit import frozen
 from covey.engine.memory import require
@@ -45,6 +45,8 @@ class Space:
             X = X if isinstance(X, Columns) else Columns(X)
             metric = Metric.fit(X, metric, **params)
         values = metric.encode(X)
+        if metric.p == 2:
+            require_magnitude(values)
         self._hold(metric, values, np.arange(len(values)))
 
     @classmethod
@@ -192,7 +194,8 @@ class Space:
         return 32 * max(1, _TASK_TERMS // (32 * terms))
 
     def _undefined(self, i: int, j: int) -> ValueError:
-        cause = "one is all zeros, or they share" if self.metric.name == "cosine" else "they share"
+        flat = {"cosine": "one is all zeros, or ", "correlation": "one is constant, or "}
+        cause = flat.get(self.metric.name, "") + "they share"
         return ValueError(
             f"The {self.metric.name} distance between rows {i} and {j} is undefined, because {cause} no "
             "usable column. Fill in the missing values (NaN), or leave such rows out."

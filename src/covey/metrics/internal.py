@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Columns
+from covey.distances.columns import Columns, require_magnitude
 from covey.distances.metric import Metric
 from covey.distances.space import Space
 from covey.engine.checks import RandomState, check_choice, check_integer, generator
@@ -56,7 +56,7 @@ def silhouettes(
 
 
 def silhouette_samples(
-    X: Any, labels: Any, *, metric: str | Metric = "euclidean", n_jobs: int | None = None, **params: Any
+    X: Any, labels: Any, metric: str | Metric = "euclidean", *, n_jobs: int | None = None, **params: Any
 ) -> np.ndarray:
     """How much closer each row is to its own cluster than to the next, from -1 to 1 (Rousseeuw 1987).
 
@@ -73,8 +73,8 @@ def silhouette_samples(
 def silhouette_score(
     X: Any,
     labels: Any,
-    *,
     metric: str | Metric = "euclidean",
+    *,
     sample_size: int | None = None,
     random_state: RandomState = None,
     n_jobs: int | None = None,
@@ -87,13 +87,17 @@ def silhouette_score(
     """
     space = as_space(X, metric, params)
     if sample_size is not None:
-        rows = generator(random_state).permutation(space.n)[: check_integer("sample_size", sample_size)]
+        # With a whole number as the seed, the sample is the one that scikit-learn draws.
+        rng = (
+            np.random.RandomState(random_state) if isinstance(random_state, int) else generator(random_state)
+        )
+        rows = rng.permutation(space.n)[: check_integer("sample_size", sample_size)]
         space, labels = space.take(rows), clusters(labels, space.n)[0][rows]
     return float(np.nanmean(silhouette_samples(space, labels, n_jobs=n_jobs)))
 
 
 def dunn_score(
-    X: Any, labels: Any, *, metric: str | Metric = "euclidean", n_jobs: int | None = None, **params: Any
+    X: Any, labels: Any, metric: str | Metric = "euclidean", *, n_jobs: int | None = None, **params: Any
 ) -> float:
     """The least distance across clusters over the greatest inside one (Dunn 1974). Larger is better.
 
@@ -140,9 +144,10 @@ def davies_bouldin_score(X: Any, labels: Any, *, spread: str = "centroid") -> fl
 
 def _scatter(X: Any, labels: Any) -> Scatter:
     X = Columns(X).numbers()
+    require_magnitude(X)
     codes, names = several_clusters(labels, len(X))
     with np.errstate(invalid="ignore", over="ignore"):
         scatter = Scatter(X, codes, len(names))
     if not np.isfinite(scatter.total_by_column).all():
-        raise ValueError("X holds NaN or infinity, and centroids need finite numbers. Fill them in first.")
+        raise ValueError("X holds NaN, infinity or values too large to square. Fill them in or rescale it.")
     return scatter

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.metric import Metric
+from covey.distances.metric import ANGLES, Metric
 from covey.distances.space import Space
 from covey.engine.checks import RandomState, generator
 from covey.metrics.axes import centred
@@ -43,7 +43,7 @@ def choose_k(
     ks : the numbers of clusters to compare. Those that the table has too few rows for are left out.
     indices : NbClust's names in lower case. "all" is 26 of them; "alllong" adds gap, gamma, gplus and tau.
     metric, metric_params : the distance for the indices that compare pairs of rows, as in `covey.pdist`.
-        The default is the estimator's own, Gower's for k-prototypes, or else Euclidean.
+        The default is the estimator's own, or else Gower's if there are categories and Euclidean if not.
     sample_size : above this many rows, those indices use a sample of this size. None means every row.
     random_state : seeds the sample, the gap statistic's tables, and an estimator that has no seed.
 
@@ -79,7 +79,7 @@ def choose_k(
 def _is_plain(space: Space) -> bool:
     """Whether the space holds the table's own numbers, so that the estimator can fit others like them."""
     metric = space.metric
-    recoded = metric.variables or metric.name in ("precomputed", "binary", "cosine")
+    recoded = metric.variables or metric.name in ("precomputed", "binary", *ANGLES)
     return not (recoded or space.gaps or (metric.weights != 1).any())
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import narwhals as nw
 import numpy as np
 
 from covey.cluster.hierarchical.cuts import cut_tree
 from covey.cluster.kprototypes.layout import survey
-from covey.distances.columns import Columns, is_frame
-from covey.distances.metric import Metric
+from covey.distances.columns import Columns, is_frame, take_rows
+from covey.distances.metric import Metric, is_metric
 from covey.distances.space import Space
+from covey.engine.memory import require
 from covey.engine.progress import Progress
 
 Item = TypeVar("Item")
@@ -42,11 +42,6 @@ def as_table(X: Any) -> Any:
     return np.array(X, dtype=object) if array.dtype.kind in "US" else array
 
 
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Some rows of an array or a frame."""
-    return nw.from_native(X, eager_only=True)[rows].to_native() if is_frame(X) else X[rows]
-
-
 def equal_rows(space: Space, most: int) -> np.ndarray | None:
     """A label for each set of equal rows, or None as soon as there prove to be more than `most` sets."""
     if space.n > (few := 20 * most) and equal_rows(space.take(slice(few)), most) is None:
@@ -68,6 +63,14 @@ def most_clusters(space: Space, limit: int) -> int:
     return limit if labels is None else int(labels.max()) + 1
 
 
+def _foreign_space(X: Any, metric: Any, params: dict[str, Any]) -> Space:
+    """The rows under a metric that only scikit-learn has."""
+    from sklearn.metrics import pairwise_distances
+
+    require(8 * X.shape[0] ** 2, f"The matrix of {metric} distances", "Give the indices another metric")
+    return Space(pairwise_distances(X, metric=metric, **params), "precomputed")
+
+
 class Fitter:
     """An estimator and its table. Fits are made on clones, seeded from `rng` if the estimator has no seed.
 
@@ -84,6 +87,9 @@ class Fitter:
         self.params = self.estimator.get_params(deep=False)
         if self.params.get("random_state", 0) is None:
             self.estimator.set_params(random_state=int(rng.integers(2**31 - 1)))
+        if "labels" in (settings := self.params.get("metric_params") or {}):  # they belong to the whole table
+            fitted = {"metric": Metric.fit(self.X, self.params["metric"], **settings), "metric_params": None}
+            self.params = self.estimator.set_params(**fitted).get_params(deep=False)
         self.k_parameter = next(
             (name for name in ("n_clusters", "n_components") if name in self.params), None
         )
@@ -93,16 +99,17 @@ class Fitter:
     def space(
         self, metric: str | Metric | None = None, metric_params: dict[str, Any] | None = None, X: Any = None
     ) -> Space:
-        """The table, or another `X`, under `metric`, or by default the estimator's (Gower for prototypes)."""
+        """The table, or another `X`, under `metric`: by default the estimator's, or one for its columns."""
         X = self.X if X is None else X
-        if metric is None and "categorical" in self.params:
-            nominal = survey(Columns(X), self.params["categorical"])
-            if nominal:
-                metric, metric_params = "gower", metric_params or {"types": dict.fromkeys(nominal, "nominal")}
-        if metric is None:
-            metric = self.params.get("metric") or "euclidean"
-            metric_params = metric_params or self.params.get("metric_params")
-        return Space(X, metric, **(metric_params or {}))
+        if metric is None and self.params.get("metric") is not None:
+            metric, metric_params = self.params["metric"], metric_params or self.params.get("metric_params")
+            if not is_metric(metric):
+                return _foreign_space(X, metric, metric_params or {})
+        elif metric is None and ("categorical" in self.params or "types" in self.params):
+            types = dict.fromkeys(survey(Columns(X), self.params.get("categorical")), "nominal")
+            if types := types | dict(self.params.get("types") or {}):
+                metric, metric_params = "gower", metric_params or {"types": types}
+        return Space(X, metric or "euclidean", **(metric_params or {}))
 
     def rows(self, rows: np.ndarray, against: np.ndarray | None = None) -> Any:
         """Part of the table. For a precomputed matrix, that is the block of `rows` `against` other rows."""

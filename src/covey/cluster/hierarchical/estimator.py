@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from covey.cluster.base import too_few_distinct
 from covey.cluster.hierarchical.build import link_space
 from covey.cluster.hierarchical.cuts import cut_tree
-from covey.distances.estimator import MetricMixin
+from covey.cluster.measuring import MetricMixin
 from covey.distances.metric import Metric
 from covey.distances.neighbours import nearest_neighbours
 from covey.engine.checks import check_integer, check_number

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from covey.cluster.kmedoids.search import kmedoids
-from covey.distances.columns import take_rows
-from covey.distances.estimator import MetricMixin
+from covey.cluster.measuring import MetricMixin
+from covey.distances.columns import given_rows
 from covey.distances.metric import Metric
 from covey.engine.checks import RandomState, check_integer
 
@@ -86,7 +86,7 @@ class KMedoids(MetricMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             n_jobs=self.n_jobs,
         )
         self._medoids = space.keep(self.medoid_indices_)
-        self.cluster_centers_ = None if space.precomputed else take_rows(X, self.medoid_indices_)
+        self.cluster_centers_ = None if space.precomputed else given_rows(X, self.medoid_indices_)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -4,14 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
-from covey.cluster.inputs import check_weights
+from covey.cluster.inputs import as_columns, check_weights
 from covey.cluster.kprototypes.layout import Layout, survey, survey_partitions
 from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, label, measure
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.columns import Columns
-from covey.distances.estimator import check_columns, record_columns, require_same_width
 from covey.engine.checks import RandomState, check_choice, check_integer
 from covey.engine.rows import Block, LocalRows, Rows, is_dask
 
@@ -79,7 +77,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the prototypes of `X`."""
         k = check_integer("n_clusters", self.n_clusters)
-        columns = self._columns(X, None)
+        columns = as_columns(self, X, reset=True, mixed=True)
         if is_dask(X):
             layout = survey_partitions(X, columns, self.categorical)
         else:
@@ -94,7 +92,6 @@ class KPrototypes(ClusterMixin, BaseEstimator):
             n_init=self.n_init,
             max_iter=self.max_iter,
         )
-        record_columns(self, layout.width, layout.names)
         self._layout, self.gamma_ = layout, self.prototypes_.gamma
         self.categorical_ = np.array(list(layout.levels), dtype=np.intp)
         self.categories_ = [list(levels.values()) for levels in layout.levels.values()]
@@ -120,21 +117,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         return layout.encode(start)
 
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:
-        check_is_fitted(self)
-        columns = self._columns(X, self._layout.names)
-        require_same_width(self, columns)
-        return self._rows(X, columns, self._layout, sample_weight)
-
-    def _columns(self, X: Any, names: list[str] | None) -> Columns:
-        """The table, or for a Dask collection a row that stands for its columns."""
-        if is_dask(X):
-            row = np.zeros((1, *X.shape[1:]))
-            if hasattr(X, "columns"):
-                import pandas as pd
-
-                return Columns(pd.DataFrame(row, columns=X.columns), names)
-            return Columns(row)
-        return check_columns(self, X, names, mixed=True)
+        return self._rows(X, as_columns(self, X, reset=False, mixed=True), self._layout, sample_weight)
 
     def _rows(self, X: Any, columns: Columns, layout: Layout, weight: Any) -> Rows:
         if is_dask(X):

@@ -6,11 +6,10 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
+from covey.cluster.inputs import as_columns, fitted_names, in_memory
 from covey.cluster.rules.tree import rule_clusters
 from covey.distances.columns import Columns, require_finite, tighten
-from covey.distances.estimator import check_columns, record_columns, require_same_width
 from covey.engine.checks import RandomState, check_integer
 from covey.engine.decision import Decision
 from covey.prepare.preparation import fit_preparation
@@ -71,14 +70,13 @@ class RuleClustering(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the rules."""
-        k = check_integer("n_clusters", self.n_clusters)
-        columns = check_columns(self, X, None, mixed=True)
-        record_columns(self, columns.shape[1], columns.names)
+        k, X = check_integer("n_clusters", self.n_clusters), in_memory(X)
+        columns = as_columns(self, X, reset=True, mixed=True)
         source, numeric = self._source(X, columns)
         table = load_table(source, types=dict.fromkeys(numeric, "numeric") | dict(self.types or {}))
         used, matrix = self._prepare(table)
@@ -96,9 +94,8 @@ class RuleClustering(ClusterMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster whose rule each row meets."""
-        check_is_fitted(self)
-        columns = check_columns(self, X, self._names(), mixed=True)
-        require_same_width(self, columns)
+        X = in_memory(X)
+        columns = as_columns(self, X, reset=False, mixed=True)
         return self.model_.predict(load_table(self._source(X, columns)[0], like=self._columns))
 
     def _prepare(self, table: Table) -> tuple[list[str], np.ndarray]:
@@ -112,18 +109,15 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         used = {column.name for column in self._columns}
         return [name for name in table.columns if name in used], preparation.transform(table).matrix
 
-    def _names(self) -> list[str] | None:
-        return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-
     def _source(self, X: Any, columns: Columns) -> tuple[Any, list[int]]:
         """`X` with named columns and no index, and the positions of the columns that hold quantities."""
-        if columns.names and self._names():
+        if columns.names and fitted_names(self):
             frame = nw.maybe_reset_index(nw.from_native(X, eager_only=True))[columns.names]
             kinds = enumerate(frame.schema.items())
             numeric = [at for at, (name, dtype) in kinds if dtype.is_numeric() and "id" not in hints(name)]
             source = frame.to_native()
         else:
-            names = self._names() or [f"x{at}" for at in range(columns.shape[1])]
+            names = fitted_names(self) or [f"x{at}" for at in range(columns.shape[1])]
             cells = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
             source = {
                 name: tighten(values) if cells.dtype == object else values

@@ -148,7 +148,7 @@ class Variable:
             return str(np.datetime_as_string(np.datetime64(round(value * 86_400e3), "ms"), "auto")).replace(
                 "T", " "
             )
-        return repr(value).removesuffix(".0")
+        return (f"{value:,}" if abs(value) >= 10_000 else repr(value)).removesuffix(".0")
 
     def _met(self, allowed: np.ndarray) -> np.ndarray:
         """`allowed`, without the place for other levels if the table has none."""

@@ -1,11 +1,11 @@
-"""How an estimator that takes any metric, or mixed tables, checks its input."""
+"""How an estimator that takes any metric turns its input into a `Space`."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from covey.distances.columns import Columns, is_frame
+from covey.cluster.inputs import as_columns, check_columns, in_memory, record_columns
 from covey.distances.metric import MIXED_METRICS, Metric, metric_name
 from covey.distances.space import Space
 
@@ -24,6 +24,7 @@ class MetricMixin:
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric != "precomputed"
         tags.input_tags.allow_nan = self.metric not in ("precomputed", "euclidean")
         return tags
 
@@ -32,7 +33,7 @@ class MetricMixin:
         params = {key: value for key, value in params.items() if value is not None} | (
             self.metric_params or {}
         )
-        name = metric_name(self.metric)
+        X, name = in_memory(X), metric_name(self.metric)
         if name == "precomputed":
             X = check_array(X, ensure_2d=False, dtype=np.float64, estimator=self, input_name="X")
         else:
@@ -46,11 +47,10 @@ class MetricMixin:
     def _new_space(self, X: Any) -> Space:
         """New rows, to be measured `to` rows of the fitted space: ``self._new_space(X).nearest(kept)``."""
         check_is_fitted(self)
-        metric = self.metric_
+        X, metric = in_memory(X), self.metric_
         if metric.name == "precomputed":
             X = check_array(X, dtype=np.float64, estimator=self, input_name="X")
-        columns = check_columns(self, X, metric.names, mixed=metric.name in MIXED_METRICS)
-        require_same_width(self, columns)
+        columns = as_columns(self, X, reset=False, mixed=metric.name in MIXED_METRICS)
         return self._check_gaps(Space.encoded(metric, metric.encode(columns)))
 
     def _check_gaps(self, space: Space) -> Space:
@@ -60,28 +60,3 @@ class MetricMixin:
                 "each pair of rows on the columns that both have."
             )
         return space
-
-
-def check_columns(estimator: Any, X: Any, fitted: list[str] | None, *, mixed: bool) -> Columns:
-    """`X` as columns, with scikit-learn's errors for what is not a table."""
-    if not is_frame(X) and not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
-        dtype = (object if isinstance(X, list | tuple) else None) if mixed else np.float64
-        X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator, input_name="X")
-    return Columns(X, fitted)
-
-
-def record_columns(estimator: Any, count: int, names: list[str] | None) -> None:
-    """Set scikit-learn's attributes for the columns seen in `fit`."""
-    estimator.n_features_in_ = count
-    vars(estimator).pop("feature_names_in_", None)
-    if names:
-        estimator.feature_names_in_ = np.array(names, dtype=object)
-
-
-def require_same_width(estimator: Any, columns: Columns) -> None:
-    """Refuse new rows with another number of columns than `fit` saw."""
-    if columns.shape[1] != estimator.n_features_in_:
-        raise ValueError(
-            f"X has {columns.shape[1]} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input."
-        )
