@@ -42,14 +42,14 @@ def refuse_to_compute(*args, **kwargs):
     raise AssertionError("Something was computed.")
 
 
-@pytest.mark.parametrize("room", [0, 3500, 10**6], ids=["streamed", "partly kept", "kept"])
+@pytest.mark.parametrize("room", [X.nbytes, 10**9], ids=["streamed", "kept"])
 def test_blocks_arrive_in_order_whatever_fits(dask_client, monkeypatch, room):
-    monkeypatch.setattr(runner, "_memory_budget", lambda: room * (2 * 32 + 40))
+    monkeypatch.setattr(runner, "_memory_budget", lambda: room)
     monkeypatch.setattr(runner, "_FAN_IN", 2)
     rows = runner.DaskRows(chunked())
     for _ in range(2):
         assert rows.reduce(lambda block: [(block.start, len(block.X))]) == [(0, 1), (1, 2999), (3000, 3000)]
-    assert len(rows._partitions[0]) == {0: 0, 3500: 2, 10**6: 3}[room]
+    assert len(dask_client.futures_of(list(rows._partitions.values()))) == (3 if room == 10**9 else 0)
     picks = np.array([5999, 0, 3000, 1, 0])
     assert_array_equal(rows.take(picks), X[picks])
     assert_same_fit(from_start(max_iter=4).fit(chunked()), from_start(max_iter=4).fit(X))

@@ -1,7 +1,7 @@
 """The block runner on Dask. Import this module only once `rows.is_dask` has said yes.
 
-Each partition becomes `LocalRows` on a worker. As many as fit stay in memory, with their scratch space, and
-the others are read again on every pass. Dask rebuilds whatever a lost worker held.
+Each partition becomes `LocalRows` on a worker. If they all fit they stay in memory, with their scratch space;
+otherwise they are read again on every pass. Dask rebuilds whatever a lost worker held.
 
 A round of tasks takes tens of milliseconds, often longer than a pass over rows that are in memory. So each
 pass first asks the workers directly to reduce what they hold, and only what is left becomes tasks.
@@ -13,6 +13,7 @@ import math
 import pickle
 import threading
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 from uuid import uuid4
 
@@ -28,6 +29,7 @@ from covey.engine.memory import budget
 from covey.engine.rows import Block, LocalRows, add
 
 _FAN_IN = 64  # the most results that one task merges
+_LIBRARIES = 400_000_000  # the bytes that a worker needs before it holds any rows
 
 
 class DaskRows:
@@ -68,18 +70,16 @@ class DaskRows:
 
     def reduce(self, function: Callable[..., Any], *args: Any, merge: Callable[[Any, Any], Any] = add) -> Any:
         call = functools.partial(_reduce, function, args, merge)
-        kept, streamed = (list(partitions.values()) for partitions in self._partitions)
-        done = _ask_workers(call, {partition.key for partition in kept})
-        if streamed or len(done) < len(kept):
-            sent = opaque(call)
-            missed = {part.key: task(_run, sent, part) for part in kept if part.key not in done}
-            streamed = [task(_run, sent, part) for part in streamed]
-            while len(streamed) > _FAN_IN:
-                groups = (streamed[at : at + _FAN_IN] for at in range(0, len(streamed), _FAN_IN))
-                streamed = [task(functools.reduce, merge, group) for group in groups]
-            missed, streamed = dask.compute(missed, streamed, optimize_graph=False)
-            done |= missed
-        return functools.reduce(merge, [done[partition.key] for partition in kept] + streamed)
+        partitions = list(self._partitions.values())
+        done = _ask_workers(call, {partition.key for partition in partitions}) if self._fits else {}
+        sent = opaque(call)
+        results = [done[part.key] if part.key in done else task(_run, sent, part) for part in partitions]
+        while not self._fits and len(results) > _FAN_IN:
+            groups = (results[at : at + _FAN_IN] for at in range(0, len(results), _FAN_IN))
+            results = [task(functools.reduce, merge, group) for group in groups]
+        if len(done) < len(partitions):
+            results = dask.compute(*results, optimize_graph=False, traverse=False)
+        return functools.reduce(merge, results)
 
     def apply(self, function: Callable[..., np.ndarray], *args: Any) -> Any:
         # The result hangs on the input alone, so keeping it keeps nothing in the workers' memory.
@@ -94,7 +94,7 @@ class DaskRows:
         return da.concatenate(pieces)
 
     def take(self, indices: np.ndarray) -> np.ndarray:
-        partitions = self._partitions[0] | self._partitions[1]
+        partitions = self._partitions
         starts = np.array(list(partitions))
         homes = starts[np.searchsorted(starts, indices, "right") - 1]
         taken = np.empty((len(indices), self.n_columns), self.dtype)
@@ -129,20 +129,18 @@ class DaskRows:
         return task(load, self._sources[position], self._weights[position])
 
     @functools.cached_property
-    def _partitions(self) -> tuple[dict[int, Delayed], dict[int, Delayed]]:
-        """The partitions that have rows, by their first row: those kept in memory, and the later ones."""
+    def _fits(self) -> bool:
+        """Whether there is room for the rows, a float32 copy as scratch space, and a few numbers a row."""
+        return self.n_rows * (self.n_columns * (self.dtype.itemsize + 4) + 40) <= _memory_budget()
+
+    @functools.cached_property
+    def _partitions(self) -> dict[int, Delayed]:
+        """The partitions that have rows, by their first row."""
         if not self.n_rows:
             raise ValueError("The Dask collection has no rows.")
-        # A method's scratch space may be as large as the row again.
-        room = _memory_budget() // (2 * self.n_columns * self.dtype.itemsize + 40)
-        kept: dict[int, Delayed] = {}
-        streamed: dict[int, Delayed] = {}
-        start = 0
-        for position, size in enumerate(self._sizes()):
-            if size:
-                (kept if start + size <= room else streamed)[start] = self._load(position, start)
-            start += size
-        return dict(zip(kept, dask.persist(*kept.values()), strict=True)), streamed
+        starts = list(accumulate(self._sizes(), initial=0))
+        loads = {starts[at]: self._load(at, starts[at]) for at, size in enumerate(self._sizes()) if size}
+        return dict(zip(loads, dask.persist(*loads.values()), strict=True)) if self._fits else loads
 
 
 class _Partition(LocalRows):
@@ -168,9 +166,10 @@ def current_client() -> Client | None:
 
 
 def _memory_budget() -> int:
-    """Half of the workers' memory, or this machine's budget where they have no limit."""
+    """What the workers can hold before Dask spills, or this machine's budget where they have no limit."""
     workers = client.scheduler_info(n_workers=-1)["workers"].values() if (client := current_client()) else []
-    return sum(worker["memory_limit"] or 0 for worker in workers) // 2 or budget()
+    limits = [worker["memory_limit"] for worker in workers if worker["memory_limit"]]
+    return sum(int(max(0.7 * limit - _LIBRARIES, 0.05 * limit)) for limit in limits) or budget()
 
 
 def _ask_workers(call: Callable[..., Any], keys: set[Any]) -> dict[Any, Any]:

@@ -26,7 +26,8 @@ def search(
     effort = _WORK // (rows.n_rows * k * (rows.n_columns + 4))
     attempts, rounds = min(max(effort, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS), min(effort // 25, _MOST_ROUNDS)
     reach = 1 + k / rows.n_rows + 10 * _TRIAL  # what polishing may gain, raised whenever it gains more
-    returns = _RETURN if effort > 500 else 2 * _RETURN  # a large table's summary has been searched already
+    # A return says more where there are few clusters, or where a large table's summary has been searched.
+    returns = 2 * _RETURN if effort <= 500 else _RETURN + (k <= 3)
     promising = stop._replace(gain=_PROMISING)
     best, failures = polish(rows, fit, promising, rounds), 0
     for attempt in range(attempts):
