@@ -59,7 +59,7 @@ def analyze(
         of Parquet files, or one too large for memory, is analysed on Dask's current client, or else on
         threads. The labels are then a lazy Dask array.
     k : the number of clusters, or a range of them to choose from. By default the range widens as needed.
-    method : "auto" to compare several families, or one such as "kmeans", "pam", "ward", "mixture" or "hdbscan"
+    method : "auto" to compare several families, or one such as "kmeans", "pam", "ward" or "hdbscan"
     columns, exclude : the only columns to cluster on, or ones to leave out. All are still profiled.
     types : a role for some columns: "numeric", "ordinal", "nominal", "asymmetric", "date", "text" or "id"
     weights : a weight for some columns, or one for each

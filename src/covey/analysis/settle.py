@@ -8,6 +8,8 @@ from covey.analysis import labellers
 from covey.analysis.job import Job
 from covey.analysis.labellers import ByExemplar, Labeller
 from covey.analysis.methods import METHODS, Fit, by_means
+from covey.cluster.centres import moved_means
+from covey.cluster.fuzzy import fit_fuzzy
 from covey.cluster.kprototypes.prototypes import join
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.cluster.mixture import fit_mixture
@@ -50,28 +52,22 @@ def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
 
 def refine(labeller: Labeller, job: Job, preparation: Preparation, X: Any, weight: Any) -> Labeller:
     """Go on from a fit to the rows of `job`, over all the `fitted_values` `X`, in NumPy or in Dask."""
-    from covey.cluster.fuzzy.estimator import FuzzyCMeans
-    from covey.cluster.kmeans.estimator import KMeans
-
+    rows = _rows(X, weight)
     params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
     if isinstance(labeller, labellers.ByMixture):
         kind, floor = labeller.mixture.covariance_type, job.params.get("reg_covar", job.least_variance)
-        fit = fit_mixture(_rows(X, weight), labeller.mixture, kind, reg_covar=floor, **params)
+        fit = fit_mixture(rows, labeller.mixture, kind, reg_covar=floor, **params)
         return labellers.ByMixture(fit.model, labeller.lens)
     if isinstance(labeller, labellers.ByFuzzyCentre):
-        m, init = labeller.centres.m, labeller.centres.centres
-        fuzzy = FuzzyCMeans(labeller.k, m=m, init=init, **{"tol": _FUZZY_TOL, **params})
-        return labellers.ByFuzzyCentre(fuzzy.fit(X, sample_weight=weight).model_)
+        fuzzy = fit_fuzzy(rows, labeller.centres, **{"tol": _FUZZY_TOL, **params})
+        return labellers.ByFuzzyCentre(fuzzy.model)
     if isinstance(labeller, labellers.ByPrototype):
         start, n_levels = labeller.prototypes, [len(one.levels) + one.pooled for one in preparation.encodings]
         settings = labeller.k, start.gamma, job.seed, start.weights
-        found = fit_rows(
-            _rows(X, weight), n_levels, *settings, max_iter=_PROTOTYPE_PASSES, start=start.points
-        )
+        found = fit_rows(rows, n_levels, *settings, max_iter=_PROTOTYPE_PASSES, start=start.points)
         return labellers.ByPrototype(found.prototypes)
     assert isinstance(labeller, labellers.ByCentre)
-    means = KMeans(labeller.k, init=labeller.points, **params)
-    return by_means(means.fit(X, sample_weight=weight).cluster_centers_)
+    return by_means(moved_means(rows, labeller.points, **params))
 
 
 def _rows(X: Any, weight: Any) -> Rows:

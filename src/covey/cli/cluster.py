@@ -4,8 +4,9 @@ import logging
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
@@ -15,7 +16,7 @@ import covey.analysis.partitioned  # noqa: F401  (without Dask, it says how to i
 # isort: split
 import dask
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 
 from covey import __version__
 from covey.engine.checks import check_integer
@@ -25,6 +26,8 @@ from covey.engine.threads import thread_count
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
 _WORKER_BYTES = 10**9
+# Polars installs a handler of its own as it is imported, so it comes first.
+_LEAVE_CTRL_C_TO_COVEY = "import polars, signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 # Each worker has one CPU. And memory that one part frees is kept for the next, not mapped afresh.
 _WORKER_ENVIRONMENT = {
     "POLARS_MAX_THREADS": "1",
@@ -43,7 +46,7 @@ def running_cluster(address: str) -> Iterator[Client]:
         raise ConnectionError(
             f"Cannot reach a Dask scheduler at {address}. Check the address, or leave out --scheduler."
         ) from error
-    with client:
+    with client, _plain_errors():
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError as error:
@@ -59,8 +62,8 @@ def local_cluster(workers: int | None, memory: str | None, dashboard: bool = Fal
     """A client of new worker processes, which listen on loopback alone and end with the block."""
     if workers is None:
         workers = max(1, min(thread_count(), budget() // _WORKER_BYTES))
-    if memory is not None and parse_bytes(memory) < _WORKER_BYTES // 2:
-        raise ValueError(f"A worker needs at least 500MB, and --memory is {memory}. Give a size such as 2GB.")
+    workers = check_integer("--workers", workers)
+    limit = max(2 * budget() // workers, _WORKER_BYTES) if memory is None else _memory_limit(memory)
     if dashboard and not find_spec("bokeh"):
         raise ModuleNotFoundError("Dask's dashboard needs Bokeh: pip install bokeh.")
     settings: dict[str, Any] = {
@@ -69,16 +72,58 @@ def local_cluster(workers: int | None, memory: str | None, dashboard: bool = Fal
     if not dashboard:  # Dask always opens its HTTP ports, but they need not serve anything
         settings |= {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
     with ExitStack() as stack:
-        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: sys.exit(143)))
+        stack.enter_context(_handling(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM)))
         stack.enter_context(dask.config.set(settings))
-        cluster = LocalCluster(
-            n_workers=check_integer("--workers", workers),
-            threads_per_worker=1,
-            memory_limit=memory or f"{max(2 * budget() // workers, _WORKER_BYTES)}B",
-            host=_LOOPBACK,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": dashboard, "dashboard_address": f"{_LOOPBACK}:0"},
-            local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="covey-")),
-            silence_logs=logging.CRITICAL,
-        )
-        yield stack.enter_context(Client(stack.enter_context(cluster)))
+        with _delaying_ctrl_c():  # Dask cannot close a cluster that is half started
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=limit,
+                host=_LOOPBACK,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": dashboard, "dashboard_address": f"{_LOOPBACK}:0"},
+                local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="covey-")),
+                preload=[_LEAVE_CTRL_C_TO_COVEY],
+                silence_logs=logging.CRITICAL,
+            )
+            client = stack.enter_context(Client(stack.enter_context(cluster)))
+        with _plain_errors():
+            yield client
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise MemoryError("Workers keep dying on one part of the table. Give each more memory.") from error
+    except CancelledError as error:
+        raise ConnectionError("The scheduler went away, or cancelled the work. Run it again.") from error
+
+
+def _memory_limit(text: str) -> int:
+    with suppress(ValueError):
+        if (limit := parse_bytes(text)) >= _WORKER_BYTES // 2:
+            return limit
+    raise ValueError(f"--memory takes a size of at least 500MB, such as 2GB, not {text!r}.")
+
+
+@contextmanager
+def _handling(number: int, handler: Callable[..., Any]) -> Iterator[None]:
+    before = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
+
+
+@contextmanager
+def _delaying_ctrl_c() -> Iterator[None]:
+    """Let the block end before Ctrl-C takes effect."""
+    pressed = []
+    try:
+        with _handling(signal.SIGINT, lambda *_: pressed.append(True)):
+            yield
+    finally:
+        if pressed:
+            raise KeyboardInterrupt

@@ -143,11 +143,19 @@ def inspect(
     from covey.cli import terminal
     from covey.prepare.inspection import inspect_table
     from covey.tables.names import split_names
+    from covey.tables.parquet import is_partitioned
     from covey.tables.read import load_table
 
     roles = flags.parse_pairs("--types", types)
+    source: Any = table
+    if in_parts := is_partitioned(table):
+        from covey.analysis.partitioned.parts import Parts
+        from covey.analysis.partitioned.sample import draw_sample
+
+        parts = Parts(table)
+        source = draw_sample(parts, seed=0)[0]
     read = load_table(
-        table,
+        source,
         types=roles,
         sheet=sheet,
         encoding=encoding,
@@ -160,6 +168,10 @@ def inspect(
     found = inspect_table(
         read, columns=columns, exclude=exclude, weights=flags.parse_weights(weights), scale=scale, known=known
     )
+    if in_parts:
+        text = f"The counts of gaps and values are those of a random sample of {read.n_rows:,} rows."
+        found["findings"].append({"step": "Sample", "text": text, "option": ""})
+        found |= {"name": parts.name, "rows": sum(parts.sizes)}
     if as_json:
         print(json.dumps(found, indent=2))
     else:

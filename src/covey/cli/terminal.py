@@ -89,7 +89,7 @@ def _notes(result: Result) -> Iterator[str]:
     if noise := result.profiles.noise:
         yield f"{counted(noise, 'row')} in no cluster, labelled -1."
     if result.partitioned:
-        yield from (one.text.partition(" Sizes")[0] for one in result.decisions if one.step == "Sample")
+        yield from [decision.text for decision in result.decisions if decision.step == "Sample"][:1]
     if other := result.alternative:
         yield f"A {'finer' if other.k > result.k else 'coarser'} view with {other.k} clusters is stable too."
     if known := result.known:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -54,9 +54,9 @@ def is_partitioned(source: Any) -> bool:
     """Whether `source` is a Dask collection, a folder, a pattern, or a Parquet file too large to hold."""
     if not isinstance(source, str | os.PathLike):
         return is_dask(source) or isinstance(source, Dataset)
-    path = Path(source).expanduser()
+    path = Path(source).expanduser().absolute()
     if not _is_parquet(path):
-        return path.is_dir() or (not path.exists() and _is_pattern(str(path)))
+        return path.is_dir() or _root(path) != path
     schema, n_rows = _survey(path, {})
     try:
         check_size(len(schema), 8 * len(schema) * n_rows)
@@ -76,7 +76,7 @@ def base_name(source: str | os.PathLike[str]) -> str:
 
 def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     """Find the files and check that they have the same columns. Only their footers are read."""
-    path = Path(source).expanduser()
+    path = Path(source).expanduser().absolute()
     root = _root(path)
     files, schemas, sizes = _find(path, root), {}, {}
     for file in files:
@@ -91,7 +91,7 @@ def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     for file, n_rows in sizes.items():
         count = -(-n_rows // most)
         for start, stop in pairwise(n_rows * at // count for at in range(count + 1)):
-            slices.append(Slice(file.absolute(), _name(file, root), start, stop - start, _keys(file, root)))
+            slices.append(Slice(file, _name(file, root), start, stop - start, _keys(file, root)))
     return Dataset(os.fspath(source), files, schema, slices)
 
 
@@ -113,10 +113,6 @@ def is_marked(path: Path) -> bool:
     return True
 
 
-def _is_pattern(text: str) -> bool:
-    return glob.escape(text) != text
-
-
 def _is_parquet(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -126,7 +122,9 @@ def _is_parquet(path: Path) -> bool:
 
 def _root(path: Path) -> Path:
     """The path up to its first wildcard."""
-    return path if path.exists() else Path(*takewhile(lambda part: not _is_pattern(part), path.parts))
+    return next(
+        part for part in (path, *path.parents) if part.exists() or glob.escape(str(part)) == str(part)
+    )
 
 
 def _name(file: Path, root: Path) -> str:
@@ -135,7 +133,7 @@ def _name(file: Path, root: Path) -> str:
 
 def _find(path: Path, root: Path) -> list[Path]:
     """The files in the order of their names, with part-2 before part-10."""
-    matches = [path] if path.exists() else [] if path == root else root.glob(str(path.relative_to(root)))
+    matches = filter(Path.exists, [path]) if path == root else root.glob(str(path.relative_to(root)))
     found = set()
     for match in matches:
         inside = [file for file in match.rglob("*") if file.suffix == ".parquet" or _is_parquet(file)]
@@ -160,7 +158,7 @@ def _keys(file: Path, root: Path) -> dict[str, str | None]:
 @contextmanager
 def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]:
     try:
-        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         own = scan.collect_schema()
         yield scan.with_columns(pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own)
     except pl.exceptions.PolarsError as error:

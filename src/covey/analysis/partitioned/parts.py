@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,12 @@ import pandas as pd
 import polars as pl
 from dask.dataframe.utils import make_meta
 from dask.delayed import Delayed
-from distributed import KilledWorker
 
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
 from covey.tables.frames import from_memory
-from covey.tables.parquet import Dataset, Slice, open_dataset
+from covey.tables.parquet import Dataset, Slice, base_name, open_dataset
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Parts:
     def __init__(self, source: Any) -> None:
         self.path: str | None = None
         self.files: list[Path] = []
+        self.ids: frozenset[str] = frozenset()  # the columns that were a frame's index
         self._pieces: Sequence[Slice | Delayed]
         self._known_sizes: list[int] | None = None
         if not is_dask(source):
@@ -51,11 +52,17 @@ class Parts:
             )
             self._known_sizes = None if math.isnan(source.shape[0]) else list(source.chunks[0])
         else:
-            self.schema = dict(_as_frame(make_meta(source)).schema)
+            empty = make_meta(source)
+            self.schema, self.ids = dict(_as_frame(empty).schema), from_memory(empty).labels
             self._pieces = source.to_delayed()
 
     def __len__(self) -> int:
         return len(self._pieces)
+
+    @property
+    def name(self) -> str:
+        """What a report calls the table."""
+        return "table" if self.path is None else base_name(self.path)
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -74,9 +81,9 @@ class Parts:
 
     def stack(self, tasks: list[Delayed], field: int, like: np.ndarray) -> da.Array:
         """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
-        sizes = self._known_sizes or [math.nan] * len(self)
+        sizes: Sequence[float] = self._known_sizes or [math.nan] * len(self)
         pieces = [
-            da.from_delayed(result[field], (size, *like.shape[1:]), meta=like[:0])
+            da.from_delayed(task(getitem, result, field), (size, *like.shape[1:]), meta=like[:0])
             for result, size in zip(tasks, sizes, strict=True)
         ]
         return da.concatenate(pieces)
@@ -94,8 +101,6 @@ def gather(tasks: list[Delayed], label: str) -> Iterator[Any]:
                 yield future.result()
                 future.release()
                 progress.reach(done)
-    except KilledWorker as error:
-        raise MemoryError("Workers keep dying on one part of the table. Give each more memory.") from error
     finally:
         for future in futures:
             future.release()
@@ -121,5 +126,5 @@ def _as_frame(piece: Any) -> pl.DataFrame:
         for name, values in piece.items()
         if isinstance(name, str) and not isinstance(values.dtype, np.dtype | pd.CategoricalDtype)
     }
-    frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame
-    return frame.with_columns(values.alias(name.strip()) for name, values in whole.items())
+    frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame.fill_nan(None)
+    return frame.with_columns(pl.Series(name.strip(), values) for name, values in whole.items())

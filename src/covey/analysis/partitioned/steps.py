@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import dask
@@ -43,10 +42,10 @@ def run(source: Any, options: Options) -> Result:
         raise ValueError("A matrix of distances cannot be analysed in parts. Give it as one table.")
     parts = Parts(source)
     frame, positions = draw_sample(parts, options.seed)
-    table = load_table(frame, types=options.types, **options.reading)
-    name = "table" if parts.path is None else "/".join(Path(parts.path).parts[-1 - ("*" in parts.path) :])
+    types = dict.fromkeys(parts.ids, "id") | dict(options.types or {})
+    table = load_table(frame, types=types, **options.reading)
     extension = Extension(parts)
-    result = steps.run(replace(table, name=name), options, parts.path, extension)
+    result = steps.run(replace(table, name=parts.name), options, parts.path, extension)
     chosen, *others = extension.outcomes
     other = result.alternative and replace(result.alternative, labels=others[0].labelling.lazy().labels)
     return replace(
@@ -69,17 +68,7 @@ class Extension:
     outcomes: list[Outcome] = field(default_factory=list)
 
     def __call__(self, ground: Ground, solution: Solution) -> Solution:
-        table, fitted = ground.table, None
-        model, found = _with_rows(solution.model, ground)
-        if not self.outcomes and model.method in settle.REFINED and sum(self.parts.sizes) > table.n_rows:
-            refitted, labelled = _with_rows(self._refit(model, ground, solution), ground)
-            if len(refitted.order) >= len(model.order):  # a cluster with no row in the sample has no profile
-                model, found = refitted, labelled
-            else:
-                fitted = solution.fitted
-        elif sum(self.parts.sizes) > table.n_rows or solution.fitted < np.count_nonzero(~ground.outliers):
-            fitted = solution.fitted
-
+        table, (model, found, fitted) = ground.table, self._fit(ground, solution)
         tally = self._tally(model, ground, solution)
         order = np.argsort(-tally.sizes[1:], kind="stable")
         tally, found = tally.renumbered(order), renumber(found, tuple(order), len(order))
@@ -100,15 +89,20 @@ class Extension:
         reader = Reader(model, tuple(columns.values()), ground.sets_aside, ground.options.reading)
         return Labelling(self.parts, reader)
 
-    def _refit(self, model: Model, ground: Ground, solution: Solution) -> Model:
-        width = settle.fitted_values(model.labeller, ground.layout).shape[1]
-        X, weight = self._labelling(model, ground).fitted_values(width)
-        with dask.config.set(
-            {"optimization.fuse.active": False}
-        ):  # or X and the weights would each read a part
-            return replace(
-                model, labeller=settle.refine(model.labeller, solution.job, model.preparation, X, weight)
-            )
+    def _fit(self, ground: Ground, solution: Solution) -> tuple[Model, Labelled, int | None]:
+        """The final model, the sample's results, and how many rows it was fitted to if not to all."""
+        model, found = _with_rows(solution.model, ground)
+        if sum(self.parts.sizes) == ground.table.n_rows:
+            return model, found, solution.fitted if solution.fitted < np.sum(~ground.outliers) else None
+        if model.method in settle.REFINED and not self.outcomes:
+            width = settle.fitted_values(model.labeller, ground.layout).shape[1]
+            X, weight = self._labelling(model, ground).fitted_values(width)
+            with dask.config.set({"optimization.fuse.active": False}):  # or each would read every part
+                labeller = settle.refine(model.labeller, solution.job, model.preparation, X, weight)
+            refitted, labelled = _with_rows(replace(model, labeller=labeller), ground)
+            if len(refitted.order) >= len(model.order):  # a cluster with no row in the sample has no profile
+                return refitted, labelled, None
+        return model, found, solution.fitted
 
     def _tally(self, model: Model, ground: Ground, solution: Solution) -> Tally:
         summaries, known = solution.profiles.summaries, ground.options.known
@@ -137,17 +131,19 @@ def _decisions(result: Result, outcome: Outcome, options: Options) -> Iterator[D
         yield Decision("Missing values", text, "--exclude")
     if options.outliers != "keep":
         fate = "labelled -1" if options.outliers == "remove" else "labelled and flagged"
-        text = f"Found {counted(tally.n_outliers, 'extreme row')}, left out of the fit and {fate}."
+        text = f"Found {counted(tally.n_outliers, 'extreme row')}, {fate}, and left out of the fit."
         yield Decision("Outliers", text if tally.n_outliers else "No row is extreme.", "--outliers keep")
-    fit = (
-        f"then fitted to all {n_rows:,} rows"
-        if outcome.fitted is None
-        else f"fitted on a sample of {counted(outcome.fitted, 'row')}, and then labelled the rest"
-    )
-    text = f"Choices and evidence rest on {len(result.evidence.rows):,} random rows. The method was {fit}."
-    if result.table.n_rows < n_rows:
-        text += (
-            f" Sizes, means and shares are counted over all {n_rows:,} rows. The scaling, medians, quartiles"
-            f" and rules come from a sample of {result.table.n_rows:,}, drawn evenly from every part."
+    if (n_tried := len(result.evidence.rows)) + tally.n_outliers < n_rows:
+        fit = (
+            f"then fitted to all {n_rows:,} rows"
+            if outcome.fitted is None
+            else f"fitted on a sample of {counted(outcome.fitted, 'row')}, and then labelled the rest"
         )
-    yield Decision("Sample", text, "--seed")
+        text = f"Choices and evidence rest on {n_tried:,} random rows. The method was {fit}."
+        yield Decision("Sample", text, "--seed")
+    if result.table.n_rows < n_rows:
+        text = (
+            f"Sizes, means and shares are counted over all {n_rows:,} rows. The scaling, medians, quartiles"
+            f" and rules come from a random sample of {result.table.n_rows:,}."
+        )
+        yield Decision("Sample", text, "--seed")
