@@ -1,7 +1,7 @@
 """k-means on Dask: against dask-ml, against our own threads, and on one worker and two."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cache, partial
 
@@ -94,13 +94,26 @@ def races() -> Iterator[Race]:
                 and f"yes; {large:,.0f} bytes an iteration, {small:,.0f} with 1% of the rows"
             )
 
+        def ours_after(prepare: Callable[[], object]) -> np.ndarray:
+            """Our first run is not timed, so it also makes what the peer needs."""
+            prepare()
+            return ours()
+
         job = f"{ROWS:,} x {COLUMNS}, k = 10"
         ours = partial(on_cluster, covey.KMeans, 2, 10)
         yield Race(
             f"Two workers, {job}", ours, {"dask-ml": partial(on_cluster, DaskMLKMeans, 2, 10)}, _same, 3
         )
         threads = {"covey on threads": lambda: _fit(covey.KMeans, in_memory(), 10)}
-        yield Race(f"Two workers against threads, {job}", ours, threads, _same, 0.67)
+        yield Race(
+            f"Two workers against threads, {job}", partial(ours_after, in_memory), threads, _same, 0.67
+        )
         in_memory.cache_clear()
         one = {"covey on one worker": partial(on_cluster, covey.KMeans, 1, 10)}
-        yield Race(f"Two workers against one, {job}", ours, one, same_and_traffic, 1.7)
+        yield Race(
+            f"Two workers against one, {job}",
+            partial(ours_after, partial(table, 1, ROWS)),
+            one,
+            same_and_traffic,
+            1.7,
+        )
