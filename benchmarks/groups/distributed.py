@@ -65,7 +65,8 @@ def races() -> Iterator[Race]:
             X = client(workers).persist(
                 da.concatenate([da.from_delayed(part, shape, float) for part in parts])
             )
-            wait(X)
+            with client(workers).as_current():
+                wait(X)
             return X
 
         def on_cluster(
