@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 .PHONY: demo test check bench
 
 demo: .venv/covey.installed
-	$(BIN)/covey analyze examples/penguins.csv --known species
+	$(BIN)/covey analyze examples/penguins.csv --known species --exclude year
 
 test: .venv/test.installed
 	$(BIN)/python -m pytest -q -n auto

@@ -121,6 +121,10 @@ def test_a_method_that_misses_the_gaps_does_not_deny_them():
     assert covey.analyze(np.random.default_rng(0).random((400, 2)), method="kmeans", k=2).verdict == "none"
 
 
+def test_the_cells_of_one_cloud_in_many_dimensions_are_not_clusters():
+    assert covey.analyze(np.random.default_rng(0).random((3000, 10))).verdict == "none"
+
+
 def test_a_small_far_cluster_is_real():
     rng = np.random.default_rng(0)
     found = covey.analyze(np.vstack([rng.normal(size=(2970, 3)), rng.normal(10, 0.5, (30, 3))]))

@@ -14,7 +14,7 @@ from covey.engine.threads import map_tasks
 from covey.metrics import silhouettes
 from covey.selection.gaps import Gaps, Terrain, least_share
 from covey.selection.resampling import bootstrap_jaccard
-from covey.selection.results import RECOVERED
+from covey.selection.results import DISSOLVED, RECOVERED
 from covey.selection.verdict import Chance, simulate
 
 FIRST_KS = range(2, 11)
@@ -26,7 +26,7 @@ _SMALLEST_SLICE, _SMALLEST_ALTERNATIVE = 0.05, 0.02
 # Methods that can draw any boundary fit chance gaps better, so they must win by a margin.
 _PLAIN_METHODS, _HANDICAP = ("kmeans", "kprototypes", "kmedoids", "mixture"), 0.93
 FEW, RESAMPLES = 5, 20
-_CLOSE, _SHORTLIST = 0.85, 4
+_CLOSE, _SHORTLIST, _MOST_REPEATED = 0.85, 4, 20
 _MOST_SEGMENTS = 8  # that people can still tell apart and act on
 
 
@@ -144,16 +144,22 @@ class Search:
 
     @cached_property
     def best(self) -> Trial:
-        """Of the few partitions that come close to the top, the best once discounted by its stability."""
-        top = self.ranked[0]
+        """Of the first few partitions that come back on resampling, the best once discounted by how well.
+
+        The cells into which k-means chops one cloud of many dimensions show shallow valleys, but never recur.
+        """
         distinct = {trial.gaps.score: trial for trial in self.ranked[::-1] if not trial.has_strays}.values()
-        close = sorted((trial for trial in distinct if self.merit(trial) >= _CLOSE * self.merit(top) > 0), key=self.merit)
+        close: list[Trial] = []
+        for trial in sorted(distinct, key=self.merit, reverse=True)[:_MOST_REPEATED]:
+            if self.merit(trial) <= (_CLOSE * self.merit(close[0]) if close else 0) or len(close) == _SHORTLIST:
+                break
+            if self.recurrence(trial) >= DISSOLVED:
+                close.append(trial)
+        return max(close, key=lambda trial: self.merit(trial) * self.recurrence(trial), default=self.ranked[0])
 
-        def discounted(trial: Trial) -> float:
-            jaccard = stability(self.job, trial, trial.fit.labels, FEW)
-            return self.merit(trial) * np.average(jaccard, weights=trial.sizes)
-
-        return max(close[::-1][:_SHORTLIST], key=discounted) if len(close) > 1 else top
+    def recurrence(self, trial: Trial) -> float:
+        """The stability of the average row's cluster, on a few resamples."""
+        return float(np.average(stability(self.job, trial, trial.fit.labels, FEW), weights=trial.sizes))
 
     @cached_property
     def chance(self) -> Chance:
@@ -161,7 +167,8 @@ class Search:
 
     @property
     def has_gaps(self) -> bool:
-        return not self.best.has_strays and not self.chance.explains(self.best.gaps)
+        best = self.best
+        return not (best.has_strays or self.chance.explains(best.gaps) or self.recurrence(best) < DISSOLVED)
 
     @property
     def sweep(self) -> list[Trial]:

@@ -21,16 +21,17 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
     if len(prepared.matrix) < _LEAST_ROWS:
         return []
     numbers = dict(zip(prepared.sources[: prepared.n_numeric], prepared.matrix.T, strict=False))
-    noise = [name for name in _independent(prepared) if name not in numbers or _one_hump(numbers[name], rng)]
+    independent = _independent(prepared)
+    noise = [name for name in independent if name not in numbers or _one_hump(numbers[name], len(independent), rng)]
     return noise if len(noise) < len(set(prepared.sources)) else []
 
 
-def _one_hump(values: np.ndarray, rng: np.random.Generator) -> bool:
+def _one_hump(values: np.ndarray, columns: int, rng: np.random.Generator) -> bool:
     values = values + within_step(values, rng)
     for bins in (5, 10, 20, 40):
         height = np.sqrt(np.histogram(values, bins)[0] + 3 / 8)  # its standard error is 1/2
         peaks = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
-        if (peaks - height).max() > np.sqrt(2 * np.log(bins)):  # beyond the range that chance gives so many bins
+        if (peaks - height).max() > np.sqrt(2 * np.log(bins * columns)):  # beyond the range that chance gives so many bins and columns
             return False
     return True
 
