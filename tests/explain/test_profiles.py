@@ -214,3 +214,9 @@ def test_bad_input_is_refused():
         profile({"x": [1.5, 2, 3]}, [0, 1])
     with pytest.raises(ValueError, match="Did you mean 'income'"):
         profile(*shoppers(), ["incme"])
+
+
+def test_a_cluster_of_nearly_all_rows_is_not_named_by_its_contrast_with_a_stray():
+    table = load_table(pl.DataFrame({"size": np.arange(100) + 0.5}))
+    assert profile_clusters(table, [0] * 99 + [1], ["size"]).names == ["close to average", "high size"]
+    assert profile_clusters(table, [0] * 99 + [-1], ["size"]).names == ["one group"]

@@ -1,11 +1,13 @@
 import html
 import re
+import shlex
 
 import numpy as np
 import polars as pl
 
 import covey
 from covey.report.page import render_notebook, render_report
+from tests.analysis import examples
 from tests.report import samples
 
 
@@ -57,3 +59,39 @@ def test_the_notebook_form_is_light_and_has_no_script():
     assert len(shown) < 50_000
     assert not re.search("<(script|img|a )", shown)
     assert all(name in words(shown) for name in analysis.profiles.names)
+
+
+def test_rule_clustering_shows_the_rules_that_define_its_clusters():
+    analysis = covey.analyze(examples.customers()[0], method="rules", k=3)
+    text = words(render_report(analysis))
+    for profile, at in zip(analysis.profiles, analysis.model.order, strict=True):
+        rule = analysis.model.labeller.rules.rules[at]
+        assert np.array_equal(rule.covers(analysis.table), analysis.labels == profile.cluster)
+        assert f"The rule that defines it {rule.text}" in text.split(profile.name, 1)[1].split("A typical")[0]
+
+
+def test_gaps_that_a_forced_method_misses_are_mentioned_beside_the_verdict():
+    analysis = covey.analyze(examples.rings()[0], method="kmeans", k=2)
+    for page in (render_report(analysis), render_notebook(analysis)):
+        assert f"{analysis.headline} The table does have gaps" in words(page)
+    assert "does have gaps" not in words(render_report(samples.penguins()))
+
+
+def test_the_flags_for_the_other_view_give_that_view():
+    X = np.vstack([samples.groups(2, 150)[0] + [0, shift] for shift in (0, 2.5)])
+    gender = np.random.default_rng(0).choice(["f", "m"], len(X))
+    table = pl.DataFrame({"x": X[:, 0], "y": X[:, 1], "z": X.sum(axis=1), "gender": gender})
+    analysis = covey.analyze(table)
+    flags = shlex.split(re.search(r"run again with (.*?) \.", words(render_report(analysis)))[1])
+    method, k, exclude = flags[1::2]
+    assert exclude == "gender"
+    again = covey.analyze(table, method=method, k=int(k), exclude=exclude)
+    np.testing.assert_array_equal(again.labels, analysis.alternative.labels)
+
+
+def test_removed_outliers_are_not_counted_twice_or_keyed_in_a_picture_without_them():
+    X = examples.blobs()[0]
+    X[0] = 500
+    text = words(render_report(covey.analyze(X, outliers="remove")))
+    assert "They count among the rows in no cluster." in text
+    assert "\N{MULTIPLICATION SIGN} in no cluster" not in text

@@ -12,6 +12,8 @@ from covey.engine.decision import Decision
 from covey.tables.sheet import counted, listed, quoted
 from covey.tables.table import CATEGORIES
 
+NOISE = "Noise columns"
+_MISSED = "The table does have gaps that these clusters miss"
 _TINY = 0.05
 _FATES = {
     "flag": " Extreme rows were kept from pulling the fit, and are labelled and flagged.",
@@ -72,7 +74,12 @@ def _shortfall(search: Search, chosen: Trial, second: Trial) -> str:
 
 def missed(best: Trial) -> str:
     """What a search without the user's restrictions finds, when the chosen partition shows no gaps."""
-    return f"The table does have gaps that these clusters miss: {_name(best)} follows them."
+    return f"{_MISSED}: {_name(best)} follows them. Leave out --method, --metric and --k to search freely."
+
+
+def missed_gaps(reason: str) -> str:
+    """The part of a reason that `missed` added, if any. A reader must see it beside the verdict."""
+    return "".join(reason.partition(_MISSED)[1:])
 
 
 def noise(names: Sequence[str]) -> list[Decision]:
@@ -81,7 +88,7 @@ def noise(names: Sequence[str]) -> list[Decision]:
         f"Set aside {listed([quoted(name) for name in names])}: a column that is independent of all the "
         "others, and shows no groups by itself, only blurs the distances."
     )
-    return [Decision("Variables", text, "--columns")] if names else []
+    return [Decision(NOISE, text, "--columns")] if names else []
 
 
 def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int) -> Iterator[Decision]:
@@ -145,7 +152,10 @@ def _distance(ground: Ground, job: Job, method: str) -> str:
         return " ".join([text, *_lens(job)]) if through_lens else text
     notes = []
     if options.metric == "auto":
-        notes.append("Gower's distance, because the table has categories.")
+        notes.append(
+            "Gower's distance, because the table has categories. It overrides the scaling: a different "
+            "category counts as much as the whole range of a number."
+        )
     if ground.metric in ("vdm", "minkovdm"):
         groups = "the groups of a first k-means" if options.known is None else "the known groups"
         notes.append(f"Two levels of a category are close if they spread alike over {groups}.")

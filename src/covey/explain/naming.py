@@ -16,7 +16,7 @@ _ENGLISH = {
     "level": "{column}: {value}",
     "valued": "{column} near {value}",
     "average": "close to average",
-    "all": "all rows",
+    "all": "one group",
     "and": ", ",
 }
 _CHINESE = {
@@ -30,7 +30,7 @@ _CHINESE = {
     "level": "{column}：{value}",
     "valued": "{column}约{value}",
     "average": "接近平均水平",
-    "all": "全部记录",
+    "all": "整体",
     "and": "、",
 }
 # Clusters that share a name move on to the next style: how many traits, and whether to give their values.

@@ -21,6 +21,7 @@ from covey.tables.table import Table
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
 _TRAITS = 4
+_NEARLY_ALL = 0.95
 _RULE_ROWS, _RULE_COLUMNS = 2000, 16
 
 
@@ -183,7 +184,9 @@ def describe(
     rows = sample_rows(codes, max(2000, min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(summaries), 1))), seed)
     sample = table.take(rows)
     contrasts = Contrasts(summaries, sample, codes[rows], k)
-    traits = [contrasts.traits(cluster, inside, _TRAITS) for cluster in range(k)]
+    # A cluster that is nearly the whole table differs only from a few stray rows, which says nothing of it.
+    most = np.where(sizes[1:] > _NEARLY_ALL * n_rows, 0, _TRAITS)
+    traits = [contrasts.traits(cluster, inside, most[cluster]) for cluster in range(k)]
     names = name_clusters(traits, used, {name for name in used if summaries[name].role == "date"})
     importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
 
@@ -199,7 +202,7 @@ def describe(
             size=int(sizes[cluster + 1]),
             share=int(sizes[cluster + 1]) / n_rows,
             traits=traits[cluster],
-            other_traits=contrasts.traits(cluster, outside, _TRAITS),
+            other_traits=contrasts.traits(cluster, outside, most[cluster]),
             typical_row=int(rows[contrasts.typical_row(cluster, inside)]),
             rule=rules[cluster],
             _summaries=summaries,

@@ -1,5 +1,6 @@
 """What the card of each cluster says."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +38,10 @@ class Grade:
 
 @dataclass(frozen=True)
 class Card:
-    """`lines` are traits on the columns that were clustered on, and `asides` those on the others."""
+    """`lines` are traits on the columns that were clustered on, and `asides` those on the others.
+
+    `definition` is the rule that forms the cluster, if the method is rule clustering.
+    """
 
     profile: Profile
     lines: list[Line]
@@ -45,10 +49,15 @@ class Card:
     typical_name: str
     typical_values: dict[str, str]
     grades: list[Grade]
+    definition: str
 
 
 def make_cards(
-    table: Table, profiles: Profiles, stability: np.ndarray, separation: np.ndarray | None = None
+    table: Table,
+    profiles: Profiles,
+    stability: np.ndarray,
+    separation: np.ndarray | None = None,
+    definitions: Sequence[str] = (),
 ) -> list[Card]:
     """A card for each cluster, up to the number that figures show."""
     shown = profiles[:MAX_CLUSTERS]
@@ -69,6 +78,7 @@ def make_cards(
                 shorten(names[at], 40),
                 {trait.column: _cell(typical, profiles, trait.column, at) for trait in traits},
                 grades if len(profiles) > 1 else [],
+                definitions[at] if definitions else "",
             )
         )
     return cards

@@ -1,5 +1,6 @@
 """The report: one HTML page that needs no network, and its short form for a notebook."""
 
+import shlex
 from functools import cache
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 from plotly.offline import get_plotlyjs
 
 from covey import __version__
+from covey.analysis.labellers import ByRule
 from covey.analysis.methods import METHODS
-from covey.analysis.result import Result
+from covey.analysis.result import Alternative, Result
+from covey.analysis.sentences import NOISE, missed_gaps
 from covey.cluster import hierarchical
 from covey.engine import wording
 from covey.engine.decision import Decision
@@ -43,6 +46,7 @@ def render_report(result: Result) -> str:
         figures=_figures(result, clustering, picture),
         sheet=make_sheet(result.profiles),
         other_cards=other and make_cards(result.table, other.profiles, other.stability),
+        other_flags=other and _flags(result, other, NOISE in steps),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
         beside=len(result.profiles) <= _BESIDE,
@@ -69,12 +73,31 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
         .render(
             result=result,
             profiles=result.profiles,
-            cards=make_cards(result.table, result.profiles, found.stability, found.separation),
+            cards=make_cards(
+                result.table, result.profiles, found.stability, found.separation, _definitions(result)
+            ),
+            warning=missed_gaps(result.reason),
             picture=picture,
             dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
             **more,
         )
     )
+
+
+def _definitions(result: Result) -> list[str]:
+    model = result.model
+    return (
+        [model.labeller.rules.rules[at].text for at in model.order]
+        if isinstance(model.labeller, ByRule)
+        else []
+    )
+
+
+def _flags(result: Result, other: Alternative, set_aside: bool) -> str:
+    """The options for an alternative. A named method would use the columns that were set aside."""
+    words = ["--method", other.method, "--k", str(other.k)]
+    unused = [name for name in result.profiles.summaries if name not in result.used]
+    return shlex.join([*words, "--exclude", ",".join(unused)] if set_aside else words)
 
 
 def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[str, Any]:
