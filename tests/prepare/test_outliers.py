@@ -57,6 +57,13 @@ def test_robust_distances_against_r(case):
     assert not found.flagged[squared < X.shape[1] + np.sqrt(2 * X.shape[1])].any()
 
 
+def test_robust_distances_with_ten_rows_a_column():
+    samples = np.random.default_rng(0).normal(size=(4, 120, 12))
+    assert np.mean([robust_mahalanobis(X).flagged for X in samples]) < 0.03
+    samples[0, :12] += 2
+    assert robust_mahalanobis(samples[0]).flagged[:12].all()
+
+
 def test_robust_distances_on_hard_input():
     X = np.array(R["mahalanobis"]["shifted"]["X"])
     expected = robust_mahalanobis(X)

@@ -148,6 +148,30 @@ def test_bad_options(options, message):
         prepare(customers(), **options)
 
 
+def test_row_order_does_not_change_the_gaps_of_a_large_table():
+    X = np.random.default_rng(8).normal(size=(60_000, 2))
+    X[:50, 0] = np.nan
+    np.testing.assert_allclose(prepare(X[::-1])[1].matrix[::-1], prepare(X)[1].matrix, atol=1e-9)
+
+
+def test_pooled_levels_are_not_stored():
+    frame = pl.DataFrame({"town": ["A", "B"] * 90 + [f"ask Ann Lee {i}" for i in range(20)]})
+    preparation, prepared, said = prepare(frame)
+    assert "Ann" not in repr(preparation) + said
+    again = preparation.transform(load_table(frame, like=preparation.columns))
+    np.testing.assert_array_equal(again.matrix, prepared.matrix)
+
+
+def test_a_file_without_a_header_is_not_clustered_on_its_ids_or_classes(tmp_path):
+    rng = np.random.default_rng(9)
+    X = np.c_[rng.permutation(N) * 977 + 10**6, rng.normal(size=(N, 4)), np.arange(N) % 3]
+    np.savetxt(path := tmp_path / "table.data", X, "%.10g", ",")
+    _, prepared, said = prepare(path)
+    assert prepared.names == ("column_2", "column_3", "column_4", "column_5") and "known class" in said
+    assert prepare(path, columns=["column_2", "column_6"])[1].names == ("column_2", "column_6")
+    assert len(prepare(X)[1].names) == 6  # an array holds what its author chose
+
+
 def test_values_near_the_largest_float():
     x = np.random.default_rng(7).normal(size=50)
     assert np.abs(prepare(np.r_[x, 1.7e308])[1].matrix).max() < 4

@@ -106,6 +106,8 @@ def test_auto_is_not_misled_by_a_wild_value_or_a_rare_flag():
 
 
 def test_bad_input():
+    with pytest.raises(ValueError, match="1e300"):
+        Scaler("zscore").fit([[1e308], [-1e308], [1e308], [1e308]])
     with pytest.raises(ValueError, match="Did you mean 'zscore'"):
         Scaler("z-score").fit([[1.0]])
     with pytest.raises(ValueError, match="infinity"):

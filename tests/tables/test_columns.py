@@ -40,6 +40,12 @@ def doubts(table):
         (["€1.5M", "€200K", "€0"], [1.5e6, 2e5, 0]),
         (["1", "NA", "?", "#DIV/0!", " ", "-", "None", "2"], [1, None, None, None, None, None, None, 2]),
         (["1,5E-3", "2,25"], [0.0015, 2.25]),
+        (["1.5千", "2百万", "3千万", "12万元"], [1500, 2e6, 3e7, 120_000]),
+        (["$1.5m", "$2 billion", "$300k"], [1.5e6, 2e9, 3e5]),
+        (["5m", "200m"], [5, 200]),
+        (["74.0°W", "151.2°E", "0.1°W"], [-74, 151.2, -0.1]),
+        (["3:45", "25:10", "1:02:10", "2 days 00:00:05"], [225, 1510, 3730, 172_805]),
+        (["5'7", "6'2\"", "5' 11"], [67, 74, 71]),
     ],
 )
 def test_numbers(cells, values):
@@ -50,12 +56,26 @@ def test_numbers(cells, values):
 
 @pytest.mark.parametrize(
     ("stray", "what"),
-    [("twelve", "not a number"), ("1,2,3", "not a number"), ("5 lb", "not a"), ("inf", "infinite")],
+    [
+        ("twelve", "not a number"),
+        ("1,2,3", "not a number"),
+        ("5 lb", "not a"),
+        ("inf", "infinite"),
+        ("84406B", "not a"),
+    ],
 )
 def test_a_stray_cell_is_a_reported_gap(stray, what):
     values, found, table = column([f"{i}.5 kg" for i in range(9)] + [stray])
     assert (found.role, values[-2:]) == ("numeric", [8.5, None])
     assert "row 10" in doubts(table) and what in doubts(table)
+
+
+def test_south_is_not_a_plural():
+    assert column(["40.7N", "33.9S", "51.5N"])[0] == [40.7, None, 51.5]
+
+
+def test_huge_values_of_both_signs_are_gaps():
+    assert column([1e308, -1e308, 1.5, 2.5])[0] == [None, None, 1.5, 2.5]
 
 
 def test_ambiguous_numbers(load):
@@ -91,6 +111,28 @@ def test_times_and_dates_as_numbers():
     assert column([20240131, 45323], "order_date")[0] == [date(2024, 1, 31), date(2024, 2, 1)]
 
 
+@pytest.mark.parametrize(
+    "cell", ["2024年1月31日 15时20分", "2024/1/31 下午3:20", "2024/01/31 11:20:00 PM GMT+8"]
+)
+def test_times_from_forms(cell):
+    assert column([cell])[0] == [datetime(2024, 1, 31, 15, 20)]
+
+
+def test_short_dates():
+    assert column(["1921", "2020-05-01", "1999-03"])[0] == [
+        date(1921, 1, 1),
+        date(2020, 5, 1),
+        date(1999, 3, 1),
+    ]
+    assert column(["3/14/48", "1/1/05"], "Date of birth")[0] == [date(1948, 3, 14), date(2005, 1, 1)]
+    assert column(["3/14/48", "1/1/05"], "due")[0][0] == date(2048, 3, 14)
+
+
+def test_only_dates_that_are_all_the_first_are_monthly():
+    assert column(["1/2/2010", "1/3/2010"])[0] == [date(2010, 2, 1), date(2010, 3, 1)]
+    assert column(["12/1/2010", "12/2/2010"])[0] == [date(2010, 12, 1), date(2010, 12, 2)]
+
+
 def test_ambiguous_dates():
     values, _, table = column(["01/02/2024", "03/04/2024"])
     assert values[0] == date(2024, 1, 2) and "row 1" in doubts(table)
@@ -116,6 +158,41 @@ DISTINCT = (RNG.permutation(5000)[:N] + 100).tolist()
             (name, DISTINCT, "numeric")
             for name in ("income", "paid", "uric_acid", "no_of_visits", "v", "人口")
         ],
+        *[
+            (name, some(*range(536_365, 536_385)), "id")
+            for name in (
+                "InvoiceNo",
+                "Order #",
+                "CLIENTNUM",
+                "StockCode",
+                "Customer",
+                "用户",
+                "customer_id_x",
+            )
+        ],
+        *[(name, some(*range(90_210, 90_230)), "nominal") for name in ("zip5", "Zip Code (US)", "postal_cd")],
+        *[
+            (name, [13_800_138_000 + i for i in DISTINCT], "id")
+            for name in ("home_phone", "联系方式", "手机")
+        ],
+        *[
+            (name, some(*range(5, 25)), "numeric")
+            for name in (
+                "MPG.city",
+                "YearsInCurrentJob",
+                "n_species",
+                "order_num",
+                "Mobile",
+                "ID count",
+            )
+        ],
+        *[(name, DISTINCT, "numeric") for name in ("Lines of code", "信号", "Medicaid", "LOAN")],
+        *[(name, DISTINCT, "id") for name in ("level_0", "Unnamed: 0.1", "__index_level_0__")],
+        ("Miles to date", [20_000 + i for i in DISTINCT], "numeric"),
+        ("phone", some("382-4657", "371-7191", "358-1921"), "id"),
+        ("v", some("ann@example.com", "bob@example.com"), "id"),
+        ("v", some(0.3, 0.1 + 0.2), "constant"),
+        ("v", [100 + 1.4e-14 * (i % 15) for i in range(N)], "constant"),
         ("price index", DISTINCT, "numeric"),
         ("密度", RNG.random(N).tolist(), "numeric"),
         ("v", [10**18 + 7 * i for i in DISTINCT], "id"),
@@ -156,6 +233,34 @@ def test_a_first_column_that_counts_or_names_the_rows_is_their_id():
     assert load_table({"城市": ["北京", "上海", "哈尔滨"], "x": [1.5, 2, 3]}).row_ids.name == "城市"
     assert load_table({"": DISTINCT, "x": RNG.random(N)}).row_ids.name == "column_1"
     assert load_table({"age": list(range(1, 31)), "x": RNG.random(30)}).row_ids is None
+
+
+def test_row_names_are_ids_whatever_their_type():
+    x = RNG.random(N)
+    for index in (pd.Index(DISTINCT, name="buyer"), pd.date_range("2024", periods=N), x + 1962):
+        frame = pd.DataFrame({"x": x}, index=index)
+        assert [found.role for found in load_table(frame).columns.values()] == ["id", "numeric"]
+    assert load_table({"": x + 1962, "x": x}).row_ids.name == "column_1"
+    assert load_table({"Subject": some(*range(1, 21)), "x": x}).row_ids.name == "Subject"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "Very dissatisfied|Somewhat dissatisfied|Neither satisfied nor dissatisfied|Satisfied|Very satisfied",
+        "Strongly disagree|Disagree|Slightly disagree|Neither|Agree|Strongly agree",
+        "Not at all important|Not very important|Slightly important|Very important|Extremely important",
+        "Not at all|A little|Moderately|Quite a bit|Extremely",
+        "完全不符合|比较不符合|不太符合|一般|比较符合|符合|非常符合",
+        "3 days|6-12 months|1-2 years|>5 years",
+        "512MB|8GB|1TB",
+    ],
+)
+def test_ratings_and_bands_are_put_in_order(steps):
+    steps = steps.split("|")
+    values, found, table = column(some("Don't know", *sorted(steps)))
+    assert (found.role, list(found.levels), values[0]) == ("ordinal", steps, None)
+    assert "Don't know" in doubts(table)
 
 
 def test_levels_merge_and_order():
@@ -226,6 +331,30 @@ class TestNewRows:
             self.load(self.NEW[1:])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "values", "doubt"),
+    [
+        (["02134", "10001"] * 9, [2134, 10001.0], ["02134", "10001"], ""),
+        (["5 kg", "7 kg", "9 kg"], ["12", "3 kg"], [12, 3], ""),
+        (["5 kg", "7 kg", "9 kg"], ["12 lb"], [12], "had 'kg'"),
+        (["58%", "7%", "9%"], [0.58], [0.58], "had '%'"),
+        (["58%", "7%", "9%"], [58], [58], ""),
+        (["36 months", "60 months"] * 10, ["36 months", "tbd"], [36, None], "not a number"),
+        (["25:10", "3:45", "4:02"], ["3:00"], [180], ""),
+        (["2024-01-31", "2024-02-15"], ["01/02/2024"], [date(2024, 1, 2)], "ambiguous"),
+    ],
+)
+def test_new_rows_saved_another_way(old, new, values, doubt):
+    found, _, table = column(new, like=[column(old)[1]])
+    assert found == values
+    assert doubt in doubts(table) and bool(doubt) == bool(doubts(table))
+
+
+def test_rarer_column_types():
+    assert column(pd.Categorical(["a", "b", "a"]))[0] == ["a", "b", "a"]
+    assert column(pl.Series([5, 70, 900], dtype=pl.Int128))[0] == [5, 70, 900]
+
+
 def test_pandas_types():
     frame = pd.DataFrame(
         {
@@ -258,7 +387,7 @@ def test_arrays_and_frames_agree_and_are_left_alone():
             load_table(source)
 
 
-PIECES = [*" .,-%$()/:eEk万0012399", "NA", "inf", "Jan", "2024", "1e999", "yes"]
+PIECES = [*" .,-%$()/:eEk万0012399", "NA", "inf", "Jan", "2024", "1e999", "yes", *"'mB°S", " days", "下午"]
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)

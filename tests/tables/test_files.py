@@ -72,6 +72,9 @@ SAME = {
     "subtotal": PLAIN.replace("Cy", "Subtotal,3.75,41\nCy"),
     "unlabelled total": PLAIN + ",50,135\n",
     "total on top": LINES[0] + "Everyone,50,135\n" + "".join(LINES[1:]),
+    "national average on top": LINES[0] + "全  国,8.3,22\n" + "".join(LINES[1:]),
+    "statistics below": PLAIN + "Mean,8.3,22\nStd Dev,10.8,12\nMax,30,43\n",
+    "group total": PLAIN.replace("Cy", "Bob Total,2.25,31\nCy"),
     "utf-16": PLAIN.encode("utf-16"),
     "utf-16 without a mark": PLAIN.encode("utf-16-le"),
     "utf-8 mark": PLAIN.encode("utf-8-sig"),
@@ -134,6 +137,20 @@ def test_options_override(load):
         (",a\nx,1\ny,2\n", ["column_1", "a"], 2),
         ("a,a,\n1,2,3\n4,5,6\n", ["a", "a_2", "column_3"], 2),
         ("name,Score,,age\n,maths,art,\nAnn,1,2,30\nBob,3,4,40\n", ["name", "maths", "art", "age"], 2),
+        (
+            "地区,收入,,支出,\n,城,乡,城,乡\n京,1,2,3,4\n津,6,5,8,7\n",
+            ["地区", "收入 城", "收入 乡", "支出 城", "支出 乡"],
+            2,
+        ),
+        (
+            "k,a,,b,\n,2022,2023,2022,2023\nx,1,2,3,4\ny,6,5,8,7\n",
+            ["k", "a 2022", "a 2023", "b 2022", "b 2023"],
+            2,
+        ),
+        (",a,a,b\n,mean,sum,sum\nkey,,,\nx,1,2,3\ny,6,5,4\n", ["key", "a mean", "a sum", "b"], 2),
+        ('"","a","b"\n"1","p","q"\n"2","r","q"\n"3","p","s"\n', ["column_1", "a", "b"], 3),
+        ("id,a,b,c\nx,<0.1,<0.1,3\ny,1,2,3\nz,4,5,6\nw,7,8,9\n", ["id", "a", "b", "c"], 4),
+        (PLAIN + "Max,7,8\n", HEADER, 7),
         ("name,a\nAnn,unknown\nBob,1\nCy,3\nDi,4\n", ["name", "a"], 4),
         ("#,name,a\n#1,Ann,2\n#2,Bob,1\n#3,Cy,3\n", ["#", "name", "a"], 3),
         ("name,1,2,3,4,5\nAnn,2,2,5,1,1\nBob,3,1,4,4,2\n", ["name", *"12345"], 2),
@@ -152,6 +169,10 @@ def test_options_override(load):
 def test_headers_and_edges(load, content, names, n_rows):
     table = load(content)
     assert (table.frame.columns, table.n_rows) == (names, n_rows)
+
+
+def test_a_header_of_numbers_is_reported(load):
+    assert "numbers on line 1" in said(load("1850,1990\n1433,827\n383,905\n"))
 
 
 @pytest.mark.parametrize("row", ["Cy,30,0,12", "Cy,12", 'Cy,30.0,"12', "Cy"])
@@ -281,6 +302,14 @@ def test_workbook(tmp_path):
     )
     with pytest.raises(ValueError, match="Did you mean 'Data'"):
         load_table(path, sheet="data")
+
+
+def test_a_time_in_a_workbook_gains_no_date(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "opens")
+        sheet.write_column(1, 0, [0.25, 0.5], book.add_format({"num_format": "hh:mm"}))
+    assert load_table(path).cells()["opens"].to_list() == ["06:00:00", "12:00:00"]
 
 
 def test_parquet(tmp_path):

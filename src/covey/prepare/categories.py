@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from covey.tables.table import Column
+from covey.tables.table import Column, tally
 
 MOST_LEVELS = 30
 RARE_SHARE = 0.01
@@ -29,13 +29,8 @@ class Encoding:
 
     def codes(self, words: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """Each row's code, with -1 for a gap, and the rows whose level has no code and no pool to join."""
-        codes = (
-            words.cast(pl.Enum(self.levels), strict=False)
-            .to_physical()
-            .cast(pl.Int32)
-            .fill_null(-1)
-            .to_numpy()
-        )
+        known = words.cast(pl.Enum(self.levels), strict=False)
+        codes = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         others = (codes < 0) & words.is_not_null().to_numpy()
         if self.pooled:
             return np.where(others, len(self.levels), codes), np.zeros_like(others)
@@ -56,9 +51,7 @@ def fit_encoding(column: Column, words: pl.Series) -> tuple[Encoding, int, float
     """The encoding of a column, how many levels it pools, and the share of the values that they hold."""
     if column.role == "asymmetric":
         return Encoding(column.levels, False), 0, 0.0
-    counts = (
-        words.drop_nulls().alias("level").value_counts().sort(["count", "level"], descending=[True, False])
-    )
+    counts = tally(words)
     sizes, n = counts["count"].to_numpy(), words.count()
     common = int(np.clip((sizes >= max(RARE_SHARE * n, 1 + (n >= 30))).sum(), 1, MOST_LEVELS))
     common += len(sizes) == common + 1  # a pool of one is that level

@@ -12,6 +12,7 @@ from covey.engine.rows import LocalRows
 from covey.prepare.scaling import MAD_TO_SD, fit_scaling
 
 _FITTED_ROWS = 5000
+_KEPT = 0.975  # of normal rows, when the covariance is estimated
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
         warnings.simplefilter("ignore")  # about singular subsets, which are dealt with here
         fit = MinCovDet(random_state=int(rng.integers(2**31))).fit(sample @ axes)
         if np.linalg.matrix_rank(fit.covariance_, hermitian=True) == axes.shape[1]:
-            squared = fit.mahalanobis(Z @ axes)
+            squared = _refitted(sample @ axes, fit.support_, Z @ axes)
             cutoff = np.sqrt(adaptive_cutoff(squared, axes.shape[1], alpha))
             distances = _with_gaps(np.sqrt(squared), complete)
             return RobustDistances(distances, float(cutoff), distances > cutoff)
@@ -73,6 +74,30 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
         "Over half of the rows share a value in some column or lie in one plane, so robust distances do not "
         "exist. Leave out flags and mostly constant columns, or use pcout."
     )
+
+
+def _refitted(sample: np.ndarray, core: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Squared distances of `X` from the `core` of a sample, once it has taken back the rows that fit it.
+
+    A core of few rows a column is far too tight, so the others are judged by the F distribution of a new
+    row's distance (Cerioli, 2010) and not by chi-squared.
+    """
+    from scipy.special import chdtr, chdtri, fdtri
+
+    p = sample.shape[1]
+    consistency = _KEPT / chdtr(p + 2, chdtri(p, 1 - _KEPT))  # for the tail that is cut off
+
+    def squared(rows: np.ndarray) -> np.ndarray:
+        offsets = rows - sample[core].mean(axis=0)
+        covariance = consistency * np.atleast_2d(np.cov(sample[core].T))
+        return np.einsum("ij,ji->i", offsets, np.linalg.solve(covariance, offsets.T))
+
+    while True:
+        m = int(core.sum())
+        limit = (m * m - 1) * p / (m * (m - p)) * fdtri(p, m - p, _KEPT)
+        if not (fitting := ~core & (squared(sample) <= limit)).any():
+            return squared(X)
+        core = core | fitting
 
 
 def adaptive_cutoff(squared: np.ndarray, n_columns: int, alpha: float) -> float:

@@ -69,10 +69,8 @@ class Preparation:
 
     def without(self, names: Collection[str]) -> "Preparation":
         """The same fit, less some columns."""
-        kept, n_numeric = (
-            np.array([column.name not in names for column in self.columns]),
-            len(self.scaling.centre),
-        )
+        kept = np.array([column.name not in names for column in self.columns])
+        n_numeric = len(self.scaling.centre)
         return Preparation(
             tuple(column for column, keep in zip(self.columns, kept, strict=True) if keep),
             self.weights[kept],
@@ -163,7 +161,7 @@ def fit_preparation(
     scaling = _fit_quantities(table, quantities, scale)
     width = len(quantities) + sum(encoding.width for encoding in choice.encodings.values())
     preparation = Preparation(
-        tuple(table.columns[name] for name in names),
+        tuple(_to_store(table.columns[name], choice.encodings.get(name)) for name in names),
         np.array([choice.weights[name] for name in names]),
         scaling,
         tuple(choice.encodings.values()),
@@ -178,6 +176,14 @@ def fit_preparation(
         *_treatment_decisions(preparation, choice, scale, table.n_rows),
     ]
     return replace(preparation, donors=donors), decisions
+
+
+def _to_store(column: Column, encoding: Encoding | None) -> Column:
+    """A column without its pooled levels, which may be names or remarks. Short codes affect reading."""
+    if encoding is None:
+        return column
+    kept = (level for level in column.levels if level in encoding.levels or len(level.encode()) <= 4)
+    return replace(column, levels=tuple(kept))
 
 
 def _numbers(table: Table, names: Collection[str]) -> np.ndarray:
@@ -218,9 +224,9 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
 
 
 def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
-    """`count` prepared rows from all over the data. Up to 50,000 rows, their order has no say in it."""
+    """`count` prepared rows from all over the data. Their order has no say in how its gaps are filled."""
     rng = np.random.default_rng(0)
-    if table.n_rows > 50_000:
+    if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
         rows = rng.choice(table.n_rows, count, replace=False)
     else:
         # Any mixture of some columns would put the rows in an order, as long as they seldom tie.

@@ -58,9 +58,9 @@ class Scaling:
 def fit_scaling(rows: Rows, method: str, straight: np.ndarray | None = None) -> Scaling:
     """Fit one of `METHODS` to each column. "auto" never bends the columns that `straight` marks."""
     size, low, high, total = extent(rows)
-    if np.isinf(low[size > 0]).any() or np.isinf(high[size > 0]).any():
-        raise ValueError("The numbers include infinity, which cannot be scaled. Replace it with NaN.")
     low, high = np.where(size > 0, low, 0.0), np.where(size > 0, high, 0.0)
+    if (np.maximum(-low, high) >= 1e300).any():
+        raise ValueError("The numbers include infinity or a value beyond 1e300. Replace it with NaN.")
     # Values a rounding error apart are one value.
     span = np.where(high - low > 2 * np.spacing(np.abs(high)), high - low, 0.0)
     if method == "minmax":

@@ -73,7 +73,8 @@ def _extent(block: Block, view: View) -> Extent:
     low = np.fmin.reduce(values, axis=1, initial=np.inf)
     high = np.fmax.reduce(values, axis=1, initial=-np.inf)
     size = values.shape[1] - _zero_gaps(values)
-    return Extent(size, low, high, values.sum(axis=1))
+    with np.errstate(over="ignore", invalid="ignore"):  # values that large are refused by their extent
+        return Extent(size, low, high, values.sum(axis=1))
 
 
 def _merge_extents(a: Extent, b: Extent) -> Extent:

@@ -35,13 +35,15 @@ def choose_variables(
     if isinstance(known, str):
         barred[find_column(known, table.columns)] = "the known grouping"
     given = _weights(table, weights, asked, barred)
-    choice = Choice({}, {}, {}, {})
+    choice, answer = Choice({}, {}, {}, {}), _class_column(table)
     for name, column in table.columns.items():
         wanted = (asked is not None and name in asked) or (isinstance(weights, Mapping) and name in given)
         if name in barred or (asked is not None and name not in asked):
             reason = barred.get(name, "not asked for")
         elif given.get(name) == 0:
             reason = "given no weight"
+        elif name == answer and not wanted and known is None:
+            reason = "probably the known class"
         else:
             reason = _objection(table, column, wanted, choice)
         if reason:
@@ -49,6 +51,17 @@ def choose_variables(
         else:
             choice.weights[name] = given.get(name, 1.0)
     return choice
+
+
+def _class_column(table: Table) -> str | None:
+    """In a file without a header, the one column of codes that follows or leads several measurements."""
+    columns = [column for column in table.columns.values() if column.role not in _UNUSABLE]
+    codes = [column for column in columns if column.role != "numeric"]
+    if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].reason == "as asked":
+        return None
+    name, role = codes[0].name, codes[0].role
+    at_an_end = codes[0] is columns[-1] or (name == "column_1" and table.frame[name].dtype.is_numeric())
+    return name if at_an_end and role in ("ordinal", "nominal") else None
 
 
 def _objection(table: Table, column: Column, wanted: bool, choice: Choice) -> str:
@@ -82,13 +95,9 @@ def _objection(table: Table, column: Column, wanted: bool, choice: Choice) -> st
 
 
 def _named(table: Table, names: Any) -> dict[str, None]:
-    names = (
-        ()
-        if names is None
-        else names
-        if isinstance(names, Iterable) and not isinstance(names, str)
-        else [names]
-    )
+    if names is None:
+        return {}
+    names = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     return dict.fromkeys(find_column(name, table.columns) for name in names)
 
 

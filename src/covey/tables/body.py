@@ -31,10 +31,11 @@ class Body:
         """These rows as columns of text, with null for an empty cell, and their lines."""
         names = self.layout.names
         spare = bool(self.separator) and self.layout.spare
-        rows, lines = [], []
+        rows: list[Sequence[str]] = []
+        lines = []
         for record in records:
             cells = record.cells
-            if self._is_note(record):
+            if self._is_note(record) or (rows and _closes_group(cells, rows[-1])):
                 self.notes.append(record)
                 continue
             if len(cells) != len(names) or (spare and cells[-1].strip() and self.layout.misfits(cells)):
@@ -52,18 +53,11 @@ class Body:
         if 0 < len(self.short) < _HABIT:
             raise self._shifted(self.short[0])
         decisions = [left_out(self.notes, "a note, a subtotal or a repeated header")] if self.notes else []
+        short = [record.line for record in self.short]
         for step, lines, what in (
             (READING, self.padded, "Doubled tabs were taken as padding"),
-            (
-                DOUBT,
-                self.rejoined,
-                f"An unquoted {self.separator!r} had split a text in two, and it was joined",
-            ),
-            (
-                DOUBT,
-                [record.line for record in self.short],
-                "The last cells are absent, and count as missing,",
-            ),
+            (DOUBT, self.rejoined, f"An unquoted {self.separator!r} had split a text, and it was joined"),
+            (DOUBT, short, "The last cells are absent, and count as missing,"),
         ):
             if lines:
                 decisions.append(Decision(step, f"{what} on line{'s' * (len(lines) > 1)} {listed(lines)}."))
@@ -121,3 +115,11 @@ class Body:
             f"{start} has more cells than the table has columns, so its values are shifted. Quote "
             f"any cell that contains {self.separator!r}, or set --separator if that is not the separator."
         )
+
+
+def _closes_group(cells: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether a row is the "East Total" that a spreadsheet puts under the rows of "East"."""
+    return any(
+        cell.endswith((" Total", " 汇总")) and cell.rpartition(" ")[0] == group
+        for cell, group in zip(cells[:3], above, strict=False)
+    )

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -10,20 +11,22 @@ import polars as pl
 from covey.engine.decision import Decision
 from covey.tables import names
 from covey.tables.dates import dates_from_numbers, is_date, parse_dates
-from covey.tables.levels import absent_then_present, in_order, merge_spellings
+from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
 from covey.tables.numbers import (
     AMBIGUOUS,
     GAPS,
     NUMBER_GAPS,
     are_among,
     decimal_mark,
+    is_compound,
+    parse_compounds,
     parse_numbers,
     starts_like_number,
     tidy,
 )
 from covey.tables.roles import number_role, present, word_role
 from covey.tables.sheet import DOUBT, READING, Sheet, counted, listed, quoted
-from covey.tables.table import CATEGORIES, Column, as_words
+from covey.tables.table import CATEGORIES, Column, as_words, tally
 
 _STORED_LEVELS = 200
 _SAMPLE = 200
@@ -44,6 +47,7 @@ class ColumnReader:
     decimal: str | None = None
     day_first: bool | None = None
     before: Column | None = None
+    unit: str = ""
     decisions: list[Decision] = field(default_factory=list)
 
     def read(self) -> tuple[pl.Series, Column]:
@@ -64,11 +68,41 @@ class ColumnReader:
             role, reason = number_role(values, self.hints, self.first)
         if self.role:
             role, reason = self.role, "as asked"
+        elif role != "id" and (why := self._why_row_names(values)):
+            role, reason = "id", why
         if role in CATEGORIES and values.dtype != pl.String:
             self.levels = self.levels or self._code_levels(values, role)
-        column = Column(self.name, role, values.null_count(), reason, decimal=self._expected_mark() or ".")
-        stored = role in CATEGORIES or values.dtype == pl.Enum
-        return values, replace(column, levels=tuple(self.levels) * stored, day_first=bool(self.day_first))
+        if self.before and values.dtype.is_numeric():
+            self._check_unit(values, self.before.unit)
+        levels = tuple(self.levels) if role in CATEGORIES or values.dtype == pl.Enum else ()
+        mark = self._expected_mark() or "."
+        return values, Column(
+            self.name, role, values.null_count(), reason, levels, mark, self.day_first, self.unit
+        )
+
+    def _check_unit(self, values: pl.Series, old: str) -> None:
+        """Bare numbers may be in any unit, but a spreadsheet holds 58% as 0.58."""
+        fractions = (
+            old == "%" and not self.unit and values.is_between(-1, 1).all() and values.cast(pl.Boolean).any()
+        )
+        if self.unit != old and ((self.unit and old) or fractions or self.unit == "%"):
+            now, then = (quoted(unit) if unit else "no unit" for unit in (self.unit, old))
+            text = f"Column {quoted(self.name)} has {now}, and had {then} when the model was fitted."
+            self.decisions.append(Decision(DOUBT, f"{text} Convert it if the scale differs."))
+
+    def _why_row_names(self, values: pl.Series) -> str:
+        """Why a column names the rows, by where it stands and whatever its type."""
+        sheet = self.sheet
+        if self.name in sheet.labels:
+            return "it labels the rows"
+        if self.first and sheet.unnamed == {self.name} and values.n_unique() == len(values):
+            return "the first column, and without a name"
+        if self.first and sheet.headerless and sheet.frame.width > 5 and values.dtype.is_integer():
+            typical = (column.head(_SAMPLE).cast(pl.Float64, strict=False).median() for column in sheet.frame)
+            long = [isinstance(middle, float) and middle >= 1e5 for middle in typical]
+            if long[0] and sum(long) == 1 and values.n_unique() >= 0.9 * len(values):
+                return "the first column, and the only one of long numbers that nearly all differ"
+        return ""
 
     def _typed(self, raw: pl.Series) -> pl.Series:
         """The column as numbers, dates, Booleans or strings."""
@@ -97,7 +131,7 @@ class ColumnReader:
         if not values.dtype.is_integer():
             values = values.cast(pl.Float64)
             # Some programs write the largest float for "no data". NaN fails the comparison too.
-            if not abs(float(values.sum())) < 1e300:
+            if not abs(float(values.sum())) + abs(cast(float, values.max() or 0)) < 1e300:
                 size = np.abs(values.to_numpy())
                 self._doubt(values, size >= 1e300, "an infinite value", "counted as missing")
                 values = values.set(pl.Series(~(size < 1e300)), None)
@@ -118,7 +152,7 @@ class ColumnReader:
         numeric = self.role in ("numeric", "ordinal", "date") or "measure" in self.hints or self.levels
         sample = text.gather_every(max(1, len(text) // _SAMPLE)).to_list()
         sample = [cell for cell in sample if cell is not None]
-        if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code"})):
+        if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code", "phone"})):
             return text
         plain = text.cast(pl.Int64, strict=False)
         if plain.null_count() > text.null_count():
@@ -132,6 +166,11 @@ class ColumnReader:
         sample = tidy(filled.gather_every(max(1, len(filled) // _SAMPLE))).to_list()
         needed = {None: len(sample) / 2, "date": 0}.get(self.role, len(sample))
         dated = sum(map(is_date, sample)) > needed
+        # 3:45 is a time of day, unless a cell such as 25:10 shows that the column holds durations.
+        compound = sum(map(is_compound, sample)) > len(sample) / 2 and self.role != "date"
+        if compound and dated and self.role != "numeric":
+            compound = tidy(filled).str.contains(r"^(2[4-9]|[3-9]\d|\d{3,}):|day").any()
+        dated = dated and not compound
         numbers = sum(map(starts_like_number, sample))
         if not dated and self.role not in ("numeric", "date") and numbers < len(sample) * 0.3:
             return text
@@ -140,11 +179,14 @@ class ColumnReader:
         cells = cells.set(are_among(cells, NUMBER_GAPS), None)
         if dated:
             values = self._dates(cells)
+        elif compound:
+            values = parse_compounds(cells)
         else:
-            values = parse_numbers(cells, self._mark(cells, sample))
+            values, self.unit = parse_numbers(cells, self._mark(cells, sample))
             values = values.fill_null(cells.str.extract(r"(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
         stray = (values.is_null() & cells.is_not_null()).to_numpy()
         if not self._accepts(cells, stray, values):
+            self.unit = ""
             return text
         self._doubt(
             text, stray, f"a cell that is not a {'date' if dated else 'number'}", "counted as missing"
@@ -154,7 +196,7 @@ class ColumnReader:
     def _accepts(self, cells: pl.Series, stray: np.ndarray, values: pl.Series) -> bool:
         """Whether the cells that did not parse are strays, and not a sign that the column is words."""
         n_stray, n_read = int(stray.sum()), values.count()
-        if n_stray == 0 or self.role in ("numeric", "date"):
+        if n_stray == 0 or self.role in ("numeric", "date") or (self.before and self.before.unit and n_read):
             if n_stray and not n_read and (self.before is None or n_stray > 1):
                 row = int(stray.argmax())
                 raise ValueError(
@@ -215,10 +257,11 @@ class ColumnReader:
         if open_order and not dates.equals(swapped := parse_dates(distinct, day_first=True)):
             tie = swapped.count() == dates.count()
             self.day_first = "." in distinct[0][:6] if tie else swapped.count() > dates.count()
-            if tie and self.before:
+            if tie and self.before and self.before.day_first is not None:
                 self.day_first, tie = self.before.day_first, False
-            if tie and min(swapped.dt.day().n_unique(), dates.dt.day().n_unique()) == 1 < len(distinct):
-                self.day_first = swapped.dt.day().n_unique() == 1  # monthly figures, each dated the first
+            monthly = [order for order, read in ((False, dates), (True, swapped)) if read.dt.day().max() == 1]
+            if tie and monthly and len(distinct) > 1:  # each is dated the first
+                self.day_first = monthly[0]
             if tie:
                 either = cells.is_in(distinct.filter(dates.ne_missing(swapped)).implode()).fill_null(False)
                 taken = f"so the {'day' if self.day_first else 'month'} was taken to come first"
@@ -226,6 +269,8 @@ class ColumnReader:
                     cells, either.to_numpy(), "an ambiguous date", taken, "--day-first or --month-first"
                 )
             dates = swapped if self.day_first else dates
+        if "birth" in self.hints:  # 1/2/45 is not in the future
+            dates = dates.dt.offset_by("-100y").zip_with(dates.dt.year().fill_null(0) >= 2030, dates)
         return cells.replace_strict(distinct, dates, default=None)
 
     def _words(self, text: pl.Series, source: pl.DataType) -> tuple[pl.Series, str, str]:
@@ -274,7 +319,7 @@ class ColumnReader:
         )
 
     def _ranked(self, words: pl.Series, levels: list[str]) -> pl.Series:
-        self.levels = self.levels or in_order(levels) or ()
+        self.levels = self.levels or in_order(answers(levels)) or ()
         if not self.levels:
             self.levels = sorted(levels)
             order = listed([quoted(level) for level in self.levels])
@@ -286,12 +331,9 @@ class ColumnReader:
         return ranked
 
     def _code_levels(self, values: pl.Series, role: str) -> list[str]:
-        counts = (
-            values.drop_nulls().alias("code").value_counts().sort(["count", "code"], descending=[True, False])
-        )
         if role == "asymmetric":
-            return self._flag_levels(as_words(counts["code"].sort()).to_list())
-        return as_words(counts["code"].head(_STORED_LEVELS)).to_list()
+            return self._flag_levels(as_words(values.drop_nulls().unique().sort()).to_list())
+        return as_words(tally(values)["level"].head(_STORED_LEVELS)).to_list()
 
     def _flag_levels(self, levels: list[str]) -> list[str]:
         """Absent, then present: by their meaning, or else the second of `levels` is present."""

@@ -13,13 +13,13 @@ _YEAR = r"(?P<year>[12][0-9]{3})"
 _ANY_YEAR = r"(?P<year>[12][0-9]{3}|[0-9]{2})"
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _CLOCK = (
-    r"(?:^|t|,? )(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?$"
+    r"(?:^|t|,? )(?P<early>[上下]午)? ?(?P<hour>[01]?[0-9]|2[0-3])[:时](?P<minute>[0-5][0-9])分?"
+    r"(?::?(?P<second>[0-5][0-9](?:\.[0-9]+)?)秒?)? ?(?P<half>[ap]m)? ?(?:z|utc|gmt|[ecmp][sd]t)?"
+    r"(?:(?P<zone>[-+][0-9]{1,2}):?(?P<zone_minute>[0-9]{2})?)?$"
 )
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-_EITHER_ORDER = r"(?P<{}>[0-9]{{1,2}})[-/.](?P<{}>[0-9]{{1,2}})[-/.]" + _ANY_YEAR.replace("{", "{{").replace(
-    "}", "}}"
-)
+_DAY_FIRST = r"(?P<day>[0-9]{1,2})[-/.](?P<month>[0-9]{1,2})[-/.]" + _ANY_YEAR
+_MONTH_FIRST = r"(?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})[-/.]" + _ANY_YEAR
 _SPELLINGS = (
     rf"{_YEAR} ?[-/.年] ?(?P<month>[0-9]{{1,2}}) ?[-/.月] ?{_DAY} ?[日号]?",
     rf"{_YEAR}[-/年](?P<month>[0-9]{{1,2}})月?",
@@ -28,9 +28,7 @@ _SPELLINGS = (
     rf"(?P<month>{_MONTH})[-/ .,]+{_ANY_YEAR}",
     rf"(?P<month>[0-9]{{1,2}})/{_YEAR}",
 )
-_SHAPES = re.compile(
-    "|".join(re.sub(r"\?P<\w+>", "?:", one) for one in (*_SPELLINGS, _EITHER_ORDER.format("a", "b"), ""))
-)
+_SHAPES = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", one) for one in (*_SPELLINGS, _DAY_FIRST, "")))
 
 
 def is_date(cell: str) -> bool:
@@ -51,9 +49,8 @@ def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
         return written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     text = cells.str.to_lowercase()
     rest = text.str.replace_all(f"{_WEEKDAY}|{_CLOCK}", "").replace("", "1970-01-01")
-    either = _EITHER_ORDER.format(*(("day", "month") if day_first else ("month", "day")))
     days = pl.Series(dtype=pl.Date).extend_constant(None, len(cells))
-    for spelling in (either, *_SPELLINGS):
+    for spelling in (_DAY_FIRST if day_first else _MONTH_FIRST, *_SPELLINGS, _YEAR):
         if days.null_count() > cells.null_count() and rest.str.contains(f"^{spelling}$").any():
             days = days.fill_null(_days(rest.str.extract_groups(f"^{spelling}$").struct.unnest()))
     return (days.cast(pl.Datetime("us")) + _time_of_day(text)).alias(cells.name)
@@ -72,8 +69,8 @@ def dates_from_numbers(values: pl.Series) -> pl.Series:
 def _days(parts: pl.DataFrame) -> pl.Series:
     year = pl.col("year").cast(pl.Int32)
     year = pl.when(year > 99).then(year).otherwise(year + pl.when(year < 50).then(2000).otherwise(1900))
-    month = pl.col("month").str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)])
-    day = pl.col("day") if "day" in parts.columns else pl.lit("1")
+    month, day = (pl.col(name) if name in parts.columns else pl.lit("1") for name in ("month", "day"))
+    month = month.str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)])
     written = pl.concat_str(year, month, day, separator="-")
     return parts.select(written.str.to_date("%Y-%m-%d", strict=False)).to_series()
 
@@ -83,7 +80,8 @@ def _time_of_day(text: pl.Series) -> pl.Series:
         pl.col(name).cast(pl.Float64).fill_null(0)
         for name in ("hour", "minute", "second", "zone", "zone_minute")
     )
-    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
+    half = pl.coalesce("half", "early")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.is_in(["pm", "下午"]))
     seconds = (hour - zone) * 3600 + (minute - zone.sign() * zone_minute) * 60 + second
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
     return parts.select((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()

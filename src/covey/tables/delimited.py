@@ -70,7 +70,7 @@ def _read(file: TextFile, separator: str | None, header: bool | None, decimal: s
     reader = _Reader(file, Body(layout, separator), _plain_columns(head, layout, decimal or usual), head)
     frames, lines = zip(*reader.batches(), strict=True)
     frame = _stack(frames)
-    names = [name for name in layout.names if name not in layout.unnamed or frame[name].count()]
+    names = layout.in_use(frame)
     decisions = [*layout.decisions, *reader.body.decisions(), *reader.decisions]
     if reader.blank:
         decisions.append(Decision(READING, f"Skipped {counted(reader.blank, 'blank row')}."))

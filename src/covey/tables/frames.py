@@ -11,20 +11,25 @@ from covey.tables.sheet import Sheet, check_size, unique_names
 
 
 def from_memory(source: Any) -> Sheet:
-    """Every row of `source`. A pandas index that holds names becomes the first column."""
+    """Every row of `source`. A pandas index that holds names becomes a column of ids."""
     written, columns = _named_columns(source)
+    n_labels = len(columns) - (source.shape[1] if source.ndim == 2 else 1) if _is_pandas(source) else 0
     check_size(len(columns))
     names, unnamed = unique_names(written)
     series = [_series(values).alias(name) for name, values in zip(names, columns, strict=True)]
     if len({len(values) for values in series}) > 1:
         raise ValueError("The columns differ in length. Give every column one value per row.")
     frame = pl.DataFrame(series)
-    return Sheet(frame, [frame].copy, unnamed=unnamed)
+    return Sheet(frame, [frame].copy, unnamed=unnamed, labels=frozenset(names[:n_labels]))
+
+
+def _is_pandas(source: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.Series | pandas.DataFrame)
 
 
 def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
+    if _is_pandas(source):
         frame = source.to_frame() if source.ndim == 1 else source
         check_size(frame.shape[1])
         levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
@@ -73,7 +78,7 @@ def _name(label: Any) -> str:
 def _series(values: Any) -> pl.Series:
     """One column in Polars, with anything exotic as text."""
     if hasattr(values, "isna"):
-        values = _from_pandas(values)
+        values = _from_pandas(sys.modules["pandas"].Series(values, copy=False))
     if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM":
         if values.dtype.kind in "mM":
             values = values.astype(f"{values.dtype.kind}8[us]")
@@ -83,7 +88,7 @@ def _series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series) and not (
         values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary)
     ):
-        return values
+        return values.cast(pl.String) if values.dtype in (pl.Int128, pl.UInt128) else values
     cells = values.to_list() if isinstance(values, pl.Series) else list(values)
     kinds = {type(cell) for cell in cells} - {type(None)}
     if kinds <= {float, np.float64} or kinds == {bool}:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from covey.engine.decision import Decision
 from covey.tables.dates import is_date
@@ -17,8 +18,11 @@ _HEAD_ROWS = 100
 _SAMPLE_CELLS = 400
 _GAPS = frozenset(NUMBER_GAPS)
 _TOTAL = re.compile(
-    r"((grand|overall) )?(totals?|sum|summe|gesamt|average|mean|median|avg)( \(.*\))?:?"
-    r"|([合总共]\s*计|总和|汇总|平均值?|均值)[:：]?"
+    r"((grand|overall|national) )?(totals?|sum|summe|gesamt|average|mean|median|avg|overall)( \(.*\))?:?"
+    r"|(全 *[国省市区]|(全[国省市区])?([合总共]\s*计|总和|汇总|平均值?|均值))[:：]?"
+)
+_STATISTIC = re.compile(
+    r"((min|max)(imum)?|count|sd|std?\.? ?(dev\w*)?|standard deviation|最[大小]值|标准差)[.:]?"
 )
 _NOTE = re.compile(
     r"^([#*©(（`†]|(notes?|sources?|data from|last updated|generated)\b|注|备注|说明)|[:：]|来源"
@@ -57,6 +61,10 @@ class Layout:
     decimal: str | None
     decisions: list[Decision]
 
+    def in_use(self, frame: pl.DataFrame) -> list[str]:
+        """The columns that have a name or a value."""
+        return [name for name in self.names if name not in self.unnamed or frame[name].count()]
+
     def misfits(self, cells: Sequence[str]) -> int:
         """How many cells are not of their column's kind."""
         return _compare(cells, self.kinds)[1]
@@ -92,7 +100,13 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     if not body:
         raise ValueError("The table has no rows of data under its header.")
     decisions = []
-    written = _names(names_row, above, width) if names_row else [""] * width
+    written, used = _names(names_row, above, width) if names_row else ([""] * width, [])
+    if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
+        written[0] = body.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
+    fit, misfit = _compare(names_row.cells if names_row else [], kinds)
+    if names_row and header is None and fit > misfit:
+        text = f"The numbers on line {names_row.line} were taken as the names of the columns."
+        decisions.append(Decision(READING, text, "--no-header"))
     if names_row and len(written) < width and _has_row_names(names_row, body, len(written), width):
         written.insert(0, "")
         text = (
@@ -101,8 +115,10 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
         decisions.append(Decision(DOUBT, text, "--separator"))
     names, unnamed = unique_names(written + [""] * (width - len(written)))
     check_size(len(names))
-    if skipped := [record for record in above if record is not names_row]:
+    if skipped := [record for record in above if record not in used]:
         decisions.append(left_out(skipped, "a title, units or a note above the data"))
+    if _is_total_on_top(body):
+        decisions.append(left_out([body.pop(0)], "a summary of the other rows"))
     if names_row is None:
         text = f"Line {body[0].line} looks like data, so the columns are named column_1 to {names[-1]}."
         decisions.append(Decision(READING, text, "--header"))
@@ -123,9 +139,13 @@ def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], li
         end += 1
     decisions = [left_out(records[end:], "a note below the data")] if end < len(records) else []
     labels = Counter(record.label() for record in records[:end][-_HEAD_ROWS:])
-    last = end
-    while end > 1 and _TOTAL.fullmatch(label := records[end - 1].label()) and labels[label] == 1:
-        end -= 1
+    last = at = end
+    while at > 1 and labels[label := records[at - 1].label()] == 1:
+        total, at = _TOTAL.fullmatch(label), at - 1
+        if not total and not _STATISTIC.fullmatch(label):
+            break
+        if total or last - at > 1:  # Max alone is somebody's name
+            end = at
     if end < last:
         decisions.append(left_out(records[end:last], "a summary of the other rows"))
     return records[:end], decisions
@@ -135,6 +155,12 @@ def left_out(records: Sequence[Record], what: str) -> Decision:
     """The record of rows that are not data."""
     places = listed([f"{record.line} ({quoted(record.filled()[0])})" for record in records], most=4)
     return Decision(READING, f"Left out line{'s' * (len(records) > 1)} {places} as {what}.")
+
+
+def _is_total_on_top(body: list[Record]) -> bool:
+    """Whether the first row is labelled as the whole, above rows that each have a name of their own."""
+    labels = [record.label() for record in body]
+    return len(set(labels)) == len(labels) > 3 and _TOTAL.fullmatch(labels[0]) is not None
 
 
 def _fuller(head: list[Record]) -> list[Record]:
@@ -177,7 +203,7 @@ def _split(
                 break
     if header is False:
         return head[:first], head[first:]
-    if set(kinds) == {"word"}:
+    if _compare(head[first].cells, kinds) == (0, 0) and (set(kinds) == {"word"} or not head[first].cells[0]):
         # Nothing but words: names do not come back further down their own columns.
         below = [record.cells for record in head[first + 1 :]]
         columns = zip(head[first].cells, zip(*below, strict=False), strict=False)
@@ -186,10 +212,10 @@ def _split(
     start, named = first, False
     for at, record in enumerate(head[first:], first):
         fit, misfit = _compare(record.cells, kinds)
-        if not named and (header or _numbers_are_names(record.cells, kinds, head[at + 1 :])):
+        if (header and not named) or _numbers_are_names(record.cells, kinds, head[at + 1 :], named):
             start, named = at + 1, True
-        elif named and misfit == 1 and _has_words(record.cells, kinds):
-            break  # a stray cell in the first row of data
+        elif named and misfit and (fit or (misfit == 1 and _has_words(record.cells, kinds))):
+            break  # stray cells in the first row of data
         elif misfit > fit or (misfit and not named and misfit == fit):
             start, named = at + 1, named or len(record.cells) >= len(kinds) - 1
         elif named and set(record.filled()) <= {"-", "–", "—", "/"}:  # units, for columns that have none
@@ -205,8 +231,8 @@ def _has_words(cells: Sequence[str], kinds: list[str]) -> bool:
     return any(kind == "word" == kind_of(cell) for cell, kind in zip(cells, kinds, strict=False))
 
 
-def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Record]) -> bool:
-    """Whether a row's numbers are years, positions or wavelengths that name the columns."""
+def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Record], named: bool) -> bool:
+    """Whether a row's numbers are years, positions or wavelengths. Only years can follow a row of names."""
 
     def numbers(row: Sequence[str]) -> list[float]:
         pairs = zip(row, kinds, strict=False)
@@ -220,11 +246,13 @@ def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Recor
         return bool(row) and all(value.is_integer() and 1800 <= value <= 2100 for value in row)
 
     values = numbers(cells)
-    if not below or not steady(values):
+    if not below or len(values) < 2:
         return False
     others = [numbers(record.cells) for record in below[:10]]
-    if years(values):
+    if years(values) and (steady(values) or not cells[0].strip()):
         return not any(map(years, others))
+    if named or not steady(values):
+        return False
     if (
         values in ([*range(len(values))], [*range(1, len(values) + 1)])
         and len(values) >= kinds.count("number") - 1
@@ -243,26 +271,39 @@ def _name_count(record: Record, width: int) -> int:
     return fits * min(len(set(record.filled())), width)
 
 
-def _names(names_row: Record, above: list[Record], width: int) -> list[str]:
-    """The header's cells, completed from the row above or below where it was written over two."""
+def _names(names_row: Record, above: list[Record], width: int) -> tuple[list[str], list[Record]]:
+    """The header's cells and the rows that they come from, which are two where it has merged cells."""
     names = [cell.strip() for cell in names_row.cells]
     if names[0] == "#" and len(names) == width + 1:
         names = names[1:]
     names[0] = names[0].removeprefix("# ")
     while len(names) > width and not names[-1]:
         names.pop()
-    repeated = {name for name, count in Counter(names).items() if count > 1}
+    used = [names_row]
     for other in above:
         alike = len(other.cells) == len(names) == width and len(other.filled()) > 1
         if alike and abs(other.line - names_row.line) == 1:
-            group = ""
-            for at, cell in enumerate(other.cells):
-                group = cell.strip() or group
-                spans = at + 1 < width and not names[at + 1] and cell.strip() and other.cells[at + 1].strip()
-                if not names[at] or (spans and other.line > names_row.line):
-                    names[at] = cell.strip()
-                elif names[at] in repeated and other.line < names_row.line:
-                    names[at] = f"{group} {names[at]}"
+            cells = [cell.strip() for cell in other.cells]
+            higher = other.line < names_row.line
+            joined = _joined(*((cells, names) if higher else (names, cells)), lower_leads=higher)
+            used += [other] * (joined != names)
+            names = joined
+    return names, used
+
+
+def _joined(upper: list[str], lower: list[str], *, lower_leads: bool) -> list[str]:
+    """Names from a row of groups and a row of their parts. Where neither spans, the leading row is kept."""
+    groups = (
+        pl.Series([cell or None for cell in upper], dtype=pl.String).forward_fill().fill_null("").to_list()
+    )
+    sizes = Counter(group for group, part in zip(groups, lower, strict=True) if part)
+    written, uses, names = Counter(upper), Counter(lower), []
+    for own, group, part in zip(upper, groups, lower, strict=True):
+        if not part or (own and sizes[group] == 1 and not lower_leads):
+            names.append(own)
+        else:
+            clear = uses[part] == 1 and (lower_leads or written[group] == 1)
+            names.append(part if clear else f"{group} {part}".strip())
     return names
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from covey.tables.numbers import tidy
+from covey.tables.table import tally
 
 # Steps from low to high, with "/" between words for the same step.
 _SCALES = (
@@ -18,14 +19,6 @@ _SCALES = (
     "terrible/very poor/very bad/很差/非常差/极差, poor/bad/差/不及格/不合格, below average/较差,"
     " fair/及格/合格, average/ok/okay/neutral/中/中等/一般, above average/较好, good/良/良好/好,"
     " very good/great/很好, premium, excellent/ideal/优/优秀/非常好, outstanding",
-    "strongly disagree/非常不同意/完全不同意/很不同意, disagree/不同意,"
-    " somewhat disagree/slightly disagree/不太同意,"
-    " neutral/neither agree nor disagree/undecided/一般/中立/不确定,"
-    " somewhat agree/slightly agree/比较同意, agree/同意, strongly agree/非常同意/完全同意/很同意",
-    "very dissatisfied/very unsatisfied/非常不满意/很不满意, dissatisfied/unsatisfied/不满意,"
-    " somewhat dissatisfied/不太满意, neutral/一般, somewhat satisfied/比较满意/较满意, satisfied/满意,"
-    " very satisfied/非常满意/很满意",
-    "very unlikely, unlikely, somewhat unlikely, neutral, somewhat likely, likely, very likely",
     "never/no/从不/从来不, rarely/seldom/很少, occasionally/偶尔, sometimes/有时, often/frequently/经常,"
     " usually/very often, always/总是",
     "never, yearly/annually/每年, quarterly/每季度, monthly/每月, fortnightly/biweekly, weekly/每周,"
@@ -37,7 +30,7 @@ _SCALES = (
     " college/tertiary/university/undergraduate/bachelor/bachelors/bachelor's/graduation/本科/大学,"
     " graduate, master/masters/master's/postgraduate/post graduate/硕士/研究生/硕士及以上,"
     " phd/doctorate/doctoral/博士",
-    "basic/standard/regular/普通, bronze/青铜/铜卡, silver/白银/银卡, gold/黄金/金卡,"
+    "basic/standard/regular/blue/普通, bronze/青铜/铜卡, silver/白银/银卡, gold/黄金/金卡,"
     " platinum/铂金/白金/白金卡, diamond/钻石/钻石卡",
     "intern, entry/beginner/novice/junior/初级, mid/intermediate/中级, senior/advanced/高级, lead/expert",
     "infant, child/儿童/少年, teen/teenager, young/youth/young adult/青年, adult/middle aged/中年,"
@@ -49,6 +42,27 @@ _STEPS = [
     {word: step for step, words in enumerate(scale.split(", ")) for word in words.split("/")}
     for scale in _SCALES
 ]
+# A rating is a degree, perhaps a negation, and one word: "somewhat dis-satisfied", "比较-不-满意".
+_ADVERBS = (
+    *("slightly/a little/a bit/有点/有些/略", "somewhat/比较/较/太", "moderately/基本", "fairly/mostly", ""),
+    *("quite/quite a bit", "very/a lot/很", "strongly/extremely/completely/totally/非常/十分/极", "完全"),
+)
+_DEGREES = {word: degree for degree, words in enumerate(_ADVERBS, 1) for word in words.split("/")}
+_DEGREES["not at all"] = -len(_ADVERBS)
+_DEGREE = "|".join(sorted(_DEGREES, key=len, reverse=True))
+_RATING = re.compile(
+    rf"(?P<denied>not (?!at all)|不(?=太|很))?(?P<degree>{_DEGREE}) ?(?P<negated>dis|un|不)?(?P<word>.*)"
+)
+_NEUTRAL = re.compile("neutral|neither.*|undecided|一般|中立|不确定|说不清")
+_NO_ANSWER = re.compile(
+    r"unknown|(don.?t|do not) know|not (sure|applicable|stated|specified)|no (answer|opinion|response)"
+    r"|prefer not to \w+|refused|missing|-+|未知|不详|不知道|不清楚|不适用|保密|未填写?"
+)
+# What bands are measured in, where one column may mix several.
+_UNITS = {
+    **{"min": 1 / 60, "分钟": 1 / 60, "hour": 1, "小时": 1, "day": 24, "天": 24, "week": 168, "周": 168},
+    **{"month": 730, "月": 730, "year": 8760, "年": 8760, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
+}
 _BAND = re.compile(
     r"(?P<below><=?|≤|under|less than|below|up to|小于|低于|不足)?"
     r"(?P<above>>=?|≥|over|more than|above|大于|超过)?"
@@ -59,15 +73,20 @@ _YES_NO = (
     ("false", "true"),
     ("no", "yes"),
     ("n", "y"),
+    ("f", "t"),
     ("否", "是"),
     ("无", "有"),
     ("absent", "present"),
 )
 
 
-def level_keys(words: pl.Series) -> pl.Series:
+def _keys(words: pl.Series) -> pl.Series:
     """What is left of each word without its case and spacing."""
     return tidy(words).str.to_lowercase()
+
+
+def _bare(codes: pl.Series) -> pl.Series:
+    return codes.str.replace(r"^0*([0-9]+)(\.0+)?$", "$1")
 
 
 def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Series, list[str], int]:
@@ -78,13 +97,16 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
     >>> merge_spellings(pl.Series(["Yes", "yes ", "Yes", "No"]))[1:]
     (['Yes', 'No'], 1)
     """
-    counts = words.drop_nulls().alias("word").value_counts().sort(["count", "word"], descending=[True, False])
-    counts = counts.with_columns(key=level_keys(counts["word"]))
+    counts = tally(words).rename({"level": "word"})
+    counts = counts.with_columns(key=_keys(counts["word"]))
     usual = pl.col("word").first().over("key").str.normalize("NFC")
     if known:
-        spellings = dict(zip(level_keys(pl.Series(known)), known, strict=True))
+        spellings = dict(zip(_keys(pl.Series(known)), known, strict=True))
         if flag := absent_then_present(known):
             spellings |= {word: level for pair in _YES_NO for word, level in zip(pair, flag, strict=True)}
+        # A spreadsheet turns the code 02134 into 2134, and a frame with gaps turns 7 into 7.0.
+        numbers = dict(zip(_bare(pl.Series(known)), known, strict=True))
+        usual = pl.lit(_bare(counts["key"])).replace_strict(numbers, default=usual)
         usual = pl.col("key").replace_strict(spellings, default=usual)
     counts = counts.with_columns(usual=usual, total=pl.col("count").sum().over("key"))
     levels = counts.unique("usual").sort(["total", "usual"], descending=[True, False])["usual"]
@@ -103,25 +125,48 @@ def in_order(levels: Sequence[str]) -> list[str] | None:
     """
     keys = [" ".join(level.lower().replace("_", " ").split()) for level in levels]
     words = [key.replace("-", " ").removesuffix(" degree") for key in keys]
-    ranks: Sequence[float] | None = next(
-        ([steps[word] for word in words] for steps in _STEPS if all(word in steps for word in words)), None
-    )
-    if ranks is None and all(bands := [_BAND.fullmatch(key) for key in keys]):
-        # "1A" and "2B" are codes: a band is a number with a bound, a range, an ordinal ending or a label.
-        found = [band for band in bands if band]
-        ranks = (
-            None
-            if any(re.fullmatch(r"[a-z]\d*|[.:]\d.*", band["rest"]) for band in found)
-            else [*map(_start, found)]
-        )
-        ranks = ranks if ranks and len(set(ranks)) == len(ranks) else None
+    ranks = _on_a_scale(words) or _as_ratings(words) or _as_bands(keys)
     return None if ranks is None else [level for _, level in sorted(zip(ranks, levels, strict=True))]
+
+
+def answers(levels: Sequence[str]) -> list[str]:
+    """The levels other than "unknown" and its like, which have no place in an order."""
+    return [level for level in levels if not _NO_ANSWER.fullmatch(level.lower())]
 
 
 def absent_then_present(levels: Sequence[str]) -> list[str] | None:
     """Two levels that mean no and yes, in that order."""
     by_key = {level.lower(): level for level in levels}
     return next(([by_key[no], by_key[yes]] for no, yes in _YES_NO if {no, yes} == set(by_key)), None)
+
+
+def _on_a_scale(words: list[str]) -> list[float] | None:
+    steps = next((steps for steps in _STEPS if steps.keys() >= set(words)), None)
+    return None if steps is None else [steps[word] for word in words]
+
+
+def _as_ratings(words: list[str]) -> list[float] | None:
+    ranks, rated = [], set()
+    for word in words:
+        if _NEUTRAL.fullmatch(word):
+            ranks.append(0.0)
+        elif rating := _RATING.fullmatch(word):
+            # "Not very" is a mild denial, unlike "very un-".
+            degree = 1 if rating["denied"] and rating["degree"] else _DEGREES[rating["degree"]]
+            ranks.append(-degree if rating["denied"] or rating["negated"] else degree)
+            rated.add(rating["word"])
+    return ranks if len(rated) == 1 and len(set(ranks)) == len(words) else None
+
+
+def _as_bands(keys: list[str]) -> list[float] | None:
+    bands = [band for key in keys if (band := _BAND.fullmatch(key))]
+    # "1A" and "2B" are codes: a band is a number with a bound, a range, an ordinal ending or a label.
+    if any(re.fullmatch(r"[a-z]\d*|[.:]\d.*", band["rest"]) for band in bands):
+        return None
+    units = [re.search("|".join(_UNITS), band["rest"]) for band in bands]
+    sizes = [_UNITS[unit[0]] if unit and all(units) else 1 for unit in units]
+    ranks = [_start(band) * size for band, size in zip(bands, sizes, strict=True)]
+    return ranks if len(set(ranks)) == len(keys) else None
 
 
 def _start(band: re.Match[str]) -> float:

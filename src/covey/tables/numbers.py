@@ -17,13 +17,26 @@ NUMBER_GAPS = (
 )
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₫฿]|USD|EUR|GBP|CNY|RMB|JPY|INR|CHF|AUD|CAD|Rs\.?|Rp\.?)"
+_TIMES = {
+    **dict.fromkeys(("k", "K", "thousand", "千"), 1e3),
+    **dict.fromkeys(("M", "mn", "Mn", "million", "Million", "百万"), 1e6),
+    **dict.fromkeys(("B", "bn", "Bn", "billion", "Billion"), 1e9),
+    **dict.fromkeys(("trillion", "Trillion", "万亿"), 1e12),
+    **{"万": 1e4, "千万": 1e7, "亿": 1e8},
+}
+_MULTIPLE = "|".join(word + r"\b" * word.isascii() for word in sorted(_TIMES, key=len, reverse=True))
 _NUMBER = (
     rf"^(?P<open>\()? ?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(])?"
     r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
-    r" ?(?P<times>(?:[kKMB]|bn)\b|万亿|[万亿])? ?"
+    rf" ?(?P<times>{_MULTIPLE})? ?"
     r"(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,7}[23]?)??(?P<close>[-)])?$"
 )
-_TIMES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9, "万": 1e4, "亿": 1e8, "万亿": 1e12}
+_DURATION = (
+    r"^(?:(?P<days>\d+) days?,? )?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
+)
+_HEIGHT = r"""^(?P<feet>\d)' ?(?P<inches>\d\d?)(?:"|'')?$"""
+_COMPOUND = re.compile(f"{_DURATION}|{_HEIGHT}")
+_PARTS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "feet": 12, "inches": 1}
 _PLAIN = re.compile(rf"[-+−(]* ?{_CURRENCY}? ?[-(]?([.,]?\d[\d.,'’\s]*?)(?:[eE][-+]?\d+)?\s?[%€$£元]?[-)]?")
 _START = re.compile(rf"[-+( ]*{_CURRENCY}?[-+( .,]*[0-9]")
 AMBIGUOUS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -76,23 +89,50 @@ def are_among(cells: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
     return cells.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, gaps))})$").fill_null(False)
 
 
-def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
-    """The value of each tidy cell, or null. A percentage keeps its face value.
+def is_compound(cell: str) -> bool:
+    """Whether a tidy cell is a duration such as 26:04:02, or a height such as 5'11"."""
+    return _COMPOUND.fullmatch(cell) is not None
+
+
+def parse_compounds(cells: pl.Series) -> pl.Series:
+    """Durations in seconds and heights in inches, or null.
+
+    >>> parse_compounds(pl.Series(["59:30", "1:02:10", "1 day, 0:00:05", "5'11"])).to_list()
+    [3570.0, 3730.0, 86405.0, 71.0]
+    """
+    parts = [pl.col(name).cast(pl.Float64, strict=False) * size for name, size in _PARTS.items()]
+    value = pl.when(pl.coalesce(parts).is_not_null()).then(pl.sum_horizontal(parts)).alias(cells.name)
+    return cells.str.extract_groups(_COMPOUND.pattern).struct.unnest().select(value).to_series()
+
+
+def parse_numbers(cells: pl.Series, decimal: str) -> tuple[pl.Series, str]:
+    """The value of each tidy cell or null, and their unit. A percentage keeps its face value.
 
     A column has one unit, so a cell with any but the commonest is not a number.
 
-    >>> parse_numbers(pl.Series(["$1,200.50", "($3)", "$2k", "7-", "5 kg", "1,2"]), ".").to_list()
-    [1200.5, -3.0, 2000.0, -7.0, None, None]
+    >>> values, unit = parse_numbers(pl.Series(["$1,200.50", "($3)", "$2m", "7-", "5 kg", "1,2"]), ".")
+    >>> values.to_list(), unit
+    ([1200.5, -3.0, 2000000.0, -7.0, None, None], '$')
     """
     part = pl.col
+    parts = cells.str.extract_groups(_NUMBER).struct.unnest()
+    millions = (part("unit") == "m") & (part("currency").is_not_null() | part("times").is_not_null().any())
+    compass = part("unit").str.contains("^°[NSEW]$")
+    parts = parts.with_columns(
+        times=pl.when(millions).then(pl.lit("M")).otherwise("times"),
+        unit=pl.when(millions).then(None).when(compass).then(pl.lit("°")).otherwise("unit"),
+        sign=pl.when(part("unit").is_in(["°S", "°W"])).then(pl.lit("-")).otherwise("sign"),
+    )
     digits = part("digits").str.replace_all(f"[^0-9{decimal}]", "").str.replace(",", ".", literal=True)
     size = (digits + part("exponent").fill_null("")).cast(pl.Float64, strict=False)
     size *= part("times").replace_strict(_TIMES, default=1.0, return_dtype=pl.Float64)
     negative = pl.any_horizontal(part("sign", "inner").eq_missing("-"), part("close").is_not_null())
     opened = part("open").is_not_null() | part("inner").eq_missing("(")
     valid = part("digits").str.contains(_digits(decimal)) & (opened == part("close").eq_missing(")"))
-    unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.to_lowercase().str.strip_suffix("s")
-    bare = (unit == "") & part("times").is_null()
-    usual = unit.filter(valid & ~bare).mode().min()
+    valid &= ~pl.lit(cells).str.contains("^[0-9]{5,}[A-Z]$")  # a code such as 84406B
+    unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.to_lowercase().str.replace("(.)s$", "$1")
+    usual = unit.filter(valid & (unit != "")).mode().min().fill_null("")
+    bare = (unit == "") & (part("times").is_null() | ~usual.str.contains("^[a-z]$"))  # unlike 1B beside 1A
     value = pl.when(valid & (bare | (unit == usual))).then(pl.when(negative).then(-size).otherwise(size))
-    return cells.str.extract_groups(_NUMBER).struct.unnest().select(value.alias(cells.name)).to_series()
+    found = parts.select(value=value, unit=usual)
+    return found["value"].alias(cells.name), found["unit"][0]

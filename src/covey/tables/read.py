@@ -70,7 +70,11 @@ def load_table(
     if decimal is not None:
         check_choice("decimal mark", decimal, (".", ","))
     if isinstance(source, Table):
-        name, raw = source.name, Sheet(source.frame, source.cell_batches, decisions=source.decisions)
+        ids = frozenset(name for name, column in source.columns.items() if column.role == "id")
+        name, raw = (
+            source.name,
+            Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
+        )
     elif isinstance(source, str | os.PathLike):
         name, raw = Path(source).name, _read_file(Path(source), sheet, encoding, separator, header, decimal)
     else:
@@ -88,7 +92,8 @@ def load_table(
             columns = tuple(replace(old, missing=new.missing) for old, new in zip(like, columns, strict=True))
         frame = pl.DataFrame([one.alias(column.name) for one, column in zip(values, columns, strict=True)])
         decisions = [*raw.decisions, *(decision for reader in readers for decision in reader.decisions)]
-        return Table(frame, {column.name: column for column in columns}, raw.cell_batches, name, decisions)
+        named = {column.name: column for column in columns}
+        return Table(frame, named, raw.cell_batches, name, decisions, raw.headerless)
 
     table = read(raw)
     row = _row_of_sums(table) if raw.lines is not None else None
@@ -178,9 +183,8 @@ def _row_of_sums(table: Table) -> int | None:
     for row in (table.n_rows - 1, 0):
         values = np.array(numbers.row(row), dtype=float)
         needed = max(0.6 * np.isfinite(values).sum(), min(2, len(names)))
-        if (
-            values > np.fmax.reduce(np.array(numbers[1:-1][:50].rows(), dtype=float), initial=0)
-        ).sum() < needed:
+        ordinary = np.fmax.reduce(np.array(numbers[1:-1][:50].rows(), dtype=float), initial=0)
+        if (values > ordinary).sum() < needed:
             continue
         totals, largest = np.array([(c.cast(pl.Float64).sum(), c.max()) for c in numbers], dtype=float).T
         # Published totals are rounded, which is allowed for where several columns agree.

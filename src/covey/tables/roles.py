@@ -1,40 +1,34 @@
 """Decide what a column is for, from its name and its values."""
 
+import re
+
 import numpy as np
 import polars as pl
 
-from covey.tables.levels import absent_then_present, in_order
+from covey.tables.levels import absent_then_present, answers, in_order
 
 _FEW = 12  # levels that a set of codes or a rating may have
 _RARE_FLAG = 0.2
 _ENOUGH_ROWS = 20  # to tell few values from few rows
+_ADDRESS = re.compile(r"[^@ ]+@[^@ ]+\.\w+")
 
 
 def number_role(column: pl.Series, hints: frozenset[str], first: bool) -> tuple[str, str]:
     """The role of a column of numbers, and the reason. `first` says that it is the first of several."""
-    if column.dtype == pl.Float64 and column.head(64).n_unique() > _FEW + 1:
+    whole = column.dtype != pl.Float64
+    if not whole and (head := column.head(64)).n_unique() > _FEW + 1 and not _is_one_value(present(head)):
         return "numeric", "numbers"
     if (n := len(x := present(column))) == 0:
         return "constant", "no values"
-    whole = column.dtype != pl.Float64
-    counter = whole and n >= 10 and x.max() - x.min() == n - 1
+    if x.min() == x.max() or (not whole and _is_one_value(x)):
+        return "constant", "the same value in every row"
+    counter = whole and first and n >= 10 and int(x.max()) - int(x.min()) == n - 1
     if not counter and not hints - {"measure"} and x.max() < 1e15 and len(set(x[:256].tolist())) > _FEW:
         return "numeric", "numbers"
     values, counts = np.unique(x, return_counts=True)
     distinct = len(values)
-    if distinct < 2:
-        return "constant", "the same value in every row"
-    if whole:
-        if "id" in hints and (distinct > _FEW or distinct > n / 2):
-            return "id", "its name says so"
-        if hints & {"id", "code", "number"} and "measure" not in hints and distinct >= 0.9 * n and n >= 5:
-            return "id", "named like a code, and nearly every value differs"
-        if values[0] >= 1e15 and "measure" not in hints and distinct >= 0.9 * n:
-            return "id", "too many digits for a measurement"
-        if counter and distinct == n and first and "measure" not in hints:
-            return "id", "it counts the rows"
-        if hints & {"id", "code"}:
-            return "nominal", "named like a code"
+    if whole and (found := _code_role(values, n, hints, first, counter)):
+        return found
     if distinct == 2 and (n >= _ENOUGH_ROWS or values.tolist() == [0, 1]):
         return _flag_role(counts[1] / n) if values[0] == 0 else ("nominal", "two values")
     if "category" in hints and "measure" not in hints and distinct <= min(n / 2, 60 if whole else _FEW):
@@ -44,6 +38,35 @@ def number_role(column: pl.Series, hints: frozenset[str], first: bool) -> tuple[
     return "numeric", "numbers"
 
 
+def _is_one_value(x: np.ndarray) -> bool:
+    """Whether floats differ only by rounding, as shares that add up to 1 do."""
+    return len(x) == 0 or bool(np.ptp(x) <= 16 * np.spacing(np.abs(x[0])))
+
+
+def _code_role(
+    values: np.ndarray, n: int, hints: frozenset[str], first: bool, counter: bool
+) -> tuple[str, str] | None:
+    """The role of `n` whole numbers with these distinct `values`, if they name things and measure nothing."""
+    distinct, low, high = len(values), *values[[len(values) // 20, -1 - len(values) // 20]]
+    many, nearly_all = distinct > _FEW or distinct > n / 2, distinct >= 0.9 * n
+    if "id" in hints and many:
+        return "id", "its name says so"
+    if "phone" in hints and low >= 1e6:
+        return "id", "phone numbers"
+    if "measure" not in hints:
+        if hints & {"code", "number"} and nearly_all and n >= 5:
+            return "id", "named like a code, and nearly every value differs"
+        if hints & {"number", "thing", "phone"} and many and low >= 1000 and len(str(low)) == len(str(high)):
+            return "id", "named like a code, and of a fixed length"
+        if "thing" in hints and first and many:
+            return "id", "it is named after what a row describes"
+        if values[0] >= 1e15 and nearly_all:
+            return "id", "too many digits for a measurement"
+        if counter and distinct == n:
+            return "id", "it counts the rows"
+    return ("nominal", "named like a code") if hints & {"id", "code"} else None
+
+
 def word_role(
     words: pl.Series, levels: list[str], distinct: int, hints: frozenset[str], first: bool
 ) -> tuple[str, str]:
@@ -51,16 +74,19 @@ def word_role(
     n = words.count()
     if distinct < 2:
         return "constant", "the same value in every row" if n else "no values"
-    if 2 < distinct <= 2 * _FEW and not "".join(levels).isdecimal() and in_order(levels):
+    if all(map(_ADDRESS.fullmatch, levels)):
+        return "id", "email addresses"
+    if "phone" in hints and all(sum(map(str.isdigit, level)) >= 7 for level in levels[:3]):
+        return "id", "phone numbers"
+    few = distinct <= min(2 * _FEW, max(_FEW, n / 2)) and not "".join(levels).isdecimal()
+    if few and len(steps := answers(levels)) > 2 and in_order(steps):
         return "ordinal", "its levels have an order"
     if distinct == 2 and (flag := absent_then_present(levels)):
         return _flag_role(int((words == flag[1]).sum()) / n)
     if "id" in hints and (distinct > _FEW or distinct > n / 2):
         return "id", "its name says so"
     # A Chinese character says about as much as three letters, and takes three bytes.
-    long = np.mean([len(level.encode()) for level in levels]) > 45 and " " in "".join(levels).replace(
-        "，", " "
-    )
+    long = np.mean([len(level.encode()) for level in levels]) > 45 and re.search("[ ，]", "".join(levels))
     if ("prose" in hints or long) and distinct > min(n / 2, 2 * _FEW):
         return "text", "free text"
     uniform = len({len(level) for level in levels}) == 1

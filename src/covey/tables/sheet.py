@@ -23,6 +23,7 @@ class Sheet:
 
     `lines` holds each row's line in the file, `unnamed` the columns whose names were made up, and
     `decimal` the decimal mark if some cells give it away. `usual_decimal` is the format's own.
+    `labels` are the columns that are known to label the rows, such as a frame's index.
     """
 
     frame: pl.DataFrame
@@ -32,6 +33,12 @@ class Sheet:
     decimal: str | None = None
     usual_decimal: str | None = "."
     decisions: list[Decision] = field(default_factory=list)
+    labels: frozenset[str] = frozenset()
+
+    @property
+    def headerless(self) -> bool:
+        """Whether this is a file in which no column has a name."""
+        return self.lines is not None and len(self.unnamed) >= self.frame.width
 
     def place(self, row: int) -> str:
         """Where the user will find a row."""

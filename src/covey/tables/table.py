@@ -18,8 +18,9 @@ class Column:
     """What a column means, and how to read it again in the same way.
 
     `levels` holds the names of an ordinal column of words from lowest to highest, of an asymmetric column
-    with "present" last, and of a nominal column's commonest values. `decimal` is the decimal mark, and
-    `day_first` says how to take a date such as 01/02/2024.
+    with "present" last, and of a nominal column's commonest values. `decimal` is the decimal mark,
+    `day_first` says how to take a date such as 01/02/2024 if any date showed it, and `unit` is what stood
+    beside the numbers.
     """
 
     name: str
@@ -28,7 +29,8 @@ class Column:
     reason: str = ""
     levels: tuple[str, ...] = ()
     decimal: str = "."
-    day_first: bool = False
+    day_first: bool | None = None
+    unit: str = ""
 
     def __post_init__(self) -> None:
         if self.role not in ROLES or self.decimal not in (".", ","):
@@ -44,7 +46,7 @@ class Table:
     In `frame`, numbers are integers or floats, dates are dates or datetimes, ordered words are an Enum,
     and other words are strings. A category that was written as numbers keeps them. Every gap is a null.
     `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
-    copied without being held in memory as text.
+    copied without being held in memory as text. `headerless` marks a file whose columns had no names.
     """
 
     frame: pl.DataFrame
@@ -52,6 +54,7 @@ class Table:
     cell_batches: Callable[[], Iterable[pl.DataFrame]]
     name: str = "table"
     decisions: list[Decision] = field(default_factory=list)
+    headerless: bool = False
 
     @property
     def n_rows(self) -> int:
@@ -88,6 +91,12 @@ class Table:
             yield self.cells()[positions]
 
         return replace(self, frame=self.frame[positions], cell_batches=cell_batches)
+
+
+def tally(values: pl.Series) -> pl.DataFrame:
+    """Each "level" and its "count", with the commonest first."""
+    counts = values.drop_nulls().alias("level").value_counts()
+    return counts.sort(["count", "level"], descending=[True, False])
 
 
 def as_words(values: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from covey.tables.sheet import check_size
 _HELD_BYTES = 32 << 20
 _PIECE, _LONGEST_LINE = 3 << 20, 16 << 20
 _EDGE, _EDGE_LINES = 1 << 15, 8
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252"
 
@@ -80,8 +81,7 @@ class TextFile:
         source: Any = self.path if self.content is None else io.BytesIO(self.content)
         if start.startswith(b"PK\x03\x04"):
             return _only_member(zipfile.ZipFile(source))
-        start = start[:3] + b"9" + start[4:] if start.startswith(b"BZh") else start  # any level of bzip2
-        unpack = next((unpack for magic, unpack in _UNPACKERS.items() if start.startswith(magic)), None)
+        unpack = next((unpack for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), None)
         return unpack(source) if unpack else self.path.open("rb") if self.content is None else source
 
 
@@ -129,9 +129,8 @@ def _cut(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
 
     head = b"".join([stream.read(_EDGE), *(stream.readline(_LONGEST_LINE) for _ in range(_EDGE_LINES))])
     piece, size = with_whole_rows(head.removeprefix(codecs.BOM_UTF8)), 0
-    step = min(
-        max(_PIECE, 400 * len(head) // (head.count(b"\n") + 1)), 8 * _PIECE
-    )  # a piece has a cost per column
+    # A piece has a cost for each column, so that of a wide table holds 400 rows.
+    step = min(max(_PIECE, 400 * len(head) // (head.count(b"\n") + 1)), 8 * _PIECE)
     while len(following := with_whole_rows(stream.read(step))) > _EDGE:
         yield piece, False
         check_size(0, size := size + len(following))

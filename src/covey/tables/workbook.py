@@ -33,7 +33,7 @@ def read_workbook(path: Path, sheet: str | int | None, header: bool | None, deci
     records, footer = trim_footer([record for record in records if record.line >= layout.start], layout)
     body = Body(layout)
     frame, lines = body.columns(records)
-    frame = frame[[name for name in layout.names if name not in layout.unnamed or frame[name].count()]]
+    frame = frame[layout.in_use(frame)]
     decisions = [*layout.decisions, *body.decisions(), *footer]
     if others := [
         quoted(other) for other in names if other != name and other in texts and texts[other].height
@@ -50,10 +50,12 @@ def _named(names: list[str], sheet: Any) -> str:
 
 
 def _with_all_digits(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """Cells as text. The library rounds a number to nine decimals there, and gives every date a time."""
+    """Cells as text. The library rounds a number to nine decimals there, and fills out a date or a time."""
     columns = []
     for text, number in zip(texts, numbers, strict=True):
         rounded = text.cast(pl.Float64, strict=False).ne(number).fill_null(False)
+        if text.str.starts_with("1899-12-31 ").any() and not text.str.starts_with("1900-").any():
+            text = text.str.strip_prefix("1899-12-31 ")
         columns.append(number.cast(pl.String).zip_with(rounded, text))
     return pl.DataFrame(columns).select(
         pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1").fill_null("")
