@@ -65,8 +65,17 @@ def test_fits_from_two_threads_give_the_serial_result():
 
 @pytest.mark.parametrize(
     "name",
-    "KMeans KMedoids KPrototypes AgglomerativeClustering Genie GaussianMixture FuzzyCMeans "
-    "OverlappingKMeans RuleClustering".split(),
+    [
+        "KMeans",
+        "KMedoids",
+        "KPrototypes",
+        "AgglomerativeClustering",
+        "Genie",
+        "GaussianMixture",
+        "FuzzyCMeans",
+        "OverlappingKMeans",
+        "RuleClustering",
+    ],
 )
 @pytest.mark.parametrize("k", [3, 7, 10**9])
 def test_fewer_distinct_rows_than_clusters_is_said(name, k):

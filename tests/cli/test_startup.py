@@ -1,4 +1,4 @@
-"""scikit-learn and pandas take longer to load than a small table takes to analyse, so the commands avoid them."""
+"""The commands avoid scikit-learn and pandas, which take longer to load than a small table to analyse."""
 
 import subprocess
 import sys

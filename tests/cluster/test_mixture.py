@@ -165,3 +165,11 @@ def test_a_damaged_mixture_is_refused():
         Mixture("full", np.ones(2), np.zeros((2, 3)), np.ones((2, 2, 2)))
     with pytest.raises(ValueError, match="2 columns, but the model has 3"):
         Mixture("diag", np.ones(1), np.zeros((1, 3)), np.ones((1, 3))).predict(np.ones((4, 2)))
+
+
+def test_restarts_explore_other_starts():
+    X = load_digits().data[:600]
+    once, often = (
+        GaussianMixture(10, covariance_type="diag", n_init=n, random_state=0).fit(X) for n in (1, 8)
+    )
+    assert often.lower_bound_ > once.lower_bound_ + 0.1

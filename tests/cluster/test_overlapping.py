@@ -48,3 +48,15 @@ def test_a_centre_that_wins_no_rows_is_moved():
         [[0], [1], [10], [11], [20], [21]]
     )
     assert_allclose(sorted(fit.cluster_centers_.ravel()), [0.5, 10.5, 20.5])
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("k", [4, 6])
+def test_heavy_overlaps_of_random_centres_fit_as_well_as_from_the_truth(k, seed):
+    rng = np.random.default_rng(seed)
+    centres, first = rng.normal(0, 6, (k, 10)), rng.integers(k, size=1500)
+    planted = np.eye(k, dtype=bool)[first]
+    planted |= np.roll(planted, 1, axis=1) & (rng.random((1500, 1)) < 0.7)
+    X = planted @ centres / planted.sum(axis=1)[:, None] + rng.normal(size=(1500, 10))
+    found, true = OverlappingKMeans(k, random_state=seed).fit(X), OverlappingKMeans(k, init=centres).fit(X)
+    assert found.inertia_ < 1.1 * true.inertia_

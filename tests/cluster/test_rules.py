@@ -69,7 +69,9 @@ def test_the_text_is_the_rule_in_any_units(X):
     fit = RuleClustering(5).fit(X)
     for row, label in zip(X.tolist(), fit.labels_, strict=True):
         values = {f"x{at}": value for at, value in enumerate(row)}
-        met = [eval(rule.replace("≤", "<=").replace("≥", ">="), values) for rule in fit.rules_]
+        met = [
+            eval(rule.replace("≤", "<=").replace("≥", ">=").replace(",", "_"), values) for rule in fit.rules_
+        ]
         assert np.flatnonzero(met).tolist() == [label]
     assert fit.inertia_ == pytest.approx(RuleClustering(5).fit(IRIS).inertia_, rel=1e-5)
 
@@ -184,3 +186,7 @@ def test_cross_validation_does_not_see_the_held_out_rows():
 
 def test_no_rule_for_everyone_or_no_one():
     assert learn({"v": [1.5, 2.5, 4.0]}, [1, 1, 1]) is learn({"v": [1.5, 2.5, 4.0]}, [0, 0, 0]) is None
+
+
+def test_long_thresholds_have_grouped_digits():
+    assert RuleClustering(2).fit([[1e11], [1.1e11], [2.3e11]]).rules_[0] == "x0 < 170,000,000,000"

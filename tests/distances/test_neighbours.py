@@ -22,7 +22,7 @@ TABLES = {
     "equal": np.ones((80, 2)),
     "one leaf": rng.normal(size=(9, 2)),
 }
-METRICS = ["euclidean", "cityblock", "chebyshev", "sqeuclidean", "cosine"]
+METRICS = ["euclidean", "cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation"]
 CASES = [(name, "euclidean") for name in TABLES] + [("groups", metric) for metric in METRICS[1:]]
 
 

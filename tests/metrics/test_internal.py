@@ -159,3 +159,17 @@ def test_separation_of_each_cluster():
     assert found.diameter.tolist() == [10, 1, 8, 8, 0]
     assert found.misplaced.tolist() == [0, 0, 1 / 3, 1 / 3, 0]
     assert found.isolated.tolist() == found.well_separated.tolist() == [True, True, False, False, False]
+
+
+def test_a_seeded_sample_is_scikit_learns():
+    X, labels = table(200)
+    expected = peer.silhouette_score(X, labels, metric="manhattan", sample_size=50, random_state=3)
+    found = metrics.silhouette_score(X, labels, "manhattan", sample_size=50, random_state=3)
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_values_too_small_to_square_are_refused(score):
+    X, labels = table(20)
+    with pytest.raises(ValueError, match="too small"):
+        score(X * 1e-170, labels)

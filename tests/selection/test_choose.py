@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster, mixture
 from sklearn.datasets import load_wine
+from sklearn.metrics import silhouette_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -165,3 +167,17 @@ def test_tiny_tables(n):
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         covey.choose_k(**{"X": BLOBS, "estimator": covey.KMeans()} | arguments)
+
+
+@pytest.mark.parametrize("metric", ["correlation", "braycurtis"])
+def test_an_estimators_own_metric_serves_the_indices(metric):
+    estimator = cluster.AgglomerativeClustering(metric=metric, linkage="average")
+    choice = covey.choose_k(WINE, estimator, range(2, 5), indices="silhouette")
+    expected = [silhouette_score(WINE, choice.labels[k], metric=metric) for k in choice.ks]
+    np.testing.assert_allclose(choice.values["silhouette"], expected, rtol=1e-9)
+
+
+def test_sparse_rows_and_rules_over_categories():
+    assert covey.choose_k(sparse.csr_array(BLOBS), cluster.KMeans(n_init=3), range(2, 7)).k == 4
+    frame = pd.DataFrame({"size": BLOBS[:, 0], "kind": np.array(list("aabb"))[GROUP]})
+    assert covey.choose_k(frame, covey.RuleClustering(), range(2, 7)).picks["silhouette"] == 4

@@ -143,3 +143,9 @@ def test_bad_input():
         column_stability(X[:, :1], covey.KMeans())
     with pytest.raises(ValueError, match="4 rows"):
         prediction_strength(X[:3], covey.KMeans())
+
+
+def test_resamples_keep_the_value_differences_of_the_whole_table():
+    frame = pd.DataFrame({"kind": np.array(list("abc"))[GROUP], "shade": np.resize(list("xy"), len(GROUP))})
+    estimator = covey.KMedoids(3, metric="vdm", metric_params={"labels": GROUP})
+    assert covey.stability(frame, estimator, 5).jaccard.tolist() == [1, 1, 1]

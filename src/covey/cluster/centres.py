@@ -66,14 +66,14 @@ def starts(rows: Rows, k: int, init: Any, n_init: int, random_state: RandomState
     """The starting centres of each run: `init` once if it is an array, or `n_init` draws by that method."""
     n_init, rng = check_integer("n_init", n_init), generator(random_state)
     if isinstance(init, str):
-        return [starting_centres(rows, k, init, rng) for _ in range(n_init)]
+        return [starting_centres(rows, k, init, rng, run) for run in range(n_init)]
     return [check_shape("init", init, (k, rows.n_columns))]
 
 
-def starting_centres(rows: Rows, k: int, init: str, rng: np.random.Generator) -> np.ndarray:
+def starting_centres(rows: Rows, k: int, init: str, rng: np.random.Generator, run: int) -> np.ndarray:
     """The centres of a k-means fit ("kmeans"), or rows chosen by "k-means++" or at "random"."""
     if check_choice("init", init, ("kmeans", "k-means++", "random")) == "kmeans":
-        return kmeans_centres(rows, k, rng)
+        return kmeans_centres(rows, k, rng, refine=run == 0)  # refined, every run would start alike
     if init == "random":
         drawn = frozen(random_seeds(rows, k, rng))
         if count_distinct(drawn, k) == k:  # equal centres would never part

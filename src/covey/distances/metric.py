@@ -1,7 +1,7 @@
 """A metric is a value: what it has learnt from a table, how it encodes rows, and which axioms it keeps."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -115,8 +115,11 @@ class Metric:
         if name == "minkowski":
             name = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(2 if p is None else p, name)
         p = check_number("p", 2 if p is None else p, above=0) if name in _TAKE_P else _POWERS.get(name, 1.0)
+        weights = w if weights is None else weights
+        if weights is None and columns.names is None and name not in MIXED_METRICS:
+            return plain_metric(columns.shape[1], name, p)
         weight = np.ones(columns.shape[1])
-        if (weights := w if weights is None else weights) is not None:
+        if weights is not None:
             weight[:] = [
                 check_number("A weight", x, minimum=0) for x in columns.spread("weights", weights, 1)
             ]
@@ -162,7 +165,7 @@ class Metric:
             raise ValueError(f"The metric expects {len(self.weights)} columns, not {columns.shape[1]}.")
         if self.name == "precomputed":
             return check_distances(columns.numbers())
-        kept = np.flatnonzero(self.weights)
+        kept = self._kept
         if self.variables is not None:
             values = side_by_side([self.variables[at].encode(columns[at]) for at in kept.tolist()])
         elif len(kept) < len(self.weights):
@@ -174,9 +177,9 @@ class Metric:
             values = np.abs(np.sign(values))
         if self.name == "correlation":
             values = _centred(values, self.weights[kept])
-        if self.origin.any():
+        if self._weighted and self.origin.any():
             values = values - self.origin[self._source]
-        if self._form == tiles.SQUARES and (self.weights[kept] != 1).any():
+        if self._weighted and self._form == tiles.SQUARES:
             values = values * np.sqrt(self.weights[self._source])
         if self.name in ANGLES:  # between unit vectors it is half the squared distance, which keeps digits
             with np.errstate(invalid="ignore"):
@@ -211,6 +214,14 @@ class Metric:
         return {"chebyshev": tiles.LARGEST, "canberra": tiles.CANBERRA}.get(self.name, by_power)
 
     @cached_property
+    def _kept(self) -> np.ndarray:
+        return np.flatnonzero(self.weights)
+
+    @cached_property
+    def _weighted(self) -> bool:
+        return bool((self.weights[self._kept] != 1).any())
+
+    @cached_property
     def _source(self) -> np.ndarray:
         """The table's column behind each encoded one."""
         widths = [variable.width for variable in self.variables] if self.variables else 1
@@ -237,6 +248,12 @@ class Metric:
         return tiles.Recipe(
             frozen(scale), frozen(share), frozen(cap), frozen(absent), whole, float(self.p), factor, root
         )
+
+
+@lru_cache(maxsize=8)
+def plain_metric(n_columns: int, name: str = "euclidean", p: float = 2.0) -> Metric:
+    """A metric with nothing to learn. Small tables share one, which takes as long to set up as to use."""
+    return Metric(name, p, frozen(np.ones(n_columns)), frozen(np.zeros(n_columns)))
 
 
 def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

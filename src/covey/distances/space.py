@@ -4,11 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from covey.distances import precomputed, tiles
+from covey.distances import precomputed
 from covey.distances.columns import Columns, require_magnitude
 from covey.distances.metric import Metric, metric_name
 from covey.engine.jit import frozen
 from covey.engine.memory import require
+from covey.engine.strips import pack
 from covey.engine.threads import map_ranges
 
 Selection = slice | np.ndarray
@@ -184,7 +185,7 @@ class Space:
             precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
             return False
         if to._strips is None:
-            to._strips = tiles.pack(to.values)
+            to._strips = pack(to.values)
         gaps = self.gaps or to.gaps
         self.metric.fill(frozen(self.values[rows]), to._strips, start, stop, shrink, gaps, out)
         return (gaps or self.metric.skips_absences) and self.strict and bool(np.isnan(out.min()))

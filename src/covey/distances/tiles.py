@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.engine.jit import frozen, kernel, lean
+from covey.engine.jit import kernel, lean
 from covey.engine.simd import fma, join, load, maximum, minimum, power, splat, sqrt, store, where
-from covey.engine.strips import WIDTH, aligned
+from covey.engine.strips import WIDTH
 from covey.engine.vectormath import exp, log
 
 # How a column adds to a distance.
@@ -35,16 +35,6 @@ class Recipe(NamedTuple):
     p: float
     factor: float
     root: float
-
-
-def pack(values: np.ndarray) -> np.ndarray:
-    """Rows as strips of shape (columns, WIDTH), the last one padded with zeros."""
-    (n, d), whole = values.shape, len(values) // WIDTH
-    strips = aligned(-(-n // WIDTH), d, WIDTH)
-    strips[:whole] = values[: whole * WIDTH].reshape(whole, WIDTH, d).transpose(0, 2, 1)
-    strips[whole:] = 0
-    strips[whole:, :, : n % WIDTH] = values[whole * WIDTH :].T
-    return frozen(strips)
 
 
 @cache

@@ -28,10 +28,7 @@ def aligned(*shape: int) -> np.ndarray:
 
 
 class Chunk(NamedTuple):
-    """The rows at `place` in a block, in the shape (strips, columns, `WIDTH`), and their weights.
-
-    The last row is repeated, with no weight, to fill the last strip.
-    """
+    """The rows at `place` in a block as `pack` lays them out, and their weights, 0 for the filling."""
 
     place: slice
     strips: np.ndarray
@@ -57,10 +54,14 @@ def chunks(block: Block, results_per_row: int, *, keep: bool = False) -> Iterabl
 
 
 def _chunk(block: Block, place: slice) -> Chunk:
-    weight = by_strip(block.weight[place])
-    strips = aligned(len(weight), block.X.shape[1], WIDTH)
-    _turn(block.X[place], strips)
-    return Chunk(place, strips, weight)
+    return Chunk(place, pack(block.X[place]), by_strip(block.weight[place]))
+
+
+def pack(X: np.ndarray) -> np.ndarray:
+    """Rows in the shape (strips, columns, `WIDTH`). The last row is repeated to fill the last strip."""
+    strips = aligned(-(-len(X) // WIDTH), X.shape[1], WIDTH)
+    _turn(X, strips)
+    return strips
 
 
 def by_strip(values: np.ndarray) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Centroids and sums of squares, and the indices that follow from them."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from covey.distances.metric import Metric
+from covey.distances.metric import plain_metric
 from covey.distances.space import Space
 from covey.engine.jit import frozen, kernel
 from covey.engine.threads import map_ranges
@@ -44,7 +44,7 @@ class Scatter:
 
     @cached_property
     def _centroid_space(self) -> Space:
-        return Space.encoded(_euclidean(self.p), self.centroids)
+        return Space.encoded(plain_metric(self.p), self.centroids)
 
     def calinski_harabasz(self) -> float:
         """Variance between clusters over variance within them."""
@@ -105,11 +105,6 @@ class Scatter:
     @property
     def _variance_norms(self) -> np.ndarray:
         return np.linalg.norm(self.squares, axis=1) / self.sizes
-
-
-@lru_cache(maxsize=1)
-def _euclidean(n_columns: int) -> Metric:
-    return Metric.fit(np.zeros((1, n_columns)))
 
 
 @kernel

@@ -105,7 +105,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         em, rng = EM(rows, self.covariance_type, floor), generator(self.random_state)
         fits = []
         for run in range(1 if resume or self.means_init is not None else n_init):
-            start, bound = (self.model_, self.lower_bound_) if resume else (self._start(em, k, rng), -np.inf)
+            start, bound = (
+                (self.model_, self.lower_bound_) if resume else (self._start(em, k, rng, run), -np.inf)
+            )
             fits.append(em.run(start, max_iter, tol, bound))
             for step in range(0, len(fits[-1].lower_bounds) if self.verbose else 0, interval):
                 print(f"Run {run}, step {step}: mean log-likelihood {fits[-1].lower_bounds[step]:.6g}")
@@ -178,14 +180,14 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _scores(self, X: Any) -> Scores:
         return self.model_.scores(self._rows(X))
 
-    def _start(self, em: EM, k: int, rng: np.random.Generator) -> Mixture:
+    def _start(self, em: EM, k: int, rng: np.random.Generator, run: int) -> Mixture:
         given = self._given(k, em.rows.n_columns)
         if len(given) == 3:
             return Mixture(self.covariance_type, **given)
         if "means" in given:
             start = em.from_centres(given["means"])
         elif init := _STARTS[self.init_params]:
-            start = em.from_centres(starting_centres(em.rows, k, init, rng))
+            start = em.from_centres(starting_centres(em.rows, k, init, rng, run))
         else:
             start = em.from_chance(k, int(rng.integers(2**32)))
         return replace(start, **given)

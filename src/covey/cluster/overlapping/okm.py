@@ -8,6 +8,7 @@ import numpy as np
 
 from covey.cluster.base import count_distinct
 from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of, starts
+from covey.cluster.kmeans import kmeans_centres
 from covey.engine.checks import check_integer
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
@@ -18,7 +19,7 @@ from covey.engine.strips import WIDTH, aligned, by_row, chunks, squared_distance
 # Three groups in a line can pass for two and their overlap, which frees a centre to fit noise. That gains
 # little, whereas a centre that was stuck in a real overlap costs a great deal.
 _CLEARLY_BETTER = 0.8
-_SEARCH_ROWS, _SEARCH_STARTS = 2000, 20
+_SEARCH_ROWS, _SEARCH_STARTS, _CORNER_STARTS, _MOST_GROUPS = 2000, 16, 2, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +76,31 @@ def _search(rows: Rows, k: int, most: int, rng: np.random.Generator) -> Overlapp
     if rows.n_rows > _SEARCH_ROWS:
         sample = rows.take(rng.choice(rows.n_rows, _SEARCH_ROWS, replace=False))
         rows = rows_of(sample)
-    if count_distinct(rows, k) < k:
+    # Enough groups for each cluster and each overlap of two, where that is not too many.
+    n_groups = count_distinct(rows, max(min(k * (k + 1) // 2, _MOST_GROUPS), k))
+    if n_groups < k:
         return None
-    models = (
-        OverlappingCentres(centres, most) for centres in starts(rows, k, "k-means++", _SEARCH_STARTS, rng)
-    )
-    return min((_iterate(rows, model, 20, 1e-2) for model in models), key=lambda run: run.inertia).model
+    groups = [kmeans_centres(rows, n_groups, rng, refine=False) for _ in range(_CORNER_STARTS)]
+    offers = [*starts(rows, k, "k-means++", _SEARCH_STARTS, rng), *(_corners(points, k) for points in groups)]
+    runs = (_iterate(rows, OverlappingCentres(centres, most), 20, 1e-2) for centres in offers)
+    return min(runs, key=lambda run: run.inertia).model
+
+
+def _corners(points: np.ndarray, k: int) -> np.ndarray:
+    """The `k` points that are least like mixtures of others, since an overlap lies between its clusters.
+
+    Each is the farthest from the flat through those before it (successive projection, Araújo et al., 2001).
+    """
+    chosen = [int(np.square(points - points.mean(axis=0)).sum(axis=1).argmax())]
+    residuals = points - points[chosen]
+    while len(chosen) < k:
+        lengths = np.square(residuals).sum(axis=1)
+        lengths[chosen] = -1
+        chosen.append(int(lengths.argmax()))
+        if len(chosen) <= points.shape[1] and (length := lengths[chosen[-1]]) > 0:
+            direction = residuals[chosen[-1]] / np.sqrt(length)
+            residuals = residuals - np.einsum("ij,j->i", residuals, direction)[:, None] * direction
+    return points[chosen]
 
 
 class _Misfit(NamedTuple):
