@@ -189,4 +189,4 @@ def test_no_rule_for_everyone_or_no_one():
 
 
 def test_long_thresholds_have_grouped_digits():
-    assert RuleClustering(2).fit([[1e11], [1.1e11], [2.3e11]]).rules_[0] == "x0 < 170,000,000,000"
+    assert RuleClustering(2).fit([[1e11], [1.1e11], [2.3e11]]).rules_[0] == "x0 < 200,000,000,000"
