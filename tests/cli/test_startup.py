@@ -20,7 +20,6 @@ TABLES = {
     "numbers": lambda: pl.DataFrame(examples.blobs(d=30)[0]),
     "mixed": lambda: examples.customers()[0],
     "rings": lambda: pl.DataFrame(examples.rings()[0]),
-    "more rows than the sample": lambda: pl.DataFrame(examples.blobs((3000, 2000, 1000), d=4)[0]),
 }
 
 
@@ -37,6 +36,12 @@ def test_the_default_analysis_and_its_model_load_no_slow_library(kind, tmp_path)
     TABLES[kind]().write_csv(tmp_path / "table.csv")
     assert not loaded_by("analyze table.csv --out found", tmp_path)
     assert not loaded_by("predict found/model.covey table.csv --out labelled.csv", tmp_path)
+
+
+@pytest.mark.parametrize("method", ["auto", "kmeans", "mixture"])
+def test_going_on_from_a_sample_to_all_rows_loads_no_slow_library(method, tmp_path):
+    pl.DataFrame(examples.blobs((3000, 2000, 1000), d=4)[0]).write_csv(tmp_path / "table.csv")
+    assert not loaded_by(f"analyze table.csv -k 3 --method {method}", tmp_path)
 
 
 def test_no_kind_of_model_needs_a_slow_library(tmp_path):

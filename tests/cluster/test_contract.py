@@ -143,6 +143,13 @@ def test_one_distinct_row_is_one_group_or_an_error_that_says_so(estimator, n):
         assert len(set(partition(estimator, X, y))) == 1
 
 
+@pytest.mark.parametrize("estimator", SEEDED, ids=repr)
+@pytest.mark.parametrize("seed", [-1, 0.5, "a"])
+def test_a_bad_seed_is_named(estimator, seed):
+    with pytest.raises(ValueError, match="random_state"):
+        partition(estimator, *table(0), random_state=seed)
+
+
 @every_estimator
 def test_infinity_is_refused(estimator):
     X, y = table(0)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 from covey import KPrototypes
-from covey.cluster.kprototypes import kprototypes, nearest_prototypes
+from covey.cluster.kprototypes import kprototypes
 from tests.naive.medoids import prototype_costs
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "kprototypes.json").read_text(encoding="utf-8"))
@@ -161,12 +161,15 @@ def test_stored_prototypes_label_rows():
     X = mixed(200, 0.1)
     numbers, codes = X[:, 1:3], np.nan_to_num(X[:, CATEGORICAL], nan=-1).astype(int)
     result = kprototypes(numbers, codes, 4, gamma=2, weights=[3, 1])
-    labels, costs = nearest_prototypes(numbers, codes, result.prototypes)
+    everywhere = result.prototypes.costs(numbers, codes)
+    labels, costs = everywhere.argmin(axis=1), everywhere.min(axis=1)
     assert_array_equal(labels, result.labels)
     mismatches = ((codes != result.prototypes.modes[labels]) & (codes >= 0)) @ [3, 1]
     assert_allclose(
         costs, np.nansum((numbers - result.prototypes.means[labels]) ** 2, axis=1) + 2 * mismatches
     )
+    with pytest.raises(ValueError, match="same numbers and categories"):
+        result.prototypes.costs(X, codes)
     with pytest.raises(ValueError, match="for each cluster"):
         replace(result.prototypes, weights=np.ones(3))
 

@@ -188,5 +188,12 @@ def test_no_rule_for_everyone_or_no_one():
     assert learn({"v": [1.5, 2.5, 4.0]}, [1, 1, 1]) is learn({"v": [1.5, 2.5, 4.0]}, [0, 0, 0]) is None
 
 
+def test_remarks_in_a_category_are_not_named():
+    notes = ["yes", "no"] * 10 + [f"call client {at}" for at in range(4)]
+    frame = pl.DataFrame({"note": notes, "size": [0.5, 1.5] * 10 + [9.5] * 4})
+    rule = RuleLearner(load_table(frame, types={"note": "nominal"}), ["note"]).learn(np.arange(24) >= 20)
+    assert rule.text == "note not in {no, yes}"
+
+
 def test_long_thresholds_have_grouped_digits():
     assert RuleClustering(2).fit([[1e11], [1.1e11], [2.3e11]]).rules_[0] == "x0 < 200,000,000,000"

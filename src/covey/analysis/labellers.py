@@ -8,7 +8,7 @@ import numpy as np
 from covey.analysis.job import measured
 from covey.analysis.lens import Lens
 from covey.cluster.fuzzy import FuzzyCentres
-from covey.cluster.kprototypes.prototypes import Prototypes, join, measure
+from covey.cluster.kprototypes.prototypes import Prototypes
 from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import RuleSet
@@ -94,8 +94,7 @@ class ByPrototype(_Labeller, frozen=True, tag="prototype"):
         return len(self.prototypes.means)
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
-        rows = join(weighted_numbers(prepared), prepared.codes, 1)
-        costs = measure(rows.X, self.prototypes.points, self.prototypes.penalties, every=True).T
+        costs = self.prototypes.costs(weighted_numbers(prepared), prepared.codes)
         return _by_cost(np.sqrt(costs), np.arange(costs.shape[1]))
 
 

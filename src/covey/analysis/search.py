@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.ground import distinct_rows
 from covey.analysis.job import Job
 from covey.analysis.methods import METHODS, Fit, absorb_noise
-from covey.cluster.base import number_by_first_row
+from covey.cluster.base import count_distinct, number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.metrics import silhouettes
 from covey.selection.gaps import Gaps, Terrain, least_share
@@ -57,7 +56,8 @@ class Trial:
         """Whether some cluster is only a few stray rows."""
         n = len(self.fit.labels)
         return (
-            self.smallest * n < min(_STRAY_ROWS, n // 8) or self.sizes.max(initial=0) > (1 - least_share(n)) * n
+            self.smallest * n < min(_STRAY_ROWS, n // 8)
+            or self.sizes.max(initial=0) > (1 - least_share(n)) * n
         )
 
 
@@ -65,7 +65,7 @@ class Search:
     """The partitions of a job's rows by several `methods`, for each of `ks` or for a range that widens."""
 
     def __init__(self, job: Job, methods: Sequence[str], ks: Sequence[int] | None) -> None:
-        distinct = len(distinct_rows(job.matrix, max(MOST_K, *(ks or [0]))))
+        distinct = count_distinct(job.matrix, max(MOST_K, *(ks or [0])))
         ks = ks and [k for k in ks if k <= distinct]
         self.job, self.methods, self.ks = job, methods, ks
         self.terrain = Terrain(job.blurred)
@@ -151,11 +151,16 @@ class Search:
         distinct = {trial.gaps.score: trial for trial in self.ranked[::-1] if not trial.has_strays}.values()
         close: list[Trial] = []
         for trial in sorted(distinct, key=self.merit, reverse=True)[:_MOST_REPEATED]:
-            if self.merit(trial) <= (_CLOSE * self.merit(close[0]) if close else 0) or len(close) == _SHORTLIST:
+            if (
+                self.merit(trial) <= (_CLOSE * self.merit(close[0]) if close else 0)
+                or len(close) == _SHORTLIST
+            ):
                 break
             if self.recurrence(trial) >= DISSOLVED:
                 close.append(trial)
-        return max(close, key=lambda trial: self.merit(trial) * self.recurrence(trial), default=self.ranked[0])
+        return max(
+            close, key=lambda trial: self.merit(trial) * self.recurrence(trial), default=self.ranked[0]
+        )
 
     def recurrence(self, trial: Trial) -> float:
         """The stability of the average row's cluster, on a few resamples."""
@@ -207,7 +212,9 @@ class Search:
             options = [t for t in self.ranked if 2 <= t.k <= min(chosen.k / 2, 4) and t.gaps.score > 0][:3]
         else:
             options = [t for t in self.sweep[::-1] if chosen.k < t.k <= _MOST_SEGMENTS]
-        options = [trial for trial in options if trial.smallest >= _SMALLEST_ALTERNATIVE and not trial.has_strays]
+        options = [
+            trial for trial in options if trial.smallest >= _SMALLEST_ALTERNATIVE and not trial.has_strays
+        ]
         return next((trial for trial in options if self._is_stable(trial)), None)
 
     def _is_stable(self, trial: Trial) -> bool:

@@ -46,7 +46,7 @@ def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
     if isinstance(labeller, labellers.ByMixture):
         return labeller.lens.view(prepared.matrix)
     if isinstance(labeller, labellers.ByPrototype):
-        return join(labellers.weighted_numbers(prepared), prepared.codes, 1).X
+        return join(labellers.weighted_numbers(prepared), prepared.codes)
     return prepared.matrix
 
 

@@ -55,4 +55,6 @@ def generator(random_state: RandomState) -> np.random.Generator:
     """A NumPy generator from anything that scikit-learn or NumPy takes as a seed."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31 - 1))
-    return np.random.default_rng(random_state)
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(check_integer("random_state", random_state, 0))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import count
+from numbers import Integral
 from typing import Any, TypeVar
 
 from covey.engine.progress import Progress
@@ -38,7 +39,7 @@ def thread_count(n_jobs: int | None = None) -> int:
 
     Inside a task it is 1, because the other threads are busy with the other tasks.
     """
-    if n_jobs == 0 or (n_jobs is not None and n_jobs != int(n_jobs)):
+    if n_jobs == 0 or not isinstance(n_jobs, int | Integral | None):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     if getattr(_this_thread, "in_task", False):
         return 1

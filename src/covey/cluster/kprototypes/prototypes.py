@@ -10,7 +10,7 @@ import numpy as np
 
 from covey.engine.checks import check_number
 from covey.engine.jit import frozen, kernel
-from covey.engine.rows import Block, LocalRows
+from covey.engine.rows import Block
 from covey.engine.simd import fma, load, minimum, splat, store, where
 from covey.engine.strips import WIDTH
 
@@ -47,36 +47,27 @@ class Prototypes:
         """The cost of a mismatch in each category."""
         return frozen(self.gamma * self.weights)
 
+    def costs(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """Each row's cost in each cluster. A gap is NaN among the `numbers` and -1 among the `codes`.
 
-def nearest_prototypes(
-    numbers: np.ndarray, codes: np.ndarray, prototypes: Prototypes, n_jobs: int | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cluster and its cost there. A gap is NaN among the `numbers` and -1 among the `codes`.
-
-    >>> prototypes = Prototypes(np.array([[0.0], [4.0]]), np.array([[0], [1]]), 10.0, np.ones(1))
-    >>> nearest_prototypes(np.array([[1.0], [1.0]]), np.array([[1], [-1]]), prototypes)
-    (array([1, 0]), array([9., 1.]))
-    """
-    if (numbers.shape[1], codes.shape[1]) != (prototypes.means.shape[1], prototypes.modes.shape[1]):
-        raise ValueError("The rows do not have the same numbers and categories as the prototypes.")
-    rows = join(numbers, codes, n_jobs)
-    found = rows.apply(_label_and_cost, prototypes.points, prototypes.penalties)
-    return found[:, 0].astype(np.intp), found[:, 1]
+        >>> prototypes = Prototypes(np.array([[0.0], [4.0]]), np.array([[0], [1]]), 10.0, np.ones(1))
+        >>> prototypes.costs(np.array([[1.0], [1.0]]), np.array([[1], [-1]]))
+        array([[11.,  9.],
+               [ 1.,  9.]])
+        """
+        if (numbers.shape[1], codes.shape[1]) != (self.means.shape[1], self.modes.shape[1]):
+            raise ValueError("The rows do not have the same numbers and categories as the prototypes.")
+        return measure(join(numbers, codes), self.points, self.penalties, every=True).T
 
 
-def join(numbers: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> LocalRows:
+def join(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Numbers and codes side by side, as kernels see them."""
-    X = frozen(np.hstack([numbers, np.where(codes < 0, np.nan, codes)]))
-    return LocalRows(X, frozen(np.ones(len(X))), n_jobs, min_block_rows=BLOCK_ROWS)
+    return frozen(np.hstack([numbers, np.where(codes < 0, np.nan, codes)]))
 
 
 def label(block: Block, points: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """The block's clusters."""
     return measure(block.X, points, penalties)[0].astype(np.intp)
-
-
-def _label_and_cost(block: Block, points: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    return measure(block.X, points, penalties).T
 
 
 def measure(X: np.ndarray, points: np.ndarray, penalties: np.ndarray, every: bool = False) -> np.ndarray:

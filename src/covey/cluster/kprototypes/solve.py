@@ -7,12 +7,12 @@ import numpy as np
 
 from covey.cluster.base import require_distinct
 from covey.cluster.kprototypes.lloyd import Problem, lloyd, tally
-from covey.cluster.kprototypes.prototypes import Prototypes, join, label
+from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, Prototypes, join, label
 from covey.cluster.kprototypes.sample import draw_rows, every_row
 from covey.cluster.kprototypes.search import search
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.jit import frozen
-from covey.engine.rows import Block, Rows
+from covey.engine.rows import Block, LocalRows, Rows
 
 _SAMPLE_ROWS = 2048
 
@@ -35,7 +35,6 @@ def kprototypes(
     *,
     weights: np.ndarray | None = None,
     n_init: int = 10,
-    n_jobs: int | None = None,
 ) -> PrototypeFit:
     """Cluster rows of `numbers` (NaN for a gap) and of `codes` from 0 (-1 for a gap).
 
@@ -45,7 +44,8 @@ def kprototypes(
     2.0
     """
     n_levels = (codes.max(axis=0) + 1).tolist()
-    return fit_rows(join(numbers, codes, n_jobs), n_levels, k, gamma, random_state, weights, n_init)
+    rows = LocalRows(join(numbers, codes), frozen(np.ones(len(codes))), min_block_rows=BLOCK_ROWS)
+    return fit_rows(rows, n_levels, k, gamma, random_state, weights, n_init)
 
 
 def fit_rows(

@@ -10,9 +10,10 @@ import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
 from covey.engine.wording import is_chinese, shorten
-from covey.tables.table import CATEGORIES, Table
+from covey.tables.table import CATEGORIES, Table, tally
 
-MAX_LEVELS = 50  # rarer levels are never named
+_MOST_LEVELS = 50  # rarer levels are never named
+MOST_LONE_LEVELS = 3  # more levels than this with one row each are remarks or names, which stay private
 _ENGLISH = {
     "and": " and ",
     "all": "all rows",
@@ -71,9 +72,11 @@ class Variable:
         """One column of a table."""
         dtype = table.frame[name].dtype
         if table.columns[name].role in CATEGORIES:
-            words = table.words(name).rename("level")
-            counts = words.drop_nulls().value_counts().sort("count", "level", descending=[True, False])
-            levels = sorted(counts["level"][:MAX_LEVELS])
+            words = table.words(name)
+            counts = tally(words)
+            if (counts["count"] == 1).sum() > MOST_LONE_LEVELS:
+                counts = counts.filter(pl.col("count") > 1)
+            levels = sorted(counts["level"][:_MOST_LEVELS])
             other = len(levels)
             codes = words.replace_strict(levels, range(other), default=other, return_dtype=pl.Int64)
             values = np.where(words.is_null().to_numpy(), other + 1, codes.to_numpy())
