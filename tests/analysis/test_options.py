@@ -12,7 +12,7 @@ from covey.analysis.methods import METHODS
 from tests.analysis import examples
 
 
-@pytest.mark.parametrize("method", ["dbscan", "hdbscan", "graph", "single", "genie", "lumbermark", "average"])
+@pytest.mark.parametrize("method", ["dbscan", "hdbscan", "graph", "single", "genie", "lumbermark"])
 def test_a_method_that_follows_gaps_does_not_split_by_an_unrelated_category(method, tmp_path):
     table, truth = examples.customers()
     found = covey.analyze(table, method=method, k=3 if METHODS[method].takes_k else None)
@@ -28,6 +28,13 @@ def test_a_bad_parameter_is_named(method, value):
     for name in set(METHODS[method].parameters) - {"init", "allow_single_cluster"}:
         with pytest.raises(ValueError, match=name):
             covey.analyze(table.with_columns(kind=truth), method=method, known="kind", params={name: value})
+
+
+def test_condensed_distances_give_what_the_square_table_gives():
+    X, truth = examples.blobs()
+    found = covey.analyze(covey.pdist(X), metric="precomputed", method="pam", k=3)
+    np.testing.assert_array_equal(found.labels, truth)
+    np.testing.assert_array_equal(found.predict(covey.cdist(X[::9], X)), truth[::9])
 
 
 def test_a_parameter_that_is_none_keeps_its_default():

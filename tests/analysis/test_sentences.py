@@ -36,7 +36,7 @@ def test_a_list_of_k_is_not_called_a_run():
         ({"method": "kprototypes"}, "Distance", "skips missing values"),
         ({"method": "kprototypes", "columns": ["plan", "gender"]}, "Distance", "A fixed cost"),
         ({"method": "pam"}, "Distance", "a missing category counts as the commonest level"),
-        ({"method": "average"}, "Distance", "as far as the other columns predict it"),
+        ({"method": "single"}, "Distance", "as far as the other columns predict it"),
         ({"metric": "minkovdm"}, "Distance", "a first k-means"),
         ({"metric": "minkovdm", "known": "gender"}, "Distance", "the known groups"),
         ({"metric": "cosine"}, "Distance", "not centred"),

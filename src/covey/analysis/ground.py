@@ -11,8 +11,9 @@ from covey.analysis.job import Job, measured
 from covey.analysis.methods import METHODS
 from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.options import Options
-from covey.cluster.base import too_few_distinct
+from covey.cluster.base import first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans
+from covey.distances.space import Space
 from covey.engine.decision import Decision
 from covey.engine.threads import map_ranges
 from covey.explain.summaries import MAX_LEVELS
@@ -27,7 +28,7 @@ from covey.tables.table import Table
 _SAMPLE_ROWS, _SAMPLE_ROWS_IF_NARROW = 4000, 10_000  # neighbours are cheap to find in up to three columns
 NEED_ZERO = ("binary", "canberra", "cosine")  # metrics for which zero means something, so nothing is centred
 _NEED_MEANS = ("ward", "centroid", "median")
-_BY_MEDOIDS = ("kmedoids", "pam", "fasterpam", "clara")
+_BY_GOWER = ("kmedoids", "pam", "fasterpam", "clara", "average", "complete", "weighted")
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Ground:
         if not (self.layout.codes.size and method.takes_metric) or self.options.method in _NEED_MEANS:
             return "euclidean"
         # Gower leaves a gap between any two levels, and a method that follows gaps would only find those.
-        return "gower" if self.options.method in _BY_MEDOIDS or len(self.layout.names) == 1 else None
+        return "gower" if self.options.method in _BY_GOWER or len(self.layout.names) == 1 else None
 
     @cached_property
     def sample(self) -> Job:
@@ -69,11 +70,9 @@ class Ground:
         size = _SAMPLE_ROWS_IF_NARROW if narrow or self.metric == "precomputed" else _SAMPLE_ROWS
         rows, needed = self.draw(max(size, 10 * max(self.options.ks or [0]))), min(self.options.ks or [2])
         job = self.job(rows)
-        if len(distinct_rows(job.matrix, needed)) >= needed:
+        if len(first_distinct(job.matrix, needed)) >= needed:
             return job
-        distinct = distinct_rows(
-            self.values(lambda prepared: prepared.matrix), needed
-        )  # rare rows are needed
+        distinct = first_distinct(self.values(lambda prepared: prepared.matrix), needed)  # brings rare rows
         if len(distinct) < needed:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
         return self.job(np.union1d(rows, distinct))
@@ -106,7 +105,7 @@ class Ground:
             known = words.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
         metric_params = {"p": params.pop("p")} if "p" in params else {}
         if self.metric in ("vdm", "minkovdm"):
-            k = len(distinct_rows(prepared.matrix, max(options.ks or [3])))
+            k = len(first_distinct(prepared.matrix, max(options.ks or [3])))
             metric_params["labels"] = (
                 kmeans(prepared.matrix, k, options.seed).labels if known is None else known
             )
@@ -118,6 +117,8 @@ class Ground:
 
 def lay_ground(table: Table, options: Options) -> Ground:
     """Choose and scale the columns, in the way that the metric needs."""
+    if options.metric == "precomputed" and table.frame.width == 1:
+        table = load_table(_square(table))
     scale, columns = options.scale, split_names(options.columns, table.columns)
     exclude = split_names(options.exclude, table.columns)
     decisions = list(table.decisions)
@@ -158,6 +159,12 @@ def _check_known(table: Table, name: str) -> None:
         )
 
 
+def _square(condensed: Table) -> np.ndarray:
+    """The matrix of the distances in a table's one column, which are in the order of `covey.pdist`."""
+    distances = condensed.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
+    return Space(distances, "precomputed").matrix()
+
+
 def _roles_for(metric: str, table: Table) -> dict[str, str]:
     """A distance matrix is all numbers, and the binary metric takes two values as absent and present."""
     if metric == "precomputed":
@@ -167,13 +174,3 @@ def _roles_for(metric: str, table: Table) -> dict[str, str]:
         for name, column in table.columns.items()
         if column.role == "nominal" and table.frame[name].drop_nulls().n_unique() == 2
     }
-
-
-def distinct_rows(matrix: np.ndarray, most: int) -> np.ndarray:
-    """The positions of the first rows that differ from all before them, up to `most`."""
-    first: dict[bytes, int] = {}
-    for at, row in enumerate(matrix):
-        first.setdefault((row + 0.0).tobytes(), at)
-        if len(first) == most:
-            break
-    return np.array(list(first.values()))

@@ -43,8 +43,7 @@ def reason(search: Search, chosen: Trial) -> str:
     if len(ranked) == 1:
         return f"{_capital(_name(chosen))} was the only candidate."
     if not search.has_gaps:
-        fault = "only sets a few stray rows apart" if search.best.has_strays else "has no gaps beyond chance"
-        text = f"The best of {len(ranked)} candidates {fault}. {_capital(_name(chosen))}"
+        text = f"The best of {len(ranked)} candidates {_fault(search)}. {_capital(_name(chosen))}"
         if len(search.sweep) == 1:
             return f"{text} was used, as the plainest."
         if chosen.smallest < _TINY:
@@ -58,6 +57,14 @@ def reason(search: Search, chosen: Trial) -> str:
     for second in [trial for trial in others if trial not in same][:1]:
         text += f" Second was {_name(second)}, {_shortfall(search, chosen, second)}."
     return text
+
+
+def _fault(search: Search) -> str:
+    if search.chance.explains(search.best.gaps):
+        return "has no gaps beyond chance"
+    if search.best.has_strays:
+        return "only sets a few stray rows apart"
+    return "dissolves when the rows are resampled"
 
 
 def _shortfall(search: Search, chosen: Trial, second: Trial) -> str:
