@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_random_state
 
+from covey.cluster.centres import check_shape
 from covey.cluster.inputs import as_rows
 from covey.cluster.kmeans.exact import all_distances
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
@@ -108,16 +109,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _solve(self, X: Any, rows: Rows, k: int, stop: Stop) -> Fit:
         refine = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) == "auto"
         n_init = None if self.n_init == "auto" else check_integer("n_init", self.n_init)
-        rng = generator(self.random_state)
+        rng, shape = generator(self.random_state), (k, rows.n_columns)
         if isinstance(self.init, str):
             init = check_choice("init", self.init, INITS)
             one_will_do = init == "k-means++" or (refine and isinstance(rows, LocalRows))
             return solve(rows, k, init, refine, stop, rng, n_init or (1 if one_will_do else 10))
         if not callable(self.init):
-            return lloyd(rows, _checked(self.init, k, rows), stop)
+            return lloyd(rows, check_shape("init", self.init, shape), stop)
         table = rows.X if isinstance(rows, LocalRows) else X
         draw = partial(self.init, table, k, random_state=check_random_state(int(rng.integers(2**32))))
-        return solve(rows, k, lambda: _checked(draw(), k, rows), False, stop, rng, n_init or 10)
+        return solve(rows, k, lambda: check_shape("init", draw(), shape), False, stop, rng, n_init or 10)
 
     def predict(self, X: Any) -> Any:
         """Each row's nearest centre."""
@@ -142,13 +143,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
         return tags
-
-
-def _checked(init: Any, k: int, rows: Rows) -> np.ndarray:
-    start = check_array(init, dtype=np.float64, input_name="init")
-    if start.shape != (k, rows.n_columns):
-        raise ValueError(f"init must have shape ({k}, {rows.n_columns}), not {start.shape}.")
-    return start
 
 
 def _distances(block: Block, centres: np.ndarray) -> np.ndarray:

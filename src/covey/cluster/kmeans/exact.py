@@ -49,11 +49,3 @@ def frame(points: np.ndarray) -> tuple[np.ndarray, float]:
     quartile = len(some) // 4
     spread = (some[-1 - quartile] - some[quartile]).max()
     return some[len(some) // 2], 2.0 ** -max(math.frexp(spread)[1], -500)
-
-
-def aligned(*shape: int) -> np.ndarray:
-    """An empty float32 array that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape)
-    spare = np.empty(size + 16, np.float32)
-    skip = -spare.ctypes.data % 64 // 4
-    return spare[skip : skip + size].reshape(shape)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.cluster.kmeans.exact import ROUNDING, aligned, frame, squared_distance
+from covey.cluster.kmeans.exact import ROUNDING, frame, squared_distance
 from covey.engine.jit import kernel, lean, summing_kernel
 from covey.engine.simd import (
     F32,
@@ -34,6 +34,7 @@ from covey.engine.simd import (
     total,
     where,
 )
+from covey.engine.strips import aligned
 
 PANEL = 2 * F32
 _ROWS = 6  # with two registers a panel, twelve accumulators: what sixteen registers allow
@@ -102,7 +103,7 @@ def make_panels(layout: Layout, centres: np.ndarray, previous: np.ndarray) -> Pa
     """Pack centres that have just moved from `previous`."""
     (k, d), count = centres.shape, -(-len(centres) // PANEL)
     panels = Panels(
-        aligned(count, d, PANEL),
+        aligned(count, d, PANEL, dtype=np.float32),
         np.empty((count, PANEL), np.float32),
         np.empty(k, np.float32),
         np.zeros(_padded_groups(layout), np.float32),
@@ -156,12 +157,12 @@ def update_bounds(X: np.ndarray, centres: np.ndarray, layout: Layout, panels: Pa
     d, groups = X.shape[1], len(panels.group_drift)
     size = min(_CHUNK, len(X))
     chunk = _Chunk(
-        values=aligned(size, d),
+        values=aligned(size, d, dtype=np.float32),
         norm=np.empty(size, np.float32),
         queue=np.empty(size + _ROWS, np.uint64),
         best=np.empty(size, np.float32),
         best_panel=np.empty(size, np.uint64),
-        best_scores=aligned(size + 1, PANEL),
+        best_scores=aligned(size + 1, PANEL, dtype=np.float32),
         others=np.empty((size, groups), np.float32),
     )
     _update(X, centres, layout, panels, bounds, chunk, np.empty(len(X), np.uint32))
@@ -298,8 +299,8 @@ def _conclude(
         lane = np.uint64(first_bit(bits(winners)))
         labels[i] = label = np.uint32(order[p * np.uint64(PANEL) + lane])
         second = lowest(where(winners, _INF, scores)) if count_bits(bits(winners)) == 1 else best[r]
-        g = np.uint32(home[label])
-        others[r, g] = min(second, others[r, g])
+        own = np.uint32(home[label])
+        others[r, own] = min(second, others[r, own])
         size = norm[r] + norms[p, lane] * unshrink
         norm[r] = norm[r] * (1 - error) - _UNDERFLOW
         most = np.float32(best[r] + norm[r] + 2 * (error * size + _UNDERFLOW))

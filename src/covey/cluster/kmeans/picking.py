@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from covey.cluster.base import require_distinct
+from covey.cluster.base import out_of_range, require_distinct
 from covey.engine.rows import Block, Rows
 
 Describe = Callable[..., tuple[np.ndarray, ...]]
@@ -37,4 +37,4 @@ def _highest_of_both(size: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def refuse(rows: Rows, k: int) -> NoReturn:
     """Say why `k` centres could not be found."""
     require_distinct(rows, k)
-    raise ValueError("Squared distances between these rows do not fit in float64. Scale the data first.")
+    raise out_of_range()

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
 from covey.cluster.kmeans.nearest import Centres, reblock
+from covey.cluster.kmeans.picking import refuse
 from covey.cluster.kmeans.search import search
 from covey.cluster.kmeans.seeding import box_seeds, greedy_seeds, is_small, random_seeds, summarise
 from covey.engine.checks import RandomState, generator
@@ -27,35 +28,27 @@ class Partition(NamedTuple):
     inertia: float
 
 
-def kmeans(
-    X: np.ndarray,
-    k: int,
-    random_state: RandomState = 0,
-    *,
-    weight: np.ndarray | None = None,
-    init: np.ndarray | None = None,
-    refine: bool = True,
-) -> Partition:
+def kmeans(X: np.ndarray, k: int, random_state: RandomState = 0, *, refine: bool = True) -> Partition:
     """`KMeans` on a finite 2-d array, without the cost of an estimator and its checks.
 
-    Without `refine`, or from the centres `init`, it is one run of Lloyd's iterations.
+    Without `refine`, it is one run of Lloyd's iterations.
 
     >>> kmeans(np.array([[0.0], [1.0], [10.0], [11.0]]), 2).labels
     array([0, 0, 1, 1], dtype=int32)
     """
-    rows = reblock(LocalRows(frozen(X), frozen(np.ones(len(X)) if weight is None else weight)), k)
-    if init is None:
-        fit = solve(rows, k, "k-means++", refine, _USUAL, generator(random_state))
-    elif init.shape == (k, rows.n_columns):
-        fit = lloyd(rows, init, _USUAL)
-    else:
-        raise ValueError(f"init must have shape ({k}, {rows.n_columns}), not {init.shape}.")
+    rows = reblock(LocalRows(frozen(X), frozen(np.ones(len(X)))), k)
+    fit = solve(rows, k, "k-means++", refine, _USUAL, generator(random_state))
     return Partition(fit.centres.points, rows.apply(block_labels, fit.centres), fit.inertia)
 
 
 def kmeans_centres(rows: Rows, k: int, rng: np.random.Generator, *, refine: bool = True) -> np.ndarray:
     """The centres of a k-means fit, for other methods to start from."""
     return solve(reblock(rows, k), k, "k-means++", refine, _USUAL, rng).centres.points
+
+
+def moved_means(rows: Rows, centres: np.ndarray, **stop: Any) -> np.ndarray:
+    """Where Lloyd's iterations take the `centres`. `stop` may set `max_iter` and `tol`."""
+    return lloyd(reblock(rows, len(centres)), centres, _USUAL._replace(**stop)).centres.points
 
 
 def block_labels(block: Block, centres: Centres) -> np.ndarray:
@@ -69,6 +62,8 @@ def solve(
     rows: Rows, k: int, init: str | Seeds, refine: bool, stop: Stop, rng: np.random.Generator, n_init: int = 1
 ) -> Fit:
     """The best of `n_init` runs from the kind of start that `init` names, or that it returns."""
+    if k > rows.n_rows:
+        refuse(rows, k)
     first = None
     if callable(init):
         seeds = init

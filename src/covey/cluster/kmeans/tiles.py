@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.cluster.kmeans.exact import ROUNDING, aligned, frame, squared_distance
+from covey.cluster.kmeans.exact import ROUNDING, frame, squared_distance
 from covey.engine.jit import kernel, lean
 from covey.engine.simd import (
     F32,
@@ -27,6 +27,7 @@ from covey.engine.simd import (
     store,
     where,
 )
+from covey.engine.strips import aligned
 
 TILE = 2 * F32
 _FAR = np.float32(1e37)  # squared distances stop here, short of overflow
@@ -54,7 +55,7 @@ class Leads(NamedTuple):
 def make_tiles(X: np.ndarray) -> Tiles:
     """Copy a block."""
     count = -(-len(X) // TILE)
-    tiles = Tiles(aligned(count, X.shape[1], TILE), np.empty(count, np.float32), *frame(X))
+    tiles = Tiles(aligned(count, X.shape[1], TILE, dtype=np.float32), np.empty(count, np.float32), *frame(X))
     _fill(X, *tiles)
     return tiles
 
