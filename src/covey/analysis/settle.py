@@ -8,8 +8,8 @@ from covey.analysis import labellers
 from covey.analysis.job import Job
 from covey.analysis.labellers import ByExemplar, Labeller
 from covey.analysis.methods import METHODS, Fit, by_means
-from covey.cluster.centres import moved_means
 from covey.cluster.fuzzy import fit_fuzzy
+from covey.cluster.kmeans import moved_means
 from covey.cluster.kprototypes.prototypes import join
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.cluster.mixture import fit_mixture

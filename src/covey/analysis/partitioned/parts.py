@@ -7,14 +7,15 @@ from functools import cached_property, partial
 from operator import getitem
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
 from dask.dataframe.utils import make_meta
 from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
@@ -81,20 +82,19 @@ class Parts:
 
     def stack(self, tasks: list[Delayed], field: int, like: np.ndarray) -> da.Array:
         """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
-        sizes: Sequence[float] = self._known_sizes or [math.nan] * len(self)
-        pieces = [
-            da.from_delayed(task(getitem, result, field), (size, *like.shape[1:]), meta=like[:0])
-            for result, size in zip(tasks, sizes, strict=True)
-        ]
-        return da.concatenate(pieces)
+        name, columns = f"covey-rows-{uuid4().hex}", like.shape[1:]
+        layer = {(name, at, *[0] * len(columns)): (getitem, one.key, field) for at, one in enumerate(tasks)}
+        chunks = tuple(self._known_sizes or [math.nan] * len(self)), *((width,) for width in columns)
+        return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like[:0])
 
 
 def gather(tasks: list[Delayed], label: str) -> Iterator[Any]:
     """The tasks' results in order, from the current client, or else from this process's threads."""
+    together = task(list, tasks)  # one graph: Dask would build each task's own, with all the input's in it
     if (client := current_client()) is None:
-        yield from dask.compute(*tasks, optimize_graph=False)
+        yield from together.compute(optimize_graph=False)
         return
-    futures = client.compute(tasks, optimize_graph=False)
+    futures = client.get(together.dask, [one.key for one in tasks], sync=False)
     try:
         with Progress(label, len(futures)) as progress:
             for done, future in enumerate(futures, 1):
