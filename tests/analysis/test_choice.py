@@ -1,5 +1,7 @@
 """The automatic choice of method and k, and the verdict."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 import pytest
@@ -123,6 +125,27 @@ def test_a_method_that_misses_the_gaps_does_not_deny_them():
 
 def test_the_cells_of_one_cloud_in_many_dimensions_are_not_clusters():
     assert covey.analyze(np.random.default_rng(0).random((3000, 10))).verdict == "none"
+
+
+def test_a_density_method_is_judged_at_full_size(monkeypatch):
+    monkeypatch.setattr(ground, "_SAMPLE_ROWS", 300)
+    X = examples.blobs((900, 600, 500), d=4)[0]
+    found = covey.analyze(X, method="hdbscan", params={"min_cluster_size": 400})
+    assert (found.k, found.verdict) == (3, "clear")
+
+
+@pytest.mark.parametrize("method", ["auto", "pam", "kprototypes"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"colour": ["r", "g", "b", None] * 30 + ["r"], "flag": ["y", "n", "y"] * 40 + ["n"]},
+        pl.DataFrame(list(itertools.product("uvw", "pq", "ef")) * 10, orient="row"),
+    ],
+    ids=["gaps", "balanced"],
+)
+def test_a_few_categories_alone_get_slices(table, method):
+    found = covey.analyze(table, method=method)
+    assert found.verdict == "none" and set(found.labels) == set(range(found.k))
 
 
 def test_a_small_far_cluster_is_real():

@@ -86,7 +86,8 @@ def _predictors(points: np.ndarray, prepared: Prepared) -> np.ndarray:
     axes, sources = np.eye(width), np.array(prepared.sources)
     for source in dict.fromkeys(prepared.sources[prepared.n_numeric :]):
         own = np.flatnonzero(sources == source)
-        axes[:, own] -= precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
+        # A trace of the category stays, so that distinct rows stay distinct.
+        axes[:, own] -= 0.999 * precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
     return axes
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.analysis.job import Job
 from covey.analysis.methods import METHODS, Fit, absorb_noise
-from covey.cluster.base import count_distinct, number_by_first_row
+from covey.cluster.base import TooFewDistinctError, count_distinct, number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.metrics import silhouettes
 from covey.selection.gaps import Gaps, Terrain, least_share
@@ -31,10 +31,11 @@ _MOST_SEGMENTS = 8  # that people can still tell apart and act on
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One method's partition when `asked` for that many clusters."""
+    """One method's partition of a job's rows, when `asked` for that many clusters."""
 
     method: str
     asked: int
+    job: Job
     fit: Fit
     gaps: Gaps
 
@@ -114,8 +115,20 @@ class Search:
         return bool(new)
 
     def _trial(self, method: str, k: int) -> Trial:
-        fit = METHODS[method].fit(self.job, k)
-        return Trial(method, k, fit, self.gaps(fit.labels))
+        try:
+            fit = METHODS[method].fit(self.job, k)
+        except TooFewDistinctError:  # a method's own distance may tell fewer rows apart than the matrix does
+            if method == self.methods[0] and k <= min(self.ks or [2]):
+                raise
+            fit = self._trial(method, k - 1).fit
+        return Trial(method, k, self.job, fit, self.gaps(fit.labels))
+
+    def adopt(self, job: Job, fit: Fit, labels: np.ndarray) -> Trial:
+        """Replace the one trial by its method's `fit` to a larger `job`, which gave the sample these `labels`."""
+        self.trials = [replace(self.trials[0], job=job, fit=fit, gaps=self.gaps(labels))]
+        for cached in ("best", "chance"):
+            vars(self).pop(cached, None)
+        return self.trials[0]
 
     def gaps(self, labels: np.ndarray) -> Gaps:
         """The gaps of a partition of the job's rows. Methods often agree, so the answers are kept."""
@@ -164,7 +177,7 @@ class Search:
 
     def recurrence(self, trial: Trial) -> float:
         """The stability of the average row's cluster, on a few resamples."""
-        return float(np.average(stability(self.job, trial, trial.fit.labels, FEW), weights=trial.sizes))
+        return float(np.average(stability(trial, trial.fit.labels, FEW), weights=trial.sizes))
 
     @cached_property
     def chance(self) -> Chance:
@@ -220,12 +233,14 @@ class Search:
     def _is_stable(self, trial: Trial) -> bool:
         """Whether every cluster comes back. Most options fail at once, so a few resamples go first."""
         labels = number_by_first_row(trial.fit.labels)
-        return all(stability(self.job, trial, labels, count).min() >= RECOVERED for count in (FEW, RESAMPLES))
+        return all(stability(trial, labels, count).min() >= RECOVERED for count in (FEW, RESAMPLES))
 
 
-def stability(job: Job, trial: Trial, labels: np.ndarray, count: int) -> np.ndarray:
+def stability(trial: Trial, labels: np.ndarray, count: int) -> np.ndarray:
     """The mean Jaccard of each cluster in `labels`, when the trial is repeated on `count` resamples."""
-    settings = {**job.params, **trial.fit.settings}
+    job, settings = trial.job, {**trial.job.params, **trial.fit.settings}
+    for name in {"min_cluster_size", "min_samples"} & set(settings):  # a resample holds only 63% of the rows
+        settings[name] = min(settings[name], max(2, round(0.63 * settings[name])))
 
     def refit(rows: np.ndarray) -> np.ndarray:
         def fit() -> np.ndarray:

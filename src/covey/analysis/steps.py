@@ -11,7 +11,7 @@ import numpy as np
 from covey.analysis import sentences, settle
 from covey.analysis.ground import Ground, lay_ground
 from covey.analysis.job import Job
-from covey.analysis.methods import METHODS
+from covey.analysis.methods import METHODS, Fit
 from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.options import MOST_CLUSTERS, Options
 from covey.analysis.result import Alternative, Candidate, Evidence, Result
@@ -35,6 +35,7 @@ class Solution(NamedTuple):
     found: Labelled
     profiles: Profiles
     job: Job
+    fit: Fit
     fitted: int
 
 
@@ -50,6 +51,8 @@ def run(table: Table, options: Options, path: str | None = None, extend: Extend 
     chosen = search.best if search.has_gaps else search.slices()
     solution = extend(ground, _settle(ground, search, chosen))
     found, k = solution.found, len(solution.profiles)
+    if not METHODS[chosen.method].takes_k:  # it counts neighbours, and so saw another density in the sample
+        chosen = search.adopt(solution.job, solution.fit, found.labels[search.job.rows])
     evidence, judged = _validate(search, chosen, solution)
     reason = sentences.reason(search, chosen)
     if judged == "none" and (missed := _unrestricted(ground, search)):
@@ -67,7 +70,7 @@ def run(table: Table, options: Options, path: str | None = None, extend: Extend 
         method=chosen.method,
         method_title=METHODS[chosen.method].title,
         verdict=judged,
-        headline=sentences.headline(judged, k, solution.profiles.rows),
+        headline=sentences.headline(judged, k, solution.profiles.rows, solution.profiles.noise),
         reason=reason,
         profiles=solution.profiles,
         candidates=[_candidate(trial) for trial in [chosen, *(t for t in search.ranked if t is not chosen)]],
@@ -149,15 +152,15 @@ def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
     order = tuple(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist())
     found = renumber(found, order, labeller.k)
     profiles = profile_clusters(ground.table, found.labels, list(ground.layout.names), seed=job.seed)
-    return Solution(replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fitted)
+    return Solution(replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fit, fitted)
 
 
 def _require_clusters(labels: np.ndarray, method: str) -> None:
     title, k = METHODS[method].title, labels.max() + 1
     if k == 0:
-        raise ValueError(f"{title} takes every row for noise. Loosen it with --params, or try --method auto.")
+        raise ValueError(f"Every row is noise to {title}. Loosen it with --params, or try --method auto.")
     if k > MOST_CLUSTERS:
-        raise ValueError(f"{title} finds {k:,} clusters, too many to explain. Coarsen it with --params.")
+        raise ValueError(f"There are {k:,} clusters by {title}, too many to explain. Coarsen it with --params.")
 
 
 def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Evidence, str]:
@@ -187,10 +190,8 @@ def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Eviden
 
 
 def _stability(search: Search, trial: Trial, solution: Solution) -> np.ndarray:
-    # A method that counts neighbours would see another density in a sample, so it is refitted at full size.
-    job = search.job if METHODS[trial.method].takes_k else solution.job
-    labels = solution.found.labels[job.rows]
-    jaccard = stability(job, trial, labels, RESAMPLES if job is search.job else FEW)
+    labels = solution.found.labels[trial.job.rows]
+    jaccard = stability(trial, labels, RESAMPLES if trial.job is search.job else FEW)
     return _for_each_cluster(jaccard, labels, len(solution.profiles))
 
 

@@ -29,11 +29,20 @@ def first_distinct(X: np.ndarray, most: int) -> np.ndarray:
     return np.sort(list(_first_of_each(Block(X, np.ones(len(X)), 0), most).values()))[:most]
 
 
-def too_few_distinct(k: int, found: int, n_rows: int) -> ValueError:
-    """The error for asking for more clusters than there are distinct rows."""
-    return ValueError(
+class TooFewDistinctError(ValueError):
+    """More clusters were asked for than there are distinct rows."""
+
+
+def too_few_distinct(k: int, found: int, n_rows: int) -> TooFewDistinctError:
+    """That error, in the same words for every method."""
+    return TooFewDistinctError(
         f"Cannot form {k} clusters from only {found} distinct row{'s' * (found != 1)} (n_samples={n_rows})."
     )
+
+
+def out_of_range() -> ValueError:
+    """The error for squared distances that overflow or vanish."""
+    return ValueError("The values are too large or too small to be squared. Scale the data first.")
 
 
 def _first_of_each(block: Block, most: int) -> dict[bytes, int]:

@@ -47,7 +47,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = get_close_matches(str(value).lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
-    listed = ", ".join(list(choices)[:20]) + (", ..." if len(choices) > 20 else "")
+    listed = ", ".join(list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
     raise ValueError(f"Unknown {name} {value!r}.{hint} Choose from: {listed}.")
 
 
