@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from covey.cluster.rules.variables import MOST_LONE_LEVELS
 from covey.engine import wording
 from covey.engine.threads import map_ranges
 from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
 
 WHOLE = -1
 MAX_LEVELS = 30
-_MOST_LONE_LEVELS = 3
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _CELLS_AT_ONCE = 500_000
 
@@ -133,7 +133,7 @@ def cross(table: Table, name: str, codes: np.ndarray) -> pl.DataFrame:
 def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
     """A column's summary from the `cells` of `cross`."""
     totals = cells.group_by("level").agg(pl.col("len").sum()).sort("len", "level", descending=[True, False])
-    if column.role != "ordinal" and (totals["len"] == 1).sum() > _MOST_LONE_LEVELS:
+    if column.role != "ordinal" and (totals["len"] == 1).sum() > MOST_LONE_LEVELS:
         totals = totals.filter(pl.col("len") > 1)
     if totals.height > MAX_LEVELS:
         commonest_first = cells.filter(pl.col("group") >= 0).sort("len", "level", descending=[True, False])
