@@ -43,6 +43,16 @@ def test_separate_groups_in_a_line_do_not_overlap(k):
     assert (OverlappingKMeans(k, random_state=0).fit(X).memberships_.sum(axis=1) == 1).all()
 
 
+def test_rows_without_weight_do_not_guide_the_search():
+    rng = np.random.default_rng(2)
+    centres, planted = rng.normal(0, 6, (4, 10)), np.eye(4, dtype=bool)[rng.integers(4, size=1500)]
+    planted |= np.roll(planted, 1, axis=1) & (rng.random((1500, 1)) < 0.7)
+    X = planted @ centres / planted.sum(axis=1)[:, None] + rng.normal(size=(1500, 10))
+    padded, weight = np.vstack([X, rng.normal(0, 500, (3000, 10))]), np.arange(4500) < 1500
+    found = OverlappingKMeans(4, random_state=0).fit(padded, sample_weight=weight)
+    assert found.inertia_ < 1.1 * OverlappingKMeans(4, init=centres).fit(X).inertia_
+
+
 def test_a_centre_that_wins_no_rows_is_moved():
     fit = OverlappingKMeans(3, max_memberships=1, init=[[0], [15], [900]]).fit(
         [[0], [1], [10], [11], [20], [21]]

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from covey.cluster.base import count_distinct
+from covey.cluster.base import count_distinct, out_of_range
 from covey.cluster.kmeans import kmeans_centres, nearest_centres, seed_centres
-from covey.cluster.kmeans.lloyd import Stop, lloyd
-from covey.cluster.kmeans.nearest import reblock
 from covey.cluster.kmeans.seeding import random_seeds
 from covey.engine.checks import RandomState, check_choice, check_integer, generator
 from covey.engine.jit import frozen
@@ -45,7 +43,7 @@ def check_centres(centres: np.ndarray) -> None:
 def require_no_overflow(squares: float | np.ndarray) -> None:
     """Refuse a table whose sums of squares are not finite."""
     if not np.isfinite(squares).all():
-        raise ValueError("The values are too large for their squares to be computed: rescale the columns.")
+        raise out_of_range()
 
 
 def nearest(X: Any, centres: np.ndarray) -> np.ndarray:
@@ -55,11 +53,6 @@ def nearest(X: Any, centres: np.ndarray) -> np.ndarray:
 
 def _nearest(block: Block, centres: np.ndarray) -> np.ndarray:
     return nearest_centres(block.X, centres)[0]
-
-
-def moved_means(rows: Rows, centres: np.ndarray, max_iter: int = 300, tol: float = 1e-4) -> np.ndarray:
-    """Where Lloyd's iterations take the `centres`."""
-    return lloyd(reblock(rows, len(centres)), centres, Stop(max_iter, tol)).centres.points
 
 
 def starts(rows: Rows, k: int, init: Any, n_init: int, random_state: RandomState) -> list[np.ndarray]:

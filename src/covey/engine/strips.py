@@ -12,18 +12,18 @@ import numpy as np
 
 from covey.engine.jit import kernel, lean
 from covey.engine.rows import Block
-from covey.engine.simd import F64, REGISTER_BYTES, fma, load, splat
+from covey.engine.simd import F64, fma, load, splat
 
 WIDTH = 4 * F64
 _CACHED_VALUES = 100_000
 _KEPT_VALUES = 32_000_000
 
 
-def aligned(*shape: int) -> np.ndarray:
-    """An uninitialised float64 array whose vectors do not straddle cache lines."""
+def aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
+    """An uninitialised array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    memory = np.empty(size + F64)
-    skip = -memory.ctypes.data % REGISTER_BYTES // 8
+    memory = np.empty(size + 16, dtype)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + size].reshape(shape)
 
 

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster
 
 from covey import KMeans
-from covey.cluster.kmeans import kmeans, nearest_centres
+from covey.cluster.centres import rows_of
+from covey.cluster.kmeans import moved_means, nearest_centres
 from tests.naive.kmeans import lloyd, squared_distances
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -155,9 +156,6 @@ def test_memory_stays_below_the_input_or_100_bytes_a_row(n, d, k, dtype):
 
 def test_plain_function_from_a_start():
     X = table(400, 4)
-    found = kmeans(X, 5, init=X[:5])
-    assert_array_equal(found.labels, KMeans(5, init=X[:5]).fit(X).labels_)
-    with pytest.raises(ValueError, match="shape"):
-        kmeans(X, 4, init=X[:5])
+    assert_array_equal(moved_means(rows_of(X), X[:5]), KMeans(5, init=X[:5]).fit(X).cluster_centers_)
     with pytest.raises(ValueError, match="4 columns"):
         nearest_centres(X, X[:2, :3])

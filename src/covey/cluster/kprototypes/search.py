@@ -4,7 +4,7 @@ import numpy as np
 
 from covey.cluster.kprototypes.lloyd import Problem, Solution, dearest_rows, lloyd
 from covey.cluster.kprototypes.prototypes import measure
-from covey.cluster.kprototypes.sample import extend
+from covey.cluster.sample import extend
 from covey.engine.rows import LocalRows, Rows
 
 _ROUNDING = 1e-10  # costs this close are tied

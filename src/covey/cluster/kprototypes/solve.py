@@ -8,8 +8,8 @@ import numpy as np
 from covey.cluster.base import require_distinct
 from covey.cluster.kprototypes.lloyd import Problem, lloyd, tally
 from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, Prototypes, join, label
-from covey.cluster.kprototypes.sample import draw_rows, every_row
 from covey.cluster.kprototypes.search import search
+from covey.cluster.sample import draw_rows, every_row
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows

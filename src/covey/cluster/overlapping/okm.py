@@ -9,6 +9,7 @@ import numpy as np
 from covey.cluster.base import count_distinct
 from covey.cluster.centres import check_centres, nearest, require_no_overflow, rows_of, starts
 from covey.cluster.kmeans import kmeans_centres
+from covey.cluster.sample import draw_rows
 from covey.engine.checks import check_integer
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
@@ -74,8 +75,7 @@ def fit_overlapping(
 def _search(rows: Rows, k: int, most: int, rng: np.random.Generator) -> OverlappingCentres | None:
     """The best of many short runs on a sample, if that has enough distinct rows."""
     if rows.n_rows > _SEARCH_ROWS:
-        sample = rows.take(rng.choice(rows.n_rows, _SEARCH_ROWS, replace=False))
-        rows = rows_of(sample)
+        rows = draw_rows(rows, _SEARCH_ROWS, rng)
     # Enough groups for each cluster and each overlap of two, where that is not too many.
     n_groups = count_distinct(rows, max(min(k * (k + 1) // 2, _MOST_GROUPS), k))
     if n_groups < k:

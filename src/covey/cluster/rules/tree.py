@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.cluster.base import require_distinct
 from covey.cluster.kmeans import kmeans
 from covey.cluster.rules.rule import RuleSet
 from covey.cluster.rules.variables import Limit, Variable, write_rule
@@ -74,7 +73,6 @@ def rule_clusters(
     variables = [Variable.of(table, name) for name in columns]
     orders = map_tasks(_order, variables, n_jobs)
     points, rows = frozen(matrix - matrix.mean(axis=0)), frozen(np.arange(table.n_rows), np.int32)
-    require_distinct(points, k)
     guide = kmeans(points, k, random_state)
     labels = frozen(guide.labels, np.int32)
     best: RuleClusters | None = None
