@@ -97,6 +97,7 @@ def test_gaps_and_strangers_are_labelled_and_strangers_flagged(saved):
     )
     found = model.label(model.read(new))
     assert found.labels.min() >= 0 and found.outliers.tolist() == [False, True, True, False]
+    assert model.predict(table.row(3, named=True)).tolist() == [found.labels[3]]
     with pytest.raises(ValueError, match="spending"):
         model.predict(table.drop("spending"))
 

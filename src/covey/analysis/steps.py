@@ -47,6 +47,8 @@ def run(table: Table, options: Options, path: str | None = None, extend: Extend 
 
     If it is a sample, `extend` carries the chosen solution, and then any alternative, to all the rows.
     """
+    if options.known is not None:  # it may be a position, which the command line would not take
+        options = replace(options, known=find_column(options.known, table.columns))
     ground, search = _search(lay_ground(table, options))
     chosen = search.best if search.has_gaps else search.slices()
     solution = extend(ground, _settle(ground, search, chosen))
@@ -76,9 +78,7 @@ def run(table: Table, options: Options, path: str | None = None, extend: Extend 
         candidates=[_candidate(trial) for trial in [chosen, *(t for t in search.ranked if t is not chosen)]],
         evidence=evidence,
         alternative=_alternative(ground, search, chosen, extend),
-        known=None
-        if options.known is None
-        else compare_known(table, found.labels, find_column(options.known, table.columns)),
+        known=None if options.known is None else compare_known(table, found.labels, options.known),
         decisions=[*ground.decisions, *sentences.decisions(ground, search, chosen, k, solution.fitted)],
         command=options.command(path),
         model=solution.model,

@@ -40,7 +40,8 @@ def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
         ]
         return [_name(name) for name, _ in pairs], [values for _, values in pairs]
     if isinstance(source, Mapping):
-        return [*map(_name, source)], [*source.values()]
+        one_row = all(value is None or np.isscalar(value) for value in source.values())
+        return [*map(_name, source)], [[value] if one_row else value for value in source.values()]
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, Sequence) and source and isinstance(source[0], Mapping):
