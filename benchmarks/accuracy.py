@@ -39,7 +39,9 @@ def false_alarms() -> None:
     tables = map(without_clusters, range(TABLES))
     verdicts = Counter((kind, covey.analyze(table).verdict) for kind, table in tables)
     alarms = {key: count for key, count in verdicts.items() if key[1] != "none"}
-    print(f"{sum(alarms.values())} of {TABLES} tables without clusters got another verdict than none: {alarms}")
+    print(
+        f"{sum(alarms.values())} of {TABLES} tables without clusters got another verdict than none: {alarms}"
+    )
 
 
 def agreement(folder: Path) -> None:

@@ -54,7 +54,8 @@ def test_analyze_writes_four_files_and_one_screen(covey_):
 
 def test_the_recorded_command_repeats_the_run(covey_):
     covey_(
-        "analyze table.csv -o first -k 2-4 --method fuzzy --params m=1.5 --exclude gender --weights income=2 --types 'plan=basic<plus<pro' --header --seed 3"
+        "analyze table.csv -o first -k 2-4 --method fuzzy --params m=1.5 --exclude gender "
+        "--weights income=2 --types 'plan=basic<plus<pro' --header --seed 3"
     )
     covey_(
         json.loads(Path("first/summary.json").read_bytes())["command"].removeprefix("covey ") + " -o second"

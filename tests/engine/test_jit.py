@@ -10,7 +10,14 @@ import covey
 from covey.engine.jit import frozen
 
 CALLEE = "from covey.engine.jit import inline\n\n@inline\ndef step(x):\n    return x + {}\n"
-CALLER = "from covey.engine.jit import kernel\nfrom covey.callee import step\n\n@kernel\ndef run(x):\n    return step(x)\n"
+CALLER = """
+from covey.engine.jit import kernel
+from covey.callee import step
+
+@kernel
+def run(x):
+    return step(x)
+"""
 PROBE = "from covey.caller import run; print(run(1), sum(run.stats.cache_hits.values()))"
 
 

@@ -107,7 +107,9 @@ class Job:
     def take(self, indices: np.ndarray, params: dict[str, Any]) -> "Job":
         """Some of these rows, seen through the same lens and measured by the same fitted metric."""
         known = None if self.known is None else self.known[indices]
-        part = replace(self, rows=self.rows[indices], prepared=self.prepared.take(indices), known=known, params=params)
+        part = replace(
+            self, rows=self.rows[indices], prepared=self.prepared.take(indices), known=known, params=params
+        )
         if "_seen" in vars(self):
             vars(part)["_seen"] = self.lens, self.blurred[indices]
         if "space" in vars(self):

@@ -42,7 +42,9 @@ class Solution(NamedTuple):
 Extend = Callable[[Ground, Solution], Solution]
 
 
-def run(table: Table, options: Options, path: str | None = None, extend: Extend = lambda _, same: same) -> Result:
+def run(
+    table: Table, options: Options, path: str | None = None, extend: Extend = lambda _, same: same
+) -> Result:
     """Analyse a table that has been read from `path`, or from memory.
 
     If it is a sample, `extend` carries the chosen solution, and then any alternative, to all the rows.
@@ -152,7 +154,9 @@ def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
     order = tuple(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist())
     found = renumber(found, order, labeller.k)
     profiles = profile_clusters(ground.table, found.labels, list(ground.layout.names), seed=job.seed)
-    return Solution(replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fit, fitted)
+    return Solution(
+        replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fit, fitted
+    )
 
 
 def _require_clusters(labels: np.ndarray, method: str) -> None:
@@ -160,7 +164,9 @@ def _require_clusters(labels: np.ndarray, method: str) -> None:
     if k == 0:
         raise ValueError(f"Every row is noise to {title}. Loosen it with --params, or try --method auto.")
     if k > MOST_CLUSTERS:
-        raise ValueError(f"There are {k:,} clusters by {title}, too many to explain. Coarsen it with --params.")
+        raise ValueError(
+            f"There are {k:,} clusters by {title}, too many to explain. Coarsen it with --params."
+        )
 
 
 def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Evidence, str]:
@@ -169,6 +175,8 @@ def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Eviden
     labels = solution.found.labels[job.rows]
     gaps, jaccard = search.gaps(labels), _stability(search, chosen, solution)
     sweep = {trial.asked: trial.fit.labels for trial in search.sweep_for_indices()}
+    poll = partial(vote, sample_size=_VOTING_ROWS, random_state=job.seed)
+    usual_linkage = "average" if job.space.coordinates is None else "ward"
     evidence = Evidence(
         rows=job.rows,
         points=job.matrix,
@@ -178,15 +186,12 @@ def _validate(search: Search, chosen: Trial, solution: Solution) -> tuple[Eviden
         strength=gaps.strength,
         simulated=search.chance.strengths,
         threshold=search.chance.threshold,
-        sweep=vote(job.plain_space, sweep, sample_size=_VOTING_ROWS, random_state=job.seed)
-        if len(sweep) > 1
-        else None,
-        tree=job.linkage("ward" if job.space.coordinates is not None else "average")
-        if chosen.fit.tree is None
-        else chosen.fit.tree,
+        sweep=poll(job.plain_space, sweep) if len(sweep) > 1 else None,
+        tree=job.linkage(usual_linkage) if chosen.fit.tree is None else chosen.fit.tree,
     )
     sizes = np.bincount(solution.found.labels + 1)[1:]
-    return evidence, verdict(gaps, search.chance, sizes, evidence.separation, jaccard) if search.has_gaps else "none"
+    judged = verdict(gaps, search.chance, sizes, evidence.separation, jaccard) if search.has_gaps else "none"
+    return evidence, judged
 
 
 def _stability(search: Search, trial: Trial, solution: Solution) -> np.ndarray:

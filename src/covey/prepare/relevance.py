@@ -22,7 +22,9 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
         return []
     numbers = dict(zip(prepared.sources[: prepared.n_numeric], prepared.matrix.T, strict=False))
     independent = _independent(prepared)
-    noise = [name for name in independent if name not in numbers or _one_hump(numbers[name], len(independent), rng)]
+    noise = [
+        name for name in independent if name not in numbers or _one_hump(numbers[name], len(independent), rng)
+    ]
     return noise if len(noise) < len(set(prepared.sources)) else []
 
 
@@ -31,7 +33,8 @@ def _one_hump(values: np.ndarray, columns: int, rng: np.random.Generator) -> boo
     for bins in (5, 10, 20, 40):
         height = np.sqrt(np.histogram(values, bins)[0] + 3 / 8)  # its standard error is 1/2
         peaks = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
-        if (peaks - height).max() > np.sqrt(2 * np.log(bins * columns)):  # beyond the range that chance gives so many bins and columns
+        by_chance = np.sqrt(2 * np.log(bins * columns))  # the range of so many heights
+        if (peaks - height).max() > by_chance:
             return False
     return True
 
