@@ -13,7 +13,7 @@ from covey.analysis.steps import run
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
 from covey.tables.parquet import is_partitioned, open_dataset
-from covey.tables.read import load_table
+from covey.tables.read import load_table, warn_of_doubts
 
 
 class Analysis(Result):
@@ -89,5 +89,8 @@ def analyze(
             source = table if path is None else open_dataset(path)
             from covey.analysis.partitioned import steps
 
-            return Analysis(**vars(steps.run(source, options)))
-        return Analysis(**vars(run(load_table(table, types=types, **reading), options, path)))
+            result = steps.run(source, options)
+        else:
+            result = run(load_table(table, types=types, **reading), options, path)
+    warn_of_doubts(result.decisions)
+    return Analysis(**vars(result))

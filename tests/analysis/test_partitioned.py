@@ -160,7 +160,10 @@ def test_one_file_beyond_memory_is_read_in_slices(tmp_path, monkeypatch):
 
 def test_doubts_name_their_file(tmp_path):
     table = TABLE.with_columns(TABLE["a"].clone().scatter(TABLE.height - 1, np.inf))
-    found = covey.analyze(write_files(table, tmp_path), k=3, method="kmeans")
+    with pytest.warns(UserWarning, match="infinite"):
+        found = covey.analyze(write_files(table, tmp_path), k=3, method="kmeans")
+    with pytest.warns(UserWarning, match="infinite"):
+        found.predict(table)
     assert found.decisions[0].text.startswith(
         "In part-10.parquet: Column 'a' has an infinite value on row 2000"
     )

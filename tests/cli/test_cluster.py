@@ -77,7 +77,7 @@ def test_the_input_and_other_peoples_files_are_never_replaced(covey_, running):
     TABLE.write_parquet("found/clusters/part-00001.parquet")
     before = contents(".")
     assert "not written by covey" in covey_("analyze parts -o found", fails=True)
-    assert "not written by covey" in covey_("predict found parts -o found/clusters", fails=True)
+    assert "not written by covey" in covey_("predict found found/*/*0.* -o parts", fails=True)
     assert contents(".") == before
 
 

@@ -132,7 +132,9 @@ def test_no_output_replaces_an_input(covey_):
     before = contents("found")
     assert "input" in covey_("analyze found/clusters.csv -o found", fails=True)
     assert "input" in covey_("predict found found/clusters.csv -o found/clusters.csv", fails=True)
-    assert "not written by covey" in covey_("predict found table.csv -o found/model.covey", fails=True)
+    for name in ("model.covey", "clusters.csv"):
+        assert "results of an analysis" in covey_(f"predict found table.csv -o found/{name}", fails=True)
+    assert "CSV or Parquet" in covey_("predict found table.csv -o rows.xlsx", fails=True)
     assert contents("found") == before
 
 

@@ -13,7 +13,7 @@ from covey.engine.threads import map_ranges
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
 from covey.tables.parquet import is_partitioned
-from covey.tables.read import load_table
+from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
 
 CHUNK_ROWS = 16_384
@@ -60,7 +60,9 @@ class Model:
             from covey.analysis.partitioned.labelling import label_new_rows
 
             return label_new_rows(self, table, reading).lazy().labels
-        return self.label(self.read(table, **reading)).labels
+        read = self.read(table, **reading)
+        warn_of_doubts(read.decisions)
+        return self.label(read).labels
 
     def read(self, table: Any, **reading: Any) -> Table:
         """The columns that the model needs, read as they were when it was fitted."""

@@ -126,6 +126,6 @@ class Result:
         other = self.alternative and replace(self.alternative, profiles=moved(self.alternative.profiles))
         return replace(self, profiles=moved(self.profiles), alternative=other)
 
-    def predict(self, table: Any) -> np.ndarray:
-        """The cluster of each row of a new table, whose columns are matched by name."""
-        return self.model.predict(table)
+    def predict(self, table: Any, **reading: Any) -> np.ndarray:
+        """The cluster of each row of a new table, as `Model.predict` gives it."""
+        return self.model.predict(table, **reading)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,9 +50,9 @@ def analyze(
         str,
         typer.Option(
             metavar="NAME",
-            help="auto, kmeans, kmedoids, pam, clara, kprototypes, mixture, fuzzy, overlapping, lvq, "
-            "rules, ward, single, complete, average, weighted, centroid, median, genie, lumbermark, dbscan, "
-            "hdbscan or graph.",
+            help="auto, kmeans, kmedoids, pam, fasterpam, clara, kprototypes, mixture, fuzzy, overlapping, "
+            "lvq, rules, ward, single, complete, average, weighted, centroid, median, genie, lumbermark, "
+            "density, dbscan, hdbscan or graph.",
         ),
     ] = "auto",
     params: Annotated[
@@ -64,8 +65,8 @@ def analyze(
         str,
         typer.Option(
             metavar="NAME",
-            help="auto, euclidean, manhattan, minkowski, maximum, canberra, binary, cosine, gower, vdm, "
-            "minkovdm or precomputed.",
+            help="auto, euclidean, sqeuclidean, manhattan, minkowski, maximum, canberra, binary, hamming, "
+            "cosine, correlation, gower, vdm, minkovdm or precomputed.",
         ),
     ] = "auto",
     outliers: Annotated[str, typer.Option(metavar="WAY", help="flag, remove or keep extreme rows.")] = "flag",
@@ -93,10 +94,12 @@ def analyze(
     from covey.cli.placing import Placing
     from covey.report.outputs import CSV, PARTS, check_folder
     from covey.tables.parquet import base_name
+    from covey.tables.read import DoubtWarning
 
     placing = Placing(table, scheduler, workers, memory, dashboard)
     folder = out or Path(f"{base_name(table)}-clusters")
     check_folder(folder, placing.files, PARTS if placing.dataset else CSV)
+    warnings.simplefilter("ignore", DoubtWarning)  # the summary prints them
     with terminal.compile_notice(), placing.cluster():
         found = api.analyze(
             placing.dataset or table,

@@ -59,12 +59,16 @@ def compile_notice() -> Iterator[None]:
 
 def show_analysis(result: Result, folder: Path) -> None:
     """The verdict, the clusters and where the files are."""
+    from covey.analysis.sentences import missed_gaps
     from covey.plots.theme import colour
 
     console = _console()
     console.print(result.headline, style=_VERDICT_STYLES[result.verdict])
     used = f"{len(result.used)} of {counted(len(result.table.columns), 'column')}"
-    console.print(f"Verdict: {result.verdict}. Method: {result.method_title}, on {used}.\n")
+    console.print(f"Verdict: {result.verdict}. Method: {result.method_title}, on {used}.")
+    if missed := missed_gaps(result.reason):
+        console.print(missed, style="yellow")
+    console.print()
     grid = _grid("#", "Rows", "Share", "Stability", "Name", right=("#", "Rows", "Share", "Stability"))
     for profile, jaccard in list(zip(result.profiles, result.evidence.stability, strict=True))[
         :_CLUSTERS_SHOWN

@@ -13,7 +13,8 @@ from covey.tables.table import Table
 
 ADDED = ("cluster", "cluster_name", "confidence", "outlier")
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
-_SIGNED_NUMBER = r"^\s*[+\-－]\s*\p{Sc}?[\d.,'’\s]*([eE][+-]?\d+)?\s*[\p{Sc}%万亿元]*\s*$"
+_NUMBER = r"[.,]?\d[\d.,'’]*(\s\d{3})*([.,]\d+)?([eE][+-]?\d+)?"
+_SIGNED_NUMBER = rf"^\s*[+\-－]\s*\p{{Sc}}?\s*({_NUMBER})?\s*[\p{{Sc}}%万亿元]*\s*$"
 
 
 def write_labelled(

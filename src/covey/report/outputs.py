@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -56,23 +57,21 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
     """
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(f"{folder} is a file. Name a folder for the results.")
-    ours: dict[str, Any] = {}
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        earlier = json.loads((folder / SUMMARY).read_bytes())
-        ours = {**earlier["files"], SUMMARY: earlier["covey"]}
+    ours = _earlier_results(folder)
 
     def is_ours(path: Path) -> bool:
-        return path.name in ours and (path.name == SUMMARY or ours[path.name] == _digest(path))
+        listed = path.name in ours and path.exists()
+        return listed and (path.name == SUMMARY or ours[path.name] == _digest(path))
 
     for path in (folder / name for name in (REPORT, rows, MODEL, SUMMARY)):
         if _holds(path, sources):
             raise FileExistsError(f"The results would replace the input, {path}. Choose another folder.")
-        if path.exists() and not is_ours(path):
+        if os.path.lexists(path) and not is_ours(path):
             raise FileExistsError(
                 f"{path} was not written by covey, or has been edited. Move it, or choose another folder."
             )
     other = folder / (PARTS if rows == CSV else CSV)
-    return [other.name] if other.exists() and is_ours(other) and not _holds(other, sources) else []
+    return [other.name] if is_ours(other) and not _holds(other, sources) else []
 
 
 def save_labelled(path: Path, table: Table, found: Labelled, names: Sequence[str]) -> None:
@@ -89,7 +88,11 @@ def check_labelled(path: Path, sources: Sequence[Path], in_parts: bool) -> None:
         raise FileExistsError(f"These rows go to a {kind}, and {path} is not the name of one.")
     if _holds(path, sources):
         raise FileExistsError(f"The labelled rows would replace the input, {path}. Choose another {kind}.")
-    if path.exists() and not (is_marked(path) or (path.is_file() and _has_our_header(path))):
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        raise ValueError(f"covey writes CSV or Parquet, not {path.suffix}. Excel opens the CSV file.")
+    if path.name in _earlier_results(path.parent):
+        raise FileExistsError(f"{path} belongs to the results of an analysis. Choose another {kind}.")
+    if os.path.lexists(path) and not (is_marked(path) or (path.is_file() and _has_our_header(path))):
         raise FileExistsError(f"{path} was not written by covey. Move it, or choose another {kind}.")
 
 
@@ -151,6 +154,14 @@ def summary(result: Result) -> dict[str, Any]:
         "decisions": [asdict(decision) for decision in result.decisions],
         "command": result.command,
     }
+
+
+def _earlier_results(folder: Path) -> dict[str, Any]:
+    """The names of the results that the folder's summary lists, with their hashes."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        earlier = json.loads((folder / SUMMARY).read_bytes())
+        return {**earlier["files"], SUMMARY: earlier["covey"]}
+    return {}
 
 
 def _holds(path: Path, sources: Sequence[Path]) -> bool:

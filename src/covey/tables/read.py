@@ -43,10 +43,19 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     (1200.5, datetime.date(2024, 1, 31))
     """
     table = load_table(source, **options)
-    for decision in table.decisions:
-        if decision.step == DOUBT:
-            warnings.warn(decision.text, stacklevel=2)
+    warn_of_doubts(table.decisions)
     return table.frame
+
+
+class DoubtWarning(UserWarning):
+    """Something in the input may have been read wrongly."""
+
+
+def warn_of_doubts(decisions: Iterable[Decision]) -> None:
+    """Warn the caller of a public function of each decision that they should check."""
+    for decision in decisions:
+        if decision.step == DOUBT:
+            warnings.warn(decision.text, DoubtWarning, stacklevel=3)
 
 
 def load_table(

@@ -80,10 +80,12 @@ class Parts:
         call = opaque(partial(_read_and_call, function, schema))
         return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
 
-    def stack(self, tasks: list[Delayed], field: int, like: np.ndarray) -> da.Array:
+    def stack(self, tasks: list[Any], field: int, like: np.ndarray) -> da.Array:
         """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
         name, columns = f"covey-rows-{uuid4().hex}", like.shape[1:]
-        layer = {(name, at, *[0] * len(columns)): (getitem, one.key, field) for at, one in enumerate(tasks)}
+        layer: Any = {
+            (name, at, *[0] * len(columns)): (getitem, one.key, field) for at, one in enumerate(tasks)
+        }
         chunks = tuple(self._known_sizes or [math.nan] * len(self)), *((width,) for width in columns)
         return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like[:0])
 
