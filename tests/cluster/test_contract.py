@@ -151,6 +151,21 @@ def test_a_bad_seed_is_named(estimator, seed):
 
 
 @every_estimator
+def test_a_lazy_frame_is_told_to_be_collected(estimator):
+    X, y = table(0)
+    with pytest.raises(ValueError, match="collect"):
+        partition(estimator, pl.LazyFrame(X), y)
+
+
+def test_rows_that_a_model_keeps_are_as_given_whatever_held_them():
+    X = table(0)[0]
+    for form in (sparse.coo_array(X), pd.DataFrame(X), pl.DataFrame(X), X.tolist()):
+        core, dense = covey.DBSCAN().fit(form), covey.HDBSCAN(store_centers="medoid")
+        np.testing.assert_array_equal(core.components_, X[core.core_sample_indices_])
+        np.testing.assert_array_equal(clone(dense).fit(form).medoids_, dense.fit(X).medoids_)
+
+
+@every_estimator
 def test_infinity_is_refused(estimator):
     X, y = table(0)
     X[3, 1] = np.inf

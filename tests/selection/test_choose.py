@@ -178,6 +178,6 @@ def test_an_estimators_own_metric_serves_the_indices(metric):
 
 
 def test_sparse_rows_and_rules_over_categories():
-    assert covey.choose_k(sparse.csr_array(BLOBS), cluster.KMeans(n_init=3), range(2, 7)).k == 4
+    assert covey.choose_k(sparse.coo_matrix(BLOBS), cluster.KMeans(n_init=3), range(2, 7)).k == 4
     frame = pd.DataFrame({"size": BLOBS[:, 0], "kind": np.array(list("aabb"))[GROUP]})
     assert covey.choose_k(frame, covey.RuleClustering(), range(2, 7)).picks["silhouette"] == 4

@@ -7,7 +7,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from covey.cluster.base import number_by_first_row
 from covey.cluster.condensed import CondensedTree
+from covey.cluster.inputs import in_memory
 from covey.cluster.nearest import NearestRowMixin
+from covey.distances.columns import Columns
 from covey.distances.neighbours import ROUNDING
 from covey.distances.space import Space
 from covey.distances.spanning import spanning_tree
@@ -90,7 +92,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         method = check_choice("cluster_selection_method", self.cluster_selection_method, ["eom", "leaf"])
         if self.store_centers is not None:
             check_choice("store_centers", self.store_centers, ["centroid", "medoid", "both"])
-        space = self._fit_space(X)
+        space = self._fit_space(X := in_memory(X))
         self._tree = spanning_tree(space, min_samples, self.n_jobs, alpha=alpha)
         condensed = CondensedTree.of(self._tree, least)
         chosen = condensed.select(method == "leaf", bool(self.allow_single_cluster), epsilon, most)
@@ -122,7 +124,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         """Each cluster's mean row and most central row, with rows weighted by their strength."""
         if self._kept.precomputed or self.metric_.variables:
             raise ValueError("store_centers needs rows of numbers, not distances or a mixed table.")
-        X, strength = np.asarray(X, np.float64), self.probabilities_
+        X, strength = Columns(X).numbers(), self.probabilities_
         order = np.argsort(self.labels_, kind="stable")
         clusters = np.split(order, np.cumsum(np.bincount(self.labels_ + 1)))[1:-1]
         if self.store_centers != "medoid":

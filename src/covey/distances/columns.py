@@ -135,8 +135,12 @@ class Columns:
 
 
 def is_frame(X: Any) -> bool:
-    """Whether `X` is a data frame held in memory."""
-    return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
+    """Whether `X` is a data frame held in memory. A lazy Polars frame is refused."""
+    if isinstance(X, np.ndarray):
+        return False
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise ValueError("The table is a lazy query, which has no rows yet. Call its collect() first.")
+    return nw.dependencies.is_into_dataframe(X)
 
 
 def require_finite(values: np.ndarray) -> None:

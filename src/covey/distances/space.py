@@ -185,7 +185,7 @@ class Space:
             precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
             return False
         if to._strips is None:
-            to._strips = pack(to.values)
+            to._strips = pack(frozen(to.values))
         gaps = self.gaps or to.gaps
         self.metric.fill(frozen(self.values[rows]), to._strips, start, stop, shrink, gaps, out)
         return (gaps or self.metric.skips_absences) and self.strict and bool(np.isnan(out.min()))

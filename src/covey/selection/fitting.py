@@ -36,8 +36,10 @@ def clone(estimator: Any) -> Any:
 
 def as_table(X: Any) -> Any:
     """`X` if it is a frame or a matrix, or else an array of it that keeps numbers beside text."""
-    if is_frame(X) or hasattr(X, "toarray"):
+    if is_frame(X):
         return X
+    if hasattr(X, "tocsr"):
+        return X.tocsr()
     array = np.asarray(X)
     return np.array(X, dtype=object) if array.dtype.kind in "US" else array
 
