@@ -117,7 +117,7 @@ def test_scaling():
     ids=["gaps", "negative", "integers", "strings", "constant", "no shared column"],
 )
 def test_gower(frame, columns, expected):
-    assert_allclose(covey.pdist(frame(columns), "gower"), expected, rtol=1e-14)
+    assert_allclose(covey.pdist(frame(columns), "gower"), expected, rtol=1e-15)
 
 
 def test_zeros_in_binary_and_canberra_distances():

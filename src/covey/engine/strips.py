@@ -22,7 +22,7 @@ _KEPT_VALUES = 32_000_000
 def aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    memory = np.empty(size + 16, dtype)
+    memory: np.ndarray = np.empty(size + 16, dtype)
     skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + size].reshape(shape)
 
