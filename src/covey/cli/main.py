@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that ``--help`` is immediate."""
 
+import atexit
+import gc
 import json
 import sys
 import warnings
@@ -240,6 +242,9 @@ def predict(
 
 def main() -> None:
     """Run a command. Anything that the user can put right ends in one line and exit status 1."""
+    # Walking the libraries' objects, while they load and again at exit, would be a third of a small analysis.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

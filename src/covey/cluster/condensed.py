@@ -100,10 +100,10 @@ def _topmost(parent: list[int], marked: list[bool]) -> list[int]:
     return top
 
 
-def hdbscan_labels(tree: SpanningTree, min_cluster_size: int, *, leaves: bool = False) -> np.ndarray:
-    """HDBSCAN's labels from a spanning tree: its most stable clusters, or its `leaves`. Noise is -1."""
+def hdbscan_labels(tree: SpanningTree, min_cluster_size: int) -> np.ndarray:
+    """HDBSCAN's labels from a spanning tree: its most stable clusters. Noise is -1."""
     condensed = CondensedTree.of(tree, check_integer("min_cluster_size", min_cluster_size, 2))
-    return number_by_first_row(condensed.select(leaves, False, 0, np.inf)[condensed.home])
+    return number_by_first_row(condensed.select(False, False, 0, np.inf)[condensed.home])
 
 
 @kernel
