@@ -65,6 +65,13 @@ def test_a_forked_child_has_its_own_threads_and_cpus():
         assert pool.apply_async(inertia, [0]).get(120) == expected
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_table_in_a_forked_child_is_an_error_and_not_a_hang():
+    covey.read_table({"x": [1, 2]})
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(RuntimeError, match="spawn"):
+        pool.apply_async(covey.read_table, [{"x": [1, 2]}]).get(120)
+
+
 @pytest.mark.parametrize("terminal", [True, False])
 def test_long_work_shows_a_bar_only_on_a_terminal(monkeypatch, terminal):
     screen = io.StringIO()

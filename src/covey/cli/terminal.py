@@ -96,6 +96,9 @@ def _notes(result: Result) -> Iterator[str]:
         yield from [decision.text for decision in result.decisions if decision.step == "Sample"][:1]
     if other := result.alternative:
         yield f"A {'finer' if other.k > result.k else 'coarser'} view with {other.k} clusters is stable too."
+    for decision in result.decisions:
+        if decision.option == "--known":
+            yield f"{decision.text} Hold it back with --known."
     if known := result.known:
         agreement = known.indices["adjusted_rand"]
         yield f"Agreement with {shorten(known.column, 30)}: adjusted Rand {agreement:.2f}."

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,12 @@ def warn_of_doubts(decisions: Iterable[Decision]) -> None:
             warnings.warn(decision.text, DoubtWarning, stacklevel=3)
 
 
+@cache
+def _first_process() -> int:
+    """The process that first read a table. Only a forked child remembers another one than itself."""
+    return os.getpid()
+
+
 def load_table(
     source: Any,
     *,
@@ -74,6 +80,11 @@ def load_table(
 
     With `like`, the frame holds just those columns, found by name and read as they were before.
     """
+    if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
+        raise RuntimeError(
+            "Polars, which holds covey's tables, cannot run in a forked child once the parent has used it. "
+            'Start processes with multiprocessing.get_context("spawn"), or use joblib.'
+        )
     if isinstance(source, Table) and not types and like is None:
         return source
     if decimal is not None:
