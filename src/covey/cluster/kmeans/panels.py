@@ -38,9 +38,9 @@ from covey.engine.strips import aligned
 
 PANEL = 2 * F32
 _ROWS = 6  # with two registers a panel, twelve accumulators: what sixteen registers allow
-_GROUPS = 8  # group bounds are handled this many at a time
+_GROUPS = 4  # group bounds are handled this many at a time
 _CHUNK = 288
-_AHEAD = 3  # rows of the next chunk that are fetched for each `_ROWS` scored
+_AHEAD = 6  # rows of the next chunk that are fetched for each `_ROWS` scored
 # Coordinates are clipped here, which can only shorten distances, so nothing overflows.
 _CLIP = 2.0**50
 _UNDERFLOW = np.float32(1e-30)
@@ -79,7 +79,7 @@ class Bounds(NamedTuple):
 def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> Layout:
     """Seat the centres, neighbours together if they are `moving`. Bounds get half of `row_bytes` at most."""
     k = len(centres)
-    group_size = -(-k // (PANEL * _GROUPS * max(1, row_bytes // (8 * _GROUPS))))
+    group_size = -(-k // (PANEL * _GROUPS * max(2, row_bytes // (8 * _GROUPS))))
     origin, scale = frame(centres)
     order = _by_neighbourhood((centres - origin) * scale, group_size * PANEL) if moving else np.arange(k)
     home = np.empty(k, np.int64)
@@ -256,6 +256,7 @@ def _score(
                 if fetched < len(coming):
                     for j in range(0, X.shape[1], 64 // X.itemsize):
                         prefetch(X, (coming[fetched], j))
+                    prefetch(X, (coming[fetched], X.shape[1] - 1))  # rows need not start on a cache line
                     fetched += 1
             r0, r1, r2 = queue[q], queue[q + 1], queue[q + 2]
             r3, r4, r5 = queue[q + 3], queue[q + 4], queue[q + 5]

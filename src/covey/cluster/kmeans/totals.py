@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.engine.jit import kernel, lean
-from covey.engine.simd import F32, bits, convert, first_bit, fma, load, splat, store, total
+from covey.engine.simd import F32, bits, convert, first_bit, fma, load, prefetch, splat, store, total
 
 _WORN = 1e4  # count afresh once rounding errors are this much larger than they need be
+_AHEAD = 256  # a row that has moved starts to load this many rows before its turn
 
 
 class Totals(NamedTuple):
@@ -67,6 +68,18 @@ def _add(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, sums: np.nda
     sums[c, d + 1] += weight * squared
 
 
+@lean
+def _fetch_moved(X: np.ndarray, weight: np.ndarray, labels: np.ndarray, counted: np.ndarray, at: int) -> None:
+    differ = bits(load(labels, at, F32) != load(counted, at, F32))
+    differ *= counted[at] >= 0  # a first count reads every row in order, which needs no help
+    while differ:
+        i = at + first_bit(differ)
+        differ &= differ - 1
+        prefetch(weight, i)
+        for j in (0, X.shape[1] // 2, X.shape[1] - 1):
+            prefetch(X, (i, j))
+
+
 @kernel
 def transfer(
     X: np.ndarray,
@@ -82,6 +95,8 @@ def transfer(
     """
     n, moved = len(X), 0
     for start in range(0, n, F32):
+        if start + _AHEAD + F32 <= n:
+            _fetch_moved(X, weight, labels, counted, start + _AHEAD)
         whole = start + F32 <= n
         differ = (
             bits(load(labels, start, F32) != load(counted, start, F32)) if whole else (1 << n - start) - 1
