@@ -12,6 +12,8 @@ from covey.engine.rows import Block, Rows
 # The search ends after `_PATIENCE` attempts without a real gain. Coming back to the best optimum counts as
 # several, because it is a sign that there are few others.
 _PATIENCE, _RETURN, _REAL_GAIN = 40, 4, 2e-4
+# Only so many restarts count as returns, because breathing finds optima that they all miss.
+_MOST_AGREEING, _CLOSE = 6, 1e-2
 # A table whose one pass takes a good share of `_WORK` multiplications gets fewer attempts and less polish.
 _WORK, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _MOST_ROUNDS = 1_000_000_000, 6, 80, 20
 # A run stops once an iteration gains this share of the inertia: only what is promising runs to the end.
@@ -19,9 +21,17 @@ _CROWDED, _TRIAL, _PROMISING = 1e-2, 1e-4, 1e-6
 
 
 def search(
-    rows: Rows, fit: Fit, restart: Callable[[], np.ndarray], stop: Stop, rng: np.random.Generator
+    rows: Rows,
+    fit: Fit,
+    rivals: list[Fit],
+    restart: Callable[[], np.ndarray],
+    stop: Stop,
+    rng: np.random.Generator,
 ) -> Fit:
-    """The best fit found by breathing from the best so far and, every third attempt, from a `restart`."""
+    """The best fit found by breathing from the best so far and, every third attempt, from a `restart`.
+
+    Those of the `rivals`, which are other runs, that came to the same optimum count as returns to it.
+    """
     k = len(fit.centres.points)
     effort = _WORK // (rows.n_rows * k * (rows.n_columns + 4))
     attempts, rounds = min(max(effort, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS), min(effort // 25, _MOST_ROUNDS)
@@ -31,7 +41,7 @@ def search(
     promising = stop._replace(gain=_PROMISING)
     best, failures = polish(rows, fit, promising, rounds), 0
     for attempt in range(attempts):
-        if failures >= _PATIENCE or not best.inertia:
+        if not best.inertia or failures + _RETURN * _agreeing(rivals, best) >= _PATIENCE:
             break
         start = restart() if attempt % 3 == 2 else _breathe(rows, best, stop._replace(gain=_CROWDED), rng)
         trial = lloyd(rows, start, stop._replace(gain=_TRIAL))
@@ -44,6 +54,13 @@ def search(
         failures = 0 if gain > _REAL_GAIN else failures + (returns if abs(gain) < 10 * _PROMISING else 1)
         best = trial if gain > 1e-11 else best
     return polish(rows, best, stop, rounds + 1)
+
+
+def _agreeing(rivals: list[Fit], best: Fit) -> int:
+    """How many rivals came to the best optimum. None count if others came close, which hints at more."""
+    gaps = [abs(rival.inertia / best.inertia - 1) for rival in rivals]
+    close = [gap for gap in gaps if gap < _CLOSE]
+    return min(len(close), _MOST_AGREEING) if all(gap < _REAL_GAIN for gap in close) else 0
 
 
 def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.ndarray:

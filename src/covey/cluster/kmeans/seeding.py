@@ -13,6 +13,7 @@ from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, LocalRows, Rows
 from covey.engine.simd import F64, fma, load, minimum, splat, store, total
+from covey.engine.strips import aligned
 
 _RUN = 4 * F64  # rows handled at once
 _ROUNDS = 4
@@ -63,11 +64,12 @@ def greedy_seeds(rows: LocalRows, k: int, rng: np.random.Generator) -> np.ndarra
     """Draw a few rows in proportion to weighted squared distance, keep the best, and repeat."""
     (n, d), runs = rows.X.shape, -(-rows.n_rows // _RUN)
     if "columns" not in (scratch := rows.blocks[0].scratch):
-        scratch["columns"] = np.zeros((d + 1, runs * _RUN))
+        scratch["columns"] = aligned(d + 1, runs * _RUN)
+        scratch["columns"][:, n:] = 0
         scratch["columns"][:d, :n], scratch["columns"][d, :n] = rows.X.T, rows.weight
     draws = rng.random((k, 2 + int(math.log(k))))
     chosen, trials = np.empty(k, np.int64), np.empty(draws.shape[1], np.int64)
-    squared, by_run = np.empty((len(trials) + 1, runs * _RUN)), np.empty((len(trials) + 1, runs))
+    squared, by_run = aligned(len(trials) + 1, runs * _RUN), np.empty((len(trials) + 1, runs))
     batch = max(1, 200_000_000 // (n * d * len(trials)))
     with Progress("Seeding", k) as progress:
         for done in range(0, k, batch):

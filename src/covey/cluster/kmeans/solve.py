@@ -78,22 +78,29 @@ def solve(
             summary = LocalRows(frozen(means), frozen(mass))
             first = solve(reblock(summary, k), k, seeds, True, _USUAL, rng).centres.points
 
+    fits = [lloyd(rows, seeds() if first is None else first, stop)]
+    after_one = rng.bit_generator.state
+    fits += [lloyd(rows, seeds(), stop) for _ in range(n_init - 1)]
+    if refine:  # the search takes the same path as it would without restarts
+        rng.bit_generator.state = after_one
     best = None
-    for run in range(n_init):
-        fit = lloyd(rows, first if run == 0 and first is not None else seeds(), stop)
+    for fit in fits:
         if best is None or fit.inertia < best.inertia * (1 - 1e-12):
-            best = _refined(rows, fit, seeds, stop, rng) if refine else fit
+            rivals = [other for other in fits if other is not fit]
+            best = _refined(rows, fit, rivals, seeds, stop, rng) if refine else fit
     assert best is not None
     return best
 
 
-def _refined(rows: Rows, fit: Fit, seeds: Seeds, stop: Stop, rng: np.random.Generator) -> Fit:
+def _refined(
+    rows: Rows, fit: Fit, rivals: list[Fit], seeds: Seeds, stop: Stop, rng: np.random.Generator
+) -> Fit:
     # The search makes hundreds of passes, which is too many where each may read a disk. It also stays away
     # from a run that `max_iter` cut short.
     if not isinstance(rows, LocalRows) or fit.shift > stop.tol or len(fit.centres.points) == 1:
         return fit
     # Rival optima can differ by less than `tol` leaves undone, so from here on it bounds the gain in inertia.
-    best = search(rows, fit, seeds, Stop(stop.max_iter, gain=stop.tol**2), rng)
+    best = search(rows, fit, rivals, seeds, Stop(stop.max_iter, gain=stop.tol**2), rng)
     return lloyd(rows, _in_order(best.totals.means), stop)._replace(n_iter=best.n_iter)
 
 
