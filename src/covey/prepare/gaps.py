@@ -3,6 +3,8 @@
 import numpy as np
 
 from covey.engine.jit import frozen, inline, kernel
+from covey.engine.simd import bits, first_bit, load, lowest, minimum, splat, store, where
+from covey.engine.strips import WIDTH, aligned
 from covey.engine.threads import map_ranges
 
 NEIGHBOURS = 5
@@ -17,15 +19,19 @@ def fill_gaps(matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> None:
     """In these `rows`, overwrite each NaN with the median of the nearest donors that have that column."""
     known = ~np.isnan(donors.T)
     usual = np.where(known, donors.T, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
-    places, has = frozen(np.where(known, donors.T, usual[:, None])), frozen(known, np.bool_)
+    padding = (0, 0), (0, -len(donors) % WIDTH)
+    columns = np.pad(np.where(known, donors.T, usual[:, None]), padding)
+    strips = aligned(columns.shape[1] // WIDTH, len(columns), WIDTH)
+    strips[:] = columns.reshape(len(columns), -1, WIDTH).swapaxes(0, 1)
+    barred = frozen(np.where(np.pad(known, padding), 0.0, np.inf))
 
     def fill(start: int, stop: int) -> None:
         _fill(
             matrix,
             frozen(rows[start:stop], np.int64),
-            places,
-            has,
-            np.empty(len(donors)),
+            strips,
+            barred,
+            aligned(columns.shape[1]),
             *np.empty((2, NEIGHBOURS)),
         )
 
@@ -37,29 +43,42 @@ def _fill(
     matrix: np.ndarray,
     rows: np.ndarray,
     donors: np.ndarray,
-    has: np.ndarray,
+    barred: np.ndarray,
     distance: np.ndarray,
     nearest: np.ndarray,
     offered: np.ndarray,
 ) -> None:
-    """`donors` and `has` have one row for each column. The last three arrays are scratch space."""
-    n_columns, n_donors = donors.shape
+    """`donors` goes by strip, column and lane. `barred`, by column and donor, is infinite at a gap, or 0.
+
+    The last three arrays are scratch space.
+    """
+    n_columns, n_donors = barred.shape
     for i in rows:
-        for donor in range(n_donors):
-            distance[donor] = 0.0
-        for j in range(n_columns):
-            x = matrix[i, j]
-            if x == x:
-                for donor in range(n_donors):
-                    distance[donor] += (x - donors[j, donor]) * (x - donors[j, donor])
+        for run in range(0, n_donors, WIDTH):
+            squared = splat(0.0, WIDTH)
+            for j in range(n_columns):
+                if matrix[i, j] == matrix[i, j]:
+                    gaps = load(donors, (run // WIDTH, j, 0), WIDTH) - matrix[i, j]
+                    squared += gaps * gaps
+            store(distance, run, squared)
         for j in range(n_columns):
             if matrix[i, j] == matrix[i, j]:
                 continue
-            found, bar = 0, np.inf
-            for donor in range(n_donors):
-                if distance[donor] < bar and has[j, donor]:
-                    found = _insert(nearest, offered, found, distance[donor], donors[j, donor])
-                    bar = nearest[found - 1] if found == NEIGHBOURS else bar
+            # The best few of the lanes' nearest donors rule out nearly all others.
+            least = splat(np.inf, WIDTH)
+            for run in range(0, n_donors, WIDTH):
+                least = minimum(load(distance, run, WIDTH) + load(barred, (j, run), WIDTH), least)
+            for _ in range(NEIGHBOURS - 1):
+                least = where(least == lowest(least), np.inf, least)
+            found, bar, reach = 0, np.inf, lowest(least)
+            for run in range(0, n_donors, WIDTH):
+                near = bits(load(distance, run, WIDTH) + load(barred, (j, run), WIDTH) <= reach)
+                while near:
+                    donor, near = run + first_bit(near), near & (near - 1)
+                    if distance[donor] + barred[j, donor] < bar:
+                        value = donors[run // WIDTH, j, donor - run]
+                        found = _insert(nearest, offered, found, distance[donor], value)
+                        bar = nearest[found - 1] if found == NEIGHBOURS else bar
             for at in range(1, found):
                 _insert(offered, nearest, at, offered[at], 0.0)
             matrix[i, j] = offered[(found - 1) // 2] if found else 0.0

@@ -231,7 +231,8 @@ def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
     else:
         # Any mixture of some columns would put the rows in an order, as long as they seldom tie.
         some = preparation.without({column.name for column in preparation.columns[16:]})
-        matrix = np.nan_to_num(some._with_gaps(table)[0].matrix, nan=-3.0)
+        matrix = some._with_gaps(table)[0].matrix
+        matrix[np.isnan(matrix)] = -3.0
         order = np.argsort(np.einsum("ij,j->i", matrix, rng.uniform(1, 2, matrix.shape[1])))
         count = min(count, table.n_rows)
         rows = rng.permutation(order[((np.arange(count) + 0.5) * table.n_rows / count).astype(np.int64)])

@@ -28,13 +28,14 @@ _SPELLINGS = (
     rf"(?P<month>{_MONTH})[-/ .,]+{_ANY_YEAR}",
     rf"(?P<month>[0-9]{{1,2}})/{_YEAR}",
 )
+_AROUND = re.compile(f"{_WEEKDAY}|{_CLOCK}")
 _SHAPES = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", one) for one in (*_SPELLINGS, _DAY_FIRST, "")))
 
 
 def is_date(cell: str) -> bool:
     """Whether one cell has the shape of a date or a time."""
     text = cell.strip().lower()
-    return 0 < len(text) < 64 and _SHAPES.fullmatch(re.sub(f"{_WEEKDAY}|{_CLOCK}", "", text)) is not None
+    return 0 < len(text) < 64 and _SHAPES.fullmatch(_AROUND.sub("", text)) is not None
 
 
 def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:

@@ -246,7 +246,7 @@ def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Recor
         return bool(row) and all(value.is_integer() and 1800 <= value <= 2100 for value in row)
 
     values = numbers(cells)
-    if not below or len(values) < 2:
+    if not below or len(values) < 2 or not (years(values) or steady(values)):
         return False
     others = [numbers(record.cells) for record in below[:10]]
     if years(values) and (steady(values) or not cells[0].strip()):

@@ -16,8 +16,11 @@ _ADDRESS = re.compile(r"[^@ ]+@[^@ ]+\.\w+")
 def number_role(column: pl.Series, hints: frozenset[str], first: bool) -> tuple[str, str]:
     """The role of a column of numbers, and the reason. `first` says that it is the first of several."""
     whole = column.dtype != pl.Float64
-    if not whole and (head := column.head(64)).n_unique() > _FEW + 1 and not _is_one_value(present(head)):
-        return "numeric", "numbers"
+    if not whole:
+        head = column.head(64).to_numpy()
+        known = head[~np.isnan(head)]
+        if len(set(known.tolist())) + (len(known) < len(head)) > _FEW + 1 and not _is_one_value(known):
+            return "numeric", "numbers"
     if (n := len(x := present(column))) == 0:
         return "constant", "no values"
     if x.min() == x.max() or (not whole and _is_one_value(x)):

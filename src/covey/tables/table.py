@@ -73,9 +73,12 @@ class Table:
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats with NaN for gaps. Ordered words count from 0, and dates in days from 1970."""
         values = self.frame.get_column(name)
-        if values.dtype.is_temporal():
+        dtype = values.dtype
+        if isinstance(dtype, pl.Float64):
+            return values.to_numpy()
+        if dtype.is_temporal():
             values = values.cast(pl.Datetime("us")).dt.epoch("us") / 86_400e6
-        elif isinstance(values.dtype, pl.Enum):
+        elif isinstance(dtype, pl.Enum):
             values = values.to_physical()
         return values.cast(pl.Float64).to_numpy()
 

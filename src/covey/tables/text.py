@@ -50,11 +50,11 @@ class TextFile:
         with self._open() as stream:
             # Lines can be found in the bytes, unless characters are wide or lines end as on old Macs.
             if b"\0" in start or (b"\r" in start and b"\n" not in start):
-                yield from _cut(io.BufferedReader(_Recoded(stream, self._settle(start))))
+                yield from _cut(io.BufferedReader(_Recoded(stream, self._settle(start))), self.stamp[0])
                 return
             if start.startswith(codecs.BOM_UTF8):
                 self._settle(start)
-            for piece, last in _cut(stream):
+            for piece, last in _cut(stream, self.stamp[0]):
                 if not piece.isascii() and not self._settle(piece).lower().startswith("utf-8"):
                     piece = piece.decode(self._settle(piece)).encode()
                 yield piece, last
@@ -117,7 +117,9 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
         return archive.open(members[0])
 
 
-def _cut(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+def _cut(stream: IO[bytes], allowed: int) -> Iterator[tuple[bytes, bool]]:
+    """The pieces of a stream. Beyond the `allowed` bytes, which are known to fit, memory is checked."""
+
     def with_whole_rows(text: bytes) -> bytes:
         # An odd number of quotes is a cell that goes on, or else an inch mark, which nothing will close.
         lines = [text, stream.readline(_LONGEST_LINE)]
@@ -133,7 +135,8 @@ def _cut(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
     step = min(max(_PIECE, 400 * len(head) // (head.count(b"\n") + 1)), 8 * _PIECE)
     while len(following := with_whole_rows(stream.read(step))) > _EDGE:
         yield piece, False
-        check_size(0, size := size + len(following))
+        if (size := size + len(following)) > allowed:
+            check_size(0, size)
         piece = following
     piece += following
     # The last piece needs a few rows of data before any footnotes, and must start outside quotes.
