@@ -12,14 +12,19 @@ import polars as pl
 from benchmarks import data
 from benchmarks.race import Race
 
+# A child's peak starts from its parent's, so a small process stands in between.
+_WATCH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def peak_megabytes(*arguments):
     """Run Python with these arguments, and return the most memory that it held."""
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    command = [sys.executable, "-S", "-c", _WATCH, sys.executable, *map(str, arguments)]
+    peak = int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def first_run(*arguments):

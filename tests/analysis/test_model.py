@@ -147,7 +147,7 @@ def test_a_damaged_model_gives_labels_or_a_clear_error(tmp_path_factory, kind, p
                 old * np.nan,
                 old - 99,
                 old * 10**9,
-                old.astype(int),
+                np.nan_to_num(old).clip(-1e9, 1e9).astype(int),
                 old.sum(),
             ]
             np.save(buffer := io.BytesIO(), harms[harm % len(harms)])
