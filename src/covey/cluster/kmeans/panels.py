@@ -80,6 +80,7 @@ def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> Layout:
     """Seat the centres, neighbours together if they are `moving`. Bounds get half of `row_bytes` at most."""
     k = len(centres)
     group_size = -(-k // (PANEL * _GROUPS * max(2, row_bytes // (8 * _GROUPS))))
+    group_size = max(group_size, 16 // PANEL)  # narrow registers must not cost more bounds
     origin, scale = frame(centres)
     order = _by_neighbourhood((centres - origin) * scale, group_size * PANEL) if moving else np.arange(k)
     home = np.empty(k, np.int64)
