@@ -12,7 +12,6 @@ import polars as pl
 import psutil
 import pytest
 
-from covey.cli.main import main
 from tests.analysis.parts import sorted_table, write_files
 
 pytest.importorskip("distributed")
@@ -22,19 +21,10 @@ QUICK = "-k 3 --method kmeans --exclude group"
 
 
 @pytest.fixture
-def covey_(tmp_path, monkeypatch, capsys):
-    """Run a command beside the folder parts. It gives the error line if any, and else what was printed."""
-    monkeypatch.chdir(tmp_path)
+def covey_(command, tmp_path):
+    """Run a command beside the folder parts."""
     write_files(TABLE, tmp_path / "parts")
-
-    def run(line, fails=False):
-        monkeypatch.setattr(sys, "argv", ["covey", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        assert bool(stop.value.code) == fails, stop.value.code
-        return stop.value.code or capsys.readouterr().out
-
-    return run
+    return command
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import csv
 import json
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,26 +8,16 @@ import polars as pl
 import pytest
 
 import covey
-from covey.cli.main import main
 from tests.analysis import examples
 
 FILES = {"report.html", "clusters.csv", "summary.json", "model.covey"}
 
 
 @pytest.fixture
-def covey_(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that holds table.csv. It gives the error line if any, and else what was printed."""
-    monkeypatch.chdir(tmp_path)
-    examples.customers()[0].write_csv("table.csv")
-
-    def run(line, fails=False):
-        monkeypatch.setattr(sys, "argv", ["covey", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        assert bool(stop.value.code) == fails, stop.value.code
-        return stop.value.code or capsys.readouterr().out
-
-    return run
+def covey_(command, tmp_path):
+    """Run a command in a folder that holds table.csv."""
+    examples.customers()[0].write_csv(tmp_path / "table.csv")
+    return command
 
 
 def cells(path):

@@ -20,7 +20,7 @@ from covey.explain.summaries import MAX_LEVELS
 from covey.prepare.outliers import find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.prepared import Prepared
-from covey.tables.names import find_column, split_names
+from covey.tables.names import split_names
 from covey.tables.read import load_table
 from covey.tables.sheet import quoted
 from covey.tables.table import Table
@@ -101,7 +101,7 @@ class Ground:
         prepared = self.preparation.transform(self.table.take(rows))
         known = None
         if options.known is not None:
-            words = self.table.words(find_column(options.known, self.table.columns))[rows]
+            words = self.table.words(options.known)[rows]
             known = words.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
         metric_params = {"p": params.pop("p")} if "p" in params else {}
         if self.metric in ("vdm", "minkovdm"):
@@ -123,7 +123,7 @@ def lay_ground(table: Table, options: Options) -> Ground:
     exclude = split_names(options.exclude, table.columns)
     decisions = list(table.decisions)
     if options.known is not None:
-        _check_known(table, find_column(options.known, table.columns))
+        _check_known(table, options.known)
     if options.metric in ("binary", "precomputed"):
         table = load_table(table, types=_roles_for(options.metric, table) | dict(options.types or {}))
     if options.metric == "precomputed":

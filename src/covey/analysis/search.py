@@ -78,12 +78,12 @@ class Search:
         elif ks is not None:
             self._try(ks)
         else:
-            self._widen(self._most)
+            self._widen()
 
-    def _widen(self, most: int) -> None:
+    def _widen(self) -> None:
         """Try larger k, in growing steps, while the best is near the edge. Then fill in around the best."""
+        edge, most = FIRST_KS[-1], self._most
         self._try([k for k in FIRST_KS if k <= most])
-        edge = FIRST_KS[-1]
         while edge < most and self._improving(edge):
             steps = np.geomspace(edge, min(most, 1.6 * edge), 4)[1:].round().astype(int).tolist()
             self._try(steps)

@@ -20,7 +20,6 @@ from covey.analysis.steps import Solution
 from covey.engine.decision import Decision
 from covey.explain.profiles import describe
 from covey.explain.summaries import Numbers, summarise
-from covey.tables.names import find_column
 from covey.tables.read import load_table
 from covey.tables.sheet import DOUBT, counted, listed, quoted
 
@@ -109,7 +108,7 @@ class Extension:
         numbers = [name for name, summary in summaries.items() if isinstance(summary, Numbers)]
         categories = [name for name in summaries if name not in numbers]
         if known is not None:
-            categories = list(dict.fromkeys([*categories, find_column(known, ground.table.columns)]))
+            categories = list(dict.fromkeys([*categories, known]))
         return tally_rows(self._labelling(model, ground, (*numbers, *categories)), numbers, categories)
 
 
