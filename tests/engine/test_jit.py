@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import covey
 from covey.engine.jit import frozen
@@ -33,7 +34,7 @@ def small_copy(folder):
 
 
 def probe(folder, **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
+    environment = {name: value for name, value in os.environ.items() if "NUMBA_CACHE" not in name} | variables
     command = [sys.executable, "-B", "-c", PROBE]
     return subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, check=True
@@ -52,6 +53,25 @@ def test_kernels_run_with_nowhere_to_cache(tmp_path):
     blocked = small_copy(tmp_path) / "__pycache__"
     blocked.touch()
     assert probe(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["2", "0"]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_costs_one_compile(tmp_path, suffix):
+    package = small_copy(tmp_path)
+    probe(tmp_path)
+    (file,) = package.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:40])
+    assert probe(tmp_path) == ["2", "0"]
+    assert probe(tmp_path) == ["2", "1"]
+
+
+def test_a_cache_file_that_cannot_be_written_costs_a_compile(tmp_path):
+    package = small_copy(tmp_path)
+    probe(tmp_path)
+    (file,) = package.rglob("*.nbi")
+    file.unlink()
+    file.mkdir()
+    assert probe(tmp_path) == ["2", "0"]
 
 
 def test_frozen_leaves_its_input_writable():

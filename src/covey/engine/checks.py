@@ -52,9 +52,9 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def generator(random_state: RandomState) -> np.random.Generator:
-    """A NumPy generator from anything that scikit-learn or NumPy takes as a seed."""
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31 - 1))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return np.random.default_rng(random_state)
+    """A NumPy generator from anything that scikit-learn or NumPy takes as a seed. None heeds `np.random.seed`."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng((random_state or np.random).randint(2**31 - 1))
     return np.random.default_rng(check_integer("random_state", random_state, 0))

@@ -10,10 +10,12 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import ArrayLike, DTypeLike
 
 _ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (covey[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# No kernel uses `covey.text`, so a change of wording compiles nothing.
+_IMPORT = re.compile(r"^from (covey(?!\.text)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,13 +64,29 @@ def frozen(array: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:
     return view
 
 
+class _Cache(FunctionCache):
+    """Numba's cache, in which a damaged file or a full disk costs only a compile."""
+
+    def load_overload(self, *args: Any) -> Any:
+        try:
+            return super().load_overload(*args)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*args)
+
+
 def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callable[..., Any]:
     # Numba keys its cache on the function's own file alone, so it would serve old code after a callee
     # or an option changed. The qualified name is part of the cache file's name: put the rest there.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath)
     with suppress(RuntimeError):  # nowhere to write: compile in every process instead
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
 
 

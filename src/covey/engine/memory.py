@@ -6,7 +6,8 @@ from pathlib import Path
 
 import psutil
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CGROUP = Path("/sys/fs/cgroup")
+_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # in cgroup v2, and in v1
 
 
 def budget() -> int:
@@ -14,8 +15,9 @@ def budget() -> int:
     if setting := os.environ.get("COVEY_MEMORY_GB"):
         return int(float(setting) * 1e9)
     free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # no container, or one without a limit
-        free = min(free, int(_CONTAINER_LIMIT.read_bytes()))
+    for name in _LIMITS:
+        with suppress(OSError, ValueError):  # no container, or one without a limit
+            free = min(free, int((_CGROUP / name).read_bytes()))
     return free // 2
 
 
