@@ -250,7 +250,7 @@ def main() -> None:
     try:
         app(prog_name="covey", windows_expand_args=False)
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
-        from covey.engine.wording import shorten
+        from covey.text.wording import shorten
 
         named = isinstance(error, OSError) and error.filename
         text = f"{error.strerror}: {error.filename}" if named else str(error) or "There is not enough memory."  # type: ignore[union-attr]

@@ -14,9 +14,9 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from covey.engine.decision import Decision
-from covey.engine.wording import percent, shorten
 from covey.tables.sheet import DOUBT, counted, listed
 from covey.tables.table import Table
+from covey.text.wording import percent, shorten
 
 if TYPE_CHECKING:
     from covey.analysis.model import Labelled

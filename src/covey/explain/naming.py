@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from covey.engine.wording import is_chinese, plain_name, shorten
 from covey.explain.traits import NOTABLE, Trait
+from covey.text.wording import is_chinese, plain_name, shorten
 
 _ENGLISH = {
     "high": "high {column}",

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.engine.wording import percent
 from covey.explain.naming import name_clusters
 from covey.explain.rules import ScoredRule, learn_rules
 from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
 from covey.explain.traits import Contrasts, Trait
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
+from covey.text.wording import percent
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000

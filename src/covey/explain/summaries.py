@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.variables import MOST_LONE_LEVELS
-from covey.engine import wording
 from covey.engine.threads import map_ranges
 from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
+from covey.text import wording
 
 WHOLE = -1
 MAX_LEVELS = 30

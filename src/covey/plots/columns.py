@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from covey.engine.wording import percent, shorten, text_width
 from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.explain.traits import NOTABLE
 from covey.plots import theme
 from covey.plots.clustering import Key
 from covey.plots.theme import Spec, listed, literal
+from covey.text.wording import percent, shorten, text_width
 
 UNUSED_MARK = "†"
 # Purple to brown: safe for colour-blind readers, pale enough for dark text, and no cluster's colour.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from covey.engine.wording import number
 from covey.plots import theme
 from covey.plots.clustering import Key
 from covey.plots.theme import Spec, listed
 from covey.selection.results import DISSOLVED, RECOVERED, KChoice
+from covey.text.wording import number
 
 _STEPS = 60  # points on each cluster's silhouette
 

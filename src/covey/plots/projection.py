@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.engine.wording import percent, plain_name
 from covey.explain.profiles import sample_rows
 from covey.metrics.axes import centred
 from covey.plots import theme
 from covey.plots.clustering import MAX_POINTS, Clustering
 from covey.plots.theme import Spec, listed, literal
+from covey.text.wording import percent, plain_name
 
 OUTLINES = ("ellipse", "hull")
 _RADIUS = np.sqrt(-2 * np.log(1 - 0.9))  # of the ellipse that holds 90% of a normal cloud

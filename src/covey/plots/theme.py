@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.engine.wording import shorten
+from covey.text.wording import shorten
 
 Spec = dict[str, Any]
 

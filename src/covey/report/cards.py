@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.engine.wording import percent, shorten
 from covey.explain.profiles import Profile, Profiles
 from covey.explain.summaries import WHOLE, Numbers
 from covey.explain.traits import NOTABLE, Trait
@@ -13,6 +12,7 @@ from covey.plots.clustering import row_names
 from covey.plots.theme import MAX_CLUSTERS
 from covey.selection.results import DISSOLVED, RECOVERED
 from covey.tables.table import Table
+from covey.text.wording import percent, shorten
 
 _LEAST_ASIDE = 0.35  # the strength at which a column that was not clustered on is worth a mention
 

@@ -14,7 +14,6 @@ from covey.analysis.methods import METHODS
 from covey.analysis.result import Alternative, Result
 from covey.analysis.sentences import NOISE, missed_gaps
 from covey.cluster import hierarchical
-from covey.engine import wording
 from covey.engine.decision import Decision
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Clustering, as_clustering
@@ -23,6 +22,7 @@ from covey.plots.tree import dendrogram_figure
 from covey.report.cards import make_cards
 from covey.report.sheet import make_sheet
 from covey.selection.results import RECOVERED
+from covey.text import wording
 
 _LEADING_COLUMNS = 16
 _BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure

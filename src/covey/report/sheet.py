@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from covey.engine.wording import percent, shorten
 from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Numbers
 from covey.plots.columns import leading_columns
 from covey.plots.theme import MAX_CLUSTERS
+from covey.text.wording import percent, shorten
 
 _MAX_COLUMNS = 1000
 _MAX_PAIRS = 8000  # of a column and a cluster: each is a few cells

@@ -10,7 +10,7 @@ import polars as pl
 
 from covey.engine.decision import Decision
 from covey.engine.memory import require
-from covey.engine.wording import shorten
+from covey.text.wording import shorten
 
 MAX_COLUMNS = 25_000
 READING = "Reading"

@@ -2,13 +2,47 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 import numpy as np
 import polars as pl
 
 from covey.engine.decision import Decision
 
-ROLES = ("numeric", "ordinal", "nominal", "asymmetric", "date", "text", "id", "constant")
+
+class Role(StrEnum):
+    """What a column means.
+
+    >>> Role("date").is_quantity, Role("id").is_usable
+    (True, False)
+    """
+
+    NUMERIC = "numeric"
+    ORDINAL = "ordinal"
+    NOMINAL = "nominal"
+    ASYMMETRIC = "asymmetric"  # a flag whose absence says little
+    DATE = "date"
+    TEXT = "text"
+    ID = "id"
+    CONSTANT = "constant"
+
+    @property
+    def is_quantity(self) -> bool:
+        """Whether its values have an order, and so are scaled."""
+        return self in (Role.NUMERIC, Role.ORDINAL, Role.DATE)
+
+    @property
+    def is_category(self) -> bool:
+        """Whether its values are only the same or different."""
+        return self in (Role.NOMINAL, Role.ASYMMETRIC)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it can be clustered on."""
+        return self.is_quantity or self.is_category
+
+
+ROLES = tuple(role.value for role in Role)
 CATEGORIES = ("nominal", "asymmetric")
 QUANTITIES = ("numeric", "ordinal", "date")
 
@@ -24,7 +58,7 @@ class Column:
     """
 
     name: str
-    role: str
+    role: Role
     missing: int = 0
     reason: str = ""
     levels: tuple[str, ...] = ()
@@ -35,6 +69,7 @@ class Column:
     def __post_init__(self) -> None:
         if self.role not in ROLES or self.decimal not in (".", ","):
             raise ValueError(f"Column {self.name!r} has an unknown role or decimal mark.")
+        object.__setattr__(self, "role", Role(self.role))
         if len(set(self.levels)) < len(self.levels):
             raise ValueError(f"Column {self.name!r} lists a level twice.")
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
-from covey.engine.wording import is_chinese, shorten
 from covey.tables.table import CATEGORIES, Table, tally
+from covey.text.wording import is_chinese, shorten
 
 _MOST_LEVELS = 50  # rarer levels are never named
 MOST_LONE_LEVELS = 3  # more levels than this with one row each are remarks or names, which stay private

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from covey.engine import wording
+from covey.text import wording
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,88 @@
+"""Look a sentence up by its code, and fill in its fields.
+
+A code is ``section.key``. A sentence is a `str.format` template, with these further formats:
+
+- ``{name:quoted}`` is a user's text, in quotes and on one short line.
+- ``{names:list}`` and ``{names:quoted list}`` are "a, b and c". ``{names:list 3}`` shows at most three.
+- ``{n:# row|# rows}`` takes the first form if the number or the length is 1. ``#`` stands for that count.
+
+A field may be a `Message`. None, such as a clause that does not apply, leaves nothing.
+"""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from covey.text.wording import shorten
+
+_MOST_LISTED = 8
+
+
+class Message:
+    """A sentence that is put into words only when it is shown. Code looks at `code` and `fields` alone.
+
+    >>> str(Message("list.more", count=1200))
+    '1,200 more'
+    """
+
+    def __init__(self, code: str, /, **fields: Any) -> None:
+        self.code, self.fields = code, fields
+
+    def __str__(self) -> str:
+        return say(self.code, **self.fields)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.code!r}: {str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.code)
+
+
+def say(code: str, /, **fields: Any) -> str:
+    """The sentence with this code.
+
+    >>> say("list.and", first="a, b", last="c")
+    'a, b and c'
+    """
+    return _Filler().vformat(catalogue()[code], (), fields)
+
+
+@cache
+def catalogue(language: str = "en") -> dict[str, str]:
+    """Every sentence of a language, by code."""
+    return {
+        f"{section}.{key}": sentence
+        for file in sorted(Path(__file__).with_name(language).glob("*.toml"))
+        for section, sentences in tomllib.loads(file.read_text(encoding="utf-8")).items()
+        for key, sentence in sentences.items()
+    }
+
+
+class _Filler(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if value is None:
+            return ""
+        if "|" in format_spec:
+            count = len(value) if hasattr(value, "__len__") else value
+            return format_spec.split("|")[int(count != 1)].replace("#", f"{count:,}")
+        if format_spec == "quoted":
+            return repr(shorten(str(value), 48))
+        each, is_list, most = format_spec.partition("list")
+        return (
+            self._list(list(value), each.strip(), int(most or _MOST_LISTED))
+            if is_list
+            else format(value, each)
+        )
+
+    def _list(self, items: list[Any], each: str, most: int) -> str:
+        words = [self.format_field(item, each) for item in items[:most]]
+        if len(items) > most:
+            words.append(say("list.more", count=len(items) - most))
+        if len(words) < 2:
+            return "".join(words)
+        return say("list.and", first=say("list.comma").join(words[:-1]), last=words[-1])

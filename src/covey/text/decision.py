@@ -1,0 +1,40 @@
+"""The record that every step leaves when it chooses for the user."""
+
+from typing import Any
+
+from covey.text.catalogue import Message, say
+
+
+class Decision(Message):
+    """One automatic choice, and the `option` that overrides it, such as ``--scale zscore``.
+
+    The section of its code is the step that made it. Those of the section "doubt" ask the user to check.
+    """
+
+    def __init__(self, code: str, option: str = "", /, **fields: Any) -> None:
+        super().__init__(code, **fields)
+        self.option = option
+
+    @property
+    def section(self) -> str:
+        """The step, as code knows it."""
+        return self.code.partition(".")[0]
+
+    @property
+    def is_doubt(self) -> bool:
+        """Whether the terminal and a Python warning show it, and not only the report."""
+        return self.section == "doubt"
+
+    @property
+    def step(self) -> str:
+        """A short heading, such as "Scaling"."""
+        return say(f"step.{self.section}")
+
+    @property
+    def text(self) -> str:
+        """What was done and why, in plain sentences."""
+        return str(self)
+
+    def to_dict(self) -> dict[str, str]:
+        """Plain data, ready for JSON."""
+        return {"code": self.code, "step": self.step, "text": self.text, "option": self.option}
