@@ -16,7 +16,7 @@ from covey.analysis.methods import METHODS
 from covey.cli.main import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -94,7 +94,7 @@ def test_dotted_names_exist(page):
 
 
 def test_the_readme_links_to_every_page():
-    assert not [page for page in ROOT.glob("docs/*.md") if f"({name_of(page)})" not in read("README.md")]
+    assert not [page for page in ROOT.glob("docs/**/*.md") if f"({name_of(page)})" not in read("README.md")]
 
 
 def test_the_reference_has_every_public_name_with_its_signature():
