@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from covey.analysis.job import Job, measured
+from covey.analysis.job import Job
 from covey.analysis.methods import METHODS
 from covey.analysis.model import CHUNK_ROWS
+from covey.analysis.model.predictors import measured
 from covey.analysis.options import Options
 from covey.cluster.base import first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from covey.analysis.lens import Lens, fit_lens
+from covey.analysis.lens import fit_lens
+from covey.analysis.model.predictors import measured
+from covey.analysis.model.projection import Projection
 from covey.cluster.hierarchical import link_space
 from covey.distances.metric import MIXED_METRICS
 from covey.distances.space import Space
@@ -52,11 +54,11 @@ class Job:
         return self.prepared.matrix
 
     @cached_property
-    def _seen(self) -> tuple[Lens, np.ndarray]:
+    def _seen(self) -> tuple[Projection, np.ndarray]:
         return fit_lens(self.prepared, np.random.default_rng(self.seed), self.stretch)
 
     @property
-    def lens(self) -> Lens:
+    def lens(self) -> Projection:
         return self._seen[0]
 
     @property
@@ -115,15 +117,3 @@ class Job:
         if "space" in vars(self):
             vars(part)["space"] = self.space.take(indices)
         return part
-
-
-def measured(prepared: Prepared, metric: str) -> np.ndarray:
-    """The values that a metric measures: numbers and category codes if it takes them, or else the matrix.
-
-    Gaps are filled, a category's with its commonest level. Left open, they would bring a row close to all
-    others and so make it a medoid.
-    """
-    if metric not in (*MIXED_METRICS, "binary"):
-        return prepared.matrix
-    numbers = prepared.matrix[:, : prepared.n_numeric] / np.sqrt(prepared.weights[: prepared.n_numeric])
-    return np.hstack([numbers, prepared.codes.clip(0)])

@@ -6,12 +6,10 @@ And a z-score squeezes the very column that holds the gaps, since they widen its
 measured against its spread among near neighbours (after Art, Gnanadesikan and Kettenring, 1982).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from covey.analysis.model.projection import Projection
 from covey.distances.space import Space
-from covey.engine.threads import map_ranges
 from covey.prepare.prepared import Prepared
 from covey.prepare.ties import within_step
 
@@ -21,30 +19,7 @@ _LEAST_STRETCH, _MOST_STRETCH = 2.5, 4  # less than the least is mostly sampling
 _UNEXPLAINED_BLUR = 0.5  # the share of a category's unpredictable spread that returns as noise
 
 
-@dataclass(frozen=True)
-class Lens:
-    """A linear map from prepared rows to at most `MOST_DIMENSIONS` coordinates."""
-
-    centre: np.ndarray
-    axes: np.ndarray
-
-    def __post_init__(self) -> None:
-        if self.axes.ndim != 2 or self.centre.shape != self.axes.shape[:1]:
-            raise ValueError("The lens's centre and axes do not match.")
-
-    def view(self, matrix: np.ndarray) -> np.ndarray:
-        """The rows' coordinates."""
-        seen = np.empty((len(matrix), self.axes.shape[1]))
-
-        def look(start: int, stop: int) -> None:
-            # Not a BLAS product, whose rounding depends on the thread count and on the other rows.
-            np.einsum("ij,jk->ik", matrix[start:stop] - self.centre, self.axes, out=seen[start:stop])
-
-        map_ranges(look, len(matrix), 8192)
-        return seen
-
-
-def fit_lens(prepared: Prepared, rng: np.random.Generator, stretch: bool) -> tuple[Lens, np.ndarray]:
+def fit_lens(prepared: Prepared, rng: np.random.Generator, stretch: bool) -> tuple[Projection, np.ndarray]:
     """The lens for these rows, and the rows seen through it with their ties and categories blurred."""
     centre = prepared.matrix.mean(axis=0)
     points = prepared.matrix - centre
@@ -56,12 +31,12 @@ def fit_lens(prepared: Prepared, rng: np.random.Generator, stretch: bool) -> tup
     if len(centre) > MOST_DIMENSIONS:
         leading = _principal_axes(seen, rng)
         axes, noise = leading if axes is None else axes @ leading, noise @ leading
-    lens = Lens(centre, np.eye(len(centre)) if axes is None else axes)
+    lens = Projection(centre, np.eye(len(centre)) if axes is None else axes)
     blurred = lens.view(prepared.matrix) + noise
     factors = np.ones(blurred.shape[1])
     if stretch and len(centre) <= MOST_DIMENSIONS:
         factors[: prepared.n_numeric] = _stretch(blurred, rng)[: prepared.n_numeric]
-    return Lens(centre, lens.axes * factors), blurred * factors
+    return Projection(centre, lens.axes * factors), blurred * factors
 
 
 def _stretch(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

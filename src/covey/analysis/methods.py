@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import covey
-from covey.analysis import labellers
-from covey.analysis.job import Job, measured
-from covey.analysis.labellers import Labeller
+from covey.analysis.job import Job
+from covey.analysis.model import predictors
+from covey.analysis.model.predictors import Labeller, measured
 from covey.cluster.condensed import hdbscan_labels
 from covey.cluster.genie import genie_cuts, lumbermark_cuts
 from covey.cluster.hierarchical import cut_tree
@@ -55,7 +55,7 @@ class Method:
 
 def by_means(centres: np.ndarray, labels: np.ndarray | None = None) -> Labeller:
     labels = np.arange(len(centres)) if labels is None else labels
-    return labellers.ByCentre(Metric.fit(centres), centres, labels)
+    return predictors.ByCentre(Metric.fit(centres), centres, labels)
 
 
 def _kmeans(job: Job, k: int) -> Fit:
@@ -68,16 +68,16 @@ def _kmeans(job: Job, k: int) -> Fit:
 
 def _kmedoids(job: Job, k: int, method: str = "auto") -> Fit:
     found = kmedoids(job.space, k, random_state=job.seed, **{"method": method, **job.params})
-    points = labellers.stored_points(job.space.take(found.medoids))
-    return Fit(found.labels, labellers.ByCentre(job.space.metric, points, np.arange(k)))
+    points = predictors.stored_points(job.space.take(found.medoids))
+    return Fit(found.labels, predictors.ByCentre(job.space.metric, points, np.arange(k)))
 
 
 def _kprototypes(job: Job, k: int) -> Fit:
     prepared, params = job.prepared, {"n_init": 4, **job.params}
-    numbers, weights = labellers.weighted_numbers(prepared), prepared.weights[prepared.n_numeric :]
+    numbers, weights = predictors.weighted_numbers(prepared), prepared.weights[prepared.n_numeric :]
     found = kprototypes(numbers, prepared.codes, k, random_state=job.seed, weights=weights, **params)
     return Fit(
-        found.labels, labellers.ByPrototype(found.prototypes), settings={"gamma": found.prototypes.gamma}
+        found.labels, predictors.ByPrototype(found.prototypes), settings={"gamma": found.prototypes.gamma}
     )
 
 
@@ -95,7 +95,7 @@ def _mixture(job: Job, k: int) -> Fit:
     best = min(models, key=lambda model: model.scores(points).bic)
     return Fit(
         best.predict(points),
-        labellers.ByMixture(best, job.lens),
+        predictors.ByMixture(best, job.lens),
         settings={"covariance_type": best.covariance_type},
     )
 
@@ -104,12 +104,12 @@ def _fuzzy(job: Job, k: int) -> Fit:
     # In many columns the usual m = 2 draws every centre to the mean.
     params = {"m": round(float(np.clip(1 + 15 / job.matrix.shape[1], 1.1, 2)), 2), **job.params}
     model = covey.FuzzyCMeans(k, random_state=job.seed, **params).fit(job.matrix)
-    return Fit(model.labels_, labellers.ByFuzzyCentre(model.model_), settings=params)
+    return Fit(model.labels_, predictors.ByFuzzyCentre(model.model_), settings=params)
 
 
 def _overlapping(job: Job, k: int) -> Fit:
     model = covey.OverlappingKMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
-    return Fit(model.labels_, labellers.ByOverlap(model.model_))
+    return Fit(model.labels_, predictors.ByOverlap(model.model_))
 
 
 def _lvq(job: Job, k: int) -> Fit:
@@ -123,7 +123,7 @@ def _lvq(job: Job, k: int) -> Fit:
 def _rules(job: Job, k: int) -> Fit:
     table, names = job.table.take(job.rows), job.prepared.names
     found = rule_clusters(table, names, job.matrix, k, random_state=job.seed, **job.params)
-    return Fit(found.labels, labellers.ByRule(found.model))
+    return Fit(found.labels, predictors.ByRule(found.model))
 
 
 def _hierarchical(job: Job, k: int, linkage: str) -> Fit:

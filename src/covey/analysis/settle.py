@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from covey.analysis import labellers
 from covey.analysis.job import Job
-from covey.analysis.labellers import ByExemplar, Labeller
 from covey.analysis.methods import METHODS, Fit, by_means
+from covey.analysis.model import predictors
+from covey.analysis.model.predictors import ByExemplar, Labeller
 from covey.cluster.fuzzy import fit_fuzzy
 from covey.cluster.kmeans import moved_means
 from covey.cluster.kprototypes.prototypes import join
@@ -43,10 +43,10 @@ def capacity(method: str, job: Job) -> int:
 
 def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
     """The rows as the labeller's method, one of the `REFINED`, is fitted to them."""
-    if isinstance(labeller, labellers.ByMixture):
+    if isinstance(labeller, predictors.ByMixture):
         return labeller.lens.view(prepared.matrix)
-    if isinstance(labeller, labellers.ByPrototype):
-        return join(labellers.weighted_numbers(prepared), prepared.codes)
+    if isinstance(labeller, predictors.ByPrototype):
+        return join(predictors.weighted_numbers(prepared), prepared.codes)
     return prepared.matrix
 
 
@@ -54,19 +54,19 @@ def refine(labeller: Labeller, job: Job, preparation: Preparation, X: Any, weigh
     """Go on from a fit to the rows of `job`, over all the `fitted_values` `X`, in NumPy or in Dask."""
     rows = _rows(X, weight)
     params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
-    if isinstance(labeller, labellers.ByMixture):
+    if isinstance(labeller, predictors.ByMixture):
         kind, floor = labeller.mixture.covariance_type, job.params.get("reg_covar", job.least_variance)
         fit = fit_mixture(rows, labeller.mixture, kind, reg_covar=floor, **params)
-        return labellers.ByMixture(fit.model, labeller.lens)
-    if isinstance(labeller, labellers.ByFuzzyCentre):
+        return predictors.ByMixture(fit.model, labeller.lens)
+    if isinstance(labeller, predictors.ByFuzzyCentre):
         fuzzy = fit_fuzzy(rows, labeller.centres, **{"tol": _FUZZY_TOL, **params})
-        return labellers.ByFuzzyCentre(fuzzy.model)
-    if isinstance(labeller, labellers.ByPrototype):
+        return predictors.ByFuzzyCentre(fuzzy.model)
+    if isinstance(labeller, predictors.ByPrototype):
         start, n_levels = labeller.prototypes, [len(one.levels) + one.pooled for one in preparation.encodings]
         settings = labeller.k, start.gamma, job.seed, start.weights
         found = fit_rows(rows, n_levels, *settings, max_iter=_PROTOTYPE_PASSES, start=start.points)
-        return labellers.ByPrototype(found.prototypes)
-    assert isinstance(labeller, labellers.ByCentre)
+        return predictors.ByPrototype(found.prototypes)
+    assert isinstance(labeller, predictors.ByCentre)
     return by_means(moved_means(rows, labeller.points, **params))
 
 
@@ -94,7 +94,7 @@ def exemplars(job: Job, fit: Fit, has_noise: bool) -> ByExemplar:
                 break
             kept = np.union1d(kept, rng.permutation(wrong)[: min(room, _FIRST_EXEMPLARS // 2)])
     space, labels = job.space.take(kept), fit.labels[kept].astype(np.int64)
-    labeller = ByExemplar(space.metric, labellers.stored_points(space), labels, lens)
+    labeller = ByExemplar(space.metric, predictors.stored_points(space), labels, lens)
     if has_noise and space.n > 1:  # a new row is noise if it is lonelier than any row in a cluster was
         loneliest = nearest_neighbours(space, 1)[0][labels >= 0].max(initial=0)
         return ByExemplar(labeller.metric, labeller.points, labels, lens, 2 * float(loneliest))

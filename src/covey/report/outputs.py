@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 
 from covey import __version__
-from covey.analysis.archive import write_archive
 from covey.analysis.model import Labelled
+from covey.analysis.model.archive import write_archive
 from covey.analysis.result import Result
 from covey.report.labelled import ADDED, write_labelled, write_parquet
 from covey.report.page import render_report

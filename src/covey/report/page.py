@@ -9,8 +9,8 @@ import numpy as np
 from plotly.offline import get_plotlyjs
 
 from covey import __version__
-from covey.analysis.labellers import ByRule
 from covey.analysis.methods import METHODS
+from covey.analysis.model.predictors import ByRule
 from covey.analysis.result import Alternative, Result
 from covey.analysis.sentences import NOISE, missed_gaps
 from covey.cluster import hierarchical

@@ -5,14 +5,13 @@ from typing import ClassVar, NamedTuple
 import msgspec
 import numpy as np
 
-from covey.analysis.job import measured
-from covey.analysis.lens import Lens
+from covey.analysis.model.projection import Projection
 from covey.cluster.fuzzy import FuzzyCentres
 from covey.cluster.kprototypes.prototypes import Prototypes
 from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import RuleSet
-from covey.distances.metric import Metric
+from covey.distances.metric import MIXED_METRICS, Metric
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.prepare.prepared import Prepared
@@ -64,7 +63,7 @@ class ByCentre(_ByPoints, frozen=True, tag="centre"):
 class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
     """The cluster of the nearest of many fitted rows, or noise if that is beyond `reach`."""
 
-    lens: Lens | None = None
+    lens: Projection | None = None
     reach: float | None = None
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
@@ -102,7 +101,7 @@ class ByMixture(_Labeller, frozen=True, tag="mixture"):
     """The most probable component of a mixture, which was fitted through the lens."""
 
     mixture: Mixture
-    lens: Lens
+    lens: Projection
     is_soft: ClassVar[bool] = True
 
     @property
@@ -156,6 +155,18 @@ class ByRule(_Labeller, frozen=True, tag="rule"):
 
 
 Labeller = ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
+
+
+def measured(prepared: Prepared, metric: str) -> np.ndarray:
+    """The values that a metric measures: numbers and category codes if it takes them, or else the matrix.
+
+    Missing values are filled, a category's with its commonest level. Left open, they would bring a row close to all
+    others and so make it a medoid.
+    """
+    if metric not in (*MIXED_METRICS, "binary"):
+        return prepared.matrix
+    numbers = prepared.matrix[:, : prepared.n_numeric] / np.sqrt(prepared.weights[: prepared.n_numeric])
+    return np.hstack([numbers, prepared.codes.clip(0)])
 
 
 def stored_points(space: Space) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.analysis.archive import read_archive
-from covey.analysis.labellers import Labeller
+from covey.analysis.model.archive import read_archive
+from covey.analysis.model.predictors import Labeller
 from covey.engine.threads import map_ranges
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation

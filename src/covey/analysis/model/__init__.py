@@ -1,0 +1,5 @@
+"""The saved model: what labels new rows, and how it is stored. It imports nothing from the rest of the analysis."""
+
+from covey.analysis.model.model import CHUNK_ROWS, Labelled, Model, load, renumber
+
+__all__ = ["CHUNK_ROWS", "Labelled", "Model", "load", "renumber"]
