@@ -20,7 +20,7 @@ import polars as pl
 import psutil
 
 import covey
-from covey.analysis.partitioned import steps
+from covey.analysis.distributed import steps
 from covey.cli.cluster import local_cluster
 from covey.engine.distributed import DaskRows
 

@@ -8,8 +8,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from covey.analysis.options import Options
+from covey.analysis.pipeline import run
 from covey.analysis.result import Result
-from covey.analysis.steps import run
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
 from covey.tables.parquet import is_partitioned, open_dataset
@@ -87,7 +87,7 @@ def analyze(
     with threadpool_limits(1, "blas"):
         if is_partitioned(table):
             source = table if path is None else open_dataset(path)
-            from covey.analysis.partitioned import steps
+            from covey.analysis.distributed import steps
 
             result = steps.run(source, options)
         else:

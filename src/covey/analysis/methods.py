@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import covey
-from covey.analysis.job import Job
 from covey.analysis.model import predictors
 from covey.analysis.model.predictors import Labeller, measured
+from covey.analysis.sample import Sample
 from covey.cluster.condensed import hdbscan_labels
 from covey.cluster.genie import genie_cuts, lumbermark_cuts
 from covey.cluster.hierarchical import cut_tree
@@ -47,7 +47,7 @@ class Method:
     """`fit(job, k)` ignores k unless the method `takes_k`. `parameters` are those that a user may set."""
 
     title: str
-    fit: Callable[[Job, int], Fit]
+    fit: Callable[[Sample, int], Fit]
     parameters: tuple[str, ...] = ()
     takes_k: bool = True
     takes_metric: bool = False
@@ -58,7 +58,7 @@ def by_means(centres: np.ndarray, labels: np.ndarray | None = None) -> Labeller:
     return predictors.ByCentre(Metric.fit(centres), centres, labels)
 
 
-def _kmeans(job: Job, k: int) -> Fit:
+def _kmeans(job: Sample, k: int) -> Fit:
     if job.params:
         model = covey.KMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
         return Fit(model.labels_, by_means(model.cluster_centers_))
@@ -66,13 +66,13 @@ def _kmeans(job: Job, k: int) -> Fit:
     return Fit(found.labels, by_means(found.centres))
 
 
-def _kmedoids(job: Job, k: int, method: str = "auto") -> Fit:
+def _kmedoids(job: Sample, k: int, method: str = "auto") -> Fit:
     found = kmedoids(job.space, k, random_state=job.seed, **{"method": method, **job.params})
     points = predictors.stored_points(job.space.take(found.medoids))
     return Fit(found.labels, predictors.ByCentre(job.space.metric, points, np.arange(k)))
 
 
-def _kprototypes(job: Job, k: int) -> Fit:
+def _kprototypes(job: Sample, k: int) -> Fit:
     prepared, params = job.prepared, {"n_init": 4, **job.params}
     numbers, weights = predictors.weighted_numbers(prepared), prepared.weights[prepared.n_numeric :]
     found = kprototypes(numbers, prepared.codes, k, random_state=job.seed, weights=weights, **params)
@@ -81,7 +81,7 @@ def _kprototypes(job: Job, k: int) -> Fit:
     )
 
 
-def _mixture(job: Job, k: int) -> Fit:
+def _mixture(job: Sample, k: int) -> Fit:
     points, params = job.viewed, {"reg_covar": job.least_variance, **job.params}
     d = points.shape[1]
     ample = job.n >= _ROWS_PER_PARAMETER * k * d * (d + 3) / 2
@@ -100,19 +100,19 @@ def _mixture(job: Job, k: int) -> Fit:
     )
 
 
-def _fuzzy(job: Job, k: int) -> Fit:
+def _fuzzy(job: Sample, k: int) -> Fit:
     # In many columns the usual m = 2 draws every centre to the mean.
     params = {"m": round(float(np.clip(1 + 15 / job.matrix.shape[1], 1.1, 2)), 2), **job.params}
     model = covey.FuzzyCMeans(k, random_state=job.seed, **params).fit(job.matrix)
     return Fit(model.labels_, predictors.ByFuzzyCentre(model.model_), settings=params)
 
 
-def _overlapping(job: Job, k: int) -> Fit:
+def _overlapping(job: Sample, k: int) -> Fit:
     model = covey.OverlappingKMeans(k, random_state=job.seed, **job.params).fit(job.matrix)
     return Fit(model.labels_, predictors.ByOverlap(model.model_))
 
 
-def _lvq(job: Job, k: int) -> Fit:
+def _lvq(job: Sample, k: int) -> Fit:
     if job.known is None:
         raise ValueError("LVQ learns from rows whose class is known: name that column with --known.")
     taught = job.known >= 0
@@ -120,24 +120,24 @@ def _lvq(job: Job, k: int) -> Fit:
     return Fit(model.predict(job.matrix), by_means(model.model_.prototypes, model.prototype_labels_))
 
 
-def _rules(job: Job, k: int) -> Fit:
+def _rules(job: Sample, k: int) -> Fit:
     table, names = job.table.take(job.rows), job.prepared.names
     found = rule_clusters(table, names, job.matrix, k, random_state=job.seed, **job.params)
     return Fit(found.labels, predictors.ByRule(found.model))
 
 
-def _hierarchical(job: Job, k: int, linkage: str) -> Fit:
+def _hierarchical(job: Sample, k: int, linkage: str) -> Fit:
     tree = job.linkage(linkage)
     return Fit(cut_tree(tree, k), tree=tree)
 
 
-def _tree_cut(job: Job, k: int, cuts: Callable[..., np.ndarray], min_samples: int) -> Fit:
+def _tree_cut(job: Sample, k: int, cuts: Callable[..., np.ndarray], min_samples: int) -> Fit:
     params = dict(job.params)
     min_samples = params.pop("min_samples", min(min_samples, max(job.n // 4, 1)))
     return Fit(cuts(job.spanning_tree(min_samples), [k], **params)[0])
 
 
-def _dense_regions(job: Job, k: int) -> Fit:
+def _dense_regions(job: Sample, k: int) -> Fit:
     """HDBSCAN's clusters at a size that leaves room for about k of them. Noise joins the nearest one."""
     labels = hdbscan_labels(job.spanning_tree(min(_SMOOTHING, max(job.n // 4, 1))), max(job.n // (4 * k), 5))
     return Fit(absorb_noise(job.space, labels))
@@ -154,7 +154,7 @@ def absorb_noise(space: Space, labels: np.ndarray) -> np.ndarray:
     return whole
 
 
-def _by_density(job: Job, k: int, name: str, sizes: tuple[str, ...] = ()) -> Fit:
+def _by_density(job: Sample, k: int, name: str, sizes: tuple[str, ...] = ()) -> Fit:
     """The estimators' own smallest cluster suits no large table, so here it is 2% of the rows."""
     chosen = dict.fromkeys(sizes, max(job.n // 50, min(5, job.n // 2), 2))
     if name == "HDBSCAN":

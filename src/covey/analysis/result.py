@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
+    from covey.analysis.distributed.labelling import Labelling
     from covey.analysis.model import Labelled, Model
-    from covey.analysis.partitioned.labelling import Labelling
     from covey.engine.decision import Decision
     from covey.explain.known import KnownComparison
     from covey.explain.profiles import Profiles
@@ -65,7 +65,7 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Partitioned:
+class Distributed:
     """Of an input too large to hold: where the sample's rows are in it, and their results."""
 
     labelling: Labelling  # of all the rows
@@ -77,7 +77,7 @@ class Partitioned:
 class Result:
     """The chosen clusters, numbered by falling size, with one entry per input row in each row array.
 
-    If the input was `partitioned`, the row arrays are lazy Dask arrays, and `table` is a sample.
+    If the input was partitioned, the row arrays are lazy Dask arrays, and `table` is a sample.
     """
 
     table: Table
@@ -102,19 +102,19 @@ class Result:
     command: str  # reproduces the run
     model: Model
     n_outliers: int
-    partitioned: Partitioned | None = None
+    distributed: Distributed | None = None
 
     @property
     def labelled_name(self) -> str:
         """Where the saved results have the labelled rows."""
-        return "clusters.csv" if self.partitioned is None else "clusters/"
+        return "clusters.csv" if self.distributed is None else "clusters/"
 
     def on_table(self) -> Result:
         """The same findings, with the row arrays and the typical rows as they are in `table`."""
-        if self.partitioned is None or isinstance(self.labels, np.ndarray):
+        if self.distributed is None or isinstance(self.labels, np.ndarray):
             return self
-        place = self.partitioned.positions.searchsorted
-        return replace(self, **self.partitioned.found._asdict()).with_typical_rows(place)
+        place = self.distributed.positions.searchsorted
+        return replace(self, **self.distributed.found._asdict()).with_typical_rows(place)
 
     def with_typical_rows(self, place: Callable[[int], Any]) -> Result:
         """The same findings, with each typical row at another position."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from covey.analysis.ground import NEED_ZERO, Ground
-from covey.analysis.job import Job
+from covey.analysis.candidates import Search, Trial
+from covey.analysis.dataset import NEED_ZERO, Dataset
 from covey.analysis.lens import MOST_DIMENSIONS
 from covey.analysis.methods import METHODS
-from covey.analysis.search import Search, Trial
+from covey.analysis.sample import Sample
 from covey.distances.metric import MIXED_METRICS
 from covey.engine.decision import Decision
 from covey.tables.sheet import counted, listed, quoted
@@ -98,15 +98,15 @@ def noise(names: Sequence[str]) -> list[Decision]:
     return [Decision(NOISE, text, "--columns")] if names else []
 
 
-def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int) -> Iterator[Decision]:
+def decisions(dataset: Dataset, search: Search, chosen: Trial, k: int, fitted: int) -> Iterator[Decision]:
     """The record of each choice from outliers to the final fit."""
-    options, job, method = ground.options, search.job, METHODS[chosen.method]
-    if ground.sets_aside:
-        found = ground.outlier_decision
+    options, job, method = dataset.options, search.job, METHODS[chosen.method]
+    if dataset.sets_aside:
+        found = dataset.outlier_decision
         yield Decision(
-            found.step, found.text + _FATES[options.outliers] * bool(ground.outliers.any()), found.option
+            found.step, found.text + _FATES[options.outliers] * bool(dataset.outliers.any()), found.option
         )
-    if text := _distance(ground, job, chosen.method):
+    if text := _distance(dataset, job, chosen.method):
         yield Decision("Distance", text, "--metric")
     if chosen.method == "lvq":
         text = (
@@ -130,7 +130,7 @@ def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int
     elif method.takes_k and k != chosen.asked:
         text = f"Asked for {counted(chosen.asked, 'cluster')}, {method.title} found {k}."
         yield Decision("Number of clusters", text, "--k")
-    if (usable := int((~ground.outliers).sum())) > job.n:
+    if (usable := int((~dataset.outliers).sum())) > job.n:
         fit = (
             "then fitted to all rows"
             if fitted == usable
@@ -141,10 +141,10 @@ def decisions(ground: Ground, search: Search, chosen: Trial, k: int, fitted: int
         )
 
 
-def _distance(ground: Ground, job: Job, method: str) -> str:
+def _distance(dataset: Dataset, job: Sample, method: str) -> str:
     """What the user did not choose about the distance, if anything."""
-    layout, options = ground.layout, ground.options
-    gaps = [column.role in CATEGORIES for column in ground.preparation.columns if column.missing]
+    layout, options = dataset.layout, dataset.options
+    gaps = [column.role in CATEGORIES for column in dataset.preparation.columns if column.missing]
     if method == "kprototypes":
         parts = ["squared distance between the scaled numbers"] * bool(layout.n_numeric)
         parts += ["a fixed cost for each category that differs"] * bool(layout.codes.size)
@@ -153,9 +153,9 @@ def _distance(ground: Ground, job: Job, method: str) -> str:
             + "."
             + " It skips missing values instead of filling them." * bool(gaps)
         )
-    if options.metric == "auto" and ground.metric != "gower":
+    if options.metric == "auto" and dataset.metric != "gower":
         text = "Straight-line (Euclidean) distance between the scaled rows."
-        through_lens = method == "mixture" or (ground.metric is None and METHODS[method].takes_metric)
+        through_lens = method == "mixture" or (dataset.metric is None and METHODS[method].takes_metric)
         return " ".join([text, *_lens(job)]) if through_lens else text
     notes = []
     if options.metric == "auto":
@@ -163,17 +163,17 @@ def _distance(ground: Ground, job: Job, method: str) -> str:
             "Gower's distance, because the table has categories. It overrides the scaling: a different "
             "category counts as much as the whole range of a number."
         )
-    if ground.metric in ("vdm", "minkovdm"):
+    if dataset.metric in ("vdm", "minkovdm"):
         groups = "the groups of a first k-means" if options.known is None else "the known groups"
         notes.append(f"Two levels of a category are close if they spread alike over {groups}.")
-    if ground.metric in MIXED_METRICS and any(gaps):
+    if dataset.metric in MIXED_METRICS and any(gaps):
         notes.append("Under this distance a missing category counts as the commonest level.")
-    if options.scale == "auto" and ground.metric in NEED_ZERO:
-        notes.append(f"Zero matters to the {ground.metric} distance, so the numbers were not centred.")
+    if options.scale == "auto" and dataset.metric in NEED_ZERO:
+        notes.append(f"Zero matters to the {dataset.metric} distance, so the numbers were not centred.")
     return " ".join(notes)
 
 
-def _lens(job: Job) -> Iterator[str]:
+def _lens(job: Sample) -> Iterator[str]:
     prepared, axes = job.prepared, job.lens.axes
     if prepared.codes.size:
         yield "A category counts only as far as the other columns predict it."

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-import covey.analysis.partitioned  # noqa: F401  (without Dask, it says how to install it)
+import covey.analysis.distributed  # noqa: F401  (without Dask, it says how to install it)
 
 # isort: split
 import dask

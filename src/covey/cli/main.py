@@ -93,18 +93,18 @@ def analyze(
     """Find and explain the clusters. Writes report.html, clusters.csv, summary.json and model.covey."""
     from covey import api
     from covey.cli import terminal
-    from covey.cli.placing import Placing
+    from covey.cli.execution import Execution
     from covey.report.outputs import CSV, PARTS, check_folder
     from covey.tables.parquet import base_name
     from covey.tables.read import DoubtWarning
 
-    placing = Placing(table, scheduler, workers, memory, dashboard)
+    execution = Execution(table, scheduler, workers, memory, dashboard)
     folder = out or Path(f"{base_name(table)}-clusters")
-    check_folder(folder, placing.files, PARTS if placing.dataset else CSV)
+    check_folder(folder, execution.files, PARTS if execution.dataset else CSV)
     warnings.simplefilter("ignore", DoubtWarning)  # the summary prints them
-    with terminal.compile_notice(), placing.cluster():
+    with terminal.compile_notice(), execution.cluster():
         found = api.analyze(
-            placing.dataset or table,
+            execution.dataset or table,
             k=flags.parse_k(k),
             method=method,
             columns=columns,
@@ -154,8 +154,8 @@ def inspect(
     roles = flags.parse_pairs("--types", types)
     source: Any = table
     if in_parts := is_partitioned(table):
-        from covey.analysis.partitioned.parts import Parts
-        from covey.analysis.partitioned.sample import draw_sample
+        from covey.analysis.distributed.parts import Parts
+        from covey.analysis.distributed.sample import draw_sample
 
         parts = Parts(table)
         source = draw_sample(parts, seed=0)[0]
@@ -212,25 +212,25 @@ def predict(
     """Label new rows with the clusters of an earlier analysis."""
     from covey.analysis.model import load
     from covey.cli import terminal
-    from covey.cli.placing import Placing
+    from covey.cli.execution import Execution
     from covey.report.outputs import check_labelled, save_labelled, staging
     from covey.tables.parquet import base_name
 
-    placing = Placing(table, scheduler, workers, memory, dashboard)
+    execution = Execution(table, scheduler, workers, memory, dashboard)
     reading: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "separator": separator}
     reading |= {"decimal": decimal, "header": header, "day_first": day_first}
-    if placing.dataset:
-        from covey.analysis.partitioned.labelling import label_new_rows
+    if execution.dataset:
+        from covey.analysis.distributed.labelling import label_new_rows
         from covey.report.parquet import write_parts
 
         out = out or Path(f"{base_name(table)}-labelled")
-        check_labelled(out, placing.files, in_parts=True)
-        labelling, folder = label_new_rows(load(model), placing.dataset, reading), out.resolve()
-        with placing.cluster(), staging(folder.parent) as stage:
+        check_labelled(out, execution.files, in_parts=True)
+        labelling, folder = label_new_rows(load(model), execution.dataset, reading), out.resolve()
+        with execution.cluster(), staging(folder.parent) as stage:
             written = write_parts(stage / folder.name, labelling)
         return terminal.show_labelled(out, *written)
     if out:
-        check_labelled(out, placing.files, in_parts=False)
+        check_labelled(out, execution.files, in_parts=False)
     with terminal.compile_notice():
         fitted = load(model)
         read = fitted.read(table, **reading)

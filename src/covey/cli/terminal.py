@@ -92,7 +92,7 @@ def _notes(result: Result) -> Iterator[str]:
         yield f"{counted(outliers, 'row')} flagged as extreme."
     if noise := result.profiles.noise:
         yield f"{counted(noise, 'row')} in no cluster, labelled -1."
-    if result.partitioned:
+    if result.distributed:
         yield from [decision.text for decision in result.decisions if decision.step == "Sample"][:1]
     if other := result.alternative:
         yield f"A {'finer' if other.k > result.k else 'coarser'} view with {other.k} clusters is stable too."

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
+from covey.prepare.column_choice import choose_columns
 from covey.prepare.outliers import find_outliers
 from covey.prepare.preparation import fit_preparation
-from covey.prepare.variables import choose_variables
 from covey.tables.table import Table
 
 
@@ -19,7 +19,7 @@ def inspect_table(table: Table, *, scale: str = "auto", **options: Any) -> dict[
     {'name': 'id', 'role': 'id', 'missing': 0, 'distinct': 3, 'reason': 'its name says so', 'used': False,
      'left_out': 'an id'}
     """
-    choice = choose_variables(table, **options)
+    choice = choose_columns(table, **options)
     findings = list(table.decisions)
     if choice.weights:
         preparation, decisions = fit_preparation(table, scale=scale, **options)

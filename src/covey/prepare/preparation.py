@@ -15,10 +15,10 @@ from covey.engine.rows import LocalRows
 from covey.engine.threads import map_ranges
 from covey.prepare import findings
 from covey.prepare.categories import Encoding
+from covey.prepare.column_choice import ColumnChoice, choose_columns
 from covey.prepare.gaps import NEIGHBOURS, donor_count, fill_gaps
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
-from covey.prepare.variables import Choice, choose_variables
 from covey.tables.names import name_key
 from covey.tables.sheet import counted, listed, quoted
 from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
@@ -150,7 +150,7 @@ def fit_preparation(
            [ 1.,  0.]])
     """
     check_choice("scale", scale, (*METHODS, "none"))
-    choice = choose_variables(table, columns, exclude, weights, known)
+    choice = choose_columns(table, columns, exclude, weights, known)
     if not choice.weights:
         why = listed([f"{quoted(name)} is {reason}" for name, reason in choice.left_out.items()], most=5)
         if "constant" in choice.left_out.values():
@@ -239,7 +239,7 @@ def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
     return preparation._with_gaps(table.take(rows))[0].matrix
 
 
-def _choice_decisions(choice: Choice) -> Iterator[Decision]:
+def _choice_decisions(choice: ColumnChoice) -> Iterator[Decision]:
     by_reason = defaultdict(list)
     for name, reason in choice.left_out.items():
         by_reason[reason].append(quoted(name))
@@ -254,7 +254,7 @@ def _choice_decisions(choice: Choice) -> Iterator[Decision]:
 
 
 def _treatment_decisions(
-    preparation: Preparation, choice: Choice, scale: str, n_rows: int
+    preparation: Preparation, choice: ColumnChoice, scale: str, n_rows: int
 ) -> Iterator[Decision]:
     columns, reach = preparation.columns, preparation.scaling.reach
     if len(reach):

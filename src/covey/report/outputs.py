@@ -28,16 +28,16 @@ CSV, PARTS = "clusters.csv", "clusters"
 
 def save_results(result: Result, folder: Path) -> Path:
     """Write the results, and a `SUMMARY` with their hashes, so that a later run knows them for its own."""
-    if result.partitioned:
-        rows, sources = PARTS, result.partitioned.labelling.parts.files
+    if result.distributed:
+        rows, sources = PARTS, result.distributed.labelling.parts.files
     else:
         rows, sources = CSV, [result.source] if result.source else []
     with staging(folder, stale=check_folder(folder, sources, rows)) as stage:
         (stage / REPORT).write_text(render_report(result.on_table()), encoding="utf-8")
-        if result.partitioned:
+        if result.distributed:
             from covey.report.parquet import write_parts
 
-            write_parts(stage / rows, result.partitioned.labelling)
+            write_parts(stage / rows, result.distributed.labelling)
         else:
             with (stage / rows).open("wb") as file:
                 found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from covey.analysis.partitioned.labelling import Labelling, Reader, doubts, merge_doubts
-from covey.analysis.partitioned.parts import Part, gather
+from covey.analysis.distributed.labelling import Labelling, Reader, doubts, merge_doubts
+from covey.analysis.distributed.parts import Part, gather
 from covey.engine.decision import Decision
 from covey.report.labelled import write_parquet
 

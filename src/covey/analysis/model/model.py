@@ -57,7 +57,7 @@ class Model:
         For a Dask collection, and for Parquet in many files or beyond memory, it is a lazy Dask array.
         """
         if is_partitioned(table):
-            from covey.analysis.partitioned.labelling import label_new_rows
+            from covey.analysis.distributed.labelling import label_new_rows
 
             return label_new_rows(self, table, reading).lazy().labels
         read = self.read(table, **reading)

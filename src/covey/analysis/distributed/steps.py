@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
-from covey.analysis import settle, steps
-from covey.analysis.ground import Ground
+from covey.analysis import final_fit, pipeline
+from covey.analysis.dataset import Dataset
+from covey.analysis.distributed.labelling import Labelling, Reader, merge_doubts
+from covey.analysis.distributed.parts import Parts
+from covey.analysis.distributed.sample import Drawn, draw_sample
+from covey.analysis.distributed.tally import Tally, tally_rows
 from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.options import Options
-from covey.analysis.partitioned.labelling import Labelling, Reader, merge_doubts
-from covey.analysis.partitioned.parts import Parts
-from covey.analysis.partitioned.sample import Sample, draw_sample
-from covey.analysis.partitioned.tally import Tally, tally_rows
-from covey.analysis.result import Partitioned, Result
-from covey.analysis.steps import Solution
+from covey.analysis.pipeline import Solution
+from covey.analysis.result import Distributed, Result
 from covey.engine.decision import Decision
 from covey.explain.profiles import describe
 from covey.explain.summaries import Numbers, summarise
@@ -44,18 +44,18 @@ def run(source: Any, options: Options) -> Result:
     types = dict.fromkeys(parts.ids, "id") | dict(options.types or {})
     table = load_table(frame, types=types, **options.reading)
     extension = Extension(parts)
-    result = steps.run(replace(table, name=parts.name), options, parts.path, extension)
+    result = pipeline.run(replace(table, name=parts.name), options, parts.path, extension)
     chosen, *others = extension.outcomes
     other = result.alternative and replace(result.alternative, labels=others[0].labelling.lazy().labels)
     return replace(
         result,
         **chosen.labelling.lazy()._asdict(),
-        table=Sample(**vars(result.table), positions=positions),
+        table=Drawn(**vars(result.table), positions=positions),
         n_outliers=chosen.tally.n_outliers,
         alternative=other,
         known=result.known and chosen.tally.compare(result.table.columns[result.known.column]),
         decisions=list(_decisions(result, chosen, options)),
-        partitioned=Partitioned(chosen.labelling, positions, chosen.found),
+        distributed=Distributed(chosen.labelling, positions, chosen.found),
     ).with_typical_rows(positions.__getitem__)
 
 
@@ -66,56 +66,56 @@ class Extension:
     parts: Parts
     outcomes: list[Outcome] = field(default_factory=list)
 
-    def __call__(self, ground: Ground, solution: Solution) -> Solution:
-        table, (model, found, fitted) = ground.table, self._fit(ground, solution)
-        tally = self._tally(model, ground, solution)
+    def __call__(self, dataset: Dataset, solution: Solution) -> Solution:
+        table, (model, found, fitted) = dataset.table, self._fit(dataset, solution)
+        tally = self._tally(model, dataset, solution)
         order = np.argsort(-tally.sizes[1:], kind="stable")
         tally, found = tally.renumbered(order), renumber(found, tuple(order), len(order))
         summaries = {
             name: tally.summary(table.columns[name], of_sample)
             for name, of_sample in summarise(table, found.labels, len(order)).items()
         }
-        numbers, used = np.arange(len(order)), ground.layout.names
+        numbers, used = np.arange(len(order)), dataset.layout.names
         profiles = describe(table, found.labels, numbers, tally.sizes, summaries, used, solution.job.seed)
         model = replace(model, order=tuple(model.order[at] for at in order), names=tuple(profiles.names))
-        found = found._replace(outliers=ground.outliers)
-        self.outcomes.append(Outcome(self._labelling(model, ground), tally, found, fitted))
+        found = found._replace(outliers=dataset.outliers)
+        self.outcomes.append(Outcome(self._labelling(model, dataset), tally, found, fitted))
         return solution._replace(model=model, found=found, profiles=profiles)
 
-    def _labelling(self, model: Model, ground: Ground, more: tuple[str, ...] = ()) -> Labelling:
+    def _labelling(self, model: Model, dataset: Dataset, more: tuple[str, ...] = ()) -> Labelling:
         columns = {column.name: column for column in model.preparation.columns}
-        columns |= {name: ground.table.columns[name] for name in more if name not in columns}
-        reader = Reader(model, tuple(columns.values()), ground.sets_aside, ground.options.reading)
+        columns |= {name: dataset.table.columns[name] for name in more if name not in columns}
+        reader = Reader(model, tuple(columns.values()), dataset.sets_aside, dataset.options.reading)
         return Labelling(self.parts, reader)
 
-    def _fit(self, ground: Ground, solution: Solution) -> tuple[Model, Labelled, int | None]:
+    def _fit(self, dataset: Dataset, solution: Solution) -> tuple[Model, Labelled, int | None]:
         """The final model, the sample's results, and how many rows it was fitted to if not to all."""
-        model, found = _with_rows(solution.model, ground)
-        if sum(self.parts.sizes) == ground.table.n_rows:
-            return model, found, solution.fitted if solution.fitted < np.sum(~ground.outliers) else None
-        if model.method in settle.REFINED and not self.outcomes:
-            width = settle.fitted_values(model.labeller, ground.layout).shape[1]
-            X, weight = self._labelling(model, ground).fitted_values(width)
+        model, found = _with_rows(solution.model, dataset)
+        if sum(self.parts.sizes) == dataset.table.n_rows:
+            return model, found, solution.fitted if solution.fitted < np.sum(~dataset.outliers) else None
+        if model.method in final_fit.REFINED and not self.outcomes:
+            width = final_fit.fitted_values(model.labeller, dataset.layout).shape[1]
+            X, weight = self._labelling(model, dataset).fitted_values(width)
             with dask.config.set({"optimization.fuse.active": False}):  # or each would read every part
-                labeller = settle.refine(model.labeller, solution.job, model.preparation, X, weight)
-            refitted, labelled = _with_rows(replace(model, labeller=labeller), ground)
+                labeller = final_fit.refine(model.labeller, solution.job, model.preparation, X, weight)
+            refitted, labelled = _with_rows(replace(model, labeller=labeller), dataset)
             if len(refitted.order) >= len(model.order):  # a cluster with no row in the sample has no profile
                 return refitted, labelled, None
         return model, found, solution.fitted
 
-    def _tally(self, model: Model, ground: Ground, solution: Solution) -> Tally:
-        summaries, known = solution.profiles.summaries, ground.options.known
+    def _tally(self, model: Model, dataset: Dataset, solution: Solution) -> Tally:
+        summaries, known = solution.profiles.summaries, dataset.options.known
         numbers = [name for name, summary in summaries.items() if isinstance(summary, Numbers)]
         categories = [name for name in summaries if name not in numbers]
         if known is not None:
             categories = list(dict.fromkeys([*categories, known]))
-        return tally_rows(self._labelling(model, ground, (*numbers, *categories)), numbers, categories)
+        return tally_rows(self._labelling(model, dataset, (*numbers, *categories)), numbers, categories)
 
 
-def _with_rows(model: Model, ground: Ground) -> tuple[Model, Labelled]:
+def _with_rows(model: Model, dataset: Dataset) -> tuple[Model, Labelled]:
     """The model with just the clusters that win rows in the sample, and the sample's results."""
     k = model.labeller.k
-    found = replace(model, order=tuple(range(k)), names=("",) * k).label(ground.table)
+    found = replace(model, order=tuple(range(k)), names=("",) * k).label(dataset.table)
     order = tuple(np.unique(found.labels[found.labels >= 0]).tolist())
     return replace(model, order=order, names=("",) * len(order)), renumber(found, order, k)
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.analysis.job import Job
 from covey.analysis.methods import METHODS, Fit, absorb_noise
+from covey.analysis.sample import Sample
 from covey.cluster.base import TooFewDistinctError, count_distinct, number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.metrics import silhouettes
@@ -35,7 +35,7 @@ class Trial:
 
     method: str
     asked: int
-    job: Job
+    job: Sample
     fit: Fit
     gaps: Gaps
 
@@ -65,7 +65,7 @@ class Trial:
 class Search:
     """The partitions of a job's rows by several `methods`, for each of `ks` or for a range that widens."""
 
-    def __init__(self, job: Job, methods: Sequence[str], ks: Sequence[int] | None) -> None:
+    def __init__(self, job: Sample, methods: Sequence[str], ks: Sequence[int] | None) -> None:
         distinct = count_distinct(job.matrix, max(MOST_K, *(ks or [0])))
         ks = ks and [k for k in ks if k <= distinct]
         self.job, self.methods, self.ks = job, methods, ks
@@ -123,7 +123,7 @@ class Search:
             fit = self._trial(method, k - 1).fit
         return Trial(method, k, self.job, fit, self.gaps(fit.labels))
 
-    def adopt(self, job: Job, fit: Fit, labels: np.ndarray) -> Trial:
+    def adopt(self, job: Sample, fit: Fit, labels: np.ndarray) -> Trial:
         """Replace the one trial by its method's `fit` to a larger `job`, which gave the sample these `labels`."""
         self.trials = [replace(self.trials[0], job=job, fit=fit, gaps=self.gaps(labels))]
         for cached in ("best", "chance"):

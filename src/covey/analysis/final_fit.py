@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from covey.analysis.job import Job
 from covey.analysis.methods import METHODS, Fit, by_means
 from covey.analysis.model import predictors
 from covey.analysis.model.predictors import ByExemplar, Labeller
+from covey.analysis.sample import Sample
 from covey.cluster.fuzzy import fit_fuzzy
 from covey.cluster.kmeans import moved_means
 from covey.cluster.kprototypes.prototypes import join
@@ -26,7 +26,7 @@ REFINED = ("kmeans", "kprototypes", "mixture", "fuzzy")
 _FUZZY_TOL, _PROTOTYPE_PASSES = 1e-5, 30
 
 
-def capacity(method: str, job: Job) -> int:
+def capacity(method: str, job: Sample) -> int:
     """The most rows that a method is fitted to. Some take time that grows with the square of the rows."""
     if not METHODS[method].takes_metric or method in ("kmedoids", "clara"):
         return 2_000_000
@@ -50,7 +50,7 @@ def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
     return prepared.matrix
 
 
-def refine(labeller: Labeller, job: Job, preparation: Preparation, X: Any, weight: Any) -> Labeller:
+def refine(labeller: Labeller, job: Sample, preparation: Preparation, X: Any, weight: Any) -> Labeller:
     """Go on from a fit to the rows of `job`, over all the `fitted_values` `X`, in NumPy or in Dask."""
     rows = _rows(X, weight)
     params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
@@ -78,7 +78,7 @@ def _rows(X: Any, weight: Any) -> Rows:
     return LocalRows(frozen(X), frozen(weight))
 
 
-def exemplars(job: Job, fit: Fit, has_noise: bool) -> ByExemplar:
+def exemplars(job: Sample, fit: Fit, has_noise: bool) -> ByExemplar:
     """Fitted rows that give the rest their labels: all, or a sample and the rows that it would get wrong."""
     lens = job.lens if job.metric is None else None
     kept = np.arange(job.n)

@@ -14,7 +14,7 @@ _UNUSABLE = {"id": "an id", "text": "free text", "constant": "constant"}
 
 
 @dataclass(frozen=True)
-class Choice:
+class ColumnChoice:
     """The `weights` of the columns in use, in the table's order, and why each of the others is `left_out`.
 
     Each category in use has its `encodings`, and `pooled` counts its rare levels.
@@ -26,16 +26,16 @@ class Choice:
     pooled: dict[str, int]
 
 
-def choose_variables(
+def choose_columns(
     table: Table, columns: Any = None, exclude: Any = None, weights: Any = None, known: Any = None
-) -> Choice:
+) -> ColumnChoice:
     """Every column that says something about a row, unless the user says otherwise."""
     asked = None if columns is None else _named(table, columns)
     barred = dict.fromkeys(_named(table, exclude), "excluded")
     if isinstance(known, str):
         barred[find_column(known, table.columns)] = "the known grouping"
     given = _weights(table, weights, asked, barred)
-    choice, answer = Choice({}, {}, {}, {}), _class_column(table)
+    choice, answer = ColumnChoice({}, {}, {}, {}), _class_column(table)
     for name, column in table.columns.items():
         wanted = (asked is not None and name in asked) or (isinstance(weights, Mapping) and name in given)
         if name in barred or (asked is not None and name not in asked):
@@ -64,7 +64,7 @@ def _class_column(table: Table) -> str | None:
     return name if at_an_end and role in ("ordinal", "nominal") else None
 
 
-def _objection(table: Table, column: Column, wanted: bool, choice: Choice) -> str:
+def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice) -> str:
     """Why a column cannot be used, or should not be unless it is `wanted`. Encodes a category that is."""
     name = column.name
     if column.missing == table.n_rows:

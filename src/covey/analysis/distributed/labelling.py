@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from dask.delayed import Delayed
 
-from covey.analysis import settle
+from covey.analysis import final_fit
+from covey.analysis.distributed.parts import Part, Parts
 from covey.analysis.model import Labelled, Model
-from covey.analysis.partitioned.parts import Part, Parts
 from covey.engine.decision import Decision
 from covey.tables.read import load_table
 from covey.tables.sheet import DOUBT, counted
@@ -113,4 +113,6 @@ def _fitted_values(width: int, reader: Reader, part: Part) -> tuple[np.ndarray, 
         return np.empty((0, width)), np.empty(0)
     model = reader.model
     prepared = model.preparation.transform(reader.read(part))
-    return settle.fitted_values(model.labeller, prepared), 1.0 - (model.screen.flag(prepared) & reader.flags)
+    return final_fit.fitted_values(model.labeller, prepared), 1.0 - (
+        model.screen.flag(prepared) & reader.flags
+    )

@@ -6,8 +6,8 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from covey.analysis.partitioned.labelling import Labelling, Reader, doubts
-from covey.analysis.partitioned.parts import Part, gather
+from covey.analysis.distributed.labelling import Labelling, Reader, doubts
+from covey.analysis.distributed.parts import Part, gather
 from covey.engine.decision import Decision
 from covey.explain.known import KnownComparison, compare_levels
 from covey.explain.summaries import Levels, Numbers, cross, list_levels

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from covey.analysis.partitioned.parts import Part, Parts, gather
+from covey.analysis.distributed.parts import Part, Parts, gather
 from covey.tables.parquet import rows_within
 from covey.tables.table import Table
 
@@ -16,7 +16,7 @@ _FEW_LEVELS = 64  # with more, a category pools its rare levels, and a new one j
 
 
 @dataclass(frozen=True, eq=False)
-class Sample(Table):
+class Drawn(Table):
     """Rows that go by their `positions` in the whole table, unless they have ids."""
 
     positions: np.ndarray = field(kw_only=True)
@@ -28,7 +28,7 @@ class Sample(Table):
 
     def take(self, indices: np.ndarray) -> Table:
         part = super().take(indices)
-        assert isinstance(part, Sample)
+        assert isinstance(part, Drawn)
         return replace(part, positions=self.positions[indices])
 
 

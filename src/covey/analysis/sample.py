@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Sample:
     """Some `rows` of a table, `prepared`, and the user's settings.
 
     `metric` is None for Euclidean distance through the lens, which may `stretch` columns.
@@ -106,7 +106,7 @@ class Job:
     def linkage(self, method: str) -> np.ndarray:
         return self.shared(method, lambda: link_space(self.space, method))
 
-    def take(self, indices: np.ndarray, params: dict[str, Any]) -> "Job":
+    def take(self, indices: np.ndarray, params: dict[str, Any]) -> "Sample":
         """Some of these rows, seen through the same lens and measured by the same fitted metric."""
         known = None if self.known is None else self.known[indices]
         part = replace(

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from covey.analysis.job import Job
 from covey.analysis.methods import METHODS
 from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.model.predictors import measured
 from covey.analysis.options import Options
+from covey.analysis.sample import Sample
 from covey.cluster.base import first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans
 from covey.distances.space import Space
@@ -33,7 +33,7 @@ _BY_GOWER = ("kmedoids", "pam", "fasterpam", "clara", "average", "complete", "we
 
 
 @dataclass
-class Ground:
+class Dataset:
     """A prepared table, its extreme rows, and the seeded sample of the others on which choices are made."""
 
     table: Table
@@ -48,8 +48,8 @@ class Ground:
         self.sets_aside = self.options.outliers != "keep" and self.options.metric != "precomputed"
         self.outliers = extreme & self.sets_aside
 
-    def without(self, names: Sequence[str]) -> "Ground":
-        """The same ground, with some columns left out."""
+    def without(self, names: Sequence[str]) -> "Dataset":
+        """The same dataset, with some columns left out."""
         return replace(self, preparation=self.preparation.without(names)) if names else self
 
     @property
@@ -66,7 +66,7 @@ class Ground:
         return "gower" if self.options.method in _BY_GOWER or len(self.layout.names) == 1 else None
 
     @cached_property
-    def sample(self) -> Job:
+    def sample(self) -> Sample:
         narrow = self.layout.matrix.shape[1] <= 3
         size = _SAMPLE_ROWS_IF_NARROW if narrow or self.metric == "precomputed" else _SAMPLE_ROWS
         rows, needed = self.draw(max(size, 10 * max(self.options.ks or [0]))), min(self.options.ks or [2])
@@ -96,7 +96,7 @@ class Ground:
             return rows
         return np.sort(np.random.default_rng(self.options.seed).choice(rows, most, replace=False))
 
-    def job(self, rows: np.ndarray) -> Job:
+    def job(self, rows: np.ndarray) -> Sample:
         """These rows, with the user's settings."""
         options, params = self.options, dict(self.options.params or {})
         prepared = self.preparation.transform(self.table.take(rows))
@@ -111,12 +111,12 @@ class Ground:
                 kmeans(prepared.matrix, k, options.seed).labels if known is None else known
             )
         stretch = options.scale == "auto" and options.weights is None
-        return Job(
+        return Sample(
             self.table, rows, prepared, options.seed, stretch, self.metric, known, params, metric_params
         )
 
 
-def lay_ground(table: Table, options: Options) -> Ground:
+def prepare_dataset(table: Table, options: Options) -> Dataset:
     """Choose and scale the columns, in the way that the metric needs."""
     if options.metric == "precomputed" and table.frame.width == 1:
         table = load_table(_square(table))
@@ -134,17 +134,17 @@ def lay_ground(table: Table, options: Options) -> Ground:
     preparation, made = fit_preparation(
         table, columns=columns, exclude=exclude, weights=options.weights, scale=scale, known=options.known
     )
-    ground = Ground(table, options, preparation, decisions + made)
+    dataset = Dataset(table, options, preparation, decisions + made)
     if options.metric == "binary" and (
-        "nominal" in ground.layout.roles or measured(ground.sample.prepared, "binary").all()
+        "nominal" in dataset.layout.roles or measured(dataset.sample.prepared, "binary").all()
     ):
         raise ValueError("The binary metric needs columns of present and absent, such as 1 and 0. Try gower.")
-    if options.metric == "precomputed" and (width := ground.layout.matrix.shape[1]) != table.n_rows:
+    if options.metric == "precomputed" and (width := dataset.layout.matrix.shape[1]) != table.n_rows:
         raise ValueError(
             f"A table of distances has a column of numbers for each row, but this one has {width:,} for "
             f"{table.n_rows:,} rows. Pass a square table, or choose another metric."
         )
-    return ground
+    return dataset
 
 
 def _check_known(table: Table, name: str) -> None:

@@ -16,8 +16,8 @@ pytest.importorskip("distributed")
 import dask.array as da
 import dask.dataframe as dd
 
-from covey.analysis.partitioned import labelling, sample, tally
-from covey.analysis.partitioned.parts import Parts
+from covey.analysis.distributed import labelling, sample, tally
+from covey.analysis.distributed.parts import Parts
 from covey.engine import distributed
 from covey.engine.distributed import DaskRows
 from covey.tables.parquet import Slice
@@ -151,7 +151,7 @@ def test_a_table_within_the_sample_gives_the_local_answer(tmp_path):
 def test_one_file_beyond_memory_is_read_in_slices(tmp_path, monkeypatch):
     table = pl.concat([TABLE[NUMBERS]] * 40)
     table.write_parquet(path := tmp_path / "big.parquet")
-    assert covey.analyze(path, k=3, method="kmeans").partitioned is None
+    assert covey.analyze(path, k=3, method="kmeans").distributed is None
     monkeypatch.setenv("COVEY_MEMORY_GB", "0.02")
     found = covey.analyze(path, k=3, method="kmeans")
     assert found.labels.numblocks[0] > 1

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.analysis import sentences, settle
-from covey.analysis.ground import Ground, lay_ground
-from covey.analysis.job import Job
+from covey.analysis import final_fit, sentences
+from covey.analysis.candidates import FEW, RESAMPLES, Search, Trial, stability
+from covey.analysis.dataset import Dataset, prepare_dataset
 from covey.analysis.methods import METHODS, Fit
 from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.options import MOST_CLUSTERS, Options
 from covey.analysis.result import Alternative, Candidate, Evidence, Result
-from covey.analysis.search import FEW, RESAMPLES, Search, Trial, stability
+from covey.analysis.sample import Sample
 from covey.explain.known import compare_known
 from covey.explain.profiles import Profiles, profile_clusters
 from covey.metrics import silhouettes
@@ -34,12 +34,12 @@ class Solution(NamedTuple):
     model: Model
     found: Labelled
     profiles: Profiles
-    job: Job
+    job: Sample
     fit: Fit
     fitted: int
 
 
-Extend = Callable[[Ground, Solution], Solution]
+Extend = Callable[[Dataset, Solution], Solution]
 
 
 def run(
@@ -51,24 +51,24 @@ def run(
     """
     if options.known is not None:  # it may be a position, which the command line would not take
         options = replace(options, known=find_column(options.known, table.columns))
-    ground, search = _search(lay_ground(table, options))
+    dataset, search = _search(prepare_dataset(table, options))
     chosen = search.best if search.has_gaps else search.slices()
-    solution = extend(ground, _settle(ground, search, chosen))
+    solution = extend(dataset, _settle(dataset, search, chosen))
     found, k = solution.found, len(solution.profiles)
     if not METHODS[chosen.method].takes_k:  # it counts neighbours, and so saw another density in the sample
         chosen = search.adopt(solution.job, solution.fit, found.labels[search.job.rows])
     evidence, judged = _validate(search, chosen, solution)
     reason = sentences.reason(search, chosen)
-    if judged == "none" and (missed := _unrestricted(ground, search)):
+    if judged == "none" and (missed := _unrestricted(dataset, search)):
         judged, reason = "weak", f"{reason} {sentences.missed(missed)}"
         evidence = replace(evidence, strength=missed.gaps.strength)
     return Result(
-        table=ground.table,
+        table=dataset.table,
         source=None if path is None else Path(path).absolute(),
-        used=list(ground.layout.names),
+        used=list(dataset.layout.names),
         labels=found.labels,
         confidence=found.confidence,
-        outliers=ground.outliers,
+        outliers=dataset.outliers,
         memberships=found.memberships,
         k=k,
         method=chosen.method,
@@ -79,23 +79,23 @@ def run(
         profiles=solution.profiles,
         candidates=[_candidate(trial) for trial in [chosen, *(t for t in search.ranked if t is not chosen)]],
         evidence=evidence,
-        alternative=_alternative(ground, search, chosen, extend),
+        alternative=_alternative(dataset, search, chosen, extend),
         known=None if options.known is None else compare_known(table, found.labels, options.known),
-        decisions=[*ground.decisions, *sentences.decisions(ground, search, chosen, k, solution.fitted)],
+        decisions=[*dataset.decisions, *sentences.decisions(dataset, search, chosen, k, solution.fitted)],
         command=options.command(path),
         model=solution.model,
-        n_outliers=int(ground.outliers.sum()),
+        n_outliers=int(dataset.outliers.sum()),
     )
 
 
-def _search(ground: Ground) -> tuple[Ground, Search]:
+def _search(dataset: Dataset) -> tuple[Dataset, Search]:
     """Try the candidates without the columns of noise. If that shows no gaps, the numbers among them come back."""
-    options = ground.options
+    options = dataset.options
     free = options.method == options.metric == "auto" and options.columns is None and options.weights is None
-    noise = noise_columns(ground.sample.prepared, np.random.default_rng(options.seed)) if free else []
-    categories = [name for name in noise if name not in ground.layout.names[: ground.layout.n_numeric]]
+    noise = noise_columns(dataset.sample.prepared, np.random.default_rng(options.seed)) if free else []
+    categories = [name for name in noise if name not in dataset.layout.names[: dataset.layout.n_numeric]]
     for left_out in (noise, categories):
-        narrowed = ground.without(left_out)
+        narrowed = dataset.without(left_out)
         methods = _families(narrowed.sample) if options.method == "auto" else [options.method]
         search = Search(narrowed.sample, methods, options.ks)
         if left_out == categories or search.has_gaps:
@@ -104,16 +104,16 @@ def _search(ground: Ground) -> tuple[Ground, Search]:
     return narrowed, search
 
 
-def _unrestricted(ground: Ground, search: Search) -> Trial | None:
+def _unrestricted(dataset: Dataset, search: Search) -> Trial | None:
     """The gaps that the user's method, metric or k hid, if any: a poor fit is no sign that a table has no groups."""
-    if ground.options.method == ground.options.metric == "auto" and ground.options.k is None:
+    if dataset.options.method == dataset.options.metric == "auto" and dataset.options.k is None:
         return None
     job = replace(search.job, metric=None, params={}, metric_params={})
     free = Search(job, _families(job), None)
     return free.best if free.has_gaps else None
 
 
-def _families(job: Job) -> list[str]:
+def _families(job: Sample) -> list[str]:
     """One method of each family. The first also cuts the slices where there are no gaps."""
     if job.metric not in (None, "euclidean"):
         return ["kmedoids", "average", "lumbermark", "density"]
@@ -127,33 +127,36 @@ def _families(job: Job) -> list[str]:
     ]
 
 
-def _settle(ground: Ground, search: Search, trial: Trial) -> Solution:
+def _settle(dataset: Dataset, search: Search, trial: Trial) -> Solution:
     """Fit and label all rows, number the clusters by falling size, and profile them."""
-    job, fit, usable = search.job, trial.fit, int((~ground.outliers).sum())
+    job, fit, usable = search.job, trial.fit, int((~dataset.outliers).sum())
     labeller, fitted = fit.labeller, job.n
-    if usable > job.n and labeller and trial.method in settle.REFINED:
-        X = ground.values(partial(settle.fitted_values, labeller))
-        labeller, fitted = settle.refine(labeller, job, ground.preparation, X, 1.0 - ground.outliers), usable
+    if usable > job.n and labeller and trial.method in final_fit.REFINED:
+        X = dataset.values(partial(final_fit.fitted_values, labeller))
+        labeller, fitted = (
+            final_fit.refine(labeller, job, dataset.preparation, X, 1.0 - dataset.outliers),
+            usable,
+        )
         del X  # as large as the table
     elif usable > job.n and (labeller or len(search.methods) == 1):
-        job = ground.job(ground.draw(settle.capacity(trial.method, job)))
+        job = dataset.job(dataset.draw(final_fit.capacity(trial.method, job)))
         fit = METHODS[trial.method].fit(job, trial.asked)
         labeller, fitted = fit.labeller, job.n
     _require_clusters(fit.labels, trial.method)
-    labeller = labeller or settle.exemplars(job, fit, has_noise=not METHODS[trial.method].takes_k)
+    labeller = labeller or final_fit.exemplars(job, fit, has_noise=not METHODS[trial.method].takes_k)
 
-    removes = ground.sets_aside and ground.options.outliers == "remove"
+    removes = dataset.sets_aside and dataset.options.outliers == "remove"
     order = tuple(range(labeller.k))
     model = Model(
-        trial.method, ground.preparation, ground.screen, removes, labeller, order, ("",) * len(order)
+        trial.method, dataset.preparation, dataset.screen, removes, labeller, order, ("",) * len(order)
     )
-    found = model.label(ground.table)
+    found = model.label(dataset.table)
     if fit.labeller is None:  # a bounded set of exemplars may miss a few rows
         found.labels[job.rows] = fit.labels
     sizes = np.bincount(found.labels + 1)[1:]
     order = tuple(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist())
     found = renumber(found, order, labeller.k)
-    profiles = profile_clusters(ground.table, found.labels, list(ground.layout.names), seed=job.seed)
+    profiles = profile_clusters(dataset.table, found.labels, list(dataset.layout.names), seed=job.seed)
     return Solution(
         replace(model, order=order, names=tuple(profiles.names)), found, profiles, job, fit, fitted
     )
@@ -207,10 +210,10 @@ def _for_each_cluster(values: np.ndarray, labels: np.ndarray, k: int) -> np.ndar
     return filled
 
 
-def _alternative(ground: Ground, search: Search, chosen: Trial, extend: Extend) -> Alternative | None:
-    if ground.options.k is not None or (trial := search.alternative(chosen)) is None:
+def _alternative(dataset: Dataset, search: Search, chosen: Trial, extend: Extend) -> Alternative | None:
+    if dataset.options.k is not None or (trial := search.alternative(chosen)) is None:
         return None
-    solution = extend(ground, _settle(ground, search, trial))
+    solution = extend(dataset, _settle(dataset, search, trial))
     labels, profiles = solution.found.labels, solution.profiles
     return Alternative(trial.method, len(profiles), labels, profiles, _stability(search, trial, solution))
 

@@ -10,7 +10,7 @@ from covey.tables.parquet import is_partitioned, open_dataset
 
 
 @dataclass
-class Placing:
+class Execution:
     """A table and the flags for Dask. If it goes to a cluster, `dataset` holds its checked files."""
 
     table: str
