@@ -8,14 +8,13 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from covey.engine.decision import Decision
 from covey.tables import names
 from covey.tables.dates import dates_from_numbers, is_date, parse_dates
 from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
 from covey.tables.numbers import (
     AMBIGUOUS,
-    GAPS,
-    NUMBER_GAPS,
+    MISSING,
+    MISSING_NUMBER,
     are_among,
     decimal_mark,
     is_compound,
@@ -25,8 +24,9 @@ from covey.tables.numbers import (
     tidy,
 )
 from covey.tables.roles import number_role, present, word_role
-from covey.tables.sheet import DOUBT, READING, Sheet, counted, listed, quoted
-from covey.tables.table import CATEGORIES, Column, as_words, tally
+from covey.tables.sheet import Sheet
+from covey.tables.table import Column, Role, as_words, tally
+from covey.text import Decision, Message, say
 
 _STORED_LEVELS = 200
 _SAMPLE = 200
@@ -42,7 +42,7 @@ class ColumnReader:
 
     sheet: Sheet
     name: str
-    role: str | None = None
+    role: Role | None = None
     levels: Sequence[str] = ()
     decimal: str | None = None
     day_first: bool | None = None
@@ -62,19 +62,19 @@ class ColumnReader:
             values, role, reason = self._words(values, raw.dtype)
         elif values.dtype.is_temporal():
             role, reason = (
-                ("date", "dates") if values.min() != values.max() else ("constant", "a single date")
+                (Role.DATE, "dates") if values.min() != values.max() else (Role.CONSTANT, "one_date")
             )
         else:
             role, reason = number_role(values, self.hints, self.first)
         if self.role:
-            role, reason = self.role, "as asked"
-        elif role != "id" and (why := self._why_row_names(values)):
-            role, reason = "id", why
-        if role in CATEGORIES and values.dtype != pl.String:
+            role, reason = self.role, "asked"
+        elif role != Role.ID and (why := self._why_row_names(values)):
+            role, reason = Role.ID, why
+        if role.is_category and values.dtype != pl.String:
             self.levels = self.levels or self._code_levels(values, role)
         if self.before and values.dtype.is_numeric():
             self._check_unit(values, self.before.unit)
-        levels = tuple(self.levels) if role in CATEGORIES or values.dtype == pl.Enum else ()
+        levels = tuple(self.levels) if role.is_category or values.dtype == pl.Enum else ()
         mark = self._expected_mark() or "."
         return values, Column(
             self.name, role, values.null_count(), reason, levels, mark, self.day_first, self.unit
@@ -86,35 +86,36 @@ class ColumnReader:
             old == "%" and not self.unit and values.is_between(-1, 1).all() and values.cast(pl.Boolean).any()
         )
         if self.unit != old and ((self.unit and old) or fractions or self.unit == "%"):
-            now, then = (quoted(unit) if unit else "no unit" for unit in (self.unit, old))
-            text = f"Column {quoted(self.name)} has {now}, and had {then} when the model was fitted."
-            self.decisions.append(Decision(DOUBT, f"{text} Convert it if the scale differs."))
+            now, then = (
+                Message("unit.named" if unit else "unit.none", unit=unit) for unit in (self.unit, old)
+            )
+            self.decisions.append(Decision("doubt.other_unit", column=self.name, now=now, then=then))
 
     def _why_row_names(self, values: pl.Series) -> str:
         """Why a column names the rows, by where it stands and whatever its type."""
         sheet = self.sheet
         if self.name in sheet.labels:
-            return "it labels the rows"
+            return "index"
         if self.first and sheet.unnamed == {self.name} and values.n_unique() == len(values):
-            return "the first column, and without a name"
+            return "first_unnamed"
         if self.first and sheet.headerless and sheet.frame.width > 5 and values.dtype.is_integer():
             typical = (column.head(_SAMPLE).cast(pl.Float64, strict=False).median() for column in sheet.frame)
             long = [isinstance(middle, float) and middle >= 1e5 for middle in typical]
             if long[0] and sum(long) == 1 and values.n_unique() >= 0.9 * len(values):
-                return "the first column, and the only one of long numbers that nearly all differ"
+                return "first_long"
         return ""
 
     def _typed(self, raw: pl.Series) -> pl.Series:
         """The column as numbers, dates, Booleans or strings."""
         dtype = raw.dtype
-        if self.role in ("id", "text"):
+        if self.role in (Role.ID, Role.TEXT):
             return self._numbers(raw) if dtype.is_numeric() else as_words(raw)
         if self.levels and (
-            self.role == "ordinal" or dtype == pl.Boolean or not all(map(_PLAIN.fullmatch, self.levels))
+            self.role == Role.ORDINAL or dtype == pl.Boolean or not all(map(_PLAIN.fullmatch, self.levels))
         ):
             return as_words(raw)
         if dtype == pl.Boolean:
-            return raw.cast(pl.Int64) if self.role in ("numeric", "ordinal") else raw
+            return raw.cast(pl.Int64) if self.role in (Role.NUMERIC, Role.ORDINAL) else raw
         if dtype in (pl.Date, pl.Datetime):
             return raw.dt.replace_time_zone(None) if dtype == pl.Datetime else raw
         if dtype in (pl.Duration, pl.Time):
@@ -122,7 +123,7 @@ class ColumnReader:
         if dtype.is_numeric():
             return self._numbers(raw)
         text = raw.cast(pl.String)
-        if dtype in (pl.Categorical, pl.Enum) and self.role not in ("numeric", "date"):
+        if dtype in (pl.Categorical, pl.Enum) and self.role not in (Role.NUMERIC, Role.DATE):
             return text
         return self._parsed(text)
 
@@ -133,23 +134,23 @@ class ColumnReader:
             # Some programs write the largest float for "no data". NaN fails the comparison too.
             if not abs(float(values.sum())) + abs(cast(float, values.max() or 0)) < 1e300:
                 size = np.abs(values.to_numpy())
-                self._doubt(values, size >= 1e300, "an infinite value", "counted as missing")
+                self._doubt(values, size >= 1e300, "infinite")
                 values = values.set(pl.Series(~(size < 1e300)), None)
             if _are_whole(values.head(32)) and _are_whole(values):
                 values = values.cast(pl.Int64)
-        if self.role == "date" or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
+        if self.role == Role.DATE or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
             dates = dates_from_numbers(values)
             if dates.null_count() == values.null_count():
                 return _without_midnights(dates)
             if self.role:
-                raise ValueError(
-                    f"Column {quoted(self.name)} holds numbers that are not dates. Make it numeric."
-                )
+                raise ValueError(say("unreadable.not_dates", column=self.name))
         return values
 
     def _parsed(self, text: pl.Series) -> pl.Series:
         """The numbers or dates that `text` spells, or else the text."""
-        numeric = self.role in ("numeric", "ordinal", "date") or "measure" in self.hints or self.levels
+        numeric = (
+            self.role in (Role.NUMERIC, Role.ORDINAL, Role.DATE) or "measure" in self.hints or self.levels
+        )
         sample = text.gather_every(max(1, len(text) // _SAMPLE)).to_list()
         sample = [cell for cell in sample if cell is not None]
         if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code", "phone"})):
@@ -162,21 +163,21 @@ class ColumnReader:
         ):
             return self._numbers(plain)
         # A sample says whether the whole column is worth parsing.
-        filled = text.filter(~are_among(text, NUMBER_GAPS)).drop_nulls()
+        filled = text.filter(~are_among(text, MISSING_NUMBER)).drop_nulls()
         sample = tidy(filled.gather_every(max(1, len(filled) // _SAMPLE))).to_list()
-        needed = {None: len(sample) / 2, "date": 0}.get(self.role, len(sample))
+        needed = {None: len(sample) / 2, Role.DATE: 0}.get(self.role, len(sample))
         dated = sum(map(is_date, sample)) > needed
         # 3:45 is a time of day, unless a cell such as 25:10 shows that the column holds durations.
-        compound = sum(map(is_compound, sample)) > len(sample) / 2 and self.role != "date"
-        if compound and dated and self.role != "numeric":
+        compound = sum(map(is_compound, sample)) > len(sample) / 2 and self.role != Role.DATE
+        if compound and dated and self.role != Role.NUMERIC:
             compound = tidy(filled).str.contains(r"^(2[4-9]|[3-9]\d|\d{3,}):|day").any()
         dated = dated and not compound
         numbers = sum(map(starts_like_number, sample))
-        if not dated and self.role not in ("numeric", "date") and numbers < len(sample) * 0.3:
+        if not dated and self.role not in (Role.NUMERIC, Role.DATE) and numbers < len(sample) * 0.3:
             return text
 
         cells = tidy(text)
-        cells = cells.set(are_among(cells, NUMBER_GAPS), None)
+        cells = cells.set(are_among(cells, MISSING_NUMBER), None)
         if dated:
             values = self._dates(cells)
         elif compound:
@@ -188,23 +189,30 @@ class ColumnReader:
         if not self._accepts(cells, stray, values):
             self.unit = ""
             return text
-        self._doubt(
-            text, stray, f"a cell that is not a {'date' if dated else 'number'}", "counted as missing"
-        )
+        self._doubt(text, stray, "not_a_date" if dated else "not_a_number")
         return _without_midnights(values) if dated else self._numbers(values)
 
     def _accepts(self, cells: pl.Series, stray: np.ndarray, values: pl.Series) -> bool:
         """Whether the cells that did not parse are strays, and not a sign that the column is words."""
         n_stray, n_read = int(stray.sum()), values.count()
-        if n_stray == 0 or self.role in ("numeric", "date") or (self.before and self.before.unit and n_read):
+        if (
+            n_stray == 0
+            or self.role in (Role.NUMERIC, Role.DATE)
+            or (self.before and self.before.unit and n_read)
+        ):
             if n_stray and not n_read and (self.before is None or n_stray > 1):
                 row = int(stray.argmax())
                 raise ValueError(
-                    f"Column {quoted(self.name)} should be {self.role}, but {self.sheet.place(row)} has "
-                    f"{quoted(cells[row])} and no other cell can be read either. Fix the cells or the type."
+                    say(
+                        "unreadable.wrong_type",
+                        column=self.name,
+                        role=self.role,
+                        place=self.sheet.place(row),
+                        cell=cells[row],
+                    )
                 )
             return True
-        if self.role in CATEGORIES or self.hints & {"id", "code"}:
+        if (self.role and self.role.is_category) or self.hints & {"id", "code"}:
             return False
         odd = cells.filter(stray).unique()
         few_levels = values.n_unique() + len(odd) <= min(12, len(cells) / 2 + 2)
@@ -214,9 +222,7 @@ class ColumnReader:
         if n_read >= 2 and (n_stray <= max(1, n_read / 5) or placeholders):
             return True
         if n_read >= n_stray:
-            self._doubt(
-                cells, stray, "a cell unlike the numbers or dates around it", "so it was read as words"
-            )
+            self._doubt(cells, stray, "read_as_words")
         return False
 
     def _mark(self, cells: pl.Series, sample: list[str]) -> str:
@@ -246,8 +252,8 @@ class ColumnReader:
         # Whole numbers among them suggest thousands: decimals would not all have three places or none.
         mark = self._expected_mark() or (other if cells.count() > either.sum() else written)
         if not (self.sheet.decimal or self.before) and (comma or self.sheet.usual_decimal is None):
-            taken = f"so {written!r} was taken to mark {'decimals' if mark == written else 'thousands'}"
-            self._doubt(cells, either, "an ambiguous number", taken, "--decimal")
+            code = "marks_decimals" if mark == written else "marks_thousands"
+            self._doubt(cells, either, code, "--decimal", mark=written)
         return mark
 
     def _dates(self, cells: pl.Series) -> pl.Series:
@@ -264,27 +270,27 @@ class ColumnReader:
                 self.day_first = monthly[0]
             if tie:
                 either = cells.is_in(distinct.filter(dates.ne_missing(swapped)).implode()).fill_null(False)
-                taken = f"so the {'day' if self.day_first else 'month'} was taken to come first"
+                code = "day_first" if self.day_first else "month_first"
                 self._doubt(
-                    cells, either.to_numpy(), "an ambiguous date", taken, "--day-first or --month-first"
+                    cells, either.to_numpy(), code, "--month-first" if self.day_first else "--day-first"
                 )
             dates = swapped if self.day_first else dates
         if "birth" in self.hints:  # 1/2/45 is not in the future
             dates = dates.dt.offset_by("-100y").zip_with(dates.dt.year().fill_null(0) >= 2030, dates)
         return cells.replace_strict(distinct, dates, default=None)
 
-    def _words(self, text: pl.Series, source: pl.DataType) -> tuple[pl.Series, str, str]:
-        """Words without their gaps, with one spelling for each level, and their role with its reason."""
+    def _words(self, text: pl.Series, source: pl.DataType) -> tuple[pl.Series, Role, str]:
+        """Words without their missing values, with one spelling for each level, and their role with its reason."""
         stripped = text.str.strip_chars()
-        gaps = are_among(stripped, GAPS)
-        if gaps.any():
+        missing = are_among(stripped, MISSING)
+        if missing.any():
             # Among two-letter codes, NA is North America or Namibia.
-            codes = stripped.filter(~gaps).str.contains("^[A-Z]{2,5}$")
-            pairs = stripped.filter(~gaps).str.len_bytes() == 2
+            codes = stripped.filter(~missing).str.contains("^[A-Z]{2,5}$")
+            pairs = stripped.filter(~missing).str.len_bytes() == 2
             if "NA" in self.levels or (not self.levels and codes.all() and pairs.any() and self._is_place()):
-                gaps &= stripped.ne_missing("NA")
-            stripped = stripped.set(gaps, None)
-        if self.role in ("id", "text"):
+                missing &= stripped.ne_missing("NA")
+            stripped = stripped.set(missing, None)
+        if self.role in (Role.ID, Role.TEXT):
             return stripped, self.role, ""
         # Merging spellings is slow where there are many, and then hardly changes their number.
         if self.role is None and (distinct := stripped.n_unique()) > 2000:
@@ -292,24 +298,23 @@ class ColumnReader:
             role, reason = word_role(
                 stripped, sample, distinct - stripped.has_nulls(), self.hints, self.first
             )
-            if role in ("id", "text"):
+            if role in (Role.ID, Role.TEXT):
                 return stripped, role, reason
         words, levels, merged = merge_spellings(stripped, self.levels)
         role, reason = word_role(words, levels[:_SAMPLE], len(levels), self.hints, self.first)
-        if isinstance(source, pl.Enum) and role != "constant" and self.role in (None, "ordinal"):
-            role, reason = "ordinal", "an ordered category"
+        if isinstance(source, pl.Enum) and role != Role.CONSTANT and self.role in (None, Role.ORDINAL):
+            role, reason = Role.ORDINAL, "ordered_category"
             order = [level.strip() for level in source.categories]
             self.levels, words, merged = self.levels or list(dict.fromkeys(order)), stripped, 0
         role = self.role or role
-        if role in ("id", "text"):
+        if role in (Role.ID, Role.TEXT):
             return stripped, role, reason
         if merged:
-            what = f"merged {counted(merged, 'spelling')} that differed only in case or spaces"
-            self.decisions.append(Decision(READING, f"In {quoted(self.name)}, {what}."))
-        if role == "ordinal":
+            self.decisions.append(Decision("reading.spellings", column=self.name, count=merged))
+        if role == Role.ORDINAL:
             return self._ranked(words, levels), role, reason
         self.levels = self.levels or (
-            self._flag_levels(levels) if role == "asymmetric" else levels[:_STORED_LEVELS]
+            self._flag_levels(levels) if role == Role.ASYMMETRIC else levels[:_STORED_LEVELS]
         )
         return words, role, reason
 
@@ -322,35 +327,33 @@ class ColumnReader:
         self.levels = self.levels or in_order(answers(levels)) or ()
         if not self.levels:
             self.levels = sorted(levels)
-            order = listed([quoted(level) for level in self.levels])
-            text = f"The levels of {quoted(self.name)} have no known order, so it is alphabetical: {order}."
-            self.decisions.append(Decision(DOUBT, text, "--types"))
+            self.decisions.append(
+                Decision("doubt.alphabetical", "--types", column=self.name, levels=self.levels)
+            )
         ranked = words.cast(pl.Enum(self.levels), strict=False)
         unknown = (ranked.is_null() & words.is_not_null()).to_numpy()
-        self._doubt(words, unknown, "a level outside its order", "counted as missing")
+        self._doubt(words, unknown, "unranked_level")
         return ranked
 
-    def _code_levels(self, values: pl.Series, role: str) -> list[str]:
-        if role == "asymmetric":
+    def _code_levels(self, values: pl.Series, role: Role) -> list[str]:
+        if role == Role.ASYMMETRIC:
             return self._flag_levels(as_words(values.drop_nulls().unique().sort()).to_list())
         return as_words(tally(values)["level"].head(_STORED_LEVELS)).to_list()
 
     def _flag_levels(self, levels: list[str]) -> list[str]:
         """Absent, then present: by their meaning, or else the second of `levels` is present."""
         if len(levels) > 2:
-            raise ValueError(
-                f"Column {quoted(self.name)} has {len(levels):,} different values, and an asymmetric "
-                "column has two. Make it nominal instead."
-            )
+            raise ValueError(say("unreadable.not_a_flag", column=self.name, count=len(levels)))
         return absent_then_present(levels) or levels
 
-    def _doubt(self, cells: pl.Series, rows: np.ndarray, what: str, outcome: str, option: str = "") -> None:
+    def _doubt(
+        self, cells: pl.Series, rows: np.ndarray, code: str, option: str = "", **fields: object
+    ) -> None:
         if count := int(rows.sum()):
             row = int(rows.argmax())
-            more = f" and {count - 1:,} more like it" if count > 1 else ""
-            where = f"{self.sheet.place(row)} ({quoted(cells[row])}){more}"
-            text = f"Column {quoted(self.name)} has {what} on {where}"
-            self.decisions.append(Decision(DOUBT, f"{text}, {outcome}.", option))
+            form = "place.cells" if count > 1 else "place.cell"
+            where = Message(form, place=self.sheet.place(row), cell=cells[row], more=count - 1)
+            self.decisions.append(Decision(f"doubt.{code}", option, column=self.name, where=where, **fields))
 
 
 def _are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:

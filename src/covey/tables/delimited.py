@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from covey.engine.decision import Decision
-from covey.tables.body import Body
 from covey.tables.layout import Layout, Record, find_layout, trim_footer
-from covey.tables.numbers import NUMBER_GAPS, are_among
-from covey.tables.sheet import READING, Sheet, check_size, counted
+from covey.tables.numbers import MISSING_NUMBER, are_among
+from covey.tables.ragged import RowFitter
+from covey.tables.sheet import Sheet, check_size
 from covey.tables.table import as_words
 from covey.tables.text import TextFile
+from covey.text import Decision, say
 
 _SEPARATORS = {
     "comma": ",",
@@ -49,11 +49,9 @@ def read_delimited(
     try:
         sheet = _read(file, separator, header, decimal)
     except UnicodeError:
-        raise ValueError(
-            f"{path.name} is not {file.encoding} text throughout. Give its encoding with --encoding."
-        ) from None
+        raise ValueError(say("unreadable.wrong_encoding", file=path.name, encoding=file.encoding)) from None
     if encoding is None and not (file.encoding or "utf-8").lower().startswith("utf"):
-        sheet.decisions.insert(0, Decision(READING, f"The text was read as {file.encoding}.", "--encoding"))
+        sheet.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=file.encoding))
     return sheet
 
 
@@ -61,19 +59,19 @@ def _read(file: TextFile, separator: str | None, header: bool | None, decimal: s
     start = _decoded(next(file.pieces())[0])
     separator = _sniff(start) if separator is None else _SEPARATORS.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise ValueError(f"The separator must be one character, tab or whitespace, not {separator!r}.")
+        raise ValueError(say("unreadable.separator", separator=separator))
     check_size(max(line.count(separator) for line in start.split("\n", 3)[:3]) * (separator != " "))
     head = _records(start, separator, 1)
     layout = find_layout(head, header)
     decimal, usual = decimal or layout.decimal, None if separator == ";" else "."
 
-    reader = _Reader(file, Body(layout, separator), _plain_columns(head, layout, decimal or usual), head)
+    reader = _Reader(file, RowFitter(layout, separator), _plain_columns(head, layout, decimal or usual), head)
     frames, lines = zip(*reader.batches(), strict=True)
     frame = _stack(frames)
     names = layout.in_use(frame)
     decisions = [*layout.decisions, *reader.body.decisions(), *reader.decisions]
     if reader.blank:
-        decisions.append(Decision(READING, f"Skipped {counted(reader.blank, 'blank row')}."))
+        decisions.append(Decision("reading.blank_rows", count=reader.blank))
     cells = partial(_cell_batches, file, layout, separator, names)
     frame = frame.drop(set(layout.names) - set(names)) if len(names) < frame.width else frame
     return Sheet(frame, cells, np.concatenate(lines), layout.unnamed, decimal, usual, decisions)
@@ -115,10 +113,7 @@ def _records(text: str, separator: str, first_line: int) -> list[Record]:
                 records.append(Record(first_line + done, cells))
             done = reader.line_num
     except csv.Error:
-        raise ValueError(
-            f"Line {first_line + done} opens a quote that is not closed, or has a cell of more than "
-            f"{csv.field_size_limit():,} characters. Close the quote or shorten the cell."
-        ) from None
+        raise ValueError(say("unreadable.open_quote", line=first_line + done)) from None
     return records
 
 
@@ -137,7 +132,7 @@ class _Reader:
     """One pass over a file. The columns in `plain` come as numbers, for as long as that loses nothing."""
 
     file: TextFile
-    body: Body
+    body: RowFitter
     plain: dict[str, type[pl.DataType]]
     head: list[Record] = field(default_factory=list)  # the first piece, if it has been split already
     decisions: list[Decision] = field(default_factory=list)
@@ -215,7 +210,7 @@ class _Reader:
             if cells.name in self.plain and cells.dtype == pl.String:
                 numbers = cells.cast(self.plain[cells.name], strict=False)
                 if numbers.null_count() == cells.null_count() or (
-                    are_among(cells.filter(numbers.is_null()).drop_nulls(), NUMBER_GAPS).all()
+                    are_among(cells.filter(numbers.is_null()).drop_nulls(), MISSING_NUMBER).all()
                 ):
                     columns[at] = numbers
                 else:
@@ -249,5 +244,5 @@ def _stack(frames: tuple[pl.DataFrame, ...]) -> pl.DataFrame:
 
 
 def _cell_batches(file: TextFile, layout: Layout, separator: str, names: list[str]) -> Iterator[pl.DataFrame]:
-    for frame, _ in _Reader(file, Body(layout, separator), {}).batches():
+    for frame, _ in _Reader(file, RowFitter(layout, separator), {}).batches():
         yield frame[names]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from covey.tables.sheet import Sheet, check_size, unique_names
+from covey.text import say
 
 
 def from_memory(source: Any) -> Sheet:
@@ -18,7 +19,7 @@ def from_memory(source: Any) -> Sheet:
     names, unnamed = unique_names(written)
     series = [_series(values).alias(name) for name, values in zip(names, columns, strict=True)]
     if len({len(values) for values in series}) > 1:
-        raise ValueError("The columns differ in length. Give every column one value per row.")
+        raise ValueError(say("unreadable.uneven_columns"))
     frame = pl.DataFrame(series)
     return Sheet(frame, [frame].copy, unnamed=unnamed, labels=frozenset(names[:n_labels]))
 
@@ -60,10 +61,7 @@ def _array_columns(source: Any) -> tuple[list[str], list[Any]]:
     if array.ndim not in (1, 2) or (
         array.ndim == 1 and any(isinstance(row, list | tuple) for row in array[:1])
     ):
-        raise ValueError(
-            f"This {type(source).__name__} is not a table. Give a path, a data frame, or a dense array "
-            "with one row per item and the same number of values in each."
-        )
+        raise ValueError(say("unreadable.not_a_table", kind=type(source).__name__))
     array = array[:, None] if array.ndim == 1 else array
     check_size(array.shape[1], array.nbytes)
     if isinstance(array, np.ma.MaskedArray):

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from covey.engine.decision import Decision
 from covey.tables.dates import is_date
-from covey.tables.numbers import NUMBER_GAPS, decimal_mark, is_number
-from covey.tables.sheet import DOUBT, READING, check_size, listed, quoted, unique_names
+from covey.tables.numbers import MISSING_NUMBER, decimal_mark, is_number
+from covey.tables.sheet import check_size, unique_names
+from covey.text import Decision, Message, say
 
 _HEAD_ROWS = 100
 _SAMPLE_CELLS = 400
-_GAPS = frozenset(NUMBER_GAPS)
+_MISSING = frozenset(MISSING_NUMBER)
 _TOTAL = re.compile(
     r"((grand|overall|national) )?(totals?|sum|summe|gesamt|average|mean|median|avg|overall)( \(.*\))?:?"
     r"|(全 *[国省市区]|(全[国省市区])?([合总共]\s*计|总和|汇总|平均值?|均值))[:：]?"
@@ -71,9 +71,9 @@ class Layout:
 
 
 def kind_of(cell: str) -> str:
-    """Whether a cell is a "gap", a "date", a "number" or a "word"."""
-    if cell.strip().lower() in _GAPS:
-        return "gap"
+    """Whether a cell is a "missing", a "date", a "number" or a "word"."""
+    if cell.strip().lower() in _MISSING:
+        return "missing"
     if is_number(cell):
         return "date" if cell.count(".") == 2 and is_date(cell) else "number"
     return "date" if is_date(cell) else "word"
@@ -82,7 +82,7 @@ def kind_of(cell: str) -> str:
 def find_layout(records: list[Record], header: bool | None) -> Layout:
     """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
     if not records:
-        raise ValueError("The file is empty. Save the table again.")
+        raise ValueError(say("unreadable.empty"))
     preamble = next((at for at, record in enumerate(records) if not record.is_comment()), 0)
     head = records[: preamble + min(_HEAD_ROWS, 10 + 20_000 // len(records[-1].cells))]
     fuller = _fuller(head[preamble:])
@@ -98,30 +98,25 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     if names_row is not None and (header is False or (header is None and _is_title(names_row, sample))):
         names_row = None
     if not body:
-        raise ValueError("The table has no rows of data under its header.")
+        raise ValueError(say("unreadable.only_header"))
     decisions = []
     written, used = _names(names_row, above, width) if names_row else ([""] * width, [])
     if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
         written[0] = body.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
     fit, misfit = _compare(names_row.cells if names_row else [], kinds)
     if names_row and header is None and fit > misfit:
-        text = f"The numbers on line {names_row.line} were taken as the names of the columns."
-        decisions.append(Decision(READING, text, "--no-header"))
+        decisions.append(Decision("reading.numbers_as_names", "--no-header", line=names_row.line))
     if names_row and len(written) < width and _has_row_names(names_row, body, len(written), width):
         written.insert(0, "")
-        text = (
-            f"The header on line {names_row.line} is a name short, so the first column is taken as row names."
-        )
-        decisions.append(Decision(DOUBT, text, "--separator"))
+        decisions.append(Decision("doubt.row_names", "--separator", line=names_row.line))
     names, unnamed = unique_names(written + [""] * (width - len(written)))
     check_size(len(names))
     if skipped := [record for record in above if record not in used]:
-        decisions.append(left_out(skipped, "a title, units or a note above the data"))
+        decisions.append(left_out(skipped, "reading.above"))
     if _is_total_on_top(body):
-        decisions.append(left_out([body.pop(0)], "a summary of the other rows"))
+        decisions.append(left_out([body.pop(0)], "reading.summary"))
     if names_row is None:
-        text = f"Line {body[0].line} looks like data, so the columns are named column_1 to {names[-1]}."
-        decisions.append(Decision(READING, text, "--header"))
+        decisions.append(Decision("reading.no_header", "--header", line=body[0].line, last=names[-1]))
     kinds += ["word"] * (len(names) - len(kinds))
     spare = names[-1] in unnamed and sum(bool(row[-1].strip()) for row in sample) < len(sample) / 2
     kinds[-1] = "word" if spare else kinds[-1]
@@ -137,7 +132,7 @@ def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], li
     # A sparse row may be a thing about which nothing is known, so notes start with one that reads so.
     while end < len(records) and not _starts_notes(records, end, layout):
         end += 1
-    decisions = [left_out(records[end:], "a note below the data")] if end < len(records) else []
+    decisions = [left_out(records[end:], "reading.below")] if end < len(records) else []
     labels = Counter(record.label() for record in records[:end][-_HEAD_ROWS:])
     last = at = end
     while at > 1 and labels[label := records[at - 1].label()] == 1:
@@ -147,14 +142,13 @@ def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], li
         if total or last - at > 1:  # Max alone is somebody's name
             end = at
     if end < last:
-        decisions.append(left_out(records[end:last], "a summary of the other rows"))
+        decisions.append(left_out(records[end:last], "reading.summary"))
     return records[:end], decisions
 
 
-def left_out(records: Sequence[Record], what: str) -> Decision:
+def left_out(records: Sequence[Record], code: str) -> Decision:
     """The record of rows that are not data."""
-    places = listed([f"{record.line} ({quoted(record.filled()[0])})" for record in records], most=4)
-    return Decision(READING, f"Left out line{'s' * (len(records) > 1)} {places} as {what}.")
+    return Decision(code, lines=[Message("place.numbered", line=r.line, text=r.filled()[0]) for r in records])
 
 
 def _is_total_on_top(body: list[Record]) -> bool:
@@ -177,7 +171,7 @@ def _usual_kind(cells: Sequence[str]) -> str:
 def _compare(cells: Sequence[str], kinds: list[str]) -> tuple[int, int]:
     """In the columns of numbers and dates, how many cells fit, and how many do not."""
     pairs = [(kind_of(cell), kind) for cell, kind in zip(cells, kinds, strict=False) if kind != "word"]
-    return sum(a == b for a, b in pairs), sum(a not in (b, "gap") for a, b in pairs)
+    return sum(a == b for a, b in pairs), sum(a not in (b, "missing") for a, b in pairs)
 
 
 def _is_title(record: Record, sample: list[Sequence[str]]) -> bool:
@@ -316,8 +310,7 @@ def _has_row_names(names_row: Record, body: list[Record], n_names: int, width: i
     if n_names == width - 1 and len({record.cells[0] for record in full}) == len(full):
         return True
     raise ValueError(
-        f"Line {longer[0].line} has {width} cells, but the header on line {names_row.line} names {n_names}, "
-        "so the values are shifted. Quote the cells that contain the separator, or give --no-header."
+        say("unreadable.short_header", line=longer[0].line, width=width, header=names_row.line, count=n_names)
     )
 
 

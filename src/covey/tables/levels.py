@@ -104,7 +104,7 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
         spellings = dict(zip(_keys(pl.Series(known)), known, strict=True))
         if flag := absent_then_present(known):
             spellings |= {word: level for pair in _YES_NO for word, level in zip(pair, flag, strict=True)}
-        # A spreadsheet turns the code 02134 into 2134, and a frame with gaps turns 7 into 7.0.
+        # A spreadsheet turns the code 02134 into 2134, and a frame with missing values turns 7 into 7.0.
         numbers = dict(zip(_bare(pl.Series(known)), known, strict=True))
         usual = pl.lit(_bare(counts["key"])).replace_strict(numbers, default=usual)
         usual = pl.col("key").replace_strict(spellings, default=usual)

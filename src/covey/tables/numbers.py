@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 import polars as pl
 
-# In lower case. The first list is a gap in any column; the second only among numbers or dates.
-GAPS = (
+# In lower case. The first list marks a missing value in any column; the second only among numbers or dates.
+MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "nat", "\\n", "(null)", "(blank)", "缺失"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
 )
-NUMBER_GAPS = (
-    *GAPS,
+MISSING_NUMBER = (
+    *MISSING,
     *("-", "--", "---", "–", "—", "——", ".", "..", "...", "/", "\\", "*", ":", "$-", "$ -", "_"),
     *("none", "nil", "missing", "n.a", "n.d.", "nd", "无", "暂无", "空"),
 )
@@ -84,9 +84,9 @@ def tidy(cells: pl.Series) -> pl.Series:
     return cells.to_frame().select(text).to_series()
 
 
-def are_among(cells: pl.Series, gaps: tuple[str, ...]) -> pl.Series:
-    """Which cells are one of the words for a gap, in any case."""
-    return cells.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, gaps))})$").fill_null(False)
+def are_among(cells: pl.Series, words: tuple[str, ...]) -> pl.Series:
+    """Which cells are one of these words, in any case."""
+    return cells.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, words))})$").fill_null(False)
 
 
 def is_compound(cell: str) -> bool:

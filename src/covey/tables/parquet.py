@@ -15,7 +15,8 @@ import polars as pl
 
 from covey.engine.memory import budget
 from covey.engine.rows import is_dask
-from covey.tables.sheet import check_size, listed, quoted
+from covey.tables.sheet import check_size
+from covey.text import Message, say
 
 MARK = "covey"  # the key, in a file's metadata, by which covey knows that it wrote the file
 _SLICE_CELLS, _SLICE_ROWS = 5_000_000, 500_000
@@ -84,7 +85,7 @@ def open_dataset(source: str | os.PathLike[str]) -> Dataset:
         if n_rows:  # a file without rows often has arbitrary types
             schemas[_name(file, root)], sizes[file] = schema, n_rows
     if not sizes:
-        raise ValueError("The table has no rows of data.")
+        raise ValueError(say("unreadable.no_rows"))
     schema = _common_schema(schemas)
     width = sum(1 if dtype.is_numeric() or dtype.is_temporal() else _WORD_CELLS for dtype in schema.values())
     most, slices = rows_within(_SLICE_CELLS, width, _SLICE_ROWS), []
@@ -145,7 +146,7 @@ def _find(path: Path, root: Path) -> list[Path]:
     results = {folder for folder in {file.parent for file in files} - {root} if is_marked(folder)}
     files = [file for file in files if file.parent not in results] or files
     if not files:
-        raise FileNotFoundError(f"No Parquet file was found at {path}.")
+        raise FileNotFoundError(say("unreadable.no_parquet", path=path))
     return sorted(files, key=lambda file: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)), file))
 
 
@@ -162,13 +163,13 @@ def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]
         own = scan.collect_schema()
         yield scan.with_columns(pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own)
     except pl.exceptions.PolarsError as error:
-        raise ValueError(f"{path.name} is damaged or cut short. Save or copy it again.") from error
+        raise ValueError(say("unreadable.damaged", file=path.name)) from error
 
 
 def _survey(path: Path, keys: dict[str, str | None]) -> tuple[dict[str, pl.DataType], int]:
     """A file's columns, without the row numbers that pandas and Dask save, and its number of rows."""
     if path.suffix != ".parquet" and not _is_parquet(path):
-        raise ValueError(f"{path.name} is not Parquet, and only Parquet is read in parts. Convert it first.")
+        raise ValueError(say("unreadable.not_parquet", file=path.name))
     with _scanning(path, keys) as scan:
         columns = scan.collect_schema().items()
         schema = {
@@ -181,15 +182,14 @@ def _common_schema(schemas: dict[str, dict[str, pl.DataType]]) -> dict[str, pl.D
     """The first file's columns, each with a type that holds it in every file."""
     first, columns = next(iter(schemas.items()))
     for file, own in schemas.items():
-        lacks, adds = _absent(columns, own), _absent(own, columns)
+        lacks, adds = (
+            [name for name in columns if name not in own],
+            [name for name in own if name not in columns],
+        )
         if lacks or adds:
-            how = listed([f"lacks {lacks}"] * bool(lacks) + [f"adds {adds}"] * bool(adds))
-            raise ValueError(f"{file} has other columns than {first}: it {how}. Mend it or leave it out.")
+            code = "other_columns" if lacks and adds else "lacks_columns" if lacks else "adds_columns"
+            raise ValueError(say(f"unreadable.{code}", file=file, first=first, lacks=lacks, adds=adds))
     return {name: _common_type(name, {own[name]: file for file, own in schemas.items()}) for name in columns}
-
-
-def _absent(names: dict[str, Any], among: dict[str, Any]) -> str:
-    return listed([quoted(name) for name in names if name not in among])
 
 
 def _common_type(name: str, files: dict[pl.DataType, str]) -> pl.DataType:
@@ -197,17 +197,19 @@ def _common_type(name: str, files: dict[pl.DataType, str]) -> pl.DataType:
     dtypes: Sequence[pl.DataType] = [dtype for dtype in files if dtype != pl.Null] or [pl.String()]
     kinds = {_kind(dtype): files.get(dtype) for dtype in dtypes}
     if len(kinds) > 1:
-        where = listed([f"{kind} in {file}" for kind, file in kinds.items()])
-        raise ValueError(f"Column {quoted(name)} holds {where}. Give it one type in every file.")
-    if "text" in kinds and len(dtypes) > 1:
+        where = [
+            Message(f"stored.{kind}", detail=detail, file=file) for (kind, detail), file in kinds.items()
+        ]
+        raise ValueError(say("unreadable.mixed_types", column=name, kinds=where))
+    if ("text", "") in kinds and len(dtypes) > 1:
         return pl.String()
     empty = [pl.DataFrame(schema={"column": dtype}) for dtype in dtypes]
     return pl.concat(empty, how="vertical_relaxed").dtypes[0]
 
 
-def _kind(dtype: pl.DataType) -> str:
+def _kind(dtype: pl.DataType) -> tuple[str, str]:
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return "text"
+        return "text", ""
     if dtype in (pl.Date, pl.Datetime):
-        return f"dates ({zone})" if (zone := getattr(dtype, "time_zone", None)) else "dates"
-    return "numbers" if dtype.is_numeric() else str(dtype)
+        return ("zoned_dates", zone) if (zone := getattr(dtype, "time_zone", None)) else ("dates", "")
+    return ("numbers", "") if dtype.is_numeric() else ("other", str(dtype))

@@ -16,14 +16,14 @@ import numpy as np
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.engine.decision import Decision
 from covey.tables.columns import ColumnReader
 from covey.tables.delimited import read_delimited
 from covey.tables.frames import from_memory
 from covey.tables.names import find_column, name_key
-from covey.tables.sheet import DOUBT, READING, Sheet, check_size, listed, quoted
-from covey.tables.table import ROLES, Column, Table
+from covey.tables.sheet import DOUBT, Sheet, check_size
+from covey.tables.table import Column, Role, Table
 from covey.tables.workbook import read_workbook
+from covey.text import Decision, say
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -90,7 +90,7 @@ def load_table(
     if decimal is not None:
         check_choice("decimal mark", decimal, (".", ","))
     if isinstance(source, Table):
-        ids = frozenset(name for name, column in source.columns.items() if column.role == "id")
+        ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
         name, raw = (
             source.name,
             Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
@@ -100,7 +100,7 @@ def load_table(
     else:
         name, raw = "table", from_memory(source)
     if raw.frame.is_empty():
-        raise ValueError("The table has no rows of data.")
+        raise ValueError(say("unreadable.no_rows"))
 
     def read(raw: Sheet) -> Table:
         if like is None:
@@ -131,7 +131,7 @@ def _read_file(
     """Go by what the file holds, because its extension is often wrong."""
     path = path.expanduser().absolute()
     if path.exists() and not path.is_file():
-        raise OSError(f"{path} is a folder or a pipe. Give the path of a saved file.")
+        raise OSError(say("unreadable.not_a_file", path=path))
     with path.open("rb") as file:
         start = file.read(64)
     try:
@@ -146,12 +146,12 @@ def _read_file(
         if re.match(
             rb'(\xef\xbb\xbf)?\s*(%PDF|<\?xml|<!doctype|<html|<table|\[?\s*\{\s*")', start, re.IGNORECASE
         ):
-            raise ValueError(f"{path.name} is JSON, markup or PDF. Save the table as CSV, Excel or Parquet.")
+            raise ValueError(say("unreadable.markup", file=path.name))
         if sheet is not None:
-            raise ValueError(f"{path.name} is not a workbook, so it has no sheets. Leave out --sheet.")
+            raise ValueError(say("unreadable.no_sheets", file=path.name))
         return read_delimited(path, encoding, separator, header, decimal)
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
-        raise ValueError(f"{path.name} is damaged or cut short. Save or copy it again.") from error
+        raise ValueError(say("unreadable.damaged", file=path.name)) from error
 
 
 def _is_workbook(path: Path) -> bool:
@@ -169,9 +169,11 @@ def _readers(
     for name, role in types.items():
         reader = readers[find_column(name, readers)]
         if isinstance(role, list | tuple):
-            reader.role, reader.levels = "ordinal", [str(level) for level in role]
+            reader.role, reader.levels = Role.ORDINAL, [str(level) for level in role]
         else:
-            reader.role = check_choice("type", role, [role for role in ROLES if role != "constant"])
+            reader.role = Role(
+                check_choice("type", role, [one.value for one in Role if one is not Role.CONSTANT])
+            )
     return list(readers.values())
 
 
@@ -182,12 +184,9 @@ def _readers_like(
     if len(found) < len(like):
         spare = {name_key(name).replace(" ", ""): name for name in raw.frame.columns if name not in found}
         found = {c.name: found.get(c.name) or spare.get(name_key(c.name).replace(" ", ""), "") for c in like}
-    if absent := [quoted(name) for name, written in found.items() if not written]:
-        raise ValueError(
-            f"The table lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the model needs. "
-            f"It has {listed([quoted(name) for name in raw.frame.columns])}."
-        )
-    roles = ["numeric" if c.role == "ordinal" and not c.levels else c.role for c in like]
+    if absent := [name for name, written in found.items() if not written]:
+        raise ValueError(say("unreadable.absent_columns", absent=absent, columns=raw.frame.columns))
+    roles = [Role.NUMERIC if c.role is Role.ORDINAL and not c.levels else c.role for c in like]
     return [
         ColumnReader(raw, found[column.name], role, column.levels, decimal, day_first, before=column)
         for column, role in zip(like, roles, strict=True)
@@ -196,7 +195,7 @@ def _readers_like(
 
 def _row_of_sums(table: Table) -> int | None:
     """The first or the last row, if it adds up the others in most numeric columns."""
-    names = [name for name, column in table.columns.items() if column.role == "numeric"][:50]
+    names = [name for name, column in table.columns.items() if column.role is Role.NUMERIC][:50]
     if table.n_rows < 6 or not names:
         return None
     numbers = table.frame[names]
@@ -217,7 +216,7 @@ def _row_of_sums(table: Table) -> int | None:
 def _without_row(raw: Sheet, row: int) -> Sheet:
     assert raw.lines is not None
     start, n_rows = int(row == 0), raw.frame.height - 1
-    decision = Decision(READING, f"Left out {raw.place(row)}, because it is the total of the other rows.")
+    decision = Decision("reading.total", place=raw.place(row))
     return replace(
         raw,
         frame=raw.frame.slice(start, n_rows),

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from covey.engine.decision import Decision
 from covey.engine.memory import require
+from covey.text import Decision, Message, say
 from covey.text.wording import shorten
 
 MAX_COLUMNS = 25_000
-READING = "Reading"
 DOUBT = "Doubtful input"  # the step of a decision that the user should check
 
 
@@ -40,22 +39,19 @@ class Sheet:
         """Whether this is a file in which no column has a name."""
         return self.lines is not None and len(self.unnamed) >= self.frame.width
 
-    def place(self, row: int) -> str:
+    def place(self, row: int) -> Message:
         """Where the user will find a row."""
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is None:
+            return Message("place.row", number=row + 1)
+        return Message("place.line", number=int(self.lines[row]))
 
 
 def check_size(n_columns: int, n_bytes: int = 0) -> None:
     """Refuse a table that is too wide, or too large to hold once as read and once prepared."""
     if n_columns > MAX_COLUMNS:
-        raise ValueError(
-            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Keep fewer, or transpose it if the things to cluster are in the columns."
-        )
+        raise ValueError(say("unreadable.too_wide", count=n_columns, limit=MAX_COLUMNS))
     if n_bytes > 1e6:
-        require(
-            2 * n_bytes, "Reading this table", "Analyse a sample of its rows, and label the rest with predict"
-        )
+        require(2 * n_bytes, say("unreadable.job"), say("unreadable.too_large"))
 
 
 def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 import polars as pl
 
-from covey.engine.decision import Decision
+from covey.text import Decision, Message, say
 
 
 class Role(StrEnum):
@@ -54,7 +54,7 @@ class Column:
     `levels` holds the names of an ordinal column of words from lowest to highest, of an asymmetric column
     with "present" last, and of a nominal column's commonest values. `decimal` is the decimal mark,
     `day_first` says how to take a date such as 01/02/2024 if any date showed it, and `unit` is what stood
-    beside the numbers.
+    beside the numbers. `reason` is the key of a sentence in the catalogue's section ``role_reason``.
     """
 
     name: str
@@ -67,11 +67,21 @@ class Column:
     unit: str = ""
 
     def __post_init__(self) -> None:
-        if self.role not in ROLES or self.decimal not in (".", ","):
+        if self.role not in list(Role) or self.decimal not in (".", ","):
             raise ValueError(f"Column {self.name!r} has an unknown role or decimal mark.")
         object.__setattr__(self, "role", Role(self.role))
         if len(set(self.levels)) < len(self.levels):
-            raise ValueError(f"Column {self.name!r} lists a level twice.")
+            raise ValueError(say("unreadable.repeated_level", column=self.name))
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether the user gave the role."""
+        return self.reason == "asked"
+
+    @property
+    def why(self) -> Message:
+        """The reason for the role, for the user to read."""
+        return Message(f"role_reason.{self.reason}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +89,7 @@ class Table:
     """One row per input row, in the original units.
 
     In `frame`, numbers are integers or floats, dates are dates or datetimes, ordered words are an Enum,
-    and other words are strings. A category that was written as numbers keeps them. Every gap is a null.
+    and other words are strings. A category that was written as numbers keeps them. Every missing value is a null.
     `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
     copied without being held in memory as text. `headerless` marks a file whose columns had no names.
     """
@@ -98,7 +108,7 @@ class Table:
     @property
     def row_ids(self) -> pl.Series | None:
         """The id column that tells rows apart best, if there is one."""
-        ids = [self.frame[name] for name, column in self.columns.items() if column.role == "id"]
+        ids = [self.frame[name] for name, column in self.columns.items() if column.role is Role.ID]
         return max(ids, key=lambda values: values.drop_nulls().n_unique(), default=None)
 
     def cells(self) -> pl.DataFrame:
@@ -106,7 +116,7 @@ class Table:
         return pl.concat(self.cell_batches())
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as floats with NaN for gaps. Ordered words count from 0, and dates in days from 1970."""
+        """A column as floats with NaN for a missing value. Ordered words count from 0, dates in days from 1970."""
         values = self.frame.get_column(name)
         dtype = values.dtype
         if isinstance(dtype, pl.Float64):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from covey.tables.sheet import check_size
+from covey.text import say
 
 _HELD_BYTES = 32 << 20
 _PIECE, _LONGEST_LINE = 3 << 20, 16 << 20
@@ -36,9 +37,7 @@ class TextFile:
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
-            raise ValueError(
-                f"Unknown encoding {self.encoding!r}. Try utf-8, gbk, cp1252 or utf-16."
-            ) from None
+            raise ValueError(say("unreadable.unknown_encoding", encoding=self.encoding)) from None
         self.stamp = _stamp(self.path)
         check_size(0, self.stamp[0])
         self.content = self.path.read_bytes() if self.stamp[0] <= _HELD_BYTES else None
@@ -67,15 +66,13 @@ class TextFile:
                 sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
             found = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
             if found is None:
-                raise ValueError(
-                    f"{self.path.name} is not text, Excel or Parquet. Save the table as one of those."
-                )
+                raise ValueError(say("unreadable.not_text", file=self.path.name))
             self.encoding = "utf-8" if found == "ascii" else found
         return self.encoding
 
     def _open(self) -> IO[bytes]:
         if self.content is None and _stamp(self.path) != self.stamp:
-            raise OSError(f"{self.path} has changed since it was read. Run the analysis again.")
+            raise OSError(say("unreadable.changed", path=self.path))
         with io.BytesIO(self.content) if self.content is not None else self.path.open("rb") as stream:
             start = stream.read(8)
         source: Any = self.path if self.content is None else io.BytesIO(self.content)
@@ -111,9 +108,7 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
             m for m in archive.infolist() if not m.is_dir() and not Path(m.filename).name.startswith(".")
         ]
         if len(members) != 1:
-            raise ValueError(
-                f"The archive holds {len(members)} files. Unpack it, and give the one to analyse."
-            )
+            raise ValueError(say("unreadable.archive", count=len(members)))
         return archive.open(members[0])
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.engine.decision import Decision
-from covey.tables.body import Body
 from covey.tables.layout import Record, find_layout, trim_footer
-from covey.tables.sheet import READING, Sheet, listed, quoted
+from covey.tables.ragged import RowFitter
+from covey.tables.sheet import Sheet
+from covey.text import Decision, say
 
 
 def read_workbook(path: Path, sheet: str | int | None, header: bool | None, decimal: str | None) -> Sheet:
@@ -26,20 +26,17 @@ def read_workbook(path: Path, sheet: str | int | None, header: bool | None, deci
         name = max(texts, key=lambda name: sum(column.count() for column in texts[name]))
         cells = _with_all_digits(texts[name], load(name, dtypes="float").to_polars())
     except fastexcel.FastExcelError as error:
-        raise ValueError(f"{path.name} is damaged, protected or not a workbook. Save it again.") from error
+        raise ValueError(say("unreadable.damaged_workbook", file=path.name)) from error
 
     records = [Record(line, row) for line, row in enumerate(cells.iter_rows(), 1) if any(map(str.strip, row))]
     layout = find_layout(records, header)
     records, footer = trim_footer([record for record in records if record.line >= layout.start], layout)
-    body = Body(layout)
+    body = RowFitter(layout)
     frame, lines = body.columns(records)
     frame = frame[layout.in_use(frame)]
     decisions = [*layout.decisions, *body.decisions(), *footer]
-    if others := [
-        quoted(other) for other in names if other != name and other in texts and texts[other].height
-    ]:
-        text = f"Read the sheet {quoted(name)}, which holds more than {listed(others)}."
-        decisions.insert(0, Decision(READING, text, "--sheet"))
+    if others := [other for other in names if other != name and other in texts and texts[other].height]:
+        decisions.insert(0, Decision("reading.sheet", "--sheet", sheet=name, others=others))
     return Sheet(frame, [frame].copy, lines, layout.unnamed, decimal or layout.decimal, decisions=decisions)
 
 

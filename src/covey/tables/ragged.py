@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from covey.engine.decision import Decision
 from covey.tables.layout import Layout, Record, kind_of, left_out
-from covey.tables.sheet import DOUBT, READING, counted, listed, quoted
+from covey.text import Decision, say
 
 _SUBTOTAL = re.compile(r"\s*(sub-? ?total|小\s*计)[:：]?\s*", re.IGNORECASE)
 _HABIT = 3  # this many short rows are a way of saving, and fewer are an accident
 
 
 @dataclass
-class Body:
+class RowFitter:
     """Collects what had to be done to a file's rows, one run of them at a time."""
 
     layout: Layout
@@ -52,15 +51,10 @@ class Body:
         """What was done, once every row has been seen."""
         if 0 < len(self.short) < _HABIT:
             raise self._shifted(self.short[0])
-        decisions = [left_out(self.notes, "a note, a subtotal or a repeated header")] if self.notes else []
+        decisions = [left_out(self.notes, "reading.within")] if self.notes else []
         short = [record.line for record in self.short]
-        for step, lines, what in (
-            (READING, self.padded, "Doubled tabs were taken as padding"),
-            (DOUBT, self.rejoined, f"An unquoted {self.separator!r} had split a text, and it was joined"),
-            (DOUBT, short, "The last cells are absent, and count as missing,"),
-        ):
-            if lines:
-                decisions.append(Decision(step, f"{what} on line{'s' * (len(lines) > 1)} {listed(lines)}."))
+        found = {"reading.padding": self.padded, "doubt.rejoined": self.rejoined, "doubt.short_rows": short}
+        decisions += [Decision(code, lines=at, separator=self.separator) for code, at in found.items() if at]
         return decisions
 
     def _is_note(self, record: Record) -> bool:
@@ -105,15 +99,10 @@ class Body:
 
     def _shifted(self, record: Record) -> ValueError:
         found, width = len(record.cells), len(self.layout.names)
-        start = f"Line {record.line} ({quoted(self.separator.join(record.cells))})"
-        if found < width:
-            return ValueError(
-                f"{start} has {counted(found, 'cell')} where the table has {width}, so its values may be "
-                f"shifted. Add the missing cells, or set --separator if it is not {self.separator!r}."
-            )
+        code = "unreadable.short_row" if found < width else "unreadable.long_row"
+        text = self.separator.join(record.cells)
         return ValueError(
-            f"{start} has more cells than the table has columns, so its values are shifted. Quote "
-            f"any cell that contains {self.separator!r}, or set --separator if that is not the separator."
+            say(code, line=record.line, text=text, found=found, width=width, separator=self.separator)
         )
 
 
