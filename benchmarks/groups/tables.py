@@ -20,7 +20,7 @@ _folder = cache(tempfile.TemporaryDirectory)
 @cache
 def _numbers(kind: str, n: int, d: int) -> np.ndarray:
     X = data.groups(n, d)
-    if kind == "gaps":
+    if kind == "missing":
         X[np.random.default_rng(1).random(X.shape) < 0.02] = np.nan
     return np.exp(X / 2) if kind == "skewed" else X
 
@@ -60,7 +60,7 @@ def races() -> Iterator[Race]:
     for case in (
         ("clean", 1_000_000, 16),
         ("skewed", 300_000, 16),
-        ("gaps", 300_000, 16),
+        ("missing", 300_000, 16),
         ("clean", 1_000, 5_000),
         ("clean", 9_000, 17),
         ("clean", 200, 13),

@@ -11,8 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covey.tables.read import load_table
-from covey.tables.sheet import DOUBT
-from covey.tables.table import ROLES
+from covey.tables.table import Role
 
 RNG = np.random.default_rng(0)
 N = 60
@@ -24,7 +23,7 @@ def column(cells, name="v", **options):
 
 
 def doubts(table):
-    return " ".join(decision.text for decision in table.decisions if decision.step == DOUBT)
+    return " ".join(decision.text for decision in table.decisions if decision.is_doubt)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +63,7 @@ def test_numbers(cells, values):
         ("84406B", "not a"),
     ],
 )
-def test_a_stray_cell_is_a_reported_gap(stray, what):
+def test_a_stray_cell_is_a_reported_missing_value(stray, what):
     values, found, table = column([f"{i}.5 kg" for i in range(9)] + [stray])
     assert (found.role, values[-2:]) == ("numeric", [8.5, None])
     assert "row 10" in doubts(table) and what in doubts(table)
@@ -74,7 +73,7 @@ def test_south_is_not_a_plural():
     assert column(["40.7N", "33.9S", "51.5N"])[0] == [40.7, None, 51.5]
 
 
-def test_huge_values_of_both_signs_are_gaps():
+def test_huge_values_of_both_signs_are_missing():
     assert column([1e308, -1e308, 1.5, 2.5])[0] == [None, None, 1.5, 2.5]
 
 
@@ -320,9 +319,9 @@ class TestNewRows:
     def test_flags(self, yes):
         assert self.load([*self.NEW, ("member", yes)]).words("member").to_list() == ["true"]
 
-    @pytest.mark.parametrize("gap", [None, np.nan, "NA"])
-    def test_empty_columns(self, gap):
-        table = self.load([(name, gap) for name, _ in self.NEW])
+    @pytest.mark.parametrize("missing", [None, np.nan, "NA"])
+    def test_empty_columns(self, missing):
+        table = self.load([(name, missing) for name, _ in self.NEW])
         assert [found.missing for found in table.columns.values()] == [1] * 6
         assert np.isnan([table.numbers(name) for name in ("size", "day", "price")]).all()
 
@@ -393,7 +392,7 @@ PIECES = [*" .,-%$()/:eEk万0012399", "NA", "inf", "Jan", "2024", "1e999", "yes"
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(
     st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=1, max_size=5),
-    st.sampled_from([None, *ROLES[:-1]]),
+    st.sampled_from([None, *list(Role)[:-1]]),
 )
 def test_any_cells_read_the_same_way_again(cells, role):
     try:

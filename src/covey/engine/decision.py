@@ -1,6 +1,6 @@
 """The record that every step leaves when it chooses for the user."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 
 @dataclass(frozen=True)
@@ -14,3 +14,7 @@ class Decision:
     step: str
     text: str
     option: str = ""
+
+    def to_dict(self) -> dict[str, str]:
+        """Plain data, ready for JSON."""
+        return asdict(self)

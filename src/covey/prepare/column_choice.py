@@ -57,7 +57,7 @@ def _class_column(table: Table) -> str | None:
     """In a file without a header, the one column of codes that follows or leads several measurements."""
     columns = [column for column in table.columns.values() if column.role not in _UNUSABLE]
     codes = [column for column in columns if column.role != "numeric"]
-    if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].reason == "as asked":
+    if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].is_asked:
         return None
     name, role = codes[0].name, codes[0].role
     at_an_end = codes[0] is columns[-1] or (name == "column_1" and table.frame[name].dtype.is_numeric())
@@ -71,7 +71,7 @@ def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice)
         return "empty"
     if column.role in ("id", "text") and wanted:
         raise ValueError(
-            f"Column {quoted(name)} was read as {_UNUSABLE[column.role]} ({column.reason}). "
+            f"Column {quoted(name)} was read as {_UNUSABLE[column.role]} ({column.why}). "
             "To use it, make it numeric or nominal with --types."
         )
     if column.role in _UNUSABLE:
@@ -88,7 +88,7 @@ def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice)
         encoding, pooled, share = fit_encoding(column, table.words(name))
         if len(encoding.levels) + encoding.pooled < 2:
             return "constant"
-        if not wanted and share > 0.5 and column.reason != "as asked":
+        if not wanted and share > 0.5 and not column.is_asked:
             return "mostly rare levels"
         choice.encodings[name], choice.pooled[name] = encoding, pooled
     return ""

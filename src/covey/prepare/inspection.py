@@ -1,6 +1,5 @@
 """What `covey inspect` shows: how a table was read and would be prepared, before any fit."""
 
-from dataclasses import asdict
 from typing import Any
 
 from covey.prepare.column_choice import choose_columns
@@ -27,10 +26,10 @@ def inspect_table(table: Table, *, scale: str = "auto", **options: Any) -> dict[
     described = [
         {
             "name": name,
-            "role": column.role,
+            "role": column.role.value,
             "missing": column.missing,
             "distinct": table.frame.get_column(name).n_unique() - (column.missing > 0),
-            "reason": column.reason,
+            "reason": str(column.why),
             "used": name in choice.weights,
             "left_out": choice.left_out.get(name),
         }
@@ -40,5 +39,5 @@ def inspect_table(table: Table, *, scale: str = "auto", **options: Any) -> dict[
         "name": table.name,
         "rows": table.n_rows,
         "columns": described,
-        "findings": [*map(asdict, findings)],
+        "findings": [finding.to_dict() for finding in findings],
     }

@@ -151,7 +151,7 @@ def summary(result: Result) -> dict[str, Any]:
         },
         "known": result.known and result.known.to_dict(),
         "candidates": [asdict(candidate) for candidate in result.candidates],
-        "decisions": [asdict(decision) for decision in result.decisions],
+        "decisions": [decision.to_dict() for decision in result.decisions],
         "command": result.command,
     }
 

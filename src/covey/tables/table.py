@@ -42,7 +42,6 @@ class Role(StrEnum):
         return self.is_quantity or self.is_category
 
 
-ROLES = tuple(role.value for role in Role)
 CATEGORIES = ("nominal", "asymmetric")
 QUANTITIES = ("numeric", "ordinal", "date")
 

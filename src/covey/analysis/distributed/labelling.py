@@ -1,7 +1,7 @@
 """A model's work on each part of a table."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -87,9 +87,9 @@ def merge_doubts(found: Iterable[tuple[str, Decision]], of_sample: Sequence[Deci
     merged = []
     for (place, doubt), *others in kinds.values():
         more = f" The same goes for {counted(len(others), 'more part')}." * bool(others)
-        merged.append(replace(doubt, text=f"In {place}: {doubt.text}{more}"))
+        merged.append(Decision(DOUBT, f"In {place}: {doubt.text}{more}", doubt.option))
     return merged + [
-        replace(doubt, text=f"In the sample: {doubt.text}")
+        Decision(DOUBT, f"In the sample: {doubt.text}", doubt.option)
         for doubt in of_sample
         if _kind(doubt) not in kinds
     ]
