@@ -49,3 +49,34 @@ def customers(seed=0):
         }
     )
     return frame, truth
+
+
+def orders(seed=0, n=60):
+    """Three segments in cells as people write them: dates, units, ordered words, rare levels and empty cells."""
+    rng = np.random.default_rng(seed)
+    segment = np.arange(n) % 3
+
+    def leaning(*levels):
+        return np.array(levels)[np.where(rng.random(n) < 0.8, segment, rng.integers(3, size=n))].tolist()
+
+    cells = {
+        "ordered": [f"{rng.integers(1, 29):02}/{1 + 4 * at:02}/2024" for at in segment],
+        "weight": [f"{value:.2f} kg".replace(".", ",") for value in rng.normal(5 + 4 * segment)],
+        "price": np.exp(rng.normal(3 + segment / 2, 1.2)).round(2).tolist(),
+        "size": leaning("small", "medium", "large"),
+        "plan": leaning("basic", "plus", "pro"),
+        "city": [
+            f"town {seed}{at}" if at < 4 else city for at, city in enumerate(leaning("Oslo", "Lima", "Pune"))
+        ],
+        "gift": leaning("yes", "no", "no"),
+        "express": leaning("no", "yes", "no"),
+    }
+    for at, name in enumerate(("weight", "price", "plan")):
+        cells[name][10 + at] = None
+    return pl.DataFrame(cells | {"segment": np.array(["a", "b", "c"])[segment]})
+
+
+def order_distances():
+    """The distances among 15 rows, and to them from as many new rows as `orders` has."""
+    old, new = blobs((5, 5, 5))[0], blobs((20, 20, 20), seed=1)[0]
+    return tuple(np.linalg.norm(rows[:, None] - old, axis=2) for rows in (old, new))

@@ -2,31 +2,34 @@
 
 import io
 import math
+import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from covey import __version__
+from covey.analysis.model import schema
+from covey.analysis.model.conversion import from_record, to_record
+from covey.analysis.model.migrations import MIGRATIONS
+from covey.analysis.model.model import Model
 from covey.engine.memory import require
+from covey.text import say
 
-FORMAT = 1
 _DOCUMENT = "model.json"
-
-State = TypeVar("State")
 
 
 class _Document(msgspec.Struct):
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
     covey: str = ""
     model: Any = None
 
 
-def write_archive(state: Any, path: Path) -> None:
-    """Store a tree of dataclasses. The same state gives the same bytes."""
+def write_archive(model: Model, path: Path) -> None:
+    """Store a model in the current format. The same model gives the same bytes."""
     with zipfile.ZipFile(path, "w") as archive:
 
         def add(name: str, content: bytes) -> str:
@@ -39,33 +42,42 @@ def write_archive(state: Any, path: Path) -> None:
             np.save(buffer := io.BytesIO(), value, allow_pickle=False)
             return add(f"{len(archive.namelist())}.npy", buffer.getvalue())
 
-        document = msgspec.json.encode(_Document(FORMAT, __version__, state), enc_hook=encode)
+        document = msgspec.json.encode(
+            _Document(schema.FORMAT, __version__, to_record(model)), enc_hook=encode
+        )
         add(_DOCUMENT, msgspec.json.format(document, indent=1))
 
 
-def read_archive(path: Path, kind: type[State]) -> State:
-    """Read a tree of dataclasses, checking every field against its annotation."""
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a ``model.covey``, or the one in a folder of results. Nothing in the file is ever executed.
+
+    >>> import covey, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = covey.analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).save(folder)
+    ...     covey.load(folder).predict({"size": [8.0, 2.0]})
+    array([1, 0])
+    """
+    path = Path(path) / "model.covey" if Path(path).is_dir() else Path(path)
     content = path.read_bytes()
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            require(size, f"Unpacking {path.name}", "Check that the file is whole")
+            require(size, say("model.unpacking", file=path.name), say("model.unpacking_advice"))
             document = msgspec.json.decode(archive.read(_DOCUMENT), type=_Document)
-            if document.format == FORMAT:
-                return msgspec.convert(
-                    document.model, kind, dec_hook=lambda _, name: _array(archive.read(name))
+            if document.format <= schema.FORMAT:
+                for older in range(document.format, schema.FORMAT):
+                    MIGRATIONS[older](document.model)
+                return from_record(
+                    msgspec.convert(
+                        document.model, schema.Model, dec_hook=lambda _, name: _array(archive.read(name))
+                    )
                 )
     except (
         *(zipfile.BadZipFile, zlib.error, msgspec.MsgspecError),
-        *(EOFError, LookupError, OSError, RuntimeError, ValueError),
+        *(AttributeError, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError),
     ) as error:
-        raise ValueError(f"{path.name} is damaged, or is not a covey model: {error}") from error
-    if document.format > FORMAT:
-        raise ValueError(
-            f"{path.name} was saved by a newer covey, in format {document.format}. "
-            f"This one reads format {FORMAT}: upgrade covey to open it."
-        )
-    raise ValueError(f"{path.name} is damaged: there is no model format {document.format}.")
+        raise ValueError(say("model.damaged", file=path.name, detail=error)) from error
+    raise ValueError(say("model.newer", file=path.name, format=document.format, known=schema.FORMAT))
 
 
 def _array(content: bytes) -> np.ndarray:

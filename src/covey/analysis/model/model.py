@@ -1,13 +1,10 @@
 """What labels next month's rows: the preparation to replay, and the fitted state of the method."""
 
-import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.analysis.model.archive import read_archive
 from covey.analysis.model.predictors import Labeller
 from covey.engine.threads import map_ranges
 from covey.prepare.outliers import Screen
@@ -44,8 +41,12 @@ class Model:
     names: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        if len(self.order) != len(self.names) or not all(0 <= at < self.labeller.k for at in self.order):
+        known = {at for at in self.order if 0 <= at < self.labeller.k}
+        if not len(self.order) == len(self.names) == len(known):
             raise ValueError("The clusters' numbers and names do not match the method's state.")
+        if len(self.screen.centre) not in (0, len(self.preparation.scaling.centre)):
+            raise ValueError("The outlier screen does not match the columns.")
+        self.labeller.check(self.preparation)
 
     def __repr__(self) -> str:
         n_columns = len(self.preparation.columns)
@@ -94,16 +95,3 @@ def renumber(found: Labelled, order: tuple[int, ...], k: int) -> Labelled:
     labels = numbers[found.labels]
     memberships = None if found.memberships is None else found.memberships[:, list(order)]
     return Labelled(labels, found.confidence * (labels >= 0), found.outliers, memberships)
-
-
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a ``model.covey``, or the one in a folder of results. Nothing in the file is ever executed.
-
-    >>> import covey, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = covey.analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).save(folder)
-    ...     covey.load(folder).predict({"size": [8.0, 2.0]})
-    array([1, 0])
-    """
-    path = Path(path)
-    return read_archive(path / "model.covey" if path.is_dir() else path, Model)

@@ -14,6 +14,7 @@ from covey.cluster.rules.rule import RuleSet
 from covey.distances.metric import MIXED_METRICS, Metric
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
+from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
 from covey.tables.table import Table
 
@@ -33,6 +34,9 @@ class _Labeller(msgspec.Struct, frozen=True):
 
     is_soft: ClassVar[bool] = False
 
+    def check(self, preparation: Preparation) -> None:
+        """Refuse a state that cannot label rows so prepared, where `assign` would not notice."""
+
 
 class _ByPoints(_Labeller, frozen=True):
     metric: Metric
@@ -47,6 +51,17 @@ class _ByPoints(_Labeller, frozen=True):
             or not -1 <= self.labels.min() <= self.k <= 1 << 24
         ):
             raise ValueError("Each stored point must have one cluster.")
+
+    def check(self, preparation: Preparation) -> None:
+        points = self.points
+        if self.metric.name != "precomputed":
+            Space.encoded(self.metric, points)
+        elif (
+            points.ndim != 1
+            or points.dtype.kind != "i"
+            or not np.isin(points, range(len(preparation.columns))).all()
+        ):
+            raise ValueError("Each stored point must be a column of the table of distances.")
 
     @property
     def k(self) -> int:
@@ -149,6 +164,12 @@ class ByRule(_Labeller, frozen=True, tag="rule"):
     @property
     def k(self) -> int:
         return len(self.rules.rules)
+
+    def check(self, preparation: Preparation) -> None:
+        roles = {column.name: column.role for column in preparation.columns}
+        for condition in (condition for rule in self.rules.rules for condition in rule.conditions):
+            if condition.bounds is not None and not roles[condition.column].is_quantity:
+                raise ValueError("A rule sets bounds on a category.")
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
         return Assignment(self.rules.predict(table), np.ones(table.n_rows))

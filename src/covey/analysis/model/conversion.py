@@ -1,0 +1,71 @@
+"""Between the records of the file and the classes that do their work."""
+
+from typing import Any
+
+from covey.analysis.model import predictors, schema
+from covey.analysis.model.model import Model
+from covey.analysis.model.projection import Projection
+from covey.cluster.fuzzy import FuzzyCentres
+from covey.cluster.kprototypes.prototypes import Prototypes
+from covey.cluster.mixture import Mixture
+from covey.cluster.overlapping import OverlappingCentres
+from covey.cluster.rules.rule import Condition, Rule, RuleSet
+from covey.distances.metric import Metric
+from covey.distances.variables import Variable
+from covey.prepare.categories import Encoding
+from covey.prepare.outliers import Screen
+from covey.prepare.preparation import Preparation
+from covey.prepare.scaling import Scaling
+from covey.tables.table import Column
+
+# Each record's class, and its attribute for every stored field that it calls by another name.
+CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
+    schema.Model: (Model, {"outlier_screen": "screen", "predictor": "labeller"}),
+    schema.Preparation: (Preparation, {}),
+    schema.Column: (Column, {}),
+    schema.Scaling: (Scaling, {"log_origin": "knee", "log_scale": "reach"}),
+    schema.Encoding: (Encoding, {}),
+    schema.OutlierScreen: (Screen, {"far_groups": "outposts", "radius": "reach"}),
+    schema.Metric: (Metric, {}),
+    schema.Variable: (Variable, {}),
+    schema.Projection: (Projection, {}),
+    schema.Prototypes: (Prototypes, {}),
+    schema.Mixture: (Mixture, {}),
+    schema.FuzzyCentres: (FuzzyCentres, {}),
+    schema.OverlappingCentres: (OverlappingCentres, {}),
+    schema.RuleSet: (RuleSet, {}),
+    schema.Rule: (Rule, {}),
+    schema.Condition: (Condition, {"if_missing": "gaps"}),
+    schema.ByCentre: (predictors.ByCentre, {}),
+    schema.ByExemplar: (predictors.ByExemplar, {"projection": "lens", "radius": "reach"}),
+    schema.ByPrototype: (predictors.ByPrototype, {}),
+    schema.ByMixture: (predictors.ByMixture, {"projection": "lens"}),
+    schema.ByFuzzyCentre: (predictors.ByFuzzyCentre, {}),
+    schema.ByOverlap: (predictors.ByOverlap, {}),
+    schema.ByRule: (predictors.ByRule, {}),
+}
+_RECORDS = {working: record for record, (working, _) in CLASSES.items()}
+
+
+def attributes(record: type[schema.Record]) -> dict[str, str]:
+    """The attribute that holds each of a record's fields."""
+    return {field: CLASSES[record][1].get(field, field) for field in record.__struct_fields__}
+
+
+def to_record(value: Any) -> Any:
+    """A model, or any part of one, as it is stored."""
+    if isinstance(value, tuple | list):
+        return type(value)(map(to_record, value))
+    if (record := _RECORDS.get(type(value))) is None:
+        return value
+    return record(**{field: to_record(getattr(value, name)) for field, name in attributes(record).items()})
+
+
+def from_record(value: Any) -> Any:
+    """What a record describes. Each class checks its own parts, since a kernel would not."""
+    if isinstance(value, tuple | list):
+        return type(value)(map(from_record, value))
+    if not isinstance(value, schema.Record):
+        return value
+    parts = {name: from_record(getattr(value, field)) for field, name in attributes(type(value)).items()}
+    return CLASSES[type(value)][0](**parts)

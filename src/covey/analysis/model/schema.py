@@ -1,0 +1,155 @@
+"""What a ``model.covey`` holds in the current format. These names are the file's, and never change.
+
+A new field needs a default that keeps the meaning of older files. `conversion.py` pairs each record with the
+class that does its work.
+"""
+
+import msgspec
+from numpy import ndarray
+
+FORMAT = 2
+
+
+class Record(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """A part of the file. A field that this covey does not know could change a label, so it is refused."""
+
+
+class Column(Record):
+    name: str
+    role: str
+    levels: tuple[str, ...] = ()
+    decimal: str = "."
+    day_first: bool | None = None
+    unit: str = ""
+
+
+class Scaling(Record):
+    centre: ndarray
+    spread: ndarray
+    log_origin: ndarray
+    log_scale: ndarray
+
+
+class Encoding(Record):
+    levels: tuple[str, ...]
+    pooled: bool = False
+
+
+class Preparation(Record):
+    columns: tuple[Column, ...]
+    weights: ndarray
+    scaling: Scaling
+    encodings: tuple[Encoding, ...]
+    donors: ndarray
+
+
+class OutlierScreen(Record):
+    centre: ndarray
+    cutoff: float
+    far_groups: ndarray
+    radius: float
+
+
+class Variable(Record):
+    kind: str
+    levels: list[str] | None = None
+    extent: float = 1.0
+    absent: float = 0.0
+    shares: ndarray | None = None
+
+
+class Metric(Record):
+    name: str
+    p: float
+    weights: ndarray
+    origin: ndarray
+    variables: list[Variable] | None = None
+
+
+class Projection(Record):
+    centre: ndarray
+    axes: ndarray
+
+
+class Prototypes(Record):
+    means: ndarray
+    modes: ndarray
+    gamma: float
+    weights: ndarray
+
+
+class Mixture(Record):
+    covariance_type: str
+    weights: ndarray
+    means: ndarray
+    covariances: ndarray
+
+
+class FuzzyCentres(Record):
+    centres: ndarray
+    m: float
+
+
+class OverlappingCentres(Record):
+    centres: ndarray
+    max_memberships: int
+
+
+class Condition(Record):
+    column: str
+    text: str
+    if_missing: bool
+    bounds: ndarray | None = None
+    levels: tuple[str, ...] = ()
+    negated: bool = False
+
+
+class Rule(Record):
+    conditions: tuple[Condition, ...]
+    text: str
+
+
+class RuleSet(Record):
+    rules: tuple[Rule, ...]
+
+
+class ByCentre(Record, tag="centre"):
+    metric: Metric
+    points: ndarray
+    labels: ndarray
+
+
+class ByExemplar(ByCentre, tag="exemplar"):
+    projection: Projection | None = None
+    radius: float | None = None
+
+
+class ByPrototype(Record, tag="prototype"):
+    prototypes: Prototypes
+
+
+class ByMixture(Record, tag="mixture"):
+    mixture: Mixture
+    projection: Projection
+
+
+class ByFuzzyCentre(Record, tag="fuzzy"):
+    centres: FuzzyCentres
+
+
+class ByOverlap(Record, tag="overlap"):
+    centres: OverlappingCentres
+
+
+class ByRule(Record, tag="rule"):
+    rules: RuleSet
+
+
+class Model(Record):
+    method: str
+    preparation: Preparation
+    outlier_screen: OutlierScreen
+    removes_outliers: bool
+    predictor: ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
+    order: tuple[int, ...]
+    names: tuple[str, ...]
