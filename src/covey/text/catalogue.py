@@ -3,21 +3,27 @@
 A code is ``section.key``. A sentence is a `str.format` template, with these further formats:
 
 - ``{name:quoted}`` is a user's text, in quotes and on one short line.
+- ``{share:percent}`` is a share from 0 to 1, such as "25%" or "<1%".
 - ``{names:list}`` and ``{names:quoted list}`` are "a, b and c". ``{names:list 3}`` shows at most three.
 - ``{n:# row|# rows}`` takes the first form if the number or the length is 1. ``#`` stands for that count.
 
 A field may be a `Message`. None, such as a clause that does not apply, leaves nothing.
+A sentence that a language lacks is said in English.
 """
 
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from string import Formatter
 from typing import Any
 
-from covey.text.wording import shorten
+from covey.text.wording import percent, shorten
 
 _MOST_LISTED = 8
+_language = ContextVar("language", default="en")
 
 
 class Message:
@@ -49,35 +55,57 @@ def say(code: str, /, **fields: Any) -> str:
     >>> say("list.and", first="a, b", last="c")
     'a, b and c'
     """
-    return _Filler().vformat(catalogue()[code], (), fields)
+    return Filler().vformat(sentence(code), (), fields)
+
+
+def sentence(code: str) -> str:
+    """The sentence with this code in the current language, with its fields still to be filled."""
+    return catalogue(_language.get()).get(code) or catalogue("en")[code]
+
+
+@contextmanager
+def in_language(language: str) -> Iterator[None]:
+    """Say everything in this language, within this thread.
+
+    >>> with in_language("zh"):
+    ...     say("trait.high", column="收入")
+    '收入高'
+    """
+    token = _language.set(language)
+    try:
+        yield
+    finally:
+        _language.reset(token)
 
 
 @cache
-def catalogue(language: str = "en") -> dict[str, str]:
+def catalogue(language: str) -> dict[str, str]:
     """Every sentence of a language, by code."""
     return {
-        f"{section}.{key}": sentence
+        f"{section}.{key}": text
         for file in sorted(Path(__file__).with_name(language).glob("*.toml"))
         for section, sentences in tomllib.loads(file.read_text(encoding="utf-8")).items()
-        for key, sentence in sentences.items()
+        for key, text in sentences.items()
     }
 
 
-class _Filler(Formatter):
+class Filler(Formatter):
+    """`str.format`, with the further formats."""
+
     def format_field(self, value: Any, format_spec: str) -> str:
         if value is None:
             return ""
         if "|" in format_spec:
             count = len(value) if hasattr(value, "__len__") else value
             return format_spec.split("|")[int(count != 1)].replace("#", f"{count:,}")
+        if format_spec == "percent":
+            return percent(value)
         if format_spec == "quoted":
             return repr(shorten(str(value), 48))
         each, is_list, most = format_spec.partition("list")
-        return (
-            self._list(list(value), each.strip(), int(most or _MOST_LISTED))
-            if is_list
-            else format(value, each)
-        )
+        if is_list:
+            return self._list(list(value), each.strip(), int(most or _MOST_LISTED))
+        return format(value, format_spec)
 
     def _list(self, items: list[Any], each: str, most: int) -> str:
         words = [self.format_field(item, each) for item in items[:most]]

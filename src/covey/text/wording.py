@@ -87,6 +87,6 @@ def plain_name(column: str) -> str:
     return shorten(name.lower() if shouted else name, 40)
 
 
-def is_chinese(names: list[str]) -> bool:
-    """Whether most of these column names are in Chinese."""
-    return 2 * sum(bool(_CHINESE.search(name)) for name in names) > len(names)
+def language_of(names: list[str]) -> str:
+    """The language of most of these column names: "zh" or "en"."""
+    return "zh" if 2 * sum(bool(_CHINESE.search(name)) for name in names) > len(names) else "en"

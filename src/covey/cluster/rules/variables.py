@@ -10,28 +10,11 @@ import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
 from covey.tables.table import CATEGORIES, Table, tally
-from covey.text.wording import is_chinese, shorten
+from covey.text import in_language, say
+from covey.text.wording import language_of, shorten
 
 _MOST_LEVELS = 50  # rarer levels are never named
 MOST_LONE_LEVELS = 3  # more levels than this with one row each are remarks or names, which stay private
-_ENGLISH = {
-    "and": " and ",
-    "all": "all rows",
-    "in": "{} in {{{}}}",
-    "not in": "{} not in {{{}}}",
-    "missing": "{} is missing",
-    "present": "{} is not missing",
-    "or missing": "({} or missing)",
-}
-_CHINESE = {
-    "and": " 且 ",
-    "all": "全部记录",
-    "in": "{} 属于 {{{}}}",
-    "not in": "{} 不属于 {{{}}}",
-    "missing": "{} 缺失",
-    "present": "{} 不缺失",
-    "or missing": "({} 或缺失)",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,21 +90,21 @@ class Variable:
         offers += [round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 3)]
         return next((at for at in offers if abs(at - middle) <= quarter and below < at <= above), above)
 
-    def condition(self, limit: Limit, words: Mapping[str, str]) -> Condition:
+    def condition(self, limit: Limit) -> Condition:
         """The limit in the form that is stored."""
         name = shorten(self.name, 80)
         if limit.allowed is None:
-            empty, text = limit.low >= limit.high, self._interval(name, limit.low, limit.high, words)
+            empty, text = limit.low >= limit.high, self._interval(name, limit.low, limit.high)
             allowed = np.append(
                 within(np.arange(len(self.levels)), limit.low, limit.high, gaps=False), limit.gaps
             )
         else:
             allowed = limit.allowed
-            empty, text = not self._met(allowed).any(), self._choice(name, allowed, words)
+            empty, text = not self._met(allowed).any(), self._choice(name, allowed)
         if empty:
-            text = words["missing"].format(name)
+            text = say("rule.missing", column=name)
         elif limit.gaps and self._has_gaps:
-            text = words["or missing"].format(text)
+            text = say("rule.or_missing", condition=text)
         if self.kind in ("number", "date"):
             return Condition(self.name, text, limit.gaps, np.array([limit.low, limit.high]))
         negated = bool(allowed[-1])
@@ -130,7 +113,7 @@ class Variable:
         )
         return Condition(self.name, text, limit.gaps, None, listed, negated)
 
-    def _interval(self, name: str, low: float, high: float, words: Mapping[str, str]) -> str:
+    def _interval(self, name: str, low: float, high: float) -> str:
         has_low, has_high = math.isfinite(low), math.isfinite(high)
         if self.kind == "ordered" and (has_low or has_high):
             inside = [shorten(level, 40) for at, level in enumerate(self.levels) if low <= at < high] or [""]
@@ -143,7 +126,7 @@ class Variable:
             return f"{self._value(low)} ≤ {name} < {self._value(high)}"
         if has_low or has_high:
             return f"{name} ≥ {self._value(low)}" if has_low else f"{name} < {self._value(high)}"
-        return words["present"].format(name)
+        return say("rule.present", column=name)
 
     def _value(self, value: float) -> str:
         """Every digit of a threshold, so that the text says exactly what is tested."""
@@ -157,7 +140,7 @@ class Variable:
         """`allowed`, without the place for other levels if the table has none."""
         return allowed if (self.values == len(self.levels)).any() else allowed[:-1]
 
-    def _choice(self, name: str, allowed: np.ndarray, words: Mapping[str, str]) -> str:
+    def _choice(self, name: str, allowed: np.ndarray) -> str:
         """The levels that pass or those that do not, whichever list is shorter and complete."""
         met = self._met(allowed)
         negated = met[-1] if len(met) == len(allowed) else 2 * met.sum() > len(met)
@@ -165,15 +148,14 @@ class Variable:
             shorten(level, 40) for level, passes in zip(self.levels, met, strict=False) if passes != negated
         ]
         if not listed:
-            return words["present"].format(name)
+            return say("rule.present", column=name)
         if len(listed) == 1:
             return f"{name} {'≠' if negated else '='} {listed[0]}"
-        return words["not in" if negated else "in"].format(name, ", ".join(listed))
+        return say("rule.not_in" if negated else "rule.in", column=name, levels=", ".join(listed))
 
 
 def write_rule(variables: Sequence[Variable], limits: Mapping[int, Limit]) -> Rule:
     """The rule that puts these limits on the variables at these positions, in the language of their names."""
-    words = _CHINESE if is_chinese([variable.name for variable in variables]) else _ENGLISH
-    conditions = tuple(variables[at].condition(limit, words) for at, limit in limits.items())
-    texts = [condition.text for condition in conditions]
-    return Rule(conditions, words["and"].join(texts) or words["all"])
+    with in_language(language_of([variable.name for variable in variables])):
+        conditions = tuple(variables[at].condition(limit) for at, limit in limits.items())
+        return Rule(conditions, say("rule.and").join(each.text for each in conditions) or say("rule.all"))
