@@ -45,6 +45,24 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+ESTIMATORS = [
+    found
+    for found in map(covey.__getattr__, covey.__all__)
+    if isinstance(found, type) and hasattr(found, "fit")
+]
+FEW_DISTINCT = "It fits 4 distinct rows, and the default of 8 clusters is then an error, not a warning."
+EXPECTED_FAILURES = {}
+
+
+@parametrize_with_checks(
+    [estimator() for estimator in ESTIMATORS],
+    expected_failed_checks=lambda estimator: EXPECTED_FAILURES.get(type(estimator), {}),
+    xfail_strict=True,
+)
+def test_scikit_learn_checks_at_default_parameters(estimator, check):
+    check(estimator)
+
+
 def table(seed, n=150):
     """Touching groups, in multiples of 2**-10, so that an offset and float32 both keep every value."""
     rng = np.random.default_rng(seed)
@@ -148,6 +166,55 @@ def test_one_distinct_row_is_one_group_or_an_error_that_says_so(estimator, n):
 def test_a_bad_seed_is_named(estimator, seed):
     with pytest.raises(ValueError, match="random_state"):
         partition(estimator, *table(0), random_state=seed)
+
+
+# ruff: disable[NPY002]
+def outcomes(function):
+    """The results under NumPy's global seeds 0 to 3, and under the same seeds again."""
+    state, results = np.random.get_state(), []
+    for seed in [*range(4)] * 2:
+        np.random.seed(seed)
+        results.append(pickle.dumps(function()))
+    np.random.set_state(state)
+    return results[:4], results[4:]
+
+
+NOISE = np.random.default_rng(0).random((90, 3))
+CLASSES = np.arange(90) % K
+
+
+@pytest.mark.parametrize(
+    "estimator", [e() for e in ESTIMATORS if "random_state" in e().get_params()], ids=repr
+)
+def test_the_global_seed_governs_an_estimator_without_one(estimator):
+    def fit():
+        labels = partition(estimator, NOISE, CLASSES, random_state=None)
+        return labels.tolist(), np.random.random()
+
+    first, again = outcomes(fit)
+    assert first == again
+    assert pickle.loads(first[0])[1] != np.random.RandomState(0).random()  # the fit drew from it
+
+
+# ruff: enable[NPY002]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda **seed: covey.metrics.silhouette_score(NOISE, CLASSES, sample_size=30, **seed),
+        lambda **seed: covey.stability(NOISE, covey.KMeans(K), 2, **seed).resamples,
+        lambda **seed: (
+            covey.choose_k(NOISE, covey.KMeans(), [2], indices="dunn", sample_size=30, **seed).values
+        ),
+        lambda **seed: covey.selection.prediction_strength(NOISE, covey.KMeans(), [K], n_splits=1, **seed),
+        lambda **seed: covey.selection.column_stability(NOISE, covey.KMeans(algorithm="lloyd"), **seed),
+        lambda **seed: covey.GaussianMixture(**seed).fit(NOISE).sample(2),
+    ],
+)
+def test_the_global_seed_governs_a_function_without_one(function):
+    first, again = outcomes(lambda: function(random_state=None))
+    assert first == again and len(set(first)) > 1
 
 
 @every_estimator

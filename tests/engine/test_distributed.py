@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
 
+import covey
 from covey import KMeans
 
 dask = pytest.importorskip("dask")
@@ -78,6 +79,45 @@ def test_frame_with_empty_partitions_and_weights(dask_client):
     assert ours.feature_names_in_.tolist() == columns
     assert ours.score(lazy[columns]) == pytest.approx(local.score(frame[columns]))
     assert (ours.predict(lazy[list("abdc")]).compute() == local.labels_).all()
+
+
+@pytest.mark.parametrize("divisions", [True, False], ids=["known divisions", "unknown divisions"])
+@pytest.mark.parametrize(
+    "name", ["KMeans", "FuzzyCMeans", "OverlappingKMeans", "KPrototypes", "GaussianMixture", "DBSCAN"]
+)
+def test_a_column_of_a_parquet_table_is_the_weight(tmp_path, name, divisions):
+    """Dask reads one column of such a table in fewer partitions than it reads several."""
+    frame = FRAME[:600].assign(w=pd.array(np.arange(600) // 50 % 4, "Int64"), note="x")
+    dd.from_pandas(frame, npartitions=6).to_parquet(tmp_path)
+    lazy, columns = dd.read_parquet(tmp_path, calculate_divisions=divisions), list("abcd")
+    start = {
+        "GaussianMixture": {"n_components": 3, "means_init": X[:3]},
+        "DBSCAN": {"eps": 2.5},
+    }.get(name, {"n_clusters": 3, "init": X[:3]})
+    if name == "GaussianMixture":
+        start |= {"weights_init": np.ones(3) / 3, "precisions_init": np.tile(np.eye(4), (3, 1, 1))}
+
+    def labels(table, weight):
+        return np.asarray(getattr(covey, name)(**start).fit(table[columns], sample_weight=weight).labels_)
+
+    expected = labels(frame, frame["w"])
+    assert_array_equal(labels(lazy, lazy["w"]), expected)
+    assert (expected != labels(frame, None)).any()
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"),
+    [
+        (lambda lazy: lazy.a[lazy.a > 0], "shape"),
+        (lambda lazy: lazy[["a", "b"]], "shape"),
+        (lambda lazy: lazy.a, "negative"),
+        (lambda lazy: lazy.a.where(lazy.a > 0).astype("Float64"), "finite"),
+    ],
+)
+def test_a_column_that_is_no_weight_is_refused(weight, message):
+    lazy = dd.from_pandas(FRAME, npartitions=3)
+    with pytest.raises(ValueError, match=f"sample_weight.*{message}"):
+        from_start().fit(lazy, sample_weight=weight(lazy))
 
 
 def test_predict_and_transform_are_lazy(dask_client):

@@ -85,6 +85,6 @@ def test_long_work_shows_a_bar_only_on_a_terminal(monkeypatch, terminal):
 
 def test_a_job_beyond_the_budget_is_refused_with_a_way_out(monkeypatch):
     monkeypatch.setenv("COVEY_MEMORY_GB", "1")
-    memory.require(10**9, "A matrix", "Use fewer rows")
+    memory.require(10**9, "memory.condensed", rows=20_000)
     with pytest.raises(MemoryError, match=r"needs 2 GB.*Use fewer rows"):
-        memory.require(2 * 10**9, "A matrix", "Use fewer rows")
+        memory.require(2 * 10**9, "memory.condensed", rows=20_000)

@@ -149,3 +149,12 @@ def test_resamples_keep_the_value_differences_of_the_whole_table():
     frame = pd.DataFrame({"kind": np.array(list("abc"))[GROUP], "shade": np.resize(list("xy"), len(GROUP))})
     estimator = covey.KMedoids(3, metric="vdm", metric_params={"labels": GROUP})
     assert covey.stability(frame, estimator, 5).jaccard.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [covey.stability, covey.choose_k, covey.selection.prediction_strength, covey.selection.column_stability],
+)
+def test_an_estimator_that_needs_classes_is_refused(function):
+    with pytest.raises(ValueError, match="LVQ learns from known classes"):
+        function(np.eye(8), covey.LVQ())

@@ -1,8 +1,11 @@
 """What the methods share: counting distinct rows, and numbering clusters."""
 
+from typing import NoReturn
+
 import numpy as np
 
 from covey.engine.rows import Block, LocalRows, Rows
+from covey.text import say
 
 
 def require_distinct(rows: Rows | np.ndarray, k: int) -> None:
@@ -15,9 +18,8 @@ def count_distinct(rows: Rows | np.ndarray, most: int) -> int:
     """The number of distinct rows that have weight, counting no further than `most`."""
     if isinstance(rows, np.ndarray):
         rows = LocalRows(rows, np.ones(len(rows)))
-    return min(
-        most, len(rows.reduce(_first_of_each, most, merge=lambda a, b: a if len(a) >= most else b | a))
-    )
+    found = rows.reduce(_first_of_each, most, merge=lambda a, b: a if len(a) >= most else b | a)
+    return min(most, len(found))
 
 
 def first_distinct(X: np.ndarray, most: int) -> np.ndarray:
@@ -35,14 +37,18 @@ class TooFewDistinctError(ValueError):
 
 def too_few_distinct(k: int, found: int, n_rows: int) -> TooFewDistinctError:
     """That error, in the same words for every method."""
-    return TooFewDistinctError(
-        f"Cannot form {k} clusters from only {found} distinct row{'s' * (found != 1)} (n_samples={n_rows})."
-    )
+    return TooFewDistinctError(say("unfit.too_few_distinct", k=k, found=found, rows=n_rows))
 
 
 def out_of_range() -> ValueError:
     """The error for squared distances that overflow or vanish."""
-    return ValueError("The values are too large or too small to be squared. Scale the data first.")
+    return ValueError(say("unfit.out_of_range"))
+
+
+def refuse(rows: Rows, k: int) -> NoReturn:
+    """Say why `k` centres could not be found."""
+    require_distinct(rows, k)
+    raise out_of_range()
 
 
 def _first_of_each(block: Block, most: int) -> dict[bytes, int]:

@@ -103,7 +103,7 @@ class GraphClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
 
     def _share(self, rows: Search, n: int, k: int, shared: int) -> tuple[np.ndarray, np.ndarray]:
         """Each node's component in the shared-neighbour graph, and the distance to its last neighbour."""
-        require(32 * n * k, f"Listing {k:,} neighbours of {n:,} rows", "Lower n_neighbors")
+        require(32 * n * k, "memory.neighbours", k=k, rows=n)
         distances, neighbours = rows.nearest(k)
         neighbours.sort()
         parent = np.arange(n)

@@ -17,6 +17,7 @@ from covey.engine.checks import RandomState, check_choice, check_integer, check_
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import LocalRows, Rows
+from covey.text import Message
 
 _SHARPNESS = 12.0  # of the sigmoid in GLVQ's cost, which turns its attention to rows near a border
 _STEP_OPERATIONS = 20_000_000
@@ -118,7 +119,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         model = self._start(X, codes, rng)
         box = _box(X, model.prototypes)
         size = max(1, _STEP_OPERATIONS // model.prototypes.size)
-        with Progress("Learning prototypes", passes * n) as progress:
+        with Progress(Message("progress.lvq"), passes * n) as progress:
             for done in range(0, passes * n, n):
                 order = rng.permutation(n) if self.shuffle else np.arange(n)
                 rates = rate * (1 - np.arange(done, done + n) / (passes * n))
@@ -153,8 +154,8 @@ class LVQ(ClassifierMixin, BaseEstimator):
         ]
         sizes = np.array([len(rows) for rows in members])
         if count is None:
-            return _fewest_that_serve(samples, sizes, rng)
-        return _quantise(samples, _share_out(samples, sizes, count), rng)
+            return _smallest_codebook(samples, sizes, rng)
+        return _quantise(samples, _apportion(samples, sizes, count), rng)
 
 
 def _quantise(samples: list[np.ndarray], counts: np.ndarray, rng: np.random.Generator) -> Codebook:
@@ -167,7 +168,7 @@ def _distinct(samples: list[np.ndarray], most: int) -> np.ndarray:
     return np.array([count_distinct(rows, most) for rows in samples])
 
 
-def _share_out(samples: list[np.ndarray], sizes: np.ndarray, count: int) -> np.ndarray:
+def _apportion(samples: list[np.ndarray], sizes: np.ndarray, count: int) -> np.ndarray:
     """One prototype a class, and each further one to the class with the most scatter for each that it has."""
     room = _distinct(samples, count)
     if not len(samples) <= count <= room.sum():
@@ -182,7 +183,7 @@ def _share_out(samples: list[np.ndarray], sizes: np.ndarray, count: int) -> np.n
     return counts
 
 
-def _fewest_that_serve(samples: list[np.ndarray], sizes: np.ndarray, rng: np.random.Generator) -> Codebook:
+def _smallest_codebook(samples: list[np.ndarray], sizes: np.ndarray, rng: np.random.Generator) -> Codebook:
     """Double the prototypes of each class while each further one sets enough rows right to earn its place."""
     price, room = max(3, sizes.sum() / 200), _distinct(samples, 8)
     offers: list[tuple[float, Codebook]] = []

@@ -39,7 +39,7 @@ class MetricMixin:
         else:
             fitted = self.metric.names if isinstance(self.metric, Metric) else None
             X = check_columns(self, X, fitted, mixed=name in MIXED_METRICS)
-        space = self._check_gaps(Space(X, self.metric, **params))
+        space = self._check_missing(Space(X, self.metric, **params))
         self.metric_ = space.metric
         record_columns(self, len(space.metric.weights), space.metric.names)
         return space
@@ -51,10 +51,10 @@ class MetricMixin:
         if metric.name == "precomputed":
             X = check_array(X, dtype=np.float64, estimator=self, input_name="X")
         columns = as_columns(self, X, reset=False, mixed=metric.name in MIXED_METRICS)
-        return self._check_gaps(Space.encoded(metric, metric.encode(columns)))
+        return self._check_missing(Space.encoded(metric, metric.encode(columns)))
 
-    def _check_gaps(self, space: Space) -> Space:
-        if space.gaps and self.metric == "euclidean":
+    def _check_missing(self, space: Space) -> Space:
+        if space.has_missing and self.metric == "euclidean":
             raise ValueError(
                 "Input X contains NaN. Fill in the missing values, or use metric='nan_euclidean' to measure "
                 "each pair of rows on the columns that both have."

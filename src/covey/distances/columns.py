@@ -14,17 +14,19 @@ import numpy as np
 
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
+from covey.tables.role import Role
+from covey.text import say
 
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers, or positions in `levels`, with NaN for a gap.
+    """Numbers, or positions in `levels`, with NaN for a missing value.
 
-    `kind` is what the column's type suggests, and `declared` says that the type fixed the levels' order.
+    `role` is what the column's type suggests, and `declared` says that the type fixed the levels' order.
     """
 
     name: str | int
-    kind: str
+    role: Role
     values: np.ndarray
     levels: list[Any] | None = None
     declared: bool = False
@@ -48,9 +50,9 @@ class Column:
     @cached_property
     def _counted(self) -> "Column":
         distinct, codes = _distinct(self.values)
-        whole = bool if self.kind == "asymmetric" else int
+        whole = bool if self.role is Role.ASYMMETRIC else int
         levels = [whole(value) if value.is_integer() else value for value in distinct.tolist()]
-        return Column(self.name, self.kind, codes, levels)
+        return Column(self.name, self.role, codes, levels)
 
     def level_names(self) -> list[str] | None:
         """The levels as a model stores them."""
@@ -144,17 +146,15 @@ def is_frame(X: Any) -> bool:
 
 
 def require_finite(values: np.ndarray) -> None:
-    """Refuse values whose squares would overflow. NaN is a gap, and passes."""
+    """Refuse values whose squares would overflow. NaN is a missing value, and passes."""
     if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > 1e150:
-        raise ValueError("The table holds infinity or a value beyond 1e150. Rescale it, or make it NaN.")
+        raise ValueError(say("unfit.too_large"))
 
 
 def require_magnitude(values: np.ndarray) -> None:
     """Refuse a table so small in all its values that their squares vanish, and all rows would seem equal."""
     if not abs(values[0, 0]) > 1e-150 and 0 < np.fmax.reduce(np.abs(values), None) < 1e-150:
-        raise ValueError(
-            "Every value in the table is below 1e-150, which is too small to square. Rescale it."
-        )
+        raise ValueError(say("unfit.too_small"))
 
 
 def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
@@ -175,14 +175,14 @@ def given_rows(X: Any, rows: np.ndarray) -> np.ndarray:
     """Some rows as they were given: floats if they are all numbers, and otherwise objects."""
     if not is_frame(X):
         cells = _as_array(X).take(rows, axis=0)
-        return cells if cells.dtype.kind == "f" else tighten(cells)
+        return cells if cells.dtype.kind == "f" else narrowest(cells)
     part = nw.from_native(X, eager_only=True)[rows]
     if all(dtype.is_numeric() for dtype in part.schema.dtypes()):
         return part.select(nw.all().cast(nw.Float64)).to_numpy()
-    return tighten(np.array(part.rows(), dtype=object).reshape(part.shape))
+    return narrowest(np.array(part.rows(), dtype=object).reshape(part.shape))
 
 
-def tighten(cells: np.ndarray) -> np.ndarray:
+def narrowest(cells: np.ndarray) -> np.ndarray:
     """An array as float64 if its cells are all numbers, and otherwise as objects."""
     numbers = cells.dtype.kind in "biuf" or all(issubclass(kind, Real) for kind in set(map(type, cells.flat)))
     return cells.astype(np.float64 if numbers else object, copy=False)
@@ -198,15 +198,15 @@ def level_name(cell: Any) -> str:
 def from_cells(name: str | int, cells: np.ndarray) -> Column:
     """A column from a one-dimensional array of any type."""
     if cells.dtype.kind in "biuf":
-        kind = "asymmetric" if cells.dtype.kind == "b" else "numeric"
-        return Column(name, kind, cells.astype(np.float64, copy=False))
+        role = Role.ASYMMETRIC if cells.dtype.kind == "b" else Role.NUMERIC
+        return Column(name, role, cells.astype(np.float64, copy=False))
     if cells.dtype.kind in "mM":
         elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
-        return Column(name, "numeric", elapsed / np.timedelta64(1, "s"))
+        return Column(name, Role.NUMERIC, elapsed / np.timedelta64(1, "s"))
     items = cells.tolist()
     kinds = set(map(type, items)) - {type(None)}
     if kinds <= {int, float}:
-        return Column(name, "numeric", np.array(items, dtype=np.float64))
+        return Column(name, Role.NUMERIC, np.array(items, dtype=np.float64))
     if not all(issubclass(kind, Hashable) for kind in kinds):
         raise TypeError(f"In column {name!r}, each argument must be a string or a number, not a collection.")
     position = {cell: at for at, cell in enumerate(dict.fromkeys(items))}
@@ -215,29 +215,29 @@ def from_cells(name: str | int, cells: np.ndarray) -> Column:
 
 def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> Column:
     """The column whose `rows` pick from `cells`: flags, numbers, dates, or categories by name."""
-    known = [cell for cell in cells if not _is_gap(cell)]
+    known = [cell for cell in cells if not _is_missing(cell)]
     kinds = set(map(type, known))
     levels = None
     if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
-        kind = "asymmetric" if kinds and kinds <= {bool, np.bool_} else "numeric"
+        role = Role.ASYMMETRIC if kinds and kinds <= {bool, np.bool_} else Role.NUMERIC
         value = {cell: float(cell) for cell in known}
     elif all(issubclass(kind, date) for kind in kinds):
-        kind, value = "numeric", {cell: _seconds(cell) for cell in known}
+        role, value = Role.NUMERIC, {cell: _seconds(cell) for cell in known}
     else:
         by_name = dict(sorted({level_name(cell): cell for cell in known}.items()))
         position = {level: at for at, level in enumerate(by_name)}
-        kind, levels = "nominal", list(by_name.values())
+        role, levels = Role.NOMINAL, list(by_name.values())
         value = {cell: position[level_name(cell)] for cell in known}
-    return Column(name, kind, np.array([value.get(cell, np.nan) for cell in cells], np.float64)[rows], levels)
+    return Column(name, role, np.array([value.get(cell, np.nan) for cell in cells], np.float64)[rows], levels)
 
 
 def _from_series(name: str | int, series: Any) -> Column:
     dtype, is_pandas = series.dtype, series.implementation.is_pandas()
     if dtype.is_numeric() or dtype == nw.Boolean:
-        kind = "asymmetric" if dtype == nw.Boolean else "numeric"
+        role = Role.ASYMMETRIC if dtype == nw.Boolean else Role.NUMERIC
         if is_pandas:
-            return Column(name, kind, series.to_native().to_numpy(np.float64, na_value=np.nan))
-        return Column(name, kind, series.cast(nw.Float64).to_numpy())
+            return Column(name, role, series.to_native().to_numpy(np.float64, na_value=np.nan))
+        return Column(name, role, series.cast(nw.Float64).to_numpy())
     if dtype == nw.Date or dtype == nw.Datetime or dtype == nw.Duration:
         return from_cells(name, series.to_numpy())
     # The frame's own library finds the distinct cells, so that few of them become Python objects.
@@ -252,10 +252,10 @@ def _from_series(name: str | int, series: Any) -> Column:
         return column
     ordered = nw.is_ordered_categorical(series)
     if not (ordered or is_pandas):
-        return replace(column.categories(), kind="nominal")
+        return replace(column.categories(), role=Role.NOMINAL)
     levels = _declared_levels(series)
     codes = column.codes([level_name(level) for level in levels])
-    return Column(name, "ordinal" if ordered else "nominal", codes, levels, declared=True)
+    return Column(name, Role.ORDINAL if ordered else Role.NOMINAL, codes, levels, declared=True)
 
 
 def _declared_levels(series: Any) -> list[Any]:
@@ -274,9 +274,7 @@ def _is_plain(frame: Any) -> bool:
 
 def _as_array(X: Any) -> np.ndarray:
     if hasattr(X, "toarray"):
-        require(
-            8 * math.prod(X.shape), "A dense copy of the sparse table", "Reduce it with TruncatedSVD first"
-        )
+        require(8 * math.prod(X.shape), "memory.dense")
         X = X.toarray()
     array = np.asarray(X)
     if isinstance(X, np.ma.MaskedArray):
@@ -291,7 +289,7 @@ def _as_array(X: Any) -> np.ndarray:
     return array
 
 
-def _is_gap(cell: Any) -> bool:
+def _is_missing(cell: Any) -> bool:
     same = cell == cell  # False for NaN and NaT, and neither true nor false for pandas' NA
     return cell is None or not (isinstance(same, bool | np.bool_) and same)
 

@@ -15,6 +15,12 @@ class Distinct(NamedTuple):
     counts: np.ndarray
     group: np.ndarray
 
+    def with_copies(self, edges: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A tree of the distinct rows as one of all rows: each copy first joins its original, at length 0."""
+        copies = np.flatnonzero(self.first[self.group] != np.arange(len(self.group)))
+        to_original = np.column_stack([self.first[self.group[copies]], copies])
+        return np.vstack([to_original, self.first[edges]]), np.append(np.zeros(len(copies)), lengths)
+
 
 def distinct_rows(space: Space) -> Distinct:
     """Gather the rows with equal values, in order of first appearance. Precomputed rows stay as they are.

@@ -15,6 +15,7 @@ from covey.distances.space import Space
 from covey.distances.stream import StreamSearch
 from covey.distances.unionfind import roots
 from covey.engine.threads import map_ranges
+from covey.text import Message
 
 # Each metric is (factor * reduced distance) ** power in some norm: (norm, factor, power).
 NORMS = {
@@ -130,7 +131,7 @@ class TreeSearch:
         n_tiles, width = len((asking or self.tree).tiles), self.tree.tiles.shape[1]
         rows_met = min(self.space.n, 3 ** min(width, 20) * (LEAF + longest))
         size = min(max((1 << 23) // (rows_met * width), 1), 512)
-        map_ranges(function, n_tiles, size, self.n_jobs, "Finding neighbours")
+        map_ranges(function, n_tiles, size, self.n_jobs, Message("progress.neighbours"))
 
     def _coordinates(self, space: Space) -> np.ndarray:
         weights = space.metric.weights[space.metric.weights > 0]

@@ -22,11 +22,11 @@ _LANES = np.arange(LEAF)
 
 
 @lean
-def _add(norm: float, gaps: Any, distances: Any) -> Any:
-    """Add one column's gaps to reduced distances in the `norm` 2, 1 or infinity."""
+def _add(norm: float, deltas: Any, distances: Any) -> Any:
+    """Add one column's deltas to reduced distances in the `norm` 2, 1 or infinity."""
     if norm == 2:
-        return fma(gaps, gaps, distances)
-    return distances + abs(gaps) if norm == 1 else maximum(abs(gaps), distances)
+        return fma(deltas, deltas, distances)
+    return distances + abs(deltas) if norm == 1 else maximum(abs(deltas), distances)
 
 
 @lean

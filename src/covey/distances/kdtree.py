@@ -7,6 +7,7 @@ import numpy as np
 from covey.engine.jit import frozen, kernel, lean
 from covey.engine.simd import highest, load, lowest, where
 from covey.engine.threads import map_tasks
+from covey.text import Message
 
 LEAF = 16
 MAX_DEPTH = 64  # enough for any stack of nodes still to visit
@@ -66,7 +67,7 @@ def build_tree(X: np.ndarray, n_jobs: int | None = None) -> KDTree:
 
     level, large = [0], []
     while level:
-        children = map_tasks(grow, level, n_jobs, "Indexing rows")
+        children = map_tasks(grow, level, n_jobs, Message("progress.indexing"))
         large += [node for node, pair in zip(level, children, strict=True) if pair]
         level = [child for pair in children for child in pair]
     for node in reversed(large):

@@ -8,10 +8,11 @@ import numpy as np
 
 from covey.distances import tiles
 from covey.distances.columns import Columns, require_finite, side_by_side
+from covey.distances.mixed import Variable
 from covey.distances.precomputed import check_distances
-from covey.distances.variables import Variable
 from covey.engine.checks import check_choice, check_number
 from covey.engine.jit import frozen
+from covey.tables.role import Role
 
 _ALIASES = {
     "l2": "euclidean",
@@ -126,7 +127,7 @@ class Metric:
         origin, variables = np.zeros(len(weight)), None
         if name in MIXED_METRICS:
             variables = Variable.fit_all(columns, name, types, labels)
-            weight *= [variable.kind != "unused" for variable in variables]
+            weight *= [variable.role.is_usable for variable in variables]
         if weights is not None and p == 2 and name not in ANGLES:
             for at in np.flatnonzero((weight > 0) & (weight != 1)).tolist():
                 if variables is None or variables[at].levels is None:
@@ -138,17 +139,17 @@ class Metric:
 
     @property
     def is_euclidean(self) -> bool:
-        """Whether it is the straight-line distance between encoded rows that have no gaps."""
+        """Whether it is the straight-line distance between encoded rows that are complete."""
         return self.name in ("euclidean", "minkovdm") and self.p == 2
 
     @property
     def triangle(self) -> bool:
-        """Whether the triangle inequality holds among rows without gaps.
+        """Whether the triangle inequality holds among complete rows.
 
         Every metric is symmetric, never negative, and zero between equal rows.
         """
         if self.name == "gower":  # columns that count for some pairs and not for others break it
-            return all(variable.kind != "asymmetric" for variable in self.variables or [])
+            return all(variable.role is not Role.ASYMMETRIC for variable in self.variables or [])
         if self.name == "vdm":
             return self.p <= 1
         return self.name not in ("sqeuclidean", *ANGLES, "precomputed") and self.p >= 1
@@ -159,7 +160,7 @@ class Metric:
         return len(self._source)
 
     def encode(self, X: Any) -> np.ndarray:
-        """Rows as the kernels read them: read-only float64, NaN for a gap, without columns of zero weight."""
+        """Rows as the kernels read them: read-only float64, NaN if missing, without columns of zero weight."""
         columns = X if isinstance(X, Columns) else Columns(X, self.names)
         if columns.shape[1] != len(self.weights):
             raise ValueError(f"The metric expects {len(self.weights)} columns, not {columns.shape[1]}.")
@@ -193,18 +194,20 @@ class Metric:
         start: int,
         stop: int,
         shrink: int,
-        gaps: bool,
+        missing: bool,
         out: np.ndarray,
     ) -> None:
         """Write distances from encoded `rows` to packed ones into the flat `out`. See `tiles.producer`."""
-        form = tiles.COSINE if gaps and self.name in ANGLES else self._form
-        produce = tiles.producer(form, gaps or self.skips_absences)
-        produce(rows, strips, start, stop, shrink, tuple(self._recipe), out, np.empty(tiles.PAIRS))
+        form = tiles.COSINE if missing and self.name in ANGLES else self._form
+        produce = tiles.producer(form, missing or self.skips_absences)
+        produce(rows, strips, start, stop, shrink, tuple(self._coefficients), out, np.empty(tiles.PAIRS))
 
     @cached_property
     def skips_absences(self) -> bool:
         """Whether a column can drop out of a pair's distance even when neither value is missing."""
-        return self._form == tiles.GOWER and bool((self._recipe.absent < self._recipe.share).any())
+        return self._form == tiles.GOWER and bool(
+            (self._coefficients.absent < self._coefficients.share).any()
+        )
 
     @cached_property
     def _form(self) -> int:
@@ -228,7 +231,7 @@ class Metric:
         return np.repeat(np.arange(len(self.weights)), (self.weights > 0) * widths)
 
     @cached_property
-    def _recipe(self) -> tiles.Recipe:
+    def _coefficients(self) -> tiles.Coefficients:
         weight = self.weights[self._source]
         share = weight / np.bincount(self._source)[self._source]
         scale = np.ones(len(weight)) if self._form == tiles.SQUARES else weight
@@ -240,12 +243,12 @@ class Metric:
         if self._form == tiles.GOWER and self.variables:
             variables = [self.variables[at] for at in self._source]
             scale = weight / [variable.extent or np.inf for variable in variables]
-            cap[[variable.kind == "nominal" for variable in variables]] = 1
-            absent = share * [variable.kind != "asymmetric" for variable in variables]
+            cap[[variable.role is Role.NOMINAL for variable in variables]] = 1
+            absent = share * [variable.role is not Role.ASYMMETRIC for variable in variables]
         whole = float(share.cumsum()[-1])  # in the kernel's order, so that a complete pair is scaled by 1
         root = 1 / self.p if self.name in ("euclidean", "minkowski", "minkovdm") else 1.0
         factor = 0.5 if self.name in ANGLES else 1.0
-        return tiles.Recipe(
+        return tiles.Coefficients(
             frozen(scale), frozen(share), frozen(cap), frozen(absent), whole, float(self.p), factor, root
         )
 

@@ -45,7 +45,7 @@ def search(space: Space, n_jobs: int | None = None, queries: Space | None = None
     """The kd-tree if the metric is a norm and there are enough rows (and `queries`) to repay it."""
     asking = queries or space
     few = space.n * asking.n <= _FEW_PAIRS or min(space.n, asking.n) <= _FEW_ROWS
-    if few or space.metric.name not in NORMS or space.gaps or asking.gaps:
+    if few or space.metric.name not in NORMS or space.has_missing or asking.has_missing:
         return StreamSearch(space, n_jobs)
     return TreeSearch(space, n_jobs)
 

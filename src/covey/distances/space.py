@@ -11,6 +11,7 @@ from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.strips import pack
 from covey.engine.threads import map_ranges
+from covey.text import Message, say
 
 Selection = slice | np.ndarray
 ALL = slice(None)
@@ -18,14 +19,15 @@ ALL = slice(None)
 _TASK_TERMS = 1 << 24  # column comparisons in a task: about a millisecond
 _WORTH_MIRRORING = 96  # with more columns, copying a distance is quicker than computing it again
 _SMALL_BYTES = 1 << 20  # not worth asking the system about
+_UNDEFINED = {"cosine": "unfit.zero_row", "correlation": "unfit.constant_row"}
 
 
 class Space:
     """The rows of `X` under a metric, which is a name with its `params`, or a fitted `Metric`.
 
     `X` is an array or a data frame, or with ``"precomputed"`` a square or condensed matrix. `values` holds
-    the encoded rows (or the whole matrix), `ids` their positions in `X`, and `gaps` whether any is missing.
-    An undefined distance raises ValueError, unless `strict` is set to False: then it is NaN.
+    the encoded rows (or the whole matrix), `ids` their positions in `X`, and `has_missing` whether any value is
+    missing. An undefined distance raises ValueError, unless `strict` is set to False: then it is NaN.
 
     >>> space = Space([[0, 0], [3, 4], [6, 8]])
     >>> space.block(slice(0, 1))
@@ -60,7 +62,7 @@ class Space:
     def _hold(self, metric: Metric, values: np.ndarray, ids: np.ndarray) -> Self:
         self.metric, self.values, self.ids, self.n = metric, values, ids, len(ids)
         self.precomputed = metric.name == "precomputed"
-        self.gaps = not self.precomputed and bool(np.isnan(values.min(initial=0)))
+        self.has_missing = not self.precomputed and bool(np.isnan(values.min(initial=0)))
         self.strict = True
         self._table = object()  # shared by the spaces whose ids count rows of one table
         self._strips: np.ndarray | None = None
@@ -72,18 +74,19 @@ class Space:
     @property
     def coordinates(self) -> np.ndarray | None:
         """Points whose plain Euclidean distances are this space's, or None if the metric is another."""
-        return self.values if self.metric.is_euclidean and not self.gaps else None
+        return self.values if self.metric.is_euclidean and not self.has_missing else None
 
     @property
     def triangle(self) -> bool:
         """Whether the triangle inequality holds here, so that it may be used to skip work."""
-        return self.metric.triangle and not self.gaps
+        return self.metric.triangle and not self.has_missing
 
     def take(self, indices: Selection) -> "Space":
         """Some of the rows, in the given order, with the same fitted metric. Rows may repeat."""
         values = self.values if self.precomputed else frozen(self.values[indices])
         part = Space.__new__(Space)._hold(self.metric, values, self.ids[indices])
-        part.gaps, part.strict, part._table = self.gaps, self.strict, self._table  # one kernel, the same bits
+        part.has_missing = self.has_missing  # one kernel, the same bits
+        part.strict, part._table = self.strict, self._table
         return part
 
     def keep(self, indices: Selection) -> "Space":
@@ -131,13 +134,14 @@ class Space:
             if to._table is self._table:
                 result[ids[:, None] == to.ids[start:stop]] = 0
             for i, j in np.argwhere(np.isnan(result))[: int(self.strict)]:
-                raise self._undefined(ids[i], to.ids[start + j])
+                code = _UNDEFINED.get(self.metric.name, "unfit.no_shared_column")
+                raise ValueError(say(code, metric=self.metric.name, first=ids[i], second=to.ids[start + j]))
         return result
 
     def matrix(self, n_jobs: int | None = None, *, to: "Space | None" = None) -> np.ndarray:
         """A new array of the distances from every row to every row of `to`, if the memory budget allows."""
         to = to or self
-        out = _allocate(self.n * to.n, f"A {self.n:,} x {to.n:,} distance matrix").reshape(self.n, to.n)
+        out = _allocate(self.n * to.n, "memory.matrix", rows=self.n, columns=to.n).reshape(self.n, to.n)
 
         def fill(start: int, stop: int) -> None:
             if to is self and not self.precomputed and self.metric.width > _WORTH_MIRRORING:
@@ -146,13 +150,13 @@ class Space:
             else:
                 self.block(slice(start, stop), to=to, out=out[start:stop])
 
-        map_ranges(fill, self.n, to._task_rows(), n_jobs, "Distances")
+        map_ranges(fill, self.n, to._task_rows(), n_jobs, Message("progress.distances"))
         return out
 
     def condensed(self, n_jobs: int | None = None) -> np.ndarray:
         """A new array of the distance of every pair, in SciPy's order, if the memory budget allows."""
         n = self.n
-        out = _allocate(n * (n - 1) // 2, f"The distance matrix of {n:,} rows")
+        out = _allocate(n * (n - 1) // 2, "memory.condensed", rows=n)
 
         def fill(start: int, stop: int) -> None:
             part = out[start * (2 * n - start - 1) // 2 : stop * (2 * n - stop - 1) // 2]
@@ -160,7 +164,7 @@ class Space:
                 self.block(slice(start, stop))  # names the pair
                 part[np.isnan(part)] = 0  # what is left is a row against its own copy
 
-        map_ranges(fill, n - 1, self._task_rows(), n_jobs, "Distances")
+        map_ranges(fill, n - 1, self._task_rows(), n_jobs, Message("progress.distances"))
         return out
 
     def nearest(self, to: "Space", n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -172,7 +176,7 @@ class Space:
             position[start:stop] = best = block.argmin(axis=1)
             distance[start:stop] = block[np.arange(len(block)), best]
 
-        map_ranges(search, self.n, max(8, (1 << 17) // to.n), n_jobs, "Nearest rows")
+        map_ranges(search, self.n, max(8, (1 << 17) // to.n), n_jobs, Message("progress.nearest"))
         return position, distance
 
     def _fill(
@@ -186,24 +190,16 @@ class Space:
             return False
         if to._strips is None:
             to._strips = pack(frozen(to.values))
-        gaps = self.gaps or to.gaps
-        self.metric.fill(frozen(self.values[rows]), to._strips, start, stop, shrink, gaps, out)
-        return (gaps or self.metric.skips_absences) and self.strict and bool(np.isnan(out.min()))
+        missing = self.has_missing or to.has_missing
+        self.metric.fill(frozen(self.values[rows]), to._strips, start, stop, shrink, missing, out)
+        return (missing or self.metric.skips_absences) and self.strict and bool(np.isnan(out.min()))
 
     def _task_rows(self) -> int:
         terms = self.n * (8 + (0 if self.precomputed else self.metric.width))
         return 32 * max(1, _TASK_TERMS // (32 * terms))
 
-    def _undefined(self, i: int, j: int) -> ValueError:
-        flat = {"cosine": "one is all zeros, or ", "correlation": "one is constant, or "}
-        cause = flat.get(self.metric.name, "") + "they share"
-        return ValueError(
-            f"The {self.metric.name} distance between rows {i} and {j} is undefined, because {cause} no "
-            "usable column. Fill in the missing values (NaN), or leave such rows out."
-        )
 
-
-def _allocate(size: int, what: str) -> np.ndarray:
+def _allocate(size: int, code: str, **fields: int) -> np.ndarray:
     if 8 * size > _SMALL_BYTES:
-        require(8 * size, what, "Use fewer rows, or a method that needs no matrix, such as KMedoids")
+        require(8 * size, code, **fields)
     return np.empty(size)

@@ -45,11 +45,8 @@ def spanning_tree(
         raise ValueError(f"min_samples={min_samples} is more than the rows (n_samples={space.n}). Lower it.")
     distinct = distinct_rows(space)
     edges, lengths, core = search(distinct.space, n_jobs).span(min_samples, distinct.counts, alpha)
-    if distinct.space.n < space.n:  # every copy hangs from the first of its kind
-        originals = distinct.first[distinct.group]
-        copies = np.flatnonzero(originals != np.arange(space.n))
-        edges = np.concatenate([np.column_stack([originals[copies], copies]), distinct.first[edges]])
-        lengths, core = np.concatenate([np.zeros(len(copies)), lengths]), core[distinct.group]
+    if distinct.space.n < space.n:
+        (edges, lengths), core = distinct.with_copies(edges, lengths), core[distinct.group]
     order, lengths = _sort(lengths / alpha)
     heights = lengths
     if min_samples > 1:

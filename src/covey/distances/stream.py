@@ -13,6 +13,7 @@ from covey.distances.unionfind import roots, unite
 from covey.engine.jit import kernel
 from covey.engine.progress import Progress
 from covey.engine.threads import map_ranges
+from covey.text import Message
 
 Value = TypeVar("Value")
 
@@ -51,16 +52,16 @@ class StreamSearch:
         room = n * int(min(enough + 1, _WAITING_PAIRS))
         pairs, lengths, waiting = np.empty((room, 2), np.int64), np.empty(room), np.zeros(1, np.int64)
 
-        def meet(start: int, stop: int) -> None:
+        def count(start: int, stop: int) -> None:
             block = self.space.block(slice(start, stop), slice(stop))
             with lock:
-                _meet(block, start, radius, weight, lacking, parent, pairs, lengths, waiting)
+                _count_pairs(block, start, radius, weight, lacking, parent, pairs, lengths, waiting)
 
-        self._map(meet, self.space)
+        self._map(count, self.space)
         dense = lacking <= 0
         anchor = np.where(dense, np.arange(n), -1)
         if waiting[0] <= room:
-            _settle(pairs[: waiting[0]], lengths, dense, parent, anchor, np.full(n, np.inf))
+            _resolve_pairs(pairs[: waiting[0]], lengths, dense, parent, anchor, np.full(n, np.inf))
             return dense, np.append(roots(parent), -1)[anchor]
         if dense.any() and not dense.all():  # too many waited, so measure again
             position, distance = self.space.take(~dense).nearest(self.space.take(dense), self.n_jobs)
@@ -82,7 +83,7 @@ class StreamSearch:
             np.arange(n), core * alpha, np.full(n, np.inf), np.full(n, np.inf), np.zeros(n, np.int64)
         )
         edges, lengths, step, newest = np.empty((n - 1, 2), np.int64), np.empty(n - 1), 0, 0
-        with Progress("Linking rows", n) as progress:
+        with Progress(Message("progress.linking"), n) as progress:
             while step < n - 1:
                 space, joined = self.space.take(rest.row), np.zeros(len(rest.row), np.bool_)
                 steps = space.n - 1 if space.n <= _MATRIX_ROWS else 1
@@ -105,7 +106,7 @@ class StreamSearch:
 
     def _map(self, function: Callable[[int, int], Value], rows: Space) -> list[Value]:
         size = max(16, _BLOCK_DISTANCES // self.space.n)
-        return map_ranges(function, rows.n, size, self.n_jobs, "Finding neighbours")
+        return map_ranges(function, rows.n, size, self.n_jobs, Message("progress.neighbours"))
 
 
 @kernel
@@ -117,7 +118,7 @@ def _link(block: np.ndarray, start: int, radii: np.ndarray, parent: np.ndarray) 
 
 
 @kernel
-def _meet(
+def _count_pairs(
     block: np.ndarray,
     start: int,
     radius: float,
@@ -144,7 +145,7 @@ def _meet(
 
 
 @kernel
-def _settle(
+def _resolve_pairs(
     pairs: np.ndarray,
     lengths: np.ndarray,
     dense: np.ndarray,

@@ -19,12 +19,12 @@ TINY = 1e-300
 _CACHED_VALUES = 3072  # strips are read again for every row, so take as many as the first cache holds
 
 
-class Recipe(NamedTuple):
+class Coefficients(NamedTuple):
     """A distance is ``(factor * sum of scale * term) ** root``, with a term and a scale for each column.
 
-    The `share` of each column adds up to the `whole` weight. With gaps, the sum over the columns that both
-    rows have is scaled up to the whole. Gower's sum is divided by the weight instead. Its terms are at most
-    `cap`, which is 1 for codes, and a column's weight becomes `absent` where both rows have 0.
+    The `share` of each column adds up to the `whole` weight. With missing values, the sum over the columns
+    that both rows have is scaled up to the whole. Gower's sum is divided by the weight instead. Its terms are
+    at most `cap`, which is 1 for codes, and a column's weight becomes `absent` where both rows have 0.
     """
 
     scale: np.ndarray
@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
 
 
 @cache
-def producer(form: int, gaps: bool) -> Callable[..., None]:
+def producer(form: int, missing: bool) -> Callable[..., None]:
     """The kernel for one form of distance. Both arguments are constants in it, so it holds nothing else.
 
     Row i of `rows` meets the packed rows from ``start + i * shrink`` to `stop`, and the distances follow one
@@ -46,9 +46,9 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
     """
 
     def fill(
-        rows: Any, strips: Any, start: int, stop: int, shrink: int, recipe: Any, out: Any, spare: Any
+        rows: Any, strips: Any, start: int, stop: int, shrink: int, coefficients: Any, out: Any, spare: Any
     ) -> None:
-        scale, share, cap, absent, whole, p, factor, root = recipe
+        scale, share, cap, absent, whole, p, factor, root = coefficients
         n, d = rows.shape
         group, end = 1 + _CACHED_VALUES // (d * WIDTH), (stop + WIDTH - 1) // WIDTH
         for first_strip in range(start // WIDTH, end, group):
@@ -66,7 +66,7 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
 
                     for j in range(d):
                         x, y = _values(rows, i, strips, s, j)
-                        if form == SQUARES and not gaps:
+                        if form == SQUARES and not missing:
                             total = fma(x - y, x - y, total)
                             continue
                         term, counts = abs(x - y), splat(share[j], PAIRS)
@@ -82,7 +82,7 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
                         if form == COSINE:
                             term, counts = x * y, y * y
                             other += where(term == term, x * x, 0.0)
-                        if gaps:  # a gap on either side has made the term NaN
+                        if missing:  # a missing value on either side has made the term NaN
                             used += where(term == term, counts, 0.0)
                             term = where(term == term, term, 0.0)
                         total = maximum(term, total) if form == LARGEST else fma(term, scale[j], total)
@@ -90,8 +90,8 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
                     if form == COSINE:
                         total = maximum(0.0, 1.0 - total / sqrt(used * other))
                     elif form == GOWER:
-                        total = total / used if gaps else total / whole
-                    elif gaps:
+                        total = total / used if missing else total / whole
+                    elif missing:
                         total = (
                             where(used > 0.0, total, np.nan) if form == LARGEST else total * (whole / used)
                         )
@@ -105,7 +105,7 @@ def producer(form: int, gaps: bool) -> Callable[..., None]:
                     for half in range(min(2, n - i)):
                         _write(spare, half * WIDTH, i + half, s * WIDTH, start, stop, shrink, out)
 
-    fill.__qualname__ = f"fill_{form}_{gaps}"  # a cache file for each
+    fill.__qualname__ = f"fill_{form}_{missing}"  # a cache file for each
     return kernel(fill)
 
 

@@ -30,12 +30,12 @@ def unite(parent: np.ndarray, a: int, b: int) -> None:
     """Join two sets under the smaller root. Threads may share `parent`."""
     while True:
         first, second = find(parent, a), find(parent, b)
-        if first == second or _adopt(parent, max(first, second), min(first, second)):
+        if first == second or _link_root(parent, max(first, second), min(first, second)):
             return
 
 
 @_intrinsic
-def _adopt(_: Any, parent: Any, root: Any, new_root: Any) -> Any:
+def _link_root(_: Any, parent: Any, root: Any, new_root: Any) -> Any:
     """Atomically: if `root` is still a root, put it under `new_root`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:

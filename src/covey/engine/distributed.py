@@ -26,7 +26,7 @@ from numpy.typing import DTypeLike
 
 from covey.engine.jit import frozen
 from covey.engine.memory import budget
-from covey.engine.rows import Block, LocalRows, add
+from covey.engine.rows import Block, LocalRows, add, is_dask
 
 _FAN_IN = 64  # the most results that one task merges
 _LIBRARIES = 400_000_000  # the bytes that a worker needs before it holds any rows
@@ -53,13 +53,8 @@ class DaskRows:
         n_columns: int | None = None,
         dtype: DTypeLike = np.float64,
     ) -> None:
-        self._known_sizes: tuple[int, ...] | None = None
-        if isinstance(X, da.Array):
-            self._sources = list(X.rechunk({1: -1}).to_delayed().ravel())
-            if not math.isnan(X.shape[0]):
-                self._known_sizes = X.chunks[0]
-        else:
-            self._sources = X.to_delayed()
+        self._sources = partitions_of(X)
+        self._known_sizes = X.chunks[0] if isinstance(X, da.Array) and not math.isnan(X.shape[0]) else None
         self.n_columns, self.dtype = n_columns or X.shape[1], np.dtype(dtype)
         self._convert = convert
         self._weights = self._split(1.0 if weight is None else weight)
@@ -108,18 +103,19 @@ class DaskRows:
 
     def _sizes(self) -> tuple[int, ...]:
         if self._known_sizes is None:
-            self._known_sizes = dask.compute(*(task(len, source) for source in self._sources))
+            self._known_sizes = _lengths(self._sources)
         return self._known_sizes
 
     def _split(self, weight: Any) -> list[Any]:
         """The weights of each partition."""
         if np.isscalar(weight):
             return [weight] * len(self._sources)
-        weight = (
-            weight.to_dask_array(lengths=True) if hasattr(weight, "to_dask_array") else da.asarray(weight)
-        )
-        if math.isnan(weight.size):
-            weight = weight.copy().compute_chunk_sizes()
+        if is_dask(weight) and weight.ndim == 1:
+            # Dask may read one column in other partitions than it reports, so they are measured.
+            parts = [task(np.asarray, part, np.float64) for part in weight.to_delayed()]
+            sized = zip(parts, _lengths(parts), strict=True)
+            weight = da.concatenate([da.from_delayed(part, (size,), np.float64) for part, size in sized])
+        weight = da.asarray(weight)
         if weight.shape != (self.n_rows,):
             raise ValueError(f"sample_weight must have shape ({self.n_rows},), not {weight.shape}.")
         return list(weight.rechunk((self._sizes(),)).to_delayed())
@@ -155,6 +151,15 @@ class _Partition(LocalRows):
 
     def __sizeof__(self) -> int:
         return self.X.nbytes + self.weight.nbytes
+
+
+def partitions_of(X: Any) -> list[Delayed]:
+    """The runs of whole rows in a Dask array or data frame."""
+    return list(X.rechunk({1: -1}).to_delayed().ravel()) if isinstance(X, da.Array) else X.to_delayed()
+
+
+def _lengths(parts: list[Delayed]) -> tuple[int, ...]:
+    return dask.compute(*(task(len, part) for part in parts))
 
 
 def current_client() -> Client | None:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import psutil
 
+from covey.text import say
+
 _CGROUP = Path("/sys/fs/cgroup")
 _LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # in cgroup v2, and in v1
 
@@ -21,10 +23,8 @@ def budget() -> int:
     return free // 2
 
 
-def require(n_bytes: int, job: str, instead: str) -> None:
-    """Refuse a `job` that needs more than the budget, and say what would work `instead`."""
+def require(n_bytes: int, code: str, /, **fields: object) -> None:
+    """Refuse a job that needs more than the budget. The sentence `code` gives its `gb`, and a way out."""
     if n_bytes > (allowed := budget()):
-        raise MemoryError(
-            f"{job} needs {n_bytes / 1e9:.3g} GB, and the memory budget is {allowed / 1e9:.3g} GB. "
-            f"{instead}, or raise the budget with COVEY_MEMORY_GB."
-        )
+        reason = say(code, gb=n_bytes / 1e9, **fields)
+        raise MemoryError(say("memory.refusal", reason=reason, gb=allowed / 1e9))

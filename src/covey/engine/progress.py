@@ -5,6 +5,9 @@ import threading
 import time
 from typing import Any, Self
 
+from covey.text import Message
+
+Label = Message | str
 PATIENCE_SECONDS = 1.5
 
 
@@ -20,7 +23,7 @@ class Progress:
 
     _display: Any = None  # shared by nested bars, because a terminal has one live region
 
-    def __init__(self, label: str, total: float) -> None:
+    def __init__(self, label: Label, total: float) -> None:
         self._label, self._total = label, total
         self._due = time.monotonic() + PATIENCE_SECONDS
         self._task: Any = None
@@ -44,7 +47,7 @@ class Progress:
             terminal = console.Console(stderr=True)
             Progress._display = progress.Progress(console=terminal, transient=True, redirect_stdout=False)
             Progress._display.start()
-        self._task = Progress._display.add_task(self._label, total=self._total, completed=done)
+        self._task = Progress._display.add_task(str(self._label), total=self._total, completed=done)
 
     def __exit__(self, *_: object) -> None:
         if self._task is not None:

@@ -30,6 +30,11 @@ def add(a: Any, b: Any) -> Any:
     return tuple(map(add, a, b)) if isinstance(a, tuple) else a + b
 
 
+def stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Merge two blocks' rows by keeping them all."""
+    return np.concatenate([a, b])
+
+
 def is_dask(X: Any) -> bool:
     """Whether `X` is a Dask collection. Asking does not import Dask."""
     return hasattr(type(X), "__dask_graph__")

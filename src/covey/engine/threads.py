@@ -9,11 +9,13 @@ from itertools import count
 from numbers import Integral
 from typing import Any, TypeVar
 
-from covey.engine.progress import Progress
+from covey.engine.progress import Label, Progress
+from covey.text import Message
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+_WORKING = Message("progress.working")
 _this_thread = threading.local()
 
 
@@ -52,7 +54,7 @@ def map_tasks(
     function: Callable[[Item], Value],
     items: Sequence[Item],
     n_jobs: int | None = None,
-    label: str = "Working",
+    label: Label = _WORKING,
 ) -> list[Value]:
     """``[function(item) for item in items]``, shared among threads.
 
@@ -98,7 +100,7 @@ def map_ranges(
     n: int,
     size: int,
     n_jobs: int | None = None,
-    label: str = "Working",
+    label: Label = _WORKING,
 ) -> list[Value]:
     """``function(start, stop)`` for each run of `size` positions below `n`, with results in order.
 

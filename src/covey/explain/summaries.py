@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from covey.cluster.rules.variables import MOST_LONE_LEVELS
+from covey.cluster.rules.features import MOST_LONE_LEVELS
 from covey.engine.threads import map_ranges
 from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
 from covey.text import wording

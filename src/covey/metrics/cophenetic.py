@@ -9,6 +9,7 @@ from covey.cluster.hierarchical.cuts import leaf_spans, read_tree
 from covey.distances.precomputed import check_matrix
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.threads import map_ranges
+from covey.text import Message
 
 _TASK_PAIRS = 1 << 20
 
@@ -47,7 +48,7 @@ def cophenetic_correlation(Z: ArrayLike, distances: ArrayLike) -> float:
         return _sums(flat, offset, unit, heights, between, first, start, stop, np.empty(n))
 
     total, squares, products = np.sum(
-        map_ranges(add_up, n - 1, _TASK_PAIRS // n + 1, label="Comparing"), axis=0
+        map_ranges(add_up, n - 1, _TASK_PAIRS // n + 1, label=Message("progress.pairs")), axis=0
     )
     variation = (squares - total**2 / pairs.sum()) * (pairs @ heights**2)
     return float(np.clip(products / math.sqrt(variation), -1, 1)) if variation > 0 else math.nan

@@ -10,6 +10,7 @@ from covey.engine.jit import frozen, kernel
 from covey.engine.memory import require
 from covey.engine.threads import map_ranges
 from covey.metrics.runs import BAND, TILE, run_sums, worthwhile
+from covey.text import Message
 
 _SUM, _MIN, _MAX = range(3)
 _NEUTRAL = np.array([0.0, np.inf, 0.0])
@@ -105,9 +106,7 @@ def scan(
     neutral = _NEUTRAL[: 3 if extremes else 1]
     per_row = np.full((5, *codes.shape), np.nan)
     if sums:
-        require(
-            16 * first[-1] * space.n, f"Measuring {space.n:,} rows against each cluster", "Use fewer clusters"
-        )
+        require(16 * first[-1] * space.n, "memory.cluster_sums", rows=space.n)
     kept = np.empty((first[-1] * sums, space.n))
 
     summed = None
@@ -141,7 +140,7 @@ def scan(
             per_row[3][:, rows] = over_others(np.minimum, totals[_MIN], np.inf)
             per_row[4][:, rows] = totals[_MAX][own]
 
-    map_ranges(measure, space.n, BAND, n_jobs, "Comparing pairs")
+    map_ranges(measure, space.n, BAND, n_jobs, Message("progress.pairs"))
 
     def summary(at: int) -> Pairs:
         rows = slice(None) if codes[at].min() >= 0 else codes[at] >= 0

@@ -52,7 +52,7 @@ class Distances:
     def _ranked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The two rows of each pair by rising distance, and whether the next pair is farther apart."""
         n = self._space.n
-        require(_BYTES_A_RANKED_PAIR * n * n // 2, f"Ranking the pairs of {n:,} rows", "Lower sample_size")
+        require(_BYTES_A_RANKED_PAIR * n * n // 2, "memory.ranks", rows=n)
         order = self._space.condensed().argsort()
         first, second = (side[order] for side in _pair_rows(n))
         return first, second, np.append(self._sorted[1:] > self._sorted[:-1], True)

@@ -8,6 +8,7 @@ import numpy as np
 from covey.distances.space import Space
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.threads import map_tasks
+from covey.text import Message
 
 BAND, TILE = 256, 384  # the sides of a block of distances that stays in cache
 _STRIPES = 32
@@ -40,7 +41,9 @@ def run_sums(space: Space, run_ends: np.ndarray, n_jobs: int | None) -> tuple[np
                 tile = space.block(slice(at, min(at + TILE, bottom)), band, out=buffer)
                 _add_both_ways(tile, at, start, run_of, last, sums)
 
-    map_tasks(measure, list(combinations_with_replacement(range(0, n, size), 2)), n_jobs, "Comparing pairs")
+    map_tasks(
+        measure, list(combinations_with_replacement(range(0, n, size), 2)), n_jobs, Message("progress.pairs")
+    )
     return sums, last
 
 

@@ -94,7 +94,7 @@ class Preparation:
         n, n_numeric, widths = table.n_rows, len(self.scaling.centre), self._widths()
         names, factors = tuple(column.name for column in self.columns), np.sqrt(self.weights)
         if (n_bytes := 8 * n * int(widths.sum())) > 1e6:
-            require(n_bytes, f"Preparing {n:,} rows", "Use fewer columns, or a sample of the rows")
+            require(n_bytes, "memory.preparing", rows=n)
         matrix, codes = np.empty((n, widths.sum())), np.empty((n, len(self.encodings)), dtype=np.int32)
         unseen = np.zeros(n, dtype=bool)
         for at, (name, encoding) in enumerate(zip(names[n_numeric:], self.encodings, strict=True)):

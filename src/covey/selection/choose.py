@@ -16,6 +16,7 @@ from covey.selection.fitting import Fitter, in_turn, most_clusters
 from covey.selection.indices import named
 from covey.selection.results import KChoice
 from covey.selection.vote import SAMPLE_SIZE, check_ks, vote
+from covey.text import Message, say
 
 _REFERENCE_TABLES = 10
 
@@ -58,10 +59,7 @@ def choose_k(
     space = fitter.space(metric, metric_params)
     most = most_clusters(space, asked[-1] + 1)
     if not (ks := [k for k in asked if k <= most]):
-        raise ValueError(
-            f"The table has too few distinct rows to compare partitions into {asked[0]} or more clusters: "
-            f"its {space.n} rows allow at most {max(most, 1)}."
-        )
+        raise ValueError(say("unfit.nothing_to_compare", k=asked[0], rows=space.n, most=max(most, 1)))
     steps = {0}.union(*(index.neighbours for index in chosen.values()))
     needed = sorted({k + step for k in ks for step in steps if 1 <= k + step <= most})
     labels = fitter.partitions(fitter.X, needed)
@@ -73,14 +71,14 @@ def choose_k(
     )
     if ks == asked:
         return choice
-    return replace(choice, notes=[*choice.notes, f"The table has too few distinct rows for k above {most}."])
+    return replace(choice, notes=[*choice.notes, say("vote_note.too_few_distinct", most=most)])
 
 
 def _is_plain(space: Space) -> bool:
     """Whether the space holds the table's own numbers, so that the estimator can fit others like them."""
     metric = space.metric
     recoded = metric.variables or metric.name in ("precomputed", "binary", *ANGLES)
-    return not (recoded or space.gaps or (metric.weights != 1).any())
+    return not (recoded or space.has_missing or (metric.weights != 1).any())
 
 
 def _references(
@@ -97,5 +95,5 @@ def _references(
         partitions = fitter.partitions(table, ks)
         return [Scatter(table, clusters(partitions[k], len(table))[0], k).within for k in ks]
 
-    found = in_turn(within, rng.spawn(_REFERENCE_TABLES), "Reference tables")
+    found = in_turn(within, rng.spawn(_REFERENCE_TABLES), Message("progress.references"))
     return dict(zip(ks, np.transpose(found), strict=True))

@@ -1,23 +1,26 @@
 """Fitting any estimator again and again: at other k, and on other rows."""
 
 from collections.abc import Callable, Sequence
+from inspect import signature
 from typing import Any, TypeVar
 
 import numpy as np
 
 from covey.cluster.hierarchical.cuts import cut_tree
-from covey.cluster.kprototypes.layout import survey
+from covey.cluster.kprototypes.layout import find_levels
 from covey.distances.columns import Columns, is_frame, take_rows
 from covey.distances.metric import Metric, is_metric
 from covey.distances.space import Space
 from covey.engine.memory import require
 from covey.engine.progress import Progress
+from covey.tables.role import Role
+from covey.text import Message
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-def in_turn(function: Callable[[Item], Value], items: Sequence[Item], label: str) -> list[Value]:
+def in_turn(function: Callable[[Item], Value], items: Sequence[Item], label: Message) -> list[Value]:
     """Run fits one after another. Large ones have their own threads, and small ones would contest the GIL."""
     results: list[Value] = []
     with Progress(label, len(items)) as progress:
@@ -69,7 +72,7 @@ def _foreign_space(X: Any, metric: Any, params: dict[str, Any]) -> Space:
     """The rows under a metric that only scikit-learn has."""
     from sklearn.metrics import pairwise_distances
 
-    require(8 * X.shape[0] ** 2, f"The matrix of {metric} distances", "Give the indices another metric")
+    require(8 * X.shape[0] ** 2, "memory.foreign_metric", metric=metric)
     return Space(pairwise_distances(X, metric=metric, **params), "precomputed")
 
 
@@ -85,6 +88,13 @@ class Fitter:
         while hasattr(estimator, "steps"):
             X = clone(estimator[:-1]).fit_transform(X) if len(estimator) > 1 else X
             estimator = estimator[-1]
+        try:
+            signature(getattr(estimator, "fit_predict", estimator.fit)).bind(X)
+        except TypeError:
+            raise ValueError(
+                f"{type(estimator).__name__} learns from known classes, so it cannot cluster X alone. "
+                "Use a clustering estimator, such as covey.KMeans(), or judge this one by cross-validation."
+            ) from None
         self.X, self.estimator = as_table(X), clone(estimator)
         self.params = self.estimator.get_params(deep=False)
         if self.params.get("random_state", 0) is None:
@@ -108,7 +118,7 @@ class Fitter:
             if not is_metric(metric):
                 return _foreign_space(X, metric, metric_params or {})
         elif metric is None and ("categorical" in self.params or "types" in self.params):
-            types = dict.fromkeys(survey(Columns(X), self.params.get("categorical")), "nominal")
+            types = dict.fromkeys(find_levels(Columns(X), self.params.get("categorical")), Role.NOMINAL)
             if types := types | dict(self.params.get("types") or {}):
                 metric, metric_params = "gower", metric_params or {"types": types}
         return Space(X, metric or "euclidean", **(metric_params or {}))
@@ -158,7 +168,7 @@ class Fitter:
             tree = np.column_stack([children, np.zeros((len(children), 2))])
             cuts = [labels, *cut_tree(tree, ks[1:]).T]
             return {k: (None, cut) for k, cut in zip(ks, cuts, strict=True)}
-        others = in_turn(lambda k: self.fit(X, k), ks[1:], "Fitting each k")
+        others = in_turn(lambda k: self.fit(X, k), ks[1:], Message("progress.each_k"))
         return dict(zip(ks, [first, *others], strict=True))
 
     def partitions(self, X: Any, ks: Sequence[int]) -> dict[int, np.ndarray]:

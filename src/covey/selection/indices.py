@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.engine.checks import check_choice
 from covey.metrics.scatter import Scatter
-from covey.selection import picks
+from covey.selection import stopping
 from covey.selection.partitions import Partitions, Undefined
 
 Formula = Callable[[Partitions, int], float]
@@ -18,14 +18,14 @@ class Index:
     """`neighbours` are the steps from k to other partitions that it needs. One of `pairs` may be sampled."""
 
     value: Formula
-    pick: picks.Rule
+    rule: stopping.Rule
     neighbours: tuple[int, ...] = ()
     pairs: bool = False
 
 
 def _several(p: Partitions, k: int) -> Scatter:
     if k < 2:
-        raise Undefined("It needs at least two clusters.")
+        raise Undefined("no_vote.one_cluster")
     return p.scatter(k)
 
 
@@ -87,44 +87,44 @@ def _s_dbw(p: Partitions, k: int) -> float:
     return _several(p, k).scattering() + p.for_each_k("density", k, lambda k: p.scatter(k).density_between())
 
 
-_DUDA = picks.first(lambda p, k: p.split(k).needless_by_duda())
-_BEALE = picks.first(lambda p, k: p.split(k).needless_by_beale())
+_DUDA = stopping.first(lambda p, k: p.split(k).needless_by_duda())
+_BEALE = stopping.first(lambda p, k: p.split(k).needless_by_beale())
 
 INDICES = {
-    "kl": Index(_krzanowski_lai, picks.largest, (-1, 1)),
-    "ch": Index(lambda p, k: _several(p, k).calinski_harabasz(), picks.largest),
-    "hartigan": Index(_hartigan, picks.jump, (1,)),
-    "ccc": Index(lambda p, k: p.axes(k).cubic_clustering_criterion(_several(p, k)), picks.largest),
-    "scott": Index(lambda p, k: -p.scatter(k).n * np.log(p.unexplained(k)).sum(), picks.jump),
-    "marriot": Index(_marriot, picks.marriot),
-    "trcovw": Index(lambda p, k: p.within(k) / (p.scatter(k).n - k), picks.jump),
-    "tracew": Index(Partitions.within, picks.elbow),
-    "friedman": Index(lambda p, k: np.sum(1 / p.unexplained(k) - 1), picks.jump),
-    "rubin": Index(lambda p, k: 1 / p.unexplained(k).prod(), picks.knee),
-    "cindex": Index(lambda p, k: p.distances(k).c_index(p.pairs(k)), picks.smallest, pairs=True),
-    "db": Index(lambda p, k: _several(p, k).davies_bouldin(), picks.smallest),
-    "silhouette": Index(lambda p, k: p.pairs(k).widths().mean(), picks.largest, pairs=True),
+    "kl": Index(_krzanowski_lai, stopping.largest, (-1, 1)),
+    "ch": Index(lambda p, k: _several(p, k).calinski_harabasz(), stopping.largest),
+    "hartigan": Index(_hartigan, stopping.jump, (1,)),
+    "ccc": Index(lambda p, k: p.axes(k).cubic_clustering_criterion(_several(p, k)), stopping.largest),
+    "scott": Index(lambda p, k: -p.scatter(k).n * np.log(p.unexplained(k)).sum(), stopping.jump),
+    "marriot": Index(_marriot, stopping.marriot),
+    "trcovw": Index(lambda p, k: p.within(k) / (p.scatter(k).n - k), stopping.jump),
+    "tracew": Index(Partitions.within, stopping.elbow),
+    "friedman": Index(lambda p, k: np.sum(1 / p.unexplained(k) - 1), stopping.jump),
+    "rubin": Index(lambda p, k: 1 / p.unexplained(k).prod(), stopping.knee),
+    "cindex": Index(lambda p, k: p.distances(k).c_index(p.pairs(k)), stopping.smallest, pairs=True),
+    "db": Index(lambda p, k: _several(p, k).davies_bouldin(), stopping.smallest),
+    "silhouette": Index(lambda p, k: p.pairs(k).widths().mean(), stopping.largest, pairs=True),
     "duda": Index(lambda p, k: p.split(k).duda(), _DUDA, (1,)),
     "pseudot2": Index(lambda p, k: p.split(k).pseudo_t2(), _DUDA, (1,)),
     "beale": Index(lambda p, k: p.split(k).beale(), _BEALE, (1,)),
-    "ratkowsky": Index(lambda p, k: p.scatter(k).ratkowsky(), picks.largest),
-    "ball": Index(lambda p, k: p.within(k) / k, picks.jump),
+    "ratkowsky": Index(lambda p, k: p.scatter(k).ratkowsky(), stopping.largest),
+    "ball": Index(lambda p, k: p.within(k) / k, stopping.jump),
     "ptbiserial": Index(
-        lambda p, k: p.pairs(k).point_biserial(p.distances(k).variance), picks.largest, pairs=True
+        lambda p, k: p.pairs(k).point_biserial(p.distances(k).variance), stopping.largest, pairs=True
     ),
-    "gap": Index(_gap, picks.first(_gap_stops), (1,)),
-    "frey": Index(_frey, picks.frey, (1,), pairs=True),
+    "gap": Index(_gap, stopping.first(_gap_stops), (1,)),
+    "frey": Index(_frey, stopping.frey, (1,), pairs=True),
     "mcclain": Index(
-        lambda p, k: p.pairs(k).mean_within() / p.pairs(k).mean_between(), picks.smallest, pairs=True
+        lambda p, k: p.pairs(k).mean_within() / p.pairs(k).mean_between(), stopping.smallest, pairs=True
     ),
-    "gamma": Index(_gamma, picks.largest, pairs=True),
-    "gplus": Index(_g_plus, picks.smallest, pairs=True),
-    "tau": Index(_tau, picks.largest, pairs=True),
-    "dunn": Index(lambda p, k: p.pairs(k).dunn(), picks.largest, pairs=True),
-    "hubert": Index(_hubert, picks.by_eye, pairs=True),
-    "sdindex": Index(_sd_index, picks.smallest),
-    "dindex": Index(lambda p, k: p.scatter(k).distances.sum() / p.scatter(k).n, picks.by_eye),
-    "sdbw": Index(_s_dbw, picks.smallest),
+    "gamma": Index(_gamma, stopping.largest, pairs=True),
+    "gplus": Index(_g_plus, stopping.smallest, pairs=True),
+    "tau": Index(_tau, stopping.largest, pairs=True),
+    "dunn": Index(lambda p, k: p.pairs(k).dunn(), stopping.largest, pairs=True),
+    "hubert": Index(_hubert, stopping.by_eye, pairs=True),
+    "sdindex": Index(_sd_index, stopping.smallest),
+    "dindex": Index(lambda p, k: p.scatter(k).distances.sum() / p.scatter(k).n, stopping.by_eye),
+    "sdbw": Index(_s_dbw, stopping.smallest),
 }
 _SETS = {
     "all": [name for name in INDICES if name not in ("gap", "gamma", "gplus", "tau")],

@@ -14,6 +14,8 @@ from covey.metrics.pairs import Pairs, scan
 from covey.metrics.ranks import Distances
 from covey.metrics.scatter import Scatter
 from covey.metrics.split import Split
+from covey.tables.role import Role
+from covey.text import Message
 
 Value = TypeVar("Value")
 
@@ -21,21 +23,24 @@ _CELLS_WORTH_THREADS = 50_000
 
 
 class Undefined(Exception):
-    """An index has no value or no pick, for the reason given."""
+    """An index has no value or no pick. It is made from the reason's code and fields."""
+
+    def __init__(self, code: str, /, **fields: Any) -> None:
+        super().__init__(Message(code, **fields))
 
 
 def coordinates(space: Space) -> np.ndarray:
     """The rows as numbers that can be averaged. Raises `Undefined` if they are not."""
     if space.precomputed:
-        raise Undefined("It needs coordinates, and only distances were given.")
-    if space.gaps:
-        raise Undefined("It needs coordinates, and the table has missing values.")
+        raise Undefined("no_vote.only_distances")
+    if space.has_missing:
+        raise Undefined("no_vote.missing")
     variables = space.metric.variables
     if variables is None or space.metric.is_euclidean:
         return space.values
     used = [(variable, w) for variable, w in zip(variables, space.metric.weights, strict=True) if w]
-    if any(variable.kind == "nominal" for variable, _ in used):
-        raise Undefined("It needs coordinates, and the table has categories.")
+    if any(variable.role is Role.NOMINAL for variable, _ in used):
+        raise Undefined("no_vote.categories")
     return (space.values - space.values[0]) * [w / (variable.extent or 1) for variable, w in used]
 
 
@@ -56,7 +61,7 @@ class Partitions:
     ) -> None:
         self.space, self.ks, self.sample, self._references = space, ks, sample, references or {}
         self._codes: dict[int, np.ndarray] = {}
-        self.faults: dict[int, str] = {}
+        self.faults: dict[int, Undefined] = {}
         self.noise: dict[int, int] = {}
         self._known: dict[Any, Any] = {}
         whole = np.minimum(clusters(labels[min(labels)], space.n)[0], 0)  # keeps the coarsest one's noise
@@ -66,7 +71,7 @@ class Partitions:
             if len(names) == k:
                 self._codes[k] = codes
             else:
-                self.faults[k] = f"The partition for k = {k} was left out: its clusters number {len(names)}."
+                self.faults[k] = Undefined("no_vote.wrong_count", k=k, found=len(names))
 
     @cached_property
     def X(self) -> np.ndarray:
@@ -76,7 +81,7 @@ class Partitions:
     def codes(self, k: int) -> np.ndarray:
         """The partition into k clusters, numbered from 0."""
         if k not in self._codes:
-            raise Undefined(self.faults.get(k, f"It needs a partition for k = {k}."))
+            raise self.faults.get(k) or Undefined("no_vote.no_partition", k=k)
         return self._codes[k]
 
     def scatter(self, k: int) -> Scatter:
@@ -100,24 +105,21 @@ class Partitions:
         """The eigenvalues of T⁻¹W."""
         shares = self._once(("unexplained", k), lambda: self.axes(k).unexplained(self.scatter(k)))
         if np.isnan(shares[0]):
-            raise Undefined(
-                "The within-cluster scatter matrix is singular: there are too few rows for the columns, "
-                "or some direction is constant inside every cluster."
-            )
+            raise Undefined("no_vote.singular")
         return shares
 
     def references(self, k: int) -> np.ndarray:
         """The logarithm of tr W in each reference table."""
         self.scatter(k)
         if k not in self._references:
-            raise Undefined("It needs reference tables, which choose_k draws for plain, unweighted numbers.")
+            raise Undefined("no_vote.no_references")
         return np.log(self._references[k])
 
     def pairs(self, k: int) -> Pairs:
         """Sums and extremes of the distances."""
         self.codes(k)
         if k not in self._pairs:
-            raise Undefined("It needs two clusters, and a cluster of two rows, among the rows compared.")
+            raise Undefined("no_vote.no_pairs")
         return self._pairs[k]
 
     def sampled_clusters(self, k: int) -> np.ndarray:
@@ -160,7 +162,9 @@ class Partitions:
 
         def everything(ks: Iterable[int]) -> dict[int, Value | Undefined]:
             n_jobs = None if self.X.size >= _CELLS_WORTH_THREADS else 1
-            return dict(zip(ks, map_tasks(attempt, list(ks), n_jobs, "Indices"), strict=True))
+            return dict(
+                zip(ks, map_tasks(attempt, list(ks), n_jobs, Message("progress.indices")), strict=True)
+            )
 
         self.codes(k)
         found = self._once(name, lambda: everything(self._codes))[k]

@@ -13,6 +13,7 @@ from covey.metrics.external import overlap
 from covey.metrics.labels import clusters
 from covey.selection.fitting import Fitter, in_turn, most_clusters
 from covey.selection.vote import check_ks
+from covey.text import Message
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ def prediction_strength(
             [(strength(k, 0) + strength(k, 1)) / 2 if k in fits[0] else k == 1 for k in ks], float
         )
 
-    found = np.array(in_turn(split, rng.spawn(check_integer("n_splits", n_splits)), "Halving"))
+    found = np.array(
+        in_turn(split, rng.spawn(check_integer("n_splits", n_splits)), Message("progress.halving"))
+    )
     mean = found.mean(axis=0)
     best = max((k for k, strength in zip(ks, mean, strict=True) if strength >= cutoff), default=1)
     return PredictionStrength(best, ks, mean, found.std(axis=0))

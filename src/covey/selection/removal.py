@@ -16,6 +16,7 @@ from covey.metrics.pairs import scan
 from covey.metrics.scatter import Scatter
 from covey.selection.fitting import Fitter, in_turn
 from covey.selection.partitions import Undefined, coordinates
+from covey.text import Message
 
 _MEASURES = ("apn", "ad", "adm", "fom")
 
@@ -74,7 +75,7 @@ def column_stability(
         before = Scatter(coordinates(space), old, len(names))
 
     def remove(column: int) -> list[float]:
-        new = encode(fitter.refit(_silenced(fitter.X, column)))[0]
+        new = encode(fitter.refit(_with_constant(fitter.X, column)))[0]
         table, k = overlap(old, new), int(new.max()) + 1
         share, old_size = table.shared / n, table.first_sizes[table.first]
         between = np.array([np.bincount(new, row) for row in sums])[table.first, table.second]
@@ -88,13 +89,13 @@ def column_stability(
         squares = after.squares[:, used[:column].sum()].sum() * used[column]
         return [apn, ad, adm, np.sqrt(squares / max(n - k, 1))]
 
-    found = np.transpose(in_turn(remove, range(p), "Removing columns"))
+    found = np.transpose(in_turn(remove, range(p), Message("progress.removing_columns")))
     apn, ad, adm, fom = found.mean(axis=1).tolist()
     by_column = dict(zip(_MEASURES, found, strict=True))
     return ColumnStability(apn, ad, adm, fom, list(columns.names or range(p)), by_column)
 
 
-def _silenced(X: Any, column: int) -> Any:
+def _with_constant(X: Any, column: int) -> Any:
     """`X` with one column made constant, so that settings which refer to columns by position still hold."""
     if not is_frame(X):
         X = X.copy()

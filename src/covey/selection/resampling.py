@@ -10,6 +10,7 @@ from covey.metrics.external import adjusted_rand_score, overlap
 from covey.metrics.labels import clusters
 from covey.selection.fitting import Fitter, in_turn
 from covey.selection.results import Stability
+from covey.text import Message
 
 
 def stability(X: Any, estimator: Any, n_resamples: int = 100, *, random_state: RandomState = 0) -> Stability:
@@ -57,7 +58,9 @@ def bootstrap_jaccard(
         rows = np.flatnonzero(np.bincount(rng.integers(n, size=n)))
         return best_matches(codes[rows], len(names), clusters(refit(rows), len(rows))[0])
 
-    found = in_turn(resample, range(check_integer("n_resamples", n_resamples)), "Resampling")
+    found = in_turn(
+        resample, range(check_integer("n_resamples", n_resamples)), Message("progress.resampling")
+    )
     return Stability(np.asarray(labels), np.array(found))
 
 

@@ -14,6 +14,7 @@ from covey.metrics.internal import as_space
 from covey.selection.indices import INDICES, named
 from covey.selection.partitions import Partitions, Undefined
 from covey.selection.results import KChoice
+from covey.text import say
 
 SAMPLE_SIZE = 5000
 
@@ -74,10 +75,10 @@ def vote(
             curve = {k: value for k, value in zip(ks, values[name].tolist(), strict=True) if value == value}
             if not curve:
                 del values[name]
-                reasons.setdefault(name, "It is 0/0 at every k.")
+                reasons.setdefault(name, say("no_vote.indeterminate"))
                 continue
             try:
-                picks[name] = index.pick(curve, partitions)
+                picks[name] = index.rule(curve, partitions)
             except Undefined as reason:
                 reasons[name] = str(reason)
 
@@ -104,26 +105,19 @@ def _notes(
     notes, ks, n = [], partitions.ks, partitions.space.n
     winners = [k for k, count in votes.items() if count == max(votes.values())]
     if not winners:
-        notes.append("No index could vote, so k is merely the smallest that was tried.")
+        notes.append(say("vote_note.no_votes"))
     elif len(winners) > 1:
-        notes.append(f"The vote is tied between k = {', '.join(map(str, winners))}; the smallest was taken.")
+        notes.append(say("vote_note.tied", ks=say("list.comma").join(map(str, winners))))
     elif winners == ks[-1:] != ks:
-        notes.append("The largest k won, so try a wider range.")
+        notes.append(say("vote_note.largest"))
     if "ccc" in values and np.nanmax(values["ccc"]) < 0:
-        notes.append(
-            "The cubic clustering criterion is negative for every k: the partitions explain less than they "
-            "would in uniform noise, so there may be no clusters."
-        )
+        notes.append(say("vote_note.negative_ccc"))
     if sampled:
-        size = len(partitions.sample)
-        notes.append(f"Indices that compare pairs of rows used a seeded sample of {size:,} of {n:,} rows.")
+        notes.append(say("vote_note.sampled", size=len(partitions.sample), rows=n))
     if values.keys() & {"scott", "marriot", "friedman", "rubin"}:
         with suppress(Undefined):
             if (rank := partitions.axes(ks[0]).rank) < (p := partitions.X.shape[1]):
-                notes.append(
-                    f"The {p} columns are collinear or constant, so determinants were taken in the {rank} "
-                    "dimensions that they span."
-                )
+                notes.append(say("vote_note.collinear", columns=p, rank=rank))
     if noise := max(partitions.noise.values()):
-        notes.append(f"Noise rows were left out of the indices: up to {noise:,} of {n:,}.")
-    return notes + list(partitions.faults.values())
+        notes.append(say("vote_note.noise", noise=noise, rows=n))
+    return notes + [str(fault) for fault in partitions.faults.values()]

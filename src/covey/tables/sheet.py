@@ -51,7 +51,7 @@ def check_size(n_columns: int, n_bytes: int = 0) -> None:
     if n_columns > MAX_COLUMNS:
         raise ValueError(say("unreadable.too_wide", count=n_columns, limit=MAX_COLUMNS))
     if n_bytes > 1e6:
-        require(2 * n_bytes, say("unreadable.job"), say("unreadable.too_large"))
+        require(2 * n_bytes, "memory.reading")
 
 
 def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:

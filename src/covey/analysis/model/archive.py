@@ -62,7 +62,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            require(size, say("model.unpacking", file=path.name), say("model.unpacking_advice"))
+            require(size, "memory.unpacking", file=path.name)
             document = msgspec.json.decode(archive.read(_DOCUMENT), type=_Document)
             if document.format <= schema.FORMAT:
                 for older in range(document.format, schema.FORMAT):

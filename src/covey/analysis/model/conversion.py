@@ -11,7 +11,7 @@ from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import Condition, Rule, RuleSet
 from covey.distances.metric import Metric
-from covey.distances.variables import Variable
+from covey.distances.mixed import Variable
 from covey.prepare.categories import Encoding
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
@@ -27,7 +27,7 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.Encoding: (Encoding, {}),
     schema.OutlierScreen: (Screen, {"far_groups": "outposts", "radius": "reach"}),
     schema.Metric: (Metric, {}),
-    schema.Variable: (Variable, {}),
+    schema.Variable: (Variable, {"kind": "role"}),
     schema.Projection: (Projection, {}),
     schema.Prototypes: (Prototypes, {}),
     schema.Mixture: (Mixture, {}),
@@ -35,7 +35,7 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.OverlappingCentres: (OverlappingCentres, {}),
     schema.RuleSet: (RuleSet, {}),
     schema.Rule: (Rule, {}),
-    schema.Condition: (Condition, {"if_missing": "gaps"}),
+    schema.Condition: (Condition, {}),
     schema.ByCentre: (predictors.ByCentre, {}),
     schema.ByExemplar: (predictors.ByExemplar, {"projection": "lens", "radius": "reach"}),
     schema.ByPrototype: (predictors.ByPrototype, {}),

@@ -14,6 +14,7 @@ from covey.engine.rows import Block, Rows
 from covey.engine.simd import F64, fma, highest, load, minimum, splat, store, total, where
 from covey.engine.strips import WIDTH, aligned, by_row, chunks, squared_distances
 from covey.engine.vectormath import exp, log
+from covey.text import Message
 
 _LOG_OF_ZERO = float(np.finfo(np.float64).min)
 
@@ -46,7 +47,7 @@ class FuzzyCentres:
 _WEIGHT, _NEAREST, _OBJECTIVE, _SQUARED_MEMBERSHIPS = range(4)
 
 
-class _Pull(NamedTuple):
+class _Moments(NamedTuple):
     """Per centre, the sums of ``membership ** m * (x - centre, 1)``, in units of ``exp(log_units)``.
 
     Without a unit for each centre, these powers would all underflow when m is large or close to 1.
@@ -69,40 +70,45 @@ class FuzzyFit(NamedTuple):
 def fit_fuzzy(rows: Rows, start: FuzzyCentres, max_iter: int = 300, tol: float = 1e-8) -> FuzzyFit:
     """Move each centre to the mean of the rows, weighted by ``membership ** m``, until none moves."""
     centres, m = start.centres, float(start.m)
-    pull, step = _pull(rows, centres, m), 0
-    with Progress("Fitting fuzzy c-means", max_iter) as progress:
+    moments, step = _moments(rows, centres, m), 0
+    with Progress(Message("progress.fuzzy"), max_iter) as progress:
         for step in range(1, max_iter + 1):
-            before, centres = centres, centres + pull.sums[:, :-1] / np.maximum(pull.sums[:, -1:], 1e-300)
-            pull = _pull(rows, centres, m)
-            if abs(centres - before).max() <= tol * math.sqrt(pull.totals[_NEAREST] / pull.totals[_WEIGHT]):
+            before, centres = (
+                centres,
+                centres + moments.sums[:, :-1] / np.maximum(moments.sums[:, -1:], 1e-300),
+            )
+            moments = _moments(rows, centres, m)
+            if abs(centres - before).max() <= tol * math.sqrt(
+                moments.totals[_NEAREST] / moments.totals[_WEIGHT]
+            ):
                 break
             progress.reach(step)
-    weight, _, objective, squares = pull.totals.tolist()
+    weight, _, objective, squares = moments.totals.tolist()
     return FuzzyFit(FuzzyCentres(centres, m), objective, squares / weight, step)
 
 
-def _pull(rows: Rows, centres: np.ndarray, m: float) -> _Pull:
-    pull = rows.reduce(_block_pull, frozen(centres), m, merge=_merge)
-    require_no_overflow(pull.totals[_NEAREST])
-    return pull
+def _moments(rows: Rows, centres: np.ndarray, m: float) -> _Moments:
+    moments = rows.reduce(_block_moments, frozen(centres), m, merge=_merge)
+    require_no_overflow(moments.totals[_NEAREST])
+    return moments
 
 
-def _block_pull(block: Block, centres: np.ndarray, m: float) -> _Pull:
+def _block_moments(block: Block, centres: np.ndarray, m: float) -> _Moments:
     k, d = centres.shape
     sums, shares, totals = aligned(k, d + 1, F64), aligned(2, k, WIDTH), np.zeros(4)
     sums[:] = 0
     log_units = np.full(k, 0.0 if m == 2 else _LOG_OF_ZERO)
     for _, strips, weights in chunks(block, 0, keep=True):
-        _add_pull(strips, weights, centres, m, shares, sums, log_units, totals)
-    return _Pull(sums.sum(axis=2), log_units, totals)
+        _add_moments(strips, weights, centres, m, shares, sums, log_units, totals)
+    return _Moments(sums.sum(axis=2), log_units, totals)
 
 
-def _merge(a: _Pull, b: _Pull) -> _Pull:
+def _merge(a: _Moments, b: _Moments) -> _Moments:
     log_units = np.maximum(a.log_units, b.log_units)
     sums = (
         a.sums * np.exp(a.log_units - log_units)[:, None] + b.sums * np.exp(b.log_units - log_units)[:, None]
     )
-    return _Pull(sums, log_units, a.totals + b.totals)
+    return _Moments(sums, log_units, a.totals + b.totals)
 
 
 def _memberships(block: Block, centres: np.ndarray, m: float) -> np.ndarray:
@@ -116,7 +122,7 @@ def _memberships(block: Block, centres: np.ndarray, m: float) -> np.ndarray:
 
 
 @lean
-def _share_out(strips: np.ndarray, s: int, centres: np.ndarray, m: float, shares: np.ndarray) -> Any:
+def _raw_memberships(strips: np.ndarray, s: int, centres: np.ndarray, m: float, shares: np.ndarray) -> Any:
     """A strip's memberships before they are normalised: 1 for the nearest centre, so that none overflows.
 
     They go to ``shares[0]``, and unless m is 2 their logarithms go to ``shares[1]``.
@@ -145,13 +151,13 @@ def _write_memberships(
     strips: np.ndarray, centres: np.ndarray, m: float, shares: np.ndarray, memberships: np.ndarray
 ) -> None:
     for s in range(len(strips)):
-        scale = 1.0 / _share_out(strips, s, centres, m, shares)[0]
+        scale = 1.0 / _raw_memberships(strips, s, centres, m, shares)[0]
         for c in range(len(centres)):
             store(memberships, (s, c, 0), load(shares, (0, c, 0), WIDTH) * scale)
 
 
 @kernel
-def _add_pull(
+def _add_moments(
     strips: np.ndarray,
     weights: np.ndarray,
     centres: np.ndarray,
@@ -164,7 +170,7 @@ def _add_pull(
     k, d = centres.shape
     for s in range(len(strips)):
         weight = load(weights, (s, 0), WIDTH)
-        whole, least = _share_out(strips, s, centres, m, shares)
+        whole, least = _raw_memberships(strips, s, centres, m, shares)
         scale = 1.0 / whole
         log_whole = whole if m == 2 else log(whole)
         squares = splat(0.0, WIDTH)

@@ -9,6 +9,7 @@ from covey.distances.spanning import SpanningTree
 from covey.distances.unionfind import components, find
 from covey.engine.jit import kernel, lean
 from covey.engine.progress import Progress
+from covey.text import Message
 
 
 def genie_cuts(tree: SpanningTree, ks: Sequence[int], gini_threshold: float = 0.3) -> np.ndarray:
@@ -41,13 +42,13 @@ def lumbermark_cuts(
     if tree.core.any():
         counted[degree == 1] = 0
         counted[tree.edges[tree.lengths == 0]] = 1
-    limbs = np.empty((n - 1, 3), np.int64)
-    _peel(tree.edges, degree, np.zeros(n, np.int64), limbs)
+    rooted = np.empty((n - 1, 3), np.int64)
+    _root_tree(tree.edges, degree, np.zeros(n, np.int64), rooted)
     removed, allowed, cuts = np.zeros(n - 1, np.bool_), tree.lengths > 0, []
-    with Progress("Cutting the tree", max(ks)) as progress:
+    with Progress(Message("progress.cutting"), max(ks)) as progress:
         for k in range(2, max(ks) + 1):
             least = max(int(min_cluster_factor * counted.sum() / k), min_cluster_size)
-            cuts.append(_chop(limbs, removed, allowed, counted.copy(), np.empty(n, np.int64), least))
+            cuts.append(_best_cut(rooted, removed, allowed, counted.copy(), np.empty(n, np.int64), least))
             removed[cuts[-1]] = True
             progress.reach(k)
     return nested_labels(np.concatenate([tree.edges[~removed], tree.edges[cuts[::-1]]]), ks)
@@ -140,7 +141,7 @@ def _differences(sums: np.ndarray, size: int, clusters: int, rows: int) -> int:
 
 
 @kernel
-def _peel(edges: np.ndarray, degree: np.ndarray, incident: np.ndarray, limbs: np.ndarray) -> None:
+def _root_tree(edges: np.ndarray, degree: np.ndarray, incident: np.ndarray, rooted: np.ndarray) -> None:
     """Strip the tree leaf by leaf, which lists (edge, child, parent) with children before their parents."""
     for edge in range(len(edges)):  # the sum of a leaf's edges is its one edge
         incident[edges[edge, 0]] += edge
@@ -151,14 +152,14 @@ def _peel(edges: np.ndarray, degree: np.ndarray, incident: np.ndarray, limbs: np
         while leaf <= row and degree[leaf] == 1:
             edge = incident[leaf]
             parent = edges[edge, 0] + edges[edge, 1] - leaf
-            limbs[step, 0], limbs[step, 1], limbs[step, 2] = edge, leaf, parent
+            rooted[step, 0], rooted[step, 1], rooted[step, 2] = edge, leaf, parent
             degree[leaf], degree[parent], incident[parent] = 0, degree[parent] - 1, incident[parent] - edge
             step, leaf = step + 1, parent
 
 
 @kernel
-def _chop(
-    limbs: np.ndarray,
+def _best_cut(
+    rooted: np.ndarray,
     removed: np.ndarray,
     allowed: np.ndarray,
     below: np.ndarray,
@@ -166,14 +167,14 @@ def _chop(
     least: int,
 ) -> int:
     """The highest edge that leaves `least` rows on both sides, or failing that half as many, and so on."""
-    for at in range(len(limbs)):
-        if not removed[limbs[at, 0]]:
-            below[limbs[at, 2]] += below[limbs[at, 1]]
-    root = limbs[-1, 2]
+    for at in range(len(rooted)):
+        if not removed[rooted[at, 0]]:
+            below[rooted[at, 2]] += below[rooted[at, 1]]
+    root = rooted[-1, 2]
     whole[root], best = below[root], -1
     while best < 0:
-        for at in range(len(limbs) - 1, -1, -1):
-            edge, child, parent = limbs[at, 0], limbs[at, 1], limbs[at, 2]
+        for at in range(len(rooted) - 1, -1, -1):
+            edge, child, parent = rooted[at, 0], rooted[at, 1], rooted[at, 2]
             whole[child] = below[child] if removed[edge] else whole[parent]
             if (
                 min(below[child], whole[child] - below[child]) >= least

@@ -82,21 +82,18 @@ def link_space(space: Space, method: str, n_jobs: int | None = None) -> np.ndarr
 
 def _from_distinct_rows(space: Space, method: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Merge each row's copies at height 0, and go on from there."""
-    space, first, size, group = distinct_rows(space)
+    distinct = distinct_rows(space)
+    space, size = distinct.space, distinct.counts
     n, X = space.n, space.coordinates
     if X is not None and n > _MATRIX_ROWS and (n > _WIDE * X.shape[1] or 4 * n**2 > memory.budget()):
         edges, heights = _from_rows(X, size, method, n_jobs)
     else:
         if n > _MATRIX_ROWS:
             memory.require(
-                4 * n**2,
-                f"{METHODS[method].capitalize()} linkage of {n:,} rows by {space.metric.name} distance",
-                "Use single linkage, Euclidean distance without missing values, KMedoids or fewer rows",
+                4 * n**2, "memory.linkage", method=METHODS[method], rows=n, metric=space.metric.name
             )
         edges, heights = _from_distances(space, size, method, n_jobs)
-    copies = np.flatnonzero(first[group] != np.arange(len(group)))
-    to_original = np.column_stack([first[group[copies]], copies])
-    return np.vstack([to_original, first[edges]]), np.append(np.zeros(len(copies)), heights)
+    return distinct.with_copies(edges, heights)
 
 
 def _from_rows(

@@ -12,12 +12,13 @@ from covey.cluster.hierarchical.clusters import Clusters, knows_neighbour, merge
 from covey.cluster.hierarchical.matrix import merge_matrix
 from covey.cluster.hierarchical.members import Members, member_matrix
 from covey.cluster.hierarchical.methods import BY_CENTRES, COMPLETE, WITH_INVERSIONS
-from covey.cluster.hierarchical.search import Scratch, new_scratch, search
+from covey.cluster.hierarchical.neighbours import Scratch, new_scratch, search
 from covey.distances.kdtree import LEAF
 from covey.engine import memory
 from covey.engine.jit import frozen, kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.threads import map_ranges
+from covey.text import Message
 
 _STALLED = 1 / 40  # a round must merge this share of the clusters
 _SPARSE = 0.7  # the tree is rebuilt when only this share of its positions is in use
@@ -43,7 +44,7 @@ def merge_rows(
     done, in_rounds, work = 0, method not in WITH_INVERSIONS, 0
     if not in_rounds:
         _search_all(clusters, members, work, n_jobs)
-    with Progress("Merging clusters", n) as progress:
+    with Progress(Message("progress.merging"), n) as progress:
         while (left := n - done) > 1:
             if max(left, LEAF) < _SPARSE * len(clusters.records):
                 clusters = reindex(clusters, n_jobs)
@@ -81,7 +82,11 @@ def _search_all(clusters: Clusters, members: Members | None, last_work: int, n_j
     size = -(-n // (tasks * LEAF)) * LEAF
     return sum(
         map_ranges(
-            lambda a, b: search(clusters, members, a, b, new_scratch()), n, size, n_jobs, "Finding neighbours"
+            lambda a, b: search(clusters, members, a, b, new_scratch()),
+            n,
+            size,
+            n_jobs,
+            Message("progress.neighbours"),
         )
     )
 

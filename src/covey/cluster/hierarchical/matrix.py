@@ -14,6 +14,7 @@ from covey.cluster.hierarchical.triangle import Triangle, cell
 from covey.engine.jit import kernel, lean
 from covey.engine.progress import Progress
 from covey.engine.simd import F64, bits, first_bit, load, lowest, minimum, prefetch, splat
+from covey.text import Message
 
 _LANES = 4 * F64
 _LINES = 12
@@ -43,7 +44,7 @@ def merge_matrix(triangle: Triangle, size: np.ndarray, method: int) -> tuple[np.
     advance, step = _follow_chain, _STEP_PAIRS // n + 1
     if method in WITH_INVERSIONS:
         advance, lines[_LINES, : n - 1] = _merge_lowest, -np.inf
-    with Progress("Merging clusters", n) as progress:
+    with Progress(Message("progress.merging"), n) as progress:
         for done in range(0, n - 1, step):
             advance(matrix, method, links, done, edges, heights[: done + step])
             progress.reach(done)

@@ -9,6 +9,7 @@ from covey.distances.kdtree import LEAF
 from covey.engine.jit import kernel, lean, summing_kernel
 from covey.engine.simd import fma, load, maximum, splat, sqrt, store
 from covey.engine.threads import map_tasks
+from covey.text import Message
 
 _LANES = 2 * LEAF
 _TASK_WORK = 1 << 24
@@ -71,7 +72,7 @@ def member_matrix(members: Members, heads: np.ndarray, n_jobs: int | None) -> Tr
     def fill(task: int) -> None:
         _fill(tiles, weight, starts, members.farthest, *cuts[task : task + 2], np.empty(len(rows)), triangle)
 
-    map_tasks(fill, range(len(cuts) - 1), n_jobs, "Comparing clusters")
+    map_tasks(fill, range(len(cuts) - 1), n_jobs, Message("progress.comparing_clusters"))
     return triangle
 
 

@@ -14,6 +14,7 @@ from covey.distances.space import Space
 from covey.engine.jit import kernel, lean
 from covey.engine.strips import aligned
 from covey.engine.threads import map_ranges
+from covey.text import Message, say
 
 BAND = 4
 _TASK_PAIRS = 1 << 17
@@ -58,10 +59,10 @@ def measure(space: Space, size: np.ndarray, method: int, n_jobs: int | None) -> 
             space.block(slice(start, stop), slice(start, n)), start, unit, squared, eases, triangle
         )
 
-    if not all(map_ranges(fill, n, (_TASK_PAIRS // (BAND * n) + 2) * BAND, n_jobs, "Distances")):
-        raise ValueError(
-            "Some distances are too large to compute with. Scale the columns, or remove outliers."
-        )
+    if not all(
+        map_ranges(fill, n, (_TASK_PAIRS // (BAND * n) + 2) * BAND, n_jobs, Message("progress.distances"))
+    ):
+        raise ValueError(say("unfit.huge_distances"))
     return triangle, unit
 
 

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
+from covey.cluster.base import refuse
 from covey.cluster.centres import check_shape
 from covey.cluster.inputs import as_rows
 from covey.cluster.kmeans.exact import all_distances
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
 from covey.cluster.kmeans.nearest import Centres, place, reblock
-from covey.cluster.kmeans.picking import refuse
 from covey.cluster.kmeans.solve import INITS, block_labels, solve
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.rows import Block, LocalRows, Rows

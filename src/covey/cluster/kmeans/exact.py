@@ -16,12 +16,12 @@ def squared_distance(X: np.ndarray, i: int, centres: np.ndarray, c: int) -> floa
     d = X.shape[1]
     lanes = splat(0.0, 4)
     for j in range(0, d - 3, 4):
-        gaps = convert(load(X, (i, j), 4), np.float64) - load(centres, (c, j), 4)
-        lanes = fma(gaps, gaps, lanes)
+        deltas = convert(load(X, (i, j), 4), np.float64) - load(centres, (c, j), 4)
+        lanes = fma(deltas, deltas, lanes)
     squared = total(lanes)
     for j in range(d - d % 4, d):
-        gap = X[i, j] - centres[c, j]
-        squared += gap * gap
+        delta = X[i, j] - centres[c, j]
+        squared += delta * delta
     return squared
 
 

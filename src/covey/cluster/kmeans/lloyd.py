@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covey.cluster.base import refuse
 from covey.cluster.kmeans.nearest import LABELS_ONLY, Centres, place
-from covey.cluster.kmeans.picking import highest_rows, refuse
-from covey.cluster.kmeans.tiles import Leads, Tiles, sweep
+from covey.cluster.kmeans.tiles import Margins, Tiles, sweep
 from covey.cluster.kmeans.totals import Step, Totals, assess, new_totals, transfer
+from covey.cluster.sample import highest_rows
 from covey.engine.jit import kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, LocalRows, Rows
+from covey.text import Message
 
 
 class Stop(NamedTuple):
@@ -43,9 +45,9 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) ->
     step = assess(totals, centres.points)
     n_iter, shift, moved, settled = 0, np.inf, 1, False
     only_block = rows.blocks[0] if isinstance(rows, LocalRows) and len(rows.blocks) == 1 else None
-    with Progress("k-means", stop.max_iter) as progress:
+    with Progress(Message("progress.kmeans"), stop.max_iter) as progress:
         while True:
-            while step.worn:
+            while step.imprecise:
                 totals = _count(rows, centres, totals.means)
                 step = assess(totals, centres.points)
             if not step.total_ss < np.inf:
@@ -54,9 +56,9 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) ->
                 break
             if only_block and not centres.layout and not step.empty:
                 X, weight, counted = only_block.X, only_block.weight, only_block.scratch["counted"][1]
-                tiles, leads = centres.tiled(only_block)
-                n_iter, shift, settled, moved, step = _run_on(
-                    X, weight, tiles, leads, counted, centres.points, totals, stop, n_iter, LABELS_ONLY
+                tiles, margins = centres.tiled(only_block)
+                n_iter, shift, settled, moved, step = _iterate_block(
+                    X, weight, tiles, margins, counted, centres.points, totals, stop, n_iter, LABELS_ONLY
                 )
                 continue
             if step.empty:
@@ -64,7 +66,7 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) ->
                 shift, settled = np.inf, False
             else:
                 points = totals.means.copy()
-                shift, settled = _judge(step, rows.n_columns, stop)
+                shift, settled = _convergence(step, rows.n_columns, stop)
             before, centres = centres, centres.moved_to(points)
             change, moved = rows.reduce(_tally, before, centres, totals.anchors)
             totals.sums[:] += change
@@ -97,18 +99,18 @@ def _tally(
 
 
 @kernel
-def _judge(step: Step, d: int, stop: Stop) -> tuple[float, bool]:
+def _convergence(step: Step, d: int, stop: Stop) -> tuple[float, bool]:
     """The size of a step, and whether it is small enough to be the last."""
     shift = step.shift * d * step.mass / step.total_ss if step.shift else 0.0
     return shift, shift <= stop.tol or step.gain <= stop.gain * step.inertia
 
 
 @kernel
-def _run_on(
+def _iterate_block(
     X: np.ndarray,
     weight: np.ndarray,
     tiles: Tiles,
-    leads: Leads,
+    margins: Margins,
     counted: np.ndarray,
     centres: np.ndarray,
     totals: Totals,
@@ -119,21 +121,21 @@ def _run_on(
     """The iterations of `lloyd` on a table of one block, where Python would cost more than they do."""
     step = assess(totals, centres)
     while True:
-        shift, settled = _judge(step, X.shape[1], stop)
+        shift, settled = _convergence(step, X.shape[1], stop)
         for c in range(len(centres)):
             for j in range(X.shape[1]):
                 centres[c, j] = totals.means[c, j]
-        sweep(X, tiles, leads, centres, labels_only)
-        moved = transfer(X, weight, leads.labels, counted, totals.anchors, totals.sums)
+        sweep(X, tiles, margins, centres, labels_only)
+        moved = transfer(X, weight, margins.labels, counted, totals.anchors, totals.sums)
         n_iter, step = n_iter + 1, assess(totals, centres)
-        if step.worn or step.empty or settled or not moved or n_iter >= stop.max_iter:
+        if step.imprecise or step.empty or settled or not moved or n_iter >= stop.max_iter:
             return n_iter, shift, settled, moved, step
 
 
 def _relocate(rows: Rows, centres: Centres, totals: Totals, move_others: bool) -> np.ndarray:
     """The next centres, once each empty cluster has taken one of the rows farthest from their centres."""
     empty = np.flatnonzero(totals.mass <= 0)
-    found = highest_rows(rows, len(empty), _remoteness, centres)
+    found = highest_rows(rows, len(empty), _distance_keys, centres)
     if not len(found):
         refuse(rows, len(centres.points))
     points, mass = (totals.means if move_others else centres.points).copy(), totals.mass.copy()
@@ -145,6 +147,6 @@ def _relocate(rows: Rows, centres: Centres, totals: Totals, move_others: bool) -
     return points
 
 
-def _remoteness(block: Block, centres: Centres) -> tuple[np.ndarray, ...]:
+def _distance_keys(block: Block, centres: Centres) -> tuple[np.ndarray, ...]:
     labels, squared = centres.nearest(block)
     return np.where(block.weight > 0, squared, 0), labels, block.weight

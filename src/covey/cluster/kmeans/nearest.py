@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.cluster.kmeans.exact import own_squared_distances
 from covey.cluster.kmeans.panels import PANEL, Layout, lay_out, make_panels, no_bounds, update_bounds
-from covey.cluster.kmeans.tiles import Leads, Tiles, make_tiles, no_leads, sweep
+from covey.cluster.kmeans.tiles import Margins, Tiles, make_tiles, no_margins, sweep
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
 
@@ -32,9 +32,9 @@ class Centres:
     def labels(self, block: Block) -> np.ndarray:
         """Each row's nearest centre, the first on a tie. The array is reused for the next position."""
         if not self.layout:
-            tiles, leads = self.tiled(block)
-            sweep(block.X, tiles, leads, self.points, LABELS_ONLY)
-            return leads.labels[: len(block.X)]
+            tiles, margins = self.tiled(block)
+            sweep(block.X, tiles, margins, self.points, LABELS_ONLY)
+            return margins.labels[: len(block.X)]
         name, bounds = block.scratch.pop("bounds", (None, None))
         if name != self.name:
             if name != self._follows:
@@ -54,23 +54,23 @@ class Centres:
     def two_nearest(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """The labels, and in two rows the approximate squared distances to the two nearest centres."""
         if not self.layout:
-            tiles, leads = self.tiled(block)
-            two = np.empty((2, len(leads.labels)))
-            sweep(block.X, tiles, leads, self.points, two)
-            return leads.labels[: len(block.X)], two
+            tiles, margins = self.tiled(block)
+            two = np.empty((2, len(margins.labels)))
+            sweep(block.X, tiles, margins, self.points, two)
+            return margins.labels[: len(block.X)], two
         block.scratch.pop("bounds", None)  # fresh bounds are tight
         labels, first = self.nearest(block)
         second = (block.scratch["bounds"][1].lower.min(axis=1).astype(np.float64) / self.layout.scale) ** 2
         return labels, np.array([first, np.maximum(first, second)])
 
-    def tiled(self, block: Block) -> tuple[Tiles, Leads]:
+    def tiled(self, block: Block) -> tuple[Tiles, Margins]:
         """The block's tiles, and what the last sweep with this many centres found."""
-        tiles, leads = block.scratch.get("tiles") or (make_tiles(block.X), None)
-        if leads is None or len(leads.centres) != len(self.points):
-            leads = no_leads(tiles, len(self.points))
+        tiles, margins = block.scratch.get("tiles") or (make_tiles(block.X), None)
+        if margins is None or len(margins.centres) != len(self.points):
+            margins = no_margins(tiles, len(self.points))
             block.scratch.pop("bounds", None)
-            block.scratch["tiles"] = tiles, leads
-        return tiles, leads
+            block.scratch["tiles"] = tiles, margins
+        return tiles, margins
 
 
 def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:

@@ -6,14 +6,16 @@ from typing import TypeGuard
 
 import numpy as np
 
+from covey.cluster.base import refuse
 from covey.cluster.kmeans.nearest import SMALL, Centres, place, reblock
-from covey.cluster.kmeans.picking import highest_rows, refuse
 from covey.cluster.kmeans.totals import assess, new_totals, transfer
+from covey.cluster.sample import highest_rows
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, LocalRows, Rows
 from covey.engine.simd import F64, fma, load, minimum, splat, store, total
 from covey.engine.strips import aligned
+from covey.text import Message
 
 _RUN = 4 * F64  # rows handled at once
 _ROUNDS = 4
@@ -71,7 +73,7 @@ def greedy_seeds(rows: LocalRows, k: int, rng: np.random.Generator) -> np.ndarra
     chosen, trials = np.empty(k, np.int64), np.empty(draws.shape[1], np.int64)
     squared, by_run = aligned(len(trials) + 1, runs * _RUN), np.empty((len(trials) + 1, runs))
     batch = max(1, 200_000_000 // (n * d * len(trials)))
-    with Progress("Seeding", k) as progress:
+    with Progress(Message("progress.seeding"), k) as progress:
         for done in range(0, k, batch):
             if not _choose(
                 scratch["columns"], draws, done, min(done + batch, k), chosen, trials, squared, by_run
@@ -122,8 +124,8 @@ def _choose(
             for t in range(tries):
                 distance = splat(0.0, _RUN)
                 for j in range(d):
-                    gap = load(columns, (j, at), _RUN) - columns[j, trials[t]]
-                    distance = fma(gap, gap, distance)
+                    delta = load(columns, (j, at), _RUN) - columns[j, trials[t]]
+                    distance = fma(delta, delta, distance)
                 distance = minimum(distance, load(squared, (now, at), _RUN) if seed else splat(1e300, _RUN))
                 store(squared, (t, at), distance)
                 by_run[t, run] = total(distance * load(columns, (d, at), _RUN))
@@ -167,10 +169,10 @@ def summarise(rows: Rows, k: int, rng: np.random.Generator) -> tuple[np.ndarray,
 
 def _draw(rows: Rows, size: int, rng: np.random.Generator, away_from: Sequence[Centres] = ()) -> np.ndarray:
     """Up to `size` rows, without replacement, by weight times any squared distance `away_from` centres."""
-    return highest_rows(rows, size, _lottery, int(rng.integers(2**63)), away_from)[:, 1:]
+    return highest_rows(rows, size, _sampling_keys, int(rng.integers(2**63)), away_from)[:, 1:]
 
 
-def _lottery(block: Block, seed: int, away_from: Sequence[Centres]) -> tuple[np.ndarray]:
+def _sampling_keys(block: Block, seed: int, away_from: Sequence[Centres]) -> tuple[np.ndarray]:
     """Keys whose highest are a weighted sample (Efraimidis and Spirakis, 2006)."""
     squared = _nearest_so_far(block, away_from)[1] if away_from else 1.0
     keys = np.random.default_rng([seed, block.start]).standard_exponential(len(block.X))

@@ -1,7 +1,7 @@
 """Nearest centres when columns and centres are few: rows in the vector lanes, scored against every centre.
 
 A block is copied once to float32 tiles. A row whose two nearest centres are closer together than rounding
-could explain is settled in float64. Each tile remembers its narrowest lead of nearest over second nearest,
+could explain is settled in float64. Each tile remembers its narrowest margin of nearest over second nearest,
 and is skipped until the centres have moved enough to use that up.
 """
 
@@ -38,16 +38,16 @@ class Tiles(NamedTuple):
     """A block's rows as ``(x - origin) * scale``, indexed by tile, column and lane."""
 
     values: np.ndarray
-    error: np.ndarray  # by tile: how far float32 storage may move a lead
+    error: np.ndarray  # by tile: how far float32 storage may move a margin
     origin: np.ndarray
     scale: float
 
 
-class Leads(NamedTuple):
+class Margins(NamedTuple):
     """What the last sweep over the tiles found."""
 
     labels: np.ndarray
-    lead: np.ndarray  # by tile
+    margin: np.ndarray  # by tile
     centres: np.ndarray
     screen: np.ndarray  # the centres in the tiles' frame, padded to a multiple of four
 
@@ -60,12 +60,12 @@ def make_tiles(X: np.ndarray) -> Tiles:
     return tiles
 
 
-def no_leads(tiles: Tiles, k: int) -> Leads:
+def no_margins(tiles: Tiles, k: int) -> Margins:
     """The state before any sweep."""
     count, d, _ = tiles.values.shape
     screen = np.empty((k + -k % 4, d), np.float32)
     screen[k:] = np.inf
-    return Leads(np.empty(count * TILE, np.int32), np.zeros(count), np.zeros((k, d)), screen)
+    return Margins(np.empty(count * TILE, np.int32), np.zeros(count), np.zeros((k, d)), screen)
 
 
 @kernel
@@ -84,13 +84,13 @@ def _fill(X: np.ndarray, values: np.ndarray, error: np.ndarray, origin: np.ndarr
 
 
 @kernel
-def sweep(X: np.ndarray, tiles: Tiles, leads: Leads, centres: np.ndarray, two: np.ndarray) -> None:
-    """Bring `leads` up to date for `centres`.
+def sweep(X: np.ndarray, tiles: Tiles, margins: Margins, centres: np.ndarray, two: np.ndarray) -> None:
+    """Bring `margins` up to date for `centres`.
 
     If `two` has columns, it gets each row's two least squared distances, to float32 accuracy.
     """
     values, error, origin, scale = tiles
-    labels, lead, last, screen = leads
+    labels, margin, last, screen = margins
     (n, d), k = X.shape, len(centres)
     most = next_most = 0.0
     for c in range(k):
@@ -106,8 +106,8 @@ def sweep(X: np.ndarray, tiles: Tiles, leads: Leads, centres: np.ndarray, two: n
     relative = np.float32((d + 16) * ROUNDING)
 
     for t in range(len(values)):
-        lead[t] -= spent
-        if lead[t] > 0 and not two.shape[1]:
+        margin[t] -= spent
+        if margin[t] > 0 and not two.shape[1]:
             continue
         best = second = splat(_FAR, TILE)
         label = splat(np.int32(0), TILE)
@@ -132,7 +132,7 @@ def sweep(X: np.ndarray, tiles: Tiles, leads: Leads, centres: np.ndarray, two: n
             store(two, (0, at), convert(best, np.float64) * (1 / (scale * scale)))
             store(two, (1, at), convert(second, np.float64) * (1 / (scale * scale)))
         ahead = sqrt(second) * (1 - relative) - sqrt(best) * (1 + relative) - error[t]
-        lead[t] = lowest(maximum(ahead, 0))
+        margin[t] = lowest(maximum(ahead, 0))
         doubtful = bits(~(ahead > 0))
         while doubtful:
             i = at + first_bit(doubtful)

@@ -11,7 +11,7 @@ import numpy as np
 from covey.engine.jit import kernel, lean
 from covey.engine.simd import F32, bits, convert, first_bit, fma, load, prefetch, splat, store, total
 
-_WORN = 1e4  # count afresh once rounding errors are this much larger than they need be
+_IMPRECISE = 1e4  # count afresh once rounding errors are this much larger than they need be
 _AHEAD = 256  # a row that has moved starts to load this many rows before its turn
 
 
@@ -34,7 +34,7 @@ class Totals(NamedTuple):
 class Step(NamedTuple):
     """What moving every centre to its mean would do."""
 
-    worn: bool  # the sums must be counted afresh first
+    imprecise: bool  # the sums must be counted afresh first
     empty: bool
     inertia: float
     gain: float  # the fall in inertia
@@ -56,14 +56,14 @@ def _add(X: np.ndarray, i: int, weight: float, anchors: np.ndarray, sums: np.nda
     d = X.shape[1]
     lanes = splat(0.0, 4)
     for j in range(0, d - 3, 4):
-        gaps = convert(load(X, (i, j), 4), np.float64) - load(anchors, (c, j), 4)
-        store(sums, (c, j), fma(gaps, weight, load(sums, (c, j), 4)))
-        lanes = fma(gaps, gaps, lanes)
+        deltas = convert(load(X, (i, j), 4), np.float64) - load(anchors, (c, j), 4)
+        store(sums, (c, j), fma(deltas, weight, load(sums, (c, j), 4)))
+        lanes = fma(deltas, deltas, lanes)
     squared = total(lanes)
     for j in range(d - d % 4, d):
-        gap = X[i, j] - anchors[c, j]
-        sums[c, j] += gap * weight
-        squared += gap * gap
+        delta = X[i, j] - anchors[c, j]
+        sums[c, j] += delta * weight
+        squared += delta * delta
     sums[c, d] += weight
     sums[c, d + 1] += weight * squared
 
@@ -118,7 +118,7 @@ def assess(totals: Totals, centres: np.ndarray) -> Step:
     """Fill in the means, and the sums of squares about `centres`."""
     sums, anchors, peak, means, within, middle = totals
     k, d = centres.shape
-    worn = empty = False
+    imprecise = empty = False
     inertia = gain = shift = mass = 0.0
     for c in range(k):
         weight, squares = sums[c, d], sums[c, d + 1]
@@ -127,14 +127,14 @@ def assess(totals: Totals, centres: np.ndarray) -> Step:
             offset = sums[c, j] / weight if weight > 0 else 0.0
             mean = anchors[c, j] + offset if weight > 0 else centres[c, j]
             scatter -= offset * sums[c, j]
-            gap = anchors[c, j] - centres[c, j] + offset
-            away += gap * gap
+            delta = anchors[c, j] - centres[c, j] + offset
+            away += delta * delta
             move += (mean - centres[c, j]) * (mean - centres[c, j])
             means[c, j] = mean
         within[c] = scatter + weight * away
         if abs(squares) > peak[c]:
             peak[c] = abs(squares)
-        worn |= peak[c] > _WORN * scatter
+        imprecise |= peak[c] > _IMPRECISE * scatter
         empty |= weight <= 0
         inertia, gain, shift, mass = inertia + within[c], gain + weight * move, shift + move, mass + weight
     between = 0.0
@@ -147,7 +147,7 @@ def assess(totals: Totals, centres: np.ndarray) -> Step:
     for c in range(k):
         spread = 0.0
         for j in range(d):
-            gap = means[c, j] - means[0, j] - middle[j]
-            spread += gap * gap
+            delta = means[c, j] - means[0, j] - middle[j]
+            spread += delta * delta
         between += sums[c, d] * spread
-    return Step(worn, empty, inertia, gain, shift, inertia - gain + between, mass)
+    return Step(imprecise, empty, inertia, gain, shift, inertia - gain + between, mass)

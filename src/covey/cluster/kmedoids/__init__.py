@@ -1,5 +1,5 @@
 """k-medoids: PAM, FasterPAM and CLARA, on any metric."""
 
-from covey.cluster.kmedoids.search import Medoids, kmedoids
+from covey.cluster.kmedoids.pam import Medoids, kmedoids
 
 __all__ = ["Medoids", "kmedoids"]

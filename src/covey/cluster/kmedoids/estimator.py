@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
-from covey.cluster.kmedoids.search import kmedoids
+from covey.cluster.kmedoids.pam import kmedoids
 from covey.cluster.measuring import MetricMixin
 from covey.distances.columns import given_rows
 from covey.distances.metric import Metric

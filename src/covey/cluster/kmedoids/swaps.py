@@ -15,6 +15,7 @@ from covey.engine.jit import frozen, kernel
 from covey.engine.memory import budget, require
 from covey.engine.strips import aligned
 from covey.engine.threads import map_tasks
+from covey.text import Message
 
 ROUNDING = 1e-12  # a change in cost below this share of it is a tie
 STRIP = 128  # candidates that one task prices
@@ -42,7 +43,7 @@ class Swaps:
     def __init__(self, space: Space, k: int, n_jobs: int | None) -> None:
         n = space.n
         if k * n > _BLOCK:
-            require(24 * k * n, f"k-medoids with {k:,} clusters of {n:,} rows", "Use method='clara'")
+            require(24 * k * n, "memory.medoids", k=k, rows=n)
         self.space, self.k, self.n_jobs = space, k, n_jobs
         self.matrix = _matrix_if_it_pays(space, n_jobs)
         self.medoids = np.full(k, -1)
@@ -90,7 +91,9 @@ class Swaps:
         self._priced[starts[0]] = now, magnitude
         worth_threads = len(rows) * len(starts) * STRIP > 4 * _BLOCK
         n_jobs = self.n_jobs if worth_threads else 1
-        map_tasks(lambda start: self._price_strip(start, rows, terms), starts, n_jobs, "Pricing swaps")
+        map_tasks(
+            lambda start: self._price_strip(start, rows, terms), starts, n_jobs, Message("progress.swaps")
+        )
 
     def forget_prices(self) -> None:
         """Start again, so that the strips may be grouped in another way."""
@@ -119,10 +122,13 @@ def _matrix_if_it_pays(space: Space, n_jobs: int | None) -> np.ndarray | None:
     n = space.n
     if space.precomputed and space.values.shape == (n, n) and np.array_equal(space.ids, np.arange(n)):
         return space.values
-    dear = (
-        space.precomputed or space.gaps or space.metric.width > _CHEAP_WIDTH or space.metric.p not in (1, 2)
+    costly = (
+        space.precomputed
+        or space.has_missing
+        or space.metric.width > _CHEAP_WIDTH
+        or space.metric.p not in (1, 2)
     )
-    if (dear or n <= _SMALL_MATRIX) and (n * n <= _BLOCK or 16 * n * n <= budget()):
+    if (costly or n <= _SMALL_MATRIX) and (n * n <= _BLOCK or 16 * n * n <= budget()):
         return frozen(space.matrix(n_jobs))
     return None
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Columns, level_name, require_finite, side_by_side, tighten
+from covey.distances.columns import Columns, level_name, narrowest, require_finite, side_by_side
 from covey.engine.jit import frozen
+from covey.tables.role import Role
 
 Levels = dict[int, dict[str, Any]]
 
@@ -52,13 +53,13 @@ class Layout:
         for at, levels in self.levels.items():
             values = list(levels.values()) or [None]
             cells[:, at] = [values[int(code)] for code in cells[:, at]]
-        return tighten(cells)
+        return narrowest(cells)
 
 
-def survey(columns: Columns, categorical: Any) -> Levels:
+def find_levels(columns: Columns, categorical: Any) -> Levels:
     """The levels of the columns that `categorical` names, or if it is None, of those that are not numbers."""
     if categorical is None:
-        categorical = [column.kind != "numeric" for column in columns]
+        categorical = [column.role is not Role.NUMERIC for column in columns]
     keys: list[Any] = [categorical] if np.isscalar(categorical) else list(categorical)
     if keys == ["all"] and "all" not in (columns.names or []):
         keys = list(range(columns.shape[1]))
@@ -70,20 +71,19 @@ def survey(columns: Columns, categorical: Any) -> Levels:
     }
 
 
-def survey_partitions(X: Any, header: Columns, categorical: Any) -> Layout:
+def partitioned_layout(X: Any, header: Columns, categorical: Any) -> Layout:
     """The layout of a Dask collection, from one pass over its partitions."""
     import dask
 
-    parts = X.to_delayed() if hasattr(X, "columns") else X.rechunk({1: -1}).to_delayed().ravel()
-    surveys = dask.compute(*(dask.delayed(_survey_part)(part, categorical) for part in parts))
-    surveys = [levels for levels in surveys if levels is not None]
-    layout = Layout.merge(header, surveys)
-    if any(
-        len(levels) < len(layout.levels) for levels in surveys
-    ):  # some part saw only numbers or gaps there
-        return survey_partitions(X, header, list(layout.levels))
+    from covey.engine.distributed import partitions_of
+
+    found = dask.compute(*(dask.delayed(_levels_of_part)(part, categorical) for part in partitions_of(X)))
+    found = [levels for levels in found if levels is not None]
+    layout = Layout.merge(header, found)
+    if any(len(levels) < len(layout.levels) for levels in found):  # some part saw no words there
+        return partitioned_layout(X, header, list(layout.levels))
     return layout
 
 
-def _survey_part(part: Any, categorical: Any) -> Levels | None:
-    return survey(Columns(part), categorical) if len(part) else None
+def _levels_of_part(part: Any, categorical: Any) -> Levels | None:
+    return find_levels(Columns(part), categorical) if len(part) else None

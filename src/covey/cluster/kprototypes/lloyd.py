@@ -1,16 +1,17 @@
 """Huang's alternation: give each row to its nearest prototype, then move prototypes to means and modes."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from covey.cluster.base import too_few_distinct
 from covey.cluster.kprototypes.prototypes import measure
+from covey.cluster.sample import highest_rows
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
+from covey.text import Message
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Problem:
     typical: np.ndarray
     penalties: np.ndarray
 
-    def fill_gaps(self, rows: np.ndarray) -> np.ndarray:
+    def fill_missing(self, rows: np.ndarray) -> np.ndarray:
         """Rows made fit to be prototypes."""
         return np.where(np.isnan(rows), self.typical, rows)
 
@@ -47,17 +48,17 @@ class Solution(NamedTuple):
 
 
 def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> Solution:
-    """Alternate until nothing moves. A cluster that empties starts again from the dearest row."""
+    """Alternate until nothing moves. A cluster that empties starts again from the costliest row."""
     n_iter = 0
-    with Progress("k-prototypes", max_iter) as progress:
+    with Progress(Message("progress.kprototypes"), max_iter) as progress:
         while True:
             tallies, cost = rows.reduce(tally, points, problem)
             if not tallies[:, 0].all():
-                dearest = dearest_rows(rows, points, problem, 1)
-                if not len(dearest):
+                costliest = costliest_rows(rows, points, problem, 1)
+                if not len(costliest):
                     raise too_few_distinct(len(points), int(np.count_nonzero(tallies[:, 0])), rows.n_rows)
                 points = points.copy()
-                points[tallies[:, 0].argmin()] = problem.fill_gaps(dearest[0, :-1])
+                points[tallies[:, 0].argmin()] = problem.fill_missing(costliest[0, :-1])
                 continue
             moved = problem.centre(tallies)
             if n_iter == max_iter or (moved == points).all():
@@ -74,29 +75,15 @@ def tally(block: Block, points: np.ndarray, problem: Problem) -> tuple[np.ndarra
     return tallies, _tally(block.X, block.weight, labels, costs, *constants, tallies)
 
 
-def dearest_rows(rows: Rows, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
-    """Up to `count` rows that cost most, each followed by its weight. Of tied rows the first are taken."""
-    return rows.reduce(_dearest, points, problem, count, merge=partial(_merge_dearest, count))[:, :-1]
+def costliest_rows(rows: Rows, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
+    """Up to `count` rows that cost most, in the table's order, each followed by its weight."""
+    found = highest_rows(rows, count, _costs, points, problem.penalties)
+    return np.roll(found[found[:, 1].argsort(), 2:], -1, axis=1)
 
 
-def _dearest(block: Block, points: np.ndarray, problem: Problem, count: int) -> np.ndarray:
-    costs = measure(block.X, points, problem.penalties)[1] * (block.weight > 0)
-    rows = _largest(costs, count)
-    return np.column_stack([block.X[rows], block.weight[rows], costs[rows]])
-
-
-def _merge_dearest(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    both = np.concatenate([a, b])
-    return both[_largest(both[:, -1], count)]
-
-
-def _largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the `count` largest positive values, in order."""
-    bar = np.partition(values, -count)[-count] if count < len(values) else 0
-    taken = values > bar
-    if bar > 0:
-        taken[np.flatnonzero(values == bar)[: count - np.count_nonzero(taken)]] = True
-    return np.flatnonzero(taken)
+def _costs(block: Block, points: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, ...]:
+    costs = measure(block.X, points, penalties)[1] * (block.weight > 0)
+    return costs, block.start + np.arange(len(costs)), block.weight
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Prototypes, and what a row costs against one.
 
-Kernels see a row as its numbers followed by its category codes, all float64, with NaN for a gap.
+Kernels see a row as its numbers followed by its category codes, all float64, with NaN for a missing value.
 """
 
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Prototypes:
         return frozen(self.gamma * self.weights)
 
     def costs(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """Each row's cost in each cluster. A gap is NaN among the `numbers` and -1 among the `codes`.
+        """Each row's cost in each cluster. A missing value is NaN in `numbers` and -1 in `codes`.
 
         >>> prototypes = Prototypes(np.array([[0.0], [4.0]]), np.array([[0], [1]]), 10.0, np.ones(1))
         >>> prototypes.costs(np.array([[1.0], [1.0]]), np.array([[1], [-1]]))
@@ -89,7 +89,7 @@ def _measure(X: Any, points: Any, penalties: Any, every: bool, strip: Any, out: 
         best, lowest = splat(0.0, WIDTH), splat(np.inf, WIDTH)
         for cluster in range(len(points)):
             cost = splat(0.0, WIDTH)
-            for j in range(n_numbers):  # a gap fails every comparison, and so adds nothing
+            for j in range(n_numbers):  # NaN fails every comparison, and so adds nothing
                 step = load(strip, (j, 0), WIDTH) - points[cluster, np.uintp(j)]
                 cost = where(step == step, fma(step, step, cost), cost)
             for j in range(n_numbers, d):

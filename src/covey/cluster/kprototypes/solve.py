@@ -8,7 +8,7 @@ import numpy as np
 from covey.cluster.base import require_distinct
 from covey.cluster.kprototypes.lloyd import Problem, lloyd, tally
 from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, Prototypes, join, label
-from covey.cluster.kprototypes.search import search
+from covey.cluster.kprototypes.restarts import search
 from covey.cluster.sample import draw_rows, every_row
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.jit import frozen
@@ -36,7 +36,7 @@ def kprototypes(
     weights: np.ndarray | None = None,
     n_init: int = 10,
 ) -> PrototypeFit:
-    """Cluster rows of `numbers` (NaN for a gap) and of `codes` from 0 (-1 for a gap).
+    """Cluster rows of `numbers` (NaN if missing) and of `codes` from 0 (-1 if missing).
 
     `weights` has one number for each category. To weight a number, multiply it by the root of its weight.
 
@@ -77,7 +77,7 @@ def fit_rows(
     problem = replace(problem, penalties=frozen(gamma * weights))
 
     if start is not None:
-        points, cost, n_iter = lloyd(rows, problem, problem.fill_gaps(start), max_iter)
+        points, cost, n_iter = lloyd(rows, problem, problem.fill_missing(start), max_iter)
     else:
         points, cost, n_iter = search(rows, sample, whole, problem, k, rng, n_init, max_iter)
     prototypes = Prototypes(points[:, :n_numbers], points[:, n_numbers:].astype(np.int64), gamma, weights)

@@ -188,9 +188,7 @@ class EM:
     def _alike(self, k: int) -> np.ndarray:
         """The parameters of `k` classes that are all like the whole table."""
         if (size := len(self.overall) * max(k, 8)) > 1e6:
-            require(
-                400 * size, f"Fitting {k} classes to {len(self.overall):,} levels", "Merge the rare levels"
-            )
+            require(400 * size, "memory.classes", k=k, levels=len(self.overall))
         parameters = np.repeat(self.overall[:, None], k, axis=1)
         parameters[0] = 1 / k
         return parameters

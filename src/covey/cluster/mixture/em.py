@@ -13,8 +13,9 @@ from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.progress import Progress
-from covey.engine.rows import Block, Rows
+from covey.engine.rows import Block, Rows, stack
 from covey.engine.strips import WIDTH, aligned, by_strip, chunks
+from covey.text import Message
 
 _RELATIVE_FLOOR = 1e-6
 _OWN_FLOOR = 1e-11  # of a component's own variances, which keeps the widest one invertible too
@@ -70,7 +71,7 @@ class EM:
         rows_of(self.rows, start.means.shape[1])
         n_jobs = getattr(self.rows, "n_jobs", None)
         components, bounds, converged = start.components, [], False
-        with Progress("Fitting the mixture", max_iter) as progress:
+        with Progress(Message("progress.mixture"), max_iter) as progress:
             for step in range(max_iter):
                 parameters, new_bound = self._maximise(components.means, _soft_moments, components)
                 bounds.append(new_bound)
@@ -96,18 +97,15 @@ class EM:
         spheres = Components(frozen(centres), frozen(np.ones((k, 1, d))), np.zeros(k))
         return self._start(centres, _nearest_moments, spheres)
 
-    def from_chance(self, k: int, seed: int) -> Mixture:
+    def from_random(self, k: int, seed: int) -> Mixture:
         """The mixture that random responsibilities give."""
         return self._start(self.rows.take(np.zeros(1, dtype=np.intp)).repeat(k, 0), _random_moments, seed)
 
     def _start(self, origins: np.ndarray, moments_of: Callable[..., Any], source: Any) -> Mixture:
         k, d = origins.shape
         if not self.diagonal and k * d * d > 1e6:
-            require(
-                8 * k * d * d * (6 + min(16, self.rows.n_rows // 2048)),
-                f"Fitting {k} covariances of {d} columns",
-                "Use covariance_type='diag'",
-            )
+            copies = 6 + min(16, self.rows.n_rows // 2048)
+            require(8 * k * d * d * copies, "memory.covariances", k=k, columns=d)
         return self._mixture(self._maximise(origins, moments_of, source)[0])
 
     def _maximise(
@@ -150,7 +148,7 @@ def variance_floor(X: np.ndarray | Rows) -> np.ndarray:
     """
     rows = rows_of(X)
     step = -(-rows.n_rows // min(_SAMPLE_ROWS, 100 + _SAMPLE_VALUES // rows.n_columns))
-    sample = np.sort(rows.reduce(_every, step, merge=lambda a, b: np.concatenate([a, b])), axis=0)
+    sample = np.sort(rows.reduce(_every, step, merge=stack), axis=0)
     middle = frozen(sample[len(sample) // 2][None])
     moments = rows.reduce(_whole_moments, middle)
     require_no_overflow(moments)

@@ -189,7 +189,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         elif init := _STARTS[self.init_params]:
             start = em.from_centres(starting_centres(em.rows, k, init, rng, run))
         else:
-            start = em.from_chance(k, int(rng.integers(2**32)))
+            start = em.from_random(k, int(rng.integers(2**32)))
         return replace(start, **given)
 
     def _given(self, k: int, d: int) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
 from covey.engine.simd import bits, convert, fma, load, minimum, splat, store, where
 from covey.engine.strips import WIDTH, aligned, by_row, chunks, squared_distances
+from covey.text import Message
 
 # Three groups in a line can pass for two and their overlap, which frees a centre to fit noise. That gains
 # little, whereas a centre that was stuck in a real overlap costs a great deal.
@@ -103,49 +104,49 @@ def _corners(points: np.ndarray, k: int) -> np.ndarray:
     return points[chosen]
 
 
-class _Misfit(NamedTuple):
-    """The inertia, the normal equations ``gram @ moves = pull`` that lower it, and the worst-fitted row."""
+class _Residuals(NamedTuple):
+    """The inertia, the normal equations ``gram @ moves = descent`` that lower it, and the worst-fitted row."""
 
     inertia: float
     gram: np.ndarray
-    pull: np.ndarray
+    descent: np.ndarray
     worst_error: float
     worst_row: np.ndarray
 
 
 def _iterate(rows: Rows, model: OverlappingCentres, max_iter: int, tol: float) -> OverlappingFit:
     """Alternate assignment with a least-squares move of all centres at once."""
-    misfit, step = rows.reduce(_block_misfit, model, merge=_merge), 0
-    require_no_overflow(misfit.inertia)
-    with Progress("Fitting overlapping k-means", max_iter) as progress:
+    residuals, step = rows.reduce(_block_residuals, model, merge=_merge), 0
+    require_no_overflow(residuals.inertia)
+    with Progress(Message("progress.overlapping"), max_iter) as progress:
         for step in range(1, max_iter + 1):
-            centres = model.centres + np.linalg.lstsq(misfit.gram, misfit.pull)[0]
-            centres[np.flatnonzero(misfit.gram.diagonal() == 0)[:1]] = misfit.worst_row
+            centres = model.centres + np.linalg.lstsq(residuals.gram, residuals.descent)[0]
+            centres[np.flatnonzero(residuals.gram.diagonal() == 0)[:1]] = residuals.worst_row
             moved = OverlappingCentres(centres, model.max_memberships)
-            before, after = misfit, rows.reduce(_block_misfit, moved, merge=_merge)
+            before, after = residuals, rows.reduce(_block_residuals, moved, merge=_merge)
             if after.inertia < before.inertia:  # assignment is greedy, so a step can do harm
-                model, misfit = moved, after
+                model, residuals = moved, after
             if after.inertia >= before.inertia * (1 - tol):
                 break
             progress.reach(step)
-    return OverlappingFit(model, misfit.inertia, step)
+    return OverlappingFit(model, residuals.inertia, step)
 
 
-def _block_misfit(block: Block, model: OverlappingCentres) -> _Misfit:
+def _block_residuals(block: Block, model: OverlappingCentres) -> _Residuals:
     centres, (k, d) = frozen(model.centres), model.centres.shape
-    gram, pull, errors = np.zeros((k, k)), np.zeros((k, d)), np.empty(len(block.X))
+    gram, descent, errors = np.zeros((k, k)), np.zeros((k, d)), np.empty(len(block.X))
     for place, joined in _assignments(block, model, keep=True):
-        _add_misfit(
-            block.X[place], block.weight[place], centres, joined, np.empty(d), gram, pull, errors[place]
+        _add_residuals(
+            block.X[place], block.weight[place], centres, joined, np.empty(d), gram, descent, errors[place]
         )
     worst = errors.argmax()
-    return _Misfit(float(errors.sum()), gram, pull, errors[worst], block.X[worst])
+    return _Residuals(float(errors.sum()), gram, descent, errors[worst], block.X[worst])
 
 
-def _merge(a: _Misfit, b: _Misfit) -> _Misfit:
+def _merge(a: _Residuals, b: _Residuals) -> _Residuals:
     worse = b if b.worst_error > a.worst_error else a
-    return _Misfit(
-        a.inertia + b.inertia, a.gram + b.gram, a.pull + b.pull, worse.worst_error, worse.worst_row
+    return _Residuals(
+        a.inertia + b.inertia, a.gram + b.gram, a.descent + b.descent, worse.worst_error, worse.worst_row
     )
 
 
@@ -205,14 +206,14 @@ def _assign(
 
 
 @kernel
-def _add_misfit(
+def _add_residuals(
     X: np.ndarray,
     weight: np.ndarray,
     centres: np.ndarray,
     joined: np.ndarray,
     residual: np.ndarray,
     gram: np.ndarray,
-    pull: np.ndarray,
+    descent: np.ndarray,
     errors: np.ndarray,
 ) -> None:
     n, d = X.shape
@@ -232,6 +233,6 @@ def _add_misfit(
         for a in range(count):
             c = np.uintp(joined[s, a, lane])
             for j in range(d):
-                pull[c, j] += share * residual[j]
+                descent[c, j] += share * residual[j]
             for b in range(count):
                 gram[c, np.uintp(joined[s, b, lane])] += share

@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from covey.cluster.rules.features import Feature, Limit, write_rule
 from covey.cluster.rules.rule import Rule
-from covey.cluster.rules.variables import Limit, Variable, write_rule
 from covey.tables.table import Table
 
 _WORTH_A_CONDITION = 0.01  # of F1
@@ -33,14 +33,14 @@ class RuleLearner:
     """
 
     def __init__(self, table: Table, columns: Sequence[str], max_conditions: int = 3) -> None:
-        self._variables = [Variable.of(table, name) for name in columns]
+        self._features = [Feature.of(table, name) for name in columns]
         self._max_conditions = max_conditions
-        self._ranked = [at for at, variable in enumerate(self._variables) if variable.kind != "category"]
-        values = np.array([self._variables[at].values for at in self._ranked]).reshape(-1, table.n_rows)
+        self._ranked = [at for at, feature in enumerate(self._features) if feature.role.is_quantity]
+        values = np.array([self._features[at].values for at in self._ranked]).reshape(-1, table.n_rows)
         self._order = np.argsort(values, axis=1)
         self._sorted = np.take_along_axis(values, self._order, axis=1)
         self._present = np.count_nonzero(~np.isnan(values), axis=1)
-        # Added to running sums, so that no interval ends inside a run of equal values or among the gaps.
+        # Added to running sums, so that no interval ends inside a run of equal values or of missing ones.
         self._barred = np.zeros((len(values), table.n_rows + 1))
         self._barred[:, 1:-1][~(self._sorted[:, 1:] > self._sorted[:, :-1])] = np.inf
         self._barred[:, -1] = np.inf
@@ -49,7 +49,7 @@ class RuleLearner:
     def learn(self, members: np.ndarray) -> Rule | None:
         """A rule for the rows where `members` holds, or None if none is better than taking every row."""
         limits = self._search(members, np.ones(len(members), dtype=bool))
-        return write_rule(self._variables, limits) if limits else None
+        return write_rule(self._features, limits) if limits else None
 
     def cross_validate(self, members: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Whether each row is covered by a rule that was learned without the rows of its fold."""
@@ -78,7 +78,7 @@ class RuleLearner:
 
         limits: Limits = {}
         f1 = score(limits)
-        while 0 < f1 < 1 and len(limits) < min(self._max_conditions, len(self._variables)):
+        while 0 < f1 < 1 and len(limits) < min(self._max_conditions, len(self._features)):
             gains = self._best_sums(self._cover(limits, training) * (members - f1 / 2))
             gains[list(limits)] = -np.inf
             longer, better = refit(limits, int(gains.argmax()), f1)
@@ -102,53 +102,53 @@ class RuleLearner:
 
     def _cover(self, limits: Limits, rows: np.ndarray) -> np.ndarray:
         for at, limit in limits.items():
-            rows = rows & limit.passes(self._variables[at].values)
+            rows = rows & limit.passes(self._features[at].values)
         return rows
 
     def _best_sums(self, worth: np.ndarray) -> np.ndarray:
-        """For each variable, the largest sum of `worth` that a limit on it can keep."""
-        best = np.empty(len(self._variables))
+        """For each feature, the largest sum of `worth` that a limit on it can keep."""
+        best = np.empty(len(self._features))
         running = np.zeros(self._barred.shape)
         np.cumsum(worth[self._order], axis=1, out=running[:, 1:])
-        gaps = running[:, -1] - running[np.arange(len(running)), self._present]
+        missing = running[:, -1] - running[np.arange(len(running)), self._present]
         runs = running - self._barred - np.minimum.accumulate(running + self._barred, axis=1)
-        best[self._ranked] = runs.max(axis=1) + np.maximum(gaps, 0)
-        for at, variable in enumerate(self._variables):
-            if variable.kind == "category":
-                best[at] = _best_levels(variable, worth)[1]
+        best[self._ranked] = runs.max(axis=1) + np.maximum(missing, 0)
+        for at, feature in enumerate(self._features):
+            if feature.role.is_category:
+                best[at] = _best_levels(feature, worth)[1]
         return best.round(9)  # equally good columns tie, and the first wins
 
     def _best_limit(self, at: int, worth: np.ndarray, rows: np.ndarray) -> Limit:
-        variable = self._variables[at]
-        if variable.kind == "category":
-            return _best_levels(variable, worth)[0]
+        feature = self._features[at]
+        if feature.role.is_category:
+            return _best_levels(feature, worth)[0]
         column = self._ranked.index(at)
         order = self._order[column, : self._present[column]]
         order = order[rows[order]]
-        values, running = variable.values[order], np.concatenate([[0.0], worth[order].cumsum()])
-        gaps = bool(worth.sum() - running[-1] > 1e-6)
+        values, running = feature.values[order], np.concatenate([[0.0], worth[order].cumsum()])
+        missing = bool(worth.sum() - running[-1] > 1e-6)
         edges = np.flatnonzero(np.concatenate([[True], values[1:] > values[:-1], [len(values) > 0]]))
         running = running[edges]
         last = (running - np.minimum.accumulate(running)).argmax()
         start, stop = edges[running[: last + 1].argmin()], edges[last]
         if start == stop:
-            return Limit(gaps, low=math.inf)
-        low = variable.threshold(*values[start - 1 : start + 1].tolist()) if start else -math.inf
-        high = variable.threshold(*values[stop - 1 : stop + 1].tolist()) if stop < len(values) else math.inf
-        return Limit(gaps, low, high)
+            return Limit(missing, low=math.inf)
+        low = feature.threshold(*values[start - 1 : start + 1].tolist()) if start else -math.inf
+        high = feature.threshold(*values[stop - 1 : stop + 1].tolist()) if stop < len(values) else math.inf
+        return Limit(missing, low, high)
 
 
 def _without(limits: Limits, position: int) -> Limits:
     return {at: limit for at, limit in limits.items() if at != position}
 
 
-def _best_levels(variable: Variable, worth: np.ndarray) -> tuple[Limit, float]:
+def _best_levels(feature: Feature, worth: np.ndarray) -> tuple[Limit, float]:
     """The better of a short list of levels to keep and a short list to leave out, and the sum it keeps."""
-    sums = np.bincount(variable.values, worth, len(variable.levels) + 2)
-    named, gaps = sums[:-2], bool(sums[-1] > 0)
+    sums = np.bincount(feature.values, worth, len(feature.levels) + 2)
+    named, missing = sums[:-2], bool(sums[-1] > 0)
     rising = np.argsort(named, kind="stable")
     worst, best = rising[:_LISTED_LEVELS], rising[-_LISTED_LEVELS:]
     kept, not_left_out = np.zeros(len(named) + 1, dtype=bool), np.ones(len(named) + 1, dtype=bool)
     kept[best], not_left_out[worst] = named[best] > 0, named[worst] >= 0
     allowed = not_left_out if sums[:-1] @ not_left_out > sums[:-1] @ kept + 1e-9 else kept
-    return Limit(gaps, allowed=allowed), sums[:-1] @ allowed + gaps * sums[-1]
+    return Limit(missing, allowed=allowed), sums[:-1] @ allowed + missing * sums[-1]

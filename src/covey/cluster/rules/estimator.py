@@ -9,20 +9,20 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from covey.cluster.inputs import as_columns, fitted_names, in_memory
 from covey.cluster.rules.tree import rule_clusters
-from covey.distances.columns import Columns, require_finite, tighten
+from covey.distances.columns import Columns, narrowest, require_finite
 from covey.engine.checks import RandomState, check_integer
 from covey.engine.decision import Decision
 from covey.prepare.preparation import fit_preparation
 from covey.tables.names import hints
 from covey.tables.read import load_table
-from covey.tables.table import Table
+from covey.tables.table import Role, Table
 
 
 class RuleClustering(ClusterMixin, BaseEstimator):
     """Clusters that are each a short rule over the original columns, such as ``age < 30 and city = Oslo``.
 
-    It takes an array, or a frame with numbers, dates, categories and gaps. Every row, new ones too, meets
-    exactly one rule.
+    It takes an array, or a frame with numbers, dates, categories and missing values. Every row, new ones
+    too, meets exactly one rule.
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         k, X = check_integer("n_clusters", self.n_clusters), in_memory(X)
         columns = as_columns(self, X, reset=True, mixed=True)
         source, numeric = self._source(X, columns)
-        table = load_table(source, types=dict.fromkeys(numeric, "numeric") | dict(self.types or {}))
+        table = load_table(source, types=dict.fromkeys(numeric, Role.NUMERIC) | dict(self.types or {}))
         used, matrix = self._prepare(table)
         self.model_, self.labels_, self.inertia_ = rule_clusters(
             table,
@@ -120,12 +120,10 @@ class RuleClustering(ClusterMixin, BaseEstimator):
             names = fitted_names(self) or [f"x{at}" for at in range(columns.shape[1])]
             cells = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
             source = {
-                name: tighten(values) if cells.dtype == object else values
+                name: narrowest(values) if cells.dtype == object else values
                 for name, values in zip(names, cells.T, strict=True)
             }
-            numeric = [
-                at for at, column in enumerate(columns) if column.levels is None and column.kind == "numeric"
-            ]
+            numeric = [at for at, column in enumerate(columns) if column.role is Role.NUMERIC]
         for at in numeric:
             require_finite(columns[at].values)
         return source, numeric

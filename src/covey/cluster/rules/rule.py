@@ -13,12 +13,12 @@ class Condition:
     """A test of one column, and its wording.
 
     A number or date passes if ``bounds[0] <= value < bounds[1]``. A category has no bounds: it passes if
-    it is one of `levels`, or when `negated` if it is not. A gap passes if `gaps` is set.
+    it is one of `levels`, or when `negated` if it is not. A missing value passes if `if_missing` is set.
     """
 
     column: str
     text: str
-    gaps: bool
+    if_missing: bool
     bounds: np.ndarray | None = None
     levels: tuple[str, ...] = ()
     negated: bool = False
@@ -32,9 +32,9 @@ class Condition:
         if self.column not in table.columns:
             raise ValueError(f"The table lacks the column {self.column!r}, which a rule tests.")
         if self.bounds is not None:
-            return within(table.numbers(self.column), *self.bounds.tolist(), gaps=self.gaps)
+            return within(table.numbers(self.column), *self.bounds.tolist(), missing=self.if_missing)
         listed = table.words(self.column).is_in(pl.Series(self.levels, dtype=pl.String).implode())
-        return (listed != self.negated).fill_null(self.gaps).to_numpy()
+        return (listed != self.negated).fill_null(self.if_missing).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,6 @@ class RuleSet:
         return labels
 
 
-def within(values: np.ndarray, low: float, high: float, *, gaps: bool) -> np.ndarray:
-    """Which values lie from `low` up to but not at `high`. NaN does if `gaps` is set."""
-    return ~((values < low) | (values >= high)) if gaps else (values >= low) & (values < high)
+def within(values: np.ndarray, low: float, high: float, *, missing: bool) -> np.ndarray:
+    """Which values lie from `low` up to but not at `high`. NaN does if `missing` is set."""
+    return ~((values < low) | (values >= high)) if missing else (values >= low) & (values < high)

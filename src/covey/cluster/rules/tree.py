@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.kmeans import kmeans
+from covey.cluster.rules.features import Feature, Limit, write_rule
 from covey.cluster.rules.rule import RuleSet
-from covey.cluster.rules.variables import Limit, Variable, write_rule
 from covey.engine.checks import RandomState, check_integer
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.threads import map_tasks
 from covey.tables.table import Table
+from covey.text import say
 
 _TIE = 1 + 1e-9  # a later offer must beat an earlier one by more than rounding
 _THREADED_ROWS = 5000
@@ -46,7 +47,7 @@ class _Split(NamedTuple):
 
 @dataclass
 class _Leaf:
-    """Some rows, their order along each variable that has one, and each variable's best split of them."""
+    """Some rows, their order along each feature that has one, and each feature's best split of them."""
 
     rows: np.ndarray
     orders: list[np.ndarray | None]
@@ -70,8 +71,8 @@ def rule_clusters(
     """
     k, max_conditions = check_integer("n_clusters", k), check_integer("max_conditions", max_conditions)
     n_jobs = n_jobs if table.n_rows >= _THREADED_ROWS else 1
-    variables = [Variable.of(table, name) for name in columns]
-    orders = map_tasks(_order, variables, n_jobs)
+    features = [Feature.of(table, name) for name in columns]
+    orders = map_tasks(_order, features, n_jobs)
     points, rows = frozen(matrix - matrix.mean(axis=0)), frozen(np.arange(table.n_rows), np.int32)
     guide = kmeans(points, k, random_state)
     labels = frozen(guide.labels, np.int32)
@@ -81,19 +82,19 @@ def rule_clusters(
         _Target(frozen(guide.centres), labels),
         _Target(points, rows),
     ):
-        leaves = _grow(variables, _Leaf(rows, orders, {}), target, k, max_conditions, n_jobs)
-        found = _clusters(variables, leaves, points)
+        leaves = _grow(features, _Leaf(rows, orders, {}), target, k, max_conditions, n_jobs)
+        found = _clusters(features, leaves, points)
         if best is None or found.inertia * _TIE < best.inertia:
             best = found
     assert best is not None
     return best
 
 
-def _order(variable: Variable) -> np.ndarray | None:
-    return None if variable.kind == "category" else np.argsort(variable.values).astype(np.int32)
+def _order(feature: Feature) -> np.ndarray | None:
+    return None if feature.role.is_category else np.argsort(feature.values).astype(np.int32)
 
 
-def _clusters(variables: list[Variable], leaves: list[_Leaf], points: np.ndarray) -> RuleClusters:
+def _clusters(features: list[Feature], leaves: list[_Leaf], points: np.ndarray) -> RuleClusters:
     leaves = sorted(leaves, key=lambda leaf: -len(leaf.rows))
     labels, inertia = np.empty(len(points), dtype=np.int64), 0.0
     for label, leaf in enumerate(leaves):
@@ -101,24 +102,20 @@ def _clusters(variables: list[Variable], leaves: list[_Leaf], points: np.ndarray
         deviations = points.take(leaf.rows, axis=0)
         deviations -= deviations.mean(axis=0)
         inertia += float(np.einsum("ij,ij->", deviations, deviations))
-    return RuleClusters(
-        RuleSet(tuple(write_rule(variables, leaf.limits) for leaf in leaves)), labels, inertia
-    )
+    return RuleClusters(RuleSet(tuple(write_rule(features, leaf.limits) for leaf in leaves)), labels, inertia)
 
 
 def _grow(
-    variables: list[Variable], root: _Leaf, target: _Target, k: int, max_conditions: int, n_jobs: int | None
+    features: list[Feature], root: _Leaf, target: _Target, k: int, max_conditions: int, n_jobs: int | None
 ) -> list[_Leaf]:
     """Split the leaf that gains most, until there are `k`."""
     leaves = [root]
     while len(leaves) < k:
         for leaf in leaves:
-            leaf.splits = leaf.splits or _best_splits(variables, leaf, target, n_jobs)
+            leaf.splits = leaf.splits or _best_splits(features, leaf, target, n_jobs)
         offers = [(leaf, at, split) for leaf in leaves for at, split in enumerate(leaf.splits) if split]
         if not offers:
-            raise ValueError(
-                f"Rules on these columns can tell only {len(leaves)} groups apart: lower n_clusters."
-            )
+            raise ValueError(say("unfit.rules", groups=len(leaves)))
         short = [
             offer for offer in offers if offer[1] in offer[0].limits or len(offer[0].limits) < max_conditions
         ]
@@ -126,13 +123,13 @@ def _grow(
         ties = [offer for offer in short or offers if offer[2].gain * _TIE >= most]
         leaf, at, split = min(ties, key=lambda offer: offer[1] not in offer[0].limits)
         leaves = [other for other in leaves if other is not leaf]
-        leaves += _children(variables[at], at, leaf, split, n_jobs)
+        leaves += _children(features[at], at, leaf, split, n_jobs)
     return leaves
 
 
-def _children(variable: Variable, at: int, leaf: _Leaf, split: _Split, n_jobs: int | None) -> list[_Leaf]:
-    goes_left = np.empty(len(variable.values), dtype=bool)
-    goes_left[leaf.rows] = split.left.passes(variable.values[leaf.rows])
+def _children(feature: Feature, at: int, leaf: _Leaf, split: _Split, n_jobs: int | None) -> list[_Leaf]:
+    goes_left = np.empty(len(feature.values), dtype=bool)
+    goes_left[leaf.rows] = split.left.passes(feature.values[leaf.rows])
 
     def divide(rows: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray | None]:
         if rows is None:
@@ -148,31 +145,31 @@ def _children(variable: Variable, at: int, leaf: _Leaf, split: _Split, n_jobs: i
 
 
 def _best_splits(
-    variables: list[Variable], leaf: _Leaf, target: _Target, n_jobs: int | None
+    features: list[Feature], leaf: _Leaf, target: _Target, n_jobs: int | None
 ) -> list[_Split | None]:
     whole = _sums(target, leaf.rows, np.zeros(len(target.point_of), dtype=np.int64), 1)[0]
     mean = whole[1:] / whole[0]
 
     def best(at: int) -> _Split | None:
         if (order := leaf.orders[at]) is None:
-            return _split_levels(variables[at], leaf.rows, target, mean)
-        return _split_values(variables[at], order, target, mean)
+            return _split_levels(features[at], leaf.rows, target, mean)
+        return _split_values(features[at], order, target, mean)
 
-    return map_tasks(best, range(len(variables)), n_jobs if len(leaf.rows) >= _THREADED_ROWS else 1)
+    return map_tasks(best, range(len(features)), n_jobs if len(leaf.rows) >= _THREADED_ROWS else 1)
 
 
-def _split_values(variable: Variable, order: np.ndarray, target: _Target, mean: np.ndarray) -> _Split | None:
-    values = variable.values.take(order)
+def _split_values(feature: Feature, order: np.ndarray, target: _Target, mean: np.ndarray) -> _Split | None:
+    values = feature.values.take(order)
     present = int(np.searchsorted(values, np.nan))
-    gain, cut, gaps_left = _best_cut(
+    gain, cut, missing_left = _best_cut(
         values, target.point_of.take(order), present, target.points, mean, np.zeros((2, len(mean)))
     )
     if cut == 0:
         return None
-    if present == len(order):  # new gaps follow the crowd
-        gaps_left = 2 * cut > present
-    threshold = variable.threshold(*values[cut - 1 : cut + 1].tolist()) if cut < present else math.inf
-    return _Split(gain, Limit(gaps_left, high=threshold), Limit(not gaps_left, low=threshold))
+    if present == len(order):  # new missing values go to the larger side
+        missing_left = 2 * cut > present
+    threshold = feature.threshold(*values[cut - 1 : cut + 1].tolist()) if cut < present else math.inf
+    return _Split(gain, Limit(missing_left, high=threshold), Limit(not missing_left, low=threshold))
 
 
 @summing_kernel
@@ -184,13 +181,13 @@ def _best_cut(
     mean: np.ndarray,
     sums: np.ndarray,
 ) -> tuple[float, int, bool]:
-    """The largest fall in the sum of squares, how many values lie below that cut, and if gaps join them."""
+    """The largest fall in the sum of squares, the values below that cut, and if missing ones join them."""
     n, p = len(values), len(mean)
-    below, gaps = sums[0], sums[1]
+    below, missing = sums[0], sums[1]
     for i in range(present, n):
         for j in range(p):
-            gaps[j] += points[np.uintp(point_of[i]), j] - mean[j]
-    best, best_cut, gaps_left = -1.0, 0, False
+            missing[j] += points[np.uintp(point_of[i]), j] - mean[j]
+    best, best_cut, missing_left = -1.0, 0, False
     for cut in range(1, min(present + 1, n)):
         point, alone = np.uintp(point_of[cut - 1]), 0.0
         for j in range(p):
@@ -199,19 +196,19 @@ def _best_cut(
         if values[cut - 1] == values[cut]:
             continue
         if alone * n > best * _TIE * cut * (n - cut):
-            best, best_cut, gaps_left = alone * n / (cut * (n - cut)), cut, False
+            best, best_cut, missing_left = alone * n / (cut * (n - cut)), cut, False
         if cut < present < n:
             joined, size = 0.0, cut + n - present
             for j in range(p):
-                joined += (below[j] + gaps[j]) ** 2
+                joined += (below[j] + missing[j]) ** 2
             if joined * n > best * _TIE * size * (n - size):
-                best, best_cut, gaps_left = joined * n / (size * (n - size)), cut, True
-    return best, best_cut, gaps_left
+                best, best_cut, missing_left = joined * n / (size * (n - size)), cut, True
+    return best, best_cut, missing_left
 
 
-def _split_levels(variable: Variable, rows: np.ndarray, target: _Target, mean: np.ndarray) -> _Split | None:
+def _split_levels(feature: Feature, rows: np.ndarray, target: _Target, mean: np.ndarray) -> _Split | None:
     """The best of each level against the rest, and of each cut along the levels' principal axis."""
-    totals = _sums(target, rows, variable.values, len(variable.levels) + 2)
+    totals = _sums(target, rows, feature.values, len(feature.levels) + 2)
     met = np.flatnonzero(totals[:, 0])
     if len(met) < 2:
         return None
@@ -223,7 +220,7 @@ def _split_levels(variable: Variable, rows: np.ndarray, target: _Target, mean: n
     sizes = sides @ counts
     gains = ((sides @ sums) ** 2).sum(axis=1) * len(rows) / (sizes * (len(rows) - sizes))
     best = (gains * _TIE >= gains.max()).argmax()
-    left = np.full(len(totals), 2 * sizes[best] > len(rows))  # levels that were not met follow the crowd
+    left = np.full(len(totals), 2 * sizes[best] > len(rows))  # levels that were not met go to the larger side
     left[met] = sides[best]
     return _Split(
         float(gains[best]), Limit(bool(left[-1]), allowed=left[:-1]), Limit(not left[-1], allowed=~left[:-1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covey.cluster.kprototypes.lloyd import Problem, Solution, dearest_rows, lloyd
+from covey.cluster.kprototypes.lloyd import Problem, Solution, costliest_rows, lloyd
 from covey.cluster.kprototypes.prototypes import measure
 from covey.cluster.sample import extend
 from covey.engine.rows import LocalRows, Rows
@@ -26,7 +26,7 @@ def search(
     """The best of `n_init` starts on the `sample`, which may be the `whole` table, finished on all `rows`."""
     if not whole:  # a sample misses small groups far away, so add the rows that a first guess serves worst
         guess = _seed(sample, problem, k, 1, rng)[0]
-        sample = extend(sample, dearest_rows(rows, guess, problem, sample.n_rows // 16))
+        sample = extend(sample, costliest_rows(rows, guess, problem, sample.n_rows // 16))
     rivals = [
         Solution(_by_first_row(sample, problem, found.points, k), found.cost, found.n_iter if whole else 0)
         for found in _best(_explore(sample, problem, k, rng, n_init, max_iter), 1 if whole else _RIVALS)
@@ -54,7 +54,7 @@ def _explore(
             points = _best(found, 1)[0].points.copy()
             mass = np.cumsum(sample.weight * measure(sample.X, points, problem.penalties)[1])
             row = np.searchsorted(mass, (1 - rng.random()) * mass[-1])
-            points[rng.integers(k)] = problem.fill_gaps(sample.X[row])
+            points[rng.integers(k)] = problem.fill_missing(sample.X[row])
             found.append(lloyd(sample, problem, points, max_iter))
     return found
 
@@ -66,7 +66,7 @@ def _seed(sample: LocalRows, problem: Problem, k: int, count: int, rng: np.rando
     costs, masses = np.full((count, sample.n_rows), np.inf), np.tile(sample.weight.cumsum(), (count, 1))
     while len(chosen) < k and masses[:, -1].all():
         marks = (1 - rng.random((count, 2 + int(np.log(k)) if chosen else 1))) * masses[:, -1:]
-        trials = problem.fill_gaps(sample.X[np.array([*map(np.searchsorted, masses, marks)])])
+        trials = problem.fill_missing(sample.X[np.array([*map(np.searchsorted, masses, marks)])])
         after = measure(sample.X, trials.reshape(-1, sample.n_columns), problem.penalties, every=True)
         after = np.minimum(after.reshape(*marks.shape, -1), costs[:, None])
         totals = np.einsum("sti,i->st", after, sample.weight)

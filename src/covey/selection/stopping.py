@@ -1,4 +1,4 @@
-"""The rules by which an index turns its values into a choice of k."""
+"""Stopping rules, by which an index turns its values into a choice of k."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,11 +13,11 @@ Rule = Callable[[Curve, Partitions], int]
 _TIE = 1e-12  # scores this close, relative to the best, differ by rounding alone
 
 
-def _best(scores: Curve, needs: str = "one value") -> int:
+def _best(scores: Curve, otherwise: str = "no_vote.no_value") -> int:
     """The k of the largest score, or the smallest k among ties."""
     scores = {k: score for k, score in scores.items() if score == score}
     if not scores:
-        raise Undefined(f"Its rule needs {needs}.")
+        raise Undefined(otherwise)
     top = max(scores.values())
     return next(k for k, score in scores.items() if score == top or top - score < _TIE * abs(top))
 
@@ -35,13 +35,13 @@ def smallest(curve: Curve, _: Partitions) -> int:
 def jump(curve: Curve, _: Partitions) -> int:
     """The k that differs most from k - 1."""
     steps = {k: abs(value - curve[k - 1]) for k, value in curve.items() if k - 1 in curve}
-    return _best(steps, "values at two consecutive k")
+    return _best(steps, "no_vote.no_step")
 
 
 def elbow(curve: Curve, _: Partitions) -> int:
     """The k with the largest second difference, where a falling curve levels off."""
     bends = {k: curve[k - 1] - 2 * curve[k] + curve[k + 1] for k in curve if {k - 1, k + 1} <= curve.keys()}
-    return _best(bends, "values at three consecutive k")
+    return _best(bends, "no_vote.no_bend")
 
 
 def knee(curve: Curve, partitions: Partitions) -> int:
@@ -57,14 +57,14 @@ def first(stops: Callable[[Partitions, int], bool]) -> Rule:
             with suppress(Undefined):
                 if stops(partitions, k):
                     return k
-        raise Undefined(f"Its test still asks for more clusters at k = {max(curve)}.")
+        raise Undefined("no_vote.never_stops", k=max(curve))
 
     return rule
 
 
 def by_eye(curve: Curve, _: Partitions) -> int:
     """No pick: counting these curves' sharpest bend as a vote made the majority wrong more often."""
-    raise Undefined("It is read from a plot: look for the knee in its values.")
+    raise Undefined("no_vote.by_eye")
 
 
 def marriot(curve: Curve, partitions: Partitions) -> int:
@@ -77,5 +77,5 @@ def frey(curve: Curve, partitions: Partitions) -> int:
     """The k before the first value below 1."""
     k = first(lambda _, k: curve[k] < 1)(curve, partitions)
     if k - 1 not in curve:
-        raise Undefined(f"It points to k = {k - 1}, which is outside the range.")
+        raise Undefined("no_vote.outside", k=k - 1)
     return k - 1

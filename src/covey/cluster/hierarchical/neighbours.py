@@ -99,8 +99,10 @@ def _may_gain(clusters: Clusters, leaf: int, node: int) -> int:
     squared = splat(0.0, LEAF)
     for column in range(clusters.tiles.shape[1]):
         centres = load(clusters.tiles, (leaf, column, 0), LEAF)
-        gap = centres - minimum(maximum(centres, clusters.lower[node, column]), clusters.upper[node, column])
-        squared = fma(gap, gap, squared)
+        delta = centres - minimum(
+            maximum(centres, clusters.lower[node, column]), clusters.upper[node, column]
+        )
+        squared = fma(delta, delta, squared)
     at = leaf * LEAF
     room = maximum(load(clusters.cost, at, LEAF) - load(clusters.spread, at, LEAF), 0.0)
     return bits(squared < room * (load(clusters.ease, at, LEAF) + clusters.most_ease[node]))

@@ -58,9 +58,9 @@ def search(
 
 def _agreeing(rivals: list[Fit], best: Fit) -> int:
     """How many rivals came to the best optimum. None count if others came close, which hints at more."""
-    gaps = [abs(rival.inertia / best.inertia - 1) for rival in rivals]
-    close = [gap for gap in gaps if gap < _CLOSE]
-    return min(len(close), _MOST_AGREEING) if all(gap < _REAL_GAIN for gap in close) else 0
+    deltas = [abs(rival.inertia / best.inertia - 1) for rival in rivals]
+    close = [delta for delta in deltas if delta < _CLOSE]
+    return min(len(close), _MOST_AGREEING) if all(delta < _REAL_GAIN for delta in close) else 0
 
 
 def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.ndarray:
@@ -85,8 +85,8 @@ def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.n
         dropped = use.argmin()
         kept[dropped], use[dropped] = False, np.inf
         # Two close centres each look useless, but only one of them can be spared.
-        gaps = points - points[dropped]
-        use[np.where(kept, (gaps * gaps).sum(axis=1), np.inf).argmin()] += crowded.total_ss
+        deltas = points - points[dropped]
+        use[np.where(kept, (deltas * deltas).sum(axis=1), np.inf).argmin()] += crowded.total_ss
     return points[kept]
 
 

@@ -10,6 +10,7 @@ from covey.distances.space import Space
 from covey.engine.checks import RandomState, check_choice, check_integer, generator
 from covey.engine.memory import budget
 from covey.engine.progress import Progress
+from covey.text import Message
 
 METHODS = ("auto", "pam", "fasterpam", "clara")
 
@@ -69,7 +70,7 @@ def kmedoids(
         medoids = swaps.medoids
     medoids = np.sort(medoids)
     labels, distances = space.nearest(space.take(medoids), n_jobs)
-    labels[medoids] = np.arange(k)  # with gaps, two medoids can be at distance 0 and yet serve other rows
+    labels[medoids] = np.arange(k)  # with missing values, two medoids can be at distance 0
     return Medoids(medoids, labels, float(distances.sum()), n_iter, method)
 
 
@@ -143,7 +144,7 @@ def _fasterpam(swaps: Swaps, limit: float, rng: np.random.Generator) -> int:
     batches = np.array_split(starts, min(-(-n // _BATCH), _MOST_BATCHES))
     candidates = [np.concatenate([np.arange(at, min(at + STRIP, n)) for at in batch]) for batch in batches]
     step = idle = 0
-    with Progress("FasterPAM", len(batches)) as progress:
+    with Progress(Message("progress.fasterpam"), len(batches)) as progress:
         while idle < len(batches) and step < limit * len(batches):
             rows = candidates[step % len(batches)]
             swaps.price(batches[step % len(batches)].tolist())

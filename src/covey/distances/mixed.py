@@ -7,27 +7,25 @@ import numpy as np
 
 from covey.distances.columns import Column, Columns, from_cells
 from covey.engine.checks import check_choice, check_number
-
-_KINDS = {kind: kind for kind in ("numeric", "ordinal", "nominal", "asymmetric")}
-_KINDS |= {"date": "numeric", "text": "unused", "id": "unused"}
+from covey.tables.role import Role
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """One column: its `kind`, its `levels` if it has any, and the `extent` of its values.
+    """One column: its `role`, its `levels` if it has any, and the `extent` of its values.
 
     An asymmetric column's value for "no" is `absent`. For VDM, `shares` holds the share of each level's rows
     that is in each group, with a last row for unseen levels.
     """
 
-    kind: str
+    role: Role
     levels: list[str] | None = None
     extent: float = 1.0
     absent: float = 0.0
     shares: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        check_choice("type", self.kind, set(_KINDS.values()))
+        object.__setattr__(self, "role", Role(self.role))
         check_number("A column's range", self.extent, minimum=0)
         if self.shares is not None and (
             self.levels is None or self.shares.shape[:-1] != (len(self.levels) + 1,) or not self.shares.size
@@ -40,31 +38,30 @@ class Variable:
         groups = _groups(labels, columns.shape[0]) if metric.endswith("vdm") else None
         variables = []
         for column, given in zip(columns, columns.spread("types", types, None), strict=True):
-            kind = column.kind if given is None else _KINDS[check_choice("type", given, _KINDS)]
-            if (metric == "hamming" and kind != "unused") or (metric == "vdm" and given is None):
-                kind = "nominal"
-            if kind == "asymmetric" and groups is not None:
-                kind = "nominal"
-            variables.append(cls._fit(column, kind, groups))
+            role = column.role if given is None else Role(check_choice("type", given, [*map(str, Role)]))
+            by_levels = metric == "hamming" or (metric == "vdm" and given is None)
+            if (by_levels and role.is_usable) or (role.is_category and groups is not None):
+                role = Role.NOMINAL
+            variables.append(cls._fit(column, role, groups))
         return variables
 
     @classmethod
-    def _fit(cls, column: Column, kind: str, groups: np.ndarray | None) -> "Variable":
-        if kind == "unused":
-            return cls(kind)
-        if kind == "nominal":
+    def _fit(cls, column: Column, role: Role, groups: np.ndarray | None) -> "Variable":
+        if not role.is_usable:
+            return cls(role)
+        if role is Role.NOMINAL:
             column = column.categories()
-            return cls(kind, column.level_names(), shares=None if groups is None else _shares(column, groups))
-        if kind == "asymmetric":
+            return cls(role, column.level_names(), shares=None if groups is None else _shares(column, groups))
+        if role is Role.ASYMMETRIC:
             if column.levels is not None:
-                return cls(kind, _absent_first(column))
+                return cls(role, _absent_first(column))
             seen = np.unique(column.values[~np.isnan(column.values)])
-            return cls(kind, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
-        levels = _order(column) if kind == "ordinal" else None
+            return cls(role, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
+        levels = _order(column) if role is Role.ORDINAL else None
         values = column.numbers() if levels is None else column.codes(levels)
         if np.isinf(values).any():
             raise ValueError(f"Column {column.name!r} holds infinity. Replace it with a number or NaN.")
-        return cls(kind, levels, float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))))
+        return cls(role, levels, float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))))
 
     @property
     def width(self) -> int:
@@ -72,11 +69,11 @@ class Variable:
         return 1 if self.shares is None else self.shares.shape[1]
 
     def encode(self, column: Column) -> np.ndarray:
-        """The column as numbers. An unseen level matches no known one, and is a gap in an ordered column."""
+        """The column as numbers. An unseen level matches no known one, and is missing in an ordered column."""
         values = column.numbers() if self.levels is None else column.codes(self.levels)
-        if self.levels is not None and self.kind != "nominal":
-            values = np.where(values < max(len(self.levels), 2 * (self.kind == "asymmetric")), values, np.nan)
-        if self.kind == "asymmetric":
+        if self.levels is not None and self.role is not Role.NOMINAL:
+            values = np.where(values < max(len(self.levels), 2 * self.role.is_category), values, np.nan)
+        if self.role is Role.ASYMMETRIC:
             return np.abs(np.sign(values - self.absent))
         if self.shares is None:
             return values

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
-from covey.tables.table import CATEGORIES, Table, tally
+from covey.tables.table import Role, Table, tally
 from covey.text import in_language, say
 from covey.text.wording import language_of, shorten
 
@@ -19,42 +19,44 @@ MOST_LONE_LEVELS = 3  # more levels than this with one row each are remarks or n
 
 @dataclass(frozen=True, eq=False)
 class Limit:
-    """The values of a variable that pass: from `low` to below `high`, or the `allowed` level codes."""
+    """The values of a feature that pass: from `low` to below `high`, or the `allowed` level codes."""
 
-    gaps: bool
+    missing: bool
     low: float = -math.inf
     high: float = math.inf
     allowed: np.ndarray | None = None
 
     def __and__(self, other: "Limit") -> "Limit":
         allowed = None if self.allowed is None else self.allowed & other.allowed
-        return Limit(self.gaps and other.gaps, max(self.low, other.low), min(self.high, other.high), allowed)
+        return Limit(
+            self.missing and other.missing, max(self.low, other.low), min(self.high, other.high), allowed
+        )
 
     def passes(self, values: np.ndarray) -> np.ndarray:
-        """Which of a variable's values pass."""
+        """Which of a feature's values pass."""
         if self.allowed is None:
-            return within(values, self.low, self.high, gaps=self.gaps)
-        return np.append(self.allowed, self.gaps)[values]
+            return within(values, self.low, self.high, missing=self.missing)
+        return np.append(self.allowed, self.missing)[values]
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
-    """A column of the `kind` "number", "date", "ordered" or "category".
+class Feature:
+    """A column that rules may test. Only categories and ordered words have `levels`.
 
-    A category's values are positions in `levels`, followed by a code for any other level and one for a gap.
-    The other kinds are floats with NaN for a gap: days for dates, and positions for ordered words.
+    A category's values are positions in `levels`, then a code for any other level and one for a missing
+    value. Quantities are floats or NaN: days for dates, and positions for ordered words.
     """
 
     name: str
-    kind: str
+    role: Role
     values: np.ndarray
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Variable":
+    def of(cls, table: Table, name: str) -> "Feature":
         """One column of a table."""
-        dtype = table.frame[name].dtype
-        if table.columns[name].role in CATEGORIES:
+        role, dtype = table.columns[name].role, table.frame[name].dtype
+        if role.is_category:
             words = table.words(name)
             counts = tally(words)
             if (counts["count"] == 1).sum() > MOST_LONE_LEVELS:
@@ -63,21 +65,21 @@ class Variable:
             other = len(levels)
             codes = words.replace_strict(levels, range(other), default=other, return_dtype=pl.Int64)
             values = np.where(words.is_null().to_numpy(), other + 1, codes.to_numpy())
-            return cls(name, "category", values, tuple(levels))
-        if isinstance(dtype, pl.Enum):
-            return cls(name, "ordered", table.numbers(name), tuple(dtype.categories))
-        return cls(name, "date" if table.columns[name].role == "date" else "number", table.numbers(name))
+            return cls(name, role, values, tuple(levels))
+        return cls(
+            name, role, table.numbers(name), tuple(dtype.categories) if isinstance(dtype, pl.Enum) else ()
+        )
 
     @cached_property
-    def _has_gaps(self) -> bool:
+    def _has_missing(self) -> bool:
         return bool(
-            (self.values > len(self.levels) if self.kind == "category" else np.isnan(self.values)).any()
+            np.any(self.values > len(self.levels) if self.role.is_category else np.isnan(self.values))
         )
 
     def threshold(self, below: float, above: float) -> float:
         """The roundest number near the middle of the space between two values, which may be `above` itself.
 
-        >>> age = Variable("age", "number", np.array([]))
+        >>> age = Feature("age", Role.NUMERIC, np.array([]))
         >>> age.threshold(4.7, 4.8), age.threshold(29.0, 30.0), age.threshold(1712.0, 2480.0)
         (4.75, 30.0, 2000.0)
         """
@@ -86,7 +88,7 @@ class Variable:
             return above
         middle = below / 2 + above / 2
         coarsest = -math.floor(math.log10(quarter)) - 2
-        offers = [round(middle * parts) / parts for parts in (1, 24, 1440, 86_400) if self.kind == "date"]
+        offers = [round(middle * parts) / parts for parts in (1, 24, 1440, 86_400) if self.role is Role.DATE]
         offers += [round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 3)]
         return next((at for at in offers if abs(at - middle) <= quarter and below < at <= above), above)
 
@@ -96,26 +98,26 @@ class Variable:
         if limit.allowed is None:
             empty, text = limit.low >= limit.high, self._interval(name, limit.low, limit.high)
             allowed = np.append(
-                within(np.arange(len(self.levels)), limit.low, limit.high, gaps=False), limit.gaps
+                within(np.arange(len(self.levels)), limit.low, limit.high, missing=False), limit.missing
             )
         else:
             allowed = limit.allowed
             empty, text = not self._met(allowed).any(), self._choice(name, allowed)
         if empty:
             text = say("rule.missing", column=name)
-        elif limit.gaps and self._has_gaps:
+        elif limit.missing and self._has_missing:
             text = say("rule.or_missing", condition=text)
-        if self.kind in ("number", "date"):
-            return Condition(self.name, text, limit.gaps, np.array([limit.low, limit.high]))
+        if self.role.is_quantity and not self.levels:
+            return Condition(self.name, text, limit.missing, np.array([limit.low, limit.high]))
         negated = bool(allowed[-1])
         listed = tuple(
             level for level, passes in zip(self.levels, allowed, strict=False) if passes != negated
         )
-        return Condition(self.name, text, limit.gaps, None, listed, negated)
+        return Condition(self.name, text, limit.missing, None, listed, negated)
 
     def _interval(self, name: str, low: float, high: float) -> str:
         has_low, has_high = math.isfinite(low), math.isfinite(high)
-        if self.kind == "ordered" and (has_low or has_high):
+        if self.levels and (has_low or has_high):
             inside = [shorten(level, 40) for at, level in enumerate(self.levels) if low <= at < high] or [""]
             if len(inside) == 1:
                 return f"{name} = {inside[0]}"
@@ -130,10 +132,9 @@ class Variable:
 
     def _value(self, value: float) -> str:
         """Every digit of a threshold, so that the text says exactly what is tested."""
-        if self.kind == "date":
-            return str(np.datetime_as_string(np.datetime64(round(value * 86_400e3), "ms"), "auto")).replace(
-                "T", " "
-            )
+        if self.role is Role.DATE:
+            moment = np.datetime64(round(value * 86_400e3), "ms")
+            return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
         return (f"{value:,}" if abs(value) >= 10_000 else repr(value)).removesuffix(".0")
 
     def _met(self, allowed: np.ndarray) -> np.ndarray:
@@ -154,8 +155,8 @@ class Variable:
         return say("rule.not_in" if negated else "rule.in", column=name, levels=", ".join(listed))
 
 
-def write_rule(variables: Sequence[Variable], limits: Mapping[int, Limit]) -> Rule:
-    """The rule that puts these limits on the variables at these positions, in the language of their names."""
-    with in_language(language_of([variable.name for variable in variables])):
-        conditions = tuple(variables[at].condition(limit) for at, limit in limits.items())
+def write_rule(features: Sequence[Feature], limits: Mapping[int, Limit]) -> Rule:
+    """The rule that puts these limits on the features at these positions, in the language of their names."""
+    with in_language(language_of([feature.name for feature in features])):
+        conditions = tuple(features[at].condition(limit) for at, limit in limits.items())
         return Rule(conditions, say("rule.and").join(each.text for each in conditions) or say("rule.all"))
