@@ -14,7 +14,7 @@ def compare(known, labels):
     return compare_known(load_table(pl.DataFrame({"known": known, "x": range(len(known))})), labels, "known")
 
 
-def test_matches_pandas_and_scikit_learn_without_the_gaps():
+def test_matches_pandas_and_scikit_learn_without_the_missing_values():
     rng = np.random.default_rng(0)
     labels = rng.integers(-1, 3, 300)
     known = pd.Series(np.where(rng.random(300) < 0.6, labels, 1) + 1.0).mask(rng.random(300) < 0.1)

@@ -149,7 +149,7 @@ def test_rule_scores_are_held_out():
     assert np.mean([p.rule.precision for p in noise]) < 0.45
 
 
-def test_a_rare_gap_stays_out_of_rules_but_counts_against_them():
+def test_a_rare_missing_value_stays_out_of_rules_but_counts_against_them():
     labels, x = np.repeat([0, 1], 100), np.arange(200) + 0.5 + 100 * (np.arange(200) >= 100)
     x[0] = np.nan
     rule = profile({"x": x}, labels)[0].rule
@@ -157,7 +157,7 @@ def test_a_rare_gap_stays_out_of_rules_but_counts_against_them():
     assert (rule.recall, rule.precision) == (0.99, 1)
 
 
-def test_a_sample_keeps_small_clusters_and_weighs_them_fairly():
+def test_a_sample_keeps_small_clusters():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [59_900, 99, 1])
     x = rng.normal(size=len(labels)) + 50 * (labels > 0)
@@ -165,8 +165,16 @@ def test_a_sample_keeps_small_clusters_and_weighs_them_fairly():
     profiles = profile({"x": x}, labels)
     assert [labels[p.typical_row] for p in profiles] == [0, 1, 2]
     assert profiles[0].columns["x"].median == np.median(x[labels == 0])
-    assert profiles[2].rule is None or profiles[2].rule.accuracy > 0.99
     assert profiles.to_dict() == profile({"x": x}, labels).to_dict()
+
+
+def test_rule_scores_count_an_over_sampled_cluster_at_its_true_size():
+    # The rule for the 200 must also pick the 1,000 others that look the same: one in six of its picks belongs.
+    labels, x = np.repeat([0, 1], [19_800, 200]), np.repeat([0.5, 9.5], [18_800, 1200])
+    rule = profile({"x": x}, labels, x="numeric")[1].rule
+    assert rule.recall == 1
+    assert rule.precision == pytest.approx(1 / 6, abs=0.04)
+    assert rule.accuracy == pytest.approx(0.95, abs=0.01)
 
 
 def test_very_many_levels_keep_each_clusters_mode():
@@ -198,7 +206,8 @@ def test_odd_tables(columns, labels):
     assert [p.cluster for p in profiles] == sorted(set(labels) - {-1})
     assert len(set(profiles.names)) == len(profiles)
     assert profiles.to_frame().height == len(profiles) * len(profiles.summaries)
-    assert json.dumps(profiles.to_dict(), allow_nan=False)
+    written = json.loads(json.dumps(profiles.to_dict(), allow_nan=False))
+    assert [cluster["name"] for cluster in written["clusters"]] == profiles.names
     assert f"of {len(labels)} row" in repr(profiles)
 
 

@@ -107,7 +107,7 @@ def test_an_ellipse_holds_nine_tenths_of_a_normal_cloud():
     assert np.mean((cloud @ faces[:, :2].T + faces[:, 2] <= 0).all(axis=1)) == pytest.approx(0.9, abs=0.02)
 
 
-def test_a_mixed_table_with_gaps_and_noise():
+def test_a_mixed_table_with_missing_values_and_noise():
     table = IRIS.data.assign(bed=np.array(["north", "south", None])[SPECIES])
     table.iloc[::9, 0] = np.nan
     labels = np.where(np.arange(150) % 50 == 0, -1, SPECIES + 1)

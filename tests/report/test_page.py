@@ -1,6 +1,7 @@
 import html
 import re
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -59,6 +60,22 @@ def test_the_notebook_form_is_light_and_has_no_script():
     assert len(shown) < 50_000
     assert not re.search("<(script|img|a )", shown)
     assert all(name in words(shown) for name in analysis.profiles.names)
+
+
+def test_a_rule_breaks_between_its_conditions_and_not_inside_a_name():
+    X = samples.groups(9, 20)[0]
+    page = render_notebook(covey.analyze({"salt and pepper": X[:, 0], "oil": X[:, 1]}, k=9, method="kmeans"))
+    rules = [rule.split("\n") for rule in re.findall(r'<p class="rule">(.*?)</p>', page, flags=re.DOTALL)]
+    assert max(map(len, rules)) == 2
+    assert all(line.count("salt and pepper") + line.count("oil") == 1 for rule in rules for line in rule)
+
+
+def test_a_field_of_a_sentence_is_text():
+    analysis = samples.hostile()
+    markup = "<u>'\"&"
+    page = render_report(replace(analysis, table=replace(analysis.table, name=markup)))
+    assert "<u>" not in page.partition("</main>")[0]
+    assert f"Cluster analysis of {markup}" in words(page)
 
 
 def test_rule_clustering_shows_the_rules_that_define_its_clusters():

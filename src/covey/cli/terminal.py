@@ -14,8 +14,9 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from covey.engine.decision import Decision
-from covey.tables.sheet import DOUBT, counted, listed
+from covey.tables.sheet import DOUBT
 from covey.tables.table import Table
+from covey.text import say
 from covey.text.wording import percent, shorten
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from covey.analysis.result import Result
 
 _CLUSTERS_SHOWN, _DOUBTS_SHOWN = 10, 3  # so that the summary fits one screen
+_COUNTS = ("number", "rows", "share", "stability", "missing", "distinct")
 _VERDICT_STYLES = {"clear": "bold green", "weak": "bold yellow", "none": "bold"}
 
 
@@ -30,10 +32,12 @@ def _console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def _grid(*headings: str, right: Sequence[str] = ()) -> Grid:
+def _grid(*headings: str) -> Grid:
     grid = Grid(box=None, header_style="dim", pad_edge=False)
     for heading in headings:
-        grid.add_column(heading, justify="right" if heading in right else "left", overflow="fold")
+        grid.add_column(
+            say(f"heading.{heading}"), justify="right" if heading in _COUNTS else "left", overflow="fold"
+        )
     return grid
 
 
@@ -48,7 +52,7 @@ def compile_notice() -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                _console(stderr=True).print("Compiling for this machine. It happens only once.", style="dim")
+                _console(stderr=True).print(say("terminal.compiling"), style="dim")
 
         def on_end(self, _: Any) -> None:
             pass
@@ -64,72 +68,66 @@ def show_analysis(result: Result, folder: Path) -> None:
 
     console = _console()
     console.print(result.headline, style=_VERDICT_STYLES[result.verdict])
-    used = f"{len(result.used)} of {counted(len(result.table.columns), 'column')}"
-    console.print(f"Verdict: {result.verdict}. Method: {result.method_title}, on {used}.")
+    counts = {"used": len(result.used), "columns": len(result.table.columns)}
+    console.print(say(f"terminal.verdict_{result.verdict}", method=result.method_title, **counts))
     if missed := missed_gaps(result.reason):
         console.print(missed, style="yellow")
     console.print()
-    grid = _grid("#", "Rows", "Share", "Stability", "Name", right=("#", "Rows", "Share", "Stability"))
-    for profile, jaccard in list(zip(result.profiles, result.evidence.stability, strict=True))[
-        :_CLUSTERS_SHOWN
-    ]:
+    grid = _grid("number", "rows", "share", "stability", "name")
+    for profile, jaccard in zip(result.profiles[:_CLUSTERS_SHOWN], result.evidence.stability, strict=False):
         number = Text(str(profile.cluster), style=f"bold {colour(profile.cluster)}")
         name = shorten(profile.name, max(20, console.width - 36))
         grid.add_row(number, f"{profile.size:,}", percent(profile.share), f"{jaccard:.2f}", name)
     console.print(grid)
     if result.k > _CLUSTERS_SHOWN:
-        console.print(f"... and {counted(result.k - _CLUSTERS_SHOWN, 'smaller cluster')}", style="dim")
+        console.print(say("terminal.smaller", count=result.k - _CLUSTERS_SHOWN), style="dim")
     console.print()
     for note in _notes(result):
         console.print(shorten(note, 1000))
     _show_doubts(result.decisions, _DOUBTS_SHOWN)
-    console.print(f"Report: {shorten(str(folder / 'report.html'), 1000)}", style="bold", soft_wrap=True)
-    console.print(f"Beside it: {result.labelled_name}, summary.json and model.covey", style="dim")
+    report = shorten(str(folder / "report.html"), 1000)
+    console.print(say("terminal.report", path=report), style="bold", soft_wrap=True)
+    console.print(say("terminal.beside", labelled=result.labelled_name), style="dim")
 
 
 def _notes(result: Result) -> Iterator[str]:
     if outliers := result.n_outliers:
-        yield f"{counted(outliers, 'row')} flagged as extreme."
+        yield say("terminal.outliers", count=outliers)
     if noise := result.profiles.noise:
-        yield f"{counted(noise, 'row')} in no cluster, labelled -1."
+        yield say("terminal.noise", count=noise)
     if result.distributed:
         yield from [decision.text for decision in result.decisions if decision.step == "Sample"][:1]
     if other := result.alternative:
-        yield f"A {'finer' if other.k > result.k else 'coarser'} view with {other.k} clusters is stable too."
+        yield say("terminal.finer" if other.k > result.k else "terminal.coarser", k=other.k)
     for decision in result.decisions:
         if decision.option == "--known":
-            yield f"{decision.text} Hold it back with --known."
+            yield say("terminal.hold_back", finding=decision.text)
     if known := result.known:
-        agreement = known.indices["adjusted_rand"]
-        yield f"Agreement with {shorten(known.column, 30)}: adjusted Rand {agreement:.2f}."
+        yield say("terminal.agreement", column=shorten(known.column, 30), **known.indices)
 
 
 def _show_doubts(decisions: Iterable[Decision], most: int | None = None) -> None:
     doubts = [decision for decision in decisions if decision.step == DOUBT]
     console = _console(stderr=True)
     for doubt in doubts[:most]:
-        console.print(f"Check: {shorten(doubt.text, 1000)}", style="yellow", soft_wrap=True)
+        console.print(say("terminal.doubt", doubt=shorten(doubt.text, 1000)), style="yellow", soft_wrap=True)
     if most is not None and len(doubts) > most:
-        console.print(f"Check: {len(doubts) - most} more in the report.", style="yellow")
+        console.print(say("terminal.more_doubts", count=len(doubts) - most), style="yellow")
 
 
 def show_inspection(found: dict[str, Any]) -> None:
     """Each column's role and use, and what was noticed."""
     console = _console()
-    size = f"{counted(found['rows'], 'row')}, {counted(len(found['columns']), 'column')}"
-    console.print(f"{shorten(found['name'], 60)}: {size}\n", style="bold")
-    grid = _grid("Column", "Role", "Missing", "Distinct", "Used", "Why", right=("Missing", "Distinct"))
+    size = say(
+        "terminal.size", table=shorten(found["name"], 60), rows=found["rows"], columns=found["columns"]
+    )
+    console.print(size + "\n", style="bold")
+    grid = _grid("column", "role", "missing", "distinct", "used", "why")
     for column in found["columns"]:
         counts = f"{column['missing']:,}", f"{column['distinct']:,}"
-        why, used = shorten(column["reason"], 200), column["used"]
-        grid.add_row(
-            shorten(column["name"], 28),
-            column["role"],
-            *counts,
-            "yes" if used else "no",
-            why,
-            style=None if used else "dim",
-        )
+        name, why = shorten(column["name"], 28), shorten(column["reason"], 200)
+        used, style = (say("terminal.yes"), None) if column["used"] else (say("terminal.no"), "dim")
+        grid.add_row(name, column["role"], *counts, used, why, style=style)
     console.print(grid, "")
     for finding in found["findings"]:
         option = f" [{finding['option']}]" if finding["option"] else ""
@@ -154,7 +152,9 @@ def show_prediction(table: Table, found: Labelled, names: Sequence[str], out: Pa
 def show_labelled(out: Path | None, n_rows: int, unusual: int, decisions: Iterable[Decision]) -> None:
     """How many rows were labelled, and any doubts about them."""
     _show_doubts(decisions)
-    parts = [f"Labelled {counted(n_rows, 'row')}" + (f" in {shorten(str(out), 1000)}" if out else "")]
+    console, path = _console(stderr=out is None), shorten(str(out), 1000)
+    console.print(
+        say("terminal.labelled_in" if out else "terminal.labelled", rows=n_rows, path=path), soft_wrap=True
+    )
     if unusual:
-        parts.append(f"flagged {unusual:,} as unlike the rows that the model has seen")
-    _console(stderr=out is None).print(listed(parts) + ".", soft_wrap=True)
+        console.print(say("terminal.unusual", count=unusual), soft_wrap=True)

@@ -11,6 +11,7 @@ from covey.explain.summaries import WHOLE, Levels, count_levels
 from covey.metrics import external
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
+from covey.text import say
 
 _INDICES = {
     "adjusted_rand": external.adjusted_rand_score,
@@ -42,7 +43,7 @@ class KnownComparison:
         return vars(self) | {"counts": self.counts.tolist()}
 
     def __repr__(self) -> str:
-        lines = [f"Clusters against {self.column!r}, on {self.rows:,} rows"]
+        lines = [say("profiles.against", column=self.column, rows=self.rows)]
         for cluster, counts in zip(self.clusters, self.counts, strict=True):
             cells = (f"{level} {count:,}" for level, count in zip(self.levels, counts, strict=True) if count)
             lines.append(f"{cluster:>4}  " + ", ".join(cells))
@@ -50,7 +51,7 @@ class KnownComparison:
 
 
 def compare_known(table: Table, labels: np.ndarray, column: str) -> KnownComparison:
-    """Compare `labels` with the groups in `column`, leaving out the rows where it has a gap.
+    """Compare `labels` with the groups in `column`, leaving out the rows where its value is missing.
 
     >>> from covey.tables.read import load_table
     >>> compare_known(load_table(pl.DataFrame({"kind": list("aabb")})), [1, 1, 0, 0], "kind").counts
@@ -61,7 +62,7 @@ def compare_known(table: Table, labels: np.ndarray, column: str) -> KnownCompari
     codes, distinct = clusters(labels, table.n_rows)
     present = words.is_not_null().to_numpy()
     if not present.any():
-        raise ValueError(f"Column {column!r} is empty, so there are no known groups to compare with.")
+        raise ValueError(say("profiles.none_known", column=column))
     crossed = count_levels(table, column, codes, len(distinct))
     known = words.drop_nulls().cast(pl.Categorical).to_physical().to_numpy().astype(np.intp)
     return compare_levels(crossed, distinct.tolist(), known, codes[present])
@@ -71,10 +72,10 @@ def compare_levels(
     crossed: Levels, names: list[int], known: np.ndarray, codes: np.ndarray
 ) -> KnownComparison:
     """The cross-table `crossed` of the clusters `names`, with the indices of two partitions as codes."""
-    levels = crossed.levels
+    levels, other = crossed.levels, say("profiles.other_levels")
     counts = np.column_stack([crossed.counts, crossed.present - crossed.counts.sum(axis=1)])
     counts[WHOLE] -= counts[:WHOLE].sum(axis=0)  # what is in no cluster is noise
     names, counts = ([*names, -1], counts) if counts[-1].any() else (names, counts[:-1])
-    levels, counts = ([*levels, "(other)"], counts) if counts[:, -1].any() else (levels, counts[:, :-1])
+    levels, counts = ([*levels, other], counts) if counts[:, -1].any() else (levels, counts[:, :-1])
     indices = {name: index(known, codes) for name, index in _INDICES.items()}
     return KnownComparison(crossed.name, int(crossed.present[WHOLE]), names, levels, counts, indices)

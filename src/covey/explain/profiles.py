@@ -1,7 +1,7 @@
 """What each cluster is like, in the original units."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,8 @@ from covey.explain.rules import ScoredRule, learn_rules
 from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
 from covey.explain.traits import Contrasts, Trait
 from covey.metrics.labels import clusters
-from covey.tables.table import Table
+from covey.tables.table import Role, Table
+from covey.text import say
 from covey.text.wording import percent
 
 _SAMPLE_ROWS = 20_000
@@ -82,9 +83,6 @@ class Profiles(Sequence[Profile]):
     def __getitem__(self, position: Any) -> Any:
         return self.clusters[position]
 
-    def __iter__(self) -> Iterator[Profile]:
-        return iter(self.clusters)
-
     @property
     def names(self) -> list[str]:
         """The clusters' names, in order."""
@@ -97,23 +95,14 @@ class Profiles(Sequence[Profile]):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each cluster and column, beside the whole table's figures."""
-        schema: dict[str, Any] = {"cluster": None, "name": pl.String, "size": pl.Int64, "column": pl.String}
-        schema |= {"used": pl.Boolean, "importance": pl.Float64}
-        for prefix in ("", "overall_"):
-            kinds = {"mean": pl.Float64, "median": pl.Float64, "mode": pl.String, "mode_share": pl.Float64}
-            schema |= {prefix + statistic: dtype for statistic, dtype in kinds.items()}
-        used = set(self.used)
+        statistics = {"mean": float, "median": float, "mode": str, "mode_share": float}
+        schema: dict[str, Any] = {"cluster": None, "name": str, "size": int, "column": str, "used": bool}
+        schema |= (
+            {"importance": float} | statistics | {f"overall_{s}": kind for s, kind in statistics.items()}
+        )
+        used, weight = set(self.used), self.importance
         rows = [
-            (
-                p.cluster,
-                p.name,
-                p.size,
-                name,
-                name in used,
-                self.importance[name],
-                *_brief(own),
-                *_brief(whole),
-            )
+            (p.cluster, p.name, p.size, name, name in used, weight[name], *_brief(own), *_brief(whole))
             for p in self
             for (name, own), whole in zip(p.columns.items(), self.overall.values(), strict=True)
         ]
@@ -133,12 +122,12 @@ class Profiles(Sequence[Profile]):
         return {"clusters": described, "overall": columns(WHOLE), "importance": self.importance}
 
     def __repr__(self) -> str:
-        lines = [f"{len(self)} cluster{'s' * (len(self) != 1)} of {self.rows:,} rows"]
-        lines += [f"{p.cluster:>4}  {p.size:>9,}  {percent(p.share):>4}  {p.name}" for p in self]
-        if self.noise:
-            lines.append(f"{-1:>4}  {self.noise:>9,}  {percent(self.noise / self.rows):>4}  in no cluster")
+        rows = [(p.cluster, p.size, p.name) for p in self]
+        rows += [(-1, self.noise, say("profiles.noise"))] * bool(self.noise)
+        lines = [f"{at:>4}  {size:>9,}  {percent(size / self.rows):>4}  {name}" for at, size, name in rows]
         leading = [f"{name} ({percent(share)})" for name, share in list(self.importance.items())[:5]]
-        return "\n".join([*lines, "Columns that differ most: " + ", ".join(leading)])
+        heading = say("profiles.heading", k=len(self), rows=self.rows)
+        return "\n".join([heading, *lines, say("profiles.leading", columns=leading)])
 
 
 def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: int = 0) -> Profiles:
@@ -187,14 +176,13 @@ def describe(
     # A cluster that is nearly the whole table differs only from a few stray rows, which says nothing of it.
     most = np.where(sizes[1:] > _NEARLY_ALL * n_rows, 0, _TRAITS)
     traits = [contrasts.traits(cluster, inside, most[cluster]) for cluster in range(k)]
-    names = name_clusters(traits, used, {name for name in used if summaries[name].role == "date"})
+    names = name_clusters(traits, used, {name for name in used if summaries[name].role is Role.DATE})
     importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
 
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
     few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
-    rules = learn_rules(
-        sample.take(few), codes[rows[few]], sizes, list(dict.fromkeys(telling))[:_RULE_COLUMNS], seed
-    )
+    tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS]
+    rules = learn_rules(sample.take(few), codes[rows[few]], sizes, tested, seed)
     profiles = [
         Profile(
             cluster=label,
@@ -243,6 +231,6 @@ def _as_json(summary: Numbers | Levels, group: int) -> dict[str, Any]:
         return summary[group]._asdict()
     own = summary[group]
     values: dict[str, Any] = {"mean": own.mean, "median": own.median, "q1": own.q1, "q3": own.q3}
-    written = summary.text if summary.role == "date" else float
+    written = summary.text if summary.role is Role.DATE else float
     values = {name: written(value) if math.isfinite(value) else None for name, value in values.items()}
     return {"present": own.present, **values, "sd": own.sd if math.isfinite(own.sd) else None}

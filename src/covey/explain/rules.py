@@ -10,7 +10,7 @@ from covey.tables.table import Table
 
 _FOLDS = 5
 _MAX_RULES = 100
-_FEW_GAPS = 0.02
+_FEW_MISSING = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class ScoredRule:
     """
 
     text: str
+    conditions: tuple[str, ...]
     accuracy: float
     precision: float
     recall: float
@@ -37,14 +38,12 @@ def learn_rules(
     rules: list[ScoredRule | None] = [None] * (len(sizes) - 1)
     if not columns:
         return rules
-    # A few gaps would put "or missing" in every rule, so those rows are only judged, never learned from.
-    gaps = sample.frame[columns].select(pl.all().is_null()).to_numpy()
-    taught = gaps[:, gaps.mean(axis=0) < _FEW_GAPS].sum(axis=1) == 0
+    # A few missing values would put "or missing" in every rule, so their rows are only judged.
+    missing = sample.frame[columns].select(pl.all().is_null()).to_numpy()
+    taught = missing[:, missing.mean(axis=0) < _FEW_MISSING].sum(axis=1) == 0
     learner, untaught = RuleLearner(sample.take(taught), columns), sample.take(~taught)
-    folds = np.empty(len(codes), dtype=np.intp)
-    folds[np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))] = (
-        np.arange(len(codes)) % _FOLDS
-    )
+    shuffled = np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))  # within each cluster
+    folds = np.argsort(shuffled) % _FOLDS
     # Small clusters are over-sampled, so each row counts for the rows that it stands for.
     weights = sizes[codes + 1] / np.bincount(codes + 1)[codes + 1]
     for cluster in np.argsort(-sizes[1:], kind="stable")[:_MAX_RULES]:
@@ -56,6 +55,7 @@ def learn_rules(
             found = weights[picked & members].sum()
             rules[cluster] = ScoredRule(
                 rule.text,
+                tuple(condition.text for condition in rule.conditions),
                 accuracy=float(weights[picked == members].sum() / weights.sum()),
                 precision=float(found / weights[picked].sum()) if found else 0.0,
                 recall=float(found / weights[members].sum()),

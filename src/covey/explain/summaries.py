@@ -12,8 +12,8 @@ import polars as pl
 
 from covey.cluster.rules.features import MOST_LONE_LEVELS
 from covey.engine.threads import map_ranges
-from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
-from covey.text import wording
+from covey.tables.table import Column, Role, Table
+from covey.text import say, wording
 
 WHOLE = -1
 MAX_LEVELS = 30
@@ -47,7 +47,7 @@ class Numbers:
     """A numeric or date column: one row of `values` a group, laid out as `NumberSummary`."""
 
     name: str
-    role: str
+    role: Role
     values: np.ndarray
 
     def __getitem__(self, group: int) -> NumberSummary:
@@ -55,29 +55,17 @@ class Numbers:
         return NumberSummary(int(present), *rest)
 
     @property
-    def present(self) -> np.ndarray:
-        return self.values[:, 0]
-
-    @property
-    def means(self) -> np.ndarray:
-        return self.values[:, 1]
-
-    @property
-    def sds(self) -> np.ndarray:
-        return self.values[:, 2]
-
-    @property
     def quantiles(self) -> np.ndarray:
         """The 5th, 25th, 50th, 75th and 95th percentiles of each group."""
         return self.values[:, 3:]
 
-    @property
-    def medians(self) -> np.ndarray:
-        return self.values[:, 5]
+    def typical(self, group: int) -> str:
+        """A group's median, as text."""
+        return self.text(self[group].median)
 
     def text(self, value: float) -> str:
         """A value of this column, to as many digits as matter."""
-        return (wording.date if self.role == "date" else wording.number)(value, self.sds[WHOLE])
+        return (wording.date if self.role is Role.DATE else wording.number)(value, self[WHOLE].sd)
 
 
 @dataclass(frozen=True)
@@ -90,7 +78,7 @@ class Levels:
     """
 
     name: str
-    role: str
+    role: Role
     levels: list[str]
     counts: np.ndarray
     present: np.ndarray
@@ -104,23 +92,26 @@ class Levels:
     def shares(self) -> np.ndarray:
         return self.counts / np.maximum(self.present, 1)[:, None]
 
+    def typical(self, group: int) -> str:
+        """A group's commonest level."""
+        return self[group].mode or "–"
+
 
 def summarise(table: Table, codes: np.ndarray, k: int) -> dict[str, Numbers | Levels]:
     """Summarise every number, date and category. `codes` are clusters from 0 to k - 1, or -1 for noise."""
     roles = {name: column.role for name, column in table.columns.items()}
     words = {name for name, dtype in table.frame.schema.items() if dtype == pl.Enum}
-    quantities = [name for name, role in roles.items() if role in QUANTITIES and name not in words]
-    found: dict[str, Numbers | Levels] = {}
-    for name, values in zip(quantities, _describe_columns(table, quantities, codes, k), strict=True):
-        found[name] = Numbers(name, roles[name], values)
-    for name, role in roles.items():
-        if role in CATEGORIES + QUANTITIES and name not in found:
-            found[name] = count_levels(table, name, codes, k)
-    return {name: found[name] for name in roles if name in found}
+    quantities = [name for name, role in roles.items() if role.is_quantity and name not in words]
+    numbers = dict(zip(quantities, _describe_columns(table, quantities, codes, k), strict=True))
+    return {
+        name: Numbers(name, role, numbers[name]) if name in numbers else count_levels(table, name, codes, k)
+        for name, role in roles.items()
+        if role.is_usable
+    }
 
 
 def count_levels(table: Table, name: str, codes: np.ndarray, k: int) -> Levels:
-    """Cross one column with the clusters, leaving out its gaps."""
+    """Cross one column with the clusters, leaving out its missing values."""
     return list_levels(table.columns[name], cross(table, name, codes), k)
 
 
@@ -133,14 +124,14 @@ def cross(table: Table, name: str, codes: np.ndarray) -> pl.DataFrame:
 def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
     """A column's summary from the `cells` of `cross`."""
     totals = cells.group_by("level").agg(pl.col("len").sum()).sort("len", "level", descending=[True, False])
-    if column.role != "ordinal" and (totals["len"] == 1).sum() > MOST_LONE_LEVELS:
+    if column.role is not Role.ORDINAL and (totals["len"] == 1).sum() > MOST_LONE_LEVELS:
         totals = totals.filter(pl.col("len") > 1)
     if totals.height > MAX_LEVELS:
         commonest_first = cells.filter(pl.col("group") >= 0).sort("len", "level", descending=[True, False])
         modes = commonest_first.unique("group", keep="first")["level"].to_list()
         totals = totals.filter((pl.int_range(pl.len()) < MAX_LEVELS) | pl.col("level").is_in(modes))
     levels = totals["level"].to_list()
-    if column.role == "ordinal" and set(levels) <= set(column.levels):
+    if column.role is Role.ORDINAL and set(levels) <= set(column.levels):
         levels.sort(key=column.levels.index)
 
     position = cells["level"].replace_strict(levels, range(len(levels)), default=-1, return_dtype=pl.Int64)
@@ -162,15 +153,16 @@ def _describe_columns(table: Table, names: list[str], codes: np.ndarray, k: int)
         groups = [block[:, edges[cluster] : edges[cluster + 1]] for cluster in range(k)]
         return np.stack([_describe(group) for group in (*groups, block)], axis=1)
 
-    blocks = map_ranges(describe_some, len(names), max(1, _CELLS_AT_ONCE // len(order)), label="Profiling")
+    at_once = max(1, _CELLS_AT_ONCE // len(order))
+    blocks = map_ranges(describe_some, len(names), at_once, label=say("profiles.progress"))
     return [column for block in blocks for column in block]
 
 
 def _describe(block: np.ndarray) -> np.ndarray:
-    """A `NumberSummary` of each row of `block`, which is sorted in place and so has its gaps last."""
+    """A `NumberSummary` of each row of `block`, which is sorted in place and so has NaN last."""
     block.sort(axis=1)
-    gaps = np.isnan(block)
-    present = block.shape[1] - np.count_nonzero(gaps, axis=1)
+    missing = np.isnan(block)
+    present = block.shape[1] - np.count_nonzero(missing, axis=1)
     last = np.maximum(present - 1, 0)[:, None]
     position = last * _QUANTILES
     below = position.astype(np.intp)
@@ -178,7 +170,7 @@ def _describe(block: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         quantiles = low + (high - low) * (position - below)
         deviations = block - quantiles[:, 2:3]  # from the median, so that a large offset costs no digits
-        deviations[gaps] = 0
+        deviations[missing] = 0
         shift = deviations.sum(axis=1) / present
         squares = np.einsum("ij,ij->i", deviations, deviations) - present * shift**2
         sd = np.sqrt(np.maximum(squares, 0) / np.maximum(present - 1, 1))

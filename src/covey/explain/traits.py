@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from covey.engine.threads import map_ranges
 from covey.explain.summaries import WHOLE, Levels, Numbers
-from covey.tables.table import Table
+from covey.tables.table import Role, Table
 
 NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ROWS_FOR_REPEATS = 1000
@@ -49,9 +49,8 @@ class Contrasts:
         self.summaries, self.codes = list(summaries.values()), codes
         self.ordered = np.array([_is_ordered(summary) for summary in self.summaries], dtype=bool)
         self.ranks = _ranks(self.summaries, sample)
-        members = csr_array((np.ones(len(codes)), (codes + 1, np.arange(len(codes)))), (k + 1, len(codes)))[
-            1:
-        ]
+        n = len(codes)
+        members = csr_array((np.ones(n), (codes + 1, np.arange(n))), (k + 1, n))[1:]
         present = ~np.isnan(self.ranks)
         centred = np.where(present, self.ranks - 0.5, 0)
         with np.errstate(all="ignore"):
@@ -107,11 +106,8 @@ class Contrasts:
         leans = (self.positions[:, j] - 0.5) * np.sign(rank - 0.5)
         if np.any((leans > _MIDDLE) & (leans < leans[cluster] - _MIDDLE)):  # beyond another that is high
             kind = f"very {kind}"
-        if isinstance(summary, Numbers):
-            value = summary.text(summary.medians[cluster])
-        elif self.ordered[j] or not summary.levels:
-            value = summary[cluster].mode or ""
-        else:
+        value = summary.typical(cluster)
+        if isinstance(summary, Levels) and summary.levels and not self.ordered[j]:
             kind, value = "level", summary.levels[self.levels[cluster, j]]
         return Trait(summary.name, kind, float(self.strengths[cluster, j]), rank, value)
 
@@ -134,7 +130,7 @@ class Contrasts:
         return found
 
     def typical_row(self, cluster: int, columns: np.ndarray) -> int:
-        """The member nearest to the cluster's mean ranks and commonest levels. A gap counts as far."""
+        """The member nearest to the cluster's mean ranks and commonest levels. A missing value is far."""
         members = np.flatnonzero(self.codes == cluster)
         ranks = self.ranks[np.ix_(members, columns)]
         offsets = ranks - self.positions[cluster, columns]
@@ -146,11 +142,11 @@ class Contrasts:
 
 
 def _is_ordered(summary: Numbers | Levels) -> bool:
-    return isinstance(summary, Numbers) or (summary.role == "ordinal" and len(summary.levels) > 2)
+    return isinstance(summary, Numbers) or (summary.role is Role.ORDINAL and len(summary.levels) > 2)
 
 
 def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:
-    """Mid-ranks scaled to average one half, or level positions, with NaN for gaps."""
+    """Mid-ranks scaled to average one half, or level positions, with NaN for missing values."""
     ranks = np.empty((len(summaries), sample.n_rows))
     for row, summary in zip(ranks, summaries, strict=True):
         if isinstance(summary, Levels) and not _is_ordered(summary):
@@ -180,10 +176,10 @@ def _mid_ranks(values: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(opens_run)
     lengths = np.diff(starts, append=values.size)
     below = np.repeat(starts % values.shape[1] + lengths / 2, lengths).reshape(values.shape)
-    gaps = np.isnan(values)
+    missing = np.isnan(values)
     ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, below / np.maximum((~gaps).sum(axis=1, keepdims=True), 1), axis=1)
-    return np.where(gaps, np.nan, ranks)
+    np.put_along_axis(ranks, order, below / np.maximum((~missing).sum(axis=1, keepdims=True), 1), axis=1)
+    return np.where(missing, np.nan, ranks)
 
 
 def _share_between(counts: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:

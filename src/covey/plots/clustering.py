@@ -12,32 +12,33 @@ from covey.plots.theme import MAX_CLUSTERS, literal
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
 from covey.tables.table import Table, as_words
+from covey.text import say
 
 MAX_POINTS = 4000
 
 
 @dataclass(frozen=True)
-class Key:
+class Legend:
     """The clusters that figures show: each one's number as a `tag`, and its `title`, as Plotly text."""
 
     tags: list[str]
     titles: list[str]
 
     @classmethod
-    def named(cls, profiles: Profiles) -> "Key":
+    def named(cls, profiles: Profiles) -> "Legend":
         tags = [literal(profile.cluster, 12) for profile in profiles[:MAX_CLUSTERS]]
         return cls(tags, [f"{tag}: {literal(p.name)}" for tag, p in zip(tags, profiles, strict=False)])
 
     @classmethod
-    def numbered(cls, labels: Any) -> "Key":
+    def numbered(cls, labels: Any) -> "Legend":
         tags = [literal(label, 12) for label in labels[:MAX_CLUSTERS]]
-        return cls(tags, [f"Cluster {tag}" for tag in tags])
+        return cls(tags, [say("plot.cluster", tag=tag) for tag in tags])
 
     def title(self, cluster: int) -> str:
         """A cluster's title, or words for noise and for the clusters that are too many to show."""
         if 0 <= cluster < len(self.titles):
             return self.titles[cluster]
-        return "In no cluster" if cluster < 0 else "Other clusters"
+        return say("plot.noise" if cluster < 0 else "plot.other_clusters")
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,16 @@ class Clustering:
     table: Table
     used: list[str]
     labels: np.ndarray
-    key: Key
+    legend: Legend
     rows: np.ndarray
     points: np.ndarray
-
-    def row_names(self, rows: np.ndarray) -> list[str]:
-        return row_names(self.table, rows)
 
 
 def row_names(table: Table | None, rows: np.ndarray) -> list[str]:
     """The ids of some rows, or else their numbers counted from 1."""
     ids = None if table is None else table.row_ids
-    written = [None] * len(rows) if ids is None else as_words(ids[rows]).to_list()
-    return [name or f"row {row + 1}" for name, row in zip(written, rows.tolist(), strict=True)]
+    given = [None] * len(rows) if ids is None else as_words(ids[rows]).to_list()
+    return [name or say("plot.row", number=row + 1) for name, row in zip(given, rows.tolist(), strict=True)]
 
 
 def as_clustering(source: Any, X: Any = None) -> Clustering:
@@ -67,7 +65,7 @@ def as_clustering(source: Any, X: Any = None) -> Clustering:
     if isinstance(source, Result):
         labels = clusters(source.on_table().labels, source.table.n_rows)[0]
         rows, points = source.evidence.rows, source.evidence.points
-        return Clustering(source.table, source.used, labels, Key.named(source.profiles), rows, points)
+        return Clustering(source.table, source.used, labels, Legend.named(source.profiles), rows, points)
     table = load_table(require_rows(X))
     labels, distinct = clusters(_labels(source, X), table.n_rows)
     rows = sample_rows(labels, MAX_POINTS)
@@ -77,7 +75,7 @@ def as_clustering(source: Any, X: Any = None) -> Clustering:
     else:
         prepared = fit_preparation(table)[0].transform(table.take(rows))
         used, points = list(prepared.names), prepared.matrix
-    return Clustering(table, used, labels, Key.numbered(distinct), rows, points)
+    return Clustering(table, used, labels, Legend.numbered(distinct), rows, points)
 
 
 def as_profiles(source: Any, X: Any = None) -> Profiles:

@@ -8,8 +8,10 @@ from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.explain.traits import NOTABLE
 from covey.plots import theme
-from covey.plots.clustering import Key
-from covey.plots.theme import Spec, listed, literal
+from covey.plots.clustering import Legend
+from covey.plots.theme import Spec, json_numbers, literal
+from covey.tables.table import Role
+from covey.text import say
 from covey.text.wording import percent, shorten, text_width
 
 UNUSED_MARK = "†"
@@ -36,19 +38,11 @@ def leading_columns(profiles: Profiles, count: int) -> list[str]:
 def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
     """The share of each column's variation that lies between the clusters."""
     shares = [profiles.importance[name] for name in columns]
-    bars = theme.trace(
-        "bar",
-        [f"{literal(name)}: {percent(share)}" for name, share in zip(columns, shares, strict=True)],
-        x=listed(shares),
-        y=list(range(len(columns))),
-        orientation="h",
-        marker={"color": [theme.MUTED if name in profiles.used else theme.FAINT for name in columns]},
-        text=[literal(percent(share)) for share in shares],
-        textposition="outside",
-        cliponaxis=False,
-    )
+    texts = [literal(percent(share)) for share in shares]
+    hover = [f"{literal(name)}: {text}" for name, text in zip(columns, texts, strict=True)]
+    colours = [theme.MUTED if name in profiles.used else theme.FAINT for name in columns]
     return theme.figure(
-        [bars],
+        [theme.bars(shares, hover, colours, text=texts, textposition="outside")],
         40 + 31 * len(columns),
         xaxis=theme.axis(range=[0, 1], visible=False),
         yaxis=theme.rows_axis([_label(profiles, name) for name in columns], tickfont=_LABEL_FONT),
@@ -57,57 +51,48 @@ def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
     )
 
 
-def heat_figure(profiles: Profiles, columns: list[str]) -> Spec:
+def heatmap_figure(profiles: Profiles, columns: list[str]) -> Spec:
     """Each cluster's median or share in each column, coloured by how far it is from the whole table's."""
-    key = Key.named(profiles)
-    groups = [*range(len(key.tags)), WHOLE]
+    legend = Legend.named(profiles)
+    groups, titles = [*range(len(legend.tags)), WHOLE], [*legend.titles, say("plot.all_rows")]
     labels, shades, cells, hovers = [], [], [], []
     for name in columns:
         for level, shade, texts in _heat_rows(profiles, name):
             labels.append(_label(profiles, name, level))
-            shades.append(listed(shade[groups]))
+            shades.append(json_numbers(shade[groups]))
             cells.append([literal(texts[group], 14) for group in groups])
             what = literal(name) + ("" if level is None else f": {literal(level, 40)}")
-            hovers.append(
-                [
-                    f"<b>{what}</b><br>{title}<br>{literal(texts[group])}"
-                    for group, title in zip(groups, [*key.titles, "All rows"], strict=True)
-                ]
-            )
+            hovers.append([f"<b>{what}</b><br>{titles[g]}<br>{literal(texts[g])}" for g in groups])
     written = {"text": cells, "texttemplate": "%{text}", "textfont": {"size": 12, "color": theme.INK}}
     scale = [[at / 4, shade] for at, shade in enumerate(LOW_TO_HIGH)]
-    gap = 2 if len(key.tags) <= 12 else 1
-    tiles = theme.trace(
-        "heatmap", z=shades, zmin=-1, zmax=1, colorscale=scale, showscale=False, xgap=gap, ygap=2
-    )
-    tiles |= {"hoverinfo": "text", "hovertext": hovers} | (written if len(key.tags) <= 12 else {})
-    above = {"yref": "y domain", "yanchor": "bottom", "yshift": 3}
-    tight = {"borderpad": 0} if len(key.tags) > 24 else {}
-    heads = [theme.badge(tag, cluster, cluster, 1, **above, **tight) for cluster, tag in enumerate(key.tags)]
+    look = {"colorscale": scale, "showscale": False, "xgap": 1, "ygap": 2}
+    look |= written | {"xgap": 2} if len(legend.tags) <= 12 else {}
+    tight = {"borderpad": 0} if len(legend.tags) > 24 else {}
+    heads = [theme.badge(tag, cluster, cluster, yshift=3, **tight) for cluster, tag in enumerate(legend.tags)]
     return theme.figure(
-        [tiles],
+        [theme.trace("heatmap", hovers, z=shades, zmin=-1, zmax=1, **look)],
         40 + 31 * len(labels),
         xaxis=theme.axis(visible=False, fixedrange=True),
         yaxis=theme.rows_axis(labels, tickfont=_LABEL_FONT),
-        annotations=[*heads, theme.note("All", len(key.tags), 1, **above)],
+        annotations=[*heads, theme.note(say("plot.all"), len(legend.tags), yshift=3)],
         margin={"l": 8, "r": 4, "t": 32, "b": 8},
     )
 
 
 def column_figure(profiles: Profiles, name: str) -> Spec:
     """One column in each cluster and in all rows: boxes for a number, shares for a category."""
-    summary, key = profiles.summaries[name], Key.named(profiles)
-    groups = list(enumerate([*range(len(key.tags)), WHOLE]))
-    titles = [*key.titles, "All rows"]
+    summary, legend = profiles.summaries[name], Legend.named(profiles)
+    groups = list(enumerate([*range(len(legend.tags)), WHOLE]))
+    titles = [*legend.titles, say("plot.all_rows")]
     if isinstance(summary, Numbers):
-        traces = [_box(summary, at, group, titles[at]) for at, group in groups if summary.present[group]]
-        x = theme.axis(type="date" if summary.role == "date" else "linear", nticks=6, tickangle=0)
+        traces = [_box(summary, at, group, titles[at]) for at, group in groups if summary[group].present]
+        x = theme.axis(type="date" if summary.role is Role.DATE else "linear", nticks=6, tickangle=0)
     else:
         shown = sorted(np.argsort(-summary.counts[WHOLE], kind="stable")[:_LEVELS_IN_FIGURE].tolist())
         traces = [_bars(summary, shown, at, group, titles[at]) for at, group in groups]
         ticks = [literal(summary.levels[level], 50 // len(shown)) for level in shown]
         x = theme.labelled_axis(ticks, range=[-0.5, len(shown) - 0.5], tickfont={"size": 11})
-    y = theme.rows_axis([*key.tags, "All"], tickfont={"size": 11})
+    y = theme.rows_axis([*legend.tags, say("plot.all")], tickfont={"size": 11})
     margin = {"l": 8, "r": 12, "t": 4, "b": 8}
     height = theme.rows_height(len(groups)) - 28
     return theme.figure(traces, height, xaxis=x, yaxis=y, barmode="overlay", margin=margin)
@@ -130,28 +115,20 @@ def _heat_rows(profiles: Profiles, name: str) -> list[tuple[str | None, np.ndarr
     """A row for a number, or for each of a category's most telling levels: shades from -1 to 1, and text."""
     summary = profiles.summaries[name]
     if name in profiles.positions:
-        if isinstance(summary, Numbers):
-            texts = [summary.text(median) for median in summary.medians]
-        else:
-            texts = [summary[group].mode or "–" for group in range(len(summary.present))]
+        texts = [summary.typical(group) for group in range(len(profiles) + 1)]
         return [(None, np.append(2.4 * (profiles.positions[name] - 0.5), 0).clip(-1, 1), texts)]
     assert isinstance(summary, Levels)
     excess = summary.shares - summary.shares[WHOLE]
     ranked = np.argsort(-(summary.present @ excess**2), kind="stable")[:_LEVELS_IN_HEAT_MAP]
     telling = [*ranked[:1], *(level for level in ranked[1:] if np.abs(excess[:, level]).max() > NOTABLE)]
-    return [
-        (
-            summary.levels[level],
-            (1.5 * excess[:, level]).clip(-1, 1),
-            list(map(percent, summary.shares[:, level])),
-        )
-        for level in ([1] if len(summary.levels) == 2 else sorted(telling))
-    ]
+    shades, shares = (1.5 * excess.T).clip(-1, 1), summary.shares.T
+    shown = [1] if len(summary.levels) == 2 else sorted(telling)
+    return [(summary.levels[level], shades[level], list(map(percent, shares[level]))) for level in shown]
 
 
 def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:
     own = summary.quantiles[group]
-    low, q1, median, q3, high = listed(own * (_MILLISECONDS_A_DAY if summary.role == "date" else 1))
+    low, q1, median, q3, high = json_numbers(own * (_MILLISECONDS_A_DAY if summary.role is Role.DATE else 1))
     return {
         "type": "box",
         "name": title,
@@ -171,20 +148,17 @@ def _bars(summary: Levels, shown: list[int], at: int, group: int, title: str) ->
     shares = summary.shares[group, shown]
     texts = [literal(percent(share)) for share in shares]
     hover = [f"{title}<br>{literal(summary.levels[j])}: {text}" for j, text in zip(shown, texts, strict=True)]
-    return theme.trace(
-        "bar",
+    return theme.bars(
+        0.9 * shares,
         hover,
+        theme.colour(group),
         name=title,
-        orientation="h",
         y=[at] * len(shown),
-        x=listed(0.9 * shares),
-        base=listed(np.arange(len(shown)) - 0.45 * shares),
+        base=json_numbers(np.arange(len(shown)) - 0.45 * shares),
         width=0.65,
-        marker={"color": theme.colour(group)},
         text=[text if share else "" for text, share in zip(texts, shares, strict=True)],
         textfont={"size": 11},
         insidetextfont={"color": theme.ink_on(group)},
         insidetextanchor="middle",
         textangle=0,
-        cliponaxis=False,
     )

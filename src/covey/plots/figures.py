@@ -16,7 +16,7 @@ from covey.metrics import labels as partition
 from covey.metrics import silhouette_samples
 from covey.plots import columns as by_column
 from covey.plots import evidence, theme
-from covey.plots.clustering import Key, as_clustering, as_profiles, require_rows, row_names
+from covey.plots.clustering import Legend, as_clustering, as_profiles, require_rows, row_names
 from covey.plots.projection import OUTLINES, project, scatter_figure
 from covey.plots.theme import Spec
 from covey.plots.tree import dendrogram_figure
@@ -24,6 +24,8 @@ from covey.selection import resampling
 from covey.selection.choose import choose_k
 from covey.selection.results import KChoice, Stability
 from covey.tables.read import load_table
+from covey.tables.table import Table
+from covey.text import say
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -40,9 +42,9 @@ def clusters(source: Any, X: Any = None, *, outline: str | None = "ellipse", nam
     """
     clustering = as_clustering(source, X)
     picture = project(clustering)
-    shown = _namer(names, clustering.table.n_rows, clustering.row_names)(picture.rows)
+    shown = _namer(names, clustering.table.n_rows, clustering.table)(picture.rows)
     outline = outline and check_choice("outline", outline, OUTLINES)
-    return _finish(scatter_figure(clustering, picture, outline, shown), "Clusters")
+    return _finish(scatter_figure(clustering, picture, outline, shown), "clusters")
 
 
 def dendrogram(
@@ -65,48 +67,46 @@ def dendrogram(
     table = source.table if isinstance(source, Result) else None if X is None else load_table(X)
     if table is not None and not isinstance(source, Result) and table.n_rows != n:
         raise ValueError(f"The tree joins {n} rows, but X has {table.n_rows}.")
-    name_rows = _namer(names, n if table is None else table.n_rows, lambda some: row_names(table, some))
+    name_rows = _namer(names, n if table is None else table.n_rows, table)
     if k is not None:
-        labels, key = cut_tree(Z, k), Key.numbered(range(k))
+        labels, legend = cut_tree(Z, k), Legend.numbered(range(k))
     elif isinstance(source, Result):
         clustering = as_clustering(source)
-        labels, key = clustering.labels[rows], clustering.key
+        labels, legend = clustering.labels[rows], clustering.legend
     elif hasattr(source, "labels_"):
         labels, distinct = partition.clusters(source.labels_, n)
-        key = Key.numbered(distinct)
+        legend = Legend.numbered(distinct)
     else:
-        labels, key = np.zeros(n, dtype=np.intp), Key([], [])
+        labels, legend = np.zeros(n, dtype=np.intp), Legend([], [])
     most = None if max_leaves is None else check_integer("max_leaves", max_leaves, 2)
-    return _finish(dendrogram_figure(Z, labels, key, lambda some: name_rows(rows[some]), most), "Dendrogram")
+    return _finish(
+        dendrogram_figure(Z, labels, legend, lambda some: name_rows(rows[some]), most), "dendrogram"
+    )
 
 
 def elbow(source: Any, X: Any = None) -> Figure:
     """The within-cluster sum of squares by k, for an Analysis, a `KChoice`, or an estimator and `X`."""
-    return _finish(evidence.elbow_figure(*_choice(source, X)), "Within-cluster sum of squares")
+    return _finish(evidence.elbow_figure(*_choice(source, X)), "elbow")
 
 
 def votes(source: Any, X: Any = None) -> Figure:
     """How many indices vote for each k. It takes what `elbow` takes."""
-    return _finish(evidence.votes_figure(*_choice(source, X)), "The indices' vote")
+    return _finish(evidence.votes_figure(*_choice(source, X)), "votes")
 
 
 def index_curves(source: Any, X: Any = None, *, indices: Sequence[str] | None = None) -> Figure:
     """The `indices` by k, with their picks marked: by default all that vote. See `elbow` for sources."""
     choice = _choice(source, X)[0]
     names = [check_choice("index", name, choice.values) for name in _several(indices) or choice.picks]
-    return _grid(
-        {name: evidence.index_figure(choice, name) for name in names}, 4, "Indices by number of clusters"
-    )
+    return _grid({name: evidence.index_figure(choice, name) for name in names}, 4, "index_curves")
 
 
 def null_comparison(analysis: Result) -> Figure:
     """The strength of an Analysis's clusters beside that of simulated tables without any."""
     if not isinstance(analysis, Result):
-        raise ValueError(
-            "Only an Analysis is compared with simulated tables: pass the result of covey.analyze."
-        )
+        raise ValueError("Only the result of covey.analyze is compared with simulated tables.")
     found = analysis.evidence
-    return _finish(evidence.null_figure(found.strength, found.simulated, found.threshold), "Against chance")
+    return _finish(evidence.null_figure(found.strength, found.simulated, found.threshold), "null_comparison")
 
 
 def silhouettes(source: Any, X: Any = None) -> Figure:
@@ -116,65 +116,64 @@ def silhouettes(source: Any, X: Any = None) -> Figure:
     if isinstance(source, Result):
         widths = source.evidence.silhouettes
     elif hasattr(source, "metric"):
-        space = Space(
-            X, getattr(source, "metric_", source.metric), **getattr(source, "metric_params", None) or {}
-        )
+        params = getattr(source, "metric_params", None) or {}
+        space = Space(X, getattr(source, "metric_", source.metric), **params)
         widths = silhouette_samples(space.take(clustering.rows), labels)
     else:
         widths = silhouette_samples(clustering.points, labels)
-    return _finish(evidence.silhouette_figure(widths, labels, clustering.key), "Silhouettes")
+    return _finish(evidence.silhouette_figure(widths, labels, clustering.legend), "silhouettes")
 
 
 def stability(source: Any, X: Any = None) -> Figure:
     """Each cluster's bootstrap Jaccard, for an Analysis, a `Stability`, or an estimator and `X`."""
     if isinstance(source, Result):
-        jaccard, key = source.evidence.stability, Key.named(source.profiles)
+        jaccard, legend = source.evidence.stability, Legend.named(source.profiles)
     else:
         found = source if isinstance(source, Stability) else resampling.stability(require_rows(X), source)
-        jaccard, key = found.jaccard, Key.numbered(partition.clusters(found.labels, len(found.labels))[1])
-    return _finish(evidence.stability_figure(jaccard, key), "Stability")
+        jaccard, legend = (
+            found.jaccard,
+            Legend.numbered(partition.clusters(found.labels, len(found.labels))[1]),
+        )
+    return _finish(evidence.stability_figure(jaccard, legend), "stability")
 
 
 def heatmap(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """Each cluster's median or share in the `columns`: by default the 30 that differ most."""
     profiles = as_profiles(source, X)
-    spec = by_column.heat_figure(profiles, _columns(profiles, columns, 30))
-    scale = {"tickvals": [-0.9, 0, 0.9], "ticktext": ["lower", "as usual", "higher"], "thickness": 10}
-    spec["data"][0] |= {"showscale": True, "colorbar": scale | {"outlinewidth": 0}}
-    return _finish(spec, "Cluster profiles")
+    spec = by_column.heatmap_figure(profiles, _columns(profiles, columns, 30))
+    ticks = {
+        "tickvals": [-0.9, 0, 0.9],
+        "ticktext": [say("plot.lower"), say("plot.usual"), say("plot.higher")],
+    }
+    spec["data"][0] |= {"showscale": True, "colorbar": ticks | {"thickness": 10, "outlinewidth": 0}}
+    return _finish(spec, "heatmap")
 
 
 def importance(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """The share of each column's variation that lies between the clusters: by default for the top 30."""
     profiles = as_profiles(source, X)
     spec = by_column.importance_figure(profiles, _columns(profiles, columns, 30))
-    return _finish(spec, "Variation between the clusters")
+    return _finish(spec, "importance")
 
 
 def variables(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """A panel for each of the `columns` by cluster: by default the 24 that differ most."""
     profiles = as_profiles(source, X)
     panels = {name: by_column.column_figure(profiles, name) for name in _columns(profiles, columns, 24)}
-    return _grid(panels, 2, "Columns by cluster")
+    return _grid(panels, 2, "variables")
 
 
-def _finish(spec: Spec, title: str) -> Figure:
+def _finish(spec: Spec, kind: str) -> Figure:
     from plotly.graph_objects import Figure
 
     layout = spec["layout"]
-    heading = {
-        "text": title,
-        "x": 0.01,
-        "y": 1,
-        "yanchor": "top",
-        "pad": {"t": 14},
-        "font": {"color": theme.INK},
-    }
+    place = {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}}
+    heading = {"text": say(f"figure.{kind}"), "font": {"color": theme.INK}} | place
     room = {"height": layout["height"] + 40, "margin": layout["margin"] | {"t": layout["margin"]["t"] + 40}}
     return Figure(spec["data"], layout | room | {"title": heading, "template": "none"})
 
 
-def _grid(panels: dict[str, Spec], across: int, title: str) -> Figure:
+def _grid(panels: dict[str, Spec], across: int, kind: str) -> Figure:
     """Small figures of one height, side by side under their names."""
     across = min(across, len(panels))
     down = -(-len(panels) // across)
@@ -188,14 +187,12 @@ def _grid(panels: dict[str, Spec], across: int, title: str) -> Figure:
             whole["layout"][f"{axis[0]}axis{axis[1:]}"] = panel["layout"][f"{axis[0]}axis"]
         place = {"xref": f"{x} domain", "yref": f"{y} domain", "xanchor": "left", "yanchor": "bottom"}
         whole["layout"]["annotations"].append(theme.note(f"<b>{theme.literal(name, 50)}</b>", 0, 1, **place))
-    return _finish(whole, title)
+    return _finish(whole, kind)
 
 
-def _namer(
-    names: Any, n_rows: int, ids: Callable[[np.ndarray], list[str]]
-) -> Callable[[np.ndarray], list[str]]:
+def _namer(names: Any, n_rows: int, table: Table | None) -> Callable[[np.ndarray], list[str]]:
     if names is None:
-        return ids
+        return lambda rows: row_names(table, rows)
     given = np.asarray(names, dtype=object)
     if given.shape != (n_rows,):
         raise ValueError(f"names must hold one name for each of the {n_rows} rows, not shape {given.shape}.")

@@ -8,8 +8,10 @@ from covey.explain.profiles import sample_rows
 from covey.metrics.axes import centred
 from covey.plots import theme
 from covey.plots.clustering import MAX_POINTS, Clustering
-from covey.plots.theme import Spec, listed, literal
-from covey.text.wording import percent, plain_name
+from covey.plots.theme import Spec, literal
+from covey.tables.table import Role
+from covey.text import say
+from covey.text.wording import plain_name
 
 OUTLINES = ("ellipse", "hull")
 _RADIUS = np.sqrt(-2 * np.log(1 - 0.9))  # of the ellipse that holds 90% of a normal cloud
@@ -35,7 +37,7 @@ def project(clustering: Clustering) -> Picture:
     rows = clustering.rows[shown]
     table, variance = clustering.table, None
     numeric = [name for name in clustering.used if table.frame[name].dtype.is_numeric()]
-    numeric = [name for name in numeric if table.columns[name].role in ("numeric", "ordinal")]
+    numeric = [name for name in numeric if table.columns[name].role in (Role.NUMERIC, Role.ORDINAL)]
     values = table.frame[numeric][rows].to_numpy().astype(float) if numeric else np.empty((len(rows), 0))
     if len(numeric) == len(clustering.used) <= 2 and _fill_a_picture(values):
         xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, numeric), ""]
@@ -74,16 +76,16 @@ def principal_components(points: np.ndarray, count: int = 2) -> tuple[np.ndarray
 
 
 def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None, names: list[str]) -> Spec:
-    """A dot for each row, with its name on hover, and each cluster's number at its heart."""
-    key, xy, spans = clustering.key, picture.xy, np.ptp(picture.xy, axis=0)
-    groups = np.minimum(picture.labels, len(key.tags))
+    """A dot for each row, with its name on hover, and each cluster's number at its middle."""
+    legend, xy, spans = clustering.legend, picture.xy, np.ptp(picture.xy, axis=0)
+    groups = np.minimum(picture.labels, len(legend.tags))
     size = float(np.clip(40 / len(xy) ** 0.28, 4, 11).round(1))
-    placing = {"yshift": 14 * (len(xy) <= 60), "borderpad": 2 * (len(key.tags) <= 20)}
+    nudge = {"yshift": 14 * (len(xy) <= 60), "borderpad": 2 * (len(legend.tags) <= 20)}
     outlines, dots, badges = [], [], []
     for cluster in np.unique(groups).tolist():
         members = np.flatnonzero(groups == cluster)
-        own, title, keyed = xy[members], key.title(cluster), 0 <= cluster < len(key.tags)
-        paint = theme.colour(cluster) if keyed or cluster < 0 else theme.FAINT
+        own, title, shown = xy[members], legend.title(cluster), 0 <= cluster < len(legend.tags)
+        paint = theme.colour(cluster) if shown or cluster < 0 else theme.FAINT
         edge = {"width": 1.5 if cluster < 0 else 0.5, "color": "#ffffff"}
         marker = {
             "color": paint,
@@ -93,20 +95,20 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
             "line": edge,
         }
         hover = [f"<b>{literal(names[at], 40)}</b><br>{title}" for at in members]
-        style = {"mode": "markers", "marker": marker, "name": title, "legendgroup": title, "showlegend": True}
-        dots.append(theme.trace("scatter", hover, x=listed(own[:, 0]), y=listed(own[:, 1]), **style))
-        if not keyed:
+        style = {"marker": marker, "name": title, "legendgroup": title, "showlegend": True}
+        dots.append(theme.scatter(own[:, 0], own[:, 1], hover, **style))
+        if not shown:
             continue
         # At a member, because the centre of a ring or a crescent may lie in another cluster.
-        heart = own[np.argmin((((own - np.median(own, axis=0)) / np.where(spans > 0, spans, 1)) ** 2).sum(1))]
-        badges.append(theme.badge(key.tags[cluster], cluster, *heart.tolist(), **placing))
+        middle = own[
+            np.argmin((((own - np.median(own, axis=0)) / np.where(spans > 0, spans, 1)) ** 2).sum(1))
+        ]
+        badges.append(theme.badge(legend.tags[cluster], cluster, *middle.tolist(), **nudge))
         if outline and len(own) > 2 and all(picture.titles):
             path = (_ellipse if outline == "ellipse" else _hull)(own)
             line = {"color": theme.wash(cluster, 0.55), "width": 1}
-            style = {"mode": "lines", "line": line, "fill": "toself", "fillcolor": theme.wash(cluster, 0.08)}
-            outlines.append(
-                theme.trace("scatter", x=listed(path[:, 0]), y=listed(path[:, 1]), legendgroup=title, **style)
-            )
+            style = {"line": line, "fill": "toself", "fillcolor": theme.wash(cluster, 0.08)}
+            outlines.append(theme.scatter(path[:, 0], path[:, 1], legendgroup=title, **style))
     x, y = (
         theme.axis(title, showticklabels=bool(title) and picture.variance is None, showgrid=bool(title))
         for title in picture.titles
@@ -124,23 +126,24 @@ def _best_axes(scores: np.ndarray, labels: np.ndarray) -> list[int]:
 
 
 def _fill_a_picture(values: np.ndarray) -> bool:
-    """Whether columns can be drawn raw: no gaps, and no tail so long that most rows sit in a corner."""
+    """Whether columns can be drawn raw: none missing, and no tail that leaves most rows in a corner."""
     low, high = np.quantile(values, [0.1, 0.9], axis=0)
     return bool(np.all(high - low >= np.ptp(values, axis=0) / 10))
 
 
 def _title(axis: int, share: float, scores: np.ndarray, names: list[str], values: np.ndarray) -> str:
     """An axis title that says what grows along it, if some column follows it closely."""
-    title = f"Component {axis + 1} ({percent(share)} of variance)"
+    title = say("plot.component", number=axis + 1, share=share)
     with np.errstate(all="ignore"):
         values = np.nan_to_num(values - np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
-        ties = np.nan_to_num(scores @ values / np.linalg.norm(values, axis=0) / np.linalg.norm(scores))
-    if np.abs(ties).max(initial=0) < 0.5:
+        correlations = np.nan_to_num(
+            scores @ values / np.linalg.norm(values, axis=0) / np.linalg.norm(scores)
+        )
+    if np.abs(correlations).max(initial=0) < 0.5:
         return title
-    closest = int(np.argmax(np.abs(ties)))
-    return (
-        f"{'higher' if ties[closest] > 0 else 'lower'} {literal(plain_name(names[closest]), 32)} →<br>{title}"
-    )
+    closest = int(np.argmax(np.abs(correlations)))
+    column = literal(plain_name(names[closest]), 32)
+    return say("plot.rising" if correlations[closest] > 0 else "plot.falling", column=column) + f"<br>{title}"
 
 
 def _ellipse(xy: np.ndarray) -> np.ndarray:

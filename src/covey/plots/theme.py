@@ -38,9 +38,8 @@ def colour(cluster: int) -> str:
         return NOISE
     lap, hue = divmod(cluster, len(_HUES))
     tint = _TINTS[lap % len(_TINTS)]
-    return (
-        "#" + bytes(round(c + tint * (255 - c if tint > 0 else c)) for c in bytes.fromhex(_HUES[hue])).hex()
-    )
+    channels = bytes.fromhex(_HUES[hue])
+    return "#" + bytes(round(c + tint * (255 - c if tint > 0 else c)) for c in channels).hex()
 
 
 def ink_on(cluster: int) -> str:
@@ -70,8 +69,8 @@ def literal(text: Any, width: int = 80) -> str:
     return escaped.replace("$", "&#36;") if escaped.count("$") > 1 else escaped
 
 
-def listed(values: Any) -> list[float | None]:
-    """Numbers for JSON, with None for gaps and only the digits that a picture of their range can show."""
+def json_numbers(values: Any) -> list[float | None]:
+    """Numbers with None for NaN, and only the digits that a picture of their range can show."""
     values = np.asarray(values, dtype=float)
     finite = np.isfinite(values)
     span = float(np.ptp(values[finite])) if finite.any() else 0
@@ -101,30 +100,41 @@ def rows_height(count: int) -> int:
     return 64 + min(30 * count, 240 + 11 * count)
 
 
-def note(text: str, x: Any, y: Any, **settings: Any) -> Spec:
-    """A small annotation."""
-    plain = {"showarrow": False, "font": {"size": 11, "color": MUTED}}
-    return {"text": text, "x": x, "y": y} | plain | settings
+def note(text: str, x: Any, y: Any = None, **settings: Any) -> Spec:
+    """A small annotation. Without a `y`, it stands above the plot."""
+    place = {"y": 1, "yref": "y domain", "yanchor": "bottom"} if y is None else {"y": y}
+    return {"text": text, "x": x, "showarrow": False, "font": {"size": 11, "color": MUTED}} | place | settings
 
 
-def badge(tag: str, cluster: int, x: Any, y: Any, **settings: Any) -> Spec:
+def badge(tag: str, cluster: int, x: Any, y: Any = None, **settings: Any) -> Spec:
     """A cluster's number on its colour."""
     look = {"bgcolor": colour(cluster), "bordercolor": "#ffffff", "borderpad": 2}
-    return (
-        note(f"<b>\u2009{tag}\u2009</b>", x, y, font={"size": 11, "color": ink_on(cluster)}) | look | settings
-    )
+    font = {"size": 11, "color": ink_on(cluster)}
+    return note(f"<b>\u2009{tag}\u2009</b>", x, y, font=font) | look | settings
 
 
-def upright(x: Any, **line: Any) -> Spec:
+def vertical_line(x: float) -> Spec:
     """A dotted line across the whole height of a figure."""
     ends = {"type": "line", "x0": x, "x1": x, "yref": "y domain", "y0": 0, "y1": 1}
-    return ends | {"line": {"color": MUTED, "width": 1, "dash": "dot"} | line}
+    return ends | {"line": {"color": MUTED, "width": 1, "dash": "dot"}}
 
 
-def trace(kind: str, hover: str | list[str] | None = None, /, **settings: Any) -> Spec:
+def trace(kind: str, hover: str | list[Any] | None = None, /, **settings: Any) -> Spec:
     """A trace whose `hover` is ready-made text, so that no template is ever filled with users' words."""
     pointing = {"hoverinfo": "skip"} if hover is None else {"hoverinfo": "text", "hovertext": hover}
     return {"type": kind, "showlegend": False} | pointing | settings
+
+
+def scatter(x: Any, y: Any, hover: str | list[str] | None = None, **settings: Any) -> Spec:
+    """Points, drawn with the `marker` or joined by the `line` among the settings, or both."""
+    mode = "+".join(f"{part}s" for part in ("line", "marker") if part in settings)
+    return trace("scatter", hover, x=json_numbers(x), y=json_numbers(y), mode=mode, **settings)
+
+
+def bars(lengths: Any, hover: list[str], colours: str | list[str], **settings: Any) -> Spec:
+    """Horizontal bars, by default one a row."""
+    place = {"x": json_numbers(lengths), "y": list(range(len(lengths))), "orientation": "h"}
+    return trace("bar", hover, marker={"color": colours}, cliponaxis=False) | place | settings
 
 
 def figure(traces: list[Spec], height: int, **layout: Any) -> Spec:

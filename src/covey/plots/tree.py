@@ -6,8 +6,9 @@ import numpy as np
 
 from covey.cluster.hierarchical.cuts import leaf_spans, read_tree
 from covey.plots import theme
-from covey.plots.clustering import Key
-from covey.plots.theme import Spec, listed, literal
+from covey.plots.clustering import Legend
+from covey.plots.theme import Spec, json_numbers, literal
+from covey.text import say
 
 NAMED_ROWS = 100  # a larger tree shows only its top, as so many branches:
 BRANCHES = 40
@@ -17,14 +18,14 @@ _MIXED = -2
 def dendrogram_figure(
     Z: np.ndarray,
     labels: np.ndarray,
-    key: Key,
+    legend: Legend,
     name_rows: Callable[[np.ndarray], list[str]],
     max_leaves: int | None = None,
 ) -> Spec:
     """Draw the top of the tree `Z`, colouring and boxing the branches that belong to one cluster."""
     children, heights = read_tree(Z)
     n = len(labels)
-    count = min(n, max_leaves or (n if n <= NAMED_ROWS else max(BRANCHES, 2 * len(key.tags))))
+    count = min(n, max_leaves or (n if n <= NAMED_ROWS else max(BRANCHES, 2 * len(legend.tags))))
     first, size = leaf_spans(children)
     in_order = np.empty(n, dtype=np.intp)
     in_order[first[:n]] = np.arange(n)
@@ -50,29 +51,19 @@ def dendrogram_figure(
     for cluster, corners in strokes.items():
         x, y = np.transpose(corners)
         line = {"color": theme.MUTED if cluster == _MIXED else theme.colour(cluster), "width": 1.5}
-        traces.append(theme.trace("scatter", x=listed(x), y=listed(y), mode="lines", line=line))
-    single = [len(rows) == 1 for rows in members]
+        traces.append(theme.scatter(x, y, line=line))
     names = iter(name_rows(np.array([rows[0] for rows in members if len(rows) == 1], dtype=np.intp)))
-    ticks = [
-        literal(next(names), 24) if alone else f"{len(rows):,} rows"
-        for alone, rows in zip(single, members, strict=True)
-    ]
+    ticks = [literal(next(names), 24) if n == 1 else say("plot.rows", count=n) for n in map(len, members)]
     owners = [nodes[leaf][4] for leaf in leaves]
-    hover = [f"<b>{tick}</b><br>{key.title(owner)}" for tick, owner in zip(ticks, owners, strict=True)]
+    hover = [f"<b>{tick}</b><br>{legend.title(owner)}" for tick, owner in zip(ticks, owners, strict=True)]
     weights = np.sqrt(size[leaves] / size[leaves].max()) * (count < n)
-    marker = {
-        "color": [theme.colour(owner) for owner in owners],
-        "size": listed(7 + 6 * weights),
-        "opacity": 1,
-    }
-    traces.append(
-        theme.trace("scatter", hover, x=[0] * count, y=list(range(count)), mode="markers", marker=marker)
-    )
+    marker = {"color": list(map(theme.colour, owners)), "size": json_numbers(7 + 6 * weights), "opacity": 1}
+    traces.append(theme.scatter([0] * count, range(count), hover, marker=marker))
 
     tallest = float(heights.max(initial=0)) or 1.0
     boxed = {}
     for node in sorted(nodes, key=size.__getitem__):
-        if 0 <= (cluster := nodes[node][4]) < len(key.tags):
+        if 0 <= (cluster := nodes[node][4]) < len(legend.tags):
             boxed[cluster] = nodes[node]  # its largest branch comes last
     inside = max((box[0] for box in boxed.values()), default=0)
     above = min((node[0] for node in nodes.values() if node[4] == _MIXED), default=tallest)
@@ -80,16 +71,14 @@ def dendrogram_figure(
     for cluster, (height, _, top, bottom, _) in boxed.items():
         edge = (inside + above) / 2 if inside < above else height + tallest / 100
         extent = {"x0": -tallest / 50, "x1": edge, "y0": top - 0.42, "y1": bottom + 0.42}
-        look = {
-            "line": {"color": theme.wash(cluster, 0.7), "width": 1},
-            "fillcolor": theme.wash(cluster, 0.08),
-        }
+        line = {"color": theme.wash(cluster, 0.7), "width": 1}
+        look = {"line": line, "fillcolor": theme.wash(cluster, 0.08)}
         boxes.append({"type": "rect", "layer": "below"} | extent | look)
-        badges.append(theme.badge(key.tags[cluster], cluster, edge, top, xanchor="left", borderpad=0))
+        badges.append(theme.badge(legend.tags[cluster], cluster, edge, top, xanchor="left", borderpad=0))
     return theme.figure(
         traces,
         max(200, 70 + 17 * count),
-        xaxis=theme.axis("Distance at which branches join", range=[-tallest / 40, tallest * 1.04]),
+        xaxis=theme.axis(say("plot.height"), range=[-tallest / 40, tallest * 1.04]),
         yaxis=theme.rows_axis(ticks, tickfont={"size": 11}, fixedrange=False),
         shapes=boxes,
         annotations=badges,

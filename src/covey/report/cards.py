@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.cluster.rules.rule import Rule
 from covey.explain.profiles import Profile, Profiles
-from covey.explain.summaries import WHOLE, Numbers
+from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.explain.traits import NOTABLE, Trait
 from covey.plots.clustering import row_names
 from covey.plots.theme import MAX_CLUSTERS
 from covey.selection.results import DISSOLVED, RECOVERED
 from covey.tables.table import Table
+from covey.text import say
 from covey.text.wording import percent, shorten
 
 _LEAST_ASIDE = 0.35  # the strength at which a column that was not clustered on is worth a mention
+_GRADES = {"stability": (DISSOLVED, RECOVERED), "separation": (0.25, 0.6)}  # fair above one, good above both
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,10 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Grade:
-    """A judgement in words. `tone` is "good", "fair" or "poor"."""
-
-    tone: str
-    words: str
-
-
-@dataclass(frozen=True)
 class Card:
     """`lines` are traits on the columns that were clustered on, and `asides` those on the others.
 
-    `definition` is the rule that forms the cluster, if the method is rule clustering.
+    `grades` are "good", "fair" or "poor". `definition` is the rule that forms the cluster in rule clustering.
     """
 
     profile: Profile
@@ -48,18 +43,14 @@ class Card:
     asides: list[Line]
     typical_name: str
     typical_values: dict[str, str]
-    grades: list[Grade]
-    definition: str
+    grades: dict[str, str]
+    definition: Rule | None
 
 
 def make_cards(
-    table: Table,
-    profiles: Profiles,
-    stability: np.ndarray,
-    separation: np.ndarray | None = None,
-    definitions: Sequence[str] = (),
+    table: Table, profiles: Profiles, definitions: Sequence[Rule] = (), **scores: np.ndarray
 ) -> list[Card]:
-    """A card for each cluster, up to the number that figures show."""
+    """A card for each cluster, up to the number that figures show. `scores` are those of `_GRADES`."""
     shown = profiles[:MAX_CLUSTERS]
     rows = np.array([profile.typical_row for profile in shown], dtype=np.intp)
     typical, names = table.take(rows), row_names(table, rows)
@@ -69,7 +60,7 @@ def make_cards(
     for at, profile in enumerate(shown):
         traits = [t for rank, t in enumerate(profile.traits) if t.strength >= NOTABLE or rank < 2]
         asides = [trait for trait in profile.other_traits[:2] if trait.strength >= _LEAST_ASIDE]
-        grades = [_stability(stability[at])] + ([] if separation is None else [_separation(separation[at])])
+        grades = {name: _grade(values[at], *_GRADES[name]) for name, values in scores.items()}
         cards.append(
             Card(
                 profile,
@@ -77,8 +68,8 @@ def make_cards(
                 [_line(profiles, at, trait) for trait in asides],
                 shorten(names[at], 40),
                 {trait.column: _cell(typical, profiles, trait.column, at) for trait in traits},
-                grades if len(profiles) > 1 else [],
-                definitions[at] if definitions else "",
+                grades if len(profiles) > 1 else {},
+                definitions[at] if definitions else None,
             )
         )
     return cards
@@ -86,17 +77,16 @@ def make_cards(
 
 def _line(profiles: Profiles, cluster: int, trait: Trait) -> Line:
     summary, label = profiles.summaries[trait.column], shorten(trait.column, 60)
-    if isinstance(summary, Numbers):
-        value, usual = map(summary.text, summary.medians[[cluster, WHOLE]])
-        if value == usual and trait.kind != "middle":  # as where most rows are zero
-            label, (value, usual) = f"{label} (mean)", map(summary.text, summary.means[[cluster, WHOLE]])
-        return Line(label, value, usual, 0.5, trait.rank)
-    if trait.kind != "level":
-        return Line(label, shorten(trait.value, 20), shorten(summary[WHOLE].mode or "", 20), 0.5, trait.rank)
-    share = summary[WHOLE].shares[trait.value]
-    return Line(
-        f"{label}: {shorten(trait.value, 40)}", percent(trait.rank), percent(share), share, trait.rank
-    )
+    if isinstance(summary, Levels) and trait.kind == "level":
+        label, share = f"{label}: {shorten(trait.value, 40)}", summary[WHOLE].shares[trait.value]
+        return Line(label, percent(trait.rank), percent(share), share, trait.rank)
+    value, usual = trait.value, summary.typical(WHOLE)
+    if isinstance(summary, Levels):
+        value, usual = shorten(value, 20), shorten(usual, 20)
+    elif value == usual and trait.kind != "middle":  # as where most rows are zero
+        label = say("card.mean", column=label)
+        value, usual = summary.text(summary[cluster].mean), summary.text(summary[WHOLE].mean)
+    return Line(label, value, usual, 0.5, trait.rank)
 
 
 def _cell(table: Table, profiles: Profiles, column: str, row: int) -> str:
@@ -106,13 +96,5 @@ def _cell(table: Table, profiles: Profiles, column: str, row: int) -> str:
     return shorten(table.words(column)[row] or "–", 30)
 
 
-def _stability(jaccard: float) -> Grade:
-    if jaccard > RECOVERED:
-        return Grade("good", "Stable")
-    return Grade("fair", "Somewhat stable") if jaccard > DISSOLVED else Grade("poor", "Unstable")
-
-
-def _separation(depth: float) -> Grade:
-    if depth >= 0.6:
-        return Grade("good", "Well separated")
-    return Grade("fair", "Partly separated") if depth >= 0.25 else Grade("poor", "Blends into another")
+def _grade(score: float, fair: float, good: float) -> str:
+    return "good" if score > good else "fair" if score > fair else "poor"

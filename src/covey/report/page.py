@@ -1,11 +1,13 @@
 """The report: one HTML page that needs no network, and its short form for a notebook."""
 
 import shlex
-from functools import cache
+from functools import cache, partial
+from string import Formatter
 from typing import Any
 
 import jinja2
 import numpy as np
+from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from covey import __version__
@@ -14,15 +16,17 @@ from covey.analysis.model.predictors import ByRule
 from covey.analysis.result import Alternative, Result
 from covey.analysis.sentences import NOISE, missed_gaps
 from covey.cluster import hierarchical
+from covey.cluster.rules.rule import Rule
 from covey.engine.decision import Decision
 from covey.plots import columns, evidence, theme
-from covey.plots.clustering import Clustering, as_clustering
+from covey.plots.clustering import Clustering, as_clustering, row_names
 from covey.plots.projection import Picture, project, scatter_figure
 from covey.plots.tree import dendrogram_figure
 from covey.report.cards import make_cards
-from covey.report.sheet import make_sheet
+from covey.report.statistics import statistics
 from covey.selection.results import RECOVERED
 from covey.text import wording
+from covey.text.catalogue import Filler, sentence
 
 _LEADING_COLUMNS = 16
 _BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure
@@ -44,8 +48,8 @@ def render_report(result: Result) -> str:
         result,
         picture,
         figures=_figures(result, clustering, picture),
-        sheet=make_sheet(result.profiles),
-        other_cards=other and make_cards(result.table, other.profiles, other.stability),
+        statistics=statistics(result.profiles),
+        other_cards=other and make_cards(result.table, other.profiles),
         other_flags=other and _flags(result, other, NOISE in steps),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
@@ -67,15 +71,14 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     every = -(-len(picture.xy) // _SKETCH_POINTS)
     xy = picture.xy - picture.xy.min(axis=0)
     xy = xy / np.maximum(xy.max(axis=0), np.finfo(float).tiny)
+    scores = {"stability": found.stability, "separation": found.separation}
     return (
         _environment()
         .get_template(template)
         .render(
             result=result,
             profiles=result.profiles,
-            cards=make_cards(
-                result.table, result.profiles, found.stability, found.separation, _definitions(result)
-            ),
+            cards=make_cards(result.table, result.profiles, _definitions(result), **scores),
             warning=missed_gaps(result.reason),
             picture=picture,
             dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
@@ -84,12 +87,10 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     )
 
 
-def _definitions(result: Result) -> list[str]:
+def _definitions(result: Result) -> list[Rule]:
     model = result.model
     return (
-        [model.labeller.rules.rules[at].text for at in model.order]
-        if isinstance(model.labeller, ByRule)
-        else []
+        [model.labeller.rules.rules[at] for at in model.order] if isinstance(model.labeller, ByRule) else []
     )
 
 
@@ -102,32 +103,40 @@ def _flags(result: Result, other: Alternative, set_aside: bool) -> str:
 
 def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[str, Any]:
     """Each figure by name. "columns" and "indices" hold several, each under its own heading."""
-    profiles, found, key = result.profiles, result.evidence, clustering.key
+    profiles, found, legend = result.profiles, result.evidence, clustering.legend
     labels = clustering.labels[found.rows]
     leading = columns.leading_columns(profiles, _LEADING_COLUMNS)
     outline = None if result.method in _FREE_FORM else "ellipse"
+    names = partial(row_names, clustering.table)
     figures: dict[str, Any] = {
-        "picture": scatter_figure(clustering, picture, outline, clustering.row_names(picture.rows)),
-        "tree": dendrogram_figure(
-            found.tree, labels, key, lambda some: clustering.row_names(found.rows[some])
-        ),
+        "clusters": scatter_figure(clustering, picture, outline, names(picture.rows)),
+        "dendrogram": dendrogram_figure(found.tree, labels, legend, lambda some: names(found.rows[some])),
         "columns": {name: columns.column_figure(profiles, name) for name in leading},
     }
     if len(profiles) > 1:
-        figures["heat"] = columns.heat_figure(profiles, leading)
-        figures["importance"] = columns.importance_figure(
-            profiles, leading if len(profiles) <= _BESIDE else leading[:8]
-        )
-        figures["stability"] = evidence.stability_figure(found.stability, key)
-        figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, key)
+        figures["heatmap"] = columns.heatmap_figure(profiles, leading)
+        ranked = leading if len(profiles) <= _BESIDE else leading[:8]
+        figures["importance"] = columns.importance_figure(profiles, ranked)
+        figures["stability"] = evidence.stability_figure(found.stability, legend)
+        figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, legend)
     if len(found.simulated):
-        figures["null"] = evidence.null_figure(found.strength, found.simulated, found.threshold)
+        figures["null_comparison"] = evidence.null_figure(found.strength, found.simulated, found.threshold)
     if sweep := found.sweep:
         figures["votes"] = evidence.votes_figure(sweep, result.k)
         figures["indices"] = {index: evidence.index_figure(sweep, index) for index in sweep.picks}
         if np.isfinite(sweep.within).any():
             figures["elbow"] = evidence.elbow_figure(sweep, result.k)
     return figures
+
+
+class _Escaping(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return escape(Filler().format_field(value, format_spec))
+
+
+def _say(code: str, /, **fields: Any) -> Markup:
+    """A sentence as HTML. It may hold tags, but every field is text."""
+    return Markup(_Escaping().vformat(sentence(code), (), fields))
 
 
 @cache
@@ -140,11 +149,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {
-        "count": "{:,}".format,
-        "number": wording.number,
-        "percent": wording.percent,
-        "shorten": wording.shorten,
-    }
-    environment.globals |= {"theme": theme, "columns": columns, "version": __version__}
+    environment.filters |= {"count": "{:,}".format, "percent": wording.percent, "shorten": wording.shorten}
+    environment.globals |= {"say": _say, "theme": theme, "columns": columns, "version": __version__}
     return environment
