@@ -51,7 +51,12 @@ ESTIMATORS = [
     if isinstance(found, type) and hasattr(found, "fit")
 ]
 FEW_DISTINCT = "It fits 4 distinct rows, and the default of 8 clusters is then an error, not a warning."
-EXPECTED_FAILURES = {}
+EXPECTED_FAILURES = {
+    estimator: dict.fromkeys(
+        ["check_sample_weights_shape", "check_sample_weights_not_overwritten"], FEW_DISTINCT
+    )
+    for estimator in (covey.KMeans, covey.KPrototypes)
+}
 
 
 @parametrize_with_checks(
