@@ -1,0 +1,106 @@
+"""The undirected graph that lists of nearest neighbours make."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.distances.unionfind import components
+from covey.engine.jit import frozen, kernel
+
+
+class Graph(NamedTuple):
+    """Node i's edges are at ``starts[i]:starts[i + 1]`` in `targets` and `weights`. Both ends list an edge."""
+
+    starts: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, starts: Any, targets: Any, weights: Any) -> "Graph":
+        """The graph with the types that kernels expect."""
+        return cls(frozen(starts, np.int64), frozen(targets, np.uint32), frozen(weights))
+
+    @property
+    def n(self) -> int:
+        """The number of nodes."""
+        return len(self.starts) - 1
+
+    def sources(self) -> np.ndarray:
+        """The node that each of `targets` is listed for."""
+        return np.repeat(np.arange(self.n), np.diff(self.starts))
+
+    def degrees(self) -> np.ndarray:
+        """The weight of each node's edges."""
+        sums = np.add.reduceat(np.append(self.weights, 0), self.starts[:-1])
+        return np.where(np.diff(self.starts) > 0, sums, 0)
+
+    def components(self) -> np.ndarray:
+        """For each node, the first one that edges of some weight connect it to."""
+        sources = self.sources()
+        once = np.flatnonzero((sources < self.targets) & (self.weights > 0))
+        return components(self.n, np.column_stack([sources[once], self.targets[once]]))
+
+    def to_sparse(self) -> Any:
+        """The weights as a SciPy matrix."""
+        from scipy.sparse import csr_matrix
+
+        matrix = csr_matrix((self.weights, self.targets, self.starts), (self.n, self.n), copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+
+def neighbour_graph(neighbours: np.ndarray, weights: np.ndarray | None = None) -> Graph:
+    """Link each row to its distinct `neighbours`. An edge has the mean of the `weights` that its ends give it.
+
+    Those are 1 by default, so mutual neighbours are linked by 1 and others by a half. No row is linked to itself.
+
+    >>> neighbour_graph(np.array([[1], [0], [1]])).to_sparse().toarray()
+    array([[0. , 1. , 0. ], [1. , 0. , 0.5], [0. , 0.5, 0. ]])
+    """
+    n, k = neighbours.shape
+    if neighbours.size and not 0 <= neighbours.min() <= neighbours.max() < n:
+        raise ValueError(f"The neighbours must be positions among the {n} rows.")
+    neighbours = frozen(neighbours, np.uint32)
+    given = frozen(np.broadcast_to(1.0 if weights is None else weights, (n, k)))
+    returned, counts = np.full((n, k), -1.0), np.zeros(n + 1, np.int64)
+    _count_edges(neighbours, given, returned, counts[1:])
+    starts = np.cumsum(counts)
+    targets, linked = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
+    _list_edges(neighbours, given, returned, starts.copy(), targets, linked)
+    return Graph.of(starts, targets, linked)
+
+
+@kernel
+def _count_edges(neighbours: np.ndarray, given: np.ndarray, returned: np.ndarray, counts: np.ndarray) -> None:
+    """Count each node's edges, and note the weight that is `returned` by a mutual neighbour."""
+    n, k = neighbours.shape
+    for i in range(n):
+        for rank in range(k):
+            j, place = neighbours[i, rank], 0
+            for other in range(k):
+                place = max(place, (other + 1) * (neighbours[j, other] == i))
+            if place:
+                returned[i, rank] = given[j, place - 1]
+            counts[i] += j != i
+            counts[j] += place == 0
+
+
+@kernel
+def _list_edges(
+    neighbours: np.ndarray,
+    given: np.ndarray,
+    returned: np.ndarray,
+    ends: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    n, k = neighbours.shape
+    for i in range(n):
+        for rank in range(k):
+            j, weight = neighbours[i, rank], (given[i, rank] + max(returned[i, rank], 0.0)) / 2
+            if j != i:
+                targets[ends[i]], weights[ends[i]] = j, weight
+                ends[i] += 1
+            if returned[i, rank] < 0:
+                targets[ends[j]], weights[ends[j]] = i, weight
+                ends[j] += 1
