@@ -9,13 +9,12 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from covey.cluster.base import too_few_distinct
 from covey.cluster.hierarchical.build import link_space
 from covey.cluster.hierarchical.cuts import cut_tree
-from covey.cluster.measuring import MetricMixin
+from covey.cluster.nearest import NearestRowMixin
 from covey.distances.metric import Metric
-from covey.distances.neighbours import nearest_neighbours
 from covey.engine.checks import check_integer, check_number
 
 
-class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
+class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
     """Merge the two closest clusters again and again, and cut the resulting tree.
 
     Parameters
@@ -92,10 +91,5 @@ class AgglomerativeClustering(MetricMixin, ClusterMixin, BaseEstimator):
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.linkage_, self.children_, self.distances_ = Z, Z[:, :2].astype(np.intp), Z[:, 2].copy()
         self.n_leaves_, self.n_connected_components_ = space.n, 1
-        self._rows = space.keep(np.arange(space.n))
+        self._keep(space, np.inf)
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The cluster of the nearest fitted row. With "precomputed", `X` holds distances to those rows."""
-        new = self._new_space(X)
-        return self.labels_[nearest_neighbours(self._rows, 1, new, self.n_jobs)[1][:, 0]]
