@@ -40,6 +40,8 @@ def call(node):
     match node:
         case ast.Call(func=ast.Name(id=name), args=[code, *_]) if name in SPEAKERS:
             return code, {keyword.arg for keyword in node.keywords}
+        case ast.Call(func=ast.Name(id="require") | ast.Attribute(attr="require"), args=[_, code]):
+            return code, {"gb", *(keyword.arg for keyword in node.keywords)}
         case nodes.Call(node=nodes.Name(name="say"), args=[code]):
             return code, {keyword.key for keyword in node.kwargs} | ({None} if node.dyn_kwargs else set())
     return None, set()
