@@ -37,6 +37,10 @@ def examples(page):
                     yield shlex.split(line, comments=True)[1:]
 
 
+def bare(text):
+    return " ".join(text.split())
+
+
 def anchors(page):
     """The names that GitHub gives to a page's headings."""
     headings = re.findall(r"^#+ (.*)", FENCE.sub("", read(page)), re.MULTILINE)
@@ -68,12 +72,17 @@ def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
+    printed = ""
     for example in examples(page):
         if isinstance(example, list):
             result = CliRunner().invoke(app, example, catch_exceptions=False)
             assert result.exit_code == 0, result.output
+            printed += result.output
         else:
             exec(example, namespace)
+    # On a page that runs commands, a block of text is part of what they print.
+    quoted = [block[2] for block in FENCE.finditer(read(page)) if printed and block[1] == "text"]
+    assert not [line for line in "".join(quoted).splitlines() if bare(line) not in bare(printed)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
