@@ -16,7 +16,7 @@ from covey.engine.threads import map_ranges
 from covey.prepare import findings
 from covey.prepare.categories import Encoding
 from covey.prepare.column_choice import ColumnChoice, choose_columns
-from covey.prepare.gaps import NEIGHBOURS, donor_count, fill_gaps
+from covey.prepare.missing import NEIGHBOURS, donor_count, fill_missing
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import name_key
@@ -40,7 +40,7 @@ _SCALES = {
 class Preparation:
     """How `columns` become a `Prepared`: quantities by `scaling`, and then categories by `encodings`.
 
-    `donors` holds some prepared rows, from which gaps are filled.
+    `donors` holds some prepared rows, from which missing values are filled.
     """
 
     columns: tuple[Column, ...]
@@ -81,16 +81,16 @@ class Preparation:
 
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
-        prepared, incomplete = self._with_gaps(table)
+        prepared, incomplete = self._unfilled(table)
         if len(incomplete):
-            fill_gaps(prepared.matrix, incomplete, self.donors)
+            fill_missing(prepared.matrix, incomplete, self.donors)
         return prepared
 
     def _widths(self) -> np.ndarray:
         return np.array([1] * len(self.scaling.centre) + [encoding.width for encoding in self.encodings])
 
-    def _with_gaps(self, table: Table) -> tuple[Prepared, np.ndarray]:
-        """The prepared rows with NaN in their gaps, and which rows have any."""
+    def _unfilled(self, table: Table) -> tuple[Prepared, np.ndarray]:
+        """The prepared rows with NaN for missing values, and which rows have any."""
         n, n_numeric, widths = table.n_rows, len(self.scaling.centre), self._widths()
         names, factors = tuple(column.name for column in self.columns), np.sqrt(self.weights)
         if (n_bytes := 8 * n * int(widths.sum())) > 1e6:
@@ -117,13 +117,13 @@ class Preparation:
 
         map_ranges(prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
         columns = (table.frame.get_column(name) for name in names[:n_numeric])
-        gaps = {at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()}
+        missing = {at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()}
         incomplete = codes.min(axis=1, initial=0) < 0
-        for rows in gaps.values():
+        for rows in missing.values():
             incomplete[rows] = True
         sources = tuple(name for name, width in zip(names, widths, strict=True) for _ in range(width))
         roles = tuple(column.role for column in self.columns)
-        prepared = Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, gaps, unseen)
+        prepared = Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, missing, unseen)
         return prepared, np.flatnonzero(incomplete)
 
 
@@ -224,19 +224,19 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
 
 
 def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
-    """`count` prepared rows from all over the data. Their order has no say in how its gaps are filled."""
+    """`count` prepared rows from all over the data. Their order has no say in how its missing values are filled."""
     rng = np.random.default_rng(0)
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
         rows = rng.choice(table.n_rows, count, replace=False)
     else:
         # Any mixture of some columns would put the rows in an order, as long as they seldom tie.
         some = preparation.without({column.name for column in preparation.columns[16:]})
-        matrix = some._with_gaps(table)[0].matrix
+        matrix = some._unfilled(table)[0].matrix
         matrix[np.isnan(matrix)] = -3.0
         order = np.argsort(np.einsum("ij,j->i", matrix, rng.uniform(1, 2, matrix.shape[1])))
         count = min(count, table.n_rows)
         rows = rng.permutation(order[((np.arange(count) + 0.5) * table.n_rows / count).astype(np.int64)])
-    return preparation._with_gaps(table.take(rows))[0].matrix
+    return preparation._unfilled(table.take(rows))[0].matrix
 
 
 def _choice_decisions(choice: ColumnChoice) -> Iterator[Decision]:

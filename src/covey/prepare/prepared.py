@@ -9,14 +9,14 @@ import numpy as np
 class Prepared:
     """Two pictures of the same rows.
 
-    `matrix` is the Euclidean one, without gaps: `n_numeric` scaled numbers, each times the square root of
+    `matrix` is the Euclidean one, without missing values: `n_numeric` scaled numbers, each times the square root of
     its weight, and then weighted indicators of categories. `sources` names the table column behind each.
 
-    `numbers()` and `codes` are the mixed one, for Gower's distance and k-prototypes. A code is -1 for a gap
-    or an unseen level, and an asymmetric column has 1 for present and 0 for absent.
+    `numbers()` and `codes` are the mixed one, for Gower's distance and k-prototypes. A code is -1 for a
+    missing value or an unseen level, and an asymmetric column has 1 for present and 0 for absent.
 
     `names`, `roles` and `weights` describe the `n_numeric` numbers and then the columns of `codes`.
-    `gaps` maps a number's position to the rows in which it was filled. `unseen` marks the rows with a level
+    `missing` maps a number's position to the rows in which it was filled. `unseen` marks the rows with a level
     that the fit did not meet, unless it has a pool of rare levels to join.
     """
 
@@ -27,20 +27,20 @@ class Prepared:
     names: tuple[str, ...]
     roles: tuple[str, ...]
     weights: np.ndarray
-    gaps: dict[int, np.ndarray]
+    missing: dict[int, np.ndarray]
     unseen: np.ndarray
 
     def numbers(self) -> np.ndarray:
-        """A new array of the scaled numbers, unweighted, with NaN in the gaps."""
+        """A new array of the scaled numbers, unweighted, with NaN for missing values."""
         numbers = self.matrix[:, : self.n_numeric] / np.sqrt(self.weights[: self.n_numeric])
-        for position, rows in self.gaps.items():
+        for position, rows in self.missing.items():
             numbers[rows, position] = np.nan
         return numbers
 
     def take(self, indices: np.ndarray) -> "Prepared":
         """The rows at these positions, or where this mask is true."""
         rows = np.arange(len(self.matrix))[indices]
-        gaps = {at: np.flatnonzero(np.isin(rows, filled, kind="table")) for at, filled in self.gaps.items()}
+        missing = {at: np.flatnonzero(np.isin(rows, filled, kind="table")) for at, filled in self.missing.items()}
         return replace(
-            self, matrix=self.matrix[rows], codes=self.codes[rows], gaps=gaps, unseen=self.unseen[rows]
+            self, matrix=self.matrix[rows], codes=self.codes[rows], missing=missing, unseen=self.unseen[rows]
         )

@@ -196,7 +196,7 @@ def stored_points(space: Space) -> np.ndarray:
 
 
 def weighted_numbers(prepared: Prepared) -> np.ndarray:
-    """The scaled numbers with their gaps, as k-prototypes takes them."""
+    """The scaled numbers with their missing values, as k-prototypes takes them."""
     return prepared.numbers() * np.sqrt(prepared.weights[: prepared.n_numeric])
 
 

@@ -1,4 +1,4 @@
-"""Fill a gap from the most similar rows. A mean would put it between the groups, in a cluster of gaps."""
+"""Fill a missing value from the most similar donors. A mean would put its row between the groups."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from covey.engine.jit import frozen, inline, kernel
 from covey.engine.simd import bits, first_bit, load, lowest, minimum, splat, store, where
 from covey.engine.strips import WIDTH, aligned
 from covey.engine.threads import map_ranges
+from covey.text import Message
 
 NEIGHBOURS = 5
 
@@ -15,7 +16,7 @@ def donor_count(n_columns: int) -> int:
     return int(np.clip(100_000 // n_columns, 30, 500))
 
 
-def fill_gaps(matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> None:
+def fill_missing(matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> None:
     """In these `rows`, overwrite each NaN with the median of the nearest donors that have that column."""
     known = ~np.isnan(donors.T)
     usual = np.where(known, donors.T, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
@@ -35,7 +36,7 @@ def fill_gaps(matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> None:
             *np.empty((2, NEIGHBOURS)),
         )
 
-    map_ranges(fill, len(rows), max(1, 2**25 // donors.size), label="Filling gaps")
+    map_ranges(fill, len(rows), max(1, 2**25 // donors.size), label=Message("progress.filling"))
 
 
 @kernel
@@ -48,7 +49,7 @@ def _fill(
     nearest: np.ndarray,
     offered: np.ndarray,
 ) -> None:
-    """`donors` goes by strip, column and lane. `barred`, by column and donor, is infinite at a gap, or 0.
+    """`donors` goes by strip, column and lane. `barred`, by column and donor, is infinite at a missing value, or 0.
 
     The last three arrays are scratch space.
     """
@@ -58,8 +59,8 @@ def _fill(
             squared = splat(0.0, WIDTH)
             for j in range(n_columns):
                 if matrix[i, j] == matrix[i, j]:
-                    gaps = load(donors, (run // WIDTH, j, 0), WIDTH) - matrix[i, j]
-                    squared += gaps * gaps
+                    step = load(donors, (run // WIDTH, j, 0), WIDTH) - matrix[i, j]
+                    squared += step * step
             store(distance, run, squared)
         for j in range(n_columns):
             if matrix[i, j] == matrix[i, j]:
