@@ -2,16 +2,17 @@
 
 import logging
 import signal
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import covey.analysis.distributed  # noqa: F401  (without Dask, it says how to install it)
+from covey.report.staging import scratch
 
 # isort: split
 import dask
@@ -72,7 +73,7 @@ def local_cluster(workers: int | None, memory: str | None, dashboard: bool = Fal
     if not dashboard:  # Dask always opens its HTTP ports, but they need not serve anything
         settings |= {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
     with ExitStack() as stack:
-        stack.enter_context(_handling(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM)))
+        spilled = stack.enter_context(scratch(Path(tempfile.gettempdir())))
         stack.enter_context(dask.config.set(settings))
         with _delaying_ctrl_c():  # Dask cannot close a cluster that is half started
             cluster = LocalCluster(
@@ -82,7 +83,7 @@ def local_cluster(workers: int | None, memory: str | None, dashboard: bool = Fal
                 host=_LOOPBACK,
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard": dashboard, "dashboard_address": f"{_LOOPBACK}:0"},
-                local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="covey-")),
+                local_directory=str(spilled),
                 preload=[_LEAVE_CTRL_C_TO_COVEY],
                 silence_logs=logging.CRITICAL,
             )

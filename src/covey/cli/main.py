@@ -213,7 +213,8 @@ def predict(
     from covey.analysis.model import load
     from covey.cli import terminal
     from covey.cli.execution import Execution
-    from covey.report.outputs import check_labelled, save_labelled, staging
+    from covey.report.outputs import check_labelled, save_labelled
+    from covey.report.staging import staging
     from covey.tables.parquet import base_name
 
     execution = Execution(table, scheduler, workers, memory, dashboard)

@@ -117,7 +117,9 @@ class Preparation:
 
         map_ranges(prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
         columns = (table.frame.get_column(name) for name in names[:n_numeric])
-        missing = {at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()}
+        missing = {
+            at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()
+        }
         incomplete = codes.min(axis=1, initial=0) < 0
         for rows in missing.values():
             incomplete[rows] = True

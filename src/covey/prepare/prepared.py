@@ -40,7 +40,9 @@ class Prepared:
     def take(self, indices: np.ndarray) -> "Prepared":
         """The rows at these positions, or where this mask is true."""
         rows = np.arange(len(self.matrix))[indices]
-        missing = {at: np.flatnonzero(np.isin(rows, filled, kind="table")) for at, filled in self.missing.items()}
+        missing = {
+            at: np.flatnonzero(np.isin(rows, filled, kind="table")) for at, filled in self.missing.items()
+        }
         return replace(
             self, matrix=self.matrix[rows], codes=self.codes[rows], missing=missing, unseen=self.unseen[rows]
         )

@@ -18,7 +18,12 @@ _SIGNED_NUMBER = rf"^\s*[+\-－]\s*\p{{Sc}}?\s*({_NUMBER})?\s*[\p{{Sc}}%万亿�
 
 
 def write_labelled(
-    file: BinaryIO, table: Table, found: Labelled, names: Sequence[str], bom: bool = True
+    file: BinaryIO,
+    table: Table,
+    found: Labelled,
+    names: Sequence[str],
+    bom: bool = True,
+    separator: str = ",",
 ) -> None:
     """Write every input row and column, then the columns `ADDED` and any memberships.
 
@@ -35,9 +40,12 @@ def write_labelled(
             if values.dtype.is_numeric() and not values.has_nulls()
         }
         safe = batch.with_columns(_defused(name) for name in texts if name not in numbers)
+        safe = safe.with_columns(_as_clock(pl.selectors.duration()))
         if number == 0:
-            header.to_frame().transpose().write_csv(file, include_header=False, include_bom=bom)
-        safe.write_csv(file, include_header=False)
+            header.to_frame().transpose().write_csv(
+                file, include_header=False, include_bom=bom, separator=separator
+            )
+        safe.write_csv(file, include_header=False, separator=separator)
 
 
 def write_parquet(file: BinaryIO, table: Table, found: Labelled, names: Sequence[str]) -> None:
@@ -66,6 +74,14 @@ def labelled_batches(table: Table, found: Labelled, names: Sequence[str]) -> Ite
 def _free_name(name: str, taken: Sequence[str]) -> str:
     name += "_input"
     return _free_name(name, taken) if name in taken else name
+
+
+def _as_clock(duration: pl.Expr) -> pl.Expr:
+    """Durations as a spreadsheet writes them, such as 26:03:00. CSV has no form of its own for them."""
+    length = duration.dt.total_microseconds().abs()
+    hours, rest = length // 3_600_000_000, (length % 3_600_000_000 * 1000).cast(pl.Time)
+    sign = pl.when(duration.dt.total_microseconds() < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    return (sign + hours.cast(pl.String) + rest.dt.to_string(":%M:%S%.f")).name.keep()
 
 
 def _defused(name: str) -> pl.Expr:

@@ -4,9 +4,8 @@ import hashlib
 import json
 import os
 import re
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,15 @@ from covey.analysis.model.archive import write_archive
 from covey.analysis.result import Result
 from covey.report.labelled import ADDED, write_labelled, write_parquet
 from covey.report.page import render_report
+from covey.report.staging import staging
 from covey.tables.parquet import is_marked
 from covey.tables.table import Table
+from covey.text import say
 
 SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.covey"
 CSV, PARTS = "clusters.csv", "clusters"
+_PARQUET = (".parquet", ".pq")
+_SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 
 
 def save_results(result: Result, folder: Path) -> Path:
@@ -32,7 +35,7 @@ def save_results(result: Result, folder: Path) -> Path:
         rows, sources = PARTS, result.distributed.labelling.parts.files
     else:
         rows, sources = CSV, [result.source] if result.source else []
-    with staging(folder, stale=check_folder(folder, sources, rows)) as stage:
+    with staging(folder, check_folder(folder, sources, rows), SUMMARY) as stage:
         (stage / REPORT).write_text(render_report(result.on_table()), encoding="utf-8")
         if result.distributed:
             from covey.report.parquet import write_parts
@@ -56,7 +59,7 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
     `rows` is `CSV` or `PARTS`. If an earlier run left the other, it is returned, as it would be out of date.
     """
     if folder.exists() and not folder.is_dir():
-        raise FileExistsError(f"{folder} is a file. Name a folder for the results.")
+        raise FileExistsError(say("unsaved.not_a_folder", path=folder))
     ours = _earlier_results(folder)
 
     def is_ours(path: Path) -> bool:
@@ -65,63 +68,35 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
 
     for path in (folder / name for name in (REPORT, rows, MODEL, SUMMARY)):
         if _holds(path, sources):
-            raise FileExistsError(f"The results would replace the input, {path}. Choose another folder.")
+            raise FileExistsError(say("unsaved.results_over_input", path=path))
         if os.path.lexists(path) and not is_ours(path):
-            raise FileExistsError(
-                f"{path} was not written by covey, or has been edited. Move it, or choose another folder."
-            )
+            raise FileExistsError(say("unsaved.edited", path=path))
     other = folder / (PARTS if rows == CSV else CSV)
     return [other.name] if is_ours(other) and not _holds(other, sources) else []
 
 
 def save_labelled(path: Path, table: Table, found: Labelled, names: Sequence[str]) -> None:
-    """Write newly labelled rows to a file that has passed `check_labelled`."""
-    write = write_parquet if path.suffix == ".parquet" else write_labelled
+    """Write newly labelled rows to a file that has passed `check_labelled`, in the format that it names."""
     with staging(path.parent) as stage, (stage / path.name).open("wb") as file:
-        write(file, table, found, names)
+        if _format(path) in _PARQUET:
+            write_parquet(file, table, found, names)
+        else:
+            write_labelled(file, table, found, names, separator=_SEPARATORS[_format(path)])
 
 
 def check_labelled(path: Path, sources: Sequence[Path], in_parts: bool) -> None:
-    """Refuse to put labelled rows in place of the `sources`, or of anything but earlier labelled rows."""
-    kind = "folder" if in_parts else "file"
-    if (path.exists() and path.is_dir() != in_parts) or (in_parts and path.suffix == ".csv"):
-        raise FileExistsError(f"These rows go to a {kind}, and {path} is not the name of one.")
+    """Refuse a format that covey cannot write, and to replace anything but earlier labelled rows."""
+    misnamed = in_parts and _format(path) not in ("", *_PARQUET)
+    if misnamed or (path.exists() and path.is_dir() != in_parts):
+        raise FileExistsError(say("unsaved.needs_folder" if in_parts else "unsaved.needs_file", path=path))
     if _holds(path, sources):
-        raise FileExistsError(f"The labelled rows would replace the input, {path}. Choose another {kind}.")
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-        raise ValueError(f"covey writes CSV or Parquet, not {path.suffix}. Excel opens the CSV file.")
+        raise FileExistsError(say("unsaved.rows_over_input", path=path))
     if path.name in _earlier_results(path.parent):
-        raise FileExistsError(f"{path} belongs to the results of an analysis. Choose another {kind}.")
+        raise FileExistsError(say("unsaved.result", path=path))
+    if _format(path) not in (*_PARQUET, *_SEPARATORS):
+        raise ValueError(say("unsaved.format", suffix=path.suffix))
     if os.path.lexists(path) and not (is_marked(path) or (path.is_file() and _has_our_header(path))):
-        raise FileExistsError(f"{path} was not written by covey. Move it, or choose another {kind}.")
-
-
-@contextmanager
-def staging(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
-    """A scratch folder whose contents move into `folder` if all goes well, as those named `stale` move out.
-
-    If one cannot move, the others move back.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".covey-", dir=folder) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
-        new.mkdir()
-        old.mkdir()
-        yield new
-        names = sorted(path.name for path in new.iterdir())
-        try:
-            for name in [*stale, *names]:
-                if (folder / name).exists():
-                    (folder / name).replace(old / name)
-                if name in names:
-                    (new / name).replace(folder / name)
-        except BaseException:  # Ctrl-C, or a file that is open in Excel
-            for name in [*stale, *names]:
-                if name in names and not (new / name).exists():
-                    (folder / name).replace(new / name)
-                if (old / name).exists():
-                    (old / name).replace(folder / name)
-            raise
+        raise FileExistsError(say("unsaved.foreign", path=path))
 
 
 def summary(result: Result) -> dict[str, Any]:
@@ -156,6 +131,11 @@ def summary(result: Result) -> dict[str, Any]:
     }
 
 
+def _format(path: Path) -> str:
+    """The extension that names a format. The end of ``sales-2024.01`` or ``sales.v2-labelled`` is none."""
+    return path.suffix.lower() if re.fullmatch(r"\.\d?[A-Za-z][A-Za-z0-9]*", path.suffix) else ""
+
+
 def _earlier_results(folder: Path) -> dict[str, Any]:
     """The names of the results that the folder's summary lists, with their hashes."""
     with suppress(OSError, ValueError, LookupError, TypeError):
@@ -172,7 +152,8 @@ def _holds(path: Path, sources: Sequence[Path]) -> bool:
 
 def _has_our_header(path: Path) -> bool:
     with path.open("rb") as file:
-        return bool(re.search(rf",{','.join(ADDED)}(,membership_\d+)*\n".encode(), file.read(1 << 20)))
+        start = file.read(1 << 20).replace(b"\t", b",")
+    return bool(re.search(rf",{','.join(ADDED)}(,membership_\d+)*\n".encode(), start))
 
 
 def _digest(path: Path) -> str:

@@ -9,6 +9,7 @@ from covey.analysis.distributed.labelling import Labelling, Reader, doubts, merg
 from covey.analysis.distributed.parts import Part, gather
 from covey.engine.decision import Decision
 from covey.report.labelled import write_parquet
+from covey.text import Message, say
 
 
 class Written(NamedTuple):
@@ -25,12 +26,12 @@ def write_parts(folder: Path, labelling: Labelling) -> Written:
     digits = max(5, len(str(len(labelling.parts))))
     tasks = labelling.map(partial(_write, folder.absolute(), digits), every_column=True)
     try:
-        found = [part for part in gather(tasks, "Writing") if part]
+        found = [part for part in gather(tasks, Message("progress.writing")) if part]
     except BaseException:  # a task cannot be stopped, so take the folder from under those that still run
         folder.rename(folder.with_name(folder.name + "-abandoned"))
         raise
     if not found:
-        raise ValueError("The table has no rows of data.")
+        raise ValueError(say("unreadable.no_rows"))
     rows, outliers, doubted = zip(*found, strict=True)
     return Written(sum(rows), sum(outliers), merge_doubts(doubt for some in doubted for doubt in some))
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 # Not hidden, so that what a killed run leaves can be seen. The second form is that of covey 0.1.
-_SCRATCH = re.compile(r"(?:covey-unfinished-(\d+)-(\d+)|\.covey)-\w{8}")
+_SCRATCH = re.compile(r"(?:covey-unfinished-(\d+)-(\d+)|\.covey)-[a-z0-9_]{8}")
 _NEW, _OLD, _CLEARED = "new", "old", "cleared"
 
 
@@ -25,10 +25,11 @@ def scratch(parent: Path, rescue: Callable[[Path], None] = lambda _: None) -> It
     Nothing can be done at a SIGKILL or a power cut. So the folder is named after its process, and those of
     processes that are gone are deleted here, once they have been passed to `rescue`.
     """
-    for name in os.listdir(parent):  # noqa: PTH208, as few of the names become paths
-        if (found := _SCRATCH.fullmatch(name)) and not (found[1] and _runs(*map(int, found.groups()))):
+    for left in list(parent.glob("*covey-*")):
+        found = _SCRATCH.fullmatch(left.name)
+        if found and not left.is_symlink() and not (found[1] and _runs(*map(int, found.groups()))):
             with suppress(OSError):  # it is another user's
-                if not (left := parent / name).is_symlink():
+                if found[1] or sorted(path.name for path in left.iterdir()) == [_NEW, _OLD]:
                     rescue(left)
                     shutil.rmtree(left)
     prefix = f"covey-unfinished-{os.getpid()}-{int(psutil.Process().create_time())}-"

@@ -12,6 +12,7 @@ from covey.prepare.preparation import Preparation
 from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
+from covey.text import Message
 
 CHUNK_ROWS = 16_384
 
@@ -84,7 +85,7 @@ class Model:
             if memberships is not None:
                 memberships[start:stop] = found.memberships
 
-        map_ranges(label_chunk, n, CHUNK_ROWS, label="Labelling rows")
+        map_ranges(label_chunk, n, CHUNK_ROWS, label=Message("progress.labelling"))
         return renumber(Labelled(labels, confidence, outliers, memberships), self.order, self.labeller.k)
 
 
