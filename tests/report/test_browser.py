@@ -64,7 +64,7 @@ def test_colours_agree_between_cards_and_figures(visit):
     )
     dots = page.locator("#picture .point:first-child").evaluate_all("all => all.map(dot => dot.style.fill)")
     assert dots == cards
-    assert len(set(cards)) == len(cards)
+    assert len(set(cards)) == samples.penguins().k
 
 
 def test_figures_are_redrawn_for_paper(visit):
@@ -74,6 +74,7 @@ def test_figures_are_redrawn_for_paper(visit):
     page.emulate_media(media="print")
     assert page.locator(".card:visible").count() == 50
     assert page.locator("main").bounding_box()["width"] < 703  # A4 within its margins
+    assert page.locator(".figure:visible").count() >= 6
     assert page.locator(".figure").evaluate_all(MISFITS) == []
 
 

@@ -41,6 +41,7 @@ def test_slices_and_noise_are_called_what_they_are():
     assert slices.verdict == "none"
     assert "slices of one continuous range" in words(render_report(slices))
     assert f"In no cluster: {np.sum(noisy.labels < 0)} rows" in words(render_report(noisy))
+    assert "\N{MULTIPLICATION SIGN} in no cluster" in words(render_report(noisy))
 
 
 def test_a_large_table_gives_a_small_report_that_names_only_the_rows_it_shows():

@@ -20,7 +20,14 @@ ENGLISH = catalogue("en")
 SECTIONS = {code.partition(".")[0] for code in ENGLISH}
 LANGUAGES = sorted({file.parent.name for file in SOURCE.glob("text/*/*.toml")})
 SPEAKERS = ("say", "Message", "Decision")
-FILE_ENDINGS = ("covey", "csv", "html", "json", "max", "parquet")  # of names such as model.covey and memory.max
+FILE_ENDINGS = (
+    "covey",
+    "csv",
+    "html",
+    "json",
+    "max",
+    "parquet",
+)  # of names such as model.covey and memory.max
 
 
 def patterns(node):

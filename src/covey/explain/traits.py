@@ -9,13 +9,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from covey.engine.threads import map_ranges
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.tables.table import Role, Table
 
 NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ROWS_FOR_REPEATS = 1000
-_CELLS_AT_ONCE = 100_000
 _MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither high nor low
 
 
@@ -154,12 +152,8 @@ def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:
             row[:] = words.replace_strict(summary.levels, positions, default=None, return_dtype=pl.Float64)
         else:
             row[:] = sample.numbers(summary.name)
-    ordered = np.flatnonzero([_is_ordered(summary) for summary in summaries])
-
-    def rank_some(start: int, stop: int) -> None:
-        ranks[ordered[start:stop]] = _mid_ranks(ranks[ordered[start:stop]])
-
-    map_ranges(rank_some, len(ordered), max(1, _CELLS_AT_ONCE // sample.n_rows))
+    if any(ordered := [_is_ordered(summary) for summary in summaries]):
+        ranks[ordered] = _mid_ranks(ranks[ordered])
     return np.ascontiguousarray(ranks.T)
 
 
@@ -169,17 +163,8 @@ def _mid_ranks(values: np.ndarray) -> np.ndarray:
     >>> _mid_ranks(np.array([[7, 1, np.nan, 7, 9]]))
     array([[0.5  , 0.125,   nan, 0.5  , 0.875]])
     """
-    order = np.argsort(values, axis=1)
-    rising = np.take_along_axis(values, order, axis=1)
-    opens_run = np.ones(values.shape, dtype=bool)
-    opens_run[:, 1:] = rising[:, 1:] != rising[:, :-1]
-    starts = np.flatnonzero(opens_run)
-    lengths = np.diff(starts, append=values.size)
-    below = np.repeat(starts % values.shape[1] + lengths / 2, lengths).reshape(values.shape)
-    missing = np.isnan(values)
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, below / np.maximum((~missing).sum(axis=1, keepdims=True), 1), axis=1)
-    return np.where(missing, np.nan, ranks)
+    ranks = pl.Series(values).arr.to_list().list.eval(pl.element().fill_nan(None).rank()).explode()
+    return (ranks.to_numpy().reshape(values.shape) - 0.5) / (~np.isnan(values)).sum(axis=1, keepdims=True)
 
 
 def _share_between(counts: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:

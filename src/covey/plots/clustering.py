@@ -31,7 +31,7 @@ class Legend:
 
     @classmethod
     def numbered(cls, labels: Any) -> "Legend":
-        tags = [literal(label, 12) for label in labels[:MAX_CLUSTERS]]
+        tags = [literal(label, 12) for label in clusters(labels, len(labels))[1][:MAX_CLUSTERS]]
         return cls(tags, [say("plot.cluster", tag=tag) for tag in tags])
 
     def title(self, cluster: int) -> str:
@@ -67,7 +67,8 @@ def as_clustering(source: Any, X: Any = None) -> Clustering:
         rows, points = source.evidence.rows, source.evidence.points
         return Clustering(source.table, source.used, labels, Legend.named(source.profiles), rows, points)
     table = load_table(require_rows(X))
-    labels, distinct = clusters(_labels(source, X), table.n_rows)
+    given = _labels(source, X)
+    labels = clusters(given, table.n_rows)[0]
     rows = sample_rows(labels, MAX_POINTS)
     frame = table.frame[rows]
     if all(values.dtype.is_numeric() and not values.has_nulls() for values in frame):
@@ -75,7 +76,7 @@ def as_clustering(source: Any, X: Any = None) -> Clustering:
     else:
         prepared = fit_preparation(table)[0].transform(table.take(rows))
         used, points = list(prepared.names), prepared.matrix
-    return Clustering(table, used, labels, Legend.numbered(distinct), rows, points)
+    return Clustering(table, used, labels, Legend.numbered(given), rows, points)
 
 
 def as_profiles(source: Any, X: Any = None) -> Profiles:

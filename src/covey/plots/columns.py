@@ -129,19 +129,10 @@ def _heat_rows(profiles: Profiles, name: str) -> list[tuple[str | None, np.ndarr
 def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:
     own = summary.quantiles[group]
     low, q1, median, q3, high = json_numbers(own * (_MILLISECONDS_A_DAY if summary.role is Role.DATE else 1))
-    return {
-        "type": "box",
-        "name": title,
-        "orientation": "h",
-        "y": [at],
-        **{"lowerfence": [low], "q1": [q1], "median": [median], "q3": [q3], "upperfence": [high]},
-        "width": 0.55,
-        "whiskerwidth": 0,
-        "line": {"color": theme.colour(group), "width": 1.5},
-        "fillcolor": theme.wash(group, 0.3),
-        "hoverinfo": "x",
-        "showlegend": False,
-    }
+    box = {"lowerfence": [low], "q1": [q1], "median": [median], "q3": [q3], "upperfence": [high]}
+    paint = {"line": {"color": theme.colour(group), "width": 1.5}, "fillcolor": theme.wash(group, 0.3)}
+    shape = {"orientation": "h", "y": [at], "width": 0.55, "whiskerwidth": 0}
+    return theme.trace("box", name=title, hoverinfo="x", **box, **paint, **shape)
 
 
 def _bars(summary: Levels, shown: list[int], at: int, group: int, title: str) -> Spec:

@@ -63,25 +63,22 @@ def dendrogram(
     """
     Z = _tree(source)
     n = len(Z) + 1
-    rows = source.evidence.rows if isinstance(source, Result) else np.arange(n)
-    table = source.table if isinstance(source, Result) else None if X is None else load_table(X)
-    if table is not None and not isinstance(source, Result) and table.n_rows != n:
-        raise ValueError(f"The tree joins {n} rows, but X has {table.n_rows}.")
-    name_rows = _namer(names, n if table is None else table.n_rows, table)
-    if k is not None:
-        labels, legend = cut_tree(Z, k), Legend.numbered(range(k))
-    elif isinstance(source, Result):
+    if isinstance(source, Result):
         clustering = as_clustering(source)
-        labels, legend = clustering.labels[rows], clustering.legend
-    elif hasattr(source, "labels_"):
-        labels, distinct = partition.clusters(source.labels_, n)
-        legend = Legend.numbered(distinct)
+        table, rows, legend = clustering.table, clustering.rows, clustering.legend
+        labels, name_rows = clustering.labels[rows], _namer(names, table.n_rows, table)
     else:
-        labels, legend = np.zeros(n, dtype=np.intp), Legend([], [])
+        rows, given = np.arange(n), None if X is None else load_table(X)
+        if given is not None and given.n_rows != n:
+            raise ValueError(f"The tree joins {n} rows, but X has {given.n_rows}.")
+        found = getattr(source, "labels_", np.zeros(n, dtype=np.intp))
+        labels, name_rows = partition.clusters(found, n)[0], _namer(names, n, given)
+        legend = Legend.numbered(found) if hasattr(source, "labels_") else Legend([], [])
+    if k is not None:
+        legend = Legend.numbered(labels := cut_tree(Z, k))
     most = None if max_leaves is None else check_integer("max_leaves", max_leaves, 2)
-    return _finish(
-        dendrogram_figure(Z, labels, legend, lambda some: name_rows(rows[some]), most), "dendrogram"
-    )
+    spec = dendrogram_figure(Z, labels, legend, lambda some: name_rows(rows[some]), most)
+    return _finish(spec, "dendrogram")
 
 
 def elbow(source: Any, X: Any = None) -> Figure:
@@ -130,10 +127,7 @@ def stability(source: Any, X: Any = None) -> Figure:
         jaccard, legend = source.evidence.stability, Legend.named(source.profiles)
     else:
         found = source if isinstance(source, Stability) else resampling.stability(require_rows(X), source)
-        jaccard, legend = (
-            found.jaccard,
-            Legend.numbered(partition.clusters(found.labels, len(found.labels))[1]),
-        )
+        jaccard, legend = found.jaccard, Legend.numbered(found.labels)
     return _finish(evidence.stability_figure(jaccard, legend), "stability")
 
 

@@ -95,7 +95,7 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
             "line": edge,
         }
         hover = [f"<b>{literal(names[at], 40)}</b><br>{title}" for at in members]
-        style = {"marker": marker, "name": title, "legendgroup": title, "showlegend": True}
+        style: Spec = {"marker": marker, "name": title, "legendgroup": title, "showlegend": True}
         dots.append(theme.scatter(own[:, 0], own[:, 1], hover, **style))
         if not shown:
             continue

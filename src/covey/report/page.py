@@ -72,26 +72,21 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     xy = picture.xy - picture.xy.min(axis=0)
     xy = xy / np.maximum(xy.max(axis=0), np.finfo(float).tiny)
     scores = {"stability": found.stability, "separation": found.separation}
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            result=result,
-            profiles=result.profiles,
-            cards=make_cards(result.table, result.profiles, _definitions(result), **scores),
-            warning=missed_gaps(result.reason),
-            picture=picture,
-            dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
-            **more,
-        )
+    page = _environment().get_template(template)
+    return page.render(
+        result=result,
+        profiles=result.profiles,
+        cards=make_cards(result.table, result.profiles, _definitions(result), **scores),
+        warning=missed_gaps(result.reason),
+        picture=picture,
+        dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
+        **more,
     )
 
 
 def _definitions(result: Result) -> list[Rule]:
-    model = result.model
-    return (
-        [model.labeller.rules.rules[at] for at in model.order] if isinstance(model.labeller, ByRule) else []
-    )
+    labeller = result.model.labeller
+    return [labeller.rules.rules[at] for at in result.model.order] if isinstance(labeller, ByRule) else []
 
 
 def _flags(result: Result, other: Alternative, set_aside: bool) -> str:
