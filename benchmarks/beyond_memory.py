@@ -20,7 +20,7 @@ import polars as pl
 import psutil
 
 import covey
-from covey.analysis.distributed import steps
+from covey.analysis.distributed import source
 from covey.cli.cluster import local_cluster
 from covey.engine.distributed import DaskRows
 
@@ -85,9 +85,9 @@ def measure(table: Path, out: Path) -> None:
             client = stack.enter_context(local_cluster(WORKERS, MEMORY))
             workers = set(client.run(os.getpid).values())
         peaks = stack.enter_context(peak_memory([os.getpid(), *workers]))
-        stack.enter_context(phase.watch(steps, "draw_sample", "Draw the sample"))
+        stack.enter_context(phase.watch(source, "draw_sample", "Draw the sample"))
         stack.enter_context(phase.watch(DaskRows, "reduce", "Fit all rows"))
-        stack.enter_context(phase.watch(steps, "tally_rows", "Label and profile all rows"))
+        stack.enter_context(phase.watch(source, "tally_rows", "Label and profile all rows"))
         found = covey.analyze(table)
         phase.seconds["Choose, validate and explain"] = time.perf_counter() - start - phase.seconds.total()
         with phase("Write Parquet, report and model"):

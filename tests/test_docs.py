@@ -135,4 +135,6 @@ def test_the_methods_page_has_every_method_as_it_is():
     for row in re.findall(r"^\|(.*)\| `[A-Z]\w+` \|(.*)\|(.*)\|(.*)\|$", table, re.MULTILINE):
         names, parameters = (re.findall(r"`(\w+)`", cell) for cell in row[:2])
         listed |= dict.fromkeys(names, (set(parameters), "yes" in row[2], "yes" in row[3]))
-    assert listed == {name: (set(m.parameters), m.takes_k, m.takes_metric) for name, m in METHODS.items()}
+    assert listed == {
+        name: (set(m.parameters.split()), m.takes_k, m.takes_metric) for name, m in METHODS.items()
+    }

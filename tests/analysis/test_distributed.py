@@ -16,11 +16,11 @@ pytest.importorskip("distributed")
 import dask.array as da
 import dask.dataframe as dd
 
-from covey.analysis.distributed import labelling, sample, tally
-from covey.analysis.distributed.parts import Parts
+from covey.analysis.distributed import sample, source, tally
 from covey.engine import distributed
 from covey.engine.distributed import DaskRows
 from covey.tables.parquet import Slice
+from covey.tables.parts import Parts
 from tests.analysis.parts import NUMBERS, sorted_table, write_files
 
 TABLE = sorted_table()
@@ -169,7 +169,7 @@ def test_doubts_name_their_file(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("module", "step"), [(labelling, "_fitted_values"), (tally, "_tally")])
+@pytest.mark.parametrize(("module", "step"), [(source, "_picked"), (tally, "_tally")])
 def test_a_killed_worker_changes_nothing(dask_client, files, tmp_path, monkeypatch, module, step):
     options = {"k": 3, "method": "kmeans", "exclude": "group"}
     undisturbed, work, flag = covey.analyze(files, **options), getattr(module, step), str(tmp_path / "died")

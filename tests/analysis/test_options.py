@@ -25,7 +25,7 @@ def test_a_method_that_follows_gaps_does_not_split_by_an_unrelated_category(meth
 @pytest.mark.parametrize("method", METHODS)
 def test_a_bad_parameter_is_named(method, value):
     table, truth = examples.customers()
-    for name in set(METHODS[method].parameters) - {"init", "allow_single_cluster"}:
+    for name in set(METHODS[method].parameters.split()) - {"init", "allow_single_cluster"}:
         with pytest.raises(ValueError, match=name):
             covey.analyze(table.with_columns(kind=truth), method=method, known="kind", params={name: value})
 
@@ -40,7 +40,9 @@ def test_condensed_distances_give_what_the_square_table_gives():
 def test_a_parameter_that_is_none_keeps_its_default():
     X = examples.blobs()[0]
     found = covey.analyze(X, method="hdbscan", params={"min_cluster_size": None})
-    assert "HDBSCAN used min_cluster_size=5 and min_samples=5." in [one.text for one in found.decisions]
+    assert "For HDBSCAN, covey chose min_cluster_size=5 and min_samples=5." in [
+        one.text for one in found.decisions
+    ]
 
 
 @pytest.mark.parametrize(

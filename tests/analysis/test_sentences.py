@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import covey
-from covey.analysis.sentences import headline
+from covey.analysis.decisions import headline
 from tests.analysis import examples
 
 

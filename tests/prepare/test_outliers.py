@@ -90,7 +90,7 @@ def test_pcout_against_r(case):
 def screened(X, scale="auto"):
     table = load_table(X)
     prepared = fit_preparation(table, scale=scale)[0].transform(table)
-    mask, _, screen = find_outliers(prepared)
+    mask, screen, *_ = find_outliers(prepared)
     np.testing.assert_array_equal(screen.flag(prepared.take(np.arange(0, len(X), 3))), mask[::3])
     return mask.nonzero()[0].tolist()
 

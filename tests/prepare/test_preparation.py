@@ -7,8 +7,10 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from covey.prepare.inspection import inspect_table
-from covey.prepare.preparation import fit_preparation
+from covey.analysis.options import Options
+from covey.analysis.pipeline import inspect
+from covey.prepare.column_choice import choose_columns
+from covey.prepare.preparation import fit_preparation, missing_decisions
 from covey.tables.read import load_table
 
 N = 600
@@ -32,9 +34,10 @@ def customers():
     )
 
 
-def prepare(frame, **options):
+def prepare(frame, scale="auto", **options):
     table = load_table(frame)
-    preparation, decisions = fit_preparation(table, **options)
+    preparation, decisions = fit_preparation(table, choose_columns(table, **options), scale)
+    decisions += missing_decisions({one.name: one.missing for one in preparation.columns}, table.n_rows)
     return preparation, preparation.transform(table), " ".join(decision.text for decision in decisions)
 
 
@@ -210,7 +213,7 @@ def test_inspection():
     cm = rng.normal(170, 10, N)
     extra = {"cm": cm, "inches": cm / 2.54, "hours": np.r_[999, 999, rng.integers(60, size=N - 2)]}
     found = json.loads(
-        json.dumps(inspect_table(load_table(customers().with_columns(**extra)), exclude=["sex"]))
+        json.dumps(inspect(customers().with_columns(**extra), Options(exclude=["sex"], method="kmeans")))
     )
     assert found["rows"] == N
     assert [(c["role"], c["used"]) for c in found["columns"][:3]] == [
@@ -220,6 +223,6 @@ def test_inspection():
     ]
     said = " ".join(finding["text"] for finding in found["findings"])
     assert "'cm' and 'inches'" in said and "'hours' has 999 in 2 rows" in said
-    unnamed = inspect_table(load_table(np.c_[rng.normal(size=(N, 4)), np.arange(N) % 3]))
+    unnamed = inspect(np.c_[rng.normal(size=(N, 4)), np.arange(N) % 3], Options())
     assert "--known" in [finding["option"] for finding in unnamed["findings"]]
-    assert inspect_table(load_table([[1, 2]]))["columns"][0]["left_out"] == "constant"
+    assert inspect([[1, 2]], Options())["columns"][0]["left_out"] == "constant"

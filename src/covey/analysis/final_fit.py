@@ -1,101 +1,116 @@
-"""Carry the partition chosen on a sample over to all rows (step 8)."""
+"""Carry a candidate from the sample to all rows, and profile it (steps 8 and 10)."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from covey.analysis.methods import METHODS, Fit, by_means
-from covey.analysis.model import predictors
-from covey.analysis.model.predictors import ByExemplar, Labeller
+from covey.analysis.dataset import Dataset
+from covey.analysis.methods import METHODS, Method
+from covey.analysis.methods.fit import Fit
+from covey.analysis.model import Labelled, Model, renumber
+from covey.analysis.model.predictors import ByExemplar, Labeller, stored_points
+from covey.analysis.option_checks import MOST_CLUSTERS
 from covey.analysis.sample import Sample
-from covey.cluster.fuzzy import fit_fuzzy
-from covey.cluster.kmeans import moved_means
-from covey.cluster.kprototypes.prototypes import join
-from covey.cluster.kprototypes.solve import fit_rows
-from covey.cluster.mixture import fit_mixture
+from covey.analysis.source import Clusters, Source
 from covey.distances.neighbours import nearest_neighbours
-from covey.engine.jit import frozen
-from covey.engine.rows import LocalRows, Rows, is_dask
-from covey.prepare.preparation import Preparation
-from covey.prepare.prepared import Prepared
+from covey.engine.blas import one_blas_thread
+from covey.text import say
 
 _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
-# The methods whose fit to a sample is a good start on all rows.
-REFINED = ("kmeans", "kprototypes", "mixture", "fuzzy")
-# Left alone, these two would spend most of their passes on digits that move almost no row.
-_FUZZY_TOL, _PROTOTYPE_PASSES = 1e-5, 30
 
 
-def capacity(method: str, job: Sample) -> int:
-    """The most rows that a method is fitted to. Some take time that grows with the square of the rows."""
-    if not METHODS[method].takes_metric or method in ("kmedoids", "clara"):
-        return 2_000_000
-    if job.space.coordinates is not None and job.space.metric.width <= 4:
-        return {"average": 200_000, "complete": 200_000}.get(
-            method, 20_000 if "pam" in method or method == "weighted" else 1_000_000
-        )
-    return (
-        20_000
-        if method in ("average", "complete", "weighted", "centroid", "median", "pam", "fasterpam")
-        else 50_000
-    )
+class Partition(NamedTuple):
+    """A method's `fit` to a `sample`, when it was `asked` for that many clusters."""
+
+    method: str
+    asked: int
+    sample: Sample
+    fit: Fit
 
 
-def fitted_values(labeller: Labeller, prepared: Prepared) -> np.ndarray:
-    """The rows as the labeller's method, one of the `REFINED`, is fitted to them."""
-    if isinstance(labeller, predictors.ByMixture):
-        return labeller.lens.view(prepared.matrix)
-    if isinstance(labeller, predictors.ByPrototype):
-        return join(predictors.weighted_numbers(prepared), prepared.codes)
-    return prepared.matrix
+class Solution(NamedTuple):
+    """A candidate's `clusters` among all the rows. They rest on a fit to `fitted` rows, or to all if None."""
+
+    clusters: Clusters
+    partition: Partition  # the candidate, or the same method on a larger sample
+    fitted: int | None
 
 
-def refine(labeller: Labeller, job: Sample, preparation: Preparation, X: Any, weight: Any) -> Labeller:
-    """Go on from a fit to the rows of `job`, over all the `fitted_values` `X`, in NumPy or in Dask."""
-    rows = _rows(X, weight)
-    params = {name: value for name, value in job.params.items() if name in ("max_iter", "tol")}
-    if isinstance(labeller, predictors.ByMixture):
-        kind, floor = labeller.mixture.covariance_type, job.params.get("reg_covar", job.least_variance)
-        fit = fit_mixture(rows, labeller.mixture, kind, reg_covar=floor, **params)
-        return predictors.ByMixture(fit.model, labeller.lens)
-    if isinstance(labeller, predictors.ByFuzzyCentre):
-        fuzzy = fit_fuzzy(rows, labeller.centres, **{"tol": _FUZZY_TOL, **params})
-        return predictors.ByFuzzyCentre(fuzzy.model)
-    if isinstance(labeller, predictors.ByPrototype):
-        start, n_levels = labeller.prototypes, [len(one.levels) + one.pooled for one in preparation.encodings]
-        settings = labeller.k, start.gamma, job.seed, start.weights
-        found = fit_rows(rows, n_levels, *settings, max_iter=_PROTOTYPE_PASSES, start=start.points)
-        return predictors.ByPrototype(found.prototypes)
-    assert isinstance(labeller, predictors.ByCentre)
-    return by_means(moved_means(rows, labeller.points, **params))
+@one_blas_thread()
+def solve(source: Source, dataset: Dataset, candidate: Partition, beyond_table: bool = True) -> Solution:
+    """Fit a candidate to as many rows as its method can take, and then label and profile all of them.
+
+    It changes nothing that it is given, so it can be called at any time for any candidate.
+    Unless it goes `beyond_table`, the fit is to the rows in memory, which saves passes over a table on Dask.
+    """
+    method = METHODS[candidate.method]
+    partition, labeller, fitted = _fit_table(dataset, candidate, method)
+    model, held = _label_table(dataset, partition, labeller)
+    is_whole = source.n_rows == dataset.table.n_rows
+    covers_all = is_whole and fitted >= dataset.usable.sum()
+    if beyond_table and method.refit and not is_whole:
+        labeller = method.refit(labeller, partition.sample, partial(source.all_rows, dataset))
+        refitted, labelled = _label_table(dataset, partition, labeller)
+        if len(refitted.order) >= len(model.order):  # a cluster with no row in the table has no profile
+            model, held, covers_all = refitted, labelled, True
+    return Solution(source.clusters(dataset, model, held), partition, None if covers_all else fitted)
 
 
-def _rows(X: Any, weight: Any) -> Rows:
-    if is_dask(X):
-        from covey.engine.distributed import DaskRows
+def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[Partition, Labeller, int]:
+    """The last fit to a sample, what labels rows, and the number of rows that it rests on."""
+    _, asked, sample, fit = partition
+    if (usable := int(dataset.usable.sum())) > sample.n:
+        if fit.labeller and method.refit:
+            return partition, method.refit(fit.labeller, sample, dataset.all_rows), usable
+        if fit.labeller or dataset.options.method != "auto":
+            is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
+            sample = dataset.draw(method.most_rows[not is_narrow])
+            fit = method.fit(sample, asked)
+    if (k := fit.labels.max() + 1) == 0:
+        raise ValueError(say("refusal.all_noise", method=method.title))
+    if k > MOST_CLUSTERS:
+        raise ValueError(say("refusal.too_many_clusters", method=method.title, k=k))
+    labeller = fit.labeller or _exemplars(sample, fit, has_noise=not method.takes_k)
+    return Partition(method.name, asked, sample, fit), labeller, sample.n
 
-        return DaskRows(X, weight)
-    return LocalRows(frozen(X), frozen(weight))
+
+def _label_table(dataset: Dataset, partition: Partition, labeller: Labeller) -> tuple[Model, Labelled]:
+    """The model of the clusters that win rows in the table, and its results there."""
+    removes, k = dataset.sets_aside and dataset.options.outliers == "remove", labeller.k
+    screen, unnamed = dataset.outliers.screen, ("",) * k
+    model = Model(partition.method, dataset.preparation, screen, removes, labeller, tuple(range(k)), unnamed)
+    held = model.label(dataset.table)
+    if dataset.sets_aside and (stricter := dataset.outliers.screen_given(held.labels)) is not screen:
+        model = replace(model, screen=stricter)
+        held = model.label(dataset.table)
+    if partition.fit.labeller is None:  # a bounded set of exemplars may miss a few rows
+        rows = partition.sample.rows
+        held.labels[rows] = np.where(held.outliers[rows] & removes, -1, partition.fit.labels)
+    order = tuple(np.flatnonzero(np.bincount(held.labels + 1)[1:]).tolist())
+    held = renumber(held, order, k)._replace(outliers=held.outliers & dataset.sets_aside)
+    return replace(model, order=order, names=unnamed[: len(order)]), held
 
 
-def exemplars(job: Sample, fit: Fit, has_noise: bool) -> ByExemplar:
-    """Fitted rows that give the rest their labels: all, or a sample and the rows that it would get wrong."""
-    lens = job.lens if job.metric is None else None
-    kept = np.arange(job.n)
-    if job.n > _FIRST_EXEMPLARS:
-        rng = np.random.default_rng(job.seed)
+def _exemplars(sample: Sample, fit: Fit, has_noise: bool) -> ByExemplar:
+    """Fitted rows that give the rest their labels: all, or some and the rows that it would get wrong."""
+    projection = sample.projection if sample.metric is None else None
+    kept = np.arange(sample.n)
+    if sample.n > _FIRST_EXEMPLARS:
+        rng = np.random.default_rng(sample.seed)
         kept = np.union1d(
-            rng.choice(job.n, _FIRST_EXEMPLARS, replace=False), np.unique(fit.labels, return_index=True)[1]
+            rng.choice(sample.n, _FIRST_EXEMPLARS, replace=False), np.unique(fit.labels, return_index=True)[1]
         )
         while (room := _MOST_EXEMPLARS - len(kept)) > 0:  # Hart's condensing, a batch at a time
-            nearest = nearest_neighbours(job.space.take(kept), 1, job.space)[1][:, 0]
+            nearest = nearest_neighbours(sample.space.take(kept), 1, sample.space)[1][:, 0]
             wrong = np.setdiff1d(np.flatnonzero(fit.labels[kept[nearest]] != fit.labels), kept)
-            if len(wrong) <= job.n // 1000:
+            if len(wrong) <= sample.n // 1000:
                 break
             kept = np.union1d(kept, rng.permutation(wrong)[: min(room, _FIRST_EXEMPLARS // 2)])
-    space, labels = job.space.take(kept), fit.labels[kept].astype(np.int64)
-    labeller = ByExemplar(space.metric, predictors.stored_points(space), labels, lens)
+    space, labels = sample.space.take(kept), fit.labels[kept].astype(np.int64)
+    labeller = ByExemplar(space.metric, stored_points(space), labels, projection)
     if has_noise and space.n > 1:  # a new row is noise if it is lonelier than any row in a cluster was
         loneliest = nearest_neighbours(space, 1)[0][labels >= 0].max(initial=0)
-        return ByExemplar(labeller.metric, labeller.points, labels, lens, 2 * float(loneliest))
+        return ByExemplar(labeller.metric, labeller.points, labels, projection, 2 * float(loneliest))
     return labeller

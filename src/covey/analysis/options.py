@@ -1,143 +1,119 @@
-"""What the user asked for, checked before any work is done."""
+"""Every option, declared once. The API, the commands and `Analysis.command` all read these declarations.
+
+An option's help is the catalogue's ``option.NAME``. Nothing here loads a heavy library, since ``--help`` reads it.
+"""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from functools import partial
-from numbers import Integral
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, NamedTuple, Self
 
-import numpy as np
-
-from covey.analysis.methods import METHODS, method_name
-from covey.distances.metric import metric_name
-from covey.engine.checks import check_choice, check_integer, check_number
-
-MOST_CLUSTERS = 1000
-_READING = ("sheet", "encoding", "separator", "header", "decimal", "day_first")
-# The parameters that go straight to a fitting function. An estimator checks the others.
-_CHECKS: dict[str, Callable[[str, Any], object]] = {
-    **dict.fromkeys(("n_init", "n_draws", "sample_size", "min_samples", "min_cluster_size"), check_integer),
-    **dict.fromkeys(("tol", "reg_covar"), partial(check_number, minimum=0)),
-    **dict.fromkeys(("gini_threshold", "min_cluster_factor"), partial(check_number, minimum=0, maximum=1)),
-    "max_iter": partial(check_integer, minimum=0),
-}
-_NEGATIONS = {"header": "--no-header", "day_first": "--month-first"}
+from covey.analysis import option_syntax as syntax
+from covey.analysis.methods import METHODS
+from covey.text import say
 
 
-@dataclass
-class Options:
-    """The keywords of `covey.analyze`. `reading` holds those that go to `read_table`."""
+class Flag(NamedTuple):
+    """How an option appears on the command line, where its name is that of its field."""
 
-    k: int | Iterable[int] | None = None
-    method: str = "auto"
-    columns: Sequence[Any] | None = None
-    exclude: Sequence[Any] | None = None
-    types: Mapping[Any, Any] | None = None
-    weights: Any = None
-    scale: str = "auto"
-    metric: str = "auto"
-    outliers: str = "flag"
-    known: Any = None
-    seed: int = 0
-    params: Mapping[str, Any] | None = None
-    reading: dict[str, Any] = field(default_factory=dict)
+    syntax: syntax.Syntax
+    metavar: str | None = None
+    panel: str = "fit"  # its heading in the help. Those of "reading" go to `read_table`.
+    alias: str = ""
+    negation: str = ""
 
-    def __post_init__(self) -> None:
-        self.method = method_name(self.method)
-        self.metric = "auto" if self.metric == "auto" else metric_name(self.metric)
-        self.seed = check_integer("seed", self.seed, 0)
-        check_choice("way to treat outliers", self.outliers, ("flag", "remove", "keep"))
-        if self.k is not None:
-            self.k = _check_ks(self.k)
-        for name in self.reading:
-            check_choice("option", name, [*(f.name for f in fields(self)[:-1]), *_READING])
-        for name in ("types", "params"):
-            if not isinstance(getattr(self, name), Mapping | None):
-                raise ValueError(f"{name} must be a dict from names to settings.")
-        if not isinstance(self.known, str | Integral | None):
-            raise ValueError(
-                "known must name one column. Add the known groups to the table, and name theirs."
-            )
-        self._check_params()
-        method = METHODS.get(self.method)
-        if method and not method.takes_k and self.k is not None:
-            raise ValueError(f"{method.title} finds the number of clusters by itself: leave k out.")
-        if method and not method.takes_metric and self.metric not in ("auto", "euclidean"):
-            raise ValueError(
-                f"{method.title} has its own distance. For {self.metric}, try kmedoids or average."
-            )
 
-    def _check_params(self) -> None:
-        """A parameter that is None keeps its default."""
-        allowed = METHODS[self.method].parameters if self.method in METHODS else ()
-        for name, value in (self.params or {}).items():
-            if name == "p":
-                if self.metric not in ("minkowski", "vdm", "minkovdm"):
-                    raise ValueError("The parameter p belongs to the metrics minkowski, vdm and minkovdm.")
-            elif not allowed:
-                raise ValueError(
-                    f"The {self.method} method has no parameter {name!r}. Choose a method that does."
-                )
-            elif check_choice(f"{self.method} parameter", name, allowed) in _CHECKS and value is not None:
-                _CHECKS[name](name, value)
-        self.params = {
-            name: value for name, value in (self.params or {}).items() if value is not None
-        } or None
+class Option(NamedTuple):
+    """A field of a class of options."""
+
+    name: str
+    type: Any
+    default: Any
+    flag: Flag
+
+    @property
+    def spelling(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def help(self) -> str:
+        return say(f"option.{self.name}", methods=", ".join(METHODS))
+
+    def words(self, value: Any) -> Iterator[str]:
+        """The arguments that give it this value."""
+        if self.flag.syntax is syntax.SWITCH:
+            yield self.spelling if value else self.flag.negation
+        else:
+            yield from (word for text in self.flag.syntax.write(value) for word in (self.spelling, text))
+
+
+def declared(options: Any) -> list[Option]:
+    """The options of a dataclass whose fields are annotated with a `Flag`."""
+    found: Any = fields(options)
+    return [Option(one.name, one.type.__origin__, one.default, *one.type.__metadata__) for one in found]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The options of every command that reads a table."""
+
+    sheet: Annotated[str | int | None, Flag(syntax.WORD, "NAME", "reading")] = None
+    encoding: Annotated[str | None, Flag(syntax.WORD, "NAME", "reading")] = None
+    separator: Annotated[str | None, Flag(syntax.WORD, "CHAR", "reading")] = None
+    decimal: Annotated[str | None, Flag(syntax.WORD, "CHAR", "reading")] = None
+    header: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--no-header")] = None
+    day_first: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--month-first")] = None
+
+    def given(self) -> Iterator[tuple[Option, Any]]:
+        """Each option that differs from its default, and its value."""
+        for option in declared(self):
+            value = getattr(self, option.name)
+            if type(value) is not type(option.default) or value != option.default:
+                yield option, value
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The options that were given, as Python takes them."""
+        return {option.name: value for option, value in self.given()}
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """Those of them that go to `read_table`."""
+        return {option.name: value for option, value in self.given() if option.flag.panel == "reading"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Reading):
+    """The keywords of `covey.analyze`, whose signature has the inherited ones as ``**reading``."""
+
+    k: Annotated[int | Iterable[int] | None, Flag(syntax.K_VALUES, "N", alias="-k")] = None
+    method: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
+    columns: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
+    exclude: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
+    types: Annotated[Mapping[Any, Any] | None, Flag(syntax.COLUMN_PAIRS, "NAME=ROLE", "columns")] = None
+    weights: Annotated[Any, Flag(syntax.COLUMN_NUMBERS, "NAME=2", "columns")] = None
+    scale: Annotated[str, Flag(syntax.WORD, "NAME", "columns")] = "auto"
+    metric: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
+    outliers: Annotated[str, Flag(syntax.WORD, "WAY")] = "flag"
+    known: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None
+    seed: Annotated[int, Flag(syntax.INTEGER, "N")] = 0
+    params: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "NAME=VALUE", alias="--param")] = None
 
     @property
     def ks(self) -> list[int] | None:
         """The numbers of clusters to try, if the user gave any."""
         return None if self.k is None else list(self.k) if isinstance(self.k, Iterable) else [self.k]
 
-    def command(self, path: str | None) -> str:
-        """The command line that repeats the run on a file, or the Python call if the table was in memory."""
-        changed = {
-            f.name: getattr(self, f.name)
-            for f in fields(self)[:-1]
-            if not _is(getattr(self, f.name), f.default)
-        }
-        changed |= {name: value for name, value in self.reading.items() if value is not None}
-        if path is None:
-            keywords = "".join(f", {name}={value!r}" for name, value in changed.items())
-            return f"covey.analyze(table{keywords})"
-        return shlex.join(
-            ["covey", "analyze", path, *(word for item in changed.items() for word in _flags(*item))]
+    def by_name(self, columns: Collection[str]) -> Self:
+        """The same options, with every column that they refer to as its exact name."""
+        return replace(
+            self, **{one.name: one.flag.syntax.by_name(value, columns) for one, value in self.given()}
         )
 
-
-def _is(value: Any, default: Any) -> bool:
-    return type(value) is type(default) and value == default
-
-
-def _check_ks(k: Any) -> int | Sequence[int]:
-    several = np.iterable(k) and not isinstance(k, str)
-    ks = []
-    for value in k if several else [k]:
-        ks.append(check_integer("k", value))
-        if value > MOST_CLUSTERS:
-            raise ValueError(f"An analysis explains at most {MOST_CLUSTERS:,} clusters, not k={value}.")
-    if not ks:
-        raise ValueError("The range of k is empty: put the smaller number first.")
-    ks = sorted(set(ks))
-    return ks[0] if len(ks) == 1 else range(ks[0], ks[-1] + 1) if len(ks) == ks[-1] - ks[0] + 1 else ks
-
-
-def _flags(name: str, value: Any) -> Iterator[str]:
-    flag = "--" + name.replace("_", "-")
-    if isinstance(value, bool):
-        yield flag if value else _NEGATIONS[name]
-    elif isinstance(value, range):
-        yield from (flag, f"{value[0]}-{value[-1]}")
-    elif isinstance(value, str | Integral):
-        yield from (flag, str(value))
-    elif isinstance(value, Mapping):
-        for key, setting in value.items():
-            yield from (
-                flag,
-                f"{key}={'<'.join(map(str, setting)) if isinstance(setting, list | tuple) else setting}",
-            )
-    elif name in ("columns", "exclude"):
-        yield from (word for column in value for word in (flag, str(column)))
-    else:
-        yield from (flag, ",".join(map(str, value)))
+    def command(self, path: str | None) -> str:
+        """The command line that repeats the run on a file, or the Python call if the table was in memory."""
+        if path is None:
+            keywords = "".join(f", {name}={value!r}" for name, value in self.keywords.items())
+            return f"covey.analyze(table{keywords})"
+        flags = (word for option, value in self.given() for word in option.words(value))
+        return shlex.join(["covey", "analyze", path, *flags])

@@ -12,11 +12,11 @@ import numpy as np
 if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
     from covey.analysis.model import Labelled, Model
-    from covey.engine.decision import Decision
     from covey.explain.known import KnownComparison
     from covey.explain.profiles import Profiles
     from covey.selection.results import KChoice
     from covey.tables.table import Table
+    from covey.text import Decision
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,7 @@ class Result:
     verdict: str  # "clear", "weak" or "none"
     headline: str  # the verdict as one plain sentence
     reason: str  # why this method and k won, and what came second
+    warning: str  # the part of the reason, if any, that a reader must see beside the verdict
     profiles: Profiles
     candidates: list[Candidate]  # every partition tried: the chosen one, then the rest by falling score
     evidence: Evidence
@@ -114,18 +115,17 @@ class Result:
         if self.distributed is None or isinstance(self.labels, np.ndarray):
             return self
         place = self.distributed.positions.searchsorted
-        return replace(self, **self.distributed.found._asdict()).with_typical_rows(place)
-
-    def with_typical_rows(self, place: Callable[[int], Any]) -> Result:
-        """The same findings, with each typical row at another position."""
-
-        def moved(profiles: Profiles) -> Profiles:
-            clusters = [replace(one, typical_row=int(place(one.typical_row))) for one in profiles]
-            return replace(profiles, clusters=clusters)
-
-        other = self.alternative and replace(self.alternative, profiles=moved(self.alternative.profiles))
-        return replace(self, profiles=moved(self.profiles), alternative=other)
+        other = self.alternative
+        other = other and replace(other, profiles=with_typical_rows(other.profiles, place))
+        profiles = with_typical_rows(self.profiles, place)
+        return replace(self, **self.distributed.found._asdict(), profiles=profiles, alternative=other)
 
     def predict(self, table: Any, **reading: Any) -> np.ndarray:
         """The cluster of each row of a new table, as `Model.predict` gives it."""
         return self.model.predict(table, **reading)
+
+
+def with_typical_rows(profiles: Profiles, place: Callable[[int], Any]) -> Profiles:
+    """The same profiles, with each typical row at another position."""
+    clusters = [replace(one, typical_row=int(place(one.typical_row))) for one in profiles]
+    return replace(profiles, clusters=clusters)

@@ -23,6 +23,7 @@ from covey import __version__
 from covey.engine.checks import check_integer
 from covey.engine.memory import budget
 from covey.engine.threads import thread_count
+from covey.text import say
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
@@ -44,17 +45,15 @@ def running_cluster(address: str) -> Iterator[Client]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except OSError as error:
-        raise ConnectionError(
-            f"Cannot reach a Dask scheduler at {address}. Check the address, or leave out --scheduler."
-        ) from error
+        raise ConnectionError(say("dask.unreachable", address=address)) from error
     with client, _plain_errors():
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError as error:
-            raise TimeoutError(f"The scheduler has no workers. Start some: dask worker {address}") from error
+            raise TimeoutError(say("dask.no_workers", address=address)) from error
         for worker, installed in client.run(version, "covey", on_error="return").items():
             if installed != __version__:
-                raise ModuleNotFoundError(f"Install covey {__version__} for the worker at {worker}.")
+                raise ModuleNotFoundError(say("dask.other_version", version=__version__, worker=worker))
         yield client
 
 
@@ -66,7 +65,7 @@ def local_cluster(workers: int | None, memory: str | None, dashboard: bool = Fal
     workers = check_integer("--workers", workers)
     limit = max(2 * budget() // workers, _WORKER_BYTES) if memory is None else _memory_limit(memory)
     if dashboard and not find_spec("bokeh"):
-        raise ModuleNotFoundError("Dask's dashboard needs Bokeh: pip install bokeh.")
+        raise ModuleNotFoundError(say("dask.no_bokeh"))
     settings: dict[str, Any] = {
         f"distributed.nanny.pre-spawn-environ.{name}": to for name, to in _WORKER_ENVIRONMENT.items()
     }
@@ -97,16 +96,16 @@ def _plain_errors() -> Iterator[None]:
     try:
         yield
     except KilledWorker as error:
-        raise MemoryError("Workers keep dying on one part of the table. Give each more memory.") from error
+        raise MemoryError(say("dask.workers_die")) from error
     except CancelledError as error:
-        raise ConnectionError("The scheduler went away, or cancelled the work. Run it again.") from error
+        raise ConnectionError(say("dask.cancelled")) from error
 
 
 def _memory_limit(text: str) -> int:
     with suppress(ValueError):
         if (limit := parse_bytes(text)) >= _WORKER_BYTES // 2:
             return limit
-    raise ValueError(f"--memory takes a size of at least 500MB, such as 2GB, not {text!r}.")
+    raise ValueError(say("dask.memory_syntax", text=text))
 
 
 @contextmanager

@@ -5,41 +5,40 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
-from covey.tables.parquet import is_partitioned, open_dataset
+from covey.analysis import option_syntax as syntax
+from covey.analysis.options import Flag
+from covey.text import say
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Execution:
-    """A table and the flags for Dask. If it goes to a cluster, `dataset` holds its checked files."""
+    """The flags for Dask."""
 
-    table: str
-    scheduler: str | None
-    workers: int | None
-    memory: str | None
-    dashboard: bool
+    scheduler: Annotated[str | None, Flag(syntax.WORD, "ADDRESS", "dask")] = None
+    workers: Annotated[int | None, Flag(syntax.INTEGER, "N", "dask")] = None
+    memory: Annotated[str | None, Flag(syntax.WORD, "SIZE", "dask", alias="--memory-limit")] = None
+    dashboard: Annotated[bool, Flag(syntax.SWITCH, None, "dask")] = False
 
-    def __post_init__(self) -> None:
-        own = self.workers is not None or self.memory is not None or self.dashboard
-        if own and self.scheduler:
-            raise ValueError(
-                "--workers, --memory and --dashboard set up covey's own cluster: leave them out."
-            )
-        self.dataset = (
-            open_dataset(self.table) if own or self.scheduler or is_partitioned(self.table) else None
-        )
-        self.files = self.dataset.files if self.dataset else [Path(self.table)]
+    def open(self, table: str) -> tuple[Any, list[Path]]:
+        """A table's checked Parquet files if it goes to a cluster, or else None, and the files that it is in."""
+        from covey.tables.parquet import is_partitioned, open_dataset
+
+        if self.scheduler and self != Execution(scheduler=self.scheduler):
+            raise ValueError(say("dask.own_flags"))
+        if self == Execution() and not is_partitioned(table):
+            return None, [Path(table)]
+        parts = open_dataset(table)
+        return parts, parts.files
 
     @contextmanager
     def cluster(self) -> Iterator[None]:
-        """Make the cluster Dask's current one, if the table needs any."""
-        if self.dataset is None:
-            yield
-            return
+        """Make the cluster Dask's current one."""
         from covey.cli.cluster import local_cluster, running_cluster
 
         own = local_cluster(self.workers, self.memory, self.dashboard)
         with running_cluster(self.scheduler) if self.scheduler else own as client:
             if self.dashboard:
-                print(f"Dashboard: {client.dashboard_link}", file=sys.stderr)
+                print(say("dask.dashboard", link=client.dashboard_link), file=sys.stderr)
             yield

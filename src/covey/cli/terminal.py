@@ -13,10 +13,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from covey.engine.decision import Decision
-from covey.tables.sheet import DOUBT
 from covey.tables.table import Table
-from covey.text import say
+from covey.text import Decision, say
 from covey.text.wording import percent, shorten
 
 if TYPE_CHECKING:
@@ -63,15 +61,14 @@ def compile_notice() -> Iterator[None]:
 
 def show_analysis(result: Result, folder: Path) -> None:
     """The verdict, the clusters and where the files are."""
-    from covey.analysis.sentences import missed_gaps
     from covey.plots.theme import colour
 
     console = _console()
     console.print(result.headline, style=_VERDICT_STYLES[result.verdict])
     counts = {"used": len(result.used), "columns": len(result.table.columns)}
     console.print(say(f"terminal.verdict_{result.verdict}", method=result.method_title, **counts))
-    if missed := missed_gaps(result.reason):
-        console.print(missed, style="yellow")
+    if result.warning:
+        console.print(result.warning, style="yellow")
     console.print()
     grid = _grid("number", "rows", "share", "stability", "name")
     for profile, jaccard in zip(result.profiles[:_CLUSTERS_SHOWN], result.evidence.stability, strict=False):
@@ -96,18 +93,20 @@ def _notes(result: Result) -> Iterator[str]:
     if noise := result.profiles.noise:
         yield say("terminal.noise", count=noise)
     if result.distributed:
-        yield from [decision.text for decision in result.decisions if decision.step == "Sample"][:1]
+        yield from [decision.text for decision in result.decisions if decision.section == "sample"][:1]
     if other := result.alternative:
         yield say("terminal.finer" if other.k > result.k else "terminal.coarser", k=other.k)
     for decision in result.decisions:
-        if decision.option == "--known":
+        if decision.code == "variables.likely_label":
             yield say("terminal.hold_back", finding=decision.text)
+        elif decision.code == "method.learned_known":
+            yield decision.text
     if known := result.known:
         yield say("terminal.agreement", column=shorten(known.column, 30), **known.indices)
 
 
 def _show_doubts(decisions: Iterable[Decision], most: int | None = None) -> None:
-    doubts = [decision for decision in decisions if decision.step == DOUBT]
+    doubts = [decision for decision in decisions if decision.is_doubt]
     console = _console(stderr=True)
     for doubt in doubts[:most]:
         console.print(say("terminal.doubt", doubt=shorten(doubt.text, 1000)), style="yellow", soft_wrap=True)
@@ -133,7 +132,7 @@ def show_inspection(found: dict[str, Any]) -> None:
         option = f" [{finding['option']}]" if finding["option"] else ""
         console.print(
             shorten(f"{finding['step']}: {finding['text']}{option}", 2000),
-            style="yellow" if finding["step"] == DOUBT else None,
+            style="yellow" if finding["code"].startswith("doubt.") else None,
         )
 
 

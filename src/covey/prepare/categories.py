@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from covey.tables.table import Column, tally
+from covey.tables.table import Column, Role, tally
 
 MOST_LEVELS = 30
 RARE_SHARE = 0.01
@@ -28,7 +28,7 @@ class Encoding:
         return self.indicators().shape[1]
 
     def codes(self, words: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's code, with -1 for a gap, and the rows whose level has no code and no pool to join."""
+        """Each row's code, with -1 if missing, and the rows whose level has no code and no pool to join."""
         known = words.cast(pl.Enum(self.levels), strict=False)
         codes = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         others = (codes < 0) & words.is_not_null().to_numpy()
@@ -49,7 +49,7 @@ class Encoding:
 
 def fit_encoding(column: Column, words: pl.Series) -> tuple[Encoding, int, float]:
     """The encoding of a column, how many levels it pools, and the share of the values that they hold."""
-    if column.role == "asymmetric":
+    if column.role is Role.ASYMMETRIC:
         return Encoding(column.levels, False), 0, 0.0
     counts = tally(words)
     sizes, n = counts["count"].to_numpy(), words.count()

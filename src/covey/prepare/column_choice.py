@@ -1,22 +1,26 @@
 """Choose the columns that the clusters are found from, and their weights."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from covey.engine.checks import check_number
 from covey.prepare.categories import Encoding, fit_encoding
 from covey.tables.names import find_column, name_key
-from covey.tables.sheet import listed, quoted
-from covey.tables.table import CATEGORIES, Column, Table
+from covey.tables.table import Column, Role, Table
+from covey.text import say
 
-_UNUSABLE = {"id": "an id", "text": "free text", "constant": "constant"}
+RESULT_COLUMNS = ("cluster", "cluster_name", "confidence", "outlier")  # covey adds them to the rows it labels
+_RESULT = re.compile(rf"({'|'.join(RESULT_COLUMNS)}|membership_\d+)(_input)*")
+_CLUSTER_NAMES = ("cluster", "cluster 2", "聚类", "聚类类别")
 
 
 @dataclass(frozen=True)
 class ColumnChoice:
     """The `weights` of the columns in use, in the table's order, and why each of the others is `left_out`.
 
+    A reason is a key of the catalogue's section ``left_out``.
     Each category in use has its `encodings`, and `pooled` counts its rare levels.
     """
 
@@ -33,17 +37,20 @@ def choose_columns(
     asked = None if columns is None else _named(table, columns)
     barred = dict.fromkeys(_named(table, exclude), "excluded")
     if isinstance(known, str):
-        barred[find_column(known, table.columns)] = "the known grouping"
+        barred[find_column(known, table.columns)] = "known"
     given = _weights(table, weights, asked, barred)
     choice, answer = ColumnChoice({}, {}, {}, {}), _class_column(table)
+    earlier = _earlier_results(table.columns)
     for name, column in table.columns.items():
         wanted = (asked is not None and name in asked) or (isinstance(weights, Mapping) and name in given)
         if name in barred or (asked is not None and name not in asked):
-            reason = barred.get(name, "not asked for")
+            reason = barred.get(name, "not_asked")
         elif given.get(name) == 0:
-            reason = "given no weight"
+            reason = "no_weight"
         elif name == answer and not wanted and known is None:
-            reason = "probably the known class"
+            reason = "class"
+        elif name in earlier and not wanted:
+            reason = "earlier"
         else:
             reason = _objection(table, column, wanted, choice)
         if reason:
@@ -53,15 +60,30 @@ def choose_columns(
     return choice
 
 
+def _earlier_results(names: Collection[str]) -> set[str]:
+    """The columns that an earlier clustering added. One name such as "confidence" may well be the user's own."""
+    found = {name for name in names if name_key(name) in _CLUSTER_NAMES and len(names) > 1}
+    if sum(name in names for name in RESULT_COLUMNS) < 3:
+        return found
+    # Those of a run before that were renamed, like a user's column of the same name, but still follow "cluster_name".
+    follows = False
+    for name in names:
+        match = _RESULT.fullmatch(name)
+        follows = bool(match and (follows or match[1] == "cluster_name"))
+        if match and (follows or match[1] == "cluster" or not match[2]):
+            found.add(name)
+    return found
+
+
 def _class_column(table: Table) -> str | None:
     """In a file without a header, the one column of codes that follows or leads several measurements."""
-    columns = [column for column in table.columns.values() if column.role not in _UNUSABLE]
-    codes = [column for column in columns if column.role != "numeric"]
+    columns = [column for column in table.columns.values() if column.role.is_usable]
+    codes = [column for column in columns if column.role is not Role.NUMERIC]
     if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].is_asked:
         return None
     name, role = codes[0].name, codes[0].role
     at_an_end = codes[0] is columns[-1] or (name == "column_1" and table.frame[name].dtype.is_numeric())
-    return name if at_an_end and role in ("ordinal", "nominal") else None
+    return name if at_an_end and role in (Role.ORDINAL, Role.NOMINAL) else None
 
 
 def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice) -> str:
@@ -69,27 +91,20 @@ def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice)
     name = column.name
     if column.missing == table.n_rows:
         return "empty"
-    if column.role in ("id", "text") and wanted:
+    if column.role in (Role.ID, Role.TEXT) and wanted:
         raise ValueError(
-            f"Column {quoted(name)} was read as {_UNUSABLE[column.role]} ({column.why}). "
-            "To use it, make it numeric or nominal with --types."
+            say("refusal.unusable", column=name, role=say(f"left_out.{column.role}"), why=column.why)
         )
-    if column.role in _UNUSABLE:
-        return _UNUSABLE[column.role]
+    if not column.role.is_usable:
+        return column.role.value
     if not wanted and column.missing > table.n_rows / 2:
-        return "mostly missing"
-    if (
-        not wanted
-        and name_key(name) in ("cluster", "cluster 2", "聚类", "聚类类别")
-        and len(table.columns) > 1
-    ):
-        return "an earlier clustering"
-    if column.role in CATEGORIES:
+        return "mostly_missing"
+    if column.role.is_category:
         encoding, pooled, share = fit_encoding(column, table.words(name))
         if len(encoding.levels) + encoding.pooled < 2:
             return "constant"
         if not wanted and share > 0.5 and not column.is_asked:
-            return "mostly rare levels"
+            return "mostly_rare"
         choice.encodings[name], choice.pooled[name] = encoding, pooled
     return ""
 
@@ -111,12 +126,11 @@ def _weights(
     else:
         values = list(weights) if isinstance(weights, Iterable) else [weights]
         chosen = [name for name in asked or table.columns if name not in barred]
-        usable = [name for name in chosen if table.columns[name].role not in _UNUSABLE]
+        usable = [name for name in chosen if table.columns[name].role.is_usable]
         names = next((one for one in (chosen, list(table.columns), usable) if len(one) == len(values)), None)
         if names is None:
-            raise ValueError(
-                f"There are {len(values)} weights for the columns {listed([*map(quoted, chosen)])}. "
-                "Give one for each, or map names to weights."
-            )
+            raise ValueError(say("refusal.weight_count", count=len(values), columns=chosen))
         pairs = list(zip(names, values, strict=True))
-    return {name: check_number(f"The weight of {quoted(name)}", weight, minimum=0) for name, weight in pairs}
+    return {
+        name: check_number(say("refusal.weight_of", column=name), weight, minimum=0) for name, weight in pairs
+    }

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from covey.engine.decision import Decision
 from covey.engine.threads import map_tasks
 from covey.tables.names import name_key
-from covey.tables.sheet import DOUBT, counted, listed, quoted
-from covey.tables.table import Column, Table
+from covey.tables.table import Column, Role, Table
+from covey.text import Decision, Message
 
 _SENTINEL = re.compile(r"-?9{2,}[78]?(\.9+)?|-?([1-8])\2{3,}|-1|-9")
 _ALIKE = 0.98
@@ -41,8 +40,7 @@ def _sentinel(table: Table, name: str, side: int, end: object) -> Decision | Non
     lone_negative = end < 0 and side < 0 and rest.max() <= 0 and np.ptp(rest) > 5 and count > 1
     if not lone_negative and side * end - rest.max() <= max(np.ptp(rest) / 2, 1):
         return None
-    text = f"Column {quoted(name)} has {written} in {counted(count, 'row')}, apart from its other values."
-    return Decision(DOUBT, f'{text} It was kept as a number: if it means "unknown", empty those cells.')
+    return Decision("doubt.sentinel", column=name, value=written, count=count)
 
 
 def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:
@@ -59,16 +57,8 @@ def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:
     for first in np.flatnonzero(alike.sum(axis=1) > 1):
         if free[first] and len(members := np.flatnonzero(alike[first] & free)) > 1:
             free[members] = False
-            groups.append(listed([quoted(names[member]) for member in members], most=4))
-    if not groups:
-        return []
-    shown = "; ".join(groups[:5]) + (
-        f"; and {counted(len(groups) - 5, 'more group')}" if len(groups) > 5 else ""
-    )
-    text = (
-        f"These columns are near duplicates (correlated {_ALIKE} or more), so what they measure counts again"
-    )
-    return [Decision("Variables", f"{text} with each: {shown}.", "--exclude")]
+            groups.append(Message("variables.group", columns=[names[member] for member in members]))
+    return [Decision("variables.duplicates", "--exclude", groups=groups, least=_ALIKE)] if groups else []
 
 
 def likely_labels(columns: Sequence[Column]) -> list[Decision]:
@@ -76,11 +66,10 @@ def likely_labels(columns: Sequence[Column]) -> list[Decision]:
 
     That is a category named like one, or the only column of codes among measurements that have no names.
     """
-    codes = [column.name for column in columns if column.role in ("ordinal", "nominal")]
+    codes = [column.name for column in columns if column.role in (Role.ORDINAL, Role.NOMINAL)]
     alone = len(codes) == 1 and len(columns) > 3 and re.fullmatch(r"column_\d+", codes[0])
-    text = "{} looks like a known grouping, and helps to form the clusters."
     return [
-        Decision("Variables", text.format(quoted(name)), "--known")
+        Decision("variables.likely_label", "--known", column=name)
         for name in codes
         if alone or name_key(name) in _LABELS
     ]

@@ -1,16 +1,16 @@
 """The default screen for extreme rows, which assumes nothing about the shape of the clusters.
 
 A row is extreme if it lies far outside the ball that holds 90% of the rows, and has little company there.
+A small group that has only its own company is extreme too, unless it becomes a cluster.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from covey.engine.decision import Decision
 from covey.engine.threads import map_ranges
 from covey.prepare.prepared import Prepared
-from covey.tables.sheet import counted
 
 _MOST_SHARE = 0.05
 _COMPARED = 1500  # far rows among which company is looked for
@@ -76,13 +76,44 @@ def fit_screen(prepared: Prepared) -> Screen:
     return screen if len(flagged) <= most else replace(screen, cutoff=float(flagged[-most - 1]))
 
 
-def find_outliers(prepared: Prepared) -> tuple[np.ndarray, Decision, Screen]:
-    """Which rows are extreme, the record of it, and the screen that flags new rows in the same way."""
+class Outliers(NamedTuple):
+    """Which rows are extreme, and the screen that flags new rows in the same way.
+
+    `far` rows are beyond its cutoff. `isolated` has those around each outpost that no other row is near.
+    """
+
+    mask: np.ndarray
+    screen: Screen
+    far: np.ndarray
+    isolated: dict[int, np.ndarray]
+
+    def screen_given(self, labels: np.ndarray) -> Screen:
+        """The screen, which now flags each isolated group that was lost in a cluster of ordinary rows."""
+        if not self.isolated:
+            return self.screen
+        sizes = np.bincount(labels + 1)
+        is_far = 2 * np.bincount(labels[self.far] + 1, minlength=len(sizes)) > sizes
+        lost = [at for at, rows in self.isolated.items() if is_far[labels[rows] + 1].mean() < 0.5]
+        return (
+            replace(self.screen, outposts=np.delete(self.screen.outposts, lost, 0)) if lost else self.screen
+        )
+
+
+def find_outliers(prepared: Prepared) -> Outliers:
+    """Fit the screen to these rows, and apply it."""
     screen = fit_screen(prepared)
-    mask = screen.flag(prepared)
-    count = int(mask.sum())
-    text = f"Found {counted(count, 'extreme row')}, far from the rest and in no group of any size."
-    return mask, Decision("Outliers", text if count else "No row is extreme.", "--outliers keep"), screen
+    mask, isolated = screen.flag(prepared), {}
+    if not len(screen.outposts):
+        return Outliers(mask, screen, np.flatnonzero(mask), {})
+    X = prepared.matrix[:, : prepared.n_numeric]
+    distances = _distances(X, screen.centre)
+    far = np.flatnonzero(distances > screen.cutoff)
+    edge = X[(distances <= screen.cutoff) & (distances > screen.cutoff - screen.reach / 2)]
+    for at, outpost in enumerate(screen.centre + screen.outposts):
+        around = far[_distances(X[far], outpost) <= screen.reach]
+        if len(around) and not (_distances(edge, outpost) <= screen.reach / 2).any():
+            isolated[at] = around
+    return Outliers(mask, screen, far, isolated)
 
 
 def _distances(X: np.ndarray, point: np.ndarray) -> np.ndarray:

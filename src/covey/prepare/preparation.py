@@ -2,14 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from covey.engine.checks import check_choice
-from covey.engine.decision import Decision
 from covey.engine.memory import require
 from covey.engine.rows import LocalRows
 from covey.engine.threads import map_ranges
@@ -20,20 +18,11 @@ from covey.prepare.missing import NEIGHBOURS, donor_count, fill_missing
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import name_key
-from covey.tables.sheet import counted, listed, quoted
-from covey.tables.table import CATEGORIES, QUANTITIES, Column, Table
+from covey.tables.table import Column, Role, Table
+from covey.text import Decision, Message, say
 
 _BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
 _PLACE = re.compile(r"\b(lat|lon|lng|long|latitude|longitude|easting|northing|coord\w*)$|经度|纬度|坐标")
-_SCALES = {
-    "auto": "became z-scores, so that no unit counts for more than another",
-    "zscore": "became z-scores",
-    "minmax": "were scaled to run from 0 to 1",
-    "max": "were divided by their largest absolute value",
-    "meanad": "were centred, and divided by their mean absolute deviation",
-    "mad": "were centred on their median, and divided by their median absolute deviation",
-    "none": "were left in their own units",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +40,12 @@ class Preparation:
 
     def __post_init__(self) -> None:
         n_numeric = len(self.scaling.centre)
-        kinds = [QUANTITIES] * n_numeric + [CATEGORIES] * len(self.encodings)
+        kinds = [(True, False)] * n_numeric + [(False, True)] * len(self.encodings)
         if not self.columns or self.weights.shape != (len(self.columns),) or len(kinds) != len(self.columns):
             raise ValueError(
                 "A preparation needs at least one column, each with a weight and a scaling or levels."
             )
-        if not all(column.role in kind for column, kind in zip(self.columns, kinds, strict=True)):
+        if [(column.role.is_quantity, column.role.is_category) for column in self.columns] != kinds:
             raise ValueError("A preparation lists its quantities first, and then its categories.")
         if (
             self.donors.shape[1:] != (self._widths().sum(),)
@@ -115,7 +104,9 @@ class Preparation:
             for at, end in enumerate(np.cumsum(widths)[n_numeric:]):
                 part[:, end - points[at].shape[1] : end] = points[at][codes[start:stop, at]]
 
-        map_ranges(prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label="Preparing")
+        map_ranges(
+            prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label=Message("progress.preparing")
+        )
         columns = (table.frame.get_column(name) for name in names[:n_numeric])
         missing = {
             at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()
@@ -130,19 +121,11 @@ class Preparation:
 
 
 def fit_preparation(
-    table: Table,
-    *,
-    columns: Any = None,
-    exclude: Any = None,
-    weights: Any = None,
-    scale: str = "auto",
-    known: Any = None,
+    table: Table, choice: ColumnChoice | None = None, scale: str = "auto"
 ) -> tuple[Preparation, list[Decision]]:
-    """Choose, scale and weigh the columns of `table`, and say what was decided.
+    """Scale and weigh the chosen columns of `table`, by default all that are of use, and say what was decided.
 
-    `columns` and `exclude` are names, and so is `known`, a grouping that must not take part. `weights` maps
-    names to numbers or has one for each column: a weight of 2 counts like the column twice. `scale` is a
-    method of `Scaler`, or "none".
+    A weight of 2 counts like the column twice. `scale` is a method of `Scaler`, or "none".
 
     >>> from covey.tables.read import load_table
     >>> table = load_table({"id": ["a1", "a2", "a3"], "size": [1.0, 2.0, 3.0], "sex": ["f", "m", "f"]})
@@ -152,12 +135,10 @@ def fit_preparation(
            [ 1.,  0.]])
     """
     check_choice("scale", scale, (*METHODS, "none"))
-    choice = choose_columns(table, columns, exclude, weights, known)
+    choice = choice or choose_columns(table)
     if not choice.weights:
-        why = listed([f"{quoted(name)} is {reason}" for name, reason in choice.left_out.items()], most=5)
-        if "constant" in choice.left_out.values():
-            why = f"there is only 1 distinct row, as {why}"
-        raise ValueError(f"No column can tell the rows apart: {why}. Check them with covey inspect.")
+        code = "refusal.one_distinct_row" if "constant" in choice.left_out.values() else "refusal.no_columns"
+        raise ValueError(say(code, reasons=_left_out(choice)))
     quantities = [name for name in choice.weights if name not in choice.encodings]
     names = [*quantities, *choice.encodings]
     scaling = _fit_quantities(table, quantities, scale)
@@ -175,7 +156,7 @@ def fit_preparation(
         *findings.likely_labels(preparation.columns),
         *findings.near_duplicates(quantities, donors[:, : len(quantities)]),
         *findings.sentinels(table, quantities),
-        *_treatment_decisions(preparation, choice, scale, table.n_rows),
+        *_treatment_decisions(preparation, choice, scale),
     ]
     return replace(preparation, donors=donors), decisions
 
@@ -200,10 +181,7 @@ def _check_size(numbers: np.ndarray, names: tuple[str, ...]) -> None:
     """Refuse scaled values whose squares, summed over many rows, would overflow."""
     largest = np.fmax(np.fmax.reduce(numbers, axis=0), -np.fmin.reduce(numbers, axis=0))
     for at in np.flatnonzero(largest > 1e100):
-        raise ValueError(
-            f"Column {quoted(names[at])} has a value too large to measure distances with, even once scaled. "
-            "Empty that cell, or use --scale zscore."
-        )
+        raise ValueError(say("refusal.too_large", column=names[at]))
 
 
 def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
@@ -211,7 +189,7 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
         return Scaling.linear(np.zeros(len(names)), np.ones(len(names)))
     # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
     straight = [
-        table.columns[name].role != "numeric" or bool(_PLACE.search(name_key(name))) for name in names
+        table.columns[name].role is not Role.NUMERIC or bool(_PLACE.search(name_key(name))) for name in names
     ]
 
     def fit(start: int, stop: int) -> Scaling:
@@ -219,7 +197,9 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
         rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
         return fit_scaling(rows, scale, np.array(straight[start:stop]))
 
-    parts = map_ranges(fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label="Scaling")
+    parts = map_ranges(
+        fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label=Message("progress.scaling")
+    )
     return Scaling(
         *map(np.concatenate, zip(*((p.centre, p.spread, p.knee, p.reach) for p in parts), strict=True))
     )
@@ -241,38 +221,47 @@ def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
     return preparation._unfilled(table.take(rows))[0].matrix
 
 
-def _choice_decisions(choice: ColumnChoice) -> Iterator[Decision]:
+def _left_out(choice: ColumnChoice) -> list[Message]:
     by_reason = defaultdict(list)
     for name, reason in choice.left_out.items():
-        by_reason[reason].append(quoted(name))
-    text = f"{counted(len(choice.weights), 'column')} can be clustered on."
-    if by_reason:
-        text += (
-            " Left out: " + "; ".join(f"{listed(names)} ({why})" for why, names in by_reason.items()) + "."
-        )
-    yield Decision("Variables", text, "--columns")
-    if weighted := [f"{quoted(name)} {weight:g}" for name, weight in choice.weights.items() if weight != 1]:
-        yield Decision("Variables", f"Weights other than 1: {listed(weighted)}.", "--weights")
+        by_reason[reason].append(name)
+    return [
+        Message("variables.reason", columns=names, reason=Message(f"left_out.{reason}"))
+        for reason, names in by_reason.items()
+    ]
 
 
-def _treatment_decisions(
-    preparation: Preparation, choice: ColumnChoice, scale: str, n_rows: int
-) -> Iterator[Decision]:
-    columns, reach = preparation.columns, preparation.scaling.reach
-    if len(reach):
-        text = f"Numbers {_SCALES[scale]}."
-        if skewed := [quoted(columns[at].name) for at in np.flatnonzero(reach)]:
-            text += f" A logarithm first removed strong skew from {listed(skewed)}."
-        yield Decision("Scaling", text, "--scale")
-    if choice.encodings:
-        text = "A different category counts as much as a difference of 1 in a scaled number."
-        if pooled := [f"{count:,} in {quoted(name)}" for name, count in choice.pooled.items() if count]:
-            text += f" Rare levels were pooled: {listed(pooled)}."
-        yield Decision("Categories", text, "--weights")
-    if gaps := [
-        f"{c.missing:,} in {quoted(c.name)}" for c in sorted(columns, key=lambda c: -c.missing) if c.missing
+def _choice_decisions(choice: ColumnChoice) -> Iterator[Decision]:
+    code = "variables.some" if choice.left_out else "variables.all"
+    yield Decision(code, "--columns", count=len(choice.weights), reasons=_left_out(choice))
+    if weights := [
+        Message("variables.weight", column=c, weight=w) for c, w in choice.weights.items() if w != 1
     ]:
-        how = f"each gap was filled with the median of the {NEIGHBOURS} most similar rows of a sample"
-        yield Decision(
-            "Missing values", f"All {n_rows:,} rows are kept, and {how}: {listed(gaps)}.", "--exclude"
-        )
+        yield Decision("variables.weights", "--weights", weights=weights)
+
+
+def _treatment_decisions(preparation: Preparation, choice: ColumnChoice, scale: str) -> Iterator[Decision]:
+    reach = preparation.scaling.reach
+    if len(reach):
+        yield Decision(f"scaling.{scale}", "--scale")
+    if skewed := [preparation.columns[at].name for at in np.flatnonzero(reach)]:
+        yield Decision("scaling.skew", "--scale", columns=skewed)
+    if choice.encodings:
+        yield Decision("categories.weight", "--weights")
+    if pooled := _by_column(choice.pooled):
+        yield Decision("categories.pooled", "--weights", counts=pooled)
+
+
+def missing_decisions(missing: Mapping[str, int], n_rows: int) -> list[Decision]:
+    """The record of the values that were filled, given how many are `missing` from each column in use."""
+    counts = _by_column(missing)
+    return (
+        [Decision("missing.filled", "--exclude", rows=n_rows, counts=counts, donors=NEIGHBOURS)]
+        if counts
+        else []
+    )
+
+
+def _by_column(counts: Mapping[str, int]) -> list[Message]:
+    names = sorted(filter(counts.get, counts), key=lambda name: -counts[name])
+    return [Message("variables.count", column=name, count=counts[name]) for name in names]

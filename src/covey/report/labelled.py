@@ -8,10 +8,10 @@ import polars as pl
 
 from covey import __version__
 from covey.analysis.model import Labelled
+from covey.prepare.column_choice import RESULT_COLUMNS
 from covey.tables.parquet import MARK
 from covey.tables.table import Table
 
-ADDED = ("cluster", "cluster_name", "confidence", "outlier")
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"[.,]?\d[\d.,'’]*(\s\d{3})*([.,]\d+)?([eE][+-]?\d+)?"
 _SIGNED_NUMBER = rf"^\s*[+\-－]\s*\p{{Sc}}?\s*({_NUMBER})?\s*[\p{{Sc}}%万亿元]*\s*$"
@@ -25,7 +25,7 @@ def write_labelled(
     bom: bool = True,
     separator: str = ",",
 ) -> None:
-    """Write every input row and column, then the columns `ADDED` and any memberships.
+    """Write every input row and column, then the columns `RESULT_COLUMNS` and any memberships.
 
     The byte order mark is what makes Excel read UTF-8.
     """
@@ -61,7 +61,7 @@ def labelled_batches(table: Table, found: Labelled, names: Sequence[str]) -> Ite
         rows = slice(start, start := start + cells.height)
         labels = found.labels[rows]
         values = labels, lookup.gather(labels), found.confidence[rows].round(3), found.outliers[rows]
-        added = dict(zip(ADDED, values, strict=True))
+        added = dict(zip(RESULT_COLUMNS, values, strict=True))
         if found.memberships is not None:
             added |= {
                 f"membership_{c}": column.astype(np.float64).round(6)

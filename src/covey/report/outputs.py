@@ -16,7 +16,8 @@ from covey import __version__
 from covey.analysis.model import Labelled
 from covey.analysis.model.archive import write_archive
 from covey.analysis.result import Result
-from covey.report.labelled import ADDED, write_labelled, write_parquet
+from covey.prepare.column_choice import RESULT_COLUMNS
+from covey.report.labelled import write_labelled, write_parquet
 from covey.report.page import render_report
 from covey.report.staging import staging
 from covey.tables.parquet import is_marked
@@ -153,7 +154,7 @@ def _holds(path: Path, sources: Sequence[Path]) -> bool:
 def _has_our_header(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(1 << 20).replace(b"\t", b",")
-    return bool(re.search(rf",{','.join(ADDED)}(,membership_\d+)*\n".encode(), start))
+    return bool(re.search(rf",{','.join(RESULT_COLUMNS)}(,membership_\d+)*\n".encode(), start))
 
 
 def _digest(path: Path) -> str:

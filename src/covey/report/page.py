@@ -14,10 +14,7 @@ from covey import __version__
 from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import ByRule
 from covey.analysis.result import Alternative, Result
-from covey.analysis.sentences import NOISE, missed_gaps
-from covey.cluster import hierarchical
 from covey.cluster.rules.rule import Rule
-from covey.engine.decision import Decision
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Clustering, as_clustering, row_names
 from covey.plots.projection import Picture, project, scatter_figure
@@ -25,14 +22,12 @@ from covey.plots.tree import dendrogram_figure
 from covey.report.cards import make_cards
 from covey.report.statistics import statistics
 from covey.selection.results import RECOVERED
-from covey.text import wording
+from covey.text import Decision, wording
 from covey.text.catalogue import Filler, sentence
 
 _LEADING_COLUMNS = 16
 _BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure
 _SKETCH_POINTS = 1000
-# These find clusters of any shape, which an ellipse would misdescribe.
-_FREE_FORM = ("genie", "lumbermark", "single", "density", "dbscan", "hdbscan", "graph", "rules")
 
 
 def render_report(result: Result) -> str:
@@ -50,13 +45,13 @@ def render_report(result: Result) -> str:
         figures=_figures(result, clustering, picture),
         statistics=statistics(result.profiles),
         other_cards=other and make_cards(result.table, other.profiles),
-        other_flags=other and _flags(result, other, NOISE in steps),
+        other_flags=other and _flags(result, other, any(one.section == "noise" for one in result.decisions)),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
         beside=len(result.profiles) <= _BESIDE,
         steps=steps,
         methods=METHODS,
-        from_tree=result.method in hierarchical.METHODS,
+        from_tree=METHODS[result.method].is_tree,
         plotly=get_plotlyjs(),
     )
 
@@ -77,7 +72,7 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
         result=result,
         profiles=result.profiles,
         cards=make_cards(result.table, result.profiles, _definitions(result), **scores),
-        warning=missed_gaps(result.reason),
+        warning=result.warning,
         picture=picture,
         dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
         **more,
@@ -101,7 +96,7 @@ def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[s
     profiles, found, legend = result.profiles, result.evidence, clustering.legend
     labels = clustering.labels[found.rows]
     leading = columns.leading_columns(profiles, _LEADING_COLUMNS)
-    outline = None if result.method in _FREE_FORM else "ellipse"
+    outline = None if METHODS[result.method].is_free_form else "ellipse"
     names = partial(row_names, clustering.table)
     figures: dict[str, Any] = {
         "clusters": scatter_figure(clustering, picture, outline, names(picture.rows)),

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from covey.analysis.distributed.labelling import Labelling, Reader, doubts, merge_doubts
-from covey.analysis.distributed.parts import Part, gather
-from covey.engine.decision import Decision
+from covey.analysis.distributed.labelling import Labelling, PlacedDoubt, Reader, doubts, merge_doubts
 from covey.report.labelled import write_parquet
-from covey.text import Message, say
+from covey.tables.parts import Part, gather
+from covey.text import Decision, Message, say
 
 
 class Written(NamedTuple):
@@ -38,7 +37,7 @@ def write_parts(folder: Path, labelling: Labelling) -> Written:
 
 def _write(
     folder: Path, digits: int, reader: Reader, part: Part
-) -> tuple[int, int, list[tuple[str, Decision]]] | None:
+) -> tuple[int, int, list[PlacedDoubt]] | None:
     if not part.frame.height:
         return None
     table = replace(reader.read(part), cell_batches=[part.frame].copy)

@@ -20,7 +20,7 @@ from covey.tables.columns import ColumnReader
 from covey.tables.delimited import read_delimited
 from covey.tables.frames import from_memory
 from covey.tables.names import find_column, name_key
-from covey.tables.sheet import DOUBT, Sheet, check_size
+from covey.tables.sheet import Sheet, check_size
 from covey.tables.table import Column, Role, Table
 from covey.tables.workbook import read_workbook
 from covey.text import Decision, say
@@ -54,7 +54,7 @@ class DoubtWarning(UserWarning):
 def warn_of_doubts(decisions: Iterable[Decision]) -> None:
     """Warn the caller of a public function of each decision that they should check."""
     for decision in decisions:
-        if decision.step == DOUBT:
+        if decision.is_doubt:
             warnings.warn(decision.text, DoubtWarning, stacklevel=3)
 
 

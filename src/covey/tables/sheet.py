@@ -10,10 +10,8 @@ import polars as pl
 
 from covey.engine.memory import require
 from covey.text import Decision, Message, say
-from covey.text.wording import shorten
 
 MAX_COLUMNS = 25_000
-DOUBT = "Doubtful input"  # the step of a decision that the user should check
 
 
 @dataclass(frozen=True)
@@ -72,25 +70,3 @@ def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:
             taken.add(name)
         names.append(name)
     return names, frozenset(name for name, written in zip(names, given, strict=True) if not written)
-
-
-def quoted(cell: object) -> str:
-    """A user's text, as one short line without control characters."""
-    return repr(shorten(str(cell), 48))
-
-
-def listed(items: Sequence[object], most: int = 8) -> str:
-    """A list for a message.
-
-    >>> listed([1, 2, 3]), listed([1, 2, 3, 4], most=2)
-    ('1, 2 and 3', '1, 2 and 2 more')
-    """
-    words = [str(item) for item in items[:most]]
-    if len(items) > most:
-        words.append(f"{len(items) - most:,} more")
-    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
-
-
-def counted(count: int, noun: str) -> str:
-    """A number with its noun, in the plural if need be."""
-    return f"{count:,} {noun}" + "s" * (count != 1)

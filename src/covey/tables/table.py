@@ -9,9 +9,6 @@ import polars as pl
 from covey.tables.role import Role as Role
 from covey.text import Decision, Message, say
 
-CATEGORIES = ("nominal", "asymmetric")
-QUANTITIES = ("numeric", "ordinal", "date")
-
 
 @dataclass(frozen=True)
 class Column:

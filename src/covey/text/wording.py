@@ -3,8 +3,6 @@
 import math
 import re
 
-import numpy as np
-
 _UNITS = re.compile(r"(?<=\w)(\s*[(（\[][^()（）\[\]]*[)）\]]\s*|(?<=\w{4})_(mm|cm|km|mg|g|kg|ml|usd|eur))$")
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _CHINESE = re.compile(r"[\u3400-\u9fff]")
@@ -41,6 +39,8 @@ def date(days: float, spread: float = math.inf) -> str:
     """
     if not math.isfinite(days):
         return "–"
+    import numpy as np  # here, so that the help of the commands loads without it
+
     moment = str(np.datetime64(round(days * 86_400), "s"))
     return moment.replace("T", " ") if spread < 3 and days % 1 else moment.partition("T")[0]
 

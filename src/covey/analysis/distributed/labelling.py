@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from dask.delayed import Delayed
 
-from covey.analysis import final_fit
-from covey.analysis.distributed.parts import Part, Parts
 from covey.analysis.model import Labelled, Model
-from covey.engine.decision import Decision
-from covey.tables.read import load_table
-from covey.tables.sheet import DOUBT, counted
+from covey.tables.parts import Part, Parts
 from covey.tables.table import Column, Table
+from covey.text import Decision, Message
+
+PlacedDoubt = tuple[str | Message, Decision]
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,7 @@ class Reader:
     reading: dict[str, Any] = field(default_factory=dict)
 
     def read(self, part: Part) -> Table:
-        try:
-            return load_table(part.frame, like=self.columns, **self.reading)
-        except ValueError as error:
-            raise ValueError(f"In {part.place}: {error}") from None
+        return part.read(self.columns, self.reading)
 
     def label(self, table: Table) -> Labelled:
         found = self.model.label(table)
@@ -61,42 +57,40 @@ class Labelling:
         ]
         return Labelled(*arrays)
 
-    def fitted_values(self, width: int) -> tuple[Any, Any]:
-        """The rows as the method is fitted to them, and weights of 0 for flagged rows, as Dask arrays."""
-        tasks = self.map(partial(_fitted_values, width))
-        return self.parts.stack(tasks, 0, np.empty((0, width))), self.parts.stack(tasks, 1, np.empty(0))
-
 
 def label_new_rows(model: Model, source: Any, reading: dict[str, Any]) -> Labelling:
-    """The labelling of another table. A column that the model needs is missed at once, not on a worker."""
+    """The labelling of another table."""
     parts = Parts(source)
-    model.read({name: [None] for name in parts.schema}, **reading)
+    parts.require(model.preparation.columns, reading)
     return Labelling(parts, Reader(model, model.preparation.columns, reading=reading))
 
 
-def doubts(part: Part, table: Table) -> list[tuple[str, Decision]]:
+def doubts(part: Part, table: Table) -> list[PlacedDoubt]:
     """What was doubtful in reading a part, each with the part's place."""
-    return [(part.place, decision) for decision in table.decisions if decision.step == DOUBT]
+    return [(part.place, decision) for decision in table.decisions if decision.is_doubt]
 
 
-def merge_doubts(found: Iterable[tuple[str, Decision]], of_sample: Sequence[Decision] = ()) -> list[Decision]:
+def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = ()) -> list[Decision]:
     """The first doubt of each kind, and how many parts share it. The sample's own follow, if they are new."""
-    kinds: dict[str, list[tuple[str, Decision]]] = {}
+    kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
     for place, doubt in found:
         kinds.setdefault(_kind(doubt), []).append((place, doubt))
-    merged = []
-    for (place, doubt), *others in kinds.values():
-        more = f" The same goes for {counted(len(others), 'more part')}." * bool(others)
-        merged.append(Decision(DOUBT, f"In {place}: {doubt.text}{more}", doubt.option))
-    return merged + [
-        Decision(DOUBT, f"In the sample: {doubt.text}", doubt.option)
-        for doubt in of_sample
-        if _kind(doubt) not in kinds
+    merged = [
+        Decision(
+            "doubt.in_parts" if more else "doubt.in_part",
+            doubt.option,
+            place=place,
+            doubt=doubt,
+            more=len(more),
+        )
+        for (place, doubt), *more in kinds.values()
     ]
+    new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
+    return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
 
 
-def _kind(doubt: Decision) -> str:
-    return doubt.text.partition(" on row ")[0]
+def _kind(doubt: Decision) -> tuple[str, Any]:
+    return doubt.code, doubt.fields.get("column")
 
 
 def _no_rows(model: Model) -> Labelled:
@@ -106,13 +100,3 @@ def _no_rows(model: Model) -> Labelled:
 
 def _label(reader: Reader, part: Part) -> Labelled:
     return reader.label(reader.read(part)) if part.frame.height else _no_rows(reader.model)
-
-
-def _fitted_values(width: int, reader: Reader, part: Part) -> tuple[np.ndarray, np.ndarray]:
-    if not part.frame.height:
-        return np.empty((0, width)), np.empty(0)
-    model = reader.model
-    prepared = model.preparation.transform(reader.read(part))
-    return final_fit.fitted_values(model.labeller, prepared), 1.0 - (
-        model.screen.flag(prepared) & reader.flags
-    )

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from covey.analysis.distributed.parts import Part, Parts, gather
 from covey.tables.parquet import rows_within
+from covey.tables.parts import Part, Parts, gather
 from covey.tables.table import Table
+from covey.text import Message, say
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10_000_000
@@ -16,7 +17,7 @@ _FEW_LEVELS = 64  # with more, a category pools its rare levels, and a new one j
 
 
 @dataclass(frozen=True, eq=False)
-class Drawn(Table):
+class SampledTable(Table):
     """Rows that go by their `positions` in the whole table, unless they have ids."""
 
     positions: np.ndarray = field(kw_only=True)
@@ -28,7 +29,7 @@ class Drawn(Table):
 
     def take(self, indices: np.ndarray) -> Table:
         part = super().take(indices)
-        assert isinstance(part, Drawn)
+        assert isinstance(part, SampledTable)
         return replace(part, positions=self.positions[indices])
 
 
@@ -39,10 +40,14 @@ def draw_sample(parts: Parts, seed: int) -> tuple[pl.DataFrame, np.ndarray]:
     """
     edges = np.cumsum([0, *parts.sizes])
     if not edges[-1]:
-        raise ValueError("The table has no rows of data.")
+        raise ValueError(say("unreadable.no_rows"))
     size = min(edges[-1], rows_within(_SAMPLE_CELLS, len(parts.schema), SAMPLE_ROWS))
     drawn = np.sort(np.random.default_rng(seed).choice(edges[-1], size, replace=False))
-    found = [rows for rows in gather(parts.map(partial(_draw, drawn, edges)), "Sampling") if len(rows[1])]
+    found = [
+        rows
+        for rows in gather(parts.map(partial(_draw, drawn, edges)), Message("progress.sampling"))
+        if len(rows[1])
+    ]
     frame = pl.concat([frame for frame, _ in found], how="vertical_relaxed")
     positions = np.concatenate([positions for _, positions in found])
     kept = np.isin(positions, drawn)

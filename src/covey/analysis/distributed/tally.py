@@ -6,12 +6,12 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from covey.analysis.distributed.labelling import Labelling, Reader, doubts
-from covey.analysis.distributed.parts import Part, gather
-from covey.engine.decision import Decision
+from covey.analysis.distributed.labelling import Labelling, PlacedDoubt, Reader, doubts
 from covey.explain.known import KnownComparison, compare_levels
 from covey.explain.summaries import Levels, Numbers, cross, list_levels
+from covey.tables.parts import Part, gather
 from covey.tables.table import Column
+from covey.text import Message
 
 _COMPARED_ROWS = 2_000_000
 
@@ -29,7 +29,7 @@ class Tally:
     missing: dict[str, int]
     moments: dict[str, np.ndarray]
     cells: dict[str, pl.DataFrame]
-    doubts: list[tuple[str, Decision]]
+    doubts: list[PlacedDoubt]
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -81,7 +81,7 @@ class Tally:
 def tally_rows(labelling: Labelling, numbers: list[str], categories: list[str]) -> Tally:
     """Label every row, and count and sum these columns by cluster, in one pass."""
     tasks = labelling.map(partial(_tally, numbers, categories))
-    return reduce(Tally.__add__, filter(None, gather(tasks, "Labelling and profiling")))
+    return reduce(Tally.__add__, filter(None, gather(tasks, Message("progress.profiling"))))
 
 
 def _tally(numbers: list[str], categories: list[str], reader: Reader, part: Part) -> Tally | None:
@@ -102,8 +102,8 @@ def _tally(numbers: list[str], categories: list[str], reader: Reader, part: Part
 
 
 def _moments(values: np.ndarray, groups: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    if (gaps := np.isnan(values)).any():
-        values, groups = values[~gaps], groups[~gaps]
+    if (missing := np.isnan(values)).any():
+        values, groups = values[~missing], groups[~missing]
         counts = np.bincount(groups, minlength=len(counts))
     origin = values[0] if len(values) else 0.0  # so that a large offset costs no digits
     values = values - origin

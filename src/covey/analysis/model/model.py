@@ -59,9 +59,10 @@ class Model:
         For a Dask collection, and for Parquet in many files or beyond memory, it is a lazy Dask array.
         """
         if is_partitioned(table):
-            from covey.analysis.distributed.labelling import label_new_rows
+            from covey.tables.parts import Parts
 
-            return label_new_rows(self, table, reading).lazy().labels
+            columns = self.preparation.columns
+            return Parts(table).apply(lambda part: self.label(part).labels, np.int64, columns, reading)
         read = self.read(table, **reading)
         warn_of_doubts(read.decisions)
         return self.label(read).labels

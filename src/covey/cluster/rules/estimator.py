@@ -11,11 +11,11 @@ from covey.cluster.inputs import as_columns, fitted_names, in_memory
 from covey.cluster.rules.tree import rule_clusters
 from covey.distances.columns import Columns, narrowest, require_finite
 from covey.engine.checks import RandomState, check_integer
-from covey.engine.decision import Decision
-from covey.prepare.preparation import fit_preparation
+from covey.prepare.preparation import fit_preparation, missing_decisions
 from covey.tables.names import hints
 from covey.tables.read import load_table
 from covey.tables.table import Role, Table
+from covey.text import Decision
 
 
 class RuleClustering(ClusterMixin, BaseEstimator):
@@ -106,6 +106,7 @@ class RuleClustering(ClusterMixin, BaseEstimator):
             return [], np.zeros((table.n_rows, 1))
         preparation, self.decisions_ = fit_preparation(table, scale=self.scale)
         self._columns = preparation.columns
+        self.decisions_ += missing_decisions({one.name: one.missing for one in self._columns}, table.n_rows)
         used = {column.name for column in self._columns}
         return [name for name in table.columns if name in used], preparation.transform(table).matrix
 

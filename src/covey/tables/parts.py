@@ -9,19 +9,28 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import dask.array as da
 import numpy as np
-import pandas as pd
 import polars as pl
-from dask.dataframe.utils import make_meta
-from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
+
+from covey.text import Message, say
+
+try:
+    import dask.array as da
+    import distributed  # noqa: F401
+    import pandas as pd
+    from dask.dataframe.utils import make_meta
+    from dask.delayed import Delayed
+    from dask.highlevelgraph import HighLevelGraph
+except ImportError as error:
+    raise ModuleNotFoundError(say("dask.not_installed")) from error
 
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
 from covey.tables.frames import from_memory
 from covey.tables.parquet import Dataset, Slice, base_name, open_dataset
+from covey.tables.read import load_table
+from covey.tables.table import Column, Table
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,14 @@ class Part:
 
     frame: pl.DataFrame
     number: int
-    place: str
+    place: str | Message
+
+    def read(self, like: Sequence[Column], reading: dict[str, Any]) -> Table:
+        """These columns, read as they were before. An error names the part."""
+        try:
+            return load_table(self.frame, like=like, **reading)
+        except ValueError as error:
+            raise ValueError(say("dask.in_part", place=self.place, error=error)) from None
 
 
 class Parts:
@@ -69,8 +85,30 @@ class Parts:
     def sizes(self) -> list[int]:
         """The number of rows in each part."""
         if self._known_sizes is None:
-            self._known_sizes = list(gather([task(len, piece) for piece in self._pieces], "Counting rows"))
+            self._known_sizes = list(
+                gather([task(len, piece) for piece in self._pieces], Message("progress.counting"))
+            )
         return self._known_sizes
+
+    def require(self, like: Sequence[Column], reading: dict[str, Any]) -> None:
+        """Refuse a table without these columns at once, and not on a worker."""
+        load_table({name: [None] for name in self.schema}, like=like, **reading)
+
+    def apply(
+        self,
+        function: Callable[[Table], np.ndarray],
+        dtype: type,
+        like: Sequence[Column],
+        reading: dict[str, Any],
+    ) -> da.Array:
+        """A value for each row as a lazy array, from parts that are read `like` these columns."""
+        self.require(like, reading)
+        empty: np.ndarray = np.empty(0, dtype)
+
+        def of_part(part: Part) -> list[np.ndarray]:
+            return [function(part.read(like, reading)) if part.frame.height else empty]
+
+        return self.stack(self.map(of_part, [column.name for column in like]), 0, empty)
 
     def map(self, function: Callable[[Part], Any], columns: Sequence[str] = ()) -> list[Delayed]:
         """A task for each part. Of a file only the `columns` are read, if it has them under those names."""
@@ -90,7 +128,7 @@ class Parts:
         return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like[:0])
 
 
-def gather(tasks: list[Delayed], label: str) -> Iterator[Any]:
+def gather(tasks: list[Delayed], label: Message) -> Iterator[Any]:
     """The tasks' results in order, from the current client, or else from this process's threads."""
     together = task(list, tasks)  # one graph: Dask would build each task's own, with all the input's in it
     if (client := current_client()) is None:
@@ -114,9 +152,9 @@ def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
 
 def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int) -> Any:
     if isinstance(piece, Slice):
-        place = piece.name + f", counting from row {piece.start + 1:,}" * bool(piece.start)
+        place = Message("place.slice", file=piece.name, row=piece.start + 1) if piece.start else piece.name
         return function(Part(piece.read(schema), number, place))
-    return function(Part(_as_frame(piece), number, f"partition {number}"))
+    return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
 
 
 def _as_frame(piece: Any) -> pl.DataFrame:

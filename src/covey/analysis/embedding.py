@@ -1,4 +1,4 @@
-"""The picture of the rows in which gaps are looked for.
+"""The coordinates in which gaps between clusters are looked for.
 
 Any category splits a table perfectly, and so does any rounded number, but neither is a cluster. So a category
 counts only as far as the other columns predict it, and tied values are spread over their rounding step.
@@ -19,8 +19,10 @@ _LEAST_STRETCH, _MOST_STRETCH = 2.5, 4  # less than the least is mostly sampling
 _UNEXPLAINED_BLUR = 0.5  # the share of a category's unpredictable spread that returns as noise
 
 
-def fit_lens(prepared: Prepared, rng: np.random.Generator, stretch: bool) -> tuple[Projection, np.ndarray]:
-    """The lens for these rows, and the rows seen through it with their ties and categories blurred."""
+def fit_projection(
+    prepared: Prepared, rng: np.random.Generator, stretch: bool
+) -> tuple[Projection, np.ndarray]:
+    """The projection for these rows, and the rows seen through it with their ties and categories blurred."""
     centre = prepared.matrix.mean(axis=0)
     points = prepared.matrix - centre
     axes = _predictors(points, prepared) if prepared.n_numeric < len(centre) else None
@@ -31,12 +33,12 @@ def fit_lens(prepared: Prepared, rng: np.random.Generator, stretch: bool) -> tup
     if len(centre) > MOST_DIMENSIONS:
         leading = _principal_axes(seen, rng)
         axes, noise = leading if axes is None else axes @ leading, noise @ leading
-    lens = Projection(centre, np.eye(len(centre)) if axes is None else axes)
-    blurred = lens.view(prepared.matrix) + noise
+    projection = Projection(centre, np.eye(len(centre)) if axes is None else axes)
+    blurred = projection.view(prepared.matrix) + noise
     factors = np.ones(blurred.shape[1])
     if stretch and len(centre) <= MOST_DIMENSIONS:
         factors[: prepared.n_numeric] = _stretch(blurred, rng)[: prepared.n_numeric]
-    return Projection(centre, lens.axes * factors), blurred * factors
+    return Projection(centre, projection.axes * factors), blurred * factors
 
 
 def _stretch(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,90 @@
+"""The record of the analysis's own choices, made once, from the counts over all rows."""
+
+from collections.abc import Iterator
+
+from covey.analysis.candidates import Search
+from covey.analysis.dataset import NEED_ZERO, Dataset
+from covey.analysis.embedding import MOST_DIMENSIONS
+from covey.analysis.final_fit import Partition, Solution
+from covey.analysis.methods import METHODS
+from covey.analysis.sample import Sample
+from covey.analysis.source import Counts
+from covey.distances.metric import MIXED_METRICS
+from covey.prepare.preparation import missing_decisions
+from covey.text import Decision, Message, say
+
+
+def headline(verdict: str, k: int, rows: int, noise: int = 0) -> str:
+    """The verdict as one sentence. `noise` of the `rows` are in no cluster."""
+    kind = "one" if k == 1 else verdict
+    code = f"headline.{kind}_with_noise" if noise and kind != "none" else f"headline.{kind}"
+    return say(code, k=k, rows=rows, clustered=rows - noise)
+
+
+def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
+    """From reading the table to finding its extreme rows."""
+    yield from counts.doubts
+    yield from (decision for decision in dataset.decisions if not decision.is_doubt)
+    yield from missing_decisions({name: counts.missing[name] for name in dataset.layout.names}, counts.rows)
+    if dataset.sets_aside:
+        fate = dataset.options.outliers if counts.outliers else "none"
+        yield Decision(f"outliers.{fate}", "--outliers keep", count=counts.outliers)
+
+
+def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Decision]:
+    """From the distance to the final fit."""
+    clusters, (name, asked, sample, fit) = solution.clusters, solution.partition
+    method, k, counts = METHODS[name], len(clusters.profiles), clusters.counts
+    if clusters.model.screen is not dataset.outliers.screen:
+        yield Decision("outliers.small_group", "--outliers keep")
+    if not any(decision.section == "distance" for decision in fit.decisions):
+        yield from _distance(dataset, solution.partition)
+    yield from fit.decisions
+    if dataset.options.method == "auto":
+        tried = [METHODS[one].title for one in search.methods]
+        yield Decision("method.chosen", "--method", tried=tried, method=method.title)
+    if settings := [
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in fit.settings.items()
+        if name not in sample.params
+    ]:
+        yield Decision("method.settings", "--params NAME=VALUE", method=method.title, settings=settings)
+    if len(ks := [trial.asked for trial in search.sweep]) > 1:
+        code = "k.from_list" if ks[-1] - ks[0] >= len(ks) else "k.from_range"
+        yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
+    elif method.takes_k and k != asked:
+        yield Decision("k.differs", "--k", asked=asked, method=method.title, k=k)
+    if dataset.sample.n + counts.outliers < counts.rows:
+        code = "sample.fitted_all" if solution.fitted is None else "sample.fitted_some"
+        yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
+    if dataset.table.n_rows < counts.rows:
+        yield Decision("sample.profiles", "--seed", rows=counts.rows, held=dataset.table.n_rows)
+
+
+def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
+    """What the user did not choose about the distance."""
+    options, metric, method = dataset.options, dataset.metric, METHODS[partition.method]
+    if options.metric == "auto":
+        yield Decision("distance.gower" if metric == "gower" else "distance.euclidean", "--metric")
+        if method.projects or (metric is None and method.takes_metric):
+            yield from _projection(partition.sample)
+    if metric in ("vdm", "minkovdm"):
+        yield Decision("distance.vdm_kmeans" if options.known is None else "distance.vdm_known", "--metric")
+    if metric in MIXED_METRICS and any(c.missing and c.role.is_category for c in dataset.preparation.columns):
+        yield Decision("distance.missing_level", "--metric")
+    if options.scale == "auto" and metric in NEED_ZERO:
+        yield Decision("distance.not_centred", "--scale", metric=metric)
+
+
+def _projection(sample: Sample) -> Iterator[Decision]:
+    prepared, axes = sample.prepared, sample.projection.axes
+    if prepared.codes.size:
+        yield Decision("distance.predicted_categories", "--metric")
+    if len(axes) > MOST_DIMENSIONS:
+        yield Decision("distance.components", "--metric", count=MOST_DIMENSIONS)
+    elif stretched := [
+        Message("distance.factor", column=name, factor=factor)
+        for name, factor in zip(prepared.names[: prepared.n_numeric], axes.diagonal(), strict=False)
+        if factor > 1.05
+    ]:
+        yield Decision("distance.stretched", "--metric", columns=stretched)

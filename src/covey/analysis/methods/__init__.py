@@ -1,0 +1,180 @@
+"""One record for each method that an analysis can use. It loads no heavy library, since ``--help`` reads it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from covey.text import Message
+
+if TYPE_CHECKING:
+    from covey.analysis.methods.fit import AllRows, Fit
+    from covey.analysis.model.predictors import Labeller
+    from covey.analysis.sample import Sample
+
+
+class Pool(Flag):
+    """The samples on which the automatic choice tries a method."""
+
+    NONE = 0
+    NUMBERS = auto()  # without categories, under Euclidean distance
+    MIXED = auto()  # with categories, under Euclidean distance
+    OTHER_METRIC = auto()
+    EUCLIDEAN = NUMBERS | MIXED
+    ALL = EUCLIDEAN | OTHER_METRIC
+
+
+@dataclass(frozen=True)
+class Method:
+    """Everything that an analysis knows of a method."""
+
+    name: str
+    fit: Callable[[Sample, int], Fit]
+    parameters: str = ""  # those that a user may set, separated by spaces
+    aliases: str = ""
+    refit: Callable[[Labeller, Sample, AllRows], Labeller] | None = None  # goes on from a sample to all rows
+    most_rows: tuple[int, int] = (
+        2_000_000,
+        2_000_000,
+    )  # that `fit` is given, in up to four columns and beyond
+    takes_k: bool = True
+    takes_metric: bool = False
+    mixed_metric: str | None = "euclidean"  # its default with categories. None is the sample's projection.
+    projects: bool = False  # it always works in that projection
+    pool: Pool = Pool.NONE
+    is_plain: bool = False  # its boundaries are too simple to follow chance gaps
+    is_free_form: bool = False  # its clusters have any shape, which an ellipse would misdescribe
+    is_tree: bool = False  # its clusters are cut from a dendrogram
+
+    @property
+    def title(self) -> Message:
+        """Its name in words."""
+        return Message(f"method_title.{self.name}")
+
+
+def _call(function: str, **fixed: Any) -> Callable[..., Any]:
+    """A function of this folder, which is imported when it is first called."""
+    return lambda *arguments: resolve_name(f"{__name__}.{function}")(*arguments, **fixed)
+
+
+def _medoids(name: str, **traits: Any) -> Method:
+    fit = _call("centres:fit_kmedoids", method=name if name != "kmedoids" else "auto")
+    parameters = "method " * (name == "kmedoids") + "max_iter n_draws sample_size"
+    return Method(name, fit, parameters, takes_metric=True, mixed_metric="gower", is_plain=True, **traits)
+
+
+def _linkage(name: str, most_rows: tuple[int, int], **traits: Any) -> Method:
+    fit = _call("trees:fit_linkage", linkage=name)
+    return Method(name, fit, most_rows=most_rows, takes_metric=True, is_tree=True, **traits)
+
+
+def _free_form(method: Method) -> Method:
+    """A method that follows gaps. Gower leaves one between any two levels, and it would find only those."""
+    return replace(
+        method, most_rows=(1_000_000, 50_000), takes_metric=True, mixed_metric=None, is_free_form=True
+    )
+
+
+def _density(name: str, parameters: str, aliases: str = "") -> Method:
+    return _free_form(Method(name, _call(f"density:fit_{name}"), parameters, aliases, takes_k=False))
+
+
+# A pool keeps this order. Its first method also cuts the slices where a table has no groups.
+_RECORDS = (
+    Method(
+        "kmeans",
+        _call("centres:fit_kmeans"),
+        "init n_init max_iter tol algorithm",
+        refit=_call("centres:refit_kmeans"),
+        pool=Pool.EUCLIDEAN,
+        is_plain=True,
+    ),
+    _medoids("kmedoids", pool=Pool.OTHER_METRIC),
+    _medoids("pam", most_rows=(20_000, 20_000)),
+    _medoids("fasterpam", most_rows=(20_000, 20_000)),
+    _medoids("clara"),
+    Method(
+        "kprototypes",
+        _call("centres:fit_kprototypes"),
+        "gamma n_init",
+        aliases="kmodes",
+        refit=_call("centres:refit_kprototypes"),
+        pool=Pool.MIXED,
+        is_plain=True,
+    ),
+    Method(
+        "mixture",
+        _call("models:fit_gaussians"),
+        "covariance_type reg_covar max_iter tol",
+        aliases="gmm gaussianmixture",
+        refit=_call("models:refit_gaussians"),
+        projects=True,
+        pool=Pool.EUCLIDEAN,
+        is_plain=True,
+    ),
+    Method(
+        "fuzzy",
+        _call("models:fit_cmeans"),
+        "m n_init max_iter tol",
+        aliases="fuzzycmeans cmeans fcm",
+        refit=_call("models:refit_cmeans"),
+    ),
+    Method(
+        "overlapping",
+        _call("models:fit_overlapping"),
+        "max_memberships n_init max_iter tol",
+        aliases="overlappingkmeans okm",
+    ),
+    Method("lvq", _call("centres:fit_lvq"), "n_prototypes method learning_rate max_iter", takes_k=False),
+    Method("rules", _call("models:fit_rules"), "max_conditions", "ruleclustering rule", is_free_form=True),
+    _linkage(
+        "ward",
+        (1_000_000, 50_000),
+        aliases="hierarchical agglomerative agglomerativeclustering",
+        pool=Pool.EUCLIDEAN,
+    ),
+    _linkage("single", (1_000_000, 50_000), mixed_metric=None, is_free_form=True),
+    _linkage("complete", (200_000, 20_000), mixed_metric="gower"),
+    _linkage("average", (200_000, 20_000), mixed_metric="gower", pool=Pool.OTHER_METRIC),
+    _linkage("weighted", (20_000, 20_000), mixed_metric="gower"),
+    _linkage("centroid", (1_000_000, 20_000)),
+    _linkage("median", (1_000_000, 20_000)),
+    _free_form(Method("genie", _call("trees:fit_genie"), "gini_threshold min_samples")),
+    _free_form(
+        Method(
+            "lumbermark",
+            _call("trees:fit_lumbermark"),
+            "min_cluster_factor min_cluster_size min_samples",
+            pool=Pool.ALL,
+        )
+    ),
+    _free_form(Method("density", _call("density:fit_dense_regions"), pool=Pool.ALL)),
+    _density("dbscan", "eps min_samples"),
+    _density(
+        "hdbscan",
+        "min_cluster_size min_samples cluster_selection_epsilon cluster_selection_method allow_single_cluster",
+    ),
+    _density("graph", "graph n_neighbors radius min_shared min_cluster_size", "graphclustering"),
+)
+METHODS = {method.name: method for method in _RECORDS}
+
+
+def method_name(spelling: str) -> str:
+    """A usual spelling of a method as `METHODS` has it. Any other is only made lower case.
+
+    >>> method_name("K-Means"), method_name("GaussianMixture")
+    ('kmeans', 'mixture')
+    """
+    plain = re.sub(r"[-_ ]", "", str(spelling).lower())
+    return next((name for name, method in METHODS.items() if plain in method.aliases.split()), plain)
+
+
+def pool(sample: Sample) -> list[str]:
+    """The methods that the automatic choice tries on a sample."""
+    euclidean = Pool.MIXED if sample.prepared.codes.size else Pool.NUMBERS
+    kind = euclidean if sample.metric in (None, "euclidean") else Pool.OTHER_METRIC
+    return [name for name, method in METHODS.items() if kind in method.pool]

@@ -1,0 +1,33 @@
+"""What the fitting functions of all methods share.
+
+They name an estimator as ``covey.Name``, which loads scikit-learn only for a method that a user asks for.
+"""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.analysis.model.predictors import Labeller
+from covey.analysis.sample import Pick, Sample
+from covey.engine.rows import Rows
+from covey.text import Decision
+
+# Gives what is picked from all the rows, in memory or on Dask, with a weight of 0 for the extreme ones.
+AllRows = Callable[[Pick], Rows]
+
+
+class Fit(NamedTuple):
+    """A method's labels for a sample. Without a `labeller`, the sample's rows will serve as one."""
+
+    labels: np.ndarray
+    labeller: Labeller | None = None
+    tree: np.ndarray | None = None
+    settings: Mapping[str, Any] = MappingProxyType({})  # the parameters that the method chose for itself
+    decisions: tuple[Decision, ...] = ()  # what else a reader should know of it
+
+
+def stopping(sample: Sample) -> dict[str, Any]:
+    """The user's parameters that say when a refit ends."""
+    return {name: value for name, value in sample.params.items() if name in ("max_iter", "tol")}

@@ -1,0 +1,79 @@
+"""What the user asked for, checked before any work is done."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from covey.analysis.methods import METHODS, method_name
+from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
+from covey.analysis.options import Options, declared
+from covey.distances.metric import metric_name
+from covey.engine.checks import check_choice, check_integer, check_number
+from covey.text import say
+
+MOST_CLUSTERS = 1000
+# The parameters that go straight to a fitting function. An estimator checks the others.
+_CHECKS: dict[str, Callable[[str, Any], object]] = {
+    **dict.fromkeys(("n_init", "n_draws", "sample_size", "min_samples", "min_cluster_size"), check_integer),
+    **dict.fromkeys(("tol", "reg_covar"), partial(check_number, minimum=0)),
+    **dict.fromkeys(("gini_threshold", "min_cluster_factor"), partial(check_number, minimum=0, maximum=1)),
+    "max_iter": partial(check_integer, minimum=0),
+}
+
+
+def checked_options(keywords: Mapping[str, Any]) -> Options:
+    """The options in their standard spelling, if they make sense together."""
+    for name in keywords:
+        check_choice("option", name, [option.name for option in declared(Options)])
+    asked = Options(**keywords)
+    for option, value in asked.given():
+        if option.flag.syntax in (PAIRS, COLUMN_PAIRS) and not isinstance(value, Mapping):
+            raise ValueError(say("refusal.not_a_dict", option=option.name))
+        if option.flag.syntax is COLUMN and not isinstance(value, str | Integral):
+            raise ValueError(say("refusal.one_column", option=option.name))
+    options = replace(
+        asked,
+        k=None if asked.k is None else _checked_k(asked.k),
+        method=check_choice("method", method_name(asked.method), ["auto", *METHODS]),
+        metric="auto" if asked.metric == "auto" else metric_name(asked.metric),
+        outliers=check_choice("way to treat outliers", asked.outliers, ("flag", "remove", "keep")),
+        seed=check_integer("seed", asked.seed, 0),
+    )
+    method = METHODS.get(options.method)
+    if method and not method.takes_k and options.k is not None:
+        raise ValueError(say("refusal.takes_no_k", method=method.title))
+    if method and not method.takes_metric and options.metric not in ("auto", "euclidean"):
+        raise ValueError(say("refusal.takes_no_metric", method=method.title, metric=options.metric))
+    return replace(options, params=_checked_params(options))
+
+
+def _checked_params(options: Options) -> dict[str, Any] | None:
+    """A parameter that is None keeps its default."""
+    params, method = options.params or {}, METHODS.get(options.method)
+    for name, value in params.items():
+        if name == "p":
+            if options.metric not in ("minkowski", "vdm", "minkovdm"):
+                raise ValueError(say("refusal.stray_p"))
+            continue
+        if not (method and method.parameters):
+            raise ValueError(say("refusal.no_parameters", method=options.method, name=name))
+        check_choice(f"{method.name} parameter", name, method.parameters.split())
+        if name in _CHECKS and value is not None:
+            _CHECKS[name](name, value)
+    return {name: value for name, value in params.items() if value is not None} or None
+
+
+def _checked_k(k: Any) -> int | Sequence[int]:
+    ks = []
+    for value in k if np.iterable(k) and not isinstance(k, str) else [k]:
+        ks.append(check_integer("k", value))
+        if value > MOST_CLUSTERS:
+            raise ValueError(say("refusal.k_too_large", most=MOST_CLUSTERS, k=value))
+    if not ks:
+        raise ValueError(say("refusal.k_empty"))
+    ks = sorted(set(ks))
+    return ks[0] if len(ks) == 1 else range(ks[0], ks[-1] + 1) if len(ks) == ks[-1] - ks[0] + 1 else ks

@@ -1,0 +1,109 @@
+"""How each kind of option is written on a command line, and read from one."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from covey.text import say
+
+
+class Syntax(NamedTuple):
+    """One kind of option.
+
+    Typer hands over a value of the type `given`, and ``parse(flag, value)`` makes it what Python takes.
+    `write` goes back, to one word for each use of the flag. ``by_name(value, columns)`` turns every column
+    that the value refers to, perhaps by position, into its name.
+    """
+
+    given: Any
+    parse: Callable[[str, Any], Any] = lambda _, value: value
+    write: Callable[[Any], list[str]] = lambda value: [str(value)]
+    by_name: Callable[[Any, Any], Any] = lambda value, _: value
+
+
+def _parse_k(flag: str, text: str) -> range | list[int] | None:
+    """ "3", "2-8" or "3,5,7".
+
+    >>> _parse_k("--k", "2-8")
+    range(2, 9)
+    """
+    if text == "auto":
+        return None
+    if span := re.fullmatch(r"(\d+)\s*(?:-|:|\.\.)\s*(\d+)", text):
+        return range(int(span[1]), int(span[2]) + 1)
+    if not re.fullmatch(r"-?\d+(,\d+)*", text):
+        raise ValueError(say("refusal.k_syntax", flag=flag, text=text))
+    return [int(part) for part in text.split(",")]
+
+
+def _parse_pairs(flag: str, items: list[str]) -> dict[str, Any]:
+    """NAME=VALUE pairs, separated by commas or given by repeating the flag. A name may hold commas.
+
+    >>> _parse_pairs("--params", ["eps=0.5,min_samples=4", "size, cm=S<M<L"])
+    {'eps': 0.5, 'min_samples': 4, 'size, cm': ['S', 'M', 'L']}
+    """
+    pairs = {}
+    for item in items:
+        if not re.fullmatch(r".+=[^,=]+", item, re.DOTALL):
+            raise ValueError(say("refusal.pair_syntax", flag=flag, text=item))
+        for name, value in re.findall(r"(.+?)=([^,=]+)(?:,|$)", item, re.DOTALL):
+            pairs[name.strip()] = value.split("<") if "<" in value else _value(value.strip())
+    return pairs
+
+
+def _parse_weights(flag: str, items: list[str]) -> Any:
+    """Pairs, or one number for each column."""
+    if "=" in "".join(items):
+        return _parse_pairs(flag, items)
+    return [_value(part.strip()) for part in ",".join(items).split(",")]
+
+
+def _value(text: str) -> Any:
+    if re.fullmatch(r"[+-]?\d+", text):
+        return int(text)
+    try:
+        return float(text)
+    except ValueError:
+        return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def _write(value: Any) -> list[str]:
+    """A range, a mapping, a list of numbers or one value."""
+    if isinstance(value, range):
+        return [f"{value[0]}-{value[-1]}"]
+    if isinstance(value, Mapping):
+        return [f"{name}={'<'.join(map(str, _several(setting)))}" for name, setting in value.items()]
+    return [",".join(map(str, _several(value)))]
+
+
+def _several(value: Any) -> list[Any]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _name(column: Any, columns: Any) -> str:
+    from covey.tables.names import find_column
+
+    return find_column(int(column) if isinstance(column, Integral) else column, columns)
+
+
+def _names(value: Any, columns: Any) -> list[str]:
+    from covey.tables.names import split_names
+
+    return [_name(column, columns) for column in split_names(_several(value), columns)]
+
+
+def _keys(value: Any, columns: Any) -> Any:
+    if hasattr(value, "items"):
+        return {_name(column, columns): setting for column, setting in value.items()}
+    return _several(value)
+
+
+WORD, INTEGER, SWITCH = Syntax(str), Syntax(int), Syntax(bool)
+K_VALUES = Syntax(str, _parse_k, _write)
+PAIRS = Syntax(list[str], _parse_pairs, _write)
+COLUMN = Syntax(str, by_name=_name)
+COLUMNS = Syntax(list[str], write=list, by_name=_names)
+COLUMN_PAIRS = Syntax(list[str], _parse_pairs, _write, _keys)
+COLUMN_NUMBERS = Syntax(list[str], _parse_weights, _write, _keys)

@@ -1,0 +1,97 @@
+"""All the rows of a table, as the pipeline needs them. These are in memory, and `distributed` has them on Dask."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from covey.analysis.dataset import Dataset
+from covey.analysis.model import Labelled, Model, renumber
+from covey.analysis.options import Options
+from covey.analysis.result import Distributed
+from covey.analysis.sample import Pick
+from covey.distances.space import Space
+from covey.engine.rows import Rows
+from covey.explain.known import KnownComparison, compare_known
+from covey.explain.profiles import Profiles, profile_clusters
+from covey.tables.read import load_table
+from covey.tables.table import Role, Table
+from covey.text import Decision
+
+
+class Counts(NamedTuple):
+    """What the decisions say of all the rows."""
+
+    rows: int
+    outliers: int
+    missing: dict[str, int]
+    doubts: list[Decision]
+
+    @classmethod
+    def of_table(cls, dataset: Dataset, outliers: np.ndarray) -> "Counts":
+        missing = {name: column.missing for name, column in dataset.table.columns.items()}
+        doubts = [decision for decision in dataset.decisions if decision.is_doubt]
+        return cls(dataset.table.n_rows, int(outliers.sum()), missing, doubts)
+
+
+class Clusters(NamedTuple):
+    """A model's clusters among all the rows, numbered by falling size."""
+
+    model: Model
+    found: Labelled  # for all the rows
+    held: Labelled  # for those in the source's table
+    profiles: Profiles
+    counts: Counts
+    known: KnownComparison | None
+    distributed: Distributed | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`n_rows` rows from `path`. `table` holds them all, or else a fair sample."""
+
+    table: Table
+    path: str | None
+    n_rows: int
+
+    def all_rows(self, dataset: Dataset, pick: Pick) -> Rows:
+        """What `pick` takes from every prepared row, with a weight of 0 for the extreme ones."""
+        return dataset.all_rows(pick)
+
+    def clusters(self, dataset: Dataset, model: Model, held: Labelled) -> Clusters:
+        """Label, count and profile all the rows, given the model's results for those in `table`."""
+        table, options = self.table, dataset.options
+        model, held, _ = by_falling_size(model, held, np.bincount(held.labels + 1)[1:])
+        profiles = profile_clusters(table, held.labels, dataset.layout.names, seed=options.seed)
+        known = None if options.known is None else compare_known(table, held.labels, options.known)
+        counts = Counts.of_table(dataset, held.outliers)
+        return Clusters(replace(model, names=tuple(profiles.names)), held, held, profiles, counts, known)
+
+
+def by_falling_size(model: Model, held: Labelled, sizes: np.ndarray) -> tuple[Model, Labelled, np.ndarray]:
+    """The model and its results with the largest cluster first, and each cluster's number until now."""
+    order = np.argsort(-sizes, kind="stable")
+    renumbered = replace(model, order=tuple(model.order[at] for at in order))
+    return renumbered, renumber(held, tuple(order), len(order)), order
+
+
+def read_for_metric(data: Any, options: Options) -> Table:
+    """Read a table. Distances are all numbers, and the binary metric takes two values as absent and present."""
+    table = load_table(data, types=options.types, **options.reading)
+    if options.metric == "precomputed" and table.frame.width == 1:  # they are in the order of `covey.pdist`
+        distances = table.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
+        table = load_table(Space(distances, "precomputed").matrix())
+    roles = {}
+    for values, column in zip(table.frame, table.columns.values(), strict=True):
+        if options.metric == "precomputed" and values.dtype.is_numeric():
+            roles[column.name] = Role.NUMERIC
+        elif (
+            options.metric == "binary" and column.role is Role.NOMINAL and values.drop_nulls().n_unique() == 2
+        ):
+            roles[column.name] = Role.ASYMMETRIC
+    roles = {name: role for name, role in roles.items() if not table.columns[name].is_asked}
+    if not roles:
+        return table
+    typed = load_table(table.frame[list(roles)], types=roles)
+    return replace(table, frame=table.frame.with_columns(typed.frame), columns=table.columns | typed.columns)

@@ -1,0 +1,52 @@
+"""Give a command the flags of the declared options."""
+
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
+
+import typer
+
+from covey.analysis.options import Option, declared
+from covey.text import say
+
+_PANELS = ("fit", "columns", "reading", "dask")  # the headings of the help, in order
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each parameter that is a class of options as its flags, and hand the command an instance."""
+    own = signature(command).parameters
+    classes: dict[str, Any] = {
+        name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)
+    }
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        instances = {name: _instance(options, given) for name, options in classes.items()}
+        command(**{name: given[name] for name in own if name not in classes}, **instances)
+
+    every = [option for options in classes.values() for option in declared(options)]
+    parameters = [one for name, one in own.items() if name not in classes]
+    parameters += map(_parameter, sorted(every, key=lambda option: _PANELS.index(option.flag.panel)))
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run
+
+
+def _instance(options: Any, given: dict[str, Any]) -> Any:
+    used = [option for option in declared(options) if given[option.name] is not None]
+    return options(**{one.name: one.flag.syntax.parse(one.spelling, given[one.name]) for one in used})
+
+
+def _parameter(option: Option) -> Parameter:
+    flag = option.flag
+    described = typer.Option(
+        *filter(None, [option.spelling + (flag.negation and f"/{flag.negation}"), flag.alias]),
+        help=option.help,
+        metavar=flag.metavar,
+        rich_help_panel=say(f"panel.{flag.panel}"),
+        show_default=False,
+    )
+    annotation = Annotated[flag.syntax.given | None, described]  # type: ignore[name-defined]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,41 @@
+"""Where results go if the user names no folder."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, takewhile
+from pathlib import Path
+
+from covey.report.outputs import SUMMARY
+from covey.tables.parquet import base_name
+
+
+def results_folder(table: str, sheet: str | int | None) -> Path:
+    """The folder with this table's earlier results, or else the first that has no other table's."""
+    name, wanted = f"{base_name(table)}-clusters", (Path(table).expanduser().resolve(), sheet)
+    taken = list(takewhile(lambda folder: _analysed(folder) is not None, _numbered(name)))
+    own = (folder for folder in taken if _analysed(folder) == wanted)
+    return next(own, None) or next(folder for folder in _numbered(name) if folder not in taken)
+
+
+def labelled_folder(table: str) -> Path:
+    """A new folder, since labelled rows do not say which table they came from."""
+    return next(folder for folder in _numbered(f"{base_name(table)}-labelled") if not folder.exists())
+
+
+def _numbered(name: str) -> Iterator[Path]:
+    return (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+
+
+def _analysed(folder: Path) -> tuple[Path | None, str | None] | None:
+    """The file and the sheet in the recorded command of a folder's results, if it has any."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        command = json.loads((folder / SUMMARY).read_bytes())["command"]
+        if not command.startswith("covey analyze "):  # the table was in memory
+            return None, None
+        _, _, table, *flags = shlex.split(command)
+        return Path(table).expanduser().resolve(), flags[
+            flags.index("--sheet") + 1
+        ] if "--sheet" in flags else None
+    return None
