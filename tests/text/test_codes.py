@@ -70,7 +70,7 @@ def syntax():
 @pytest.fixture(scope="module")
 def codes(syntax):
     """What is asked for by name, and any other string that looks like a code of a known section."""
-    asked = {code for node in syntax for code in patterns(call(node)[0]) if re.match(r"\w+\.", code)}
+    asked = {code for node in syntax for code in patterns(call(node)[0]) if not code.startswith("*")}
     alike = (re.fullmatch(r"(\w+)\.([\w*]*[a-z*])", text) for node in syntax for text in patterns(node))
     return asked | {one[0] for one in alike if one and one[1] in SECTIONS and one[2] not in FILE_ENDINGS}
 
