@@ -31,11 +31,16 @@ SEEDED = [
         covey.KMeans,
         covey.KPrototypes,
         covey.GaussianMixture,
+        covey.LatentClasses,
         covey.FuzzyCMeans,
         covey.OverlappingKMeans,
         covey.RuleClustering,
     )
 ] + [covey.KMedoids(K, method="fasterpam", random_state=0), covey.LVQ(random_state=0)]
+SEEDED += [
+    covey.SpectralClustering(K, affinity="nearest_neighbors", random_state=0),
+    covey.Leiden(random_state=0),
+]
 
 every_estimator = pytest.mark.parametrize("estimator", DETERMINISTIC + SEEDED, ids=repr)
 

@@ -114,6 +114,14 @@ class Columns:
             return array if float32 and array.dtype == np.float32 else np.asarray(array, dtype=np.float64)
         return side_by_side([column.numbers() for column in self])
 
+    def stacked(self, parts: list[np.ndarray]) -> np.ndarray:
+        """One part a column, side by side and finite. Parts that are the table's own numbers are not copied."""
+        pairs = zip(parts, self, strict=True)
+        as_given = all(part is column.values and not column.levels for part, column in pairs)
+        rows = self.numbers() if as_given else side_by_side(parts)
+        require_finite(rows)
+        return rows
+
     def position(self, key: Any) -> int:
         """Where the column with this name or number is."""
         if isinstance(key, Integral) and -self.shape[1] <= int(key) < self.shape[1]:

@@ -57,7 +57,7 @@ class Variable:
                 return cls(role, _absent_first(column))
             seen = np.unique(column.values[~np.isnan(column.values)])
             return cls(role, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
-        levels = _order(column) if role is Role.ORDINAL else None
+        levels = level_order(column) if role is Role.ORDINAL else None
         values = column.numbers() if levels is None else column.codes(levels)
         if np.isinf(values).any():
             raise ValueError(f"Column {column.name!r} holds infinity. Replace it with a number or NaN.")
@@ -81,7 +81,7 @@ class Variable:
         return np.where(np.isnan(values)[:, None], np.nan, rows)
 
 
-def _order(column: Column) -> list[str] | None:
+def level_order(column: Column) -> list[str] | None:
     """An ordinal column's levels from low to high, or None if it holds numbers."""
     names = column.level_names()
     if names is None or column.declared:

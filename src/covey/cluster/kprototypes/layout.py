@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Columns, level_name, narrowest, require_finite, side_by_side
+from covey.distances.columns import Columns, level_name, narrowest
 from covey.engine.jit import frozen
 from covey.tables.role import Role
 
@@ -42,10 +42,7 @@ class Layout:
             columns[at].codes(list(self.levels[at])) if at in self.levels else columns[at].numbers()
             for at in self.order
         ]
-        as_given = all(part is column.values for part, column in zip(parts, columns, strict=True))
-        rows = columns.numbers() if as_given and not any(c.levels for c in columns) else side_by_side(parts)
-        require_finite(rows)
-        return frozen(rows)
+        return frozen(columns.stacked(parts))
 
     def decode(self, points: np.ndarray) -> np.ndarray:
         """Prototypes with the table's own columns and levels."""

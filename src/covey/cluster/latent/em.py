@@ -1,19 +1,20 @@
 """Expectation-maximisation for latent classes, written once for threads and for Dask."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from covey.cluster.centres import rows_of
-from covey.cluster.latent.kernels import add_sums, maximise, maximise_ordinal
+from covey.cluster.latent.blocks import expected, summed
+from covey.cluster.latent.kernels import maximise, maximise_ordinal
 from covey.cluster.latent.model import (
     KINDS,
     NUMBER_WIDTHS,
     LatentModel,
     LatentScores,
-    expected,
+    as_blocks,
     layout_of,
     terms_of,
 )
@@ -21,9 +22,11 @@ from covey.engine.checks import RandomState, check_choice, generator
 from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.progress import Progress
-from covey.engine.rows import Block, LocalRows, Rows
+from covey.engine.rows import Block, Rows
+from covey.text import Message
 
-_TRIAL_STEPS = 10  # before the worse half of the starts is first dropped
+_TRIAL = 20  # the worse half of the starts is first dropped after `max_iter` over this many steps
+_MOST_SPLITS = 16
 _SAMPLE_ROWS = 4096
 _NO_PRIOR = 1e-100  # enough to give a class without rows the whole table's parameters
 
@@ -62,9 +65,8 @@ def fit_latent_classes(
     >>> fit.model.predict(X), fit.model.n_parameters
     (array([0, 0, 0, 1, 1, 1]), 7)
     """
-    rows = rows_of(X) if weight is None else LocalRows(frozen(X), frozen(weight))  # type: ignore[arg-type]
     widths = start.widths if isinstance(start, LatentModel) else None
-    em = EM(rows, kinds, prior, min_variance, widths)
+    em = EM(as_blocks(X, len(kinds), weight), kinds, prior, min_variance, widths)
     if isinstance(start, np.ndarray):
         start = em.from_labels(start)
     if isinstance(start, LatentModel):
@@ -98,13 +100,14 @@ class EM:
 
     def __init__(
         self,
-        rows: Rows,
+        rows: np.ndarray | Rows,
         kinds: Sequence[str],
         prior: float = 1.0,
         min_variance: Any = None,
         widths: Sequence[int] | None = None,
     ) -> None:
-        self.rows, self.prior = rows_of(rows, len(kinds)), prior
+        self.rows = rows = as_blocks(rows, len(kinds))
+        self.prior = prior
         self.kinds = [check_choice("type", kind, KINDS) for kind in kinds]
         self.mass, highest, sample = rows.reduce(
             _survey, -(-rows.n_rows // _SAMPLE_ROWS), merge=_merge_surveys
@@ -115,26 +118,26 @@ class EM:
             widths
             or (NUMBER_WIDTHS.get(kind) or int(top) + 1 for kind, top in zip(kinds, highest, strict=True))
         )
-        self.layout = layout_of(self.kinds, self.widths)
-        # The kind of each row of the parameters, and each column's first row.
-        self.row_kinds = np.repeat(["weight", *self.kinds], [1, *self.widths])
-        self.first = 1 + np.cumsum(self.widths) - self.widths
-        self.means = self.first[continuous := np.equal(self.kinds, "continuous")]
+        self.layout, self.first = layout_of(self.kinds, self.widths), 1 + np.cumsum(self.widths) - self.widths
 
+        continuous = np.equal(self.kinds, "continuous")
         middles, steps = _middles_and_steps(sample[:, continuous])
         floors = np.full(len(kinds), np.nan if min_variance is None else min_variance, np.float64)
         floors[continuous] = np.where(floors[continuous] > 0, floors[continuous], steps * steps / 12)
         self.floors = frozen(floors)
-        self.overall = np.ones(len(self.row_kinds))
-        self.overall[self.means] = middles
-        whole = self.overall[:, None].copy()
-        sums = rows.reduce(_labelled_sums, self.layout, terms_of(self.layout, whole), None)
-        maximise(layout_of(self._unordered, self.widths), sums, self.overall, _NO_PRIOR, self.floors, whole)
-        self.overall = np.where((whole[:, 0] < 1e-50) & (self.row_kinds != "continuous"), 0, whole[:, 0])
+        self.overall = self._one_class(self.first[continuous], middles)
 
-    @property
-    def _unordered(self) -> list[str]:
-        return ["nominal" if kind == "ordinal" else kind for kind in self.kinds]
+    def _one_class(self, means: np.ndarray, middles: np.ndarray) -> np.ndarray:
+        """The whole table's parameters. The rows of its `means` start from values in the data."""
+        guess = np.ones(1 + sum(self.widths))
+        guess[means] = middles
+        whole = guess[:, None].copy()
+        sums = self.rows.reduce(_labelled_sums, self.layout, terms_of(self.layout, whole), None)
+        unordered = ["nominal" if kind == "ordinal" else kind for kind in self.kinds]
+        maximise(layout_of(unordered, self.widths), sums, guess, _NO_PRIOR, self.floors, whole)
+        unseen = whole[:, 0] < math.sqrt(_NO_PRIOR)
+        unseen[means] = unseen[means + 1] = False
+        return np.where(unseen, 0, whole[:, 0])
 
     def run(self, starts: Sequence[LatentModel], max_iter: int = 200, tol: float = 1e-5) -> LatentFit:
         """Iterate until the mean log-likelihood changes by less than `tol`.
@@ -143,11 +146,9 @@ class EM:
         """
         if any((start.kinds, start.widths) != (self.kinds, self.widths) for start in starts):
             raise ValueError("The starting model has other columns than the table.")
-        runs, steps = (
-            [_Run(np.array(start.parameters, np.float64, order="C")) for start in starts],
-            _TRIAL_STEPS,
-        )
-        with Progress("Fitting latent classes", max_iter) as progress:
+        runs = [_Run(np.array(start.parameters, np.float64, order="C")) for start in starts]
+        steps = -(-max_iter // _TRIAL)
+        with Progress(Message("progress.latent"), max_iter) as progress:
             while len(runs) > 1:
                 for run in runs:
                     self._advance(run, min(steps, max_iter), tol, progress)
@@ -159,11 +160,32 @@ class EM:
         model = self._model(run.parameters)
         return LatentFit(model, model.scores(self.rows), run.steps, run.converged)
 
+    def refine(
+        self, fit: LatentFit, rng: np.random.Generator, max_iter: int = 200, tol: float = 1e-5
+    ) -> LatentFit:
+        """Leave local optima: drop the class that is least needed and split another, for as long as that pays."""
+        k = len(fit.model.weights)
+        for _ in range(k if k > 2 else 0):
+            parameters = fit.model.parameters
+            kept = self.rows.reduce(_kept_without, self.layout, terms_of(self.layout, parameters), k)
+            spare = (kept / self.mass - np.log(1 - parameters[0] + 1e-12)).round(9).argmax()
+            starts = []
+            for split in rng.permutation(np.delete(np.arange(k), spare))[:_MOST_SPLITS]:
+                moved = parameters.copy()
+                moved[:, [spare, split]] = self._scatter(parameters[:, split], 2, rng)
+                moved[0] /= moved[0].sum()
+                starts.append(self._model(moved))
+            rival = self.run(starts, max_iter, tol)
+            if rival.scores.log_likelihood - fit.scores.log_likelihood <= self.mass * max(100 * tol, 1e-9):
+                break
+            fit = rival
+        return fit
+
     def from_labels(self, labels: np.ndarray) -> LatentModel:
         """The model of the labelled groups."""
         if labels.shape != (self.rows.n_rows,) or labels.max() < 0:
             raise ValueError(f"The starting labels must number the groups of all {self.rows.n_rows} rows.")
-        parameters = self._alike(int(labels.max()) + 1)
+        parameters = self._copies(self.overall, int(labels.max()) + 1)
         sums = self.rows.reduce(_labelled_sums, self.layout, terms_of(self.layout, parameters), labels)
         # EM could never raise a probability of 0, so the start always has a prior.
         self._maximise(sums, self.prior or self.mass / self.rows.n_rows, parameters)
@@ -171,26 +193,28 @@ class EM:
 
     def from_chance(self, k: int, rng: np.random.Generator) -> LatentModel:
         """Classes that stray at random from the whole table. No row is drawn, so their order does not matter."""
-        parameters, first, widths = self._alike(k), self.first - 1, self.widths
-        noise = rng.normal(scale=0.5, size=parameters.shape)
-        parameters[self.means] += noise[self.means] * np.sqrt(parameters[self.means + 1])
-        counts = self.row_kinds == "count"
-        parameters[counts] *= np.exp(noise[counts] / np.sqrt(1 + parameters[counts]))
-        position = (np.arange(len(parameters) - 1) - np.repeat(first, widths)) / np.repeat(widths, widths)
-        slopes = 4 * np.repeat(noise[self.first], widths, axis=0) * position[:, None]
-        kinds = self.row_kinds[1:, None]
-        odds = np.abs(parameters[1:]) * np.exp(np.where(kinds == "ordinal", slopes, 2 * noise[1:])) + 1e-300
-        odds *= parameters[1:] > 0
-        shares = odds / np.repeat(np.add.reduceat(odds, first) + 1e-300, widths, axis=0)
-        parameters[1:] = np.where((kinds == "ordinal") | (kinds == "nominal"), shares, parameters[1:])
-        return self._model(parameters)
+        return self._model(self._scatter(self.overall, k, rng))
 
-    def _alike(self, k: int) -> np.ndarray:
-        """The parameters of `k` classes that are all like the whole table."""
+    def _scatter(self, one: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
+        """The `_copies` of a class, each moved at random."""
+        parameters = self._copies(one, k)
+        for kind, first, width in zip(self.kinds, self.first, self.widths, strict=True):
+            own, noise = parameters[first : first + width], rng.normal(size=(width, k))
+            if kind == "continuous":
+                own[0] += noise[0] * np.sqrt(own[1]) / 2
+            elif kind == "count":
+                own *= np.exp(noise / np.sqrt(1 + own) / 2)
+            else:
+                own *= np.exp(noise if kind == "nominal" else np.outer(np.linspace(0, 2, width), noise[0]))
+                own /= own.sum(axis=0)
+        return parameters
+
+    def _copies(self, one: np.ndarray, k: int) -> np.ndarray:
+        """The parameters of `k` classes that are all like `one`, and share its weight."""
         if (size := len(self.overall) * max(k, 8)) > 1e6:
             require(400 * size, "memory.classes", k=k, levels=len(self.overall))
-        parameters = np.repeat(self.overall[:, None], k, axis=1)
-        parameters[0] = 1 / k
+        parameters = np.repeat(one[:, None], k, axis=1)
+        parameters[0] /= k
         return parameters
 
     def _advance(self, run: _Run, until: int, tol: float, progress: Progress) -> None:
@@ -236,16 +260,9 @@ def _middles_and_steps(sample: np.ndarray) -> np.ndarray:
     return found
 
 
-def _sums(block: Block, layout: np.ndarray, terms: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    sums = np.zeros(terms.shape)
-    add_sums(block.X, block.weight, layout, frozen(terms), shares, sums)
-    return sums
-
-
 def _soft_sums(block: Block, layout: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, float]:
-    shares, density = expected(block, layout, terms)
-    density *= block.weight
-    return _sums(block, layout, terms, shares), float(density.sum())
+    shares, evidence, density = expected(block, layout, terms)
+    return summed(block, layout, terms, shares, evidence), float(np.einsum("i,i", density, block.weight))
 
 
 def _labelled_sums(
@@ -254,4 +271,10 @@ def _labelled_sums(
     """Without `labels`, all rows are in one class."""
     n = len(block.X)
     own = np.zeros(n) if labels is None else labels[block.start : block.start + n]
-    return _sums(block, layout, terms, (own[:, None] == np.arange(terms.shape[1])).astype(np.float64))
+    return summed(block, layout, terms, (own[:, None] == np.arange(terms.shape[1])).astype(np.float64), 1.0)
+
+
+def _kept_without(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
+    """For each class, the log of the share of the likelihood that the other classes give."""
+    shares, evidence, _ = expected(block, layout, terms)
+    return np.einsum("i,ic->c", block.weight, np.log(1 - shares[:, :k] / evidence[:, None] + 1e-12))

@@ -13,6 +13,7 @@ category       probabilities     0, their logs                   weight if missi
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -30,89 +31,84 @@ _ORDINAL_STEPS = 8
 
 @kernel
 def expect(
-    X: np.ndarray, layout: np.ndarray, terms: np.ndarray, shares: np.ndarray, density: np.ndarray
+    X: np.ndarray,
+    numbers: np.ndarray,
+    patterns: np.ndarray,
+    pairs: np.ndarray,
+    terms: np.ndarray,
+    table: np.ndarray,
+    shares: np.ndarray,
+    peak: np.ndarray,
+    evidence: np.ndarray,
 ) -> None:
-    """The E-step: each row's share in each class, and its log density without the counts' factorials."""
-    numbers = _count_numbers(layout)
+    """The E-step: each row's `shares`, which sum to its `evidence`. Its density is that times e to the `peak`.
+
+    `numbers` is the layout of the columns that are no categories. `table` is zeroed, with a row for each pattern.
+    """
     for c in range(0, terms.shape[1], F64):
+        for pair in range(len(pairs)):
+            _add(table, pairs[pair, 0], c, load(terms, (pairs[pair, 1], c), F64))
         for i in range(len(X)):
             joint = splat(0.0, F64)
-            for j in range(numbers):
-                x, at = X[i, layout[j, COLUMN]], layout[j, FIRST_TERM]
-                if layout[j, KIND] == CONTINUOUS and x == x:
+            for j in range(len(numbers)):
+                x, at = X[i, np.uintp(numbers[j, COLUMN])], numbers[j, FIRST_TERM]
+                if numbers[j, KIND] == CONTINUOUS and x == x:
                     deviation = x - load(terms, (at + 1, c), F64)
                     square = deviation * deviation
                     joint += fma(square, load(terms, (at + 2, c), F64), load(terms, (at, c), F64))
                 elif x >= 0:
                     joint += fma(x, load(terms, (at + 1, c), F64), load(terms, (at, c), F64))
-            for j in range(numbers, len(layout)):
-                joint += load(terms, (_level_term(X, i, layout, j), c), F64)
-            store(shares, (i, c), maximum(joint, -1e300) + load(terms, (0, c), F64))
+            for j in range(patterns.shape[1]):
+                joint += load(table, (patterns[i, j], c), F64)
+            joint = maximum(joint, -1e300) + load(terms, (0, c), F64)
+            store(shares, (i, c), joint)
+            peak[i] = highest(maximum(joint, peak[i] if c else -np.inf))
     # Short loops over the rows let the processor work on several rows at once.
-    for i in range(len(X)):
-        best = load(shares, (i, 0), F64)
-        for c in range(F64, terms.shape[1], F64):
-            best = maximum(load(shares, (i, c), F64), best)
-        density[i] = highest(best)
     for c in range(0, terms.shape[1], F64):
         for i in range(len(X)):
-            store(shares, (i, c), exp(load(shares, (i, c), F64) - density[i]))
-    for i in range(len(X)):
-        evidence = 0.0
-        for c in range(0, terms.shape[1], F64):
-            evidence += total(load(shares, (i, c), F64))
-        for c in range(0, terms.shape[1], F64):
-            store(shares, (i, c), load(shares, (i, c), F64) * (1 / evidence))
-        density[i] += math.log(evidence)
+            store(shares, (i, c), exp(load(shares, (i, c), F64) - peak[i]))
+        for i in range(len(X)):
+            evidence[i] = total(load(shares, (i, c), F64)) + (evidence[i] if c else 0.0)
 
 
 @kernel
 def add_sums(
     X: np.ndarray,
-    weight: np.ndarray,
-    layout: np.ndarray,
+    numbers: np.ndarray,
+    patterns: np.ndarray,
+    pairs: np.ndarray,
     terms: np.ndarray,
+    table: np.ndarray,
     shares: np.ndarray,
+    weight: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """What the M-step needs from these rows. Deviations are from the means in `terms`."""
-    numbers = _count_numbers(layout)
+    """What the M-step needs from rows with these `shares` times `weight`. Deviations are from the `terms`."""
     for c in range(0, terms.shape[1], F64):
+        mass = splat(0.0, F64)
         for i in range(len(X)):
             share = load(shares, (i, c), F64) * weight[i]
-            store(sums, (0, c), load(sums, (0, c), F64) + share)
-            for j in range(numbers):
-                x, at = X[i, layout[j, COLUMN]], layout[j, FIRST_TERM]
-                if layout[j, KIND] == CONTINUOUS and x == x:
+            mass += share
+            for j in range(len(numbers)):
+                x, at = X[i, np.uintp(numbers[j, COLUMN])], numbers[j, FIRST_TERM]
+                if numbers[j, KIND] == CONTINUOUS and x == x:
                     deviation = x - load(terms, (at + 1, c), F64)
-                    weighted = share * deviation
-                    store(sums, (at + 2, c), fma(weighted, deviation, load(sums, (at + 2, c), F64)))
+                    _add(sums, at, c, share)
+                    _add(sums, at + 1, c, share * deviation)
+                    _add(sums, at + 2, c, share * deviation * deviation)
                 elif x >= 0:
-                    weighted = share * x
-                else:
-                    continue
-                store(sums, (at, c), load(sums, (at, c), F64) + share)
-                store(sums, (at + 1, c), load(sums, (at + 1, c), F64) + weighted)
-            for j in range(numbers, len(layout)):
-                term = _level_term(X, i, layout, j)
-                store(sums, (term, c), load(sums, (term, c), F64) + share)
+                    _add(sums, at, c, share)
+                    _add(sums, at + 1, c, share * x)
+            for j in range(patterns.shape[1]):
+                _add(table, patterns[i, j], c, share)
+        _add(sums, 0, c, mass)
+        for pair in range(len(pairs)):
+            _add(sums, pairs[pair, 1], c, load(table, (pairs[pair, 0], c), F64))
 
 
 @lean
-def _count_numbers(layout: np.ndarray) -> int:
-    numbers = 0
-    for j in range(len(layout)):
-        numbers += layout[j, KIND] <= COUNT
-    return numbers
-
-
-@lean
-def _level_term(X: np.ndarray, i: int, layout: np.ndarray, j: int) -> np.uintp:
-    """The term of a row's level. Whatever is no level's code is missing."""
-    row = np.uintp(j)
-    x = X[i, np.uintp(layout[row, COLUMN])]
-    code = np.intp(x if x >= 0 else -1.0) + 1
-    return np.uintp(layout[row, FIRST_TERM] + (code if np.uintp(code) <= np.uintp(layout[row, WIDTH]) else 0))
+def _add(array: np.ndarray, row: int, c: int, vector: Any) -> None:
+    store(array, (row, c), load(array, (row, c), F64) + vector)
 
 
 @kernel

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.centres import rows_of
-from covey.cluster.latent.kernels import COLUMN, COUNT, KIND, expect, tabulate
+from covey.cluster.latent.blocks import BLOCK_ROWS, expected, log_factorials
+from covey.cluster.latent.kernels import tabulate
 from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
-from covey.engine.rows import Block, Rows
+from covey.engine.rows import Block, LocalRows, Rows
 from covey.engine.simd import F64
-from covey.engine.strips import aligned
 
 KINDS = ("continuous", "count", "ordinal", "nominal")  # in the order of the kernels' codes
 NUMBER_WIDTHS = {"continuous": 2, "count": 1}
@@ -86,6 +86,10 @@ class LatentModel:
             count += {"nominal": k * free, "ordinal": free + (k - 1) * (free > 0)}.get(KINDS[kind], k * width)
         return count
 
+    def take(self, classes: np.ndarray) -> "LatentModel":
+        """The same model with its classes in another order."""
+        return LatentModel(self.kinds, self.widths, self.parameters[:, classes])
+
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's most probable class."""
         return self._rows(X).apply(_labels, self._layout, self._terms)
@@ -117,7 +121,7 @@ class LatentModel:
         return terms_of(self._layout, np.array(self.parameters, np.float64, order="C"))
 
     def _rows(self, X: np.ndarray | Rows) -> Rows:
-        return rows_of(X, len(self.kinds))
+        return as_blocks(X, len(self.kinds))
 
 
 def layout_of(kinds: Sequence[str], widths: Sequence[int]) -> np.ndarray:
@@ -135,21 +139,12 @@ def terms_of(layout: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     return terms
 
 
-def expected(block: Block, layout: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' memberships, filled up with zeros, and their log densities but for `log_factorials`."""
-    shares, density = aligned(len(block.X), terms.shape[1]), np.empty(len(block.X))
-    expect(block.X, layout, frozen(terms), shares, density)
-    return shares, density
-
-
-def log_factorials(block: Block, layout: np.ndarray) -> np.ndarray:
-    """The part of each row's Poisson likelihood that is the same in every class."""
-    counts = block.X[:, layout[layout[:, KIND] == COUNT, COLUMN]]
-    if not counts.size:
-        return np.zeros(len(counts))
-    from scipy.special import gammaln
-
-    return gammaln(np.fmax(counts, 0) + 1).sum(axis=1)
+def as_blocks(X: np.ndarray | Rows, n_columns: int, weight: np.ndarray | None = None) -> Rows:
+    """A matrix in blocks that suit these kernels, or `Rows` as they are."""
+    rows = rows_of(X, n_columns)
+    if rows is X or not isinstance(rows, LocalRows):
+        return rows
+    return LocalRows(rows.X, rows.weight if weight is None else frozen(weight), min_block_rows=BLOCK_ROWS)
 
 
 def _labels(block: Block, layout: np.ndarray, terms: np.ndarray) -> np.ndarray:
@@ -157,16 +152,18 @@ def _labels(block: Block, layout: np.ndarray, terms: np.ndarray) -> np.ndarray:
 
 
 def _memberships(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
-    return expected(block, layout, terms)[0][:, :k].copy()
+    shares, evidence, _ = expected(block, layout, terms)
+    return shares[:, :k] / evidence[:, None]
 
 
 def _log_density(block: Block, layout: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return expected(block, layout, terms)[1] - log_factorials(block, layout)
+    return expected(block, layout, terms)[2] - log_factorials(block, layout)
 
 
 def _totals(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
-    shares, density = expected(block, layout, terms)
-    shares = np.ascontiguousarray(shares[:, :k].T)
-    logs = np.log(shares + 1e-300)
-    parts = 1.0, density - log_factorials(block, layout), logs.max(axis=0), -(shares * logs).sum(axis=0)
+    """The weight, and weighted sums of the log density, the log of the top membership, and the entropy."""
+    shares, evidence, density = expected(block, layout, terms)
+    shares, doubt = shares[:, :k], np.log(evidence)
+    entropy = doubt - np.einsum("ic,ic->i", shares, np.log(shares + 1e-300)) / evidence
+    parts = 1.0, density - log_factorials(block, layout), -doubt, entropy
     return np.array([(block.weight * part).sum() for part in parts])

@@ -18,14 +18,16 @@ from covey.engine.progress import Progress
 from covey.engine.simd import fma, load, splat, store
 from covey.engine.strips import aligned
 from covey.engine.threads import map_ranges
+from covey.text import Message
 
+TOLERANCE = 1e-4
 _LANES = 16
 _SPARE = 5  # vectors beyond those wanted, which set the pace of convergence
 _GROWTH = 9.0  # the log of how far one filter may spread the vectors' lengths, which costs as many digits
 _ROUNDS, _LONGEST_FILTER = 40, 1000
 _TASK_EDGES = 100_000
 _WORTH_INVERTING = 100_000_000  # edges that one filter visits, which take as long as loading SciPy's solver
-_SHIFT = 1e-10
+_SHIFT, _LEAST_RESIDUAL = 1e-12, 1e-11
 
 
 class Spectrum(NamedTuple):
@@ -34,6 +36,7 @@ class Spectrum(NamedTuple):
     values: np.ndarray
     vectors: np.ndarray
     converged: bool
+    n_parts: int = 1  # that the graph falls into; of a matrix, only single rows are told from the rest
 
 
 def spectral_embedding(neighbours: np.ndarray, m: int, weights: np.ndarray | None = None) -> np.ndarray:
@@ -45,7 +48,7 @@ def spectral_embedding(neighbours: np.ndarray, m: int, weights: np.ndarray | Non
     return embed(neighbour_graph(neighbours, weights), m).vectors
 
 
-def embed(graph: Graph | np.ndarray, m: int, tol: float = 1e-4, n_jobs: int | None = None) -> Spectrum:
+def embed(graph: Graph | np.ndarray, m: int, tol: float = TOLERANCE, n_jobs: int | None = None) -> Spectrum:
     """The `m` lowest solutions of ``(D - W) v = value * D v``, for a graph or a symmetric matrix of weights.
 
     The first is constant. If a graph falls apart, the next ones split off its parts, largest first. `tol` bounds
@@ -55,10 +58,11 @@ def embed(graph: Graph | np.ndarray, m: int, tol: float = 1e-4, n_jobs: int | No
     if not 1 <= m <= (n := len(laplacian.roots)):
         raise ValueError(f"Cannot find {m} eigenvectors of a graph of {n} rows.")
     known = _null_vectors(laplacian.parts, laplacian.roots, m)
-    values, vectors, converged = _lowest(laplacian, known, m - known.shape[1], tol)
+    values, vectors, converged, _ = _lowest(laplacian, known, m - known.shape[1], tol)
     vectors = np.column_stack([known, vectors]) / laplacian.roots[:, None]
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(m)])
-    return Spectrum(np.append(np.zeros(known.shape[1]), values), vectors, converged)
+    values = np.append(np.zeros(known.shape[1]), values)
+    return Spectrum(values, vectors, converged, len(np.unique(laplacian.parts)))
 
 
 def _roots(degrees: np.ndarray) -> np.ndarray:
@@ -82,7 +86,8 @@ class _SparseLaplacian:
     def inverse(self, degree: int) -> Callable[[np.ndarray], np.ndarray] | None:
         """A solver, if making one is cheaper than filters of this `degree`."""
         visits = degree * len(self.graph.targets)
-        return self._solver if visits > _WORTH_INVERTING and self._factoring_cost < 30 * visits else None
+        slow = visits > _WORTH_INVERTING or degree == _LONGEST_FILTER
+        return self._solver if slow and self._factoring_cost < 30 * visits else None
 
     @cached_property
     def _factoring_cost(self) -> float:
@@ -156,7 +161,7 @@ def _lowest(laplacian: _Laplacian, known: np.ndarray, m: int, tol: float) -> Spe
         values, vectors = np.linalg.eigh(_times(laplacian, unit)[:, :n] + 3 * known @ known.T)
         return Spectrum(values[:m], vectors[:, :m], True)
     x = np.random.default_rng(0).random((n, width)) - 0.5
-    with Progress("Finding eigenvectors", _ROUNDS) as progress:
+    with Progress(Message("progress.eigenvectors"), _ROUNDS) as progress:
         for done in range(_ROUNDS):
             x = _orthonormal(x - known @ (known.T @ x))
             image = _times(laplacian, x)
@@ -164,7 +169,7 @@ def _lowest(laplacian: _Laplacian, known: np.ndarray, m: int, tol: float) -> Spe
             x = x @ rotation
             errors = image @ rotation[:, :m] - x[:, :m] * values[:m]
             residual = math.sqrt(np.einsum("ij,ij->j", errors, errors).max())
-            enough = max(tol * values[-1], 1e-13)
+            enough = max(tol * values[-1], _LEAST_RESIDUAL)
             if residual <= enough:
                 break
             if done + 1 < _ROUNDS:

@@ -6,6 +6,8 @@ from covey.cluster.base import number_by_first_row
 from covey.cluster.centres import rows_of
 from covey.cluster.kmeans import moved_means, nearest_centres
 
+_MOST_ROTATIONS = 30
+
 
 def spectral_labels(embedding: np.ndarray, k: int) -> np.ndarray:
     """`k` clusters from the first `k` columns: k-means, started from `pivot_labels`. Nothing is random.
@@ -36,4 +38,17 @@ def pivot_labels(vectors: np.ndarray) -> np.ndarray:
     left, _, right = np.linalg.svd(vectors[pivots].T)
     labels = np.abs(vectors @ (left @ right)).argmax(axis=1)
     labels[pivots] = np.arange(k)
+    return labels
+
+
+def rotated_labels(vectors: np.ndarray) -> np.ndarray:
+    """The clusters whose indicators are nearest to a rotation of the rows' directions (Yu and Shi, 2003)."""
+    directions = vectors / np.linalg.norm(vectors, axis=0)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    labels, k = pivot_labels(vectors), vectors.shape[1]
+    for _ in range(_MOST_ROTATIONS):
+        left, _, right = np.linalg.svd((labels == np.arange(k)[:, None]) @ directions)
+        before, labels = labels, (directions @ (left @ right).T).argmax(axis=1)
+        if (labels == before).all() or not np.bincount(labels, minlength=k).all():
+            return before
     return labels
