@@ -80,3 +80,12 @@ def order_distances():
     """The distances among 15 rows, and to them from as many new rows as `orders` has."""
     old, new = blobs((5, 5, 5))[0], blobs((20, 20, 20), seed=1)[0]
     return tuple(np.linalg.norm(rows[:, None] - old, axis=2) for rows in (old, new))
+
+
+def with_far_group(n, small, width, shifted):
+    """Three groups in the last column. The last few rows are 40 deviations away, over the first columns."""
+    X, truth = np.random.default_rng(0).normal(size=(n, width)), np.arange(n) % 3
+    X[:-small, -1] += 10 * truth[:-small]
+    X[-small:, :shifted] += 40 / np.sqrt(shifted)
+    truth[-small:] = 3
+    return X, truth

@@ -197,3 +197,25 @@ def test_degenerate_tables_give_a_whole_result(table, tmp_path):
 def test_impossible_requests_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         covey.analyze(examples.customers()[0], **options)
+
+
+@pytest.mark.parametrize(
+    ("n", "small", "width", "shifted"),
+    [(100_000, 100, 2, 1), (100_000, 100, 8, 7), (100_000, 20, 4, 1), (20_000, 400, 4, 1), (300, 7, 3, 1)],
+)
+def test_a_small_far_group_is_a_cluster_or_is_flagged(n, small, width, shifted):
+    X, truth = examples.with_far_group(n, small, width, shifted)
+    found = covey.analyze(X)
+    is_cluster = not np.isin(found.labels[:-small], found.labels[-small:]).any()
+    assert (is_cluster or found.outliers[-small:].all()) and not found.outliers[:-small].any()
+    assert adjusted_rand_score(truth[:-small], found.labels[:-small]) > 0.98
+
+
+@pytest.mark.parametrize(("way", "labelled"), [("flag", True), ("remove", False)])
+def test_a_far_group_that_k_leaves_no_room_for_is_flagged_in_new_rows_too(way, labelled):
+    X = examples.with_far_group(30_000, 60, 2, 1)[0]
+    found = covey.analyze(X, method="clara", k=3, outliers=way, scale="none")
+    assert found.n_outliers == found.outliers[-60:].sum() == 60
+    assert ((found.labels[-60:] >= 0) == labelled).all()
+    assert "outliers.small_group" in [decision.code for decision in found.decisions]
+    np.testing.assert_array_equal(found.predict(X[-100:]), found.labels[-100:])

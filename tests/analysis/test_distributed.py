@@ -21,6 +21,7 @@ from covey.engine import distributed
 from covey.engine.distributed import DaskRows
 from covey.tables.parquet import Slice
 from covey.tables.parts import Parts
+from tests.analysis import examples
 from tests.analysis.parts import NUMBERS, sorted_table, write_files
 
 TABLE = sorted_table()
@@ -194,3 +195,13 @@ def test_a_missing_column_is_refused_before_any_work(files):
         model.predict(dd.read_parquet(files).drop(columns="a"))
     with pytest.raises(ValueError, match="no rows"):
         covey.analyze(da.zeros((0, 2)))
+
+
+@pytest.mark.parametrize("small", [20, 100, 1000])
+def test_a_small_far_group_is_a_cluster_or_is_flagged(monkeypatch, small):
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 50_000)
+    X = examples.with_far_group(100_000, small, 3, 1)[0]
+    found = covey.analyze(da.from_array(X, chunks=(25_000, 3)))
+    labels, outliers = np.asarray(found.labels), np.asarray(found.outliers)
+    assert not np.isin(labels[:-small], labels[-small:]).any() or outliers[-small:].all()
+    assert found.n_outliers == outliers[-small:].sum()

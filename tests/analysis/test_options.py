@@ -1,5 +1,6 @@
 """What the options ask for, and what is refused before any work is done."""
 
+import inspect
 import json
 
 import numpy as np
@@ -75,3 +76,10 @@ def test_remarks_among_the_levels_of_a_category_stay_out_of_the_summary(tmp_path
     assert found.table.columns["status"].role == "nominal" and "PRIVATE" not in text
     known = json.loads(text)["known"]
     assert known["levels"] == ["a", "b", "c", "(other)"] and np.sum(known["counts"], axis=0)[-1] == 10
+
+
+def test_help_explains_every_keyword():
+    keywords = list(inspect.signature(covey.analyze).parameters)
+    assert keywords[:3] == ["table", "k", "method"] and keywords[-1] == "reading"
+    assert all(f"{name} : " in covey.analyze.__doc__ for name in keywords)
+    assert all(name in covey.analyze.__doc__ for name in METHODS)

@@ -1,11 +1,14 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
 import covey
 from tests.analysis import examples
@@ -150,3 +153,89 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run(command, capture_output=True, check=True)
     assert b"--method" in done.stdout and b"typer" in done.stderr
     assert not any(name in done.stderr for name in (b"numpy", b"numba", b"polars", b"sklearn"))
+
+
+def test_the_default_folder_keeps_another_tables_results(covey_):
+    for month, rows in (("jan", 190), ("feb", 150), ("mar", 120)):
+        Path(month).mkdir()
+        examples.customers()[0].head(rows).write_csv(f"{month}/sales.csv")
+        covey_(f"analyze {month}/sales.csv -k 2 --method kmeans")
+    covey_(f"analyze {Path('feb/sales.csv').absolute()} -k 3 --method kmeans")
+    covey_("analyze ./jan/sales.csv -k 4 --method kmeans")
+
+    def results():
+        summaries = {
+            one.name: json.loads((one / "summary.json").read_bytes()) for one in Path().glob("sales-*")
+        }
+        return {name: (summary["rows"], summary["k"]) for name, summary in summaries.items()}
+
+    assert results() == {
+        "sales-clusters": (190, 4),
+        "sales-clusters-2": (150, 3),
+        "sales-clusters-3": (120, 2),
+    }
+    shutil.rmtree("sales-clusters")
+    covey_("analyze mar/sales.csv -k 3 --method kmeans")
+    assert results() == {"sales-clusters-2": (150, 3), "sales-clusters-3": (120, 3)}
+
+
+def test_each_sheet_of_a_workbook_has_its_own_default_folder(covey_):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        for sheet in ("jan", "feb"):
+            examples.customers()[0].write_excel(book, sheet)
+    for sheet in ("jan", "feb", "jan"):
+        covey_(f"analyze book.xlsx --sheet {sheet} -k 2 --method kmeans")
+    assert sorted(one.name for one in Path().glob("book-*")) == ["book-clusters", "book-clusters-2"]
+
+
+def test_analysing_results_again_ignores_coveys_own_columns(covey_):
+    examples.customers()[0].rename({"income": "confidence"}).write_csv("table.csv")
+    table, runs = "table.csv", []
+    for folder in ("first", "second", "third"):
+        covey_(f"analyze {table} -k 3 --method fuzzy -o {folder}")
+        table = f"{folder}/clusters.csv"
+        used = json.loads(Path(folder, "summary.json").read_bytes())["columns"]
+        runs.append(
+            ([name.removesuffix("_input") for name in used], pl.read_csv(table)["membership_0"].to_list())
+        )
+    assert runs[0] == runs[1] == runs[2] and "confidence" in runs[0][0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {
+            "columns": [1, np.int64(2), 4],
+            "weights": {1: 2},
+            "types": {4: ["basic", "plus", "pro"]},
+            "known": 5,
+        },
+        {"exclude": 3, "weights": np.array([1, 2.5, 1, 1])},
+    ],
+)
+def test_the_recorded_command_has_names_for_positions(covey_, options):
+    found = covey.analyze("table.csv", k=3, method="kmeans", **options)
+    covey_(found.command.removeprefix("covey ") + " -o again")
+    assert contents("again") == contents(found.save("first"))
+
+
+@pytest.mark.parametrize("flags", ["", "--method kmeans", "--columns income,gender", "--seed 1 -k 2"])
+@pytest.mark.parametrize("has_groups", [True, False])
+def test_inspect_and_analyze_use_the_same_columns(covey_, flags, has_groups):
+    table, rng = examples.customers()[0], np.random.default_rng(0)
+    if not has_groups:
+        income = rng.normal(size=190)
+        table = table.select("gender", income=income, spending=income + rng.normal(size=190))
+    table.with_columns(noise=rng.normal(size=190)).write_csv("table.csv")
+    covey_(f"analyze table.csv -o found {flags}")
+    used = json.loads(Path("found/summary.json").read_bytes())["columns"]
+    columns = json.loads(covey_(f"inspect table.csv --json {flags}"))["columns"]
+    assert {column["name"] for column in columns if column["used"]} == set(used)
+    assert all(column["used"] != bool(column["left_out"]) for column in columns)
+    if not flags:
+        assert "gender" not in used and ("noise" in used) != has_groups
+
+
+def test_lvq_does_not_advise_the_flag_that_it_was_given(covey_):
+    screen = " ".join(covey_("analyze table.csv --method lvq --known plan").split())
+    assert "no test of them" in screen and "--known" not in screen

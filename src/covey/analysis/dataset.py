@@ -100,6 +100,9 @@ class Dataset:
         if not (options.method == options.metric == "auto" and options.columns is options.weights is None):
             return [self]
         noise = noise_columns(self.sample.prepared, np.random.default_rng(options.seed))
+        noise = [
+            name for name in noise if name not in self.outliers.telling
+        ]  # the sample may miss a small group
         categories = [name for name in noise if self.table.columns[name].role.is_category]
         return [self._without(names) for names in ([noise] if noise == categories else [noise, categories])]
 

@@ -60,7 +60,8 @@ def run(data: Any, options: Options) -> Result:
 def inspect(data: Any, options: Options) -> dict[str, Any]:
     """How a table is read and prepared, as plain data: the same steps, as far as the columns depend on them."""
     source, options, columns = _choose_variables(data, options)
-    table, used, findings = source.table, (), list(source.table.decisions)
+    table, findings = source.table, list(source.table.decisions)
+    used: Sequence[str] = ()
     if columns.weights:
         datasets = prepare_dataset(table, columns, options).without_noise()
         dataset = datasets[0] if len(datasets) == 1 else _first_with_gaps(datasets)[0]

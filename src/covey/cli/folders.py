@@ -1,10 +1,11 @@
 """Where results go if the user names no folder."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 
 from covey.report.outputs import SUMMARY
@@ -14,9 +15,11 @@ from covey.tables.parquet import base_name
 def results_folder(table: str, sheet: str | int | None) -> Path:
     """The folder with this table's earlier results, or else the first that has no other table's."""
     name, wanted = f"{base_name(table)}-clusters", (Path(table).expanduser().resolve(), sheet)
-    taken = list(takewhile(lambda folder: _analysed(folder) is not None, _numbered(name)))
-    own = (folder for folder in taken if _analysed(folder) == wanted)
-    return next(own, None) or next(folder for folder in _numbered(name) if folder not in taken)
+    numbered = (
+        one for one in sorted(Path().iterdir()) if re.fullmatch(rf"{re.escape(name)}(-\d+)?", one.name)
+    )
+    own = (folder for folder in numbered if _analysed(folder) == wanted)
+    return next(own, None) or next(folder for folder in _numbered(name) if _analysed(folder) is None)
 
 
 def labelled_folder(table: str) -> Path:

@@ -110,7 +110,8 @@ class DaskRows:
         """The weights of each partition."""
         if np.isscalar(weight):
             return [weight] * len(self._sources)
-        if is_dask(weight) and weight.ndim == 1:
+        is_aligned = isinstance(weight, da.Array) and weight.chunks == (self._known_sizes,)
+        if is_dask(weight) and weight.ndim == 1 and not is_aligned:
             # Dask may read one column in other partitions than it reports, so they are measured.
             parts = [task(np.asarray, part, np.float64) for part in weight.to_delayed()]
             sized = zip(parts, _lengths(parts), strict=True)

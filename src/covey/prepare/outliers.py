@@ -14,6 +14,7 @@ from covey.prepare.prepared import Prepared
 
 _MOST_SHARE = 0.05
 _COMPARED = 1500  # far rows among which company is looked for
+_LEAST_GROUP, _APART = 5, 1.5  # so many rows stand apart if all are so many times as far out as any other
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +81,14 @@ class Outliers(NamedTuple):
     """Which rows are extreme, and the screen that flags new rows in the same way.
 
     `far` rows are beyond its cutoff. `isolated` has those around each outpost that no other row is near.
+    `telling` columns are enough to show each group of far rows that stands apart.
     """
 
     mask: np.ndarray
     screen: Screen
     far: np.ndarray
     isolated: dict[int, np.ndarray]
+    telling: list[str]
 
     def screen_given(self, labels: np.ndarray) -> Screen:
         """The screen, which now flags each isolated group that was lost in a cluster of ordinary rows."""
@@ -102,18 +105,43 @@ class Outliers(NamedTuple):
 def find_outliers(prepared: Prepared) -> Outliers:
     """Fit the screen to these rows, and apply it."""
     screen = fit_screen(prepared)
-    mask, isolated = screen.flag(prepared), {}
-    if not len(screen.outposts):
-        return Outliers(mask, screen, np.flatnonzero(mask), {})
+    mask = screen.flag(prepared)
+    if mask.sum() < _LEAST_GROUP and not len(screen.outposts):
+        return Outliers(mask, screen, np.flatnonzero(mask), {}, [])
     X = prepared.matrix[:, : prepared.n_numeric]
     distances = _distances(X, screen.centre)
-    far = np.flatnonzero(distances > screen.cutoff)
-    edge = X[(distances <= screen.cutoff) & (distances > screen.cutoff - screen.reach / 2)]
+    is_far = distances > screen.cutoff
+    far, edge = np.flatnonzero(is_far), X[~is_far & (distances > screen.cutoff - screen.reach / 2)]
+    isolated = {}
     for at, outpost in enumerate(screen.centre + screen.outposts):
         around = far[_distances(X[far], outpost) <= screen.reach]
         if len(around) and not (_distances(edge, outpost) <= screen.reach / 2).any():
             isolated[at] = around
-    return Outliers(mask, screen, far, isolated)
+    telling = [prepared.names[at] for at in _telling(X, screen.centre, distances, is_far)]
+    return Outliers(mask, screen, far, isolated, telling)
+
+
+def _telling(X: np.ndarray, centre: np.ndarray, distances: np.ndarray, is_far: np.ndarray) -> list[int]:
+    """For each group that stands apart, in all columns together or in one, the fewest columns that show it well."""
+    near, offsets = ~is_far[:, None], np.abs(X[is_far] - centre)
+    low, high = X.min(axis=0, where=near, initial=np.inf), X.max(axis=0, where=near, initial=-np.inf)
+    usual = np.maximum(centre - low, high - centre)
+    telling, shown = [], np.zeros(len(offsets), dtype=bool)
+    for group in [_apart(distances[is_far], distances[~is_far].max()), *map(_apart, offsets.T, usual)]:
+        if len(group := group[~shown[group]]) >= _LEAST_GROUP:
+            typical = np.median(offsets[group], axis=0)
+            best = np.argsort(-typical)[: np.count_nonzero(typical >= typical.max() / 2)]
+            enough = np.searchsorted(np.hypot.accumulate(typical[best]), 2 * _APART * usual[best].max())
+            telling += best[: enough + 1].tolist()
+            shown[group[offsets[group, best[0]] >= typical.max() / 2]] = True
+    return telling
+
+
+def _apart(offsets: np.ndarray, usual: float) -> np.ndarray:
+    """The positions of the offsets beyond the first wide gap above `usual`."""
+    order = np.argsort(offsets)
+    rising = np.r_[usual, np.maximum(offsets[order], usual)]
+    return order[np.flatnonzero(rising[1:] > _APART * rising[:-1]).min(initial=len(order)) :]
 
 
 def _distances(X: np.ndarray, point: np.ndarray) -> np.ndarray:

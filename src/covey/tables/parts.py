@@ -100,7 +100,7 @@ class Parts:
         dtype: type,
         like: Sequence[Column],
         reading: dict[str, Any],
-    ) -> da.Array:
+    ) -> Any:
         """A value for each row as a lazy array, from parts that are read `like` these columns."""
         self.require(like, reading)
         empty: np.ndarray = np.empty(0, dtype)
