@@ -44,6 +44,12 @@ def doubts(table):
         (["5m", "200m"], [5, 200]),
         (["74.0°W", "151.2°E", "0.1°W"], [-74, 151.2, -0.1]),
         (["3:45", "25:10", "1:02:10", "2 days 00:00:05"], [225, 1510, 3730, 172_805]),
+        (["-1 days +23:00:00", "-0:30:00", "0 days 00:00:01.5"], [-3600, -1800, 1.5]),
+        (["300 g", "2.5 kg", "400 grams", "1 lb"], [300, 2500, 400, 453.59237]),
+        (["500克", "2斤", "1.5千克", "3公斤"], [500, 1000, 1500, 3000]),
+        (["250 ms", "1.5 s", "40ms"], [250, 1500, 40]),
+        (["20°C", "25 ℃", "32°F"], [20, 25, 0]),
+        (["$5", "7 USD", "9"], [5, 7, 9]),
         (["5'7", "6'2\"", "5' 11"], [67, 74, 71]),
     ],
 )
@@ -58,7 +64,7 @@ def test_numbers(cells, values):
     [
         ("twelve", "not a number"),
         ("1,2,3", "not a number"),
-        ("5 lb", "not a"),
+        ("5 cm", "not a"),
         ("inf", "infinite"),
         ("84406B", "not a"),
     ],
@@ -67,6 +73,34 @@ def test_a_stray_cell_is_a_reported_missing_value(stray, what):
     values, found, table = column([f"{i}.5 kg" for i in range(9)] + [stray])
     assert (found.role, values[-2:]) == ("numeric", [8.5, None])
     assert "row 10" in doubts(table) and what in doubts(table)
+
+
+def test_a_bare_number_among_several_units_is_not_guessed():
+    values, _, table = column(["300 g", "2 kg", "5", "400 g", "1 kg", "250 g"])
+    assert values == [300, 2000, None, 400, 1000, 250] and "row 3" in doubts(table)
+
+
+def test_two_currencies_are_refused_by_row():
+    with pytest.raises(ValueError, match=r"another currency on row 3 \('€7'\)"):
+        column(["$5", "$6", "€7"])
+    assert column(["$5", "$6", "€7"], types={"v": "text"})[0] == ["$5", "$6", "€7"]
+
+
+@pytest.mark.parametrize("copies", [1, 30_000])
+@pytest.mark.parametrize("whole_first", [True, False])
+def test_a_point_beside_whole_hundreds_marks_thousands(load, copies, whole_first):
+    cells = ["3.771", "1.200"] * copies
+    cells = ["318"] * 400 + cells if whole_first else [*cells, "318"]
+    table = load("a\tb\n" + "".join(f"{cell}\t1.957\n" for cell in cells))
+    assert set(table.frame["a"]) == {318, 3771, 1200} and set(table.frame["b"]) == {1957}
+    assert "mark thousands" in doubts(table)
+
+
+def test_three_decimals_stay_decimals():
+    assert column(["3.771", "318", "2.5"])[0] == [3.771, 318, 2.5]
+    assert column(["3.771", "0", "1.204"])[0] == [3.771, 0, 1.204]
+    values, _, table = column(["3.771", "3", "1.204"])
+    assert values == [3.771, 3, 1.204] and "mark decimals" in doubts(table)
 
 
 def test_south_is_not_a_plural():
@@ -263,7 +297,7 @@ def test_ratings_and_bands_are_put_in_order(steps):
 
 
 def test_levels_merge_and_order():
-    values, found, _ = column(["New York", "new  york", "New York ", "Rome", "ROME", "Rome", "N/A"])
+    values, found, _ = column(["New York", "new  york", "New York ", "Rome", "ROME.", "Rome", "N/A"])
     assert (values, found.levels) == (["New York"] * 3 + ["Rome"] * 3 + [None], ("New York", "Rome"))
     assert column(some("NA", "EU", "APAC"), "region")[1].missing == 0
     assert column(some("High", "Low", "Medium"))[2].numbers("v")[:3].tolist() == [2, 0, 1]
@@ -325,6 +359,13 @@ class TestNewRows:
         assert [found.missing for found in table.columns.values()] == [1] * 6
         assert np.isnan([table.numbers(name) for name in ("size", "day", "price")]).all()
 
+    def test_a_series_is_one_row(self):
+        like = list(self.OLD.columns.values())
+        row = pd.Series(dict(self.NEW), name="Ann")
+        assert load_table(row, like=like).frame.equals(self.load(self.NEW).frame)
+        assert load_table(row, like=like[-1:]).frame.rows() == [(1.234,)]
+        assert load_table(pd.Series([1.5, 2], name="price"), like=like[-1:]).frame.rows() == [(1.5,), (2,)]
+
     def test_a_missing_column(self):
         with pytest.raises(ValueError, match="lacks the column 'Region'"):
             self.load(self.NEW[1:])
@@ -335,7 +376,9 @@ class TestNewRows:
     [
         (["02134", "10001"] * 9, [2134, 10001.0], ["02134", "10001"], ""),
         (["5 kg", "7 kg", "9 kg"], ["12", "3 kg"], [12, 3], ""),
-        (["5 kg", "7 kg", "9 kg"], ["12 lb"], [12], "had 'kg'"),
+        (["5 kg", "7 kg", "9 kg"], ["12 cm"], [12], "had 'kg'"),
+        (["5 kg", "7 kg", "9 kg"], ["1500 g", "2 kg", "250 g"], [1.5, 2, 0.25], ""),
+        (["25:10", "3:45", "4:02"], ["2 days", "1 days"], [172_800, 86_400], ""),
         (["58%", "7%", "9%"], [0.58], [0.58], "had '%'"),
         (["58%", "7%", "9%"], [58], [58], ""),
         (["36 months", "60 months"] * 10, ["36 months", "tbd"], [36, None], "not a number"),

@@ -1,6 +1,7 @@
 """One small table, saved in the ways that people save it."""
 
 import bz2
+import csv
 import datetime
 import gzip
 import io
@@ -9,6 +10,7 @@ import pickle
 import zipfile
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -50,6 +52,11 @@ SAME = {
     "aligned": "".join(f"{a:>8}{b:>8}{c:>8}\n" for a, b, c in [HEADER, *ROWS]),
     "aligned decimal commas": PLAIN.replace(",", "   ").replace(".", ","),
     "doubled tabs": PLAIN.replace(",", "\t").replace("Bob\t", "Bob\t\t"),
+    "doubled commas": PLAIN.replace("Bob,", "Bob,,"),
+    "doubled and trailing tabs": PLAIN.replace("\n", ",\n").replace(",", "\t").replace("Bob\t", "Bob\t\t"),
+    "full-width commas": PLAIN.replace(",", "，"),
+    "doubled returns": PLAIN.replace("\n", "\r\r\n"),
+    "named units": LINES[0] + "text,kg,count\n" + "".join(LINES[1:]),
     "padded": PLAIN.replace(",", " , "),
     "padded quotes": "".join(", ".join(f'"{cell}"' for cell in row) + "\n" for row in [HEADER, *ROWS]),
     "windows": PLAIN.replace("\n", "\r\n"),
@@ -117,6 +124,20 @@ def test_encodings(load, encoding, header, word):
     assert (table.frame.columns, table.frame[0, 0]) == (header.split(","), word)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("gbk", words) for words in ("男/女", "是/否", "高/中/低", "已婚/未婚", "A级/B级", "王喆/李四")),
+        *(("cp1252", words) for words in ("it’s/its", "Éric/Ann", "ação/b", "Sí/No", "Größe/a", "élevé/bas")),
+        *(("utf-8", words) for words in ("男/女", "Sí/No", "€/a")),
+    ],
+)
+def test_a_few_words_many_times_over_show_their_encoding(load, encoding, words):
+    cells = words.split("/") * 30
+    content = "word,n\n" + "".join(f"{cell},{at}\n" for at, cell in enumerate(cells))
+    assert load(content.encode(encoding)).frame["word"].to_list() == cells
+
+
 def test_options_override(load):
     assert load("a:b\nЖ:1\nЯ:2\n".encode("cp1251"), encoding="cp1251", separator=":").frame.row(0) == ("Ж", 1)
     assert load("7,3\n1,2\n5,6\n", header=True).frame.columns == ["7", "3"]
@@ -169,6 +190,73 @@ def test_options_override(load):
 def test_headers_and_edges(load, content, names, n_rows):
     table = load(content)
     assert (table.frame.columns, table.n_rows) == (names, n_rows)
+
+
+def doubts(table):
+    return " ".join(decision.text for decision in table.decisions if decision.is_doubt)
+
+
+@pytest.mark.parametrize(
+    "row", ["Total,7,8", "Average,20,9", "Subtotal,1,2", "合计,9,9", "Zed,unknown,", "Christopher-James,,"]
+)
+@pytest.mark.parametrize("at", [1, 3, 7])
+def test_a_row_that_sums_up_nothing_is_data(load, row, at):
+    table = load("".join([*LINES[:at], row + "\n", *LINES[at:]]))
+    assert table.n_rows == 7 and table.frame[at - 1, 0] == row.partition(",")[0]
+
+
+@pytest.mark.parametrize("row", ["Zed,unknown,unknown", "Zed,heavy,many", ",unknown,refused", "Zed,<1,<2"])
+def test_a_first_row_of_words_is_data(load, row):
+    table = load("".join([LINES[0], row + "\n", *LINES[1:]]))
+    assert table.frame.rows()[1:] == ROWS and "line 2" in doubts(table)
+
+
+def test_a_brand_called_total_is_kept_beside_a_real_total(load):
+    table = load(PLAIN.replace("Cy", "Total") + "Grand Total,50,135\n")
+    assert table.frame["name"].to_list() == ["Ann", "Bob", "Total", "Di", "Ed", "Flo"]
+
+
+def test_a_category_called_total_is_no_subtotal_by_chance(load):
+    rng = np.random.default_rng(0)
+    rows = zip(rng.choice(["Shell", "Total"], 300), rng.integers(1, 6, 300), strict=True)
+    assert load("brand,stars\n" + "".join(f"{brand},{stars}\n" for brand, stars in rows)).n_rows == 300
+
+
+@pytest.mark.parametrize(
+    ("way", "doubted"),
+    [
+        *(
+            (way, True)
+            for way in ("total", "subtotal", "unlabelled total", "statistics below", "padded title")
+        ),
+        *((way, False) for way in ("footnotes", "repeated header", "comments", "units")),
+    ],
+)
+def test_leaving_out_numbers_is_a_doubt(load, way, doubted):
+    assert ("Left out" in doubts(load(SAME[way]))) == doubted
+
+
+@pytest.mark.parametrize("n_groups", [4, 4000])
+def test_pages_and_subtotals_at_any_size(load, monkeypatch, n_groups):
+    monkeypatch.setattr(text, "_PIECE", 1 << 15)
+    values = np.random.default_rng(0).integers(10, 99, (n_groups, 5, 2))
+    content = ""
+    for at, group in enumerate(values):
+        content += "area,a,b\n" * (at % 50 in (0, 2)) + "".join(f"g{at},{a},{b}\n" for a, b in group)
+        content += "{},{},{}\n".format(f"g{at} Total" if at % 4 else "小计", *group.sum(axis=0))
+        content += "Total,{},{}\n".format(*values[at - 1 : at + 1].sum(axis=(0, 1))) * (at % 2)
+    table = load(content + "Grand Total,{},{}\n".format(*values.sum(axis=(0, 1))))
+    np.testing.assert_array_equal(table.frame["a", "b"].to_numpy(), values.reshape(-1, 2))
+    assert table.cells()["area"].equals(table.frame["area"])
+
+
+def test_new_rows_keep_their_empty_rows(load):
+    like = list(load(PLAIN).columns.values())
+    content = LINES[0] + ",,\nAnn,1,2\n\n,,\nBob,3,4\n,,\n"
+    assert load(content, like=like).frame["visits"].to_list() == [None, 2, None, 4, None]
+    assert load(content + "Source: us\n", like=like).n_rows == 4
+    assert load('visits\n1\n""\n\n2\n', like=like[2:]).frame["visits"].to_list() == [1, None, None, 2]
+    assert load(content).n_rows == 2
 
 
 def test_a_header_of_numbers_is_reported(load):
@@ -235,7 +323,7 @@ def test_read_table_warns_of_a_stray_cell(tmp_path):
 
 
 class TestLongFiles:
-    """The middle of a long file goes through another parser, in pieces."""
+    """The middle of a long file is read in pieces, and its numbers are never held as text."""
 
     N = 12_000
 
@@ -247,7 +335,9 @@ class TestLongFiles:
     def content(self, middle="6000,6000.5,w,7"):
         rows = [f"{i},{i}.5,w,7" for i in range(self.N)]
         rows[6000] = middle
-        return "Title\nid,x,word,n\n" + "\n".join(rows) + "\nTotal,1,,1\nSource: us\n"
+        return (
+            "Title\nid,x,word,n\n" + "\n".join(rows) + f"\nTotal,{self.N**2 / 2},,{7 * self.N}\nSource: us\n"
+        )
 
     @pytest.mark.parametrize(
         ("middle", "row"),
@@ -310,6 +400,110 @@ def test_a_time_in_a_workbook_gains_no_date(tmp_path):
         sheet.write(0, 0, "opens")
         sheet.write_column(1, 0, [0.25, 0.5], book.add_format({"num_format": "hh:mm"}))
     assert load_table(path).cells()["opens"].to_list() == ["06:00:00", "12:00:00"]
+
+
+def workbook(path, rows, old=b"", new=b"", **formats):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate(rows):
+            for column, cell in enumerate(row):
+                style = book.add_format({"num_format": formats.get(rows[0][column], "General")})
+                sheet.write(
+                    at, column, *((cell[0], style, cell[1]) if isinstance(cell, tuple) else (cell, style))
+                )
+    with zipfile.ZipFile(buffer) as source, zipfile.ZipFile(path / "book.xlsx", "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(old, new))
+    return path / "book.xlsx"
+
+
+def test_numbers_in_a_workbook_are_not_parsed_again(tmp_path):
+    rows = [("a", "b", "c"), (2.125, "1,5", 2.125), (3.375, "2,5", "1,5"), (318, "7,25", "2.500")]
+    assert load_table(workbook(tmp_path, rows)).frame.rows() == [
+        (2.125, 1.5, 2.125),
+        (3.375, 2.5, 1.5),
+        (318, 7.25, 2500),
+    ]
+
+
+def test_durations_in_a_workbook(tmp_path):
+    rows = [("short", "long"), (0.25, 1.5), (0.5, 100), (0.125, 0.25)]
+    table = load_table(workbook(tmp_path, rows, short="[h]:mm", long="[h]:mm:ss"))
+    assert table.frame.rows() == [(86_400 * a, 86_400 * b) for a, b in rows[1:]]
+    assert table.cells().row(0) == ("6:00:00", "36:00:00")
+
+
+def test_newer_errors_in_a_workbook_are_missing_values(tmp_path):
+    rows = [("a", "b"), (1, 2.5), (2, ("=A1:A3", "#REF!")), (3, ('=""', "x")), (4, ("=1-1", 0))]
+    path = workbook(tmp_path, rows, b"#REF!", b"#SPILL!")
+    assert load_table(path).frame["b"].to_list() == [2.5, None, None, 0]
+
+
+@pytest.mark.parametrize("value", [b"<v>0</v>", b"<v />", b"<v></v>", b""])
+def test_formulas_without_values_are_refused(tmp_path, value):
+    path = workbook(tmp_path, [("a", "b"), (1, "=A2*2"), (2, "=A3*2")], b"</f><v>0</v>", b"</f>" + value)
+    with pytest.raises(ValueError, match="formulas without stored values, in B2 and B3"):
+        load_table(path)
+
+
+def write_with_csv(path, columns, separator, quoting=csv.QUOTE_MINIMAL):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = [list(columns), *zip(*columns.values(), strict=True)]
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
+
+
+WRITERS = [
+    write_with_csv,
+    lambda *given: write_with_csv(*given, csv.QUOTE_ALL),
+    lambda path, columns, separator: pd.DataFrame(columns).to_csv(path, sep=separator, index=False),
+    lambda path, columns, separator: pl.DataFrame(columns).write_csv(path, separator=separator),
+]
+WORDS = [
+    *" ,;\t|\"'\n#",
+    "\r\n",
+    "\n\n",
+    '""',
+    '","',
+    "word",
+    "12",
+    "é",
+    "好，",
+    "two hundred, " * 100,
+    "\n" * 1500,
+]
+CELLS = [
+    st.integers(-(10**6), 10**6),
+    st.floats(-1e6, 1e6).map(lambda value: round(value, 2)),
+    st.lists(st.sampled_from(WORDS), max_size=6).map(lambda words: f"{''.join(words)}z"),
+    st.lists(st.sampled_from(WORDS), max_size=6).map(lambda words: f"a{''.join(words)}"),
+]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.data(),
+    st.sampled_from(WRITERS),
+    st.sampled_from(",;\t|"),
+    st.integers(1, 8),
+    st.sampled_from([1, 1, 1, 30]),
+)
+def test_what_csv_pandas_and_polars_write_reads_back(
+    tmp_path, monkeypatch, data, write, separator, n_rows, copies
+):
+    monkeypatch.setattr(text, "_PIECE", 1 << 15)
+    kinds = data.draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4))
+    kinds = data.draw(st.permutations([CELLS[0], *(kind | st.none() for kind in kinds)]))
+    columns = {
+        f"v{at}": data.draw(st.lists(kind, min_size=n_rows, max_size=n_rows)) * copies
+        for at, kind in enumerate(kinds)
+    }
+    write(path := tmp_path / "t.csv", columns, separator)
+    found = load_table(path, types=dict.fromkeys(columns, "text")).cells()
+    for name, cells in columns.items():
+        assert [
+            float(read) if isinstance(cell, int | float) else read
+            for read, cell in zip(found[name], cells, strict=True)
+        ] == cells
 
 
 def test_parquet(tmp_path):

@@ -58,6 +58,22 @@ def test_a_file_with_other_columns_is_named(tmp_path, second, message):
         open_dataset(tmp_path)
 
 
+def test_a_delta_table_is_refused(tmp_path):
+    write(tmp_path, {"year=1/a.parquet": {"x": [1]}})
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / "_delta_log/0.json").write_text("{}", encoding="utf-8")
+    for source in (tmp_path, tmp_path / "year=1", tmp_path / "*/*.parquet"):
+        with pytest.raises(ValueError, match="Delta Lake"):
+            open_dataset(source)
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h", "s"])
+def test_a_period_is_its_start(tmp_path, frequency):
+    periods = pd.period_range("1969-11-03", periods=3, freq=frequency)
+    pd.DataFrame({"p": periods}).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path)["p"].cast(pl.Datetime).to_list() == periods.to_timestamp().to_list()
+
+
 def test_what_is_not_parquet_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="No Parquet file"):
         open_dataset(tmp_path / "*.parquet")

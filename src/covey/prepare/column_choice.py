@@ -7,11 +7,11 @@ from typing import Any
 
 from covey.engine.checks import check_number
 from covey.prepare.categories import Encoding, fit_encoding
+from covey.tables.exported import RESULT_COLUMNS
 from covey.tables.names import find_column, name_key
 from covey.tables.table import Column, Role, Table
 from covey.text import say
 
-RESULT_COLUMNS = ("cluster", "cluster_name", "confidence", "outlier")  # covey adds them to the rows it labels
 _RESULT = re.compile(rf"({'|'.join(RESULT_COLUMNS)}|membership_\d+)(_input)*")
 _CLUSTER_NAMES = ("cluster", "cluster 2", "聚类", "聚类类别")
 

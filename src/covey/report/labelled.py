@@ -8,13 +8,9 @@ import polars as pl
 
 from covey import __version__
 from covey.analysis.model import Labelled
-from covey.prepare.column_choice import RESULT_COLUMNS
+from covey.tables.exported import RESULT_COLUMNS, as_clock, escaped
 from covey.tables.parquet import MARK
 from covey.tables.table import Table
-
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
-_NUMBER = r"[.,]?\d[\d.,'’]*(\s\d{3})*([.,]\d+)?([eE][+-]?\d+)?"
-_SIGNED_NUMBER = rf"^\s*[+\-－]\s*\p{{Sc}}?\s*({_NUMBER})?\s*[\p{{Sc}}%万亿元]*\s*$"
 
 
 def write_labelled(
@@ -40,7 +36,7 @@ def write_labelled(
             if values.dtype.is_numeric() and not values.has_nulls()
         }
         safe = batch.with_columns(_defused(name) for name in texts if name not in numbers)
-        safe = safe.with_columns(_as_clock(pl.selectors.duration()))
+        safe = safe.with_columns(as_clock(pl.selectors.duration()))
         if number == 0:
             header.to_frame().transpose().write_csv(
                 file, include_header=False, include_bom=bom, separator=separator
@@ -76,16 +72,5 @@ def _free_name(name: str, taken: Sequence[str]) -> str:
     return _free_name(name, taken) if name in taken else name
 
 
-def _as_clock(duration: pl.Expr) -> pl.Expr:
-    """Durations as a spreadsheet writes them, such as 26:03:00. CSV has no form of its own for them."""
-    length = duration.dt.total_microseconds().abs()
-    hours, rest = length // 3_600_000_000, (length % 3_600_000_000 * 1000).cast(pl.Time)
-    sign = pl.when(duration.dt.total_microseconds() < 0).then(pl.lit("-")).otherwise(pl.lit(""))
-    return (sign + hours.cast(pl.String) + rest.dt.to_string(":%M:%S%.f")).name.keep()
-
-
 def _defused(name: str) -> pl.Expr:
-    """A column with an apostrophe before each cell that a spreadsheet would run as a formula."""
-    text = pl.selectors.by_name(name).cast(pl.String)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-    return pl.when(runs).then("'" + text).otherwise(text).alias(name)
+    return escaped(pl.selectors.by_name(name).cast(pl.String)).alias(name)

@@ -16,10 +16,10 @@ from covey import __version__
 from covey.analysis.model import Labelled
 from covey.analysis.model.archive import write_archive
 from covey.analysis.result import Result
-from covey.prepare.column_choice import RESULT_COLUMNS
 from covey.report.labelled import write_labelled, write_parquet
 from covey.report.page import render_report
 from covey.report.staging import staging
+from covey.tables.exported import RESULT_COLUMNS
 from covey.tables.parquet import is_marked
 from covey.tables.table import Table
 from covey.text import say

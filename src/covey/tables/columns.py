@@ -17,6 +17,7 @@ from covey.tables.numbers import (
     MISSING_NUMBER,
     are_among,
     decimal_mark,
+    in_one_unit,
     is_compound,
     parse_compounds,
     parse_numbers,
@@ -26,6 +27,7 @@ from covey.tables.numbers import (
 from covey.tables.roles import number_role, present, word_role
 from covey.tables.sheet import Sheet
 from covey.tables.table import Column, Role, as_words, tally
+from covey.tables.units import conversion, is_money
 from covey.text import Decision, Message, say
 
 _STORED_LEVELS = 200
@@ -48,6 +50,7 @@ class ColumnReader:
     day_first: bool | None = None
     before: Column | None = None
     unit: str = ""
+    converted: Sequence[str] = ()
     decisions: list[Decision] = field(default_factory=list)
 
     def read(self) -> tuple[pl.Series, Column]:
@@ -73,23 +76,26 @@ class ColumnReader:
         if role.is_category and values.dtype != pl.String:
             self.levels = self.levels or self._code_levels(values, role)
         if self.before and values.dtype.is_numeric():
-            self._check_unit(values, self.before.unit)
+            values = self._in_unit(values, self.before.unit)
         levels = tuple(self.levels) if role.is_category or values.dtype == pl.Enum else ()
         mark = self._expected_mark() or "."
         return values, Column(
             self.name, role, values.null_count(), reason, levels, mark, self.day_first, self.unit
         )
 
-    def _check_unit(self, values: pl.Series, old: str) -> None:
-        """Bare numbers may be in any unit, but a spreadsheet holds 58% as 0.58."""
+    def _in_unit(self, values: pl.Series, old: str) -> pl.Series:
+        """New values in a model's unit. Bare numbers may be in any, but a spreadsheet holds 58% as 0.58."""
+        if way := conversion(self.unit, old):
+            return values if way == (1, 0) else values * way[0] + way[1]
         fractions = (
             old == "%" and not self.unit and values.is_between(-1, 1).all() and values.cast(pl.Boolean).any()
         )
-        if self.unit != old and ((self.unit and old) or fractions or self.unit == "%"):
+        if (self.unit and old) or fractions or self.unit == "%":
             now, then = (
                 Message("unit.named" if unit else "unit.none", unit=unit) for unit in (self.unit, old)
             )
             self.decisions.append(Decision("doubt.other_unit", column=self.name, now=now, then=then))
+        return values
 
     def _why_row_names(self, values: pl.Series) -> str:
         """Why a column names the rows, by where it stands and whatever its type."""
@@ -119,6 +125,7 @@ class ColumnReader:
         if dtype in (pl.Date, pl.Datetime):
             return raw.dt.replace_time_zone(None) if dtype == pl.Datetime else raw
         if dtype in (pl.Duration, pl.Time):
+            self.unit = "s"
             return self._numbers(raw.cast(pl.Duration("us")).to_physical() / 1e6)
         if dtype.is_numeric():
             return self._numbers(raw)
@@ -140,6 +147,8 @@ class ColumnReader:
                 values = values.cast(pl.Int64)
         if self.role == Role.DATE or (self.role is None and self.hints & {"date", "measure"} == {"date"}):
             dates = dates_from_numbers(values)
+            if self.role and not dates.count():  # years
+                dates = parse_dates(as_words(values), day_first=False)
             if dates.null_count() == values.null_count():
                 return _without_midnights(dates)
             if self.role:
@@ -153,13 +162,18 @@ class ColumnReader:
         )
         sample = text.gather_every(max(1, len(text) // _SAMPLE)).to_list()
         sample = [cell for cell in sample if cell is not None]
+        stored = self.sheet.stored.get(
+            self.name, pl.Series(dtype=pl.Float64).extend_constant(None, len(text))
+        )
         if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code", "phone"})):
             return text
+        if stored.count() == text.count():
+            return self._numbers(stored)
         plain = text.cast(pl.Int64, strict=False)
         if plain.null_count() > text.null_count():
             plain = text.cast(pl.Float64, strict=False)
         if plain.null_count() == text.null_count() and (
-            plain.dtype == pl.Int64 or self._expected_mark() == "." or self._mark(text, sample) == "."
+            plain.dtype == pl.Int64 or self._mark(text, stored) == "."
         ):
             return self._numbers(plain)
         # A sample says whether the whole column is worth parsing.
@@ -169,8 +183,8 @@ class ColumnReader:
         dated = sum(map(is_date, sample)) > needed
         # 3:45 is a time of day, unless a cell such as 25:10 shows that the column holds durations.
         compound = sum(map(is_compound, sample)) > len(sample) / 2 and self.role != Role.DATE
-        if compound and dated and self.role != Role.NUMERIC:
-            compound = tidy(filled).str.contains(r"^(2[4-9]|[3-9]\d|\d{3,}):|day").any()
+        if compound and dated and self.role != Role.NUMERIC and not stored.count():
+            compound = tidy(filled).str.contains(r"^(2[4-9]|[3-9]\d|\d{3,}):|day|^-").any()
         dated = dated and not compound
         numbers = sum(map(starts_like_number, sample))
         if not dated and self.role not in (Role.NUMERIC, Role.DATE) and numbers < len(sample) * 0.3:
@@ -181,16 +195,32 @@ class ColumnReader:
         if dated:
             values = self._dates(cells)
         elif compound:
-            values = parse_compounds(cells)
+            values, self.unit = parse_compounds(cells)
         else:
-            values, self.unit = parse_numbers(cells, self._mark(cells, sample))
+            values = stored.fill_null(self._amounts(cells, self._mark(cells, stored)))
             values = values.fill_null(cells.str.extract(r"(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
         stray = (values.is_null() & cells.is_not_null()).to_numpy()
         if not self._accepts(cells, stray, values):
             self.unit = ""
             return text
+        if self.converted:
+            self.decisions.append(
+                Decision("reading.converted", column=self.name, units=self.converted, unit=self.unit)
+            )
         self._doubt(text, stray, "not_a_date" if dated else "not_a_number")
         return _without_midnights(values) if dated else self._numbers(values)
+
+    def _amounts(self, cells: pl.Series, mark: str) -> pl.Series:
+        """The numbers that the cells spell, in one unit. No rate of exchange is assumed."""
+        found, units = parse_numbers(cells, mark)
+        values, self.unit = in_one_unit(found, units)
+        others = [unit for unit in units.drop_nulls().unique().sort() if unit != self.unit]
+        money = [unit for unit in others if is_money(unit) and not conversion(unit, self.unit)]
+        if money and is_money(self.unit) and not (self.role and self.role.is_category):
+            where = self._where(cells, units.is_in(money).fill_null(False).to_numpy())
+            raise ValueError(say("unreadable.currencies", column=self.name, unit=self.unit, where=where))
+        self.converted = [unit for unit in others if conversion(unit, self.unit) not in (None, (1, 0))]
+        return values
 
     def _accepts(self, cells: pl.Series, stray: np.ndarray, values: pl.Series) -> bool:
         """Whether the cells that did not parse are strays, and not a sign that the column is words."""
@@ -218,21 +248,22 @@ class ColumnReader:
         few_levels = values.n_unique() + len(odd) <= min(12, len(cells) / 2 + 2)
         if few_levels and (in_order(cells.drop_nulls().unique().to_list()) or n_stray > max(1, n_read / 10)):
             return False
-        placeholders = len(odd) <= 3 and values.n_unique() > 5
+        placeholders = (
+            len(odd) <= 3 and values.n_unique() > 5 and not (self.unit and odd.str.contains(r"^\d").all())
+        )
         if n_read >= 2 and (n_stray <= max(1, n_read / 5) or placeholders):
             return True
         if n_read >= n_stray:
             self._doubt(cells, stray, "read_as_words")
         return False
 
-    def _mark(self, cells: pl.Series, sample: list[str]) -> str:
-        """The decimal mark: from the column if it tells, or else from the rest of the table."""
+    def _mark(self, cells: pl.Series, stored: pl.Series) -> str:
+        """The decimal mark: from the column's text if it tells, or else from the rest of the table."""
+        cells = cells.set(stored.is_not_null(), None) if stored.count() else cells
+        self.decimal = self.decimal or decimal_mark(cells.drop_nulls().gather_every(cells.count() // 20 + 1))
         if self.decimal is None:
-            self.decimal = decimal_mark(sample)
-        if self.decimal is None:
-            either = cells.str.contains(rf"^\D*{AMBIGUOUS}\D*$").fill_null(False).to_numpy()
-            others = cells.filter(~either & cells.str.contains("[.,]").fill_null(False).to_numpy())
-            self.decimal = decimal_mark(others.head(_SAMPLE))
+            either = cells.str.contains(rf"^\D*{AMBIGUOUS}\D*$").fill_null(False)
+            self.decimal = decimal_mark(cells.filter(~either & cells.str.contains("[.,]")).head(_SAMPLE))
         if self.decimal is None:
             self.decimal = self._guess_mark(cells, either) if either.any() else self._expected_mark()
         return self.decimal or "."
@@ -245,15 +276,24 @@ class ColumnReader:
             or self.sheet.usual_decimal
         )
 
-    def _guess_mark(self, cells: pl.Series, either: np.ndarray) -> str:
+    def _guess_mark(self, cells: pl.Series, either: pl.Series) -> str:
         """The mark of a column in which every number with one, such as 1,234, can be read in two ways."""
-        comma = "," in cells[int(either.argmax())]
-        written, other = (",", ".") if comma else (".", ",")
+        written, other = ",." if "," in cells.filter(either)[0] else ".,"
         # Whole numbers among them suggest thousands: decimals would not all have three places or none.
-        mark = self._expected_mark() or (other if cells.count() > either.sum() else written)
-        if not (self.sheet.decimal or self.before) and (comma or self.sheet.usual_decimal is None):
+        whole = (
+            cells.filter(~either).str.extract(r"^\D*([1-9]\d*)\D*$").cast(pl.Float64).drop_nulls().to_numpy()
+        )
+        told = self.sheet.decimal or (self.before and self.before.decimal)
+        mark = told or self.sheet.usual_decimal or (other if len(whole) else written)
+        open_point = written == "." and 0 < whole.max(initial=0) < 1000
+        if open_point and not self.before:
+            front = cells.filter(either).str.extract(r"(\d+)").cast(pl.Float64).to_numpy()
+            padded = cells.filter(either).str.contains(r"0\D*$").any()
+            if whole.max() >= min(10 * np.median(front) + 10, 100 if padded else np.inf) and not told:
+                mark = other
+        if not self.before and (open_point or not (told or written == self.sheet.usual_decimal)):
             code = "marks_decimals" if mark == written else "marks_thousands"
-            self._doubt(cells, either, code, "--decimal", mark=written)
+            self._doubt(cells, either.to_numpy(), code, "--decimal", mark=written)
         return mark
 
     def _dates(self, cells: pl.Series) -> pl.Series:
@@ -349,11 +389,15 @@ class ColumnReader:
     def _doubt(
         self, cells: pl.Series, rows: np.ndarray, code: str, option: str = "", **fields: object
     ) -> None:
-        if count := int(rows.sum()):
-            row = int(rows.argmax())
-            form = "place.cells" if count > 1 else "place.cell"
-            where = Message(form, place=self.sheet.place(row), cell=cells[row], more=count - 1)
+        if rows.any():
+            where = self._where(cells, rows)
             self.decisions.append(Decision(f"doubt.{code}", option, column=self.name, where=where, **fields))
+
+    def _where(self, cells: pl.Series, rows: np.ndarray) -> Message:
+        row, more = int(rows.argmax()), int(rows.sum()) - 1
+        return Message(
+            "place.cells" if more else "place.cell", place=self.sheet.place(row), cell=cells[row], more=more
+        )
 
 
 def _are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:

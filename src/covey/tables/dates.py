@@ -27,6 +27,8 @@ _SPELLINGS = (
     rf"(?P<month>{_MONTH})[-/ .]+{_DAY}[-/ ,]+{_ANY_YEAR}",
     rf"(?P<month>{_MONTH})[-/ .,]+{_ANY_YEAR}",
     rf"(?P<month>[0-9]{{1,2}})/{_YEAR}",
+    rf"{_YEAR}[- ]?(?P<month>q[1-4])",
+    rf"{_YEAR}-(?P<month>[0-9]{{2}})-{_DAY}/[-0-9]{{10}}",  # a week, as pandas writes it
 )
 _AROUND = re.compile(f"{_WEEKDAY}|{_CLOCK}")
 _SHAPES = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", one) for one in (*_SPELLINGS, _DAY_FIRST, "")))
@@ -71,7 +73,9 @@ def _days(parts: pl.DataFrame) -> pl.Series:
     year = pl.col("year").cast(pl.Int32)
     year = pl.when(year > 99).then(year).otherwise(year + pl.when(year < 50).then(2000).otherwise(1900))
     month, day = (pl.col(name) if name in parts.columns else pl.lit("1") for name in ("month", "day"))
-    month = month.str.head(3).replace(_MONTHS, [str(number) for number in range(1, 13)])
+    month = month.str.head(3).replace(
+        (*_MONTHS, "q1", "q2", "q3", "q4"), [*map(str, (*range(1, 13), 1, 4, 7, 10))]
+    )
     written = pl.concat_str(year, month, day, separator="-")
     return parts.select(written.str.to_date("%Y-%m-%d", strict=False)).to_series()
 

@@ -1,18 +1,26 @@
 """Tables that are already in memory: pandas, Polars and Arrow frames, arrays, and lists or dicts."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from covey.tables.sheet import Sheet, check_size, unique_names
+from covey.tables.arrow import ordered_types, with_plain_dates
+from covey.tables.names import name_key
+from covey.tables.sheet import MAX_COLUMNS, Sheet, check_size, unique_names
 from covey.text import say
 
 
-def from_memory(source: Any) -> Sheet:
-    """Every row of `source`. A pandas index that holds names becomes a column of ids."""
+def from_memory(source: Any, expected: Collection[str] = ()) -> Sheet:
+    """Every row of `source`. A pandas index that holds names becomes a column of ids.
+
+    A pandas Series is a column, or one row if several columns are `expected` or its index names the one.
+    """
+    if expected and _is_pandas(source) and source.ndim == 1 and _is_row(source, expected):
+        source = source.to_frame().T.reset_index(drop=True).infer_objects()
     written, columns = _named_columns(source)
     n_labels = len(columns) - (source.shape[1] if source.ndim == 2 else 1) if _is_pandas(source) else 0
     check_size(len(columns))
@@ -27,6 +35,14 @@ def from_memory(source: Any) -> Sheet:
 def _is_pandas(source: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(source, pandas.Series | pandas.DataFrame)
+
+
+def _is_row(series: Any, expected: Collection[str]) -> bool:
+    if len(expected) > 1:
+        return True
+    return len(series) <= MAX_COLUMNS and name_key(*expected) in (
+        name_key(str(key)) for key in series.index if isinstance(key, str)
+    )
 
 
 def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
@@ -49,7 +65,8 @@ def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
         keys = list(dict.fromkeys(key for row in source for key in row))
         return [*map(_name, keys)], [[row.get(key) for row in source] for key in keys]
     if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
-        frame = pl.DataFrame(source)
+        frame = with_plain_dates(pl.DataFrame(source))
+        frame = frame.cast(ordered_types(source.to_batches())) if hasattr(source, "to_batches") else frame
         return frame.columns, frame.get_columns()
     return _array_columns(source)
 
@@ -90,7 +107,7 @@ def _series(values: Any) -> pl.Series:
         return values.cast(pl.String) if values.dtype in (pl.Int128, pl.UInt128) else values
     cells = values.to_list() if isinstance(values, pl.Series) else list(values)
     kinds = {type(cell) for cell in cells} - {type(None)}
-    if kinds <= {float, np.float64} or kinds == {bool}:
+    if kinds <= {float, np.float64} or kinds in ({bool}, {timedelta}):
         return pl.Series(cells)
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
@@ -100,6 +117,8 @@ def _from_pandas(values: Any) -> Any:
         words = pl.Series([str(level) for level in values.cat.categories], dtype=pl.String)
         dtype = pl.Enum(words.unique(maintain_order=True)) if values.cat.ordered else pl.Categorical()
         return words.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None)).cast(dtype)
+    if values.dtype.name.startswith("period"):
+        values = values.dt.to_timestamp()
     if getattr(values.dtype, "tz", None):
         values = values.dt.tz_localize(None)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":

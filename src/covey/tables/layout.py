@@ -1,73 +1,48 @@
-"""Find the table among a file's rows: below titles, under its header, above totals and footnotes."""
+"""Find where a table starts among a file's first rows, and what its columns are called."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from covey.tables.dates import is_date
+from covey.tables.delimited import Record
+from covey.tables.levels import answers
 from covey.tables.numbers import MISSING_NUMBER, decimal_mark, is_number
 from covey.tables.sheet import check_size, unique_names
+from covey.tables.units import is_unit
 from covey.text import Decision, Message, say
 
 _HEAD_ROWS = 100
 _SAMPLE_CELLS = 400
 _MISSING = frozenset(MISSING_NUMBER)
-_TOTAL = re.compile(
-    r"((grand|overall|national) )?(totals?|sum|summe|gesamt|average|mean|median|avg|overall)( \(.*\))?:?"
-    r"|(全 *[国省市区]|(全[国省市区])?([合总共]\s*计|总和|汇总|平均值?|均值))[:：]?"
-)
-_STATISTIC = re.compile(
-    r"((min|max)(imum)?|count|sd|std?\.? ?(dev\w*)?|standard deviation|最[大小]值|标准差)[.:]?"
-)
-_NOTE = re.compile(
-    r"^([#*©(（`†]|(notes?|sources?|data from|last updated|generated)\b|注|备注|说明)|[:：]|来源"
-)
-
-
-class Record(NamedTuple):
-    """One row of a file that is not blank, and the line on which it starts."""
-
-    line: int
-    cells: Sequence[str]
-
-    def filled(self) -> list[str]:
-        return list(filter(None, map(str.strip, self.cells)))
-
-    def label(self) -> str:
-        """The first cell that is not blank, in lower case."""
-        return next(filter(None, map(str.strip, self.cells))).lower()
-
-    def is_comment(self) -> bool:
-        return self.cells[0].startswith(("# ", "##")) or (self.cells[0] == "#" and len(self.cells) == 1)
+_DASHES = frozenset("-–—/")
 
 
 @dataclass(frozen=True)
 class Layout:
     """The names and kinds ("number", "date" or "word") of a table's columns, and the line where data starts.
 
-    `spare` says that the last column is only what a separator at the end of each line leaves.
+    `above` holds the rows before that line, and `sample` some of those after it. `spare` says that the last
+    column is only what a separator at the end of each line leaves.
     """
 
     names: list[str]
     unnamed: frozenset[str]
     kinds: list[str]
     start: int
+    above: list[Record]
+    sample: list[Sequence[str]]
     spare: bool
     decimal: str | None
     decisions: list[Decision]
 
-    def in_use(self, frame: pl.DataFrame) -> list[str]:
-        """The columns that have a name or a value."""
-        return [name for name in self.names if name not in self.unnamed or frame[name].count()]
-
-    def misfits(self, cells: Sequence[str]) -> int:
-        """How many cells are not of their column's kind."""
-        return _compare(cells, self.kinds)[1]
+    def compare(self, cells: Sequence[str]) -> tuple[int, int]:
+        """In the columns of numbers and dates, how many cells fit, and how many do not."""
+        return _compare(cells, self.kinds)
 
 
 def kind_of(cell: str) -> str:
@@ -84,7 +59,7 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     if not records:
         raise ValueError(say("unreadable.empty"))
     preamble = next((at for at, record in enumerate(records) if not record.is_comment()), 0)
-    head = records[: preamble + min(_HEAD_ROWS, 10 + 20_000 // len(records[-1].cells))]
+    head = records[: preamble + _HEAD_ROWS]
     fuller = _fuller(head[preamble:])
     width = Counter(len(record.cells) for record in reversed(fuller)).most_common(1)[0][0]
     check_size(width)
@@ -102,6 +77,7 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     decisions = []
     written, used = _names(names_row, above, width) if names_row else ([""] * width, [])
     if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
+        above, used = [*above, body[0]], [*used, body[0]]
         written[0] = body.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
     fit, misfit = _compare(names_row.cells if names_row else [], kinds)
     if names_row and header is None and fit > misfit:
@@ -112,49 +88,22 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     names, unnamed = unique_names(written + [""] * (width - len(written)))
     check_size(len(names))
     if skipped := [record for record in above if record not in used]:
-        decisions.append(left_out(skipped, "reading.above"))
-    if _is_total_on_top(body):
-        decisions.append(left_out([body.pop(0)], "reading.summary"))
+        decisions.append(left_out(skipped, "above"))
     if names_row is None:
         decisions.append(Decision("reading.no_header", "--header", line=body[0].line, last=names[-1]))
     kinds += ["word"] * (len(names) - len(kinds))
     spare = names[-1] in unnamed and sum(bool(row[-1].strip()) for row in sample) < len(sample) / 2
     kinds[-1] = "word" if spare else kinds[-1]
     numbers = (cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number")
-    return Layout(names, unnamed, kinds, body[0].line, spare, decimal_mark(numbers), decisions)
+    start, rows = above[-1].line + 1 if names_row else body[0].line, [record.cells for record in body]
+    return Layout(names, unnamed, kinds, start, above, rows, spare, decimal_mark(numbers), decisions)
 
 
-def trim_footer(records: list[Record], layout: Layout) -> tuple[list[Record], list[Decision]]:
-    """The last rows of a file without its footnotes and labelled totals."""
-    end = len(records)
-    while end > 1 and _is_sparse(records[end - 1], layout):
-        end -= 1
-    # A sparse row may be a thing about which nothing is known, so notes start with one that reads so.
-    while end < len(records) and not _starts_notes(records, end, layout):
-        end += 1
-    decisions = [left_out(records[end:], "reading.below")] if end < len(records) else []
-    labels = Counter(record.label() for record in records[:end][-_HEAD_ROWS:])
-    last = at = end
-    while at > 1 and labels[label := records[at - 1].label()] == 1:
-        total, at = _TOTAL.fullmatch(label), at - 1
-        if not total and not _STATISTIC.fullmatch(label):
-            break
-        if total or last - at > 1:  # Max alone is somebody's name
-            end = at
-    if end < last:
-        decisions.append(left_out(records[end:last], "reading.summary"))
-    return records[:end], decisions
-
-
-def left_out(records: Sequence[Record], code: str) -> Decision:
-    """The record of rows that are not data."""
-    return Decision(code, lines=[Message("place.numbered", line=r.line, text=r.filled()[0]) for r in records])
-
-
-def _is_total_on_top(body: list[Record]) -> bool:
-    """Whether the first row is labelled as the whole, above rows that each have a name of their own."""
-    labels = [record.label() for record in body]
-    return len(set(labels)) == len(labels) > 3 and _TOTAL.fullmatch(labels[0]) is not None
+def left_out(records: Sequence[Record], where: str) -> Decision:
+    """The record of rows that are not data. If one holds a number, the user is asked to check."""
+    section = "doubt" if any(is_number(cell) for record in records for cell in record.cells) else "reading"
+    lines = [Message("place.numbered", line=record.line, text=record.filled()[0]) for record in records]
+    return Decision(f"{section}.{where}", lines=lines)
 
 
 def _fuller(head: list[Record]) -> list[Record]:
@@ -203,26 +152,34 @@ def _split(
         columns = zip(head[first].cells, zip(*below, strict=False), strict=False)
         start = first + (header or sum(cell in column for cell, column in columns) <= len(kinds) / 2)
         return head[:start], head[start:]
-    start, named = first, False
+    named = False
     for at, record in enumerate(head[first:], first):
         fit, misfit = _compare(record.cells, kinds)
+        whole = len(record.cells) >= len(kinds) - 1
         if (header and not named) or _numbers_are_names(record.cells, kinds, head[at + 1 :], named):
-            start, named = at + 1, True
-        elif named and misfit and (fit or (misfit == 1 and _has_words(record.cells, kinds))):
-            break  # stray cells in the first row of data
-        elif misfit > fit or (misfit and not named and misfit == fit):
-            start, named = at + 1, named or len(record.cells) >= len(kinds) - 1
-        elif named and set(record.filled()) <= {"-", "–", "—", "/"}:  # units, for columns that have none
-            start = at + 1
-        elif named or len(record.cells) >= len(kinds) - 1:
-            break
-        else:
-            start = at + 1
-    return head[:start], head[start:]
+            named = True
+        elif not named and (misfit >= max(fit, 1) or not whole):
+            named = whole and misfit > 0
+        elif not named or fit or not _continues_header(record, head[at - 1], kinds):
+            return head[:at], head[at:]
+    return head, []
 
 
-def _has_words(cells: Sequence[str], kinds: list[str]) -> bool:
-    return any(kind == "word" == kind_of(cell) for cell, kind in zip(cells, kinds, strict=False))
+def _continues_header(record: Record, before: Record, kinds: list[str]) -> bool:
+    """Whether a row without numbers, under a row of names, holds more names or units. Otherwise it is data."""
+    cells, names = ([cell.strip() for cell in (*row.cells, *[""] * len(kinds))] for row in (record, before))
+    measured = [at for at, kind in enumerate(kinds) if kind != "word"]
+    words = [cells[at] for at in measured if kind_of(cells[at]) == "word"]
+    if not words or answers(words) != words:
+        return set(record.filled()) <= _DASHES  # the units of columns that have none
+    labels = {cells[at] for at, kind in enumerate(kinds) if kind == "word"}
+    return (
+        len({names[at] for at in measured} - {""}) < len(measured)  # names of groups span several columns
+        or len(before.filled()) > len(kinds)  # that was a comment, and these are the names
+        or (bool(labels) and labels <= {"", *_DASHES})
+        or 2 * sum(map(is_unit, words)) >= len(words)
+        or len({word for word in words if word[0].isalpha()}) == len(measured) > 2
+    )
 
 
 def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Record], named: bool) -> bool:
@@ -311,24 +268,4 @@ def _has_row_names(names_row: Record, body: list[Record], n_names: int, width: i
         return True
     raise ValueError(
         say("unreadable.short_header", line=longer[0].line, width=width, header=names_row.line, count=n_names)
-    )
-
-
-def _is_sparse(record: Record, layout: Layout) -> bool:
-    filled, width = record.filled(), len(layout.names)
-    if _compare(record.cells, layout.kinds)[0]:
-        return False
-    return len(record.cells) < width - 1 or len(filled) <= min(2, width // 2) or filled[0].startswith("```")
-
-
-def _starts_notes(records: list[Record], at: int, layout: Layout) -> bool:
-    line, cells = records[at]
-    text = records[at].label()
-    longest = max(len(record.label()) for record in records[:at][-_HEAD_ROWS:])
-    return (
-        len(cells) < len(layout.names)
-        or line > records[at - 1].line + 1
-        or layout.misfits(cells) > 0
-        or len(text) > 2 * longest
-        or (_NOTE.search(text) is not None and not _NOTE.search(records[at - 1].label()))
     )

@@ -81,8 +81,8 @@ _YES_NO = (
 
 
 def _keys(words: pl.Series) -> pl.Series:
-    """What is left of each word without its case and spacing."""
-    return tidy(words).str.to_lowercase()
+    """What is left of each word without its case, its spacing and a closing full stop."""
+    return tidy(words).str.to_lowercase().str.replace(r"(\w)[.。]$", "$1")
 
 
 def _bare(codes: pl.Series) -> pl.Series:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from covey.tables.units import conversion, unit_name
+
 # In lower case. The first list marks a missing value in any column; the second only among numbers or dates.
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "nat", "\\n", "(null)", "(blank)", "缺失"),
@@ -29,10 +31,11 @@ _NUMBER = (
     rf"^(?P<open>\()? ?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(])?"
     r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
     rf" ?(?P<times>{_MULTIPLE})? ?"
-    r"(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,7}[23]?)??(?P<close>[-)])?$"
+    r"(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,9}[23]?)??(?P<close>[-)])?$"
 )
 _DURATION = (
-    r"^(?:(?P<days>\d+) days?,? )?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
+    r"^(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-)?"
+    r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
 )
 _HEIGHT = r"""^(?P<feet>\d)' ?(?P<inches>\d\d?)(?:"|'')?$"""
 _COMPOUND = re.compile(f"{_DURATION}|{_HEIGHT}")
@@ -94,25 +97,25 @@ def is_compound(cell: str) -> bool:
     return _COMPOUND.fullmatch(cell) is not None
 
 
-def parse_compounds(cells: pl.Series) -> pl.Series:
-    """Durations in seconds and heights in inches, or null.
+def parse_compounds(cells: pl.Series) -> tuple[pl.Series, str]:
+    """Durations in seconds and heights in inches, or null, and their unit.
 
-    >>> parse_compounds(pl.Series(["59:30", "1:02:10", "1 day, 0:00:05", "5'11"])).to_list()
+    >>> parse_compounds(pl.Series(["59:30", "1:02:10", "1 day, 0:00:05", "5'11"]))[0].to_list()
     [3570.0, 3730.0, 86405.0, 71.0]
     """
     parts = [pl.col(name).cast(pl.Float64, strict=False) * size for name, size in _PARTS.items()]
-    value = pl.when(pl.coalesce(parts).is_not_null()).then(pl.sum_horizontal(parts)).alias(cells.name)
-    return cells.str.extract_groups(_COMPOUND.pattern).struct.unnest().select(value).to_series()
+    size = pl.when(pl.coalesce(parts).is_not_null()).then(pl.sum_horizontal(parts))
+    value = pl.when(pl.col("minus").is_null()).then(size).otherwise(-size).alias(cells.name)
+    found = cells.str.extract_groups(_COMPOUND.pattern).struct.unnest()
+    return found.select(value).to_series(), "in" if found["feet"].count() else "s"
 
 
-def parse_numbers(cells: pl.Series, decimal: str) -> tuple[pl.Series, str]:
-    """The value of each tidy cell or null, and their unit. A percentage keeps its face value.
+def parse_numbers(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]:
+    """The value of each tidy cell or null, and its unit. A percentage keeps its face value.
 
-    A column has one unit, so a cell with any but the commonest is not a number.
-
-    >>> values, unit = parse_numbers(pl.Series(["$1,200.50", "($3)", "$2m", "7-", "5 kg", "1,2"]), ".")
-    >>> values.to_list(), unit
-    ([1200.5, -3.0, 2000000.0, -7.0, None, None], '$')
+    >>> values, units = parse_numbers(pl.Series(["$1,200.50", "($3)", "$2m", "7-", "5 kg", "1,2"]), ".")
+    >>> values.to_list(), units.to_list()
+    ([1200.5, -3.0, 2000000.0, -7.0, 5.0, None], ['$', '$', '$', None, 'kg', None])
     """
     part = pl.col
     parts = cells.str.extract_groups(_NUMBER).struct.unnest()
@@ -130,9 +133,31 @@ def parse_numbers(cells: pl.Series, decimal: str) -> tuple[pl.Series, str]:
     opened = part("open").is_not_null() | part("inner").eq_missing("(")
     valid = part("digits").str.contains(_digits(decimal)) & (opened == part("close").eq_missing(")"))
     valid &= ~pl.lit(cells).str.contains("^[0-9]{5,}[A-Z]$")  # a code such as 84406B
-    unit = pl.concat_str("currency", "unit", ignore_nulls=True).str.to_lowercase().str.replace("(.)s$", "$1")
-    usual = unit.filter(valid & (unit != "")).mode().min().fill_null("")
-    bare = (unit == "") & (part("times").is_null() | ~usual.str.contains("^[a-z]$"))  # unlike 1B beside 1A
-    value = pl.when(valid & (bare | (unit == usual))).then(pl.when(negative).then(-size).otherwise(size))
-    found = parts.select(value=value, unit=usual)
-    return found["value"].alias(cells.name), found["unit"][0]
+    unit = pl.concat_str("currency", "unit", ignore_nulls=True).replace("", None)
+    letters = unit.filter(valid).str.contains("^[A-Za-z]$").any()
+    valid &= unit.is_not_null() | part("times").is_null() | ~letters  # unlike 1B beside 1A
+    value = pl.when(negative).then(-size).otherwise(size)
+    values, units = parts.select(value=pl.when(valid).then(value), unit=pl.when(valid).then(unit))
+    return values.alias(cells.name), units.replace(
+        {one: unit_name(one) for one in units.drop_nulls().unique()}
+    )
+
+
+def in_one_unit(values: pl.Series, units: pl.Series) -> tuple[pl.Series, str]:
+    """The values in their commonest unit, and that unit. Those that cannot be converted to it are null.
+
+    >>> values, unit = in_one_unit(pl.Series([3.0, 4, 2, 5, 6]), pl.Series(["g", "g", "kg", "cm", None]))
+    >>> values.to_list(), unit
+    ([3.0, 4.0, 2000.0, None, None], 'g')
+    """
+    usual = str(units.drop_nulls().mode().min() or "")
+    if len(found := units.drop_nulls().unique()) < 2:
+        return values, usual
+    known = {unit: way for unit in found if (way := conversion(unit, usual))}
+    if set(known.values()) == {(1, 0)}:  # only then is the unit of a bare number beyond doubt
+        units = units.fill_null(usual)
+    factor, offset = (
+        units.replace_strict(list(known), part, default=None, return_dtype=pl.Float64)
+        for part in zip(*known.values(), strict=True)
+    )
+    return values * factor + offset, usual

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -15,12 +15,14 @@ import polars as pl
 
 from covey.engine.memory import budget
 from covey.engine.rows import is_dask
+from covey.tables.arrow import ordered_types, with_plain_dates
 from covey.tables.sheet import check_size
 from covey.text import Message, say
 
 MARK = "covey"  # the key, in a file's metadata, by which covey knows that it wrote the file
 _SLICE_CELLS, _SLICE_ROWS = 5_000_000, 500_000
 _WORD_CELLS = 8  # a word takes more room than a number, and becomes several indicators
+_LOGS = ("_delta_log/*", "metadata/*.metadata.json", ".hoodie/*")  # of Delta Lake, Iceberg and Hudi
 _SAVED_INDEX = re.compile(r"__(null_dask_index|index_level_\d+)__")
 
 
@@ -96,6 +98,16 @@ def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     return Dataset(os.fspath(source), files, schema, slices)
 
 
+def read_columnar(path: Path) -> pl.DataFrame:
+    """All of one Parquet or Arrow file, as a frame."""
+    parquet = _is_parquet(path)
+    with path.open("rb") as file:
+        scan = with_plain_dates(pl.scan_parquet(file) if parquet else pl.scan_ipc(file))
+        schema = scan.collect_schema()
+        check_size(len(schema), 8 * len(schema) * scan.select(pl.len()).collect().item())
+        return scan.collect().cast(_ordered_types(path, schema))
+
+
 def rows_within(cells: int, width: int, most: int) -> int:
     """How many rows make so many `cells`, or fewer if memory is short, from 1,000 up to `most`."""
     return max(1000, min(most, min(cells, budget() // 64) // max(width, 1)))
@@ -147,6 +159,9 @@ def _find(path: Path, root: Path) -> list[Path]:
     files = [file for file in files if file.parent not in results] or files
     if not files:
         raise FileNotFoundError(say("unreadable.no_parquet", path=path))
+    for folder in {folder for file in files if file != root for folder in file.parents}:
+        if any(next(folder.glob(log), None) for log in _LOGS):
+            raise ValueError(say("unreadable.logged_table", folder=folder))
     return sorted(files, key=lambda file: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)), file))
 
 
@@ -159,7 +174,7 @@ def _keys(file: Path, root: Path) -> dict[str, str | None]:
 @contextmanager
 def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]:
     try:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        scan = with_plain_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
         own = scan.collect_schema()
         yield scan.with_columns(pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own)
     except pl.exceptions.PolarsError as error:
@@ -175,7 +190,20 @@ def _survey(path: Path, keys: dict[str, str | None]) -> tuple[dict[str, pl.DataT
         schema = {
             name: kind for name, kind in columns if not (kind.is_integer() and _SAVED_INDEX.match(name))
         }
-        return schema, scan.select(pl.len()).collect().item()
+        return schema | _ordered_types(path, schema), scan.select(pl.len()).collect().item()
+
+
+def _ordered_types(path: Path, schema: dict[str, pl.DataType]) -> dict[str, pl.DataType]:
+    """Polars drops the order of a category. The first row of each row group comes with all its levels."""
+    if not (names := [name for name, dtype in schema.items() if dtype == pl.Categorical]):
+        return {}
+    from pyarrow import feather, parquet
+
+    if not _is_parquet(path):
+        return ordered_types(feather.read_table(path, names).to_batches())
+    with parquet.ParquetFile(path) as file:
+        groups = (islice(file.iter_batches(1, [group], names), 1) for group in range(file.num_row_groups))
+        return ordered_types(chain.from_iterable(groups))
 
 
 def _common_schema(schemas: dict[str, dict[str, pl.DataType]]) -> dict[str, pl.DataType]:

@@ -6,24 +6,28 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from covey.engine.checks import check_choice
 from covey.tables.columns import ColumnReader
-from covey.tables.delimited import read_delimited
+from covey.tables.delimited import split
+from covey.tables.exported import unescaped
 from covey.tables.frames import from_memory
 from covey.tables.names import find_column, name_key
+from covey.tables.parquet import read_columnar
+from covey.tables.rows import read_rows
 from covey.tables.sheet import Sheet, check_size
 from covey.tables.table import Column, Role, Table
+from covey.tables.text import TextFile
+from covey.tables.totals import find_totals
 from covey.tables.workbook import read_workbook
-from covey.text import Decision, say
+from covey.text import Decision, Message, say
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -78,7 +82,8 @@ def load_table(
 ) -> Table:
     """Read `source` with the options of `read_table`.
 
-    With `like`, the frame holds just those columns, found by name and read as they were before.
+    With `like`, the frame holds just those columns, found by name and read as they were before. Then a row
+    of empty cells is a row too, so that each row of new data gets a label.
     """
     if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
         raise RuntimeError(
@@ -96,9 +101,12 @@ def load_table(
             Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
         )
     elif isinstance(source, str | os.PathLike):
-        name, raw = Path(source).name, _read_file(Path(source), sheet, encoding, separator, header, decimal)
+        name, raw = (
+            Path(source).name,
+            _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None),
+        )
     else:
-        name, raw = "table", from_memory(source)
+        name, raw = "table", from_memory(source, [column.name for column in like or ()])
     if raw.frame.is_empty():
         raise ValueError(say("unreadable.no_rows"))
 
@@ -116,8 +124,19 @@ def load_table(
         return Table(frame, named, raw.cell_batches, name, decisions, raw.headerless)
 
     table = read(raw)
-    row = _row_of_sums(table) if raw.lines is not None else None
-    return table if row is None else read(_without_row(raw, row))
+    if any(
+        one.code == "doubt.marks_thousands" and one.fields["mark"] == raw.usual_decimal
+        for one in table.decisions
+    ):
+        table = read(raw := replace(raw, usual_decimal=","))  # what one column shows holds for the others
+    if raw.lines is None or not len(totals := find_totals(raw, table)):
+        return table
+    labels = raw.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
+    lines = [
+        Message("place.numbered", line=int(at), text=text)
+        for at, text in zip(raw.lines[totals], labels, strict=True)
+    ]
+    return read(raw.without(totals, Decision("doubt.totals", lines=lines)))
 
 
 def _read_file(
@@ -127,6 +146,7 @@ def _read_file(
     separator: str | None,
     header: bool | None,
     decimal: str | None,
+    keep_empty: bool,
 ) -> Sheet:
     """Go by what the file holds, because its extension is often wrong."""
     path = path.expanduser().absolute()
@@ -136,22 +156,24 @@ def _read_file(
         start = file.read(64)
     try:
         if start.startswith((b"PAR1", b"ARROW1")):
-            with path.open("rb") as file:
-                scan = pl.scan_parquet(file) if start.startswith(b"PAR1") else pl.scan_ipc(file)
-                width = len(scan.collect_schema())
-                check_size(width, 8 * width * scan.select(pl.len()).collect().item())
-                return from_memory(scan)
+            return from_memory(read_columnar(path))
         if start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\x03\x04") and _is_workbook(path)):
-            return read_workbook(path, sheet, header, decimal)
+            return unescaped(read_workbook(path, sheet, header, decimal, keep_empty))
         if re.match(
             rb'(\xef\xbb\xbf)?\s*(%PDF|<\?xml|<!doctype|<html|<table|\[?\s*\{\s*")', start, re.IGNORECASE
         ):
             raise ValueError(say("unreadable.markup", file=path.name))
         if sheet is not None:
             raise ValueError(say("unreadable.no_sheets", file=path.name))
-        return read_delimited(path, encoding, separator, header, decimal)
+        text = TextFile(path, encoding)
+        found = read_rows(partial(split, text, separator), header, decimal, keep_empty)
+    except UnicodeError:
+        raise ValueError(say("unreadable.wrong_encoding", file=path.name, encoding=text.encoding)) from None
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
         raise ValueError(say("unreadable.damaged", file=path.name)) from error
+    if encoding is None and not (text.encoding or "utf").lower().startswith(("utf", "ascii")):
+        found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=text.encoding))
+    return unescaped(found)
 
 
 def _is_workbook(path: Path) -> bool:
@@ -191,43 +213,3 @@ def _readers_like(
         ColumnReader(raw, found[column.name], role, column.levels, decimal, day_first, before=column)
         for column, role in zip(like, roles, strict=True)
     ]
-
-
-def _row_of_sums(table: Table) -> int | None:
-    """The first or the last row, if it adds up the others in most numeric columns."""
-    names = [name for name, column in table.columns.items() if column.role is Role.NUMERIC][:50]
-    if table.n_rows < 6 or not names:
-        return None
-    numbers = table.frame[names]
-    for row in (table.n_rows - 1, 0):
-        values = np.array(numbers.row(row), dtype=float)
-        needed = max(0.6 * np.isfinite(values).sum(), min(2, len(names)))
-        ordinary = np.fmax.reduce(np.array(numbers[1:-1][:50].rows(), dtype=float), initial=0)
-        if (values > ordinary).sum() < needed:
-            continue
-        totals, largest = np.array([(c.cast(pl.Float64).sum(), c.max()) for c in numbers], dtype=float).T
-        # Published totals are rounded, which is allowed for where several columns agree.
-        near = np.isclose(2 * values, totals, rtol=2e-3 if len(names) > 2 else 1e-9, atol=0)
-        if (near & (values == largest) & (values > 0)).sum() >= needed:
-            return row
-    return None
-
-
-def _without_row(raw: Sheet, row: int) -> Sheet:
-    assert raw.lines is not None
-    start, n_rows = int(row == 0), raw.frame.height - 1
-    decision = Decision("reading.total", place=raw.place(row))
-    return replace(
-        raw,
-        frame=raw.frame.slice(start, n_rows),
-        cell_batches=partial(_sliced, raw.cell_batches, start, start + n_rows),
-        lines=raw.lines[start : start + n_rows],
-        decisions=[*raw.decisions, decision],
-    )
-
-
-def _sliced(batches: Callable[[], Iterable[pl.DataFrame]], start: int, stop: int) -> Iterator[pl.DataFrame]:
-    at = 0
-    for batch in batches():
-        yield batch[max(start - at, 0) : max(stop - at, 0)]
-        at += batch.height

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,8 @@ class Sheet:
 
     `lines` holds each row's line in the file, `unnamed` the columns whose names were made up, and
     `decimal` the decimal mark if some cells give it away. `usual_decimal` is the format's own.
-    `labels` are the columns that are known to label the rows, such as a frame's index.
+    `labels` are the columns that are known to label the rows, such as a frame's index. `stored` has the
+    numbers that a workbook holds as numbers, which its text only shows.
     """
 
     frame: pl.DataFrame
@@ -31,6 +33,7 @@ class Sheet:
     usual_decimal: str | None = "."
     decisions: list[Decision] = field(default_factory=list)
     labels: frozenset[str] = frozenset()
+    stored: Mapping[str, pl.Series] = field(default_factory=dict)
 
     @property
     def headerless(self) -> bool:
@@ -42,6 +45,25 @@ class Sheet:
         if self.lines is None:
             return Message("place.row", number=row + 1)
         return Message("place.line", number=int(self.lines[row]))
+
+    def without(self, rows: np.ndarray, decision: Decision) -> "Sheet":
+        """A file's other rows."""
+        assert self.lines is not None
+        kept = ~np.isin(np.arange(self.frame.height), rows)
+        return replace(
+            self,
+            frame=self.frame.filter(kept),
+            cell_batches=partial(_filtered, self.cell_batches, kept),
+            lines=self.lines[kept],
+            decisions=[*self.decisions, decision],
+            stored={name: numbers.filter(kept) for name, numbers in self.stored.items()},
+        )
+
+
+def _filtered(batches: Callable[[], Iterable[pl.DataFrame]], kept: np.ndarray) -> Iterator[pl.DataFrame]:
+    start = 0
+    for batch in batches():
+        yield batch.filter(kept[start : (start := start + batch.height)])
 
 
 def check_size(n_columns: int, n_bytes: int = 0) -> None:

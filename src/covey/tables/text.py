@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from covey.tables.sheet import check_size
 from covey.text import say
 
 _HELD_BYTES = 32 << 20
-_PIECE, _LONGEST_LINE = 3 << 20, 16 << 20
-_EDGE, _EDGE_LINES = 1 << 15, 8
+_PIECE, _FIRST_PIECE, _FIRST_LINES = 3 << 20, 1 << 15, 10
+_WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")  # GB18030 has digits within rare characters
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252"
@@ -43,31 +45,30 @@ class TextFile:
         self.content = self.path.read_bytes() if self.stamp[0] <= _HELD_BYTES else None
 
     def pieces(self) -> Iterator[tuple[bytes, bool]]:
-        """The text as UTF-8, and whether each piece is the last. The first and the last are short."""
+        """The text as UTF-8, and whether each piece is the last. The first is short, and the last is not."""
         with self._open() as stream:
-            start = stream.read(_EDGE)
+            start = stream.read(_FIRST_PIECE)
         with self._open() as stream:
-            # Lines can be found in the bytes, unless characters are wide or lines end as on old Macs.
-            if b"\0" in start or (b"\r" in start and b"\n" not in start):
-                yield from _cut(io.BufferedReader(_Recoded(stream, self._settle(start))), self.stamp[0])
-                return
-            if start.startswith(codecs.BOM_UTF8):
+            wide = b"\0" in start  # then a line's end cannot be found in the bytes
+            if wide or start.startswith(codecs.BOM_UTF8):
                 self._settle(start)
-            for piece, last in _cut(stream, self.stamp[0]):
-                if not piece.isascii() and not self._settle(piece).lower().startswith("utf-8"):
+            source = io.TextIOWrapper(stream, self.encoding, newline="") if wide else stream
+            for piece, last in _cut(source, self.stamp[0]):
+                if not (wide or piece.isascii() or self._settle(piece).lower().startswith("utf-8")):
                     piece = piece.decode(self._settle(piece)).encode()
-                yield piece, last
+                yield piece.removeprefix(codecs.BOM_UTF8), last
 
     def _settle(self, sample: bytes) -> str:
         import chardet
 
         if self.encoding is None:
-            if b"\0" not in sample:  # a few words among many numbers are otherwise overlooked
-                sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
-            found = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
-            if found is None:
-                raise ValueError(say("unreadable.not_text", file=self.path.name))
-            self.encoding = "utf-8" if found == "ascii" else found
+            if b"\0" not in sample:  # numbers, or one word many times over, would drown the evidence
+                sample = b" ".join(
+                    word for word in dict.fromkeys(_WORD.findall(sample)) if not word.isascii()
+                )
+            self.encoding = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+        if self.encoding is None:
+            raise ValueError(say("unreadable.not_text", file=self.path.name))
         return self.encoding
 
     def _open(self) -> IO[bytes]:
@@ -80,21 +81,6 @@ class TextFile:
             return _only_member(zipfile.ZipFile(source))
         unpack = next((unpack for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), None)
         return unpack(source) if unpack else self.path.open("rb") if self.content is None else source
-
-
-class _Recoded(io.RawIOBase):
-    """A stream of text in any encoding, as UTF-8 with LF at the end of each line."""
-
-    def __init__(self, stream: IO[bytes], encoding: str) -> None:
-        self._text = io.TextIOWrapper(stream, encoding=encoding)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._text.read(max(len(buffer) // 4, 1)).encode()
-        buffer[: len(data)] = data
-        return len(data)
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -112,33 +98,30 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
         return archive.open(members[0])
 
 
-def _cut(stream: IO[bytes], allowed: int) -> Iterator[tuple[bytes, bool]]:
+def count(text: bytes, byte: bytes) -> int:
+    """Many times faster than `bytes.count` for a byte that is common."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == byte[0])) if byte in text else 0
+
+
+def _cut(stream: IO[Any], allowed: int) -> Iterator[tuple[bytes, bool]]:
     """The pieces of a stream. Beyond the `allowed` bytes, which are known to fit, memory is checked."""
-
-    def with_whole_rows(text: bytes) -> bytes:
-        # An odd number of quotes is a cell that goes on, or else an inch mark, which nothing will close.
-        lines = [text, stream.readline(_LONGEST_LINE)]
-        quotes = (text.count(b'"') if b'"' in text else 0) + lines[1].count(b'"')
-        while quotes % 2 and len(lines) < 1000 and lines[-1]:
-            lines.append(stream.readline(_LONGEST_LINE))
-            quotes += lines[-1].count(b'"')
-        return b"".join(lines)
-
-    head = b"".join([stream.read(_EDGE), *(stream.readline(_LONGEST_LINE) for _ in range(_EDGE_LINES))])
-    piece, size = with_whole_rows(head.removeprefix(codecs.BOM_UTF8)), 0
-    # A piece has a cost for each column, so that of a wide table holds 400 rows.
-    step = min(max(_PIECE, 400 * len(head) // (head.count(b"\n") + 1)), 8 * _PIECE)
-    while len(following := with_whole_rows(stream.read(step))) > _EDGE:
+    piece, following, quotes, size, step = b"", [], 0, 0, _FIRST_PIECE
+    while text := stream.read(0 if following else step) + stream.readline(_PIECE):
+        following.append(text := text.encode() if isinstance(text, str) else text)
+        quotes += count(text, b'"')
+        if (size := size + len(text)) > allowed:
+            check_size(0, allowed := size + _PIECE)
+        # After an odd number of quotes a cell goes on. The first piece needs rows to find the layout in.
+        if quotes % 2 or not text.endswith(b"\n") or (not piece and len(following) < _FIRST_LINES):
+            continue
+        text, following = b"".join(following), []
+        if not piece:  # a piece has a cost for each column, so that of a wide table holds 400 rows
+            step = min(max(_PIECE, 400 * len(text) // text.count(b"\n")), 8 * _PIECE)
+        elif len(text) >= _FIRST_PIECE:
+            yield piece, False
+            piece = b""
+        piece += text
+    if piece and sum(map(len, following)) >= _FIRST_PIECE:
         yield piece, False
-        if (size := size + len(following)) > allowed:
-            check_size(0, size)
-        piece = following
-    piece += following
-    # The last piece needs a few rows of data before any footnotes, and must start outside quotes.
-    cut, lines = max(len(piece) - _EDGE, 0) * (size > 0), 0
-    while cut and (lines < _EDGE_LINES or piece.count(b'"', cut) % 2):
-        lines += 1
-        cut = piece.rfind(b"\n", 0, cut - 1) + 1 if lines < 1000 else 0
-    if cut:
-        yield piece[:cut], False
-    yield piece[cut:], True
+        piece = b""
+    yield b"".join([piece, *following]), True

@@ -1,0 +1,59 @@
+"""Arrow's types that Polars reads only in part: fixed offsets, pandas' periods and ordered categories."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import polars as pl
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+# Polars otherwise fails on the mere schema of a file with a zone such as +05:30, and has no other switch.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+_MICROSECONDS = {"h": 3600e6, "min": 60e6, "s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}
+
+
+def with_plain_dates(frame: Frame) -> Frame:
+    """Times at a fixed offset as the local clock shows them, and periods as their first moment."""
+    plain = []
+    for at, (name, dtype) in enumerate(frame.collect_schema().items()):
+        if _is_period(dtype):
+            frequency = json.loads(dtype.ext_metadata())["freq"]  # type: ignore[attr-defined]
+            plain.append(_period_start(pl.nth(at).ext.storage(), frequency).alias(name))
+        elif isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone or "").startswith(("+", "-")):
+            minutes = int(zone[:3]) * 60 + int(zone[0] + zone[-2:])
+            plain.append(
+                pl.nth(at).to_physical().cast(pl.Datetime(dtype.time_unit)) + pl.duration(minutes=minutes)
+            )
+    return frame.with_columns(plain) if plain else frame
+
+
+def ordered_types(batches: Iterable[Any]) -> dict[str, pl.DataType]:
+    """An Enum for each ordered category in some of PyArrow's record batches."""
+    levels: dict[str, list[str]] = {}
+    for batch in batches:
+        for field, values in zip(batch.schema, batch.columns, strict=True):
+            if getattr(field.type, "ordered", False) and "string" in str(field.type.value_type):
+                levels.setdefault(field.name, []).extend(values.dictionary.to_pylist())
+    return {name: pl.Enum(list(dict.fromkeys(found))) for name, found in levels.items()}
+
+
+def _is_period(dtype: Any) -> bool:
+    return hasattr(dtype, "ext_name") and dtype.ext_name() == "pandas.period"
+
+
+def _period_start(count: pl.Expr, frequency: str) -> pl.Expr:
+    """pandas counts periods from 1970. A frequency such as Q-MAR says when the year or the week ends."""
+    unit, _, end = frequency.lstrip("0123456789").partition("-")
+    if months := {"M": 1, "Q": 3, "Y": 12, "A": 12}.get(unit):
+        month = count * months + _MONTHS.index(end or "DEC") - 11
+        return pl.date(1970 + month // 12, month % 12 + 1, 1)
+    if unit == "W":
+        return (count * 7 - 10 + _DAYS.index(end or "SUN")).cast(pl.Date)
+    if unit in _MICROSECONDS:
+        return (count * _MICROSECONDS[unit]).cast(pl.Datetime("us"))
+    return count.cast(pl.Date) if unit == "D" else count

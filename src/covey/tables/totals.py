@@ -1,0 +1,119 @@
+"""Find the rows that sum up other rows. A label only suggests one: its numbers have to bear it out."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from covey.tables.role import Role
+from covey.tables.sheet import Sheet
+from covey.tables.table import Table
+
+_WHOLE = r"(?:national|overall|全\s*[国省市区])"
+_SUM = rf"(?:.*\s)?(?:sub-? ?)?totals?(?:\s.*)?|sum|summe|gesamt|.*(?:[合总共小]\s*计|总和|汇总)|{_WHOLE}"
+_STATISTICS: list[tuple[str, Callable[..., np.ndarray]]] = [
+    (rf"(?:\w+ )?(?:average|mean|avg)|.*(?:平均[值数]?|均值)|{_WHOLE}", np.nanmean),
+    ("median|中位数", np.nanmedian),
+    ("min(?:imum)?|最小值", np.nanmin),
+    ("max(?:imum)?|最大值", np.nanmax),
+    ("count|计数", lambda values, axis: np.isfinite(values).sum(axis)),
+    (r"sd|std?\.? ?(?:dev\w*)?|standard deviation|标准差", partial(np.nanstd, ddof=0.5)),  # by n or n - 1
+]
+_LABEL = r"(?i)^\s*(?:{})\s*(?:[(（].*[)）])?[.:：]?\s*$"
+_ANY = _LABEL.format("|".join([_SUM, *dict(_STATISTICS)]))
+_MOST_GROUPS = 60  # subtotals that a total of a higher level may span
+_ROUNDING = 2e-3  # of published figures
+
+
+def find_totals(sheet: Sheet, table: Table) -> np.ndarray:
+    """The positions of the totals, subtotals and other statistics among a table's rows."""
+    numeric = [name for name, dtype in table.frame.schema.items() if dtype.is_numeric()]
+    numbers = table.frame[[name for name in numeric if table.columns[name].role is not Role.ID][:50]]
+    if numbers.is_empty():
+        return np.empty(0, int)
+    found: list[int] = []
+    labels = {}
+    for cells in reversed([sheet.frame.to_series(at) for at in range(min(3, sheet.frame.width))]):
+        if cells.dtype == pl.String and len(rows := cells.str.contains(_ANY).arg_true()):
+            labels |= dict(zip(rows, cells.gather(rows), strict=True))
+    if labels:
+        values = numbers.cast(pl.Float64).to_numpy()
+        sums = {row: labels[row] for row in sorted(labels) if re.match(_LABEL.format(_SUM), labels[row])}
+        groups = sheet.frame.to_series().forward_fill().rle_id().to_numpy()
+        found = _subtotals(values, sums, groups) if sums else []
+        found += _statistics(values, labels, found)
+    return np.unique([*found, *_unlabelled_total(numbers, found)]).astype(int)
+
+
+def _agree(values: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+    """Which rows are as expected in most of their numbers. Zeros and missing values say nothing."""
+    told = np.abs(values) > 0
+    return 2 * (told & (np.abs(values - expected) <= tolerance)).sum(axis=-1) > told.sum(axis=-1)
+
+
+def _subtotals(values: np.ndarray, labels: dict[int, str], groups: np.ndarray) -> list[int]:
+    """The labelled rows that add up the group just above them, or the rows as far as another such row or an end."""
+    rows = np.array(list(labels))
+    data = np.nan_to_num(values)
+    data[rows] = 0
+    running = data.cumsum(axis=0)
+    bounds = np.vstack([np.zeros(data.shape[1]), running[rows], running[-1]])
+    own, at, adds_up = np.abs(values[rows]), np.arange(1, len(rows) + 1), np.zeros(len(rows), bool)
+    steps = range(1, min(len(rows), _MOST_GROUPS) + 1)
+    ends = (
+        bounds[np.clip(at - step, 0, len(rows) + 1)]
+        for step in (*steps, len(rows), *(-step for step in steps))
+    )
+    start = groups.searchsorted(groups[rows - 1])
+    for end in chain([running[start] - data[start]], ends):
+        sums = np.abs(bounds[at] - end)
+        exact = np.isclose(own, sums, rtol=1e-6, atol=0) & (own > 1)
+        # Rates and years beside two exact sums are not added up.
+        adds_up |= _agree(own, sums, _ROUNDING * sums) | (exact.sum(axis=1) >= max(2, own.shape[1] / 3))
+    # A category called Total adds up now and then by chance.
+    _, label = np.unique(list(labels.values()), return_inverse=True)
+    usual = np.bincount(label, adds_up) > np.bincount(label) / 2
+    return rows[adds_up & usual[label]].tolist()
+
+
+def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -> list[int]:
+    """The labelled rows at either end that are the sum, the mean or the like of all the rest."""
+    inner = np.setdiff1d(np.arange(len(values)), list(labels))
+    if len(inner) < 3:
+        return []
+    rest = values[np.setdiff1d(np.arange(inner[0], inner[-1] + 1), totals)]
+    present = np.isfinite(rest).sum(axis=0) > 1
+    rest, found = rest[:, present], []
+    sums, spread, names = np.nansum(rest, axis=0), np.nanstd(rest, axis=0), list(labels.values())
+    for row in [row for row in labels if not inner[0] < row < inner[-1]][:_MOST_GROUPS]:
+        label = labels[row]
+        tests = [
+            (get(rest, axis=0), spread / 15)
+            for words, get in _STATISTICS
+            if re.match(_LABEL.format(words), label)
+        ]
+        if re.match(_LABEL.format(_SUM), label):  # a nation's figure is not quite the sum of its provinces'
+            tests.append((sums, np.where(sums > 2 * np.nanmax(rest, axis=0), 0.1, _ROUNDING) * np.abs(sums)))
+        if names.count(label) == 1 and any(_agree(values[row, present], *test) for test in tests):
+            found.append(row)
+    return found
+
+
+def _unlabelled_total(numbers: pl.DataFrame, totals: list[int]) -> list[int]:
+    """The first or the last row, if it adds up the others in most columns."""
+    numbers = numbers[np.setdiff1d(np.arange(numbers.height), totals)] if totals else numbers
+    if numbers.height < 6:
+        return []
+    ordinary = np.fmax.reduce(np.array(numbers[1:-1][:50].rows(), dtype=float), initial=0)
+    for end in (-1, 0):
+        values = np.array(numbers.row(end), dtype=float)
+        needed = max(0.6 * np.isfinite(values).sum(), min(2, numbers.width))
+        if (values > ordinary).sum() >= needed:
+            sums, largest = np.array([(c.cast(pl.Float64).sum(), c.max()) for c in numbers], dtype=float).T
+            near = np.isclose(2 * values, sums, rtol=_ROUNDING if numbers.width > 2 else 1e-9, atol=0)
+            if (near & (values == largest)).sum() >= needed:
+                return [np.setdiff1d(np.arange(numbers.height + len(totals)), totals)[end]]
+    return []
