@@ -79,9 +79,9 @@ def test_the_fit_is_to_all_rows_but_the_extreme(dask_client, files, method):
     assert "fitted to all 12,000 rows" in found.decisions[-2].text
     usual = TABLE.with_columns(cluster=np.asarray(found.labels)).filter(~np.asarray(found.outliers))
     means = usual.group_by("cluster").agg(pl.col("a").mean()).sort("cluster")["a"]
-    fit = found.model.labeller
+    fit = found.model.predictor
     if method == "mixture":
-        centres = np.linalg.lstsq(fit.lens.axes.T, fit.mixture.means.T)[0].T + fit.lens.centre
+        centres = np.linalg.lstsq(fit.projection.axes.T, fit.mixture.means.T)[0].T + fit.projection.centre
     else:
         centres = {"kmeans": lambda: fit.points, "kprototypes": lambda: fit.prototypes.means}.get(
             method, lambda: fit.centres.centres
@@ -188,7 +188,7 @@ def test_a_killed_worker_changes_nothing(dask_client, files, tmp_path, monkeypat
     monkeypatch.setattr(work, "__qualname__", "<locals>")  # so that it travels by value
     found = covey.analyze(files, **options)
     assert Path(flag).exists()
-    assert_array_equal(found.model.labeller.points, undisturbed.model.labeller.points)
+    assert_array_equal(found.model.predictor.points, undisturbed.model.predictor.points)
     assert found.profiles.to_dict() == undisturbed.profiles.to_dict()
 
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import covey
-from covey.analysis import settle
+from covey.analysis import final_fit
 from covey.analysis.methods import METHODS
 from covey.distances.metric import METRICS
 from tests.analysis import examples
@@ -60,11 +60,11 @@ def test_a_table_of_distances(method, tmp_path):
 
 
 def test_a_large_table_is_kept_as_a_bounded_set_of_exemplars(monkeypatch):
-    monkeypatch.setattr(settle, "_FIRST_EXEMPLARS", 200)
-    monkeypatch.setattr(settle, "_MOST_EXEMPLARS", 600)
+    monkeypatch.setattr(final_fit, "_FIRST_EXEMPLARS", 200)
+    monkeypatch.setattr(final_fit, "_MOST_EXEMPLARS", 600)
     X = np.random.default_rng(0).random((3000, 2))
     found = covey.analyze(X, method="ward", k=6)
-    assert len(found.model.labeller.points) <= 600
+    assert len(found.model.predictor.points) <= 600
     assert (found.predict(X) == found.labels).mean() >= 0.99
 
 

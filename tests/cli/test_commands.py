@@ -239,3 +239,24 @@ def test_inspect_and_analyze_use_the_same_columns(covey_, flags, has_groups):
 def test_lvq_does_not_advise_the_flag_that_it_was_given(covey_):
     screen = " ".join(covey_("analyze table.csv --method lvq --known plan").split())
     assert "no test of them" in screen and "--known" not in screen
+
+
+def test_predict_refuses_another_unit_unless_forced(covey_):
+    covey_("analyze table.csv -o found --method kmeans -k 3")
+    pl.read_csv("table.csv").with_columns(pl.col("income") * 1000).write_csv("later.csv")
+    assert "'income'" in covey_("predict found later.csv -o rows.csv", fails=True)
+    assert not Path("rows.csv").exists()
+    covey_("predict found later.csv -o rows.csv --force")
+    assert pl.read_csv("rows.csv")["confidence"].max() == 0
+
+
+@pytest.mark.parametrize(("method", "held"), [("kmeans", None), ("pam", "3 real"), ("ward", "190 real")])
+def test_the_terminal_tells_of_stored_and_of_empty_rows(covey_, method, held):
+    with Path("table.csv").open("a", encoding="utf-8") as file:
+        file.write("SECRET9998,,,,,,\nSECRET9999,,,,,,\n")
+    screen = " ".join(covey_(f"analyze table.csv -o found --method {method} -k 3").split())
+    assert held in screen if held else "real row" not in screen
+    assert "2 rows have no value" in screen
+    assert [row[-4:] for row in cells("found/clusters.csv")[-2:]] == [["-1", "", "0.0", "false"]] * 2
+    covey_("predict found table.csv -o again.csv")
+    assert cells("again.csv") == cells("found/clusters.csv")

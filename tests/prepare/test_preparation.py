@@ -37,7 +37,7 @@ def customers():
 def prepare(frame, scale="auto", **options):
     table = load_table(frame)
     preparation, decisions = fit_preparation(table, choose_columns(table, **options), scale)
-    decisions += missing_decisions({one.name: one.missing for one in preparation.columns}, table.n_rows)
+    decisions += missing_decisions({one.name: one.missing for one in preparation.columns}, 0)
     return preparation, preparation.transform(table), " ".join(decision.text for decision in decisions)
 
 
@@ -67,20 +67,11 @@ def test_neither_a_category_nor_a_rare_flag_decides_the_clusters():
     assert adjusted_rand_score(GROUP, KMeans(2, n_init=5, random_state=0).fit_predict(matrix)) > 0.95
 
 
-def test_gaps_are_filled_inside_the_groups_and_not_between_them():
+def test_missing_values_are_filled_inside_the_groups_and_not_between_them():
     preparation, prepared, _ = prepare(customers(), columns=["age", "spend"])
     age = preparation.scaling.invert(prepared.matrix)[:, 0]
     assert not ((age > 38) & (age < 52)).any()
     assert ((age > 45) == GROUP).mean() > 0.97
-
-
-def test_gaps_match_a_plain_search():
-    X = np.random.default_rng(2).normal(size=(80, 3))
-    X[::7, 0], X[::5, 2] = np.nan, np.nan
-    filled, places = prepare(X, scale="none")[1].matrix, np.where(np.isnan(X), np.nanmean(X, axis=0), X)
-    for i, j in np.argwhere(np.isnan(X)):
-        nearest = np.argsort(np.nansum((places - X[i]) ** 2, axis=1))
-        assert filled[i, j] == np.median(X[nearest, j][~np.isnan(X[nearest, j])][:5])
 
 
 def test_any_part_of_a_table_is_prepared_as_in_the_whole():
@@ -151,7 +142,7 @@ def test_bad_options(options, message):
         prepare(customers(), **options)
 
 
-def test_row_order_does_not_change_the_gaps_of_a_large_table():
+def test_row_order_does_not_change_the_filling_of_a_large_table():
     X = np.random.default_rng(8).normal(size=(60_000, 2))
     X[:50, 0] = np.nan
     np.testing.assert_allclose(prepare(X[::-1])[1].matrix[::-1], prepare(X)[1].matrix, atol=1e-9)

@@ -83,7 +83,7 @@ def test_rule_clustering_shows_the_rules_that_define_its_clusters():
     analysis = covey.analyze(examples.customers()[0], method="rules", k=3)
     text = words(render_report(analysis))
     for profile, at in zip(analysis.profiles, analysis.model.order, strict=True):
-        rule = analysis.model.labeller.rules.rules[at]
+        rule = analysis.model.predictor.rules.rules[at]
         assert np.array_equal(rule.covers(analysis.table), analysis.labels == profile.cluster)
         assert f"The rule that defines it {rule.text}" in text.split(profile.name, 1)[1].split("A typical")[0]
 

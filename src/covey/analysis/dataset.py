@@ -9,6 +9,7 @@ import polars as pl
 from covey.analysis.methods import METHODS
 from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.model.predictors import measured
+from covey.analysis.model.ranges import Ranges
 from covey.analysis.options import Options
 from covey.analysis.sample import Pick, Sample
 from covey.cluster.base import first_distinct, too_few_distinct
@@ -44,8 +45,17 @@ class Dataset:
         return self.preparation.transform(replace(self.table, frame=self.table.frame[:1]))
 
     @cached_property
+    def empty(self) -> np.ndarray:
+        """Which rows have no value in any used column. They take no part."""
+        return self.preparation.is_empty(self.table)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return Ranges.of(self.table, self.preparation)
+
+    @cached_property
     def outliers(self) -> Outliers:
-        return find_outliers(self.preparation.transform(self.table))
+        return find_outliers(self.preparation.transform(self.table), self.empty)
 
     @property
     def sets_aside(self) -> bool:
@@ -55,7 +65,7 @@ class Dataset:
     @cached_property
     def usable(self) -> np.ndarray:
         """Which rows a method may be fitted to."""
-        return ~(self.outliers.mask & self.sets_aside)
+        return ~(self.outliers.mask & self.sets_aside | self.empty)
 
     @property
     def metric(self) -> str | None:
@@ -78,7 +88,10 @@ class Dataset:
         sample, needed = self.draw(max(size, 10 * max(ks))), min(ks)
         if len(first_distinct(sample.matrix, needed)) >= needed:
             return sample
-        distinct = first_distinct(self._values(lambda prepared: prepared.matrix), needed)  # brings rare rows
+        filled = np.flatnonzero(~self.empty)
+        distinct = filled[
+            first_distinct(self._values(lambda prepared: prepared.matrix)[filled], needed)
+        ]  # rare rows
         if len(distinct) < needed:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
         return self._take(np.union1d(sample.rows, distinct))
@@ -110,7 +123,9 @@ class Dataset:
         if not names:
             return self
         decisions = [*self.decisions, Decision("noise.set_aside", "--columns", names=names)]
-        return replace(self, preparation=self.preparation.without(names), decisions=decisions)
+        return replace(
+            self, preparation=self.preparation.without(names).with_donors(self.table), decisions=decisions
+        )
 
     def _values(self, pick: Pick) -> np.ndarray:
         """What `pick` takes from every row, without a second copy of them."""

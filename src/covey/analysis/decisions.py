@@ -25,7 +25,7 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
     """From reading the table to finding its extreme rows."""
     yield from counts.doubts
     yield from (decision for decision in dataset.decisions if not decision.is_doubt)
-    yield from missing_decisions({name: counts.missing[name] for name in dataset.layout.names}, counts.rows)
+    yield from missing_decisions({name: counts.missing[name] for name in dataset.layout.names}, counts.empty)
     if dataset.sets_aside:
         fate = dataset.options.outliers if counts.outliers else "none"
         yield Decision(f"outliers.{fate}", "--outliers keep", count=counts.outliers)
@@ -54,7 +54,7 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
     elif method.takes_k and k != asked:
         yield Decision("k.differs", "--k", asked=asked, method=method.title, k=k)
-    if dataset.sample.n + counts.outliers < counts.rows:
+    if dataset.sample.n + counts.outliers + counts.empty < counts.rows:
         code = "sample.fitted_all" if solution.fitted is None else "sample.fitted_some"
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
     if dataset.table.n_rows < counts.rows:

@@ -10,10 +10,11 @@ from covey.analysis.dataset import Dataset
 from covey.analysis.methods import METHODS, Method
 from covey.analysis.methods.fit import Fit
 from covey.analysis.model import Labelled, Model, renumber
-from covey.analysis.model.predictors import ByExemplar, Labeller, stored_points
+from covey.analysis.model.predictors import ByExemplar, Predictor
 from covey.analysis.option_checks import MOST_CLUSTERS
 from covey.analysis.sample import Sample
 from covey.analysis.source import Clusters, Source
+from covey.cluster.exemplars import Exemplars
 from covey.distances.neighbours import nearest_neighbours
 from covey.engine.blas import one_blas_thread
 from covey.text import say
@@ -46,25 +47,25 @@ def solve(source: Source, dataset: Dataset, candidate: Partition, beyond_table: 
     Unless it goes `beyond_table`, the fit is to the rows in memory, which saves passes over a table on Dask.
     """
     method = METHODS[candidate.method]
-    partition, labeller, fitted = _fit_table(dataset, candidate, method)
-    model, held = _label_table(dataset, partition, labeller)
+    partition, predictor, fitted = _fit_table(dataset, candidate, method)
+    model, held = _label_table(dataset, partition, predictor)
     is_whole = source.n_rows == dataset.table.n_rows
     covers_all = is_whole and fitted >= dataset.usable.sum()
     if beyond_table and method.refit and not is_whole:
-        labeller = method.refit(labeller, partition.sample, partial(source.all_rows, dataset))
-        refitted, labelled = _label_table(dataset, partition, labeller)
+        predictor = method.refit(predictor, partition.sample, partial(source.all_rows, dataset))
+        refitted, labelled = _label_table(dataset, partition, predictor)
         if len(refitted.order) >= len(model.order):  # a cluster with no row in the table has no profile
             model, held, covers_all = refitted, labelled, True
     return Solution(source.clusters(dataset, model, held), partition, None if covers_all else fitted)
 
 
-def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[Partition, Labeller, int]:
+def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[Partition, Predictor, int]:
     """The last fit to a sample, what labels rows, and the number of rows that it rests on."""
     _, asked, sample, fit = partition
     if (usable := int(dataset.usable.sum())) > sample.n:
-        if fit.labeller and method.refit:
-            return partition, method.refit(fit.labeller, sample, dataset.all_rows), usable
-        if fit.labeller or dataset.options.method != "auto":
+        if fit.predictor and method.refit:
+            return partition, method.refit(fit.predictor, sample, dataset.all_rows), usable
+        if fit.predictor or dataset.options.method != "auto":
             is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
             sample = dataset.draw(method.most_rows[not is_narrow])
             fit = method.fit(sample, asked)
@@ -72,20 +73,21 @@ def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[
         raise ValueError(say("refusal.all_noise", method=method.title))
     if k > MOST_CLUSTERS:
         raise ValueError(say("refusal.too_many_clusters", method=method.title, k=k))
-    labeller = fit.labeller or _exemplars(sample, fit, has_noise=not method.takes_k)
-    return Partition(method.name, asked, sample, fit), labeller, sample.n
+    predictor = fit.predictor or _exemplars(sample, fit)
+    return Partition(method.name, asked, sample, fit), predictor, sample.n
 
 
-def _label_table(dataset: Dataset, partition: Partition, labeller: Labeller) -> tuple[Model, Labelled]:
+def _label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -> tuple[Model, Labelled]:
     """The model of the clusters that win rows in the table, and its results there."""
-    removes, k = dataset.sets_aside and dataset.options.outliers == "remove", labeller.k
+    removes, k = dataset.sets_aside and dataset.options.outliers == "remove", predictor.k
     screen, unnamed = dataset.outliers.screen, ("",) * k
-    model = Model(partition.method, dataset.preparation, screen, removes, labeller, tuple(range(k)), unnamed)
+    model = Model(partition.method, dataset.preparation, screen, removes, predictor, tuple(range(k)), unnamed)
+    model = replace(model, ranges=dataset.ranges).with_extents(dataset.table.take(dataset.sample.rows))
     held = model.label(dataset.table)
     if dataset.sets_aside and (stricter := dataset.outliers.screen_given(held.labels)) is not screen:
         model = replace(model, screen=stricter)
         held = model.label(dataset.table)
-    if partition.fit.labeller is None:  # a bounded set of exemplars may miss a few rows
+    if partition.fit.predictor is None:  # a bounded set of exemplars may miss a few rows
         rows = partition.sample.rows
         held.labels[rows] = np.where(held.outliers[rows] & removes, -1, partition.fit.labels)
     order = tuple(np.flatnonzero(np.bincount(held.labels + 1)[1:]).tolist())
@@ -93,7 +95,7 @@ def _label_table(dataset: Dataset, partition: Partition, labeller: Labeller) -> 
     return replace(model, order=order, names=unnamed[: len(order)]), held
 
 
-def _exemplars(sample: Sample, fit: Fit, has_noise: bool) -> ByExemplar:
+def _exemplars(sample: Sample, fit: Fit) -> ByExemplar:
     """Fitted rows that give the rest their labels: all, or some and the rows that it would get wrong."""
     projection = sample.projection if sample.metric is None else None
     kept = np.arange(sample.n)
@@ -108,9 +110,4 @@ def _exemplars(sample: Sample, fit: Fit, has_noise: bool) -> ByExemplar:
             if len(wrong) <= sample.n // 1000:
                 break
             kept = np.union1d(kept, rng.permutation(wrong)[: min(room, _FIRST_EXEMPLARS // 2)])
-    space, labels = sample.space.take(kept), fit.labels[kept].astype(np.int64)
-    labeller = ByExemplar(space.metric, stored_points(space), labels, projection)
-    if has_noise and space.n > 1:  # a new row is noise if it is lonelier than any row in a cluster was
-        loneliest = nearest_neighbours(space, 1)[0][labels >= 0].max(initial=0)
-        return ByExemplar(labeller.metric, labeller.points, labels, projection, 2 * float(loneliest))
-    return labeller
+    return ByExemplar.of(Exemplars(sample.space.take(kept), fit.labels[kept]), projection)

@@ -66,7 +66,9 @@ def inspect(data: Any, options: Options) -> dict[str, Any]:
         datasets = prepare_dataset(table, columns, options).without_noise()
         dataset = datasets[0] if len(datasets) == 1 else _first_with_gaps(datasets)[0]
         used = dataset.layout.names
-        findings = list(decisions.of_preparation(dataset, Counts.of_table(dataset, ~dataset.usable)))
+        findings = list(
+            decisions.of_preparation(dataset, Counts.of_table(dataset, ~(dataset.usable | dataset.empty)))
+        )
     if table.n_rows < source.n_rows:
         findings.append(Decision("sample.inspected", held=table.n_rows))
     return {

@@ -120,9 +120,9 @@ class Result:
         profiles = with_typical_rows(self.profiles, place)
         return replace(self, **self.distributed.found._asdict(), profiles=profiles, alternative=other)
 
-    def predict(self, table: Any, **reading: Any) -> np.ndarray:
+    def predict(self, table: Any, force: bool = False, **reading: Any) -> np.ndarray:
         """The cluster of each row of a new table, as `Model.predict` gives it."""
-        return self.model.predict(table, **reading)
+        return self.model.predict(table, force, **reading)
 
 
 def with_typical_rows(profiles: Profiles, place: Callable[[int], Any]) -> Profiles:

@@ -25,6 +25,7 @@ class Counts(NamedTuple):
 
     rows: int
     outliers: int
+    empty: int
     missing: dict[str, int]
     doubts: list[Decision]
 
@@ -32,7 +33,7 @@ class Counts(NamedTuple):
     def of_table(cls, dataset: Dataset, outliers: np.ndarray) -> "Counts":
         missing = {name: column.missing for name, column in dataset.table.columns.items()}
         doubts = [decision for decision in dataset.decisions if decision.is_doubt]
-        return cls(dataset.table.n_rows, int(outliers.sum()), missing, doubts)
+        return cls(dataset.table.n_rows, int(outliers.sum()), int(dataset.empty.sum()), missing, doubts)
 
 
 class Clusters(NamedTuple):

@@ -95,6 +95,7 @@ def predict(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help=say("help.labelled"))
     ] = None,
+    force: Annotated[bool, typer.Option("--force", help=say("help.force"))] = False,
     *,
     options: Reading,
     execution: Execution,
@@ -113,14 +114,17 @@ def predict(
         out = out or labelled_folder(table)
         check_labelled(out, files, in_parts=True)
         labelling, folder = label_new_rows(load(model), parts, options.reading), out.resolve()
-        with execution.cluster(), staging(folder.parent) as stage:
-            written = write_parts(stage / folder.name, labelling)
+        with execution.cluster():
+            if not force:
+                labelling.reader.model.check_parts(labelling.parts, options.reading)
+            with staging(folder.parent) as stage:
+                written = write_parts(stage / folder.name, labelling)
         return terminal.show_labelled(out, *written)
     if out:
         check_labelled(out, files, in_parts=False)
     with terminal.compile_notice():
         fitted = load(model)
-        read = fitted.read(table, **options.reading)
+        read = fitted.read(table, force, **options.reading)
         found = fitted.label(read)
     if out:
         save_labelled(out, read, found, fitted.names)

@@ -122,7 +122,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
 
     def _store_centres(self, X: Any) -> None:
         """Each cluster's mean row and most central row, with rows weighted by their strength."""
-        if self._kept.precomputed or self.metric_.variables:
+        if self._exemplars.rows.precomputed or self.metric_.variables:
             raise ValueError("store_centers needs rows of numbers, not distances or a mixed table.")
         X, strength = Columns(X).numbers(), self.probabilities_
         order = np.argsort(self.labels_, kind="stable")
@@ -132,7 +132,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
             self.centroids_ = np.reshape(means, (-1, X.shape[1]))
         if self.store_centers != "centroid":
             self.medoids_ = X[
-                [rows[self._medoid(self._kept.take(rows), strength[rows])] for rows in clusters]
+                [rows[self._medoid(self._exemplars.rows.take(rows), strength[rows])] for rows in clusters]
             ]
 
     def _medoid(self, space: Space, weight: np.ndarray) -> int:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from covey.cluster.exemplars import Exemplars
 from covey.cluster.measuring import MetricMixin
-from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 
 
@@ -18,13 +18,9 @@ class NearestRowMixin(MetricMixin):
     def _keep(self, space: Space, reach: float | np.ndarray, rows: np.ndarray | None = None) -> None:
         """Keep a copy of some `rows`, by default all. Each lends its label as far as its `reach`."""
         rows = np.arange(space.n) if rows is None else rows
-        self._kept, self._kept_labels, self._reach = space.keep(rows), self.labels_[rows], reach
+        self._exemplars = Exemplars(space.keep(rows), self.labels_[rows], reach)
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of the fitted row nearest to each row of `X`, or -1 if it is too far away to belong."""
         new = self._new_space(X)
-        if not self._kept.n:
-            return np.full(new.n, -1)
-        distance, nearest = (found[:, 0] for found in nearest_neighbours(self._kept, 1, new, self.n_jobs))
-        reach = np.broadcast_to(self._reach, self._kept.n)[nearest]
-        return np.where(distance <= reach, self._kept_labels[nearest], -1)
+        return self._exemplars.vote(new, n_jobs=self.n_jobs)[0]

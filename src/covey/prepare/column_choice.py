@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from covey.engine.checks import check_number
 from covey.prepare.categories import Encoding, fit_encoding
 from covey.tables.exported import RESULT_COLUMNS
@@ -41,6 +43,7 @@ def choose_columns(
     given = _weights(table, weights, asked, barred)
     choice, answer = ColumnChoice({}, {}, {}, {}), _class_column(table)
     earlier = _earlier_results(table.columns)
+    blank = _blank_rows(table, [name for name in asked or table.columns if name not in barred])
     for name, column in table.columns.items():
         wanted = (asked is not None and name in asked) or (isinstance(weights, Mapping) and name in given)
         if name in barred or (asked is not None and name not in asked):
@@ -52,12 +55,20 @@ def choose_columns(
         elif name in earlier and not wanted:
             reason = "earlier"
         else:
-            reason = _objection(table, column, wanted, choice)
+            reason = _objection(table, column, wanted, choice, blank)
         if reason:
             choice.left_out[name] = reason
         else:
             choice.weights[name] = given.get(name, 1.0)
     return choice
+
+
+def _blank_rows(table: Table, names: list[str]) -> int:
+    """How many rows have no value in any usable one of these columns. They will take no part."""
+    usable = [name for name in names if table.columns[name].role.is_usable]
+    if not usable or not all(table.columns[name].missing for name in usable):
+        return 0
+    return int(np.logical_and.reduce([table.frame[name].is_null().to_numpy() for name in usable]).sum())
 
 
 def _earlier_results(names: Collection[str]) -> set[str]:
@@ -86,7 +97,7 @@ def _class_column(table: Table) -> str | None:
     return name if at_an_end and role in (Role.ORDINAL, Role.NOMINAL) else None
 
 
-def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice) -> str:
+def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice, blank: int) -> str:
     """Why a column cannot be used, or should not be unless it is `wanted`. Encodes a category that is."""
     name = column.name
     if column.missing == table.n_rows:
@@ -97,7 +108,7 @@ def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice)
         )
     if not column.role.is_usable:
         return column.role.value
-    if not wanted and column.missing > table.n_rows / 2:
+    if not wanted and column.missing - blank > (table.n_rows - blank) / 2:
         return "mostly_missing"
     if column.role.is_category:
         encoding, pooled, share = fit_encoding(column, table.words(name))

@@ -8,16 +8,17 @@ from covey.engine.strips import WIDTH, aligned
 from covey.engine.threads import map_ranges
 from covey.text import Message
 
-NEIGHBOURS = 5
 
+def fill_missing(
+    matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray, neighbours: int, grids: np.ndarray | None = None
+) -> None:
+    """In these `rows`, overwrite each NaN with the median of the nearest donors that have that column.
 
-def donor_count(n_columns: int) -> int:
-    """How many rows to keep as donors: enough to cover small groups, and few enough to store."""
-    return int(np.clip(100_000 // n_columns, 30, 500))
-
-
-def fill_missing(matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> None:
-    """In these `rows`, overwrite each NaN with the median of the nearest donors that have that column."""
+    `grids` lists the values of each leading column, padded with NaN. A filled value moves to the nearest, since
+    one between them would hide how coarsely the column is rounded.
+    """
+    grids = np.empty((0, 0)) if grids is None else grids
+    rounded = {at: rows[np.isnan(matrix[rows, at])] for at in np.flatnonzero(~np.isnan(grids).all(axis=1))}
     known = ~np.isnan(donors.T)
     usual = np.where(known, donors.T, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
     padding = (0, 0), (0, -len(donors) % WIDTH)
@@ -33,10 +34,13 @@ def fill_missing(matrix: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> No
             strips,
             barred,
             aligned(columns.shape[1]),
-            *np.empty((2, NEIGHBOURS)),
+            *np.empty((2, neighbours)),
         )
 
     map_ranges(fill, len(rows), max(1, 2**25 // donors.size), label=Message("progress.filling"))
+    for at, filled in rounded.items():
+        values = grids[at, ~np.isnan(grids[at])]
+        matrix[filled, at] = values[np.searchsorted((values[1:] + values[:-1]) / 2, matrix[filled, at])]
 
 
 @kernel
@@ -69,7 +73,7 @@ def _fill(
             least = splat(np.inf, WIDTH)
             for run in range(0, n_donors, WIDTH):
                 least = minimum(load(distance, run, WIDTH) + load(barred, (j, run), WIDTH), least)
-            for _ in range(NEIGHBOURS - 1):
+            for _ in range(len(nearest) - 1):
                 least = where(least == lowest(least), np.inf, least)
             found, bar, reach = 0, np.inf, lowest(least)
             for run in range(0, n_donors, WIDTH):
@@ -79,7 +83,7 @@ def _fill(
                     if distance[donor] + barred[j, donor] < bar:
                         value = donors[run // WIDTH, j, donor - run]
                         found = _insert(nearest, offered, found, distance[donor], value)
-                        bar = nearest[found - 1] if found == NEIGHBOURS else bar
+                        bar = nearest[found - 1] if found == len(nearest) else bar
             for at in range(1, found):
                 _insert(offered, nearest, at, offered[at], 0.0)
             matrix[i, j] = offered[(found - 1) // 2] if found else 0.0
@@ -88,9 +92,9 @@ def _fill(
 @inline
 def _insert(keys: np.ndarray, values: np.ndarray, size: int, key: float, value: float) -> int:
     """Put a pair among `size` pairs in order of key. The last one drops out if there is no room."""
-    at = size if size < NEIGHBOURS else size - 1
+    at = size if size < len(keys) else size - 1
     while at > 0 and keys[at - 1] > key:
         keys[at], values[at] = keys[at - 1], values[at - 1]
         at -= 1
     keys[at], values[at] = key, value
-    return size + (size < NEIGHBOURS)
+    return size + (size < len(keys))

@@ -21,7 +21,7 @@ _LEAST_GROUP, _APART = 5, 1.5  # so many rows stand apart if all are so many tim
 class Screen:
     """Flags rows whose numbers are beyond `cutoff` from the `centre`, unless within `reach` of an outpost.
 
-    `outposts` are points of small, far clusters, measured from the centre.
+    `outposts` are means in small, far clusters, measured from the centre.
     """
 
     centre: np.ndarray
@@ -102,15 +102,16 @@ class Outliers(NamedTuple):
         )
 
 
-def find_outliers(prepared: Prepared) -> Outliers:
-    """Fit the screen to these rows, and apply it."""
-    screen = fit_screen(prepared)
-    mask = screen.flag(prepared)
+def find_outliers(prepared: Prepared, ignored: np.ndarray | None = None) -> Outliers:
+    """Fit the screen to these rows, except those that are `ignored`, and apply it."""
+    counted = np.ones(len(prepared.matrix), dtype=bool) if ignored is None else ~ignored
+    screen = fit_screen(prepared if counted.all() else prepared.take(counted))
+    mask = screen.flag(prepared) & counted
     if mask.sum() < _LEAST_GROUP and not len(screen.outposts):
         return Outliers(mask, screen, np.flatnonzero(mask), {}, [])
     X = prepared.matrix[:, : prepared.n_numeric]
     distances = _distances(X, screen.centre)
-    is_far = distances > screen.cutoff
+    is_far = (distances > screen.cutoff) & counted
     far, edge = np.flatnonzero(is_far), X[~is_far & (distances > screen.cutoff - screen.reach / 2)]
     isolated = {}
     for at, outpost in enumerate(screen.centre + screen.outposts):
@@ -156,11 +157,11 @@ def _distances(X: np.ndarray, point: np.ndarray) -> np.ndarray:
 
 
 def _outposts(points: np.ndarray, beyond: np.ndarray, reach: float, company: float) -> np.ndarray:
-    """A few of the points `beyond` the cutoff, which between them cover all that have enough `company`."""
+    """Means of several points each, which cover all those `beyond` the cutoff that have enough `company`."""
     from_point = {at: _distances(points, points[at]) for at in np.flatnonzero(beyond)}
     chosen, covered = [], np.zeros(len(points), dtype=bool)
     for at, distances in from_point.items():
         if not covered[at] and np.count_nonzero(distances <= reach) >= company:
-            chosen.append(at)
+            chosen.append(points[distances <= max(reach / 2, np.partition(distances, 2)[2])].mean(axis=0))
             covered |= distances <= reach / 2
-    return points[chosen]
+    return np.reshape(chosen, (-1, points.shape[1]))

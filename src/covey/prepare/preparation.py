@@ -14,7 +14,8 @@ from covey.engine.threads import map_ranges
 from covey.prepare import findings
 from covey.prepare.categories import Encoding
 from covey.prepare.column_choice import ColumnChoice, choose_columns
-from covey.prepare.missing import NEIGHBOURS, donor_count, fill_missing
+from covey.prepare.donors import Donors, make_donors
+from covey.prepare.missing import fill_missing
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import name_key
@@ -29,7 +30,7 @@ _PLACE = re.compile(r"\b(lat|lon|lng|long|latitude|longitude|easting|northing|co
 class Preparation:
     """How `columns` become a `Prepared`: quantities by `scaling`, and then categories by `encodings`.
 
-    `donors` holds some prepared rows, from which missing values are filled.
+    Missing values are filled from the nearest `neighbours` of the `donors`, onto the `grids`: see `fill_missing`.
     """
 
     columns: tuple[Column, ...]
@@ -37,6 +38,8 @@ class Preparation:
     scaling: Scaling
     encodings: tuple[Encoding, ...]
     donors: np.ndarray
+    neighbours: int = 1
+    grids: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         n_numeric = len(self.scaling.centre)
@@ -51,6 +54,8 @@ class Preparation:
             self.donors.shape[1:] != (self._widths().sum(),)
             or not len(self.donors)
             or np.isinf(self.donors).any()
+            or not 1 <= self.neighbours <= 100
+            or (self.grids is not None and self.grids.shape[:-1] != (n_numeric,))
         ):
             raise ValueError("A preparation's donor rows must match its columns.")
         if not (np.isfinite(self.weights).all() and (self.weights > 0).all()):
@@ -68,12 +73,26 @@ class Preparation:
             self.donors[:, np.repeat(kept, self._widths())],
         )
 
+    def with_donors(self, table: Table) -> "Preparation":
+        """The same fit, with donors made anew. Rows that were alike in other columns may not be in these."""
+        donors = _donors(table, self)
+        return replace(self, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids)
+
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
         prepared, incomplete = self._unfilled(table)
         if len(incomplete):
-            fill_missing(prepared.matrix, incomplete, self.donors)
+            fill_missing(prepared.matrix, incomplete, self.donors, self.neighbours, self.grids)
         return prepared
+
+    def is_empty(self, table: Table) -> np.ndarray:
+        """Which rows have no value in any of the columns."""
+        empty = np.ones(table.n_rows, dtype=bool)
+        for column in self.columns:
+            empty &= table.frame.get_column(column.name).is_null().to_numpy()
+            if not empty.any():
+                break
+        return empty
 
     def _widths(self) -> np.ndarray:
         return np.array([1] * len(self.scaling.centre) + [encoding.width for encoding in self.encodings])
@@ -150,15 +169,17 @@ def fit_preparation(
         tuple(choice.encodings.values()),
         np.zeros((1, width)),
     )
-    donors = _donors(table, preparation, donor_count(width))
+    donors = _donors(table, preparation)
     decisions = [
         *_choice_decisions(choice),
         *findings.likely_labels(preparation.columns),
-        *findings.near_duplicates(quantities, donors[:, : len(quantities)]),
+        *findings.near_duplicates(quantities, donors.sample[:, : len(quantities)]),
         *findings.sentinels(table, quantities),
         *_treatment_decisions(preparation, choice, scale),
     ]
-    return replace(preparation, donors=donors), decisions
+    return replace(
+        preparation, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids
+    ), decisions
 
 
 def _to_store(column: Column, encoding: Encoding | None) -> Column:
@@ -205,20 +226,11 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     )
 
 
-def _donors(table: Table, preparation: Preparation, count: int) -> np.ndarray:
-    """`count` prepared rows from all over the data. Their order has no say in how its missing values are filled."""
-    rng = np.random.default_rng(0)
+def _donors(table: Table, preparation: Preparation) -> Donors:
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
-        rows = rng.choice(table.n_rows, count, replace=False)
-    else:
-        # Any mixture of some columns would put the rows in an order, as long as they seldom tie.
-        some = preparation.without({column.name for column in preparation.columns[16:]})
-        matrix = some._unfilled(table)[0].matrix
-        matrix[np.isnan(matrix)] = -3.0
-        order = np.argsort(np.einsum("ij,j->i", matrix, rng.uniform(1, 2, matrix.shape[1])))
-        count = min(count, table.n_rows)
-        rows = rng.permutation(order[((np.arange(count) + 0.5) * table.n_rows / count).astype(np.int64)])
-    return preparation._unfilled(table.take(rows))[0].matrix
+        table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
+    prepared = preparation._unfilled(table)[0]
+    return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
 
 def _left_out(choice: ColumnChoice) -> list[Message]:
@@ -252,14 +264,12 @@ def _treatment_decisions(preparation: Preparation, choice: ColumnChoice, scale: 
         yield Decision("categories.pooled", "--weights", counts=pooled)
 
 
-def missing_decisions(missing: Mapping[str, int], n_rows: int) -> list[Decision]:
-    """The record of the values that were filled, given how many are `missing` from each column in use."""
-    counts = _by_column(missing)
-    return (
-        [Decision("missing.filled", "--exclude", rows=n_rows, counts=counts, donors=NEIGHBOURS)]
-        if counts
-        else []
-    )
+def missing_decisions(missing: Mapping[str, int], n_empty: int) -> Iterator[Decision]:
+    """The record of the values `missing` from each column in use, and of the rows that have none at all."""
+    if counts := _by_column({name: count - n_empty for name, count in missing.items()}):
+        yield Decision("missing.filled", "--exclude", counts=counts)
+    if n_empty:
+        yield Decision("missing.empty_rows", "--columns", count=n_empty)
 
 
 def _by_column(counts: Mapping[str, int]) -> list[Message]:

@@ -37,6 +37,18 @@ class Prepared:
             numbers[rows, position] = np.nan
         return numbers
 
+    def incomplete(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows with a missing value or an unseen level, and which of their cells in `matrix` are known."""
+        unknown = np.zeros((len(self.matrix), len(self.names)), dtype=bool)
+        unknown[:, self.n_numeric :] = self.codes < 0
+        for position, rows in self.missing.items():
+            unknown[rows, position] = True
+        rows, position_of = (
+            np.flatnonzero(unknown.any(axis=1)),
+            {name: at for at, name in enumerate(self.names)},
+        )
+        return rows, ~unknown[rows][:, [position_of[name] for name in self.sources]]
+
     def take(self, indices: np.ndarray) -> "Prepared":
         """The rows at these positions, or where this mask is true."""
         rows = np.arange(len(self.matrix))[indices]

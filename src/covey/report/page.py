@@ -80,8 +80,8 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
 
 
 def _definitions(result: Result) -> list[Rule]:
-    labeller = result.model.labeller
-    return [labeller.rules.rules[at] for at in result.model.order] if isinstance(labeller, ByRule) else []
+    predictor = result.model.predictor
+    return [predictor.rules.rules[at] for at in result.model.order] if isinstance(predictor, ByRule) else []
 
 
 def _flags(result: Result, other: Alternative, set_aside: bool) -> str:

@@ -94,7 +94,7 @@ def _kind(doubt: Decision) -> tuple[str, Any]:
 
 
 def _no_rows(model: Model) -> Labelled:
-    memberships = np.empty((0, len(model.order)), np.float32) if model.labeller.is_soft else None
+    memberships = np.empty((0, len(model.order)), np.float32) if model.predictor.is_soft else None
     return Labelled(np.empty(0, np.int64), np.empty(0), np.empty(0, bool), memberships)
 
 

@@ -67,7 +67,7 @@ class PartitionedSource(Source):
             labelling.lazy(),
             held,
             with_typical_rows(profiles, table.positions.__getitem__),
-            Counts(self.n_rows, tally.n_outliers, tally.missing, doubts),
+            Counts(self.n_rows, tally.n_outliers, tally.n_empty, tally.missing, doubts),
             None if options.known is None else tally.compare(table.columns[options.known]),
             Distributed(labelling, table.positions, held),
         )
@@ -103,5 +103,6 @@ def _picked(
     """A part's values and weights."""
     if not part.frame.height:
         return like, np.empty(0)
-    prepared = preparation.transform(part.read(preparation.columns, reading))
-    return pick(prepared), 1.0 - screen.flag(prepared) if screen else np.ones(part.frame.height)
+    table = part.read(preparation.columns, reading)
+    prepared = preparation.transform(table)
+    return pick(prepared), 1.0 - (preparation.is_empty(table) | (screen.flag(prepared) if screen else False))

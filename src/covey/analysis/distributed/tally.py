@@ -26,6 +26,7 @@ class Tally:
 
     sizes: np.ndarray
     n_outliers: int
+    n_empty: int
     missing: dict[str, int]
     moments: dict[str, np.ndarray]
     cells: dict[str, pl.DataFrame]
@@ -35,6 +36,7 @@ class Tally:
         return Tally(
             self.sizes + other.sizes,
             self.n_outliers + other.n_outliers,
+            self.n_empty + other.n_empty,
             {name: count + other.missing[name] for name, count in self.missing.items()},
             {name: _pool(own, other.moments[name]) for name, own in self.moments.items()},
             {
@@ -94,6 +96,7 @@ def _tally(numbers: list[str], categories: list[str], reader: Reader, part: Part
     return Tally(
         sizes,
         int(found.outliers.sum()),
+        int(reader.model.preparation.is_empty(table).sum()),
         {name: column.missing for name, column in table.columns.items()},
         {name: _moments(table.numbers(name), groups, sizes) for name in numbers},
         {name: cross(table, name, found.labels) for name in categories},

@@ -13,7 +13,7 @@ from covey.text import Message
 
 if TYPE_CHECKING:
     from covey.analysis.methods.fit import AllRows, Fit
-    from covey.analysis.model.predictors import Labeller
+    from covey.analysis.model.predictors import Predictor
     from covey.analysis.sample import Sample
 
 
@@ -36,7 +36,9 @@ class Method:
     fit: Callable[[Sample, int], Fit]
     parameters: str = ""  # those that a user may set, separated by spaces
     aliases: str = ""
-    refit: Callable[[Labeller, Sample, AllRows], Labeller] | None = None  # goes on from a sample to all rows
+    refit: Callable[[Predictor, Sample, AllRows], Predictor] | None = (
+        None  # goes on from a sample to all rows
+    )
     most_rows: tuple[int, int] = (
         2_000_000,
         2_000_000,

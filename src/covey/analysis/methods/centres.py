@@ -38,7 +38,8 @@ def refit_kmeans(start: ByCentre, sample: Sample, all_rows: AllRows) -> ByCentre
 def fit_kmedoids(sample: Sample, k: int, method: str) -> Fit:
     space = sample.space
     found = kmedoids(space, k, random_state=sample.seed, **{"method": method, **sample.params})
-    return Fit(found.labels, ByCentre(space.metric, stored_points(space.take(found.medoids)), np.arange(k)))
+    points = stored_points(space.take(found.medoids))
+    return Fit(found.labels, ByCentre(space.metric, points, np.arange(k), are_rows=True))
 
 
 def fit_kprototypes(sample: Sample, k: int) -> Fit:
@@ -67,5 +68,5 @@ def fit_lvq(sample: Sample, k: int) -> Fit:
         raise ValueError(say("refusal.lvq_needs_known"))
     X, taught = sample.matrix, sample.known >= 0
     model = covey.LVQ(random_state=sample.seed, **sample.params).fit(X[taught], sample.known[taught])
-    labeller = _by_means(model.model_.prototypes, model.prototype_labels_)
-    return Fit(model.predict(X), labeller, decisions=(Decision("method.learned_known", "--method"),))
+    predictor = _by_means(model.model_.prototypes, model.prototype_labels_)
+    return Fit(model.predict(X), predictor, decisions=(Decision("method.learned_known", "--method"),))

@@ -7,7 +7,7 @@ import numpy as np
 import covey
 from covey.analysis.methods.fit import Fit
 from covey.analysis.methods.trees import SMOOTHING
-from covey.analysis.model.predictors import measured
+from covey.analysis.model.predictors import ByExemplar, measured
 from covey.analysis.sample import Sample
 from covey.cluster.condensed import hdbscan_labels
 from covey.distances.neighbours import nearest_neighbours
@@ -32,23 +32,32 @@ def absorb_noise(space: Space, labels: np.ndarray) -> np.ndarray:
 
 def fit_dbscan(sample: Sample, k: int) -> Fit:
     model = _fitted(covey.DBSCAN, sample, {})
-    return Fit(model.labels_, settings={"eps": model.eps_})
+    return _fit_of(model, sample, {"eps": model.eps_})
 
 
 def fit_hdbscan(sample: Sample, k: int) -> Fit:
     size = sample.params.get("min_cluster_size", _smallest_cluster(sample))
     settings = {"min_cluster_size": size, "min_samples": min(size, 10)}
-    return Fit(_fitted(covey.HDBSCAN, sample, settings).labels_, settings=settings)
+    return _fit_of(_fitted(covey.HDBSCAN, sample, settings), sample, settings)
 
 
 def fit_graph(sample: Sample, k: int) -> Fit:
     settings = {"min_cluster_size": _smallest_cluster(sample)}
-    return Fit(_fitted(covey.GraphClustering, sample, settings).labels_, settings=settings)
+    return _fit_of(_fitted(covey.GraphClustering, sample, settings), sample, settings)
 
 
 def _smallest_cluster(sample: Sample) -> int:
     """The estimators' own default suits no large table, so here it is 2% of the rows."""
     return max(sample.n // 50, min(5, sample.n // 2), 2)
+
+
+def _fit_of(model: Any, sample: Sample, settings: dict[str, Any]) -> Fit:
+    """The estimator's labels, and a predictor that has its very exemplars."""
+    if model.labels_.max() < 0:
+        return Fit(model.labels_, settings=settings)
+    exemplars = model._exemplars._replace(rows=sample.space.take(model._exemplars.rows.ids))
+    predictor = ByExemplar.of(exemplars, sample.projection if sample.metric is None else None)
+    return Fit(model.labels_, predictor, settings=settings)
 
 
 def _fitted(estimator: Any, sample: Sample, settings: dict[str, Any]) -> Any:

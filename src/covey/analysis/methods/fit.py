@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.analysis.model.predictors import Labeller
+from covey.analysis.model.predictors import Predictor
 from covey.analysis.sample import Pick, Sample
 from covey.engine.rows import Rows
 from covey.text import Decision
@@ -19,10 +19,10 @@ AllRows = Callable[[Pick], Rows]
 
 
 class Fit(NamedTuple):
-    """A method's labels for a sample. Without a `labeller`, the sample's rows will serve as one."""
+    """A method's labels for a sample. Without a `predictor`, the sample's rows will serve as one."""
 
     labels: np.ndarray
-    labeller: Labeller | None = None
+    predictor: Predictor | None = None
     tree: np.ndarray | None = None
     settings: Mapping[str, Any] = MappingProxyType({})  # the parameters that the method chose for itself
     decisions: tuple[Decision, ...] = ()  # what else a reader should know of it

@@ -14,7 +14,7 @@ import numpy as np
 from covey import __version__
 from covey.analysis.model import schema
 from covey.analysis.model.conversion import from_record, to_record
-from covey.analysis.model.migrations import MIGRATIONS
+from covey.analysis.model.migrations import MIGRATIONS, calibrated_on_donors
 from covey.analysis.model.model import Model
 from covey.engine.memory import require
 from covey.text import say
@@ -67,11 +67,12 @@ def load(path: str | os.PathLike[str]) -> Model:
             if document.format <= schema.FORMAT:
                 for older in range(document.format, schema.FORMAT):
                     MIGRATIONS[older](document.model)
-                return from_record(
+                model = from_record(
                     msgspec.convert(
                         document.model, schema.Model, dec_hook=lambda _, name: _array(archive.read(name))
                     )
                 )
+                return calibrated_on_donors(model) if document.format == 1 else model
     except (
         *(zipfile.BadZipFile, zlib.error, msgspec.MsgspecError),
         *(AttributeError, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError),

@@ -3,8 +3,10 @@
 from typing import Any
 
 from covey.analysis.model import predictors, schema
+from covey.analysis.model.extents import Extents
 from covey.analysis.model.model import Model
 from covey.analysis.model.projection import Projection
+from covey.analysis.model.ranges import Ranges
 from covey.cluster.fuzzy import FuzzyCentres
 from covey.cluster.kprototypes.prototypes import Prototypes
 from covey.cluster.mixture import Mixture
@@ -20,12 +22,14 @@ from covey.tables.table import Column
 
 # Each record's class, and its attribute for every stored field that it calls by another name.
 CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
-    schema.Model: (Model, {"outlier_screen": "screen", "predictor": "labeller"}),
+    schema.Model: (Model, {"outlier_screen": "screen"}),
     schema.Preparation: (Preparation, {}),
     schema.Column: (Column, {}),
     schema.Scaling: (Scaling, {"log_origin": "knee", "log_scale": "reach"}),
     schema.Encoding: (Encoding, {}),
     schema.OutlierScreen: (Screen, {"far_groups": "outposts", "radius": "reach"}),
+    schema.Ranges: (Ranges, {}),
+    schema.Extents: (Extents, {}),
     schema.Metric: (Metric, {}),
     schema.Variable: (Variable, {"kind": "role"}),
     schema.Projection: (Projection, {}),
@@ -37,9 +41,9 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.Rule: (Rule, {}),
     schema.Condition: (Condition, {}),
     schema.ByCentre: (predictors.ByCentre, {}),
-    schema.ByExemplar: (predictors.ByExemplar, {"projection": "lens", "radius": "reach"}),
+    schema.ByExemplar: (predictors.ByExemplar, {"radius": "reach", "radii": "reaches"}),
     schema.ByPrototype: (predictors.ByPrototype, {}),
-    schema.ByMixture: (predictors.ByMixture, {"projection": "lens"}),
+    schema.ByMixture: (predictors.ByMixture, {}),
     schema.ByFuzzyCentre: (predictors.ByFuzzyCentre, {}),
     schema.ByOverlap: (predictors.ByOverlap, {}),
     schema.ByRule: (predictors.ByRule, {}),

@@ -1,11 +1,14 @@
 """What labels next month's rows: the preparation to replay, and the fitted state of the method."""
 
+import sys
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from covey.analysis.model.predictors import Labeller
+from covey.analysis.model.extents import Extents
+from covey.analysis.model.predictors import Predictor
+from covey.analysis.model.ranges import FEWEST_ROWS, Ranges
 from covey.engine.threads import map_ranges
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
@@ -14,7 +17,11 @@ from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
 from covey.text import Message
 
+if TYPE_CHECKING:
+    from covey.tables.parts import Parts
+
 CHUNK_ROWS = 16_384
+_CHECKED_PARTS = 4
 
 
 class Labelled(NamedTuple):
@@ -30,64 +37,120 @@ class Labelled(NamedTuple):
 class Model:
     """A fitted analysis without its table. `covey.load` reads one from ``model.covey``.
 
-    Cluster c is the labeller's cluster ``order[c]``, and is called ``names[c]``.
+    Cluster c is the predictor's cluster ``order[c]``, and is called ``names[c]``. The `ranges` and
+    `extents` of the rows that it saw tell it how far to trust itself on others.
     """
 
     method: str
     preparation: Preparation
     screen: Screen
     removes_outliers: bool
-    labeller: Labeller
+    predictor: Predictor
     order: tuple[int, ...]
     names: tuple[str, ...]
+    ranges: Ranges | None = None
+    extents: Extents | None = None
 
     def __post_init__(self) -> None:
-        known = {at for at in self.order if 0 <= at < self.labeller.k}
+        known = {at for at in self.order if 0 <= at < self.predictor.k}
         if not len(self.order) == len(self.names) == len(known):
             raise ValueError("The clusters' numbers and names do not match the method's state.")
         if len(self.screen.centre) not in (0, len(self.preparation.scaling.centre)):
             raise ValueError("The outlier screen does not match the columns.")
-        self.labeller.check(self.preparation)
+        if self.extents and self.extents.means.shape != (self.predictor.k, self.preparation.donors.shape[1]):
+            raise ValueError("The clusters' extents do not match the columns.")
+        if self.ranges:
+            self.ranges.check(self.preparation)
+        self.predictor.check(self.preparation)
 
     def __repr__(self) -> str:
         n_columns = len(self.preparation.columns)
         return f"<covey model: {len(self.order)} clusters by {self.method}, from {n_columns} columns>"
 
-    def predict(self, table: Any, **reading: Any) -> np.ndarray:
+    def predict(self, table: Any, force: bool = False, **reading: Any) -> np.ndarray:
         """The cluster of each row. Columns are matched by name, and `reading` takes `read_table`'s options.
 
-        For a Dask collection, and for Parquet in many files or beyond memory, it is a lazy Dask array.
+        A row without any value gets -1. A table of 20 rows or more is refused, unless by `force`, if a column
+        is empty or mostly far from what the model saw. For a Dask collection, and for Parquet in many files or
+        beyond memory, the result is a lazy Dask array.
         """
         if is_partitioned(table):
             from covey.tables.parts import Parts
 
-            columns = self.preparation.columns
-            return Parts(table).apply(lambda part: self.label(part).labels, np.int64, columns, reading)
-        read = self.read(table, **reading)
+            parts, columns = Parts(table), self.preparation.columns
+            labels = parts.apply(lambda part: self.label(part).labels, np.int64, columns, reading)
+            if not force:
+                self.check_parts(parts, reading)
+            return labels
+        read = self.read(table, force, **reading)
         warn_of_doubts(read.decisions)
         return self.label(read).labels
 
-    def read(self, table: Any, **reading: Any) -> Table:
-        """The columns that the model needs, read as they were when it was fitted."""
-        return load_table(table, like=self.preparation.columns, **reading)
+    def read(self, table: Any, force: bool = False, **reading: Any) -> Table:
+        """The columns that the model needs, read as they were when it was fitted, and checked as by `predict`."""
+        columns, ranges = self.preparation.columns, None if force else self.ranges
+        read = load_table(_as_row(table, [column.name for column in columns]), like=columns, **reading)
+        if ranges and (why := ranges.refusal([ranges.survey(read, self.preparation)], self.preparation)):
+            raise ValueError(why)
+        return read
+
+    def check_parts(self, parts: "Parts", reading: dict[str, Any]) -> None:
+        """Check a partitioned table as `read` checks a whole one. If a few parts pass, the rest are not read."""
+        from covey.tables.parts import gather
+
+        ranges, preparation, columns = self.ranges, self.preparation, self.preparation.columns
+        if ranges is None:
+            return
+        tasks = parts.map(
+            lambda part: part.frame.height and ranges.survey(part.read(columns, reading), preparation),
+            [column.name for column in columns],
+        )
+        step = -(-len(tasks) // _CHECKED_PARTS)
+        for some in [tasks[step // 2 :: step]] * (step > 1) + [tasks]:
+            surveys = [survey for survey in gather(some, Message("progress.checking")) if survey]
+            why = ranges.refusal(surveys, preparation)
+            if not why and sum(survey[0].rows for survey in surveys) >= FEWEST_ROWS:
+                return
+        if why:
+            raise ValueError(why)
 
     def label(self, table: Table) -> Labelled:
         """Label a table from `read`, some rows at a time, so that memory does not grow with the exemplars."""
         n = table.n_rows
-        labels, confidence, outliers = np.empty(n, np.int64), np.empty(n), np.empty(n, bool)
-        memberships = np.empty((n, self.labeller.k), np.float32) if self.labeller.is_soft else None
+        labels, confidence, outliers = np.full(n, -1), np.zeros(n), np.zeros(n, bool)
+        memberships = np.zeros((n, self.predictor.k), np.float32) if self.predictor.is_soft else None
+        filled = np.flatnonzero(~self.preparation.is_empty(table))
 
         def label_chunk(start: int, stop: int) -> None:
-            chunk = replace(table, frame=table.frame[start:stop])
+            rows = slice(start, stop) if len(filled) == n else filled[start:stop]
+            chunk = replace(table, frame=table.frame[rows])
             prepared = self.preparation.transform(chunk)
-            found, extreme = self.labeller.assign(chunk, prepared), self.screen.flag(prepared)
-            labels[start:stop] = np.where(extreme & self.removes_outliers, -1, found.labels)
-            confidence[start:stop], outliers[start:stop] = found.confidence, extreme | prepared.unseen
+            found, extreme = self.predictor.assign(chunk, prepared), self.screen.flag(prepared)
+            labels[rows] = np.where(extreme & self.removes_outliers, -1, found.labels)
+            confidence[rows] = found.confidence * (
+                self.extents.trust(prepared, found.labels) if self.extents else 1
+            )
+            outliers[rows] = extreme | prepared.unseen
             if memberships is not None:
-                memberships[start:stop] = found.memberships
+                memberships[rows] = found.memberships
 
-        map_ranges(label_chunk, n, CHUNK_ROWS, label=Message("progress.labelling"))
-        return renumber(Labelled(labels, confidence, outliers, memberships), self.order, self.labeller.k)
+        size = max(CHUNK_ROWS, self.predictor.stored_rows // 4)  # each chunk indexes the stored rows anew
+        map_ranges(label_chunk, len(filled), size, label=Message("progress.labelling"))
+        return renumber(Labelled(labels, confidence, outliers, memberships), self.order, self.predictor.k)
+
+    def with_extents(self, rows: Table) -> "Model":
+        """The model with the extents of its clusters among these rows, which are a fair sample."""
+        prepared = self.preparation.transform(rows)
+        labels = self.predictor.assign(rows, prepared).labels
+        return replace(self, extents=Extents.of(prepared.matrix, labels, self.predictor.k))
+
+
+def _as_row(table: Any, names: list[str]) -> Any:
+    """A pandas Series as a table of one row, unless it can only be the one column that a model needs."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(table, pandas.Series) and (len(names) > 1 or names[0] in table.index):
+        return pandas.DataFrame([table.to_dict()])
+    return table
 
 
 def renumber(found: Labelled, order: tuple[int, ...], k: int) -> Labelled:

@@ -6,13 +6,13 @@ import msgspec
 import numpy as np
 
 from covey.analysis.model.projection import Projection
+from covey.cluster.exemplars import Exemplars, count_votes
 from covey.cluster.fuzzy import FuzzyCentres
 from covey.cluster.kprototypes.prototypes import Prototypes
 from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import RuleSet
 from covey.distances.metric import MIXED_METRICS, Metric
-from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
@@ -29,16 +29,21 @@ class Assignment(NamedTuple):
     memberships: np.ndarray | None = None
 
 
-class _Labeller(msgspec.Struct, frozen=True):
+class _Predictor(msgspec.Struct, frozen=True):
     """Each kind has `k` clusters, and ``assign(table, prepared)``. A soft one gives memberships too."""
 
     is_soft: ClassVar[bool] = False
+
+    @property
+    def stored_rows(self) -> int:
+        """How many of the table's rows the state holds."""
+        return 0
 
     def check(self, preparation: Preparation) -> None:
         """Refuse a state that cannot label rows so prepared, where `assign` would not notice."""
 
 
-class _ByPoints(_Labeller, frozen=True):
+class _ByPoints(_Predictor, frozen=True):
     metric: Metric
     points: np.ndarray
     labels: np.ndarray
@@ -71,34 +76,58 @@ class _ByPoints(_Labeller, frozen=True):
 class ByCentre(_ByPoints, frozen=True, tag="centre"):
     """The cluster of the nearest of a few `points`: means, medoids or learned prototypes."""
 
+    are_rows: bool = False
+
+    @property
+    def stored_rows(self) -> int:
+        return len(self.points) if self.are_rows and self.points.ndim == 2 else 0
+
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
         return _by_cost(_distances(self.metric, self.points, prepared), self.labels)
 
 
 class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
-    """The cluster of the nearest of many fitted rows, or noise if that is beyond `reach`."""
+    """The cluster of the nearest of many fitted rows, or noise if that is beyond its reach.
 
-    lens: Projection | None = None
+    They have `reaches` of their own, or one `reach` for all, or no limit.
+    """
+
+    projection: Projection | None = None
     reach: float | None = None
+    reaches: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, exemplars: Exemplars, projection: Projection | None) -> "ByExemplar":
+        """The predictor that labels prepared rows as these exemplars label them in the `projection`."""
+        rows, labels, reach = exemplars
+        reaches = None if np.isinf(reach).all() else np.broadcast_to(reach, rows.n).astype(float)
+        return cls(rows.metric, stored_points(rows), labels.astype(np.int64), projection, None, reaches)
+
+    @property
+    def stored_rows(self) -> int:
+        return len(self.points) if self.points.ndim == 2 else 0  # of a given matrix it keeps only positions
+
+    def check(self, preparation: Preparation) -> None:
+        super().check(preparation)
+        if self.reaches is not None and self.reaches.shape != self.labels.shape:
+            raise ValueError("Each stored point must have one reach.")
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
-        voters = min(_VOTERS, len(self.points))
+        reach = next(limit for limit in (self.reaches, self.reach, np.inf) if limit is not None)
         if self.metric.name == "precomputed":
             everywhere = _distances(self.metric, self.points, prepared)
-            nearest = np.argsort(everywhere, axis=1, kind="stable")[:, :voters]
-            distances = np.take_along_axis(everywhere, nearest, axis=1)
-        else:
-            kept = Space.encoded(self.metric, self.points)
-            values = self.lens.view(prepared.matrix) if self.lens else measured(prepared, self.metric.name)
-            distances, nearest = nearest_neighbours(kept, voters, kept.like(values))
-        votes = self.labels[nearest]
-        labels = (
-            votes[:, 0] if self.reach is None else np.where(distances[:, 0] > self.reach, -1, votes[:, 0])
+            nearest = np.argsort(everywhere, axis=1, kind="stable")[:, :_VOTERS]
+            return Assignment(
+                *count_votes(self.labels, reach, np.take_along_axis(everywhere, nearest, 1), nearest)
+            )
+        kept = Space.encoded(self.metric, self.points)
+        values = (
+            self.projection.view(prepared.matrix) if self.projection else measured(prepared, self.metric.name)
         )
-        return Assignment(labels, (votes == labels[:, None]).mean(axis=1))
+        return Assignment(*Exemplars(kept, self.labels, reach).vote(kept.like(values), _VOTERS))
 
 
-class ByPrototype(_Labeller, frozen=True, tag="prototype"):
+class ByPrototype(_Predictor, frozen=True, tag="prototype"):
     """The cheapest of k-prototypes' means and modes."""
 
     prototypes: Prototypes
@@ -112,11 +141,11 @@ class ByPrototype(_Labeller, frozen=True, tag="prototype"):
         return _by_cost(np.sqrt(costs), np.arange(costs.shape[1]))
 
 
-class ByMixture(_Labeller, frozen=True, tag="mixture"):
-    """The most probable component of a mixture, which was fitted through the lens."""
+class ByMixture(_Predictor, frozen=True, tag="mixture"):
+    """The most probable component of a mixture, which was fitted through the projection."""
 
     mixture: Mixture
-    lens: Projection
+    projection: Projection
     is_soft: ClassVar[bool] = True
 
     @property
@@ -124,10 +153,10 @@ class ByMixture(_Labeller, frozen=True, tag="mixture"):
         return len(self.mixture.weights)
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
-        return _by_membership(self.mixture.memberships(self.lens.view(prepared.matrix)))
+        return _by_membership(self.mixture.memberships(self.projection.view(prepared.matrix)))
 
 
-class ByFuzzyCentre(_Labeller, frozen=True, tag="fuzzy"):
+class ByFuzzyCentre(_Predictor, frozen=True, tag="fuzzy"):
     """The largest fuzzy membership."""
 
     centres: FuzzyCentres
@@ -141,7 +170,7 @@ class ByFuzzyCentre(_Labeller, frozen=True, tag="fuzzy"):
         return _by_membership(self.centres.memberships(prepared.matrix))
 
 
-class ByOverlap(_Labeller, frozen=True, tag="overlap"):
+class ByOverlap(_Predictor, frozen=True, tag="overlap"):
     """The nearest of the clusters that a row belongs to."""
 
     centres: OverlappingCentres
@@ -156,7 +185,7 @@ class ByOverlap(_Labeller, frozen=True, tag="overlap"):
         return Assignment(self.centres.predict(prepared.matrix), 1 / belongs.sum(axis=1), belongs)
 
 
-class ByRule(_Labeller, frozen=True, tag="rule"):
+class ByRule(_Predictor, frozen=True, tag="rule"):
     """The one rule that a row meets."""
 
     rules: RuleSet
@@ -175,7 +204,7 @@ class ByRule(_Labeller, frozen=True, tag="rule"):
         return Assignment(self.rules.predict(table), np.ones(table.n_rows))
 
 
-Labeller = ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
+Predictor = ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
 
 
 def measured(prepared: Prepared, metric: str) -> np.ndarray:
@@ -191,7 +220,7 @@ def measured(prepared: Prepared, metric: str) -> np.ndarray:
 
 
 def stored_points(space: Space) -> np.ndarray:
-    """What a labeller keeps of some rows: their encoded values, or their positions in a given matrix."""
+    """What a predictor keeps of some rows: their encoded values, or their positions in a given matrix."""
     return space.ids if space.precomputed else space.values
 
 

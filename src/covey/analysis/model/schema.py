@@ -41,6 +41,8 @@ class Preparation(Record):
     scaling: Scaling
     encodings: tuple[Encoding, ...]
     donors: ndarray
+    neighbours: int = 5
+    grids: ndarray | None = None
 
 
 class OutlierScreen(Record):
@@ -117,11 +119,16 @@ class ByCentre(Record, tag="centre"):
     metric: Metric
     points: ndarray
     labels: ndarray
+    are_rows: bool = False
 
 
-class ByExemplar(ByCentre, tag="exemplar"):
+class ByExemplar(Record, tag="exemplar"):
+    metric: Metric
+    points: ndarray
+    labels: ndarray
     projection: Projection | None = None
     radius: float | None = None
+    radii: ndarray | None = None
 
 
 class ByPrototype(Record, tag="prototype"):
@@ -145,6 +152,18 @@ class ByRule(Record, tag="rule"):
     rules: RuleSet
 
 
+class Ranges(Record):
+    low: ndarray
+    high: ndarray
+    tiny: ndarray
+    pooled: ndarray
+
+
+class Extents(Record):
+    means: ndarray
+    radii: ndarray
+
+
 class Model(Record):
     method: str
     preparation: Preparation
@@ -153,3 +172,5 @@ class Model(Record):
     predictor: ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
     order: tuple[int, ...]
     names: tuple[str, ...]
+    ranges: Ranges | None = None
+    extents: Extents | None = None
