@@ -15,6 +15,7 @@ class Race:
     peers: dict[str, Callable[[], Any]]
     agree: Callable[[Any, Any], bool | str]
     target: float = 1.0
+    warm_up: Callable[[], Any] = lambda: None  # compiles a peer that is too slow to be run twice
 
 
 def best_time(function: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
@@ -39,6 +40,7 @@ def run(race: Race, alone: bool = False) -> str:
     seconds, answer = best_time(race.ours)
     if alone:
         return f"| {race.job} | {_duration(seconds)} | | | | |"
+    race.warm_up()
     results = {name: best_time(peer) for name, peer in race.peers.items()}
     peers = ", ".join(f"{name} {_duration(taken)}" for name, (taken, _) in results.items())
     ratio = min(taken for taken, _ in results.values()) / seconds

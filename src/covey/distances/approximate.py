@@ -225,15 +225,14 @@ def _visit(
 ) -> None:
     """Offer each of `queries` the rows of its cell. `cells` is sorted, so that queries can share a visit."""
     first, last = 0, best.shape[1] - 1
-    lengths = np.empty(_TOGETHER, np.float32)
     while first < len(cells):
         cell, count = cells[first], 0
         while count < _TOGETHER and first + count < len(cells) and cells[first + count] == cell:
-            query = queries[first + count]
-            for j in range(asking.shape[1]):
-                doubled[count, j] = 2 * (centres[cell, j] - asking[query, j])
+            query = np.uintp(queries[first + count])
+            for j in range(np.uintp(asking.shape[1])):
+                doubled[np.uintp(count), j] = 2 * (centres[np.uintp(cell), j] - asking[query, j])
             count += 1
-        _quarter_squares(doubled, lengths)
+        lengths = _quarter_squares(doubled)
         for strip in range(starts[cell], starts[cell + 1]):
             scores = _four_scores(doubled, 0, points, squares, strip)
             for at in range(_TOGETHER):
@@ -251,12 +250,13 @@ def _visit(
 
 
 @lean
-def _quarter_squares(doubled: np.ndarray, lengths: np.ndarray) -> None:
+def _quarter_squares(doubled: np.ndarray) -> Any:
     a = b = c = d = np.float32(0)
     for j in range(doubled.shape[1]):
         a, b = a + doubled[0, j] * doubled[0, j], b + doubled[1, j] * doubled[1, j]
         c, d = c + doubled[2, j] * doubled[2, j], d + doubled[3, j] * doubled[3, j]
-    lengths[0], lengths[1], lengths[2], lengths[3] = a / 4, b / 4, c / 4, d / 4
+    quarter = np.float32(0.25)
+    return a * quarter, b * quarter, c * quarter, d * quarter
 
 
 @lean

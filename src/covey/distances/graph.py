@@ -6,6 +6,7 @@ import numpy as np
 
 from covey.distances.unionfind import components
 from covey.engine.jit import frozen, kernel
+from covey.engine.simd import prefetch
 
 
 class Graph(NamedTuple):
@@ -31,8 +32,9 @@ class Graph(NamedTuple):
 
     def degrees(self) -> np.ndarray:
         """The weight of each node's edges."""
-        sums = np.add.reduceat(np.append(self.weights, 0), self.starts[:-1])
-        return np.where(np.diff(self.starts) > 0, sums, 0)
+        sums, linked = np.zeros(self.n), np.flatnonzero(np.diff(self.starts))
+        sums[linked] = np.add.reduceat(self.weights, self.starts[linked])
+        return sums
 
     def components(self) -> np.ndarray:
         """For each node, the first one that edges of some weight connect it to."""
@@ -61,8 +63,8 @@ def neighbour_graph(neighbours: np.ndarray, weights: np.ndarray | None = None) -
     if neighbours.size and not 0 <= neighbours.min() <= neighbours.max() < n:
         raise ValueError(f"The neighbours must be positions among the {n} rows.")
     neighbours = frozen(neighbours, np.uint32)
-    given = frozen(np.broadcast_to(1.0 if weights is None else weights, (n, k)))
-    returned, counts = np.full((n, k), -1.0), np.zeros(n + 1, np.int64)
+    given = frozen(np.ones((1, k)) if weights is None else np.broadcast_to(weights, (n, k)))
+    returned, counts = np.empty((n, k)), np.zeros(n + 1, np.int64)
     _count_edges(neighbours, given, returned, counts[1:])
     starts = np.cumsum(counts)
     targets, linked = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
@@ -72,15 +74,18 @@ def neighbour_graph(neighbours: np.ndarray, weights: np.ndarray | None = None) -
 
 @kernel
 def _count_edges(neighbours: np.ndarray, given: np.ndarray, returned: np.ndarray, counts: np.ndarray) -> None:
-    """Count each node's edges, and note the weight that is `returned` by a mutual neighbour."""
+    """Count each node's edges, and note the weight that is `returned` by a mutual neighbour, or -1.
+
+    One row of `given` weights stands for all.
+    """
     n, k = neighbours.shape
     for i in range(n):
         for rank in range(k):
             j, place = neighbours[i, rank], 0
+            prefetch(neighbours, (neighbours[min(i + 1, n - 1), rank], 0))
             for other in range(k):
                 place = max(place, (other + 1) * (neighbours[j, other] == i))
-            if place:
-                returned[i, rank] = given[j, place - 1]
+            returned[i, rank] = given[j * (len(given) > 1), max(place - 1, 0)] if place else -1.0
             counts[i] += j != i
             counts[j] += place == 0
 
@@ -97,7 +102,10 @@ def _list_edges(
     n, k = neighbours.shape
     for i in range(n):
         for rank in range(k):
-            j, weight = neighbours[i, rank], (given[i, rank] + max(returned[i, rank], 0.0)) / 2
+            j, weight = (
+                neighbours[i, rank],
+                (given[i * (len(given) > 1), rank] + max(returned[i, rank], 0.0)) / 2,
+            )
             if j != i:
                 targets[ends[i]], weights[ends[i]] = j, weight
                 ends[i] += 1

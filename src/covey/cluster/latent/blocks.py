@@ -1,49 +1,62 @@
-"""The two passes of EM over one block of rows.
+"""The passes of EM over one block of rows.
 
 Columns with few levels are taken together. Their combination of levels in a row is a pattern, so one look-up
 serves several columns.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from covey.cluster.latent.kernels import COLUMN, COUNT, FIRST_TERM, KIND, WIDTH, add_sums, expect
+from covey.cluster.latent.kernels import COLUMN, COUNT, FIRST_TERM, KIND, TILE, WIDTH, Coded, sweep
 from covey.engine.jit import frozen
 from covey.engine.rows import Block
 from covey.engine.strips import aligned
 
-BLOCK_ROWS = 8192  # fewer would be over before another thread could start
+BLOCK_ROWS = 16384  # fewer would be over before another thread could start
 _MOST_PATTERNS, _MOST_COLUMNS, _ROWS_A_PATTERN = 256, 8, 16
 
 
-class _Coded(NamedTuple):
-    """The layout of the `numbers`, each row's `patterns`, and `pairs` of a pattern and a term that it has."""
-
-    numbers: np.ndarray
-    patterns: np.ndarray
-    pairs: np.ndarray
-
-
-def expected(
-    block: Block, layout: np.ndarray, terms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows' shares in the classes, their sums, and the log densities but for `log_factorials`."""
-    (coded, count), (peak, evidence) = _coded(block, layout), np.empty((2, len(block.X)))
-    shares, table = aligned(len(block.X), terms.shape[1]), np.zeros((count, terms.shape[1]))
-    expect(block.X, *coded, frozen(terms), table, shares, peak, evidence)
-    return shares, evidence, peak + np.log(evidence)
+def expected(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' memberships in the `k` classes, and their log densities but for `log_factorials`."""
+    n = len(block.X)
+    shares, density = np.empty((n, terms.shape[1])), np.empty(n + TILE)
+    _sweep(block, layout, terms, k, shares, density, expects=True, adds=False)
+    return shares[:, :k], density[:n]
 
 
-def summed(
-    block: Block, layout: np.ndarray, terms: np.ndarray, shares: np.ndarray, totals: np.ndarray | float
+def soft_sums(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> tuple[np.ndarray, float]:
+    """The sums of the M-step, and the log-likelihood but for `log_factorials`."""
+    return _sweep(block, layout, terms, k, None, np.empty(TILE), expects=True, adds=True)
+
+
+def labelled_sums(
+    block: Block, layout: np.ndarray, terms: np.ndarray, labels: np.ndarray | None
 ) -> np.ndarray:
-    """The sums of the M-step, for rows whose memberships are `shares` over `totals`."""
-    (coded, count), sums = _coded(block, layout), np.zeros(terms.shape)
-    add_sums(
-        block.X, *coded, frozen(terms), np.zeros((count, terms.shape[1])), shares, block.weight / totals, sums
-    )
-    return sums
+    """The sums of the M-step where the classes are known. Without `labels`, all rows are in the first."""
+    n = len(block.X)
+    own = np.zeros(n) if labels is None else labels[block.start : block.start + n]
+    shares = (own[:, None] == np.arange(terms.shape[1])).astype(np.float64)
+    return _sweep(block, layout, terms, 0, shares, np.empty(0), expects=False, adds=True)[0]
+
+
+def _sweep(
+    block: Block,
+    layout: np.ndarray,
+    terms: np.ndarray,
+    k: int,
+    shares: np.ndarray | None,
+    density: np.ndarray,
+    *,
+    expects: bool,
+    adds: bool,
+) -> tuple[np.ndarray, float]:
+    (coded, count), size = _coded(block, layout), len(terms)
+    work = aligned(2 * (size + count) + 2 * TILE, terms.shape[1])  # one allocation is quicker than six
+    work[:size], work[size:] = terms, 0
+    own, patterns = work[: 2 * size], work[2 * size : -2 * TILE]
+    turned = work[-2 * TILE : -TILE].reshape(-1, TILE)[:k]
+    shares = work[-TILE:] if shares is None else shares
+    arrays = own[:size], patterns[:count], shares, turned, density, patterns[count:], own[size:]
+    return own[size:], sweep(block.X, block.weight, coded, *arrays, expects, adds)
 
 
 def log_factorials(block: Block, layout: np.ndarray) -> np.ndarray:
@@ -56,7 +69,7 @@ def log_factorials(block: Block, layout: np.ndarray) -> np.ndarray:
     return gammaln(np.fmax(counts, 0) + 1).sum(axis=1)
 
 
-def _coded(block: Block, layout: np.ndarray) -> tuple[_Coded, int]:
+def _coded(block: Block, layout: np.ndarray) -> tuple[Coded, int]:
     """The block as the kernels read it, and the number of patterns."""
     key, found = block.scratch.get("patterns", (None, None))
     if key != layout.tobytes():
@@ -64,7 +77,7 @@ def _coded(block: Block, layout: np.ndarray) -> tuple[_Coded, int]:
     return found
 
 
-def _code(X: np.ndarray, layout: np.ndarray) -> tuple[_Coded, int]:
+def _code(X: np.ndarray, layout: np.ndarray) -> tuple[Coded, int]:
     categories = layout[layout[:, KIND] > COUNT]
     values = X.T[categories[:, COLUMN]]
     with np.errstate(invalid="ignore"):
@@ -93,4 +106,4 @@ def _code(X: np.ndarray, layout: np.ndarray) -> tuple[_Coded, int]:
         pairs.append(np.column_stack([np.arange(terms.size) // len(group) + count, terms.ravel()]))
         count += len(terms)
     numbers = frozen(layout[layout[:, KIND] <= COUNT], np.intp)
-    return _Coded(numbers, patterns, np.concatenate(pairs)), count
+    return Coded(numbers, patterns, np.concatenate(pairs)), count

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.cluster.latent.blocks import expected, summed
+from covey.cluster.latent.blocks import expected, labelled_sums, soft_sums
 from covey.cluster.latent.kernels import maximise, maximise_ordinal
 from covey.cluster.latent.model import (
     KINDS,
@@ -132,7 +132,7 @@ class EM:
         guess = np.ones(1 + sum(self.widths))
         guess[means] = middles
         whole = guess[:, None].copy()
-        sums = self.rows.reduce(_labelled_sums, self.layout, terms_of(self.layout, whole), None)
+        sums = self.rows.reduce(labelled_sums, self.layout, terms_of(self.layout, whole), None)
         unordered = ["nominal" if kind == "ordinal" else kind for kind in self.kinds]
         maximise(layout_of(unordered, self.widths), sums, guess, _NO_PRIOR, self.floors, whole)
         unseen = whole[:, 0] < math.sqrt(_NO_PRIOR)
@@ -186,7 +186,7 @@ class EM:
         if labels.shape != (self.rows.n_rows,) or labels.max() < 0:
             raise ValueError(f"The starting labels must number the groups of all {self.rows.n_rows} rows.")
         parameters = self._copies(self.overall, int(labels.max()) + 1)
-        sums = self.rows.reduce(_labelled_sums, self.layout, terms_of(self.layout, parameters), labels)
+        sums = self.rows.reduce(labelled_sums, self.layout, terms_of(self.layout, parameters), labels)
         # EM could never raise a probability of 0, so the start always has a prior.
         self._maximise(sums, self.prior or self.mass / self.rows.n_rows, parameters)
         return self._model(parameters)
@@ -219,9 +219,8 @@ class EM:
 
     def _advance(self, run: _Run, until: int, tol: float, progress: Progress) -> None:
         while run.steps < until and not run.converged:
-            sums, likelihood = self.rows.reduce(
-                _soft_sums, self.layout, terms_of(self.layout, run.parameters)
-            )
+            terms = terms_of(self.layout, run.parameters)
+            sums, likelihood = self.rows.reduce(soft_sums, self.layout, terms, run.parameters.shape[1])
             self._maximise(sums, self.prior, run.parameters)
             bound = likelihood / self.mass
             run.converged, run.bound, run.steps = bool(abs(bound - run.bound) < tol), bound, run.steps + 1
@@ -260,21 +259,6 @@ def _middles_and_steps(sample: np.ndarray) -> np.ndarray:
     return found
 
 
-def _soft_sums(block: Block, layout: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, float]:
-    shares, evidence, density = expected(block, layout, terms)
-    return summed(block, layout, terms, shares, evidence), float(np.einsum("i,i", density, block.weight))
-
-
-def _labelled_sums(
-    block: Block, layout: np.ndarray, terms: np.ndarray, labels: np.ndarray | None
-) -> np.ndarray:
-    """Without `labels`, all rows are in one class."""
-    n = len(block.X)
-    own = np.zeros(n) if labels is None else labels[block.start : block.start + n]
-    return summed(block, layout, terms, (own[:, None] == np.arange(terms.shape[1])).astype(np.float64), 1.0)
-
-
 def _kept_without(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
     """For each class, the log of the share of the likelihood that the other classes give."""
-    shares, evidence, _ = expected(block, layout, terms)
-    return np.einsum("i,ic->c", block.weight, np.log(1 - shares[:, :k] / evidence[:, None] + 1e-12))
+    return np.einsum("i,ic->c", block.weight, np.log(1 - expected(block, layout, terms, k)[0] + 1e-12))

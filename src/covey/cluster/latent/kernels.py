@@ -13,97 +13,174 @@ category       probabilities     0, their logs                   weight if missi
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from covey.engine.jit import kernel, lean
-from covey.engine.simd import F64, fma, highest, load, maximum, splat, store, total
-from covey.engine.vectormath import exp
+from covey.engine.simd import F64, fma, load, maximum, splat, store
+from covey.engine.vectormath import exp, log
 
 CONTINUOUS, COUNT, ORDINAL, NOMINAL = range(4)
 # A `layout` has these fields for each variable, and is sorted by kind.
 KIND, COLUMN, FIRST_PARAMETER, FIRST_TERM, WIDTH = range(5)
 
+TILE = 128  # rows whose shares stay in the nearest cache
+_ROWS = 4 * F64
 _LEAST = 1e-15  # a smaller probability would let one cell overrule all others
+_FARTHEST = -1e300
 _ORDINAL_STEPS = 8
 
 
-@kernel
-def expect(
-    X: np.ndarray,
-    numbers: np.ndarray,
-    patterns: np.ndarray,
-    pairs: np.ndarray,
-    terms: np.ndarray,
-    table: np.ndarray,
-    shares: np.ndarray,
-    peak: np.ndarray,
-    evidence: np.ndarray,
-) -> None:
-    """The E-step: each row's `shares`, which sum to its `evidence`. Its density is that times e to the `peak`.
+class Coded(NamedTuple):
+    """The layout of the `numbers`, each row's `patterns` of levels, and `pairs` of a pattern and a term that it has."""
 
-    `numbers` is the layout of the columns that are no categories. `table` is zeroed, with a row for each pattern.
+    numbers: np.ndarray
+    patterns: np.ndarray
+    pairs: np.ndarray
+
+
+@kernel
+def sweep(
+    X: np.ndarray,
+    weight: np.ndarray,
+    coded: Coded,
+    terms: np.ndarray,
+    pattern_terms: np.ndarray,
+    shares: np.ndarray,
+    turned: np.ndarray,
+    density: np.ndarray,
+    pattern_sums: np.ndarray,
+    sums: np.ndarray,
+    expects: bool,
+    adds: bool,
+) -> float:
+    """One pass over the rows, a tile at a time. It returns the log-likelihood without the counts' factorials.
+
+    If it `expects`, it writes the rows' `shares` in the classes and their log `density`, which need room for only
+    one tile. If it `adds`, it puts what the M-step needs in the `sums`. Those and the patterns' arrays start at 0.
+    `turned` is room for a tile, with a row for each class.
     """
+    likelihood, pairs = 0.0, coded.pairs
     for c in range(0, terms.shape[1], F64):
         for pair in range(len(pairs)):
-            _add(table, pairs[pair, 0], c, load(terms, (pairs[pair, 1], c), F64))
-        for i in range(len(X)):
-            joint = splat(0.0, F64)
-            for j in range(len(numbers)):
-                x, at = X[i, np.uintp(numbers[j, COLUMN])], numbers[j, FIRST_TERM]
-                if numbers[j, KIND] == CONTINUOUS and x == x:
-                    deviation = x - load(terms, (at + 1, c), F64)
-                    square = deviation * deviation
-                    joint += fma(square, load(terms, (at + 2, c), F64), load(terms, (at, c), F64))
-                elif x >= 0:
-                    joint += fma(x, load(terms, (at + 1, c), F64), load(terms, (at, c), F64))
-            for j in range(patterns.shape[1]):
-                joint += load(table, (patterns[i, j], c), F64)
-            joint = maximum(joint, -1e300) + load(terms, (0, c), F64)
-            store(shares, (i, c), joint)
-            peak[i] = highest(maximum(joint, peak[i] if c else -np.inf))
-    # Short loops over the rows let the processor work on several rows at once.
+            _add(pattern_terms, pairs[pair, 0], c, load(terms, (pairs[pair, 1], c), F64))
+    for start in range(0, len(X), TILE):
+        first, count = np.uintp(start), np.uintp(min(TILE, len(X) - start))
+        place = np.uintp(start if len(shares) > TILE else 0)
+        if expects:
+            _log_joint(X, coded, terms, pattern_terms, shares, first, count, place)
+            _normalise(shares, turned, density, count, place)
+            for i in range(count):
+                likelihood += weight[first + i] * density[place + i]
+        if adds:
+            _add_rows(X, weight, coded, terms, shares, pattern_sums, sums, first, count, place)
     for c in range(0, terms.shape[1], F64):
-        for i in range(len(X)):
-            store(shares, (i, c), exp(load(shares, (i, c), F64) - peak[i]))
-        for i in range(len(X)):
-            evidence[i] = total(load(shares, (i, c), F64)) + (evidence[i] if c else 0.0)
+        for pair in range(len(pairs)):
+            _add(sums, pairs[pair, 1], c, load(pattern_sums, (pairs[pair, 0], c), F64))
+    return likelihood
 
 
-@kernel
-def add_sums(
+@lean
+def _log_joint(
     X: np.ndarray,
-    numbers: np.ndarray,
-    patterns: np.ndarray,
-    pairs: np.ndarray,
+    coded: Coded,
     terms: np.ndarray,
-    table: np.ndarray,
+    pattern_terms: np.ndarray,
     shares: np.ndarray,
-    weight: np.ndarray,
-    sums: np.ndarray,
+    first: int,
+    count: int,
+    place: int,
 ) -> None:
-    """What the M-step needs from rows with these `shares` times `weight`. Deviations are from the `terms`."""
+    """Put the log of each class's weight times a row's likelihood in `shares`."""
+    numbers, patterns, _ = coded
+    for c in range(0, terms.shape[1], F64):
+        for i in range(count):
+            joint = load(terms, (0, c), F64)
+            for j in range(np.uintp(patterns.shape[1])):
+                joint += load(pattern_terms, (patterns[first + i, j], c), F64)
+            store(shares, (place + i, c), joint)
+        for j in range(len(numbers)):
+            column, at = np.uintp(numbers[j, COLUMN]), numbers[j, FIRST_TERM]
+            constant, second = load(terms, (at, c), F64), load(terms, (at + 1, c), F64)
+            if numbers[j, KIND] == CONTINUOUS:
+                steepness = load(terms, (at + 2, c), F64)
+                for i in range(count):
+                    x = X[first + i, column]
+                    if x == x:
+                        term = fma((x - second) * (x - second), steepness, constant)
+                        _add(shares, place + i, c, maximum(term, _FARTHEST))
+            else:
+                for i in range(count):
+                    if X[first + i, column] >= 0:
+                        _add(shares, place + i, c, fma(X[first + i, column], second, constant))
+
+
+@lean
+def _normalise(shares: np.ndarray, turned: np.ndarray, density: np.ndarray, count: int, place: int) -> None:
+    """Turn those into memberships and log densities. Here each lane has a row, so that none is idle."""
+    k = len(turned)
+    for c in range(k):
+        for i in range(count):
+            turned[c, i] = shares[place + i, c]
+    for i in range(0, np.intp(count), _ROWS):
+        peak, evidence = splat(-np.inf, _ROWS), splat(0.0, _ROWS)
+        for c in range(k):
+            peak = maximum(load(turned, (c, i), _ROWS), peak)
+        for c in range(k):
+            joint = exp(load(turned, (c, i), _ROWS) - peak)
+            store(turned, (c, i), joint)
+            evidence += joint
+        store(density, np.intp(place) + i, peak + log(evidence))
+        certainty = 1 / evidence
+        for c in range(k):
+            store(turned, (c, i), load(turned, (c, i), _ROWS) * certainty)
+    for c in range(k):
+        for i in range(count):
+            shares[place + i, c] = turned[c, i]
+
+
+@lean
+def _add_rows(
+    X: np.ndarray,
+    weight: np.ndarray,
+    coded: Coded,
+    terms: np.ndarray,
+    shares: np.ndarray,
+    pattern_sums: np.ndarray,
+    sums: np.ndarray,
+    first: int,
+    count: int,
+    place: int,
+) -> None:
+    """Weigh the `shares`, and add them up. Deviations are from the means in `terms`, so no digits are lost."""
+    numbers, patterns, _ = coded
     for c in range(0, terms.shape[1], F64):
         mass = splat(0.0, F64)
-        for i in range(len(X)):
-            share = load(shares, (i, c), F64) * weight[i]
+        for i in range(count):
+            share = load(shares, (place + i, c), F64) * weight[first + i]
+            store(shares, (place + i, c), share)
             mass += share
-            for j in range(len(numbers)):
-                x, at = X[i, np.uintp(numbers[j, COLUMN])], numbers[j, FIRST_TERM]
-                if numbers[j, KIND] == CONTINUOUS and x == x:
-                    deviation = x - load(terms, (at + 1, c), F64)
-                    _add(sums, at, c, share)
-                    _add(sums, at + 1, c, share * deviation)
-                    _add(sums, at + 2, c, share * deviation * deviation)
-                elif x >= 0:
-                    _add(sums, at, c, share)
-                    _add(sums, at + 1, c, share * x)
-            for j in range(patterns.shape[1]):
-                _add(table, patterns[i, j], c, share)
+            for j in range(np.uintp(patterns.shape[1])):
+                _add(pattern_sums, patterns[first + i, j], c, share)
         _add(sums, 0, c, mass)
-        for pair in range(len(pairs)):
-            _add(sums, pairs[pair, 1], c, load(table, (pairs[pair, 0], c), F64))
+        for j in range(len(numbers)):
+            column, at = np.uintp(numbers[j, COLUMN]), numbers[j, FIRST_TERM]
+            continuous = numbers[j, KIND] == CONTINUOUS
+            origin, lowest = (
+                load(terms, (at + 1, c), F64) * np.float64(continuous),
+                -np.inf if continuous else 0.0,
+            )
+            mass = deviations = squares = splat(0.0, F64)
+            for i in range(count):
+                if X[first + i, column] >= lowest:
+                    share, deviation = load(shares, (place + i, c), F64), X[first + i, column] - origin
+                    mass, deviations = mass + share, deviations + share * deviation
+                    squares = fma(share * deviation, deviation, squares)
+            _add(sums, at, c, mass)
+            _add(sums, at + 1, c, deviations)
+            if continuous:
+                _add(sums, at + 2, c, squares)
 
 
 @lean
@@ -113,10 +190,10 @@ def _add(array: np.ndarray, row: int, c: int, vector: Any) -> None:
 
 @kernel
 def tabulate(layout: np.ndarray, parameters: np.ndarray, terms: np.ndarray) -> None:
-    """Fill the zeroed `terms`. The classes that only fill up a vector are made impossible."""
+    """Fill the zeroed `terms`. Its columns beyond the classes only fill up a vector."""
     k = parameters.shape[1]
-    for c in range(terms.shape[1]):
-        terms[0, c] = math.log(parameters[0, c] + 1e-300) if c < k else -np.inf
+    for c in range(k):
+        terms[0, c] = math.log(parameters[0, c] + 1e-300)
     for j in range(len(layout)):
         first, at = layout[j, FIRST_PARAMETER], layout[j, FIRST_TERM]
         for c in range(k):

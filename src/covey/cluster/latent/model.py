@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,22 +92,20 @@ class LatentModel:
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's most probable class."""
-        return self._rows(X).apply(_labels, self._layout, self._terms)
+        return self._rows(X).apply(_labels, *self._tables)
 
     def memberships(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's probability of being in each class."""
-        return self._rows(X).apply(_memberships, self._layout, self._terms, len(self.weights))
+        return self._rows(X).apply(_memberships, *self._tables)
 
     def log_density(self, X: np.ndarray | Rows) -> np.ndarray:
         """The logarithm of the likelihood of each row's known values."""
-        return self._rows(X).apply(_log_density, self._layout, self._terms)
+        return self._rows(X).apply(_log_density, *self._tables)
 
     def scores(self, X: np.ndarray | Rows) -> LatentScores:
         """The log-likelihood of the rows, and the criteria that follow from it."""
         k, free = len(self.weights), self.n_parameters
-        n, likelihood, certainty, entropy = (
-            self._rows(X).reduce(_totals, self._layout, self._terms, k).tolist()
-        )
+        n, likelihood, certainty, entropy = self._rows(X).reduce(_totals, *self._tables).tolist()
         bic = free * math.log(n) - 2 * likelihood
         relative = 1 - entropy / (n * math.log(k)) if k > 1 else 1.0
         return LatentScores(likelihood, 2 * (free - likelihood), bic, bic - 2 * certainty, entropy, relative)
@@ -117,8 +115,9 @@ class LatentModel:
         return layout_of(self.kinds, self.widths)
 
     @property
-    def _terms(self) -> np.ndarray:
-        return terms_of(self._layout, np.array(self.parameters, np.float64, order="C"))
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, int]:
+        parameters = np.array(self.parameters, np.float64, order="C")
+        return self._layout, terms_of(self._layout, parameters), len(self.weights)
 
     def _rows(self, X: np.ndarray | Rows) -> Rows:
         return as_blocks(X, len(self.kinds))
@@ -147,23 +146,26 @@ def as_blocks(X: np.ndarray | Rows, n_columns: int, weight: np.ndarray | None = 
     return LocalRows(rows.X, rows.weight if weight is None else frozen(weight), min_block_rows=BLOCK_ROWS)
 
 
-def _labels(block: Block, layout: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return expected(block, layout, terms)[0].argmax(axis=1)
+def _labels(block: Block, *model: Any) -> np.ndarray:
+    return expected(block, *model)[0].argmax(axis=1)
 
 
-def _memberships(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
-    shares, evidence, _ = expected(block, layout, terms)
-    return shares[:, :k] / evidence[:, None]
+def _memberships(block: Block, *model: Any) -> np.ndarray:
+    return expected(block, *model)[0]
 
 
-def _log_density(block: Block, layout: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return expected(block, layout, terms)[2] - log_factorials(block, layout)
+def _log_density(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
+    return expected(block, layout, terms, k)[1] - log_factorials(block, layout)
 
 
 def _totals(block: Block, layout: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
     """The weight, and weighted sums of the log density, the log of the top membership, and the entropy."""
-    shares, evidence, density = expected(block, layout, terms)
-    shares, doubt = shares[:, :k], np.log(evidence)
-    entropy = doubt - np.einsum("ic,ic->i", shares, np.log(shares + 1e-300)) / evidence
-    parts = 1.0, density - log_factorials(block, layout), -doubt, entropy
+    shares, density = expected(block, layout, terms, k)
+    logs = np.log(np.add(shares.T, 1e-300, order="C"))
+    parts = (
+        1.0,
+        density - log_factorials(block, layout),
+        logs.max(axis=0),
+        -np.einsum("ic,ci->i", shares, logs),
+    )
     return np.array([(block.weight * part).sum() for part in parts])

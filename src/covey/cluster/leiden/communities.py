@@ -16,9 +16,10 @@ from covey.distances.space import Space
 from covey.engine.checks import RandomState, generator
 from covey.engine.jit import kernel, lean
 from covey.engine.progress import Progress
+from covey.engine.simd import prefetch
 from covey.text import Message
 
-_MOST_ROUNDS = 10
+_MOST_ROUNDS, _AHEAD = 10, 4
 _WORTHWHILE = 1e-4  # the gain in modularity for which another round is tried
 _MARGIN = 1e-12  # of a node's degree: a smaller gain may be rounding, and could send it to and fro for ever
 
@@ -134,6 +135,17 @@ def _edges(graph: Graph, node: int) -> range:
     return range(np.uintp(graph.starts[node]), np.uintp(graph.starts[node + 1]))
 
 
+@lean
+def _fetch_ahead(graph: Graph, nodes: np.ndarray, at: int) -> None:
+    """Start loading the edges of the nodes that come soon after position `at`, as they lie anywhere in memory."""
+    last = len(nodes) - 1
+    prefetch(graph.starts, nodes[min(at + 2 * _AHEAD, last)])
+    node = nodes[min(at + _AHEAD, last)]
+    for edge in range(graph.starts[node], min(graph.starts[node] + 32, len(graph.targets)), 8):
+        prefetch(graph.targets, edge)
+        prefetch(graph.weights, edge)
+
+
 @kernel
 def _move(
     graph: Graph,
@@ -155,6 +167,7 @@ def _move(
     head, length = 0, n
     while length:
         node = queue[head]
+        _fetch_ahead(graph, queue, head)
         head, length, waiting[node] = (head + 1) * (head + 1 < n), length - 1, False
         own, cost, count = community[node], price * degrees[node], 0
         for edge in _edges(graph, node):
@@ -207,6 +220,7 @@ def _refine(
             outward[node] += graph.weights[edge] * (community[graph.targets[edge]] == community[node])
     for position in range(len(order)):
         node = order[position]
+        _fetch_ahead(graph, order, position)
         own, cost, count = community[node], price * degrees[node], 0
         if not alone[node] or outward[node] < cost * (volumes[own] - degrees[node]):
             continue
@@ -240,6 +254,7 @@ def _merge_edges(
     for own in range(len(ends)):
         count = 0
         while position < ends[own]:
+            _fetch_ahead(graph, members, position)
             for edge in _edges(graph, members[position]):
                 count = _count(tally, count, part[graph.targets[edge]], graph.weights[edge])
             position += 1

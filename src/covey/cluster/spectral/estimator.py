@@ -20,6 +20,7 @@ from covey.distances.approximate import neighbour_lists
 from covey.distances.duplicates import distinct_rows
 from covey.distances.graph import Graph, neighbour_graph
 from covey.distances.space import Space
+from covey.engine.blas import one_blas_thread
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.memory import require
 
@@ -121,7 +122,8 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
             space = self._fit_space(X)
             require_distinct(space.values, k)
             graph, node = self._graph(X, space)
-        spectrum = embed(graph, max(k, m), tol, self.n_jobs)
+        with one_blas_thread():
+            spectrum = embed(graph, max(k, m), tol, self.n_jobs)
         if spectrum.n_parts > k:
             message = (
                 f"The graph is not fully connected: its {spectrum.n_parts} parts outnumber the clusters."
