@@ -7,7 +7,7 @@ NUMBERS = ["a", "b", "c"]
 
 
 def sorted_table():
-    """Three groups, the largest last. There are two extreme rows, gaps, an offset, and a level in one row."""
+    """Three groups, the largest last. There are two extreme rows, missing values, an offset, and a level in one row."""
     rng = np.random.default_rng(0)
     group = np.repeat([0, 1, 2], [2000, 4000, 6000])
     X = rng.normal(np.array([[0, 0, 0], [12, 0, 6], [0, 12, -12]])[group])

@@ -1,4 +1,4 @@
-"""Choose variables, scale them, fill gaps and find outliers: fitted once, replayed on new rows."""
+"""Choose variables, scale them, fill missing values and find outliers: fitted once, replayed on new rows."""
 
 from covey.prepare.multivariate import pcout, robust_mahalanobis
 from covey.prepare.univariate import generalized_esd, grubbs, iqr_outliers, robust_z

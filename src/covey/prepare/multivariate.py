@@ -39,7 +39,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
 
     Rows are flagged only as far as the tail beyond the chi-squared quantile 1 - `alpha` is heavier than
     chance allows (Filzmoser, Garrett and Reimann, 2005). The covariance comes from at most 5,000 rows.
-    A row with a gap has the distance NaN, and is not flagged.
+    A row with a missing value has the distance NaN, and is not flagged.
 
     >>> X = np.random.default_rng(0).normal(size=(100, 2)) @ [[1, 1], [0, 0.1]]
     >>> X[:10] += [1, -1]  # ordinary in each column, but not in both
@@ -147,7 +147,7 @@ def _standardised(X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The complete rows in robust units, without constant columns, and which rows those are."""
     X = np.asarray(X, dtype=np.float64)
     if X.ndim != 2 or np.isinf(X).any():
-        raise ValueError("X must be a 2D array of finite numbers, with NaN for gaps.")
+        raise ValueError("X must be a 2D array of finite numbers, with NaN for missing values.")
     complete = ~np.isnan(X).any(axis=1)
     X = X[complete]
     if len(X) < 3 or not (varied := np.ptp(X, axis=0) > 0).any():

@@ -19,7 +19,7 @@ _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan
 class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Put columns on one scale, in a way that can be replayed and undone.
 
-    NaN is a gap: it is ignored in the fit, and stays NaN. A Dask array or data frame is fitted exactly, and
+    NaN is missing: it is ignored in the fit, and stays NaN. A Dask array or data frame is fitted exactly, and
     transformed lazily into a Dask array.
 
     Parameters

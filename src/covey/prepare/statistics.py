@@ -1,4 +1,4 @@
-"""Exact statistics of each column of `Rows`, with NaN as a gap."""
+"""Exact statistics of each column of `Rows`, with NaN as a missing value."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -40,7 +40,7 @@ def extent(rows: Rows, view: View = columns_of) -> Extent:
 
 
 def sums(rows: Rows, view: View, about: np.ndarray, unit: np.ndarray, terms: Terms) -> np.ndarray:
-    """With d = (x - about) / unit, and 0 for a gap: the sums of d, of its square, and of further `terms`."""
+    """With d = (x - about) / unit, and 0 if x is missing: the sums of d, of its square, and of further `terms`."""
     return rows.reduce(_sums, view, about, unit, terms)
 
 
@@ -91,11 +91,11 @@ def _sums(block: Block, view: View, about: np.ndarray, unit: np.ndarray, terms: 
 
 def _zero_gaps(values: np.ndarray) -> np.ndarray:
     """Overwrite NaN with 0, and count it in each row."""
-    gaps = np.isnan(values)
-    if not gaps.any():
+    missing = np.isnan(values)
+    if not missing.any():
         return np.zeros(len(values), dtype=np.int64)
-    values[gaps] = 0
-    return gaps.sum(axis=1)
+    values[missing] = 0
+    return missing.sum(axis=1)
 
 
 def _by_counting(rows: Rows, view: View, ranks: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Tests for outliers in one variable. NaN is a gap, and positions refer to the input with its gaps."""
+"""Tests for outliers in one variable. NaN is a missing value, which keeps its position."""
 
 from dataclasses import dataclass
 
