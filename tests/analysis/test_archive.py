@@ -18,8 +18,8 @@ from covey.analysis.model.archive import write_archive
 from covey.analysis.model.conversion import CLASSES, attributes
 from tests.analysis import examples
 
-# Saved by covey 0.1.0. The labels that it gave to `rows_for` each are beside them.
-STORED = sorted((Path(__file__).parent / "format-1").rglob("*.covey"))
+# Saved by the first covey to write each format. The labels that it gave to `rows_for` each are beside them.
+STORED = sorted(Path(__file__).parent.glob("format-*/**/*.covey"))
 
 
 def rows_for(path):
@@ -43,8 +43,10 @@ def test_a_newer_or_truncated_file_gets_a_clear_error(tmp_path):
         covey.load(tmp_path / "cut.covey")
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_format_1_files_label_as_they_did_and_again_once_saved_anew(path, tmp_path):
+@pytest.mark.parametrize(
+    "path", STORED, ids=lambda path: f"{path.parent.parent.name}-{path.parent.name}-{path.stem}"
+)
+def test_stored_files_label_as_they_did_and_again_once_saved_anew(path, tmp_path):
     expected = pl.read_csv(path.with_name("labels.csv"))[path.stem]
     write_archive(model := covey.load(path), tmp_path / "model.covey")
     np.testing.assert_array_equal(model.predict(rows_for(path)), expected)

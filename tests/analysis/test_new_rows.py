@@ -84,6 +84,16 @@ def test_ranges_through_zero_with_wild_values_dates_and_rare_levels():
         model.predict(later.with_columns(pl.col("opened") + timedelta(900)))
 
 
+@pytest.mark.parametrize(
+    ("name", "saw"), [("size", "'small', 'medium' and 'large'"), ("weight", r"\S+ to \S+ kg")]
+)
+def test_a_column_of_cells_that_mostly_cannot_be_read_is_refused(name, saw):
+    table = examples.orders()
+    model = covey.analyze(table, k=3, method="kmeans").model
+    with pytest.raises(ValueError, match=f"has 'huge', and the model saw {saw}"):
+        model.predict(table.with_columns(table[name].scatter(range(40), "huge")))
+
+
 def test_a_table_in_parts_is_judged_as_a_whole(penguins):
     frame = PENGUINS.to_pandas()
     with pytest.raises(ValueError, match=r"has 2\.7 to 6\.3"):

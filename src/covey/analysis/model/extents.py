@@ -48,6 +48,6 @@ class Extents:
     def _share_known(self, cluster: int, known: np.ndarray) -> np.ndarray:
         """The least share, over the other clusters, of the squared distance to them that is in `known` columns."""
         steps = np.square(np.delete(self.means, cluster, axis=0) - self.means[cluster])
-        steps += _BASE_SHARE * self.radii[cluster] ** 2 / steps.shape[1]
+        steps = steps + _BASE_SHARE * self.radii[cluster] ** 2 / steps.shape[1]
         shares = np.einsum("ij,kj->ik", known.astype(float), steps) / steps.sum(axis=1)
         return np.fmin.reduce(shares, axis=1, initial=1.0)

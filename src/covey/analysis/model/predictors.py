@@ -53,7 +53,7 @@ class _ByPoints(_Predictor, frozen=True):
         if (
             self.labels.shape != (n,)
             or self.labels.dtype.kind != "i"
-            or not -1 <= self.labels.min() <= self.k <= 1 << 24
+            or not -1 <= self.labels.min() <= self.k <= max(n, 1 << 14)
         ):
             raise ValueError("Each stored point must have one cluster.")
 

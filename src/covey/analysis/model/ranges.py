@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from covey.prepare.categories import Encoding
 from covey.prepare.preparation import Preparation
 from covey.tables.table import Column, Role, Table
 from covey.text import Message, say
@@ -18,103 +16,113 @@ FEWEST_ROWS = 20  # fewer may all be unusual by chance
 _FEWEST_VALUES = 10
 _WILD = 20  # a value so many times the usual range away does not widen the range
 _EXAMPLES = 3
+_UNREAD = ("doubt.unranked_level", "doubt.not_a_number", "doubt.not_a_date")
 
 
 class Survey(NamedTuple):
-    """A new table's column: its `rows` and `values`, how many were `judged`, and how many are `strange`.
+    """A column of a table, or of a part of one.
 
-    `shown` is the least and the greatest value of a quantity, or some unknown levels of a category.
+    Of its `rows`, so many are `written` in, and so many of those are `unknown`, like the `examples`: rare or new
+    levels, or cells that could not be read. So many numbers were `judged` and are `far`, and they span `ends`.
     """
 
     rows: int
-    values: int
-    judged: int
-    strange: int
-    shown: list
+    written: int
+    unknown: int
+    examples: list[str]
+    judged: int = 0
+    far: int = 0
+    ends: Sequence[float] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """Each quantity ran from `low` to `high`, and each category had a share of its rows in `pooled` levels.
+    """Each quantity ran from `low` to `high`, and each column had a share of `unknown` cells.
 
-    A number is strange if it is further outside its range than that is wide. A smaller unit can hide in a range
-    that reaches down to 0, so a number is also strange if it is nearer to 0 than `tiny`.
+    A number is far if it is further outside its range than that is wide. A smaller unit can hide in a range
+    that reaches down to 0, so a number is also far if it is nearer to 0 than `tiny`.
     """
 
     low: np.ndarray
     high: np.ndarray
     tiny: np.ndarray
-    pooled: np.ndarray
+    unknown: np.ndarray
 
     @classmethod
     def of(cls, table: Table, preparation: Preparation) -> "Ranges":
         """The ranges in a table's used columns."""
-        quantities, categories = _split(preparation)
-        limits = np.reshape([_limits(table.numbers(one.name), one) for one in quantities], (-1, 3))
-        surveys = [_survey_levels(table.words(column.name), encoding) for column, encoding in categories]
-        return cls(*limits.T, np.array([one.strange / max(one.judged, 1) for one in surveys]))
+        quantities = preparation.columns[: len(preparation.scaling.centre)]
+        low, high, tiny = np.reshape([_limits(table.numbers(one.name), one) for one in quantities], (-1, 3)).T
+        shares = [one.unknown / max(one.written, 1) for one in _survey_cells(table, preparation)]
+        return cls(low, high, tiny, np.array(shares))
 
     def check(self, preparation: Preparation) -> None:
         """Refuse ranges that are not those of these columns."""
         shapes = {self.low.shape, self.high.shape, self.tiny.shape}
-        if shapes != {preparation.scaling.centre.shape} or self.pooled.shape != (len(preparation.encodings),):
+        if shapes != {preparation.scaling.centre.shape} or self.unknown.shape != preparation.weights.shape:
             raise ValueError("The ranges do not match the columns.")
 
     def survey(self, table: Table, preparation: Preparation) -> list[Survey]:
         """How each column of a table, or of a part of one, compares."""
-        quantities, categories = _split(preparation)
-        limits = zip(quantities, self.low, self.high, self.tiny, strict=True)
-        return [_survey_numbers(table.numbers(column.name), *own) for column, *own in limits] + [
-            _survey_levels(table.words(column.name), encoding) for column, encoding in categories
-        ]
+        surveys = list(_survey_cells(table, preparation))
+        for at, (low, high, tiny) in enumerate(zip(self.low, self.high, self.tiny, strict=True)):
+            values = table.numbers(preparation.columns[at].name)
+            values, width = values[~np.isnan(values)], high - low
+            judged = values[values != 0] if low <= 0 <= high else values
+            far = (judged < low - width) | (judged > high + width) | (np.abs(judged) < tiny)
+            ends = (values.min(), values.max()) if len(values) else ()
+            surveys[at] = surveys[at]._replace(judged=len(judged), far=int(far.sum()), ends=ends)
+        return surveys
 
     def refusal(self, parts: Sequence[list[Survey]], preparation: Preparation) -> str | None:
         """Why a table with these surveys of its `parts` should not be labelled, if there is a reason."""
-        faults = (
-            list(self._faults(parts, preparation))
-            if sum(part[0].rows for part in parts) >= FEWEST_ROWS
-            else []
-        )
-        if not faults:
+        if sum(part[0].rows for part in parts) < FEWEST_ROWS:
+            return None
+        found = (self._fault(at, own, preparation) for at, own in enumerate(zip(*parts, strict=True)))
+        if not (faults := [fault for fault in found if fault]):
             return None
         others = [fault.fields["column"] for fault in faults[1:]]
         return say("unlike.several" if others else "unlike.one", fault=faults[0], others=others)
 
-    def _faults(self, parts: Sequence[list[Survey]], preparation: Preparation) -> Iterator[Message]:
-        for at, (column, *surveys) in enumerate(zip(preparation.columns, *parts, strict=True)):
-            values, judged, strange = np.sum([survey[1:4] for survey in surveys], axis=0)
-            shown = [value for survey in surveys for value in survey.shown]
-            if column.role.is_category:
-                usual, seen = (
-                    self.pooled[at - len(self.low)],
-                    preparation.encodings[at - len(self.low)].levels,
-                )
-            else:
-                usual, seen = 0.0, column.levels
-            ranged = not seen and np.isfinite(self.low[at] + self.high[at])
-            saw = (
-                _range(column, self.low[at], self.high[at])
-                if ranged
-                else Message("unlike.levels", levels=seen)
-            )
-            if not values:
-                yield Message(
-                    "unlike.empty" if seen or ranged else "unlike.only_empty", column=column.name, saw=saw
-                )
-            elif strange < _FEWEST_VALUES or strange <= judged * (1 + usual) / 2:
-                continue
-            elif seen:
-                unknown = sorted(set(shown))[:_EXAMPLES]
-                yield Message("unlike.categories", column=column.name, saw=saw, unknown=unknown)
-            else:
-                yield Message(
-                    "unlike.far", column=column.name, saw=saw, has=_range(column, min(shown), max(shown))
-                )
+    def _fault(self, at: int, parts: Sequence[Survey], preparation: Preparation) -> Message | None:
+        column = preparation.columns[at]
+        written, unknown, judged, far = np.sum(
+            [(p.written, p.unknown, p.judged, p.far) for p in parts], axis=0
+        )
+        about = {"column": column.name, "saw": self._seen(at, preparation)}
+        if not written:
+            return Message("unlike.empty", **about)
+        if unknown >= _FEWEST_VALUES and unknown > written * (1 + self.unknown[at]) / 2:
+            examples = sorted({example for part in parts for example in part.examples})
+            return Message("unlike.unknown", examples=examples[:_EXAMPLES], **about)
+        if far >= _FEWEST_VALUES and far > judged / 2:
+            ends = [end for part in parts for end in part.ends]
+            return Message("unlike.far", has=_range(column, min(ends), max(ends)), **about)
+        return None
+
+    def _seen(self, at: int, preparation: Preparation) -> Message:
+        column = preparation.columns[at]
+        if column.role.is_category:
+            return Message("unlike.levels", levels=preparation.encodings[at - len(self.low)].levels)
+        if np.isfinite(self.low[at] + self.high[at]):
+            return _range(column, self.low[at], self.high[at])
+        return Message("unlike.levels" if column.levels else "unlike.zeros", levels=column.levels)
 
 
-def _split(preparation: Preparation) -> tuple[Sequence[Column], list[tuple[Column, Encoding]]]:
-    columns, n_numeric = preparation.columns, len(preparation.scaling.centre)
-    return columns[:n_numeric], list(zip(columns[n_numeric:], preparation.encodings, strict=True))
+def _survey_cells(table: Table, preparation: Preparation) -> Iterator[Survey]:
+    """What each column holds that the model has no value for."""
+    n_numeric = len(preparation.scaling.centre)
+    unread = {
+        one.fields["column"]: one.fields["where"].fields for one in table.decisions if one.code in _UNREAD
+    }
+    for column in preparation.columns[:n_numeric]:
+        where = unread.get(column.name)
+        count, examples = (where["more"] + 1, [str(where["cell"])]) if where else (0, [])
+        yield Survey(table.n_rows, table.frame[column.name].count() + count, count, examples)
+    for column, encoding in zip(preparation.columns[n_numeric:], preparation.encodings, strict=True):
+        words = table.words(column.name).drop_nulls()
+        unknown = words.filter(~words.is_in(list(encoding.levels)))
+        yield Survey(table.n_rows, len(words), len(unknown), unknown.unique().bottom_k(_EXAMPLES).to_list())
 
 
 def _limits(values: np.ndarray, column: Column) -> tuple[float, float, float]:
@@ -134,27 +142,6 @@ def _limits(values: np.ndarray, column: Column) -> tuple[float, float, float]:
         return low, high, tiny
     digits = 3 - math.floor(math.log10(high - low))  # the ends are real rows' values, so they are rounded
     return round(low, digits), round(high, digits), tiny
-
-
-def _survey_numbers(values: np.ndarray, low: float, high: float, tiny: float) -> Survey:
-    n_rows, values = len(values), values[~np.isnan(values)]
-    judged, width = values[values != 0] if low <= 0 <= high else values, high - low
-    strange = (judged < low - width) | (judged > high + width) | (np.abs(judged) < tiny)
-    return Survey(
-        n_rows,
-        len(values),
-        len(judged),
-        int(strange.sum()),
-        [values.min(), values.max()] if len(values) else [],
-    )
-
-
-def _survey_levels(words: pl.Series, encoding: Encoding) -> Survey:
-    n_rows, words = len(words), words.drop_nulls()
-    unknown = words.filter(~words.is_in(list(encoding.levels)))
-    return Survey(
-        n_rows, len(words), len(words), len(unknown), unknown.unique().bottom_k(_EXAMPLES).to_list()
-    )
 
 
 def _range(column: Column, low: float, high: float) -> Message:

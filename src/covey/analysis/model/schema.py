@@ -156,7 +156,7 @@ class Ranges(Record):
     low: ndarray
     high: ndarray
     tiny: ndarray
-    pooled: ndarray
+    unknown: ndarray
 
 
 class Extents(Record):
