@@ -30,7 +30,7 @@ def test_each_method_finds_the_segments_and_its_model_labels_new_rows(method, tm
     assert adjusted_rand_score(later_truth, model.predict(later.select(later.columns[::-1]))) > 0.8
     assert 0 <= found.confidence.min() <= found.confidence.max() <= 1
     written = pl.read_csv(tmp_path / "clusters.csv")
-    assert ("membership_2" in written.columns) == (method in ("mixture", "fuzzy", "overlapping"))
+    assert ("membership_2" in written.columns) == (method in ("mixture", "latent", "fuzzy", "overlapping"))
 
 
 @pytest.mark.parametrize("method", ["pam", "average", "auto"])

@@ -13,7 +13,9 @@ from covey.analysis.methods import METHODS
 from tests.analysis import examples
 
 
-@pytest.mark.parametrize("method", ["dbscan", "hdbscan", "graph", "single", "genie", "lumbermark"])
+@pytest.mark.parametrize(
+    "method", ["dbscan", "hdbscan", "graph", "single", "genie", "lumbermark", "spectral", "leiden"]
+)
 def test_a_method_that_follows_gaps_does_not_split_by_an_unrelated_category(method, tmp_path):
     table, truth = examples.customers()
     found = covey.analyze(table, method=method, k=3 if METHODS[method].takes_k else None)

@@ -18,6 +18,9 @@ def test_the_graph_is_the_mean_of_both_directions(k):
     assert_allclose(graph.to_sparse().toarray(), matrix)
     assert_allclose(graph.degrees(), matrix.sum(axis=1))
     assert adjusted_rand_score(graph.components(), connected_components(matrix)[1]) == 1
+    edges = np.array([[29, 0], [3, 29], [3, 4]])
+    matrix[*edges.T] = matrix[*edges.T[::-1]] = matrix[*edges.T] + [5, 6, 7]
+    assert_allclose(graph.with_edges(edges, np.array([5.0, 6, 7])).to_sparse().toarray(), matrix)
 
 
 @pytest.mark.parametrize("position", [-1, 2])

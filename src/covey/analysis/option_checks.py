@@ -18,8 +18,10 @@ from covey.text import say
 MOST_CLUSTERS = 1000
 # The parameters that go straight to a fitting function. An estimator checks the others.
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
-    **dict.fromkeys(("n_init", "n_draws", "sample_size", "min_samples", "min_cluster_size"), check_integer),
-    **dict.fromkeys(("tol", "reg_covar"), partial(check_number, minimum=0)),
+    **dict.fromkeys(
+        ("n_init", "n_draws", "sample_size", "min_samples", "min_cluster_size", "n_neighbors"), check_integer
+    ),
+    **dict.fromkeys(("tol", "reg_covar", "prior", "resolution"), partial(check_number, minimum=0)),
     **dict.fromkeys(("gini_threshold", "min_cluster_factor"), partial(check_number, minimum=0, maximum=1)),
     "max_iter": partial(check_integer, minimum=0),
 }

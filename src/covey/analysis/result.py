@@ -86,7 +86,7 @@ class Result:
     labels: np.ndarray  # -1 is noise, or a removed outlier
     confidence: np.ndarray  # from 0 (on a boundary) to 1
     outliers: np.ndarray  # a mask
-    memberships: np.ndarray | None  # rows x clusters, from mixture, fuzzy and overlapping methods
+    memberships: np.ndarray | None  # rows x clusters, from mixture, latent, fuzzy and overlapping methods
     k: int
     method: str  # as `--method` takes it
     method_title: str  # in words, such as "Gaussian mixture"

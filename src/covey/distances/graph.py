@@ -42,6 +42,20 @@ class Graph(NamedTuple):
         once = np.flatnonzero((sources < self.targets) & (self.weights > 0))
         return components(self.n, np.column_stack([sources[once], self.targets[once]]))
 
+    def unweighted(self) -> "Graph":
+        """The same edges, each of weight 1."""
+        return self._replace(weights=frozen(np.ones(len(self.weights))))
+
+    def with_edges(self, edges: np.ndarray, weights: np.ndarray) -> "Graph":
+        """The graph with more `edges`, each given once as a pair of nodes."""
+        order = np.argsort(edges.ravel(), kind="stable")
+        sources, targets = edges.ravel()[order], edges[:, ::-1].ravel()[order]
+        return Graph.of(
+            self.starts + np.searchsorted(sources, np.arange(self.n + 1)),
+            np.insert(self.targets, self.starts[sources], targets),
+            np.insert(self.weights, self.starts[sources], np.repeat(weights, 2)[order]),
+        )
+
     def to_sparse(self) -> Any:
         """The weights as a SciPy matrix."""
         from scipy.sparse import csr_matrix

@@ -85,6 +85,11 @@ def _density(name: str, parameters: str, aliases: str = "") -> Method:
     return _free_form(Method(name, _call(f"density:fit_{name}"), parameters, aliases, takes_k=False))
 
 
+def _graph_cut(name: str, parameters: str, aliases: str) -> Method:
+    method = _free_form(Method(name, _call(f"graphs:fit_{name}"), parameters, aliases))
+    return replace(method, most_rows=(200_000, 50_000))
+
+
 # A pool keeps this order. Its first method also cuts the slices where a table has no groups.
 _RECORDS = (
     Method(
@@ -117,6 +122,13 @@ _RECORDS = (
         projects=True,
         pool=Pool.EUCLIDEAN,
         is_plain=True,
+    ),
+    Method(
+        "latent",
+        _call("latent:fit_latent"),
+        "n_init prior max_iter tol",
+        aliases="latentclasses latentclass latentclassanalysis lca",
+        refit=_call("latent:refit_latent"),
     ),
     Method(
         "fuzzy",
@@ -161,6 +173,8 @@ _RECORDS = (
         "min_cluster_size min_samples cluster_selection_epsilon cluster_selection_method allow_single_cluster",
     ),
     _density("graph", "graph n_neighbors radius min_shared min_cluster_size", "graphclustering"),
+    _graph_cut("spectral", "n_neighbors", "spectralclustering"),
+    _graph_cut("leiden", "n_neighbors resolution", "leidenclustering"),
 )
 METHODS = {method.name: method for method in _RECORDS}
 

@@ -4,11 +4,13 @@ from typing import Any
 
 from covey.analysis.model import predictors, schema
 from covey.analysis.model.extents import Extents
+from covey.analysis.model.latent import WholeNumbers
 from covey.analysis.model.model import Model
 from covey.analysis.model.projection import Projection
 from covey.analysis.model.ranges import Ranges
 from covey.cluster.fuzzy import FuzzyCentres
 from covey.cluster.kprototypes.prototypes import Prototypes
+from covey.cluster.latent import LatentModel
 from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import Condition, Rule, RuleSet
@@ -35,6 +37,8 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.Projection: (Projection, {}),
     schema.Prototypes: (Prototypes, {}),
     schema.Mixture: (Mixture, {}),
+    schema.LatentModel: (LatentModel, {}),
+    schema.WholeNumbers: (WholeNumbers, {}),
     schema.FuzzyCentres: (FuzzyCentres, {}),
     schema.OverlappingCentres: (OverlappingCentres, {}),
     schema.RuleSet: (RuleSet, {}),
@@ -44,6 +48,7 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.ByExemplar: (predictors.ByExemplar, {"radius": "reach", "radii": "reaches"}),
     schema.ByPrototype: (predictors.ByPrototype, {}),
     schema.ByMixture: (predictors.ByMixture, {}),
+    schema.ByLatentClass: (predictors.ByLatentClass, {}),
     schema.ByFuzzyCentre: (predictors.ByFuzzyCentre, {}),
     schema.ByOverlap: (predictors.ByOverlap, {}),
     schema.ByRule: (predictors.ByRule, {}),

@@ -5,10 +5,12 @@ from typing import ClassVar, NamedTuple
 import msgspec
 import numpy as np
 
+from covey.analysis.model.latent import WholeNumbers
 from covey.analysis.model.projection import Projection
 from covey.cluster.exemplars import Exemplars, count_votes
 from covey.cluster.fuzzy import FuzzyCentres
 from covey.cluster.kprototypes.prototypes import Prototypes
+from covey.cluster.latent import LatentModel
 from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import RuleSet
@@ -156,6 +158,21 @@ class ByMixture(_Predictor, frozen=True, tag="mixture"):
         return _by_membership(self.mixture.memberships(self.projection.view(prepared.matrix)))
 
 
+class ByLatentClass(_Predictor, frozen=True, tag="latent"):
+    """The most probable latent class, given the values that a row has."""
+
+    classes: LatentModel
+    whole_numbers: WholeNumbers
+    is_soft: ClassVar[bool] = True
+
+    @property
+    def k(self) -> int:
+        return len(self.classes.weights)
+
+    def assign(self, table: Table, prepared: Prepared) -> Assignment:
+        return _by_membership(self.classes.memberships(self.whole_numbers.view(prepared)))
+
+
 class ByFuzzyCentre(_Predictor, frozen=True, tag="fuzzy"):
     """The largest fuzzy membership."""
 
@@ -204,7 +221,9 @@ class ByRule(_Predictor, frozen=True, tag="rule"):
         return Assignment(self.rules.predict(table), np.ones(table.n_rows))
 
 
-Predictor = ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
+Predictor = (
+    ByCentre | ByExemplar | ByPrototype | ByMixture | ByLatentClass | ByFuzzyCentre | ByOverlap | ByRule
+)
 
 
 def measured(prepared: Prepared, metric: str) -> np.ndarray:

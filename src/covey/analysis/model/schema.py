@@ -87,6 +87,20 @@ class Mixture(Record):
     covariances: ndarray
 
 
+class LatentModel(Record):
+    kinds: list[str]
+    widths: list[int]
+    parameters: ndarray
+    powers: ndarray | None = None
+
+
+class WholeNumbers(Record):
+    positions: ndarray
+    scaling: Scaling
+    origin: ndarray
+    highest: ndarray
+
+
 class FuzzyCentres(Record):
     centres: ndarray
     m: float
@@ -140,6 +154,11 @@ class ByMixture(Record, tag="mixture"):
     projection: Projection
 
 
+class ByLatentClass(Record, tag="latent"):
+    classes: LatentModel
+    whole_numbers: WholeNumbers
+
+
 class ByFuzzyCentre(Record, tag="fuzzy"):
     centres: FuzzyCentres
 
@@ -169,7 +188,9 @@ class Model(Record):
     preparation: Preparation
     outlier_screen: OutlierScreen
     removes_outliers: bool
-    predictor: ByCentre | ByExemplar | ByPrototype | ByMixture | ByFuzzyCentre | ByOverlap | ByRule
+    predictor: (
+        ByCentre | ByExemplar | ByPrototype | ByMixture | ByLatentClass | ByFuzzyCentre | ByOverlap | ByRule
+    )
     order: tuple[int, ...]
     names: tuple[str, ...]
     ranges: Ranges | None = None

@@ -65,8 +65,8 @@ def fit_latent_classes(
     >>> fit.model.predict(X), fit.model.n_parameters
     (array([0, 0, 0, 1, 1, 1]), 7)
     """
-    widths = start.widths if isinstance(start, LatentModel) else None
-    em = EM(as_blocks(X, len(kinds), weight), kinds, prior, min_variance, widths)
+    like = (start.widths, start.powers) if isinstance(start, LatentModel) else ()
+    em = EM(as_blocks(X, len(kinds), weight), kinds, prior, min_variance, *like)
     if isinstance(start, np.ndarray):
         start = em.from_labels(start)
     if isinstance(start, LatentModel):
@@ -95,7 +95,7 @@ class EM:
         probabilities off 0. Without any, the fit is by maximum likelihood.
     min_variance : the least variance of a continuous column within a class: one number, or one a column. The
         default, also where it is NaN, is the variance of rounding to the usual step between the column's values.
-    widths : as in `LatentModel`, where there may be more levels than these rows have.
+    widths, powers : as in `LatentModel`. There may be more levels than these rows have.
     """
 
     def __init__(
@@ -105,9 +105,10 @@ class EM:
         prior: float = 1.0,
         min_variance: Any = None,
         widths: Sequence[int] | None = None,
+        powers: np.ndarray | None = None,
     ) -> None:
         self.rows = rows = as_blocks(rows, len(kinds))
-        self.prior = prior
+        self.prior, self.powers = prior, frozen(np.ones(len(kinds)) if powers is None else powers)
         self.kinds = [check_choice("type", kind, KINDS) for kind in kinds]
         self.mass, highest, sample = rows.reduce(
             _survey, -(-rows.n_rows // _SAMPLE_ROWS), merge=_merge_surveys
@@ -132,7 +133,7 @@ class EM:
         guess = np.ones(1 + sum(self.widths))
         guess[means] = middles
         whole = guess[:, None].copy()
-        sums = self.rows.reduce(labelled_sums, self.layout, terms_of(self.layout, whole), None)
+        sums = self.rows.reduce(labelled_sums, self.layout, terms_of(self.layout, self.powers, whole), None)
         unordered = ["nominal" if kind == "ordinal" else kind for kind in self.kinds]
         maximise(layout_of(unordered, self.widths), sums, guess, _NO_PRIOR, self.floors, whole)
         unseen = whole[:, 0] < math.sqrt(_NO_PRIOR)
@@ -167,7 +168,9 @@ class EM:
         k = len(fit.model.weights)
         for _ in range(k if k > 2 else 0):
             parameters = fit.model.parameters
-            kept = self.rows.reduce(_kept_without, self.layout, terms_of(self.layout, parameters), k)
+            kept = self.rows.reduce(
+                _kept_without, self.layout, terms_of(self.layout, self.powers, parameters), k
+            )
             spare = (kept / self.mass - np.log(1 - parameters[0] + 1e-12)).round(9).argmax()
             starts = []
             for split in rng.permutation(np.delete(np.arange(k), spare))[:_MOST_SPLITS]:
@@ -186,7 +189,9 @@ class EM:
         if labels.shape != (self.rows.n_rows,) or labels.max() < 0:
             raise ValueError(f"The starting labels must number the groups of all {self.rows.n_rows} rows.")
         parameters = self._copies(self.overall, int(labels.max()) + 1)
-        sums = self.rows.reduce(labelled_sums, self.layout, terms_of(self.layout, parameters), labels)
+        sums = self.rows.reduce(
+            labelled_sums, self.layout, terms_of(self.layout, self.powers, parameters), labels
+        )
         # EM could never raise a probability of 0, so the start always has a prior.
         self._maximise(sums, self.prior or self.mass / self.rows.n_rows, parameters)
         return self._model(parameters)
@@ -219,7 +224,7 @@ class EM:
 
     def _advance(self, run: _Run, until: int, tol: float, progress: Progress) -> None:
         while run.steps < until and not run.converged:
-            terms = terms_of(self.layout, run.parameters)
+            terms = terms_of(self.layout, self.powers, run.parameters)
             sums, likelihood = self.rows.reduce(soft_sums, self.layout, terms, run.parameters.shape[1])
             self._maximise(sums, self.prior, run.parameters)
             bound = likelihood / self.mass
@@ -234,7 +239,7 @@ class EM:
             maximise_ordinal(self.layout, sums, parameters)
 
     def _model(self, parameters: np.ndarray) -> LatentModel:
-        return LatentModel(self.kinds, self.widths, parameters)
+        return LatentModel(self.kinds, self.widths, parameters, self.powers)
 
 
 def _survey(block: Block, step: int) -> tuple[float, np.ndarray, np.ndarray]:

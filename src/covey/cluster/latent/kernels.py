@@ -189,22 +189,22 @@ def _add(array: np.ndarray, row: int, c: int, vector: Any) -> None:
 
 
 @kernel
-def tabulate(layout: np.ndarray, parameters: np.ndarray, terms: np.ndarray) -> None:
+def tabulate(layout: np.ndarray, powers: np.ndarray, parameters: np.ndarray, terms: np.ndarray) -> None:
     """Fill the zeroed `terms`. Its columns beyond the classes only fill up a vector."""
     k = parameters.shape[1]
     for c in range(k):
         terms[0, c] = math.log(parameters[0, c] + 1e-300)
     for j in range(len(layout)):
-        first, at = layout[j, FIRST_PARAMETER], layout[j, FIRST_TERM]
+        first, at, power = layout[j, FIRST_PARAMETER], layout[j, FIRST_TERM], powers[layout[j, COLUMN]]
         for c in range(k):
             if layout[j, KIND] == CONTINUOUS:
-                terms[at, c] = -0.5 * math.log(2 * math.pi * parameters[first + 1, c])
+                terms[at, c] = -0.5 * power * math.log(2 * math.pi * parameters[first + 1, c])
                 terms[at + 1, c] = parameters[first, c]
-                terms[at + 2, c] = -0.5 / parameters[first + 1, c]
+                terms[at + 2, c] = -0.5 * power / parameters[first + 1, c]
             else:
-                terms[at, c] = -parameters[first, c] if layout[j, KIND] == COUNT else 0.0
+                terms[at, c] = -power * parameters[first, c] if layout[j, KIND] == COUNT else 0.0
                 for level in range(layout[j, WIDTH]):
-                    terms[at + 1 + level, c] = math.log(parameters[first + level, c] + _LEAST)
+                    terms[at + 1 + level, c] = power * math.log(parameters[first + level, c] + _LEAST)
 
 
 @kernel

@@ -42,7 +42,7 @@ class LatentModel:
     `parameters` has a column for each class. The first row holds the weights. Then each of the table's columns
     has as many rows as `widths` says: a mean and a variance if it is continuous, a Poisson rate if it is a
     count, and otherwise each level's probability. NaN is a missing value, and so is a negative count and any
-    code that is not a level's.
+    code that is not a level's. A column counts as many times as its entry in `powers` says.
 
     >>> model = LatentModel(["nominal"], [2], np.array([[0.5, 0.5], [0.9, 0.1], [0.1, 0.9]]))
     >>> model.memberships([[1], [-1]])
@@ -52,6 +52,7 @@ class LatentModel:
     kinds: list[str]
     widths: list[int]
     parameters: np.ndarray
+    powers: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if (
@@ -59,6 +60,7 @@ class LatentModel:
             or min(self.widths, default=0) < 1
             or self.parameters.shape[:-1] != (1 + sum(self.widths),)
             or self.parameters.size == 0
+            or (self.powers is not None and self.powers.shape != (len(self.kinds),))
             or any(
                 NUMBER_WIDTHS.get(check_choice("type", kind, KINDS), width) != width
                 for kind, width in zip(self.kinds, self.widths, strict=True)
@@ -88,7 +90,7 @@ class LatentModel:
 
     def take(self, classes: np.ndarray) -> "LatentModel":
         """The same model with its classes in another order."""
-        return LatentModel(self.kinds, self.widths, self.parameters[:, classes])
+        return LatentModel(self.kinds, self.widths, self.parameters[:, classes], self.powers)
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's most probable class."""
@@ -117,7 +119,7 @@ class LatentModel:
     @property
     def _tables(self) -> tuple[np.ndarray, np.ndarray, int]:
         parameters = np.array(self.parameters, np.float64, order="C")
-        return self._layout, terms_of(self._layout, parameters), len(self.weights)
+        return self._layout, terms_of(self._layout, self.powers, parameters), len(self.weights)
 
     def _rows(self, X: np.ndarray | Rows) -> Rows:
         return as_blocks(X, len(self.kinds))
@@ -131,10 +133,10 @@ def layout_of(kinds: Sequence[str], widths: Sequence[int]) -> np.ndarray:
     return frozen(layout[np.argsort(codes, kind="stable")], np.intp)
 
 
-def terms_of(layout: np.ndarray, parameters: np.ndarray) -> np.ndarray:
+def terms_of(layout: np.ndarray, powers: np.ndarray | None, parameters: np.ndarray) -> np.ndarray:
     """The parameters as the E-step reads them."""
     terms = np.zeros((len(parameters) + len(layout), -(-parameters.shape[1] // F64) * F64))
-    tabulate(layout, parameters, terms)
+    tabulate(layout, frozen(np.ones(len(layout)) if powers is None else powers), parameters, terms)
     return terms
 
 

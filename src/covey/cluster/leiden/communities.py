@@ -33,10 +33,8 @@ def leiden(
 ) -> tuple[np.ndarray, float]:
     """The `communities` of the graph that links distinct rows to their neighbours, all edges alike."""
     nodes, _, _, node = distinct_rows(space)
-    starts, targets, _ = neighbour_graph(neighbour_lists(nodes, n_neighbors, n_jobs))
-    labels, modularity = communities(
-        Graph.of(starts, targets, np.ones(len(targets))), resolution, random_state
-    )
+    graph = neighbour_graph(neighbour_lists(nodes, n_neighbors, n_jobs)).unweighted()
+    labels, modularity = communities(graph, resolution, random_state)
     return labels[node], modularity
 
 
@@ -59,6 +57,21 @@ def communities(
                 break
             progress.reach(done + 1)
     return number_by_first_row(community), quality
+
+
+def merge_communities(graph: Graph, labels: np.ndarray, k: int) -> np.ndarray:
+    """Merge communities until `k` are left, in the order in which it would pay as the resolution falls."""
+    count, volumes = labels.max() + 1, np.bincount(labels, graph.degrees()) + 1e-100
+    pairs = labels[graph.sources()] * count + labels[graph.targets]
+    between, merged = np.bincount(pairs, graph.weights, count * count).reshape(count, count), np.arange(count)
+    np.fill_diagonal(between, -np.inf)
+    for _ in range(count - k):
+        a, b = divmod(int((between / volumes / volumes[:, None]).argmax()), count)
+        between[a] = between[:, a] = between[a] + between[b]
+        between[b] = between[:, b] = -np.inf
+        volumes[a] += volumes[b]
+        merged[merged == b] = a
+    return number_by_first_row(merged[labels])
 
 
 class _Tally(NamedTuple):
