@@ -1,5 +1,6 @@
 """What the cells of a column mean, and what the column is for."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -145,10 +146,19 @@ def test_times_and_dates_as_numbers():
 
 
 @pytest.mark.parametrize(
-    "cell", ["2024年1月31日 15时20分", "2024/1/31 下午3:20", "2024/01/31 11:20:00 PM GMT+8"]
+    "cell", ["2024年1月31日 15时20分", "2024/1/31 下午3:20", "2024/01/31 3:20:00 PM GMT+8"]
 )
 def test_times_from_forms(cell):
     assert column([cell])[0] == [datetime(2024, 1, 31, 15, 20)]
+
+
+def test_new_times_are_on_the_models_clock():
+    cells = ["2024-01-31 02:00:00+05:30", "2024-02-01 03:00:00+05:30"]
+    values, local, _ = column(cells)
+    assert values[0] == column(cells, like=[local])[0][0] == datetime(2024, 1, 31, 2)
+    _, worldwide, _ = column([cells[0], "2024-02-01T03:00:00Z"])
+    for model in (worldwide, replace(local, unit="")):  # the second is as format 1 stores it
+        assert column(cells, like=[model])[0][0] == datetime(2024, 1, 30, 20, 30)
 
 
 def test_short_dates():

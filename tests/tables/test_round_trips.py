@@ -55,7 +55,11 @@ def test_durations_periods_offsets_and_ordered_categories(tmp_path, source):
     found.save(tmp_path / "out")
     model, labels = covey.load(tmp_path / "out"), np.asarray(found.labels)
     assert len(set(zip(labels, GROUP, strict=True))) == 2
-    for new in (table, FRAME, saved(tmp_path / "t.csv", FRAME.to_csv), next(tmp_path.glob("out/clusters*"))):
+    as_text = load_table(saved(tmp_path / "t.csv", FRAME.to_csv))
+    assert all(
+        np.array_equal(as_text.numbers(name), load_table(FRAME).numbers(name)) for name in FRAME.columns[1:5]
+    )
+    for new in (table, FRAME, tmp_path / "t.csv", next(tmp_path.glob("out/clusters*"))):
         np.testing.assert_array_equal(np.asarray(model.predict(new)), labels)
 
 

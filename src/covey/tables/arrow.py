@@ -32,7 +32,7 @@ def with_plain_dates(frame: Frame) -> Frame:
     return frame.with_columns(plain) if plain else frame
 
 
-def ordered_types(batches: Iterable[Any]) -> dict[str, pl.DataType]:
+def ordered_types(batches: Iterable[Any]) -> dict[Any, Any]:
     """An Enum for each ordered category in some of PyArrow's record batches."""
     levels: dict[str, list[str]] = {}
     for batch in batches:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from covey.tables import names
-from covey.tables.dates import dates_from_numbers, is_date, parse_dates
+from covey.tables.dates import dates_from_numbers, is_date, parse_dates, spans_zones
 from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
 from covey.tables.numbers import (
     AMBIGUOUS,
@@ -32,6 +32,7 @@ from covey.text import Decision, Message, say
 
 _STORED_LEVELS = 200
 _SAMPLE = 200
+_LOCAL_TIME = "local"  # the unit of a date column whose times are as the local clock shows them
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?(e[-+]?[0-9]+)?")  # a level read as a number
 
 
@@ -77,6 +78,8 @@ class ColumnReader:
             self.levels = self.levels or self._code_levels(values, role)
         if self.before and values.dtype.is_numeric():
             values = self._in_unit(values, self.before.unit)
+        if values.dtype.is_temporal():
+            self.unit = self.unit or _LOCAL_TIME
         levels = tuple(self.levels) if role.is_category or values.dtype == pl.Enum else ()
         mark = self._expected_mark() or "."
         return values, Column(
@@ -173,7 +176,7 @@ class ColumnReader:
         if plain.null_count() > text.null_count():
             plain = text.cast(pl.Float64, strict=False)
         if plain.null_count() == text.null_count() and (
-            plain.dtype == pl.Int64 or self._mark(text, stored) == "."
+            plain.dtype == pl.Int64 or self._mark(text, sample, stored) == "."
         ):
             return self._numbers(plain)
         # A sample says whether the whole column is worth parsing.
@@ -197,7 +200,7 @@ class ColumnReader:
         elif compound:
             values, self.unit = parse_compounds(cells)
         else:
-            values = stored.fill_null(self._amounts(cells, self._mark(cells, stored)))
+            values = stored.fill_null(self._amounts(cells, self._mark(cells, sample, stored)))
             values = values.fill_null(cells.str.extract(r"(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
         stray = (values.is_null() & cells.is_not_null()).to_numpy()
         if not self._accepts(cells, stray, values):
@@ -249,7 +252,9 @@ class ColumnReader:
         if few_levels and (in_order(cells.drop_nulls().unique().to_list()) or n_stray > max(1, n_read / 10)):
             return False
         placeholders = (
-            len(odd) <= 3 and values.n_unique() > 5 and not (self.unit and odd.str.contains(r"^\d").all())
+            len(odd) <= 3
+            and values.n_unique() > 5
+            and not (self.unit and values.dtype.is_numeric() and odd.str.contains(r"^\d").all())
         )
         if n_read >= 2 and (n_stray <= max(1, n_read / 5) or placeholders):
             return True
@@ -257,10 +262,11 @@ class ColumnReader:
             self._doubt(cells, stray, "read_as_words")
         return False
 
-    def _mark(self, cells: pl.Series, stored: pl.Series) -> str:
+    def _mark(self, cells: pl.Series, sample: list[str], stored: pl.Series) -> str:
         """The decimal mark: from the column's text if it tells, or else from the rest of the table."""
-        cells = cells.set(stored.is_not_null(), None) if stored.count() else cells
-        self.decimal = self.decimal or decimal_mark(cells.drop_nulls().gather_every(cells.count() // 20 + 1))
+        if stored.count():
+            cells, sample = cells.set(stored.is_not_null(), None), []
+        self.decimal = self.decimal or decimal_mark(sample[::10])
         if self.decimal is None:
             either = cells.str.contains(rf"^\D*{AMBIGUOUS}\D*$").fill_null(False)
             self.decimal = decimal_mark(cells.filter(~either & cells.str.contains("[.,]")).head(_SAMPLE))
@@ -298,9 +304,11 @@ class ColumnReader:
 
     def _dates(self, cells: pl.Series) -> pl.Series:
         distinct = cells.drop_nulls().unique()
-        dates = parse_dates(distinct, bool(self.day_first))
+        utc = self.before.unit != _LOCAL_TIME if self.before else spans_zones(distinct)
+        self.unit = "UTC" if utc else _LOCAL_TIME
+        dates = parse_dates(distinct, bool(self.day_first), utc)
         open_order = self.day_first is None and distinct.str.contains(r"(^| )\d\d?[-/.]\d\d?[-/.]").any()
-        if open_order and not dates.equals(swapped := parse_dates(distinct, day_first=True)):
+        if open_order and not dates.equals(swapped := parse_dates(distinct, True, utc)):
             tie = swapped.count() == dates.count()
             self.day_first = "." in distinct[0][:6] if tie else swapped.count() > dates.count()
             if tie and self.before and self.before.day_first is not None:

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -40,8 +41,8 @@ def is_date(cell: str) -> bool:
     return 0 < len(text) < 64 and _SHAPES.fullmatch(_AROUND.sub("", text)) is not None
 
 
-def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
-    """The moment that each tidy cell names, or null. Times with a zone are brought to UTC.
+def parse_dates(cells: pl.Series, day_first: bool, utc: bool = False) -> pl.Series:
+    """The moment that each tidy cell names, or null. A time is as the local clock shows it, or in `utc`.
 
     >>> cells = pl.Series(["2024年1月31日", "31 Jan 2024", "31/1/24 0:00"])
     >>> parse_dates(cells, day_first=True).unique().item()
@@ -56,7 +57,13 @@ def parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     for spelling in (_DAY_FIRST if day_first else _MONTH_FIRST, *_SPELLINGS, _YEAR):
         if days.null_count() > cells.null_count() and rest.str.contains(f"^{spelling}$").any():
             days = days.fill_null(_days(rest.str.extract_groups(f"^{spelling}$").struct.unnest()))
-    return (days.cast(pl.Datetime("us")) + _time_of_day(text)).alias(cells.name)
+    return (days.cast(pl.Datetime("us")) + _time_of_day(text, utc)).alias(cells.name)
+
+
+def spans_zones(cells: pl.Series) -> bool:
+    """Whether times are at offsets that differ by more than summer time, so that only UTC puts them in order."""
+    hours = cells.str.extract(r":\d\d[^-+]*([-+]\d\d?)(?::?\d\d)?$").fill_null("0").cast(pl.Int8).to_numpy()
+    return len(hours) > 0 and bool(np.ptp(hours) > 1)
 
 
 def dates_from_numbers(values: pl.Series) -> pl.Series:
@@ -80,13 +87,13 @@ def _days(parts: pl.DataFrame) -> pl.Series:
     return parts.select(written.str.to_date("%Y-%m-%d", strict=False)).to_series()
 
 
-def _time_of_day(text: pl.Series) -> pl.Series:
+def _time_of_day(text: pl.Series, utc: bool) -> pl.Series:
     hour, minute, second, zone, zone_minute = (
         pl.col(name).cast(pl.Float64).fill_null(0)
         for name in ("hour", "minute", "second", "zone", "zone_minute")
     )
     half = pl.coalesce("half", "early")
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.is_in(["pm", "下午"]))
-    seconds = (hour - zone) * 3600 + (minute - zone.sign() * zone_minute) * 60 + second
+    seconds = hour * 3600 + minute * 60 + second - int(utc) * (zone * 3600 + zone.sign() * zone_minute * 60)
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
     return parts.select((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()

@@ -51,24 +51,40 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Piece:
-    """Whole rows of standard CSV, which take up `n_lines` lines from `line`. A workbook has a line a row."""
+    """Whole rows of standard CSV, which take up `n_lines` lines from `line`."""
 
     text: bytes
     separator: str
     line: int
     n_lines: int
     last: bool
+    of_workbook: bool = False
 
-    def frame(self, width: int, types: Mapping[int, Any], ragged: bool = False) -> pl.DataFrame:
-        """Every row, with null for an empty or absent cell. Columns without `types` are text."""
+    def frame(self, width: int) -> pl.DataFrame:
+        """Every row as text, cut or padded to this width, with null for an empty cell."""
+        names = _byte(self.separator).join(b"%d" % at for at in range(width))
+        return self._parse(names + b"\n" + self.text, width, {}, truncate_ragged_lines=True)
+
+    def even_frame(self, width: int, types: Mapping[int, Any]) -> pl.DataFrame | None:
+        """Every row, if each has this width and its cells have these `types`."""
+        try:
+            frame = self._parse(self.text, width, types, has_header=False)
+        except (pl.exceptions.PolarsError, OSError):  # Polars takes text that starts with x^ for compressed
+            return None
+        if not frame.to_series(-1).has_nulls():  # it pads a short row without a word
+            return frame
+        found = len(self.shape().separators) if b'"' in self.text else count(self.text, _byte(self.separator))
+        return frame if found == frame.height * (width - 1) else None
+
+    def _parse(self, text: bytes, width: int, types: Mapping[int, Any], **options: bool) -> pl.DataFrame:
         schema = {str(at): types.get(at, pl.String) for at in range(width)}
-        return pl.read_csv(
-            _byte(self.separator).join(map(str.encode, schema)) + b"\n" + self.text,
-            separator=_byte(self.separator).decode(),
-            schema=schema,
-            null_values=[""] if b'"' in self.text else None,
-            truncate_ragged_lines=ragged,
+        nulls = (
+            {str(at): "NA" if at in types else "" for at in range(width)}
+            if b'"' in text or b"N" in text
+            else None
         )
+        separator = _byte(self.separator).decode()
+        return pl.read_csv(text, separator=separator, schema=schema, null_values=nulls, **options)  # type: ignore[arg-type]
 
     def shape(self) -> Shape:
         data = np.frombuffer(self.text, np.uint8)
@@ -81,19 +97,12 @@ class Piece:
         lines = np.arange(len(ends)) if self.n_lines == len(ends) else breaks.searchsorted(starts[:-1])
         return Shape(starts, self.line + lines, np.diff(separators.searchsorted(starts)) + 1, separators)
 
-    def fills(self, frame: pl.DataFrame) -> bool:
-        """Whether each row of its `frame` has all its cells. Polars pads a short row without a word."""
-        if not frame.to_series(-1).has_nulls():
-            return True
-        found = len(self.shape().separators) if b'"' in self.text else count(self.text, _byte(self.separator))
-        return found == frame.height * (frame.width - 1)
-
     def records(self, shape: Shape, rows: np.ndarray) -> list[Record]:
         """These rows, however many cells each has."""
         data = np.frombuffer(self.text, np.uint8).copy()
         data[shape.separators] = _LF
         text = b"".join(data[shape.starts[row] : shape.starts[row + 1]].tobytes() for row in rows)
-        cells = replace(self, text=text).frame(1, {}).to_series().fill_null("").to_list()
+        cells = replace(self, text=text).frame(1).to_series().fill_null("").to_list()
         spans = zip(shape.lines[rows].tolist(), shape.widths[rows], shape.widths[rows].cumsum(), strict=True)
         return [Record(line, cells[end - width : end]) for line, width, end in spans]
 
@@ -136,10 +145,9 @@ def _quoted_cell(separators: str) -> re.Pattern[str]:
 
 def _find_separator(text: str) -> str:
     """The character that splits most lines into the same number of cells, outside quotes."""
-    rows = re.split("[\r\n]+", _quoted_cell(_CANDIDATES).sub("x", text))
-    lines = [
-        re.sub(" +", " ", row.strip(" ")) for row in [r for r in rows if not re.match("#[# ]|#?$", r)][:60]
-    ]
+    bare = _quoted_cell(_CANDIDATES).sub("x", text) if '"' in text else text
+    rows = [row for row in bare.replace("\r", "\n").split("\n") if not re.match("#[# ]|#?$", row)]
+    lines = [re.sub("  +", " ", row.strip(" ")) for row in rows[:60]]
     scores = {}
     for mark in _CANDIDATES:
         counts = Counter(line.count(mark) for line in lines if mark in line)
@@ -167,8 +175,8 @@ def _is_standard(text: bytes, separator: str) -> bool:
     if b'"' not in text:
         return True
     quotes = np.flatnonzero(data == _QUOTE)
-    around = data[np.append(quotes[::2] - 1, quotes[1::2] + 1)]
-    return len(quotes) % 2 == 0 and bool(np.isin(around, (mark, _LF, _CR, _QUOTE), kind="table").all())
+    around = data[np.append(quotes[::2] - 1, quotes[1::2] + 1)].tobytes()
+    return len(quotes) % 2 == 0 and not around.translate(None, bytes([mark, _LF, _CR, _QUOTE]))
 
 
 def _standardised(text: str, separator: str, line: int) -> str:

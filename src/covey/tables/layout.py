@@ -26,15 +26,15 @@ _DASHES = frozenset("-–—/")
 class Layout:
     """The names and kinds ("number", "date" or "word") of a table's columns, and the line where data starts.
 
-    `above` holds the rows before that line, and `sample` some of those after it. `spare` says that the last
-    column is only what a separator at the end of each line leaves.
+    `not_data` has the cells of rows to pass over, such as a header that comes back on every page, and `sample`
+    those of the first rows of data. `spare` says that the last column is only what a closing separator leaves.
     """
 
     names: list[str]
     unnamed: frozenset[str]
     kinds: list[str]
     start: int
-    above: list[Record]
+    not_data: list[list[str]]
     sample: list[Sequence[str]]
     spare: bool
     decimal: str | None
@@ -54,7 +54,7 @@ def kind_of(cell: str) -> str:
     return "date" if is_date(cell) else "word"
 
 
-def find_layout(records: list[Record], header: bool | None) -> Layout:
+def find_layout(records: list[Record], header: bool | None, keep_empty: bool) -> Layout:
     """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
     if not records:
         raise ValueError(say("unreadable.empty"))
@@ -62,7 +62,6 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     head = records[: preamble + _HEAD_ROWS]
     fuller = _fuller(head[preamble:])
     width = Counter(len(record.cells) for record in reversed(fuller)).most_common(1)[0][0]
-    check_size(width)
     sample = [record.cells for record in fuller[len(fuller) // 2 :] if len(record.cells) == width]
     sample = sample[: max(3, _SAMPLE_CELLS // width)] or [fuller[-1].cells]
     kinds = [_usual_kind(column) for column in zip(*sample, strict=False)]
@@ -79,6 +78,8 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
         above, used = [*above, body[0]], [*used, body[0]]
         written[0] = body.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
+    if names_row and not keep_empty and len(body) > 1 and set(body[0].filled()) <= _DASHES:
+        above.append(body.pop(0))  # the units of columns that have none
     fit, misfit = _compare(names_row.cells if names_row else [], kinds)
     if names_row and header is None and fit > misfit:
         decisions.append(Decision("reading.numbers_as_names", "--no-header", line=names_row.line))
@@ -96,7 +97,9 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
     kinds[-1] = "word" if spare else kinds[-1]
     numbers = (cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number")
     start, rows = above[-1].line + 1 if names_row else body[0].line, [record.cells for record in body]
-    return Layout(names, unnamed, kinds, start, above, rows, spare, decimal_mark(numbers), decisions)
+    pages = [cells for _, cells in above[-4:] if width > 1 and "word" in map(kind_of, cells)]
+    not_data = [[*cells, *[""] * len(names)][: len(names)] for cells in pages + [[]] * (not keep_empty)]
+    return Layout(names, unnamed, kinds, start, not_data, rows, spare, decimal_mark(numbers), decisions)
 
 
 def left_out(records: Sequence[Record], where: str) -> Decision:
@@ -171,7 +174,7 @@ def _continues_header(record: Record, before: Record, kinds: list[str]) -> bool:
     measured = [at for at, kind in enumerate(kinds) if kind != "word"]
     words = [cells[at] for at in measured if kind_of(cells[at]) == "word"]
     if not words or answers(words) != words:
-        return set(record.filled()) <= _DASHES  # the units of columns that have none
+        return False
     labels = {cells[at] for at, kind in enumerate(kinds) if kind == "word"}
     return (
         len({names[at] for at in measured} - {""}) < len(measured)  # names of groups span several columns

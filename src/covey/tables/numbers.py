@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from covey.tables.units import conversion, unit_name
@@ -76,6 +77,19 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if len(cell) < 64 and (found := re.fullmatch(r"\D{0,5}?([.,]?\d[\d.,]*)\D{0,8}", cell.strip())):
             lead += bool(_DIGITS["."].match(found[1])) - bool(_DIGITS[","].match(found[1]))
     return None if lead == 0 else "." if lead > 0 else ","
+
+
+def may_be_thousands(values: pl.Series, start: Iterable[str]) -> bool:
+    """Whether numbers, of which the first were written as `start`, could be like 3.771 beside 318."""
+    if values.dtype != pl.Float64 or any(
+        "." in cell and not re.search(rf"\b{AMBIGUOUS}$", cell) for cell in start
+    ):
+        return False
+    size = np.abs(values.drop_nulls().to_numpy())
+    whole = size == np.rint(size)
+    if whole.all() or size.max() >= 1000 or size[~whole].min() < 1:
+        return False
+    return bool(whole[size.argmax()] or np.count_nonzero(size[whole]) > len(size) / 400)
 
 
 def tidy(cells: pl.Series) -> pl.Series:

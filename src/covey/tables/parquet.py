@@ -193,7 +193,7 @@ def _survey(path: Path, keys: dict[str, str | None]) -> tuple[dict[str, pl.DataT
         return schema | _ordered_types(path, schema), scan.select(pl.len()).collect().item()
 
 
-def _ordered_types(path: Path, schema: dict[str, pl.DataType]) -> dict[str, pl.DataType]:
+def _ordered_types(path: Path, schema: dict[str, pl.DataType]) -> dict[Any, Any]:
     """Polars drops the order of a category. The first row of each row group comes with all its levels."""
     if not (names := [name for name, dtype in schema.items() if dtype == pl.Categorical]):
         return {}

@@ -17,7 +17,8 @@ class Column:
     `levels` holds the names of an ordinal column of words from lowest to highest, of an asymmetric column
     with "present" last, and of a nominal column's commonest values. `decimal` is the decimal mark,
     `day_first` says how to take a date such as 01/02/2024 if any date showed it, and `unit` is what stood
-    beside the numbers. `reason` is the key of a sentence in the catalogue's section ``role_reason``.
+    beside the numbers ("s" for durations, and "local" or "UTC" for times). `reason` is the key
+    of a sentence in the catalogue's section ``role_reason``.
     """
 
     name: str

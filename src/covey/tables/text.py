@@ -105,7 +105,8 @@ def count(text: bytes, byte: bytes) -> int:
 
 def _cut(stream: IO[Any], allowed: int) -> Iterator[tuple[bytes, bool]]:
     """The pieces of a stream. Beyond the `allowed` bytes, which are known to fit, memory is checked."""
-    piece, following, quotes, size, step = b"", [], 0, 0, _FIRST_PIECE
+    following: list[bytes] = []
+    piece, quotes, size, step = b"", 0, 0, _FIRST_PIECE
     while text := stream.read(0 if following else step) + stream.readline(_PIECE):
         following.append(text := text.encode() if isinstance(text, str) else text)
         quotes += count(text, b'"')

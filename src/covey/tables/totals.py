@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from covey.tables.table import Table
 
 _WHOLE = r"(?:national|overall|全\s*[国省市区])"
 _SUM = rf"(?:.*\s)?(?:sub-? ?)?totals?(?:\s.*)?|sum|summe|gesamt|.*(?:[合总共小]\s*计|总和|汇总)|{_WHOLE}"
-_STATISTICS: list[tuple[str, Callable[..., np.ndarray]]] = [
+_STATISTICS: list[tuple[str, Callable[..., Any]]] = [
     (rf"(?:\w+ )?(?:average|mean|avg)|.*(?:平均[值数]?|均值)|{_WHOLE}", np.nanmean),
     ("median|中位数", np.nanmedian),
     ("min(?:imum)?|最小值", np.nanmin),
@@ -35,7 +36,7 @@ def find_totals(sheet: Sheet, table: Table) -> np.ndarray:
     if numbers.is_empty():
         return np.empty(0, int)
     found: list[int] = []
-    labels = {}
+    labels: dict[int, str] = {}
     for cells in reversed([sheet.frame.to_series(at) for at in range(min(3, sheet.frame.width))]):
         if cells.dtype == pl.String and len(rows := cells.str.contains(_ANY).arg_true()):
             labels |= dict(zip(rows, cells.gather(rows), strict=True))

@@ -3,7 +3,7 @@
 import re
 
 # The size of each unit, with "|" between its names. Names are in lower case and singular.
-_KINDS = {
+_KINDS: dict[str, dict[str, float]] = {
     "mass": {
         **{"μg|ug|mcg": 1e-6, "mg|毫克": 1e-3, "g|gr|gram|克": 1, "kg|kilo|kilogram|公斤": 1e3, "斤": 500},
         **{"t|tonne|吨": 1e6, "oz|ounce": 28.349523125, "lb|pound|磅": 453.59237},

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,11 +41,17 @@ def read_workbook(
     if cells.is_empty():
         raise ValueError(say("unreadable.empty"))
 
-    piece = Piece(cells.write_csv(include_header=False).encode(), ",", 1, cells.height, last=True)
-    found = read_rows([piece].copy, header, decimal, keep_empty, stored)
+    piece = Piece(
+        cells.write_csv(include_header=False).encode(), ",", 1, cells.height, last=True, of_workbook=True
+    )
+    found = read_rows([piece].copy, header, decimal, keep_empty)
     if others := [other for other, text in texts.items() if other != name and text.height]:
         found.decisions.insert(0, Decision("reading.sheet", "--sheet", sheet=name, others=others))
-    return found
+    assert found.lines is not None
+    pairs = zip(stored[found.lines - 1], cells[found.lines - 1], strict=True)
+    numbers = [values for values, text in pairs if text.count()]  # an empty column may have been left out
+    filled = [column.name for column in found.frame if column.count()]
+    return replace(found, stored=dict(zip(filled, numbers, strict=True)))
 
 
 def _named(names: list[str], sheet: Any) -> str:
@@ -101,4 +108,4 @@ def _as_written(texts: pl.DataFrame, load: Any) -> tuple[pl.DataFrame, pl.DataFr
         columns.append(
             text.str.strip_prefix("1899-12-31 ").str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
         )
-    return pl.DataFrame(columns), pl.DataFrame(stored)
+    return pl.DataFrame(columns).select(pl.all().replace("", None)), pl.DataFrame(stored)
