@@ -57,6 +57,8 @@ SAME = {
     "full-width commas": PLAIN.replace(",", "，"),
     "doubled returns": PLAIN.replace("\n", "\r\r\n"),
     "named units": LINES[0] + "text,kg,count\n" + "".join(LINES[1:]),
+    "names in two scripts": LINES[0] + "姓名,体重,次数\n" + "".join(LINES[1:]),
+    "total with a rate": PLAIN + "Total,7.1,135\n",
     "padded": PLAIN.replace(",", " , "),
     "padded quotes": "".join(", ".join(f'"{cell}"' for cell in row) + "\n" for row in [HEADER, *ROWS]),
     "windows": PLAIN.replace("\n", "\r\n"),
@@ -175,6 +177,11 @@ def test_options_override(load):
         ("name,a\nAnn,unknown\nBob,1\nCy,3\nDi,4\n", ["name", "a"], 4),
         ("#,name,a\n#1,Ann,2\n#2,Bob,1\n#3,Cy,3\n", ["#", "name", "a"], 3),
         ("name,1,2,3,4,5\nAnn,2,2,5,1,1\nBob,3,1,4,4,2\n", ["name", *"12345"], 2),
+        ("x\n1,5\n2,5\n3\n", ["x"], 3),
+        ("tags\na|b\nc\nd|e\nf|g|h\ni|j\n", ["tags"], 5),
+        ("a,b\nx,y\nz,w\na,b\nq,r\n", ["a", "b"], 3),
+        ("name,a,b,c\nAnn,high,low,absent\nBob,1,2,3\nCy,4,5,7\nDi,1,1,1\n", ["name", *"abc"], 4),
+        ("Ann,unknown,unknown\nBob,1,2\nCy,3,4\nDi,5,6\n", ["column_1", "column_2", "column_3"], 4),
         ("x\n1.5\n2.5\n", ["x"], 2),
         ("full name,n\nAnn Lee,1\nBob de Vries,2\nCy Young,3\n", ["full name", "n"], 3),
         ("seen at,n\n2024-01-31 10:00,1\n2024-02-01 11:30,2\n", ["seen at", "n"], 2),
@@ -256,6 +263,7 @@ def test_new_rows_keep_their_empty_rows(load):
     assert load(content, like=like).frame["visits"].to_list() == [None, 2, None, 4, None]
     assert load(content + "Source: us\n", like=like).n_rows == 4
     assert load('visits\n1\n""\n\n2\n', like=like[2:]).frame["visits"].to_list() == [1, None, None, 2]
+    assert load(LINES[0] + ",,\n", like=like).n_rows == 1
     assert load(content).n_rows == 2
 
 

@@ -51,6 +51,7 @@ def test_durations_periods_offsets_and_ordered_categories(tmp_path, source):
     assert read.columns["tier"].levels == ("z", "m", "a", "unused")
     assert read.frame["took"].min() == -300 and read.frame["seen"].min() == datetime(2024, 1, 1, 2)
     assert str(read.frame["quarter"].max()).startswith("2034-10-01")
+    assert found.profiles.summaries["took"].text(93_780) == "26:03:00"
 
     found.save(tmp_path / "out")
     model, labels = covey.load(tmp_path / "out"), np.asarray(found.labels)

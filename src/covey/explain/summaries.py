@@ -49,6 +49,7 @@ class Numbers:
     name: str
     role: Role
     values: np.ndarray
+    is_duration: bool = False
 
     def __getitem__(self, group: int) -> NumberSummary:
         present, *rest = self.values[group].tolist()
@@ -65,7 +66,8 @@ class Numbers:
 
     def text(self, value: float) -> str:
         """A value of this column, to as many digits as matter."""
-        return (wording.date if self.role is Role.DATE else wording.number)(value, self[WHOLE].sd)
+        write = wording.duration if self.is_duration else wording.number
+        return (wording.date if self.role is Role.DATE else write)(value, self[WHOLE].sd)
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def summarise(table: Table, codes: np.ndarray, k: int) -> dict[str, Numbers | Le
     quantities = [name for name, role in roles.items() if role.is_quantity and name not in words]
     numbers = dict(zip(quantities, _describe_columns(table, quantities, codes, k), strict=True))
     return {
-        name: Numbers(name, role, numbers[name]) if name in numbers else count_levels(table, name, codes, k)
+        name: Numbers(name, role, numbers[name], table.columns[name].is_duration) if name in numbers else count_levels(table, name, codes, k)
         for name, role in roles.items()
         if role.is_usable
     }

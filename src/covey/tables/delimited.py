@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
+from operator import not_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ _NAMED = {
 }
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that tells Excel the separator
 _CANDIDATES = "\t;,|， "  # the first wins a tie
+_ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
 _LF, _CR, _SPACE, _QUOTE = b'\n\r "'
 
 
@@ -148,14 +151,20 @@ def _find_separator(text: str) -> str:
     bare = _quoted_cell(_CANDIDATES).sub("x", text) if '"' in text else text
     rows = [row for row in bare.replace("\r", "\n").split("\n") if not re.match("#[# ]|#?$", row)]
     lines = [re.sub("  +", " ", row.strip(" ")) for row in rows[:60]]
+    if lines[1:] and not re.search("[,\t|]", lines[0]) and all(map(_ONE_NUMBER.fullmatch, lines[1:])):
+        return ";"  # one column, whose commas mark decimals
     scores = {}
     for mark in _CANDIDATES:
-        counts = Counter(line.count(mark) for line in lines if mark in line)
-        [(usual, alike)] = counts.most_common(1) or [(0, 0)]
+        counts = [*dropwhile(not_, (line.count(mark) for line in lines))]  # from the first line that has it
+        [(usual, alike)] = Counter(filter(None, counts)).most_common(1) or [(0, 0)]
         if mark in "， ":  # which also part the words of one cell
             if alike > len(lines) / 2 and (mark in lines[0] or usual > 2):
                 scores[mark] = 0.5
-        elif counts.total() > len(lines) / 2 or (counts and mark in lines[-1]):
+        elif (
+            alike > max(1, 0.8 * len(counts))
+            or (np.count_nonzero(counts) > len(lines) / 2
+            and (mark in ",\t" or mark in lines[0]))
+        ):
             scores[mark] = alike
     for mark in [mark for mark in scores if mark != ","]:
         if all(is_number(cell) for line in lines for cell in line.split(mark) if "," in cell):

@@ -51,7 +51,7 @@ def kind_of(cell: str) -> str:
         return "missing"
     if is_number(cell):
         return "date" if cell.count(".") == 2 and is_date(cell) else "number"
-    return "date" if is_date(cell) else "word"
+    return "date" if is_date(cell) else "word" if answers([cell.strip()]) else "missing"
 
 
 def find_layout(records: list[Record], header: bool | None, keep_empty: bool) -> Layout:
@@ -71,8 +71,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     names_row = max(above, key=lambda record: _name_count(record, width), default=None)
     if names_row is not None and (header is False or (header is None and _is_title(names_row, sample))):
         names_row = None
-    if not body:
+    if not body and not keep_empty:
         raise ValueError(say("unreadable.only_header"))
+    body = body or [Record(above[-1].line + 1, [""] * width)]
     decisions = []
     written, used = _names(names_row, above, width) if names_row else ([""] * width, [])
     if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
@@ -151,7 +152,7 @@ def _split(
         return head[:first], head[first:]
     if _compare(head[first].cells, kinds) == (0, 0) and (set(kinds) == {"word"} or not head[first].cells[0]):
         # Nothing but words: names do not come back further down their own columns.
-        below = [record.cells for record in head[first + 1 :]]
+        below = [record.cells for record in head[first + 1 :] if record.cells != head[first].cells]
         columns = zip(head[first].cells, zip(*below, strict=False), strict=False)
         start = first + (header or sum(cell in column for cell, column in columns) <= len(kinds) / 2)
         return head[:start], head[start:]
@@ -173,16 +174,23 @@ def _continues_header(record: Record, before: Record, kinds: list[str]) -> bool:
     cells, names = ([cell.strip() for cell in (*row.cells, *[""] * len(kinds))] for row in (record, before))
     measured = [at for at, kind in enumerate(kinds) if kind != "word"]
     words = [cells[at] for at in measured if kind_of(cells[at]) == "word"]
-    if not words or answers(words) != words:
-        return False
     labels = {cells[at] for at, kind in enumerate(kinds) if kind == "word"}
     return (
-        len({names[at] for at in measured} - {""}) < len(measured)  # names of groups span several columns
-        or len(before.filled()) > len(kinds)  # that was a comment, and these are the names
-        or (bool(labels) and labels <= {"", *_DASHES})
-        or 2 * sum(map(is_unit, words)) >= len(words)
-        or len({word for word in words if word[0].isalpha()}) == len(measured) > 2
+        bool(words)
+        and (
+            len({names[at] for at in measured} - {""}) < len(measured)  # names of groups span several columns
+            or len(before.filled()) > len(kinds)  # that was a comment, and these are the names
+            or (bool(labels) and labels <= {"", *_DASHES})
+            or 2 * sum(map(is_unit, words)) > len(words)
+            or (len(set(words)) == len(measured) > 1
+            and all(map(_rephrases, cells[: len(kinds)], names)))
+        )
     )
+
+
+def _rephrases(cell: str, name: str) -> bool:
+    """Whether a cell could be a column's name in another script, or its question in full."""
+    return cell.isascii() != name.isascii() or len(cell) > 20 or cell == name
 
 
 def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Record], named: bool) -> bool:

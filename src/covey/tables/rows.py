@@ -142,8 +142,12 @@ class _Reader:
 
 def _rows_like(frame: pl.DataFrame, patterns: list[list[str]]) -> list[int]:
     """The rows that hold just the cells of one of the `patterns`, apart from spaces."""
-    if not all(one.has_nulls() for one in frame if one.dtype != pl.String):
-        return []
+    missing = pl.Series([True])
+    for column in frame:  # no pattern holds a number, which rules out most pieces at once
+        if column.dtype != pl.String and not (
+            column.has_nulls() and (missing := column.is_null() & missing).any()
+        ):
+            return []
     first, found = frame.to_series(), []
     for cells in patterns:
         alike = first.str.ends_with(cells[0] or " ") if first.dtype == pl.String else first.is_null()

@@ -43,6 +43,11 @@ class Column:
         return self.reason == "asked"
 
     @property
+    def is_duration(self) -> bool:
+        """Whether its numbers are seconds."""
+        return self.unit == "s"
+
+    @property
     def why(self) -> Message:
         """The reason for the role, for the user to read."""
         return Message(f"role_reason.{self.reason}")

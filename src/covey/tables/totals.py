@@ -89,6 +89,7 @@ def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -
     present = np.isfinite(rest).sum(axis=0) > 1
     rest, found = rest[:, present], []
     sums, spread, names = np.nansum(rest, axis=0), np.nanstd(rest, axis=0), list(labels.values())
+    largest = np.nanmax(rest, axis=0)
     for row in [row for row in labels if not inner[0] < row < inner[-1]][:_MOST_GROUPS]:
         label = labels[row]
         tests = [
@@ -96,9 +97,12 @@ def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -
             for words, get in _STATISTICS
             if re.match(_LABEL.format(words), label)
         ]
-        if re.match(_LABEL.format(_SUM), label):  # a nation's figure is not quite the sum of its provinces'
-            tests.append((sums, np.where(sums > 2 * np.nanmax(rest, axis=0), 0.1, _ROUNDING) * np.abs(sums)))
-        if names.count(label) == 1 and any(_agree(values[row, present], *test) for test in tests):
+        if is_sum := re.match(
+            _LABEL.format(_SUM), label
+        ):  # a nation's figure is not quite its provinces' sum
+            tests.append((sums, np.where(sums > 2 * largest, 0.1, _ROUNDING) * np.abs(sums)))
+        exact = is_sum and (np.isclose(values[row, present], sums, rtol=1e-9) & (sums > 2 * largest)).any()
+        if names.count(label) == 1 and (exact or any(_agree(values[row, present], *test) for test in tests)):
             found.append(row)
     return found
 

@@ -45,6 +45,20 @@ def date(days: float, spread: float = math.inf) -> str:
     return moment.replace("T", " ") if spread < 3 and days % 1 else moment.partition("T")[0]
 
 
+def duration(seconds: float, spread: float = math.inf) -> str:
+    """Hours, minutes and seconds, or just seconds if durations differ by only a `spread` of a few.
+
+    >>> duration(93_780.4), duration(-45), duration(0.25, spread=0.1)
+    ('26:03:00', '-0:00:45', '0.25 s')
+    """
+    if not math.isfinite(seconds):
+        return "–"
+    if spread < 30:
+        return f"{number(seconds, spread)} s"
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    return f"{'-' if seconds < 0 else ''}{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
 def percent(share: float) -> str:
     """A share that rounds to neither 0% nor 100% unless it is exactly that.
 

@@ -146,5 +146,5 @@ def _limits(values: np.ndarray, column: Column) -> tuple[float, float, float]:
 
 def _range(column: Column, low: float, high: float) -> Message:
     write, spread = date if column.role is Role.DATE else number, high - low or math.inf
-    code = "unlike.range_in_unit" if column.unit else "unlike.range"
+    code = "unlike.range_in_unit" if column.unit and column.role is not Role.DATE else "unlike.range"
     return Message(code, low=write(low, spread), high=write(high, spread), unit=column.unit)

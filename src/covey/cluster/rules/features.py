@@ -11,7 +11,7 @@ import polars as pl
 from covey.cluster.rules.rule import Condition, Rule, within
 from covey.tables.table import Role, Table, tally
 from covey.text import in_language, say
-from covey.text.wording import language_of, shorten
+from covey.text.wording import duration, language_of, shorten
 
 _MOST_LEVELS = 50  # rarer levels are never named
 MOST_LONE_LEVELS = 3  # more levels than this with one row each are remarks or names, which stay private
@@ -51,6 +51,7 @@ class Feature:
     role: Role
     values: np.ndarray
     levels: tuple[str, ...] = ()
+    is_duration: bool = False
 
     @classmethod
     def of(cls, table: Table, name: str) -> "Feature":
@@ -66,9 +67,8 @@ class Feature:
             codes = words.replace_strict(levels, range(other), default=other, return_dtype=pl.Int64)
             values = np.where(words.is_null().to_numpy(), other + 1, codes.to_numpy())
             return cls(name, role, values, tuple(levels))
-        return cls(
-            name, role, table.numbers(name), tuple(dtype.categories) if isinstance(dtype, pl.Enum) else ()
-        )
+        steps = tuple(dtype.categories) if isinstance(dtype, pl.Enum) else ()
+        return cls(name, role, table.numbers(name), steps, table.columns[name].is_duration)
 
     @cached_property
     def _has_missing(self) -> bool:
@@ -89,6 +89,7 @@ class Feature:
         middle = below / 2 + above / 2
         coarsest = -math.floor(math.log10(quarter)) - 2
         offers = [round(middle * parts) / parts for parts in (1, 24, 1440, 86_400) if self.role is Role.DATE]
+        offers += [float(round(middle / span) * span) for span in (86_400, 3600, 60) if self.is_duration]
         offers += [round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 3)]
         return next((at for at in offers if abs(at - middle) <= quarter and below < at <= above), above)
 
@@ -135,6 +136,8 @@ class Feature:
         if self.role is Role.DATE:
             moment = np.datetime64(round(value * 86_400e3), "ms")
             return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
+        if self.is_duration:
+            return duration(value) if value.is_integer() else f"{value!r} s"
         return (f"{value:,}" if abs(value) >= 10_000 else repr(value)).removesuffix(".0")
 
     def _met(self, allowed: np.ndarray) -> np.ndarray:
