@@ -226,6 +226,10 @@ def test_a_brand_called_total_is_kept_beside_a_real_total(load):
 def test_a_category_called_total_is_no_subtotal_by_chance(load):
     rng = np.random.default_rng(0)
     rows = zip(rng.choice(["Shell", "Total"], 300), rng.integers(1, 6, 300), strict=True)
+    assert load("brand,stars\nShell,4\nBP,3\nTotal,3\nEsso,5\n").n_rows == 4
+    reviews = [f"a total joy {at}" if at % 3 else "fine" for at in range(300)]
+    stars = zip(reviews, rng.integers(1, 6, 300), strict=True)
+    assert load("review,stars\n" + "".join(f"{review},{n}\n" for review, n in stars)).n_rows == 300
     assert load("brand,stars\n" + "".join(f"{brand},{stars}\n" for brand, stars in rows)).n_rows == 300
 
 
@@ -255,6 +259,11 @@ def test_pages_and_subtotals_at_any_size(load, monkeypatch, n_groups):
     table = load(content + "Grand Total,{},{}\n".format(*values.sum(axis=(0, 1))))
     np.testing.assert_array_equal(table.frame["a", "b"].to_numpy(), values.reshape(-1, 2))
     assert table.cells()["area"].equals(table.frame["area"])
+
+
+def test_a_models_level_is_no_summary(load):
+    like = list(load("grade,n\n" + "Poor,1\nAverage,25\nGood,3\n" * 9).columns.values())
+    assert load("grade,n\nPoor,10\nGood,20\nPoor,30\nAverage,20\n", like=like).n_rows == 4
 
 
 def test_new_rows_keep_their_empty_rows(load):

@@ -160,10 +160,8 @@ def _find_separator(text: str) -> str:
         if mark in "， ":  # which also part the words of one cell
             if alike > len(lines) / 2 and (mark in lines[0] or usual > 2):
                 scores[mark] = 0.5
-        elif (
-            alike > max(1, 0.8 * len(counts))
-            or (np.count_nonzero(counts) > len(lines) / 2
-            and (mark in ",\t" or mark in lines[0]))
+        elif alike > max(1, 0.8 * len(counts)) or (
+            np.count_nonzero(counts) > len(lines) / 2 and (mark in ",\t" or mark in lines[0])
         ):
             scores[mark] = alike
     for mark in [mark for mark in scores if mark != ","]:

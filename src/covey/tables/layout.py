@@ -182,8 +182,7 @@ def _continues_header(record: Record, before: Record, kinds: list[str]) -> bool:
             or len(before.filled()) > len(kinds)  # that was a comment, and these are the names
             or (bool(labels) and labels <= {"", *_DASHES})
             or 2 * sum(map(is_unit, words)) > len(words)
-            or (len(set(words)) == len(measured) > 1
-            and all(map(_rephrases, cells[: len(kinds)], names)))
+            or (len(set(words)) == len(measured) > 1 and all(map(_rephrases, cells[: len(kinds)], names)))
         )
     )
 

@@ -45,7 +45,7 @@ def count_footnotes(records: list[Record], layout: Layout) -> int:
         apart = line > records[at - 1].line + 1 + "".join(records[at - 1].cells).count("\n")
         long = len(label.encode()) > max(30, *(2 * len(other.encode()) for other in labels[:at]))
         worded = _NOTE.search(label) and not _NOTE.search(labels[at - 1])
-        if label and (len(cells) < width or long or worded or (" " in label and (apart or misfit))):
+        if label and (len(cells) < width or long or worded or (label.count(" ") > 1 and (apart or misfit))):
             count = len(records) - at
     return count
 

@@ -101,10 +101,8 @@ def load_table(
             Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
         )
     elif isinstance(source, str | os.PathLike):
-        name, raw = (
-            Path(source).name,
-            _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None),
-        )
+        name = Path(source).name
+        raw = _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None)
     else:
         name, raw = "table", from_memory(source, [column.name for column in like or ()])
     if raw.frame.is_empty():
@@ -124,18 +122,15 @@ def load_table(
         return Table(frame, named, raw.cell_batches, name, decisions, raw.headerless)
 
     table = read(raw)
-    if any(
-        one.code == "doubt.marks_thousands" and one.fields["mark"] == raw.usual_decimal
-        for one in table.decisions
-    ):
-        table = read(raw := replace(raw, usual_decimal=","))  # what one column shows holds for the others
-    if raw.lines is None or not len(totals := find_totals(raw, table)):
+    marks = [one.fields["mark"] for one in table.decisions if one.code == "doubt.marks_thousands"]
+    if raw.usual_decimal in marks:  # what one column shows holds for the others
+        table = read(raw := replace(raw, usual_decimal=","))
+    levels = {level for column in like or () for level in column.levels}
+    if raw.lines is None or not len(totals := find_totals(raw, table, levels)):
         return table
     labels = raw.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
-    lines = [
-        Message("place.numbered", line=int(at), text=text)
-        for at, text in zip(raw.lines[totals], labels, strict=True)
-    ]
+    places = zip(raw.lines[totals].tolist(), labels, strict=True)
+    lines = [Message("place.numbered", line=line, text=label) for line, label in places]
     return read(raw.without(totals, Decision("doubt.totals", lines=lines)))
 
 

@@ -1,9 +1,8 @@
 """Find the rows that sum up other rows. A label only suggests one: its numbers have to bear it out."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,8 +28,8 @@ _MOST_GROUPS = 60  # subtotals that a total of a higher level may span
 _ROUNDING = 2e-3  # of published figures
 
 
-def find_totals(sheet: Sheet, table: Table) -> np.ndarray:
-    """The positions of the totals, subtotals and other statistics among a table's rows."""
+def find_totals(sheet: Sheet, table: Table, levels: Collection[str]) -> np.ndarray:
+    """The positions of the totals, subtotals and other statistics among the rows. Known `levels` are data."""
     numeric = [name for name, dtype in table.frame.schema.items() if dtype.is_numeric()]
     numbers = table.frame[[name for name in numeric if table.columns[name].role is not Role.ID][:50]]
     if numbers.is_empty():
@@ -39,45 +38,64 @@ def find_totals(sheet: Sheet, table: Table) -> np.ndarray:
     labels: dict[int, str] = {}
     for cells in reversed([sheet.frame.to_series(at) for at in range(min(3, sheet.frame.width))]):
         if cells.dtype == pl.String and len(rows := cells.str.contains(_ANY).arg_true()):
-            labels |= dict(zip(rows, cells.gather(rows), strict=True))
+            labels |= {
+                row: cell for row, cell in zip(rows, cells.gather(rows), strict=True) if cell not in levels
+            }
     if labels:
         values = numbers.cast(pl.Float64).to_numpy()
-        sums = {row: labels[row] for row in sorted(labels) if re.match(_LABEL.format(_SUM), labels[row])}
-        groups = sheet.frame.to_series().forward_fill().rle_id().to_numpy()
-        found = _subtotals(values, sums, groups) if sums else []
+        of_sums = {label for label in set(labels.values()) if _says(_SUM, label)}
+        if sums := {row: labels[row] for row in sorted(labels) if labels[row] in of_sums}:
+            found = _subtotals(
+                values, sums, sheet.frame.to_series().cast(pl.String).forward_fill().fill_null("")
+            )
         found += _statistics(values, labels, found)
     return np.unique([*found, *_unlabelled_total(numbers, found)]).astype(int)
 
 
-def _agree(values: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+def _says(words: str, label: str) -> bool:
+    return re.match(_LABEL.format(words), label) is not None
+
+
+def _agree(values: np.ndarray, expected: np.ndarray, tolerance: np.ndarray | float) -> np.ndarray:
     """Which rows are as expected in most of their numbers. Zeros and missing values say nothing."""
     told = np.abs(values) > 0
     return 2 * (told & (np.abs(values - expected) <= tolerance)).sum(axis=-1) > told.sum(axis=-1)
 
 
-def _subtotals(values: np.ndarray, labels: dict[int, str], groups: np.ndarray) -> list[int]:
-    """The labelled rows that add up the group just above them, or the rows as far as another such row or an end."""
-    rows = np.array(list(labels))
-    data = np.nan_to_num(values)
+def _subtotals(values: np.ndarray, labels: dict[int, str], groups: pl.Series) -> list[int]:
+    """The labelled rows that add up the group above them, or all rows as far as another of them or an end."""
+    rows, texts = np.array(list(labels)), pl.Series(labels.values())
+    own, data = np.abs(values[rows]), np.nan_to_num(values)
     data[rows] = 0
     running = data.cumsum(axis=0)
     bounds = np.vstack([np.zeros(data.shape[1]), running[rows], running[-1]])
-    own, at, adds_up = np.abs(values[rows]), np.arange(1, len(rows) + 1), np.zeros(len(rows), bool)
-    steps = range(1, min(len(rows), _MOST_GROUPS) + 1)
-    ends = (
-        bounds[np.clip(at - step, 0, len(rows) + 1)]
-        for step in (*steps, len(rows), *(-step for step in steps))
-    )
-    start = groups.searchsorted(groups[rows - 1])
-    for end in chain([running[start] - data[start]], ends):
-        sums = np.abs(bounds[at] - end)
-        exact = np.isclose(own, sums, rtol=1e-6, atol=0) & (own > 1)
-        # Rates and years beside two exact sums are not added up.
-        adds_up |= _agree(own, sums, _ROUNDING * sums) | (exact.sum(axis=1) >= max(2, own.shape[1] / 3))
-    # A category called Total adds up now and then by chance.
-    _, label = np.unique(list(labels.values()), return_inverse=True)
-    usual = np.bincount(label, adds_up) > np.bincount(label) / 2
-    return rows[adds_up & usual[label]].tolist()
+
+    def reach(steps: int) -> np.ndarray:
+        return bounds[np.clip(np.arange(1, len(rows) + 1) + steps, 0, len(rows) + 1)]
+
+    def adds_up(end: np.ndarray) -> np.ndarray:
+        sums = np.abs(running[rows] - end)
+        exact = np.isclose(own, sums, rtol=1e-6, atol=0) & (own > 1)  # rates and years are not added up
+        return _agree(own, sums, _ROUNDING * sums) | (exact.sum(axis=1) >= max(2, own.shape[1] / 3))
+
+    # A brand called Total adds up by chance now and then, most easily by being equal to its neighbour. So rows
+    # are judged together: those with one label, and those whose labels all differ.
+    kinds = texts.set(texts.is_unique(), "").rank("dense").to_numpy() - 1
+    copies = _agree(own, data[rows - 1], 0) | _agree(own, data[(rows + 1) % len(data)], 0)
+    telling = ~copies | texts.str.starts_with(groups[rows - 1] + " ").to_numpy()
+
+    def usual(found: np.ndarray) -> np.ndarray:
+        most = np.bincount(kinds, found) > np.bincount(kinds) / 2
+        return found & (most & (np.bincount(kinds, found & telling) > 0))[kinds]
+
+    runs = groups.rle_id().to_numpy()
+    start = runs.searchsorted(runs[rows - 1])
+    found = adds_up(running[start] - data[start]) | adds_up(reach(-1)) | adds_up(reach(1))
+    if usual(found).any():  # then there may be totals of those subtotals
+        farthest = min(len(rows), _MOST_GROUPS)
+        for steps in (-len(rows), *range(-farthest, farthest + 1)):
+            found |= adds_up(reach(steps))
+    return rows[usual(found)].tolist()
 
 
 def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -> list[int]:
@@ -91,18 +109,12 @@ def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -
     sums, spread, names = np.nansum(rest, axis=0), np.nanstd(rest, axis=0), list(labels.values())
     largest = np.nanmax(rest, axis=0)
     for row in [row for row in labels if not inner[0] < row < inner[-1]][:_MOST_GROUPS]:
-        label = labels[row]
-        tests = [
-            (get(rest, axis=0), spread / 15)
-            for words, get in _STATISTICS
-            if re.match(_LABEL.format(words), label)
-        ]
-        if is_sum := re.match(
-            _LABEL.format(_SUM), label
-        ):  # a nation's figure is not quite its provinces' sum
+        label, own = labels[row], values[row, present]
+        tests = [(get(rest, axis=0), spread / 15) for words, get in _STATISTICS if _says(words, label)]
+        if _says(_SUM, label):  # a nation's figure is not quite the sum of its provinces'
             tests.append((sums, np.where(sums > 2 * largest, 0.1, _ROUNDING) * np.abs(sums)))
-        exact = is_sum and (np.isclose(values[row, present], sums, rtol=1e-9) & (sums > 2 * largest)).any()
-        if names.count(label) == 1 and (exact or any(_agree(values[row, present], *test) for test in tests)):
+        exact = _says(_SUM, label) and (np.isclose(own, sums, rtol=1e-9) & (sums > 2 * largest)).any()
+        if names.count(label) == 1 and (exact or any(_agree(own, *test) for test in tests)):
             found.append(row)
     return found
 
