@@ -49,6 +49,11 @@ def test_the_classes_of_all_rows_are_the_estimator_s(tmp_path):
     assert_array_equal(beyond, edge)
 
 
+def test_a_column_that_is_called_numeric_is_continuous():
+    found = covey.analyze(survey(200), method="latent", k=3, types={"visits": "numeric"})
+    assert "distance.likelihood_count" not in {decision.code for decision in found.decisions}
+
+
 def test_a_weight_of_two_counts_a_column_twice():
     table = survey(400).drop_nulls()
     weighted = covey.analyze(

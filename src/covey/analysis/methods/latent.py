@@ -12,6 +12,7 @@ from covey.cluster.latent import EM, LatentFit
 from covey.cluster.latent.model import NUMBER_WIDTHS
 from covey.engine.rows import Rows
 from covey.tables.role import Role
+from covey.tables.table import Column
 from covey.text import Decision
 
 _STARTS = 4  # one from k-means, and the rest at random
@@ -82,7 +83,7 @@ def _treatment(sample: Sample) -> Treatment:
     kinds, widths, ranges = [], [], []
     for at, values in enumerate(scaling.invert(scaled).T):
         known = ~np.isnan(values)
-        kinds.append(_kind(values[known], prepared.roles[at]) if known.any() else "continuous")
+        kinds.append(_kind(values[known], sample.preparation.columns[at]) if known.any() else "continuous")
         if kinds[-1] == "ordinal":
             ranges.append((at, values[known].min(), np.ptp(values[known]).round()))
         elif kinds[-1] == "count":
@@ -98,12 +99,13 @@ def _treatment(sample: Sample) -> Treatment:
     return Treatment(kinds + ["nominal"] * len(encodings), widths, floors, whole)
 
 
-def _kind(values: np.ndarray, role: str) -> str:
+def _kind(values: np.ndarray, column: Column) -> str:
     """Whole numbers are ordered levels if their range is short, and counts if they look like Poisson's."""
-    whole = np.rint(values)
-    if role == Role.DATE or np.abs(values - whole).max() > 1e-6 or not np.ptp(whole):
+    whole, is_ordinal = np.rint(values), column.role is Role.ORDINAL
+    may_be_either = column.role is Role.NUMERIC and not column.is_asked
+    if not (is_ordinal or may_be_either) or np.abs(values - whole).max() > 1e-6 or not np.ptp(whole):
         return "continuous"
-    if np.ptp(whole) <= (_MOST_ORDERED_STEPS if role == Role.ORDINAL else _MOST_STEPS):
+    if np.ptp(whole) <= (_MOST_ORDERED_STEPS if is_ordinal else _MOST_STEPS):
         return "ordinal"
     is_count = 0 <= whole.min() <= _LOWEST_COUNT and whole.var() <= _MOST_DISPERSION * whole.mean()
     return "count" if is_count else "continuous"
