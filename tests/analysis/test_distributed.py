@@ -73,7 +73,7 @@ def test_every_count_is_over_all_rows(dask_client, files, tmp_path):
     assert f"row {found.profiles[2].typical_row + 1}" in report and "Unusual: 2 rows" in report
 
 
-@pytest.mark.parametrize("method", ["kmeans", "kprototypes", "mixture", "fuzzy"])
+@pytest.mark.parametrize("method", ["kmeans", "kprototypes", "mixture", "latent", "fuzzy"])
 def test_the_fit_is_to_all_rows_but_the_extreme(dask_client, files, method):
     found = covey.analyze(files, k=3, method=method, columns=["a", "c", "plan"], scale="none")
     assert "fitted to all 12,000 rows" in found.decisions[-2].text
@@ -82,6 +82,8 @@ def test_the_fit_is_to_all_rows_but_the_extreme(dask_client, files, method):
     fit = found.model.predictor
     if method == "mixture":
         centres = np.linalg.lstsq(fit.projection.axes.T, fit.mixture.means.T)[0].T + fit.projection.centre
+    elif method == "latent":
+        centres = fit.classes.columns[0]
     else:
         centres = {"kmeans": lambda: fit.points, "kprototypes": lambda: fit.prototypes.means}.get(
             method, lambda: fit.centres.centres

@@ -125,6 +125,17 @@ def test_every_way_to_give_the_graph_agrees():
         assert (model.predict(matrix) == model.labels_).mean() > 0.97
 
 
+@pytest.mark.parametrize("affinity", ["poly", "sigmoid", "cosine", "chi2", lambda a, b: 1, np.dot])
+def test_other_kernels_give_scikit_learn_s_matrix(affinity):
+    X = np.random.default_rng(0).random((12, 5)) * 10
+    ours, theirs = (
+        estimator(2, affinity=affinity, random_state=0).fit(X)
+        for estimator in (SpectralClustering, cluster.SpectralClustering)
+    )
+    assert_allclose(ours.affinity_matrix_, theirs.affinity_matrix_)
+    assert set(ours.labels_) == {0, 1}
+
+
 def test_new_rows_follow_the_shapes():
     (X, y), (new, truth) = (make_moons(400, noise=0.05, random_state=seed) for seed in (0, 1))
     model = SpectralClustering(2, affinity="nearest_neighbors").fit(X)

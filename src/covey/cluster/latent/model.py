@@ -82,9 +82,9 @@ class LatentModel:
     def n_parameters(self) -> int:
         """The number of free parameters. A level that no row has does not count."""
         k = len(self.weights)
-        count, used = k - 1, self.parameters.any(axis=1).tolist()
+        count, used = k - 1, np.count_nonzero(self.parameters, axis=1) > 0
         for kind, _, first, _, width in self._layout.tolist():
-            free = sum(used[first : first + width]) - 1
+            free = int(used[first : first + width].sum()) - 1
             count += {"nominal": k * free, "ordinal": free + (k - 1) * (free > 0)}.get(KINDS[kind], k * width)
         return count
 

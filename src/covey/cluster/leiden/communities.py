@@ -92,7 +92,7 @@ def _round(
         volumes, sizes = np.bincount(community, degrees, n), np.bincount(community, minlength=n)
         queue, waiting = rng.permutation(n), np.ones(n, np.bool_)
         _move(graph, degrees, price, queue, waiting, community, volumes, sizes, np.empty(n, np.uint32), tally)
-        part = np.arange(n, dtype=np.uint32)
+        part: np.ndarray = np.arange(n, dtype=np.uint32)
         alone, outward = np.ones(n, np.bool_), np.zeros(n)
         _refine(
             graph,

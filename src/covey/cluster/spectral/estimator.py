@@ -17,6 +17,7 @@ from covey.cluster.nearest import NearestRowMixin
 from covey.cluster.spectral.embedding import TOLERANCE, embed
 from covey.cluster.spectral.labels import pivot_labels, rotated_labels
 from covey.distances.approximate import neighbour_lists
+from covey.distances.columns import Columns
 from covey.distances.duplicates import distinct_rows
 from covey.distances.graph import Graph, neighbour_graph
 from covey.distances.space import Space
@@ -180,7 +181,7 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
             )
             params = (self.kernel_params or {}) | named
             self.affinity_matrix_ = pairwise_kernels(
-                space.values, metric=self.affinity, filter_params=True, **params
+                Columns(in_memory(X)).numbers(), metric=self.affinity, filter_params=True, **params
             )
         return _undirected(self.affinity_matrix_), first[node]
 
@@ -209,8 +210,8 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
 
     def _assign(self, vectors: np.ndarray, k: int, m: int, rng: np.random.Generator) -> np.ndarray:
         if self.assign_labels == "kmeans":
-            settings = {"n_init": self.n_init, "verbose": self.verbose, "n_jobs": self.n_jobs}
-            return KMeans(k, random_state=rng, **settings).fit(vectors[:, :m]).labels_
+            model = KMeans(k, n_init=self.n_init, verbose=self.verbose, random_state=rng, n_jobs=self.n_jobs)
+            return model.fit(vectors[:, :m]).labels_
         return (pivot_labels if self.assign_labels == "cluster_qr" else rotated_labels)(vectors[:, :k])
 
 
