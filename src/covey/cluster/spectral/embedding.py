@@ -26,7 +26,7 @@ _SPARE = 5  # vectors beyond those wanted, which set the pace of convergence
 _GROWTH = 9.0  # the log of how far one filter may spread the vectors' lengths, which costs as many digits
 _ROUNDS, _LONGEST_FILTER = 40, 1000
 _TASK_EDGES = 100_000
-_WORTH_INVERTING = 100_000_000  # edges that one filter visits, which take as long as loading SciPy's solver
+_WORTH_INVERTING = 30_000_000  # edges in one filter. With the filters to come, that outlasts loading SciPy.
 _SHIFT, _LEAST_RESIDUAL = 1e-12, 1e-11
 
 
