@@ -13,6 +13,7 @@ from covey.analysis.result import Result
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
 from covey.tables.read import warn_of_doubts
+from covey.text import in_own_language, say
 
 
 class Analysis(Result):
@@ -26,8 +27,9 @@ class Analysis(Result):
         """
         return save_results(self, Path(folder))
 
+    @in_own_language
     def __repr__(self) -> str:
-        return f"{self.headline} (verdict {self.verdict!r}, method {self.method!r})\n{self.profiles!r}"
+        return f"{say('profiles.analysis', analysis=self)}\n{self.profiles!r}"
 
     def _repr_html_(self) -> str:
         return render_notebook(self.on_table())

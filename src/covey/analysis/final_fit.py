@@ -17,7 +17,7 @@ from covey.analysis.source import Clusters, Source
 from covey.cluster.exemplars import Exemplars
 from covey.distances.neighbours import nearest_neighbours
 from covey.engine.blas import one_blas_thread
-from covey.text import say
+from covey.text import in_language, say
 
 _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
 
@@ -56,7 +56,8 @@ def solve(source: Source, dataset: Dataset, candidate: Partition, beyond_table: 
         refitted, labelled = _label_table(dataset, partition, predictor)
         if len(refitted.order) >= len(model.order):  # a cluster with no row in the table has no profile
             model, held, covers_all = refitted, labelled, True
-    return Solution(source.clusters(dataset, model, held), partition, None if covers_all else fitted)
+    with in_language(dataset.options.lang):  # of the names and rules
+        return Solution(source.clusters(dataset, model, held), partition, None if covers_all else fitted)
 
 
 def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[Partition, Predictor, int]:

@@ -13,7 +13,7 @@ from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
 from covey.analysis.options import Options, declared
 from covey.distances.metric import metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
-from covey.text import say
+from covey.text import asked_language, in_language, say
 
 MOST_CLUSTERS = 1000
 # The parameters that go straight to a fitting function. An estimator checks the others.
@@ -29,6 +29,11 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
 
 def checked_options(keywords: Mapping[str, Any]) -> Options:
     """The options in their standard spelling, if they make sense together."""
+    with in_language(asked_language(keywords.get("lang"))):
+        return _checked_options(keywords)
+
+
+def _checked_options(keywords: Mapping[str, Any]) -> Options:
     for name in keywords:
         check_choice("option", name, [option.name for option in declared(Options)])
     asked = Options(**keywords)
@@ -43,6 +48,7 @@ def checked_options(keywords: Mapping[str, Any]) -> Options:
         method=check_choice("method", method_name(asked.method), ["auto", *METHODS]),
         metric="auto" if asked.metric == "auto" else metric_name(asked.metric),
         outliers=check_choice("way to treat outliers", asked.outliers, ("flag", "remove", "keep")),
+        names=None if asked.names is None else checked_names(asked.names),
         seed=check_integer("seed", asked.seed, 0),
     )
     method = METHODS.get(options.method)
@@ -51,6 +57,20 @@ def checked_options(keywords: Mapping[str, Any]) -> Options:
     if method and not method.takes_metric and options.metric not in ("auto", "euclidean"):
         raise ValueError(say("refusal.takes_no_metric", method=method.title, metric=options.metric))
     return replace(options, params=_checked_params(options))
+
+
+def checked_names(names: Any) -> dict[int, str]:
+    """Clusters' names by number, from a mapping or from a list that starts at cluster 0."""
+    if isinstance(names, str) or not np.iterable(names):
+        raise ValueError(say("refusal.names_not_a_dict"))
+    checked = {}
+    for cluster, name in names.items() if hasattr(names, "items") else enumerate(names):
+        if not str(cluster).isdecimal():
+            raise ValueError(say("refusal.names_not_a_dict"))
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(say("refusal.name_empty", cluster=cluster))
+        checked[int(cluster)] = " ".join(name.split())
+    return checked
 
 
 def _checked_params(options: Options) -> dict[str, Any] | None:

@@ -59,6 +59,20 @@ def _parse_weights(flag: str, items: list[str]) -> Any:
     return [_value(part.strip()) for part in ",".join(items).split(",")]
 
 
+def _parse_names(flag: str, items: list[str]) -> dict[int, str]:
+    """NUMBER=NAME pairs, in which a name may hold anything, or the names of clusters 0, 1 and so on.
+
+    >>> _parse_names("--names", ["0=Young, keen,2=2024"]), _parse_names("--names", ["New,Old"])
+    ({0: 'Young, keen', 2: '2024'}, {0: 'New', 1: 'Old'})
+    """
+    if "=" not in "".join(items):
+        return dict(enumerate(items if len(items) > 1 else re.split("[,，]", items[0])))
+    pairs = [pair for item in items for pair in re.split(r"[,，](?=\s*\d+\s*=)", item)]
+    if wrong := [pair for pair in pairs if not re.match(r"\s*\d+\s*=", pair)]:
+        raise ValueError(say("refusal.names_syntax", flag=flag, text=wrong[0]))
+    return {int(number): name for number, _, name in (pair.partition("=") for pair in pairs)}
+
+
 def _value(text: str) -> Any:
     if re.fullmatch(r"[+-]?\d+", text):
         return int(text)
@@ -103,6 +117,7 @@ def _keys(value: Any, columns: Any) -> Any:
 WORD, INTEGER, SWITCH = Syntax(str), Syntax(int), Syntax(bool)
 K_VALUES = Syntax(str, _parse_k, _write)
 PAIRS = Syntax(list[str], _parse_pairs, _write)
+CLUSTER_NAMES = Syntax(list[str], _parse_names, _write)
 COLUMN = Syntax(str, by_name=_name)
 COLUMNS = Syntax(list[str], write=list, by_name=_names)
 COLUMN_PAIRS = Syntax(list[str], _parse_pairs, _write, _keys)

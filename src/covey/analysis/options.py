@@ -47,6 +47,9 @@ class Option(NamedTuple):
             yield from (word for text in self.flag.syntax.write(value) for word in (self.spelling, text))
 
 
+Lang = Annotated[str, Flag(syntax.WORD, "en|zh", "results")]
+
+
 def declared(options: Any) -> list[Option]:
     """The options of a dataclass whose fields are annotated with a `Flag`."""
     found: Any = fields(options)
@@ -83,6 +86,13 @@ class Reading:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Predicting(Reading):
+    """The options of ``covey predict``."""
+
+    lang: Lang = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options(Reading):
     """The keywords of `covey.analyze`, whose signature has the inherited ones as ``**reading``."""
 
@@ -96,6 +106,9 @@ class Options(Reading):
     metric: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
     outliers: Annotated[str, Flag(syntax.WORD, "WAY")] = "flag"
     known: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None
+    outcome: Annotated[Any, Flag(syntax.COLUMNS, "A,B", "columns")] = None
+    names: Annotated[Mapping[Any, str] | None, Flag(syntax.CLUSTER_NAMES, "N=NAME", "results")] = None
+    lang: Lang = "auto"
     seed: Annotated[int, Flag(syntax.INTEGER, "N")] = 0
     params: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "NAME=VALUE", alias="--param")] = None
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +10,30 @@ from covey.analysis import candidates, decisions
 from covey.analysis.dataset import Dataset, prepare_dataset
 from covey.analysis.final_fit import solve
 from covey.analysis.methods import METHODS
+from covey.analysis.model.drift import Baseline
 from covey.analysis.options import Options
 from covey.analysis.result import Alternative, Result
 from covey.analysis.source import Counts, Source, read_for_metric
 from covey.engine.blas import one_blas_thread
+from covey.explain.members import language_of_table
 from covey.prepare.column_choice import ColumnChoice, choose_columns
 from covey.prepare.inspection import describe_columns
 from covey.tables.parquet import is_partitioned
-from covey.text import Decision
+from covey.text import Decision, asked_language, in_language
 
 
 @one_blas_thread()
 def run(data: Any, options: Options) -> Result:
     """Analyse a path, a frame, an array or a Dask collection."""
-    source, options, columns = _choose_variables(data, options)  # 1
+    source, worded = _read(data, options)
+    with in_language(worded.lang):
+        result = _analyse(source, worded)
+        result = replace(result, options=replace(result.options, lang=options.lang, names=None))
+        return result.rename(options.names or {})
+
+
+def _analyse(source: Source, options: Options) -> Result:
+    options, columns = _choose_variables(source, options)  # 1
     datasets = prepare_dataset(
         source.table, columns, options
     ).without_noise()  # 2 to 4: scale, screen, measure
@@ -32,11 +43,13 @@ def run(data: Any, options: Options) -> Result:
 
     clusters, method = solution.clusters, METHODS[search.chosen.method]
     profiles = clusters.profiles
+    baseline = Baseline.of(source.table, clusters.model.preparation, profiles)
     return Result(
         **clusters.found._asdict(),
         **judgement._asdict(),
         table=source.table,
         source=None if source.path is None else Path(source.path).absolute(),
+        path=source.path,
         used=list(dataset.layout.names),
         k=len(profiles),
         method=method.name,
@@ -46,11 +59,14 @@ def run(data: Any, options: Options) -> Result:
         alternative=_alternative(source, dataset, search),
         known=clusters.known,
         decisions=[
-            *decisions.of_preparation(dataset, clusters.counts),
-            *decisions.of_fit(dataset, search, solution),
+            decision.worded_in(options.lang)
+            for decision in (
+                *decisions.of_preparation(dataset, clusters.counts),
+                *decisions.of_fit(dataset, search, solution),
+            )
         ],
-        command=options.command(source.path),
-        model=clusters.model,
+        options=options,
+        model=replace(clusters.model, baseline=baseline, language=options.lang),
         n_outliers=clusters.counts.outliers,
         distributed=clusters.distributed,
     )
@@ -59,7 +75,13 @@ def run(data: Any, options: Options) -> Result:
 @one_blas_thread()
 def inspect(data: Any, options: Options) -> dict[str, Any]:
     """How a table is read and prepared, as plain data: the same steps, as far as the columns depend on them."""
-    source, options, columns = _choose_variables(data, options)
+    source, options = _read(data, options)
+    with in_language(options.lang):
+        return _inspect(source, options)
+
+
+def _inspect(source: Source, options: Options) -> dict[str, Any]:
+    options, columns = _choose_variables(source, options)
     table, findings = source.table, list(source.table.decisions)
     used: Sequence[str] = ()
     if columns.weights:
@@ -73,28 +95,34 @@ def inspect(data: Any, options: Options) -> dict[str, Any]:
         findings.append(Decision("sample.inspected", held=table.n_rows))
     return {
         "name": table.name,
+        "lang": options.lang,
         "rows": source.n_rows,
         "columns": describe_columns(table, columns, used),
         "findings": [finding.to_dict() for finding in findings],
     }
 
 
-def _choose_variables(data: Any, options: Options) -> tuple[Source, Options, ColumnChoice]:
-    """Read the table, find the columns that the options refer to, and choose those to cluster on."""
+def _read(data: Any, options: Options) -> tuple[Source, Options]:
+    """Read the table, and take its language unless the options name one."""
     source: Source
-    if is_partitioned(data):
-        from covey.analysis.distributed.source import open_parts
+    asked = asked_language(options.lang)
+    with in_language(asked):
+        if is_partitioned(data):
+            from covey.analysis.distributed.source import open_parts
 
-        source = open_parts(data, options)
-    else:
-        table = read_for_metric(data, options)
-        source = Source(table, os.fspath(data) if isinstance(data, str | os.PathLike) else None, table.n_rows)
+            source = open_parts(data, options)
+        else:
+            table = read_for_metric(data, options)
+            path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+            source = Source(table, path, table.n_rows)
+    return source, replace(options, lang=asked or language_of_table(source.table))
+
+
+def _choose_variables(source: Source, options: Options) -> tuple[Options, ColumnChoice]:
+    """Find the columns that the options refer to, and choose those to cluster on."""
     named = options.by_name(source.table.columns)
-    return (
-        source,
-        named,
-        choose_columns(source.table, named.columns, named.exclude, named.weights, named.known),
-    )
+    held_back = named.known, named.outcome
+    return named, choose_columns(source.table, named.columns, named.exclude, named.weights, *held_back)
 
 
 def _first_with_gaps(datasets: Sequence[Dataset]) -> tuple[Dataset, candidates.Search]:

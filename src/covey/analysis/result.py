@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+
+from covey.analysis.option_checks import checked_names
+from covey.explain.members import members
+from covey.explain.outcomes import Outcome, outcomes
+from covey.text import in_own_language, say
 
 if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
     from covey.analysis.model import Labelled, Model
+    from covey.analysis.options import Options
     from covey.explain.known import KnownComparison
     from covey.explain.profiles import Profiles
     from covey.selection.results import KChoice
@@ -82,6 +88,7 @@ class Result:
 
     table: Table
     source: Path | None  # the file that it came from
+    path: str | None  # the same, as the user wrote it
     used: list[str]  # the columns that were clustered on
     labels: np.ndarray  # -1 is noise, or a removed outlier
     confidence: np.ndarray  # from 0 (on a boundary) to 1
@@ -100,10 +107,55 @@ class Result:
     alternative: Alternative | None
     known: KnownComparison | None
     decisions: list[Decision]
-    command: str  # reproduces the run
+    options: Options
     model: Model
     n_outliers: int
     distributed: Distributed | None = None
+
+    @property
+    def command(self) -> str:
+        """The command, or the Python call, that repeats the run."""
+        return self.options.command(self.path)
+
+    @property
+    def lang(self) -> str:
+        """The language of everything that it says: "en" or "zh"."""
+        return self.model.lang
+
+    @property
+    def outcomes(self) -> dict[str, Outcome]:
+        """Each cluster's rate or mean of every outcome, and of a known column of two groups."""
+        return outcomes(self.profiles, self.options.outcome or (), self.options.known)
+
+    @property
+    @in_own_language
+    def members(self) -> dict[int, list[str]]:
+        """The ids of each cluster's rows, or else their numbers from 1."""
+        if self.table.n_rows < self.profiles.rows:
+            raise ValueError(say("refusal.members_in_parts"))
+        return members(self.table, self.on_table().labels)
+
+    @in_own_language
+    def rename(self, names: Mapping[int, str] | Sequence[str]) -> Self:
+        """The same analysis with these names for some clusters, in its profiles, its model and all its files.
+
+        >>> import covey
+        >>> covey.analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).rename({1: "Giants"}).profiles.names
+        ['low size', 'Giants']
+        """
+        given = checked_names(names)
+        if unknown := [cluster for cluster in given if cluster >= self.k]:
+            raise ValueError(say("refusal.no_such_cluster", cluster=unknown[0], last=self.k - 1))
+        every = tuple(given.get(one.cluster, one.name) for one in self.profiles)
+        if shared := [name for name in given.values() if every.count(name) > 1]:
+            raise ValueError(say("refusal.same_name", name=shared[0]))
+        clusters = [replace(one, name=name) for one, name in zip(self.profiles, every, strict=True)]
+        return replace(
+            self,
+            profiles=replace(self.profiles, clusters=clusters),
+            model=replace(self.model, names=every),
+            options=replace(self.options, names={**(self.options.names or {}), **given} or None),
+        )
 
     @property
     def labelled_name(self) -> str:

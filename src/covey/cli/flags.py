@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from covey.analysis.options import Option, declared
-from covey.text import say
+from covey.text import asked_language, in_language, say
 
-_PANELS = ("fit", "columns", "reading", "dask")  # the headings of the help, in order
+_PANELS = ("fit", "columns", "results", "reading", "dask")  # the headings of the help, in order
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -23,8 +23,9 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        instances = {name: _instance(options, given) for name, options in classes.items()}
-        command(**{name: given[name] for name in own if name not in classes}, **instances)
+        with in_language(asked_language(given.get("lang"))):
+            instances = {name: _instance(options, given) for name, options in classes.items()}
+            command(**{name: given[name] for name in own if name not in classes}, **instances)
 
     every = [option for options in classes.values() for option in declared(options)]
     parameters = [one for name, one in own.items() if name not in classes]

@@ -6,16 +6,17 @@ import json
 import sys
 import warnings
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from covey import __version__
-from covey.analysis.options import Options, Reading
+from covey.analysis.options import Options, Predicting
 from covey.cli.execution import Execution
 from covey.cli.flags import with_flags
-from covey.text import say
+from covey.text import chosen_language, in_language, say
 from covey.text.wording import shorten
 
 app = typer.Typer(
@@ -84,7 +85,8 @@ def inspect(
     if as_json:
         print(json.dumps(found, indent=2))
     else:
-        terminal.show_inspection(found)
+        with in_language(found["lang"]):
+            terminal.show_inspection(found)
 
 
 @app.command(help=say("help.predict"))
@@ -97,7 +99,7 @@ def predict(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help=say("help.force"))] = False,
     *,
-    options: Reading,
+    options: Predicting,
     execution: Execution,
 ) -> None:
     from covey.analysis.model import load
@@ -106,29 +108,36 @@ def predict(
     from covey.report.outputs import check_labelled, save_labelled
     from covey.report.staging import staging
 
-    parts, files = execution.open(table)
-    if parts:
-        from covey.analysis.distributed.labelling import label_new_rows
-        from covey.report.parquet import write_parts
+    fitted = load(model)
+    fitted = replace(fitted, language=chosen_language() or fitted.language)
+    with in_language(fitted.lang):
+        parts, files = execution.open(table)
+        if parts:
+            from covey.analysis.distributed.labelling import label_new_rows
+            from covey.report.parquet import write_parts
 
-        out = out or labelled_folder(table)
-        check_labelled(out, files, in_parts=True)
-        labelling, folder = label_new_rows(load(model), parts, options.reading), out.resolve()
-        with execution.cluster():
-            if not force:
-                labelling.reader.model.check_parts(labelling.parts, options.reading)
-            with staging(folder.parent) as stage:
-                written = write_parts(stage / folder.name, labelling)
-        return terminal.show_labelled(out, *written)
-    if out:
-        check_labelled(out, files, in_parts=False)
-    with terminal.compile_notice():
-        fitted = load(model)
-        read = fitted.read(table, force, **options.reading)
-        found = fitted.label(read)
-    if out:
-        save_labelled(out, read, found, fitted.names)
-    terminal.show_prediction(read, found, fitted.names, out)
+            out = out or labelled_folder(table)
+            check_labelled(out, files, in_parts=True)
+            labelling, folder = label_new_rows(fitted, parts, options.reading), out.resolve()
+            with execution.cluster():
+                if not force:
+                    fitted.check_parts(labelling.parts, options.reading)
+                with staging(folder.parent) as stage:
+                    written = write_parts(stage / folder.name, labelling, fitted.names)
+            terminal.show_labelled(out, written.n_rows, written.n_outliers, written.doubts)
+            censuses = written.censuses
+        else:
+            if out:
+                check_labelled(out, files, in_parts=False)
+            with terminal.compile_notice():
+                read = fitted.read(table, force, **options.reading)
+                found = fitted.label(read)
+            if out:
+                save_labelled(out, read, found, fitted.names)
+            terminal.show_prediction(read, found, fitted.names, out)
+            censuses = [fitted.baseline.census(read, found.labels)] if fitted.baseline else []
+        if censuses:
+            terminal.show_drift(fitted.drift_of(censuses), stderr=out is None)
 
 
 def main() -> None:

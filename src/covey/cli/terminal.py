@@ -14,15 +14,17 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from covey.tables.table import Table
-from covey.text import Decision, say
+from covey.text import Decision, in_own_language, say
 from covey.text.wording import percent, shorten
 
 if TYPE_CHECKING:
     from covey.analysis.model import Labelled
+    from covey.analysis.model.drift import Drift
     from covey.analysis.result import Result
 
 _CLUSTERS_SHOWN, _DOUBTS_SHOWN = 10, 3  # so that the summary fits one screen
-_COUNTS = ("number", "rows", "share", "stability", "missing", "distinct")
+_MEMBERS_SHOWN, _DRIFTING_ROWS = 60, 20
+_COUNTS = ("then", "now", "number", "rows", "share", "stability", "missing", "distinct")
 _VERDICT_STYLES = {"clear": "bold green", "weak": "bold yellow", "none": "bold"}
 
 
@@ -59,6 +61,7 @@ def compile_notice() -> Iterator[None]:
         yield
 
 
+@in_own_language
 def show_analysis(result: Result, folder: Path) -> None:
     """The verdict, the clusters and where the files are."""
     from covey.plots.theme import colour
@@ -79,6 +82,13 @@ def show_analysis(result: Result, folder: Path) -> None:
     if result.k > _CLUSTERS_SHOWN:
         console.print(say("terminal.smaller", count=result.k - _CLUSTERS_SHOWN), style="dim")
     console.print()
+    if result.profiles.rows <= _MEMBERS_SHOWN and result.table.row_ids is not None:
+        for cluster, names in result.members.items():
+            listed = say("list.comma").join(shorten(name, 30) for name in names)
+            console.print(
+                Text(f"{cluster} ", style=f"bold {colour(cluster)}") + Text(listed, style="not bold default")
+            )
+        console.print()
     for note in _notes(result):
         console.print(shorten(note, 1000))
     _show_doubts(result.decisions, _DOUBTS_SHOWN)
@@ -106,6 +116,7 @@ def _notes(result: Result) -> Iterator[str]:
             yield say("terminal.hold_back", finding=decision.text)
         elif decision.code == "method.learned_known":
             yield decision.text
+    yield from map(repr, result.outcomes.values())
     if known := result.known:
         yield say("terminal.agreement", column=shorten(known.column, 30), **known.indices)
 
@@ -162,3 +173,16 @@ def show_labelled(out: Path | None, n_rows: int, unusual: int, decisions: Iterab
     )
     if unusual:
         console.print(say("terminal.unusual", count=unusual), soft_wrap=True)
+
+
+def show_drift(drift: Drift, stderr: bool) -> None:
+    """Each cluster's share then and now, and the columns that moved most, unless the rows are too few to say."""
+    if drift.rows < _DRIFTING_ROWS:
+        return
+    console, grid = _console(stderr), _grid("number", "then", "now", "name")
+    changes = (drift.clusters["now"] - drift.clusters["then"]).abs().rank("ordinal", descending=True)
+    for cluster, name, then, now in drift.clusters.filter(changes <= 2 * _CLUSTERS_SHOWN).iter_rows():
+        grid.add_row(str(cluster), percent(then), percent(now), shorten(name, max(20, console.width - 24)))
+    console.print("", grid, "")
+    for finding in drift.findings():
+        console.print(finding, style="yellow" if drift.moved else None, soft_wrap=True)

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cache
 from itertools import count
 from numbers import Integral
@@ -83,7 +84,7 @@ def map_tasks(
             stopped = True
             _this_thread.in_task = was_in_task
 
-    helpers = [_pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
+    helpers = [_pool().submit(copy_context().run, work) for _ in range(min(threads, len(items)) - 1)]
     try:
         with Progress(label, len(items)) as progress:
             work(progress)

@@ -1,6 +1,6 @@
 """The clusters against groups that were known beforehand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from covey.explain.summaries import WHOLE, Levels, count_levels
 from covey.metrics import external
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
-from covey.text import say
+from covey.text import chosen_language, in_own_language, say
 
 _INDICES = {
     "adjusted_rand": external.adjusted_rand_score,
@@ -37,11 +37,14 @@ class KnownComparison:
     levels: list[str]
     counts: np.ndarray
     indices: dict[str, float]
+    lang: str | None = field(default_factory=chosen_language)
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain JSON values."""
-        return vars(self) | {"counts": self.counts.tolist()}
+        plain = {name: value for name, value in vars(self).items() if name != "lang"}
+        return plain | {"counts": self.counts.tolist()}
 
+    @in_own_language
     def __repr__(self) -> str:
         lines = [say("profiles.against", column=self.column, rows=self.rows)]
         for cluster, counts in zip(self.clusters, self.counts, strict=True):

@@ -10,19 +10,21 @@ import numpy as np
 import polars as pl
 
 from covey.engine.checks import check_choice
+from covey.explain.amounts import shares_of_totals
 from covey.explain.naming import name_clusters
 from covey.explain.rules import ScoredRule, learn_rules
 from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
-from covey.explain.traits import Contrasts, Trait
+from covey.explain.traits import NOTABLE, Contrasts, Trait
 from covey.metrics.labels import clusters
 from covey.tables.table import Role, Table
-from covey.text import say
-from covey.text.wording import percent
+from covey.text import chosen_language, in_language, in_own_language, say
+from covey.text.wording import language_of, percent
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
 _TRAITS = 4
 _NEARLY_ALL = 0.95
+_LEAST_LEAN = 0.05
 _RULE_ROWS, _RULE_COLUMNS = 2000, 16
 
 
@@ -67,6 +69,8 @@ class Profiles(Sequence[Profile]):
     importance : the share of each column's variation that lies between the clusters, highest first.
     summaries : each column's statistics in all clusters, as arrays.
     positions : for each number or ordered column, each cluster's mean rank in the table, from 0 to 1.
+    amounts : for each column that adds up, such as spending, each cluster's share of its total.
+    lang : the language of the names and rules.
     """
 
     clusters: list[Profile]
@@ -76,6 +80,8 @@ class Profiles(Sequence[Profile]):
     importance: dict[str, float]
     summaries: dict[str, Numbers | Levels]
     positions: dict[str, np.ndarray]
+    amounts: dict[str, np.ndarray]
+    lang: str
 
     def __len__(self) -> int:
         return len(self.clusters)
@@ -92,6 +98,35 @@ class Profiles(Sequence[Profile]):
     def overall(self) -> dict[str, NumberSummary | LevelSummary]:
         """Each column's summary over the whole table, noise included."""
         return {name: summary[WHOLE] for name, summary in self.summaries.items()}
+
+    @cached_property
+    def average(self) -> str:
+        """What cards and heat maps give: the "median", or the "mean" if medians would hide a trait.
+
+        That happens where most rows share one value, such as zero.
+        """
+        hidden = (
+            trait.value == summary.typical(WHOLE)
+            for profile in self
+            for trait in profile.traits
+            if isinstance(summary := self.summaries[trait.column], Numbers)
+            if trait.strength >= NOTABLE and "middle" not in trait.kind
+        )
+        return "mean" if any(hidden) else "median"
+
+    def averages(self, column: str) -> tuple[list[str], np.ndarray]:
+        """An ordered column's `average` in each cluster and in all rows, and how it leans, from -1 to 1.
+
+        The lean is 0 where the text is that of all rows, and otherwise has the sign of the difference.
+        """
+        summary, lean = self.summaries[column], np.append(2 * self.positions[column] - 1, 0)
+        if isinstance(summary, Numbers):
+            values = summary.values[:, 1] if self.average == "mean" else summary.quantiles[:, 2]
+            texts = [summary.text(value) for value in values.tolist()]
+        else:
+            values, texts = summary.counts.argmax(axis=1), [summary.typical(at) for at in range(len(lean))]
+        side = np.nan_to_num(np.sign(values - values[WHOLE])) * [text != texts[WHOLE] for text in texts]
+        return texts, side * np.maximum(side * lean, _LEAST_LEAN)
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each cluster and column, beside the whole table's figures."""
@@ -117,10 +152,12 @@ class Profiles(Sequence[Profile]):
         described = [
             {"cluster": p.cluster, "name": p.name, "size": p.size, "share": p.share}
             | {"typical_row": p.typical_row, "rule": p.rule and vars(p.rule), "columns": columns(position)}
+            | {"share_of_total": {name: float(shares[position]) for name, shares in self.amounts.items()}}
             for position, p in enumerate(self)
         ]
         return {"clusters": described, "overall": columns(WHOLE), "importance": self.importance}
 
+    @in_own_language
     def __repr__(self) -> str:
         rows = [(p.cluster, p.size, p.name) for p in self]
         rows += [(-1, self.noise, say("profiles.noise"))] * bool(self.noise)
@@ -130,7 +167,9 @@ class Profiles(Sequence[Profile]):
         return "\n".join([heading, *lines, say("profiles.leading", columns=leading)])
 
 
-def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: int = 0) -> Profiles:
+def profile_clusters(
+    table: Table, labels: Any, used: Sequence[str], *, seed: int = 0, with_rules: bool = True
+) -> Profiles:
     """Describe and name the clusters of a table.
 
     Sizes and summaries are exact. Traits, rules and typical rows come from a seeded sample of a large table.
@@ -140,6 +179,7 @@ def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: in
     table : the rows, in their original units.
     labels : one cluster a row, or -1 for noise.
     used : the columns that were clustered on. Names and rules mention only these.
+    with_rules : whether to learn a rule for each cluster, which takes most of the time.
 
     >>> from covey.tables.read import load_table
     >>> table = load_table(pl.DataFrame({"income": [9.5, 9.1, 8.7, 1.2, 1.5], "debt": [0.5, 1.5, 1, 7, 9]}))
@@ -151,7 +191,9 @@ def profile_clusters(table: Table, labels: Any, used: Sequence[str], *, seed: in
     """
     codes, distinct = clusters(labels, table.n_rows)
     sizes = np.bincount(codes + 1, minlength=len(distinct) + 1)
-    return describe(table, codes, distinct, sizes, summarise(table, codes, len(distinct)), used, seed)
+    return describe(
+        table, codes, distinct, sizes, summarise(table, codes, len(distinct)), used, seed, with_rules
+    )
 
 
 def describe(
@@ -162,6 +204,7 @@ def describe(
     summaries: dict[str, Numbers | Levels],
     used: Sequence[str],
     seed: int,
+    with_rules: bool = True,
 ) -> Profiles:
     """Profiles from the `sizes` (noise first) and `summaries` of all rows. `table` may be a sample."""
     k, n_rows = len(distinct), int(sizes.sum())
@@ -176,12 +219,14 @@ def describe(
     # A cluster that is nearly the whole table differs only from a few stray rows, which says nothing of it.
     most = np.where(sizes[1:] > _NEARLY_ALL * n_rows, 0, _TRAITS)
     traits = [contrasts.traits(cluster, inside, most[cluster]) for cluster in range(k)]
-    names = name_clusters(traits, used, {name for name in used if summaries[name].role is Role.DATE})
+    dates = {name for name in used if summaries[name].role is Role.DATE}
+    with in_language(lang := chosen_language() or language_of(used)):
+        names = name_clusters(traits, used, dates, contrasts.tiers(inside) if most.all() else None)
     importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
 
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
     few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
-    tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS]
+    tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS] if with_rules else []
     rules = learn_rules(sample.take(few), codes[rows[few]], sizes, tested, seed)
     profiles = [
         Profile(
@@ -199,7 +244,8 @@ def describe(
         for cluster, label in enumerate(distinct.tolist())
     ]
     positions = {name: contrasts.positions[:, j] for j, name in enumerate(summaries) if contrasts.ordered[j]}
-    return Profiles(profiles, n_rows, int(sizes[0]), used, importance, summaries, positions)
+    amounts = shares_of_totals(summaries, table.columns)
+    return Profiles(profiles, n_rows, int(sizes[0]), used, importance, summaries, positions, amounts, lang)
 
 
 def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:

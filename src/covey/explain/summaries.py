@@ -106,7 +106,9 @@ def summarise(table: Table, codes: np.ndarray, k: int) -> dict[str, Numbers | Le
     quantities = [name for name, role in roles.items() if role.is_quantity and name not in words]
     numbers = dict(zip(quantities, _describe_columns(table, quantities, codes, k), strict=True))
     return {
-        name: Numbers(name, role, numbers[name], table.columns[name].is_duration) if name in numbers else count_levels(table, name, codes, k)
+        name: Numbers(name, role, numbers[name], table.columns[name].is_duration)
+        if name in numbers
+        else count_levels(table, name, codes, k)
         for name, role in roles.items()
         if role.is_usable
     }

@@ -4,6 +4,8 @@ Numbers are compared by rank, so that a few huge values cannot hide that a clust
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,15 +17,20 @@ from covey.tables.table import Role, Table
 NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ROWS_FOR_REPEATS = 1000
 _MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither high nor low
+_TIER_COLUMNS = 3  # fewer can all be named
+_TELLING = 0.3  # of the greatest importance
+# What a trait's merit is multiplied by, where the cluster is above all others, below all, or between them.
+_FIRST, _LAST, _BETWEEN = 2.0, 1.2, 0.8
 
 
 @dataclass(frozen=True)
 class Trait:
     """One cluster against the other rows, on one column.
 
-    `kind` is "very high", "high", "middle", "low", "very low" or, for a category, "level". `strength` runs
-    from 0 (like the others) to 1 (no overlap with them). `rank` is the cluster's mean rank from 0 to 1, or
-    its share of the level. `value` is its median or level, as text.
+    `kind` is its place among the clusters: "very high", "high", "upper middle", "middle", "lower middle",
+    "low", "very low" or, for a category, "level". `strength` runs from 0 (like the others) to 1 (no overlap
+    with them). `rank` is the cluster's mean rank from 0 to 1, or its share of the level. `value` is its
+    median or level, as text. It `leads` if it is clearly above every other cluster.
     """
 
     column: str
@@ -31,6 +38,14 @@ class Trait:
     strength: float
     rank: float
     value: str
+    leads: bool = False
+
+
+class Tiers(NamedTuple):
+    """Clusters in one `order` from the top: on the whole, or by a `column` if some run against it."""
+
+    order: list[int]
+    column: str | None
 
 
 class Contrasts:
@@ -72,6 +87,60 @@ class Contrasts:
         for j, summary in enumerate(self.summaries):
             if isinstance(summary, Levels) and not self.ordered[j]:
                 self._compare_levels(j, summary)
+        # A box is a cluster's quartiles. Ordered words have none, and are compared by rank alone.
+        self.boxes = np.full((3, *self.positions.shape), np.nan)
+        for j, values in numeric.items():
+            self.boxes[:, :, j] = values[:WHOLE, 4:7].T
+        self.has_values = counts > 0
+
+    def _steps(self, cluster: int, columns: np.ndarray) -> np.ndarray:
+        """For each cluster and column: 1 if it is clearly above `cluster`, -1 if clearly below, or else 0.
+
+        Mean ranks must differ, but less so for each median that lies outside the other's box: a small, far
+        cluster differs little in rank.
+        """
+        (q1, median, q3), ranks = self.boxes[:, :, columns], self.positions[:, columns]
+        apart = ranks - ranks[cluster]
+        outside = np.sign(apart) * (
+            (median > q3[cluster]) * 1
+            + (q1 > median[cluster])
+            - (median < q1[cluster])
+            - (q3 < median[cluster])
+        )
+        clear = np.abs(apart) >= _MIDDLE * (1 - outside / 2)
+        compared = self.ordered[columns] & self.has_values[:, columns] & self.has_values[cluster, columns]
+        return (np.sign(apart) * clear * compared).astype(int)
+
+    def _kind(self, cluster: int, j: int) -> str:
+        """High means that hardly any cluster is higher, whatever the cluster's rank among the rows."""
+        steps, lean = self._steps(cluster, np.array([j])), self.positions[cluster, j] - 0.5
+        above, below = int((steps > 0).sum()), int((steps < 0).sum())
+        if not above and not below:
+            return "middle" if self.middling[cluster, j] else "high" if lean > 0 else "low"
+        if not above or (below >= 3 * above and lean > _MIDDLE):
+            return "high"
+        if not below or (above >= 3 * below and lean < -_MIDDLE):
+            return "low"
+        if abs(lean) > _MIDDLE / 2 and (below - above) * lean > 0:
+            return "upper middle" if lean > 0 else "lower middle"
+        return "middle"
+
+    def tiers(self, columns: np.ndarray) -> Tiers | None:
+        """The clusters as tiers, if several columns tell them apart and all put them in the same order."""
+        k, importance = len(self.positions), self.importance[columns]
+        telling = columns[importance > _TELLING * importance.max(initial=0)]
+        if k < 2 or len(telling) < _TIER_COLUMNS or not self.ordered[telling].all():
+            return None
+        best = telling[np.argmax(self.importance[telling])]
+        order = np.argsort(-self.positions[:, best], kind="stable").tolist()
+        signs = np.sign(self.positions[order[0], telling] - self.positions[order[-1], telling])
+        for upper, lower in pairwise(order):
+            steps = self._steps(lower, telling)[upper] * signs
+            if steps.min() < 0 or steps.mean() < 0.5:
+                return None
+        if signs.min() > 0 and 3 * len(telling) >= 2 * len(columns):
+            return Tiers(order, None)
+        return Tiers(order, self.summaries[best].name) if k > 2 else None  # any two clusters have an order
 
     def _heed_values(self, columns: list[int], values: np.ndarray) -> None:
         """Ranks understate a small, far cluster, and must not call "high" one whose mean is low."""
@@ -100,19 +169,25 @@ class Contrasts:
     def trait(self, cluster: int, j: int) -> Trait:
         """How `cluster` stands out on column `j`."""
         summary, rank = self.summaries[j], float(self.positions[cluster, j])
-        kind = "middle" if self.middling[cluster, j] else "high" if rank > 0.5 else "low"
-        leans = (self.positions[:, j] - 0.5) * np.sign(rank - 0.5)
-        if np.any((leans > _MIDDLE) & (leans < leans[cluster] - _MIDDLE)):  # beyond another that is high
+        kind, steps = self._kind(cluster, j), self._steps(cluster, np.array([j]))[:, 0]
+        passed = np.flatnonzero(steps == {"high": -1, "low": 1}.get(kind, 2))
+        nearest = passed[np.argsort(np.abs(self.positions[passed, j] - rank))[:1]]
+        if any(self._kind(other, j) == kind for other in nearest):  # beyond another that is high
             kind = f"very {kind}"
         value = summary.typical(cluster)
         if isinstance(summary, Levels) and summary.levels and not self.ordered[j]:
             kind, value = "level", summary.levels[self.levels[cluster, j]]
-        return Trait(summary.name, kind, float(self.strengths[cluster, j]), rank, value)
+        leads = len(steps) > 2 and int(steps.sum()) == 1 - len(steps)
+        return Trait(summary.name, kind, float(self.strengths[cluster, j]), rank, value, leads)
 
     def traits(self, cluster: int, columns: np.ndarray, count: int) -> list[Trait]:
         """The strongest traits among `columns`, passing over one that only repeats an earlier one."""
         # Importance settles near ties, so that clusters tend to be described by the same columns.
         merits = self.strengths[cluster] * (1 + self.importance / 4)
+        if (others := len(self.positions) - 1) > 1:
+            steps = self._steps(cluster, columns)
+            places = [steps.sum(axis=0) == -others, steps.sum(axis=0) == others, np.ptp(steps, axis=0) == 2]
+            merits[columns] *= np.select(places, [_FIRST, _LAST, _BETWEEN], 1)
         columns = columns[np.argsort(-merits[columns], kind="stable")[: 4 * count]]
         marks = self.ranks[:: -(-len(self.ranks) // _ROWS_FOR_REPEATS), columns]
         marks = np.where(self.ordered[columns], marks, marks == self.levels[cluster, columns])

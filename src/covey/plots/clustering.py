@@ -11,7 +11,7 @@ from covey.metrics.labels import clusters
 from covey.plots.theme import MAX_CLUSTERS, literal
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
-from covey.tables.table import Table, as_words
+from covey.tables.table import Table
 from covey.text import say
 
 MAX_POINTS = 4000
@@ -51,13 +51,6 @@ class Clustering:
     legend: Legend
     rows: np.ndarray
     points: np.ndarray
-
-
-def row_names(table: Table | None, rows: np.ndarray) -> list[str]:
-    """The ids of some rows, or else their numbers counted from 1."""
-    ids = None if table is None else table.row_ids
-    given = [None] * len(rows) if ids is None else as_words(ids[rows]).to_list()
-    return [name or say("plot.row", number=row + 1) for name, row in zip(given, rows.tolist(), strict=True)]
 
 
 def as_clustering(source: Any, X: Any = None) -> Clustering:

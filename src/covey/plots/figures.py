@@ -11,12 +11,13 @@ from covey.analysis.result import Result
 from covey.cluster.hierarchical import cut_tree
 from covey.distances.space import Space
 from covey.engine.checks import check_choice, check_integer
+from covey.explain.members import row_names
 from covey.explain.profiles import Profiles
 from covey.metrics import labels as partition
 from covey.metrics import silhouette_samples
 from covey.plots import columns as by_column
 from covey.plots import evidence, theme
-from covey.plots.clustering import Legend, as_clustering, as_profiles, require_rows, row_names
+from covey.plots.clustering import Legend, as_clustering, as_profiles, require_rows
 from covey.plots.projection import OUTLINES, project, scatter_figure
 from covey.plots.theme import Spec
 from covey.plots.tree import dendrogram_figure
@@ -25,12 +26,13 @@ from covey.selection.choose import choose_k
 from covey.selection.results import KChoice, Stability
 from covey.tables.read import load_table
 from covey.tables.table import Table
-from covey.text import say
+from covey.text import in_own_language, say
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
+@in_own_language
 def clusters(source: Any, X: Any = None, *, outline: str | None = "ellipse", names: Any = None) -> Figure:
     """The rows in two dimensions, coloured by cluster.
 
@@ -47,6 +49,7 @@ def clusters(source: Any, X: Any = None, *, outline: str | None = "ellipse", nam
     return _finish(scatter_figure(clustering, picture, outline, shown), "clusters")
 
 
+@in_own_language
 def dendrogram(
     source: Any, X: Any = None, *, k: int | None = None, names: Any = None, max_leaves: int | None = None
 ) -> Figure:
@@ -81,16 +84,19 @@ def dendrogram(
     return _finish(spec, "dendrogram")
 
 
+@in_own_language
 def elbow(source: Any, X: Any = None) -> Figure:
     """The within-cluster sum of squares by k, for an Analysis, a `KChoice`, or an estimator and `X`."""
     return _finish(evidence.elbow_figure(*_choice(source, X)), "elbow")
 
 
+@in_own_language
 def votes(source: Any, X: Any = None) -> Figure:
     """How many indices vote for each k. It takes what `elbow` takes."""
     return _finish(evidence.votes_figure(*_choice(source, X)), "votes")
 
 
+@in_own_language
 def index_curves(source: Any, X: Any = None, *, indices: Sequence[str] | None = None) -> Figure:
     """The `indices` by k, with their picks marked: by default all that vote. See `elbow` for sources."""
     choice = _choice(source, X)[0]
@@ -98,6 +104,7 @@ def index_curves(source: Any, X: Any = None, *, indices: Sequence[str] | None = 
     return _grid({name: evidence.index_figure(choice, name) for name in names}, 4, "index_curves")
 
 
+@in_own_language
 def null_comparison(analysis: Result) -> Figure:
     """The strength of an Analysis's clusters beside that of simulated tables without any."""
     if not isinstance(analysis, Result):
@@ -106,6 +113,7 @@ def null_comparison(analysis: Result) -> Figure:
     return _finish(evidence.null_figure(found.strength, found.simulated, found.threshold), "null_comparison")
 
 
+@in_own_language
 def silhouettes(source: Any, X: Any = None) -> Figure:
     """The rows' silhouette widths by cluster, under the estimator's own metric if it has one."""
     clustering = as_clustering(source, X)
@@ -121,6 +129,7 @@ def silhouettes(source: Any, X: Any = None) -> Figure:
     return _finish(evidence.silhouette_figure(widths, labels, clustering.legend), "silhouettes")
 
 
+@in_own_language
 def stability(source: Any, X: Any = None) -> Figure:
     """Each cluster's bootstrap Jaccard, for an Analysis, a `Stability`, or an estimator and `X`."""
     if isinstance(source, Result):
@@ -131,6 +140,7 @@ def stability(source: Any, X: Any = None) -> Figure:
     return _finish(evidence.stability_figure(jaccard, legend), "stability")
 
 
+@in_own_language
 def heatmap(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """Each cluster's median or share in the `columns`: by default the 30 that differ most."""
     profiles = as_profiles(source, X)
@@ -143,6 +153,7 @@ def heatmap(source: Any, X: Any = None, *, columns: Sequence[str] | None = None)
     return _finish(spec, "heatmap")
 
 
+@in_own_language
 def importance(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """The share of each column's variation that lies between the clusters: by default for the top 30."""
     profiles = as_profiles(source, X)
@@ -150,6 +161,7 @@ def importance(source: Any, X: Any = None, *, columns: Sequence[str] | None = No
     return _finish(spec, "importance")
 
 
+@in_own_language
 def variables(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """A panel for each of the `columns` by cluster: by default the 24 that differ most."""
     profiles = as_profiles(source, X)

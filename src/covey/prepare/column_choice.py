@@ -33,11 +33,17 @@ class ColumnChoice:
 
 
 def choose_columns(
-    table: Table, columns: Any = None, exclude: Any = None, weights: Any = None, known: Any = None
+    table: Table,
+    columns: Any = None,
+    exclude: Any = None,
+    weights: Any = None,
+    known: Any = None,
+    outcome: Any = None,
 ) -> ColumnChoice:
     """Every column that says something about a row, unless the user says otherwise."""
     asked = None if columns is None else _named(table, columns)
     barred = dict.fromkeys(_named(table, exclude), "excluded")
+    barred |= {_checked_outcome(table, name): "outcome" for name in _named(table, outcome)}
     if isinstance(known, str):
         barred[find_column(known, table.columns)] = "known"
     given = _weights(table, weights, asked, barred)
@@ -69,6 +75,15 @@ def _blank_rows(table: Table, names: list[str]) -> int:
     if not usable or not all(table.columns[name].missing for name in usable):
         return 0
     return int(np.logical_and.reduce([table.frame[name].is_null().to_numpy() for name in usable]).sum())
+
+
+def _checked_outcome(table: Table, name: str) -> str:
+    column = table.columns[name]
+    if column.missing == table.n_rows:
+        raise ValueError(say("refusal.outcome_empty", column=name))
+    if not column.role.is_usable:
+        raise ValueError(say("refusal.outcome_unusable", column=name, role=say(f"left_out.{column.role}")))
+    return name
 
 
 def _earlier_results(names: Collection[str]) -> set[str]:

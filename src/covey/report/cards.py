@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.cluster.rules.rule import Rule
+from covey.explain.members import row_names
 from covey.explain.profiles import Profile, Profiles
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.explain.traits import NOTABLE, Trait
-from covey.plots.clustering import row_names
 from covey.plots.theme import MAX_CLUSTERS
 from covey.selection.results import DISSOLVED, RECOVERED
 from covey.tables.table import Table

@@ -22,7 +22,7 @@ from covey.report.staging import staging
 from covey.tables.exported import RESULT_COLUMNS
 from covey.tables.parquet import is_marked
 from covey.tables.table import Table
-from covey.text import say
+from covey.text import in_own_language, say
 
 SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.covey"
 CSV, PARTS = "clusters.csv", "clusters"
@@ -30,6 +30,7 @@ _PARQUET = (".parquet", ".pq")
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 
 
+@in_own_language
 def save_results(result: Result, folder: Path) -> Path:
     """Write the results, and a `SUMMARY` with their hashes, so that a later run knows them for its own."""
     if result.distributed:
@@ -41,7 +42,7 @@ def save_results(result: Result, folder: Path) -> Path:
         if result.distributed:
             from covey.report.parquet import write_parts
 
-            write_parts(stage / rows, result.distributed.labelling)
+            write_parts(stage / rows, result.distributed.labelling, result.model.names)
         else:
             with (stage / rows).open("wb") as file:
                 found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)
@@ -106,6 +107,7 @@ def summary(result: Result) -> dict[str, Any]:
     return {
         "covey": __version__,
         "k": result.k,
+        "lang": result.lang,
         "method": result.method,
         "verdict": result.verdict,
         "rows": result.profiles.rows,
@@ -125,6 +127,7 @@ def summary(result: Result) -> dict[str, Any]:
             "sizes": [p.size for p in other.profiles],
             "names": other.profiles.names,
         },
+        "outcomes": [outcome.to_dict() for outcome in result.outcomes.values()],
         "known": result.known and result.known.to_dict(),
         "candidates": [asdict(candidate) for candidate in result.candidates],
         "decisions": [decision.to_dict() for decision in result.decisions],

@@ -15,14 +15,15 @@ from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import ByRule
 from covey.analysis.result import Alternative, Result
 from covey.cluster.rules.rule import Rule
+from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
-from covey.plots.clustering import Clustering, as_clustering, row_names
+from covey.plots.clustering import Clustering, as_clustering
 from covey.plots.projection import Picture, project, scatter_figure
 from covey.plots.tree import dendrogram_figure
 from covey.report.cards import make_cards
 from covey.report.statistics import statistics
 from covey.selection.results import RECOVERED
-from covey.text import Decision, wording
+from covey.text import Decision, in_own_language, wording
 from covey.text.catalogue import Filler, sentence
 
 _LEADING_COLUMNS = 16
@@ -30,6 +31,7 @@ _BESIDE = 5  # up to this many clusters, the heat map leaves room for another fi
 _SKETCH_POINTS = 1000
 
 
+@in_own_language
 def render_report(result: Result) -> str:
     """The whole report, with its figures and Plotly inside it."""
     clustering = as_clustering(result)
@@ -56,6 +58,7 @@ def render_report(result: Result) -> str:
     )
 
 
+@in_own_language
 def render_notebook(result: Result) -> str:
     """The verdict, the cards and a still picture, without scripts and with styles that touch nothing else."""
     return _render("notebook.html", result, project(as_clustering(result)))

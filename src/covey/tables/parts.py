@@ -12,7 +12,7 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from covey.text import Message, say
+from covey.text import Message, chosen_language, in_language, say
 
 try:
     import dask.array as da
@@ -115,7 +115,7 @@ class Parts:
         schema = self.schema
         if columns and set(columns) <= set(schema):
             schema = {name: schema[name] for name in columns}
-        call = opaque(partial(_read_and_call, function, schema))
+        call = opaque(partial(_in_language, chosen_language(), _read_and_call, function, schema))
         return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
 
     def stack(self, tasks: list[Any], field: int, like: np.ndarray) -> da.Array:
@@ -148,6 +148,11 @@ def gather(tasks: list[Delayed], label: Message) -> Iterator[Any]:
 
 def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
     return call(piece, number)
+
+
+def _in_language(language: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    with in_language(language):
+        return function(*arguments)
 
 
 def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int) -> Any:

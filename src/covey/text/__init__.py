@@ -1,6 +1,14 @@
 """Everything that a user reads. The sentences are in the TOML files of a folder for each language."""
 
-from covey.text.catalogue import Message, in_language, say
+from covey.text.catalogue import Message, asked_language, chosen_language, in_language, in_own_language, say
 from covey.text.decision import Decision
 
-__all__ = ["Decision", "Message", "in_language", "say"]
+__all__ = [
+    "Decision",
+    "Message",
+    "asked_language",
+    "chosen_language",
+    "in_language",
+    "in_own_language",
+    "say",
+]

@@ -12,18 +12,22 @@ A sentence that a language lacks is said in English.
 """
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from copy import copy
+from functools import cache, wraps
 from pathlib import Path
 from string import Formatter
-from typing import Any
+from typing import Any, Self, TypeVar, cast
 
 from covey.text.wording import percent, shorten
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LANGUAGES = ("en", "zh")
 _MOST_LISTED = 8
-_language = ContextVar("language", default="en")
+_language: ContextVar[str | None] = ContextVar("language", default=None)
 
 
 class Message:
@@ -33,17 +37,26 @@ class Message:
     '1,200 more'
     """
 
+    lang: str | None = None
+
     def __init__(self, code: str, /, **fields: Any) -> None:
         self.code, self.fields = code, fields
 
+    def worded_in(self, lang: str) -> Self:
+        """A copy that keeps this language wherever it is shown."""
+        worded = copy(self)
+        worded.lang = lang
+        return worded
+
     def __str__(self) -> str:
-        return say(self.code, **self.fields)
+        with in_language(self.lang or chosen_language()):
+            return say(self.code, **self.fields)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.code!r}: {str(self)!r})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Message) and vars(self) == vars(other)
+        return isinstance(other, Message) and vars(self.worded_in("en")) == vars(other.worded_in("en"))
 
     def __hash__(self) -> int:
         return hash(self.code)
@@ -60,12 +73,24 @@ def say(code: str, /, **fields: Any) -> str:
 
 def sentence(code: str) -> str:
     """The sentence with this code in the current language, with its fields still to be filled."""
-    return catalogue(_language.get()).get(code) or catalogue("en")[code]
+    return catalogue(_language.get() or "en").get(code) or catalogue("en")[code]
+
+
+def asked_language(lang: Any) -> str | None:
+    """The language that the option `lang` names, or None if that is left to the table."""
+    if lang not in (None, "auto", *LANGUAGES):
+        raise ValueError(say("refusal.language", lang=lang))
+    return None if lang == "auto" else lang
+
+
+def chosen_language() -> str | None:
+    """The language of the enclosing `in_language`, if there is one."""
+    return _language.get()
 
 
 @contextmanager
-def in_language(language: str) -> Iterator[None]:
-    """Say everything in this language, within this thread.
+def in_language(language: str | None) -> Iterator[None]:
+    """Say everything in this language, within this thread and its tasks. None chooses no language.
 
     >>> with in_language("zh"):
     ...     say("trait.high", column="收入")
@@ -76,6 +101,18 @@ def in_language(language: str) -> Iterator[None]:
         yield
     finally:
         _language.reset(token)
+
+
+def in_own_language(function: Function) -> Function:
+    """Run a function in the `lang` of its first argument, such as an analysis or a model, if that has one."""
+
+    @wraps(function)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        owner = arguments[0] if arguments else keywords.get(function.__code__.co_varnames[0])
+        with in_language(getattr(owner, "lang", None) or chosen_language()):
+            return function(*arguments, **keywords)
+
+    return cast(Function, run)
 
 
 @cache

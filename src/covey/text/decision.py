@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from covey.text.catalogue import Message, say
+from covey.text.catalogue import Message, in_own_language, say
 
 
 class Decision(Message):
@@ -26,6 +26,7 @@ class Decision(Message):
         return self.section == "doubt"
 
     @property
+    @in_own_language
     def step(self) -> str:
         """A short heading, such as "Scaling"."""
         return say(f"step.{self.section}")

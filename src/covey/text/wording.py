@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 
 _UNITS = re.compile(r"(?<=\w)(\s*[(（\[][^()（）\[\]]*[)）\]]\s*|(?<=\w{4})_(mm|cm|km|mg|g|kg|ml|usd|eur))$")
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
@@ -70,6 +71,15 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
+def fine_percent(share: float) -> str:
+    """A rate, with a decimal where it is small.
+
+    >>> fine_percent(0.42), fine_percent(0.034), fine_percent(0.0002), fine_percent(0)
+    ('42%', '3.4%', '0.02%', '0%')
+    """
+    return f"{float(f'{100 * share:.2g}'):g}%" if 1e-6 < share < 0.1 else percent(share)
+
+
 def shorten(text: str, width: int) -> str:
     """One line about `width` letters wide, where a Chinese character counts as two.
 
@@ -101,6 +111,6 @@ def plain_name(column: str) -> str:
     return shorten(name.lower() if shouted else name, 40)
 
 
-def language_of(names: list[str]) -> str:
+def language_of(names: Collection[str]) -> str:
     """The language of most of these column names: "zh" or "en"."""
     return "zh" if 2 * sum(bool(_CHINESE.search(name)) for name in names) > len(names) else "en"

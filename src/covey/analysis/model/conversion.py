@@ -3,6 +3,7 @@
 from typing import Any
 
 from covey.analysis.model import predictors, schema
+from covey.analysis.model.drift import Baseline, Histogram
 from covey.analysis.model.extents import Extents
 from covey.analysis.model.latent import WholeNumbers
 from covey.analysis.model.model import Model
@@ -32,6 +33,8 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.OutlierScreen: (Screen, {"far_groups": "outposts", "radius": "reach"}),
     schema.Ranges: (Ranges, {}),
     schema.Extents: (Extents, {}),
+    schema.Baseline: (Baseline, {}),
+    schema.Histogram: (Histogram, {}),
     schema.Metric: (Metric, {}),
     schema.Variable: (Variable, {"kind": "role"}),
     schema.Projection: (Projection, {}),

@@ -1,11 +1,13 @@
 """What labels next month's rows: the preparation to replay, and the fitted state of the method."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from covey.analysis.model.drift import Baseline, Census, Drift
 from covey.analysis.model.extents import Extents
 from covey.analysis.model.predictors import Predictor
 from covey.analysis.model.ranges import FEWEST_ROWS, Ranges
@@ -15,7 +17,8 @@ from covey.prepare.preparation import Preparation
 from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
-from covey.text import Message
+from covey.text import Message, in_own_language, say
+from covey.text.wording import language_of
 
 if TYPE_CHECKING:
     from covey.tables.parts import Parts
@@ -38,7 +41,8 @@ class Model:
     """A fitted analysis without its table. `covey.load` reads one from ``model.covey``.
 
     Cluster c is the predictor's cluster ``order[c]``, and is called ``names[c]``. The `ranges` and
-    `extents` of the rows that it saw tell it how far to trust itself on others.
+    `extents` of the rows that it saw tell it how far to trust itself on others, and the `baseline` how
+    they have drifted.
     """
 
     method: str
@@ -50,6 +54,8 @@ class Model:
     names: tuple[str, ...]
     ranges: Ranges | None = None
     extents: Extents | None = None
+    baseline: Baseline | None = None
+    language: str | None = None
 
     def __post_init__(self) -> None:
         known = {at for at in self.order if 0 <= at < self.predictor.k}
@@ -59,14 +65,26 @@ class Model:
             raise ValueError("The outlier screen does not match the columns.")
         if self.extents and self.extents.means.shape != (self.predictor.k, self.preparation.donors.shape[1]):
             raise ValueError("The clusters' extents do not match the columns.")
+        if self.baseline and (
+            self.baseline.sizes.shape != (len(self.order) + 1,)
+            or [one.column for one in self.baseline.histograms]
+            != [column.name for column in self.preparation.columns]
+        ):
+            raise ValueError("The baseline does not match the clusters and columns.")
         if self.ranges:
             self.ranges.check(self.preparation)
         self.predictor.check(self.preparation)
+
+    @property
+    def lang(self) -> str:
+        """The language of its analysis. Where the file does not say, that of its columns."""
+        return self.language or language_of([column.name for column in self.preparation.columns])
 
     def __repr__(self) -> str:
         n_columns = len(self.preparation.columns)
         return f"<covey model: {len(self.order)} clusters by {self.method}, from {n_columns} columns>"
 
+    @in_own_language
     def predict(self, table: Any, force: bool = False, **reading: Any) -> np.ndarray:
         """The cluster of each row. Columns are matched by name, and `reading` takes `read_table`'s options.
 
@@ -86,6 +104,44 @@ class Model:
         warn_of_doubts(read.decisions)
         return self.label(read).labels
 
+    @in_own_language
+    def drift(self, table: Any, **reading: Any) -> Drift:
+        """How a new table differs from the fitted one: each cluster's share, and each column's shift.
+
+        >>> import covey
+        >>> model = covey.analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).model
+        >>> model.drift({"size": [1.2, 9.0, 9.2, 9.3]}).clusters["now"].to_list()
+        [0.25, 0.75]
+        """
+        baseline = self._baseline()
+        if not is_partitioned(table):
+            read = self.read(table, True, **reading)
+            warn_of_doubts(read.decisions)
+            return self.drift_of([baseline.census(read, self.label(read).labels)])
+        from covey.tables.parts import Part, Parts, gather
+
+        def count(part: Part) -> Census:
+            read = part.read(columns, reading)
+            return baseline.census(read, self.label(read).labels)
+
+        parts, columns = Parts(table), self.preparation.columns
+        parts.require(columns, reading)
+        tasks = parts.map(lambda part: part.frame.height and count(part), [one.name for one in columns])
+        if not (counted := list(filter(None, gather(tasks, Message("progress.labelling"))))):
+            raise ValueError(say("unreadable.no_rows"))
+        return self.drift_of(counted)
+
+    @in_own_language
+    def drift_of(self, parts: Sequence[Census]) -> Drift:
+        """The drift of rows that the `baseline` has counted."""
+        return self._baseline().compare(parts, self.names, self.preparation, self.lang)
+
+    def _baseline(self) -> Baseline:
+        if self.baseline is None:
+            raise ValueError(say("drift.no_baseline"))
+        return self.baseline
+
+    @in_own_language
     def read(self, table: Any, force: bool = False, **reading: Any) -> Table:
         """The columns that the model needs, read as they were when it was fitted, and checked as by `predict`."""
         columns, ranges = self.preparation.columns, None if force else self.ranges

@@ -183,6 +183,19 @@ class Extents(Record):
     radii: ndarray
 
 
+class Histogram(Record):
+    column: str
+    edges: tuple[float, ...]
+    levels: tuple[str, ...]
+    counts: tuple[int, ...]
+    mean: float | None
+
+
+class Baseline(Record):
+    sizes: ndarray
+    histograms: tuple[Histogram, ...]
+
+
 class Model(Record):
     method: str
     preparation: Preparation
@@ -195,3 +208,5 @@ class Model(Record):
     names: tuple[str, ...]
     ranges: Ranges | None = None
     extents: Extents | None = None
+    baseline: Baseline | None = None
+    language: str | None = None

@@ -10,7 +10,7 @@ import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
 from covey.tables.table import Role, Table, tally
-from covey.text import in_language, say
+from covey.text import chosen_language, in_language, say
 from covey.text.wording import duration, language_of, shorten
 
 _MOST_LEVELS = 50  # rarer levels are never named
@@ -160,6 +160,6 @@ class Feature:
 
 def write_rule(features: Sequence[Feature], limits: Mapping[int, Limit]) -> Rule:
     """The rule that puts these limits on the features at these positions, in the language of their names."""
-    with in_language(language_of([feature.name for feature in features])):
+    with in_language(chosen_language() or language_of([feature.name for feature in features])):
         conditions = tuple(features[at].condition(limit) for at, limit in limits.items())
         return Rule(conditions, say("rule.and").join(each.text for each in conditions) or say("rule.all"))

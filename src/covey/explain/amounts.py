@@ -1,0 +1,44 @@
+"""What each cluster is worth: its share of the total of each amount."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from covey.explain.summaries import WHOLE, Levels, Numbers
+from covey.tables.names import name_key
+from covey.tables.table import Column, Role
+
+_WORDS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_WORTH, _AMOUNT, _OTHER = (re.compile(_WORDS[kind]) for kind in ("worth", "amount", "other"))
+
+
+def shares_of_totals(
+    summaries: Mapping[str, Numbers | Levels], columns: Mapping[str, Column]
+) -> dict[str, np.ndarray]:
+    """For each amount, each cluster's share of its total. Spending comes first, and then the larger totals."""
+    found = []
+    for name, summary in summaries.items():
+        if not isinstance(summary, Numbers) or summary.role is not Role.NUMERIC or summary.is_duration:
+            continue
+        count, mean = summary.values[:, :2].T
+        with np.errstate(all="ignore"):
+            totals = np.where(count > 0, count * mean, 0)
+        adds_up = summary[WHOLE].p5 >= 0 and totals.min() >= 0 and 0 < totals[WHOLE] < np.inf
+        if adds_up and (kind := _kind(summary, columns[name].unit)) is not None:
+            found.append((kind, -totals[WHOLE], name, totals[:WHOLE] / totals[WHOLE]))
+    return {name: shares for _, _, name, shares in sorted(found, key=lambda one: one[:3])}
+
+
+def _kind(summary: Numbers, unit: str) -> int | None:
+    """How sure it is that a column is an amount, surest at 0. One of any name may have the long tail of one."""
+    key, whole = name_key(summary.name), summary[WHOLE]
+    if _OTHER.search(key) or re.search("[%％/]", summary.name + unit):
+        return None
+    if _WORTH.search(key):
+        return 0
+    if _AMOUNT.search(key) or re.search("[$€£¥￥元]", summary.name + unit):
+        return 1
+    return 2 if whole.p95 >= 1000 and whole.sd > 0.7 * whole.mean else None

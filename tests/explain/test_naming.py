@@ -1,0 +1,48 @@
+"""Automatic names are true beside the other clusters."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from covey.explain.profiles import profile_clusters
+from covey.tables.read import load_table
+
+
+def names(centres, sizes, columns="abcdef"):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    centres = np.reshape(centres, (len(sizes), -1))
+    X = centres[labels] + np.random.default_rng(0).normal(size=(len(labels), centres.shape[1]))
+    table = load_table(pl.DataFrame(dict(zip(columns, X.T, strict=False))))
+    return profile_clusters(table, labels, list(table.columns)).names
+
+
+@pytest.mark.parametrize("sizes", [(700, 250, 50), (50, 250, 700), (900, 60, 40), (100, 100, 100)])
+def test_a_middle_tier_is_neither_high_nor_low(sizes):
+    assert names([0, 10, 100], sizes) == ["low a", "mid a", "high a"]
+
+
+def test_the_inner_two_of_four_tiers_are_told_apart():
+    assert names([0, 10, 20, 30], [50] * 4) == ["low a", "lower-mid a", "upper-mid a", "high a"]
+
+
+def test_a_cluster_that_leads_on_a_column_is_named_for_it():
+    centres = [[0, 0, 0, 3], [0, 0, 9, 0], [20, 0, 0, 0], [20, 20, 9, 0], [9, 20, 0, 0]]
+    assert "high d" in names(centres, [100] * 5)[0]
+
+
+def test_tiers_along_one_trait_are_named_as_tiers():
+    assert names(np.outer([0, 5, 10], np.ones(6)), [200, 60, 10]) == [
+        "bottom tier, low overall",
+        "middle tier overall",
+        "top tier, high overall",
+    ]
+    assert names(np.outer(np.arange(7), np.full(4, 6)), [20] * 7)[1] == "tier 6 of 7 overall"
+
+
+def test_tiers_are_not_high_overall_where_a_column_runs_against_them():
+    found = names(np.outer([0, 1, 2], [20, 6, -6]), [50] * 3)
+    assert found == ["bottom tier by a", "middle tier by a", "top tier by a"]
+
+
+def test_clusters_that_columns_order_differently_are_no_tiers():
+    assert not any("tier" in name for name in names([[0, 0, 9], [9, 9, 0], [18, 18, 18]], [50] * 3))
