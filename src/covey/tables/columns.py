@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from covey.tables import names
-from covey.tables.dates import dates_from_numbers, is_date, parse_dates, spans_zones
+from covey.tables.dates import dates_from_numbers, is_date, parse_dates, spans_zones, without_midnights
 from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
 from covey.tables.numbers import (
     AMBIGUOUS,
     MISSING,
     MISSING_NUMBER,
     are_among,
+    are_codes,
     decimal_mark,
     in_one_unit,
     is_compound,
@@ -153,7 +154,7 @@ class ColumnReader:
             if self.role and not dates.count():  # years
                 dates = parse_dates(as_words(values), day_first=False)
             if dates.null_count() == values.null_count():
-                return _without_midnights(dates)
+                return without_midnights(dates)
             if self.role:
                 raise ValueError(say("unreadable.not_dates", column=self.name))
         return values
@@ -168,7 +169,7 @@ class ColumnReader:
         stored = self.sheet.stored.get(
             self.name, pl.Series(dtype=pl.Float64).extend_constant(None, len(text))
         )
-        if not numeric and _are_codes(text, sample, named=bool(self.hints & {"id", "code", "phone"})):
+        if not numeric and are_codes(text, sample, named=bool(self.hints & {"id", "code", "phone"})):
             return text
         if stored.count() == text.count():
             return self._numbers(stored)
@@ -211,7 +212,7 @@ class ColumnReader:
                 Decision("reading.converted", column=self.name, units=self.converted, unit=self.unit)
             )
         self._doubt(text, stray, "not_a_date" if dated else "not_a_number")
-        return _without_midnights(values) if dated else self._numbers(values)
+        return without_midnights(values) if dated else self._numbers(values)
 
     def _amounts(self, cells: pl.Series, mark: str) -> pl.Series:
         """The numbers that the cells spell, in one unit. No rate of exchange is assumed."""
@@ -408,21 +409,6 @@ class ColumnReader:
         )
 
 
-def _are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:
-    """Whether the cells are digits that a number would not keep, as in 007 or a card number."""
-    digits = [cell for cell in map(str.strip, sample) if cell.isdecimal()]
-    if len(digits) <= len(sample) / 2:
-        return False
-    long = named or max(map(len, digits)) - min(map(len, digits)) <= 4  # amounts vary more in length
-    code = r"^\s*(0[0-9]+|[0-9]{16,})\s*$" if long else r"^\s*0[0-9]+\s*$"
-    return text.str.contains(code).any() and not text.str.contains(r"\d[.,]\d").any()
-
-
 def _are_whole(values: pl.Series) -> bool:
     x = present(values)
     return bool((x == np.rint(x)).all() and np.abs(x).max(initial=0) < 2**53)
-
-
-def _without_midnights(moments: pl.Series) -> pl.Series:
-    days = moments.cast(pl.Date)
-    return days if days.cast(moments.dtype).equals(moments) else moments

@@ -97,3 +97,9 @@ def _time_of_day(text: pl.Series, utc: bool) -> pl.Series:
     seconds = hour * 3600 + minute * 60 + second - int(utc) * (zone * 3600 + zone.sign() * zone_minute * 60)
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
     return parts.select((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))).to_series()
+
+
+def without_midnights(moments: pl.Series) -> pl.Series:
+    """Dates, unless some moment has a time of day."""
+    days = moments.cast(pl.Date)
+    return days if days.cast(moments.dtype).equals(moments) else moments

@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile
-from operator import not_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,15 +77,11 @@ class Piece:
         found = len(self.shape().separators) if b'"' in self.text else count(self.text, _byte(self.separator))
         return frame if found == frame.height * (width - 1) else None
 
-    def _parse(self, text: bytes, width: int, types: Mapping[int, Any], **options: bool) -> pl.DataFrame:
+    def _parse(self, text: bytes, width: int, types: Mapping[int, Any], **options: Any) -> pl.DataFrame:
         schema = {str(at): types.get(at, pl.String) for at in range(width)}
-        nulls = (
-            {str(at): "NA" if at in types else "" for at in range(width)}
-            if b'"' in text or b"N" in text
-            else None
-        )
-        separator = _byte(self.separator).decode()
-        return pl.read_csv(text, separator=separator, schema=schema, null_values=nulls, **options)  # type: ignore[arg-type]
+        if b'"' in text or b"N" in text:  # looking for them has a cost in every cell
+            options["null_values"] = {str(at): "NA" if at in types else "" for at in range(width)}
+        return pl.read_csv(text, separator=_byte(self.separator).decode(), schema=schema, **options)
 
     def shape(self) -> Shape:
         data = np.frombuffer(self.text, np.uint8)
@@ -155,7 +149,7 @@ def _find_separator(text: str) -> str:
         return ";"  # one column, whose commas mark decimals
     scores = {}
     for mark in _CANDIDATES:
-        counts = [*dropwhile(not_, (line.count(mark) for line in lines))]  # from the first line that has it
+        counts = np.trim_zeros([line.count(mark) for line in lines], "f")  # from the first line that has it
         [(usual, alike)] = Counter(filter(None, counts)).most_common(1) or [(0, 0)]
         if mark in "， ":  # which also part the words of one cell
             if alike > len(lines) / 2 and (mark in lines[0] or usual > 2):

@@ -175,3 +175,13 @@ def in_one_unit(values: pl.Series, units: pl.Series) -> tuple[pl.Series, str]:
         for part in zip(*known.values(), strict=True)
     )
     return values * factor + offset, usual
+
+
+def are_codes(text: pl.Series, sample: list[str], named: bool) -> bool:
+    """Whether the cells are digits that a number would not keep, as in 007 or a card number."""
+    digits = [cell for cell in map(str.strip, sample) if cell.isdecimal()]
+    if len(digits) <= len(sample) / 2:
+        return False
+    long = named or max(map(len, digits)) - min(map(len, digits)) <= 4  # amounts vary more in length
+    code = r"^\s*(0[0-9]+|[0-9]{16,})\s*$" if long else r"^\s*0[0-9]+\s*$"
+    return text.str.contains(code).any() and not text.str.contains(r"\d[.,]\d").any()

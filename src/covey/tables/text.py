@@ -9,6 +9,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
@@ -63,9 +64,7 @@ class TextFile:
 
         if self.encoding is None:
             if b"\0" not in sample:  # numbers, or one word many times over, would drown the evidence
-                sample = b" ".join(
-                    word for word in dict.fromkeys(_WORD.findall(sample)) if not word.isascii()
-                )
+                sample = b" ".join(filterfalse(bytes.isascii, dict.fromkeys(_WORD.findall(sample))))
             self.encoding = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
         if self.encoding is None:
             raise ValueError(say("unreadable.not_text", file=self.path.name))
@@ -99,8 +98,9 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
 
 
 def count(text: bytes, byte: bytes) -> int:
-    """Many times faster than `bytes.count` for a byte that is common."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == byte[0])) if byte in text else 0
+    """Many times faster than `bytes.count`, in steps that stay in the cache."""
+    data, step = np.frombuffer(text if byte in text else b"", np.uint8), 1 << 17
+    return sum(int(np.count_nonzero(data[at : at + step] == byte[0])) for at in range(0, len(data), step))
 
 
 def _cut(stream: IO[Any], allowed: int) -> Iterator[tuple[bytes, bool]]:
