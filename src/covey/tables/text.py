@@ -9,7 +9,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
@@ -64,7 +63,8 @@ class TextFile:
 
         if self.encoding is None:
             if b"\0" not in sample:  # numbers, or one word many times over, would drown the evidence
-                sample = b" ".join(filterfalse(bytes.isascii, dict.fromkeys(_WORD.findall(sample))))
+                words = dict.fromkeys(_WORD.findall(sample))
+                sample = b" ".join(word for word in words if not word.isascii())
             self.encoding = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
         if self.encoding is None:
             raise ValueError(say("unreadable.not_text", file=self.path.name))
