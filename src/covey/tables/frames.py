@@ -117,6 +117,8 @@ def _from_pandas(values: Any) -> Any:
         words = pl.Series([str(level) for level in values.cat.categories], dtype=pl.String)
         dtype = pl.Enum(words.unique(maintain_order=True)) if values.cat.ordered else pl.Categorical()
         return words.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None)).cast(dtype)
+    if values.dtype.name in ("str", "string") and values.dtype.storage == "pyarrow":
+        return pl.from_pandas(values)
     if values.dtype.name.startswith("period"):
         values = values.dt.to_timestamp()
     if getattr(values.dtype, "tz", None):

@@ -85,28 +85,9 @@ def load_table(
     With `like`, the frame holds just those columns, found by name and read as they were before. Then a row
     of empty cells is a row too, so that each row of new data gets a label.
     """
-    if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
-        raise RuntimeError(
-            "Polars, which holds covey's tables, cannot run in a forked child once the parent has used it. "
-            'Start processes with multiprocessing.get_context("spawn"), or use joblib.'
-        )
     if isinstance(source, Table) and not types and like is None:
         return source
-    if decimal is not None:
-        check_choice("decimal mark", decimal, (".", ","))
-    if isinstance(source, Table):
-        ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
-        name, raw = (
-            source.name,
-            Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
-        )
-    elif isinstance(source, str | os.PathLike):
-        name = Path(source).name
-        raw = _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None)
-    else:
-        name, raw = "table", from_memory(source, [column.name for column in like or ()])
-    if raw.frame.is_empty():
-        raise ValueError(say("unreadable.no_rows"))
+    name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal)
 
     def read(raw: Sheet) -> Table:
         if like is None:
@@ -132,6 +113,41 @@ def load_table(
     places = zip(raw.lines[totals].tolist(), labels, strict=True)
     lines = [Message("place.numbered", line=line, text=label) for line, label in places]
     return read(raw.without(totals, Decision("doubt.totals", lines=lines)))
+
+
+def load_sheet(
+    source: Any,
+    like: Sequence[Column] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+) -> tuple[str, Sheet]:
+    """The name of `source`, and its cells before they are given types."""
+    if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
+        raise RuntimeError(
+            "Polars, which holds covey's tables, cannot run in a forked child once the parent has used it. "
+            'Start processes with multiprocessing.get_context("spawn"), or use joblib.'
+        )
+    if decimal is not None:
+        check_choice("decimal mark", decimal, (".", ","))
+    if isinstance(source, Sheet):
+        name, raw = "table", source
+    elif isinstance(source, Table):
+        ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
+        name, raw = (
+            source.name,
+            Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
+        )
+    elif isinstance(source, str | os.PathLike):
+        name = Path(source).name
+        raw = _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None)
+    else:
+        name, raw = "table", from_memory(source, [column.name for column in like or ()])
+    if raw.frame.is_empty():
+        raise ValueError(say("unreadable.no_rows"))
+    return name, raw
 
 
 def _read_file(
