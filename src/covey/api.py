@@ -20,10 +20,10 @@ class Analysis(Result):
     """The clusters of a table, with their profiles and the evidence for them. See `analyze`."""
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write ``report.html``, ``clusters.csv``, ``summary.json`` and ``model.covey``, all or none.
+        """Write ``report.html``, ``results.xlsx``, ``clusters.csv``, ``summary.json`` and ``model.covey``.
 
-        A partitioned table gets a folder of Parquet files, ``clusters``, in place of the CSV file.
-        It replaces earlier results in the folder, but never a file that covey did not write.
+        It writes all or none. A partitioned table gets a folder of Parquet files, ``clusters``, in place of the
+        CSV file. It replaces earlier results in the folder, but never a file that covey did not write.
         """
         return save_results(self, Path(folder))
 

@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster, decomposition, metrics, mixture
 from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import covey
 from covey import plots
@@ -213,3 +214,26 @@ def test_markup_reaches_plotly_as_text(name):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_heat_cell_has_the_colour_of_its_number():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({f"x{j}": rng.poisson(0.3 + SPECIES * j / 4) + 0.5 for j in range(6)})
+    for used in (table, table.iloc[:, :2].assign(far=SPECIES + 0.5)):
+        tiles = plots.heatmap(SPECIES, used).data[0]
+        values = np.array(tiles.text, dtype=float)
+        np.testing.assert_array_equal(np.sign(tiles.z), np.sign(values - values[:, -1:]))
+
+
+def test_a_mixed_branch_gives_each_clusters_share():
+    rows = np.array([[0.0], [1], [2], [3], [50], [51]])
+    model = covey.AgglomerativeClustering(3).fit(rows)
+    first, second = sorted(plots.dendrogram(model, max_leaves=2).data[-1].hovertext)
+    assert (first.count("Cluster"), first.count("%")) == (1, 0)
+    assert (second.count("Cluster"), second.count("50%")) == (2, 2)
+
+
+def test_the_separating_projection_is_fishers():
+    drawn = dots(plots.clusters(SPECIES, X, projection="separating"))
+    expected = LinearDiscriminantAnalysis().fit_transform(X, SPECIES)[:, 0]
+    assert abs(np.corrcoef(np.concatenate([trace.x for trace in drawn]), expected)[0, 1]) > 0.999

@@ -53,6 +53,20 @@ def fifty():
 
 
 @cache
+def twelve():
+    """With long names, an outcome, and a column that is mostly zero."""
+    X, labels = groups(12, 30, columns=4)
+    rng = np.random.default_rng(1)
+    table = {
+        "customer_id": [f"C{10_000 + row}" for row in range(len(X))],
+        **{f"PURCHASES_INSTALLMENTS_FREQUENCY_{at}": 1e4 * X[:, at] for at in range(4)},
+        "cash_advance_amount": rng.exponential(900, len(X)) * (labels == 3),
+        "churn": rng.random(len(X)) < labels / 15,
+    }
+    return covey.analyze(pl.DataFrame(table), k=12, method="kmeans", outcome="churn")
+
+
+@cache
 def wide():
     return covey.analyze(groups(3, 20, columns=500)[0], k=3, method="kmeans")
 
@@ -73,4 +87,4 @@ def one_cluster():
     return covey.analyze(groups(1, 40)[0][:, :1], k=1)
 
 
-ALL = [penguins, chinese, hostile, fifty, wide, no_clusters, noisy, one_cluster]
+ALL = [penguins, chinese, hostile, twelve, fifty, wide, no_clusters, noisy, one_cluster]

@@ -48,7 +48,9 @@ def test_markup_stays_text(visit):
     dot = page.locator("#picture .point").first
     dot.scroll_into_view_if_needed()
     dot.hover(force=True)
-    assert markup["id"] in page.locator("#picture .hovertext").text_content()
+    assert markup["id"].replace(" ", "") in page.locator("#picture .hovertext").text_content().replace(
+        " ", ""
+    )
     assert (seen.complaints, seen.requests) == ([], [])
 
 
@@ -92,3 +94,87 @@ def test_the_notebook_form_leaves_its_host_alone(visit):
     assert seen.page.locator("h1, p").evaluate_all(styles) == alone
     assert seen.page.locator(".covey .card:visible").count() == samples.penguins().k
     assert (seen.complaints, seen.requests) == ([], [])
+
+
+def hovered(page, selector, **options):
+    mark = page.locator(selector).first
+    mark.scroll_into_view_if_needed()
+    mark.hover(force=True, **options)
+    return page.locator(".hovertext").first
+
+
+def test_a_phone_keeps_ids_row_names_and_links(visit):
+    page = drawn(visit, samples.twelve(), width=375).page
+    assert page.locator("nav a:visible").count() >= 5
+    for dots in ("#picture .point", "#picture .trace:last-child .point"):
+        label = hovered(page, dots)
+        name = label.locator("tspan").first.bounding_box()
+        figure = page.locator("#picture .figure").bounding_box()
+        assert label.text_content().startswith("C10")
+        assert figure["x"] <= name["x"] <= figure["x"] + figure["width"] - name["width"]
+    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+    page.locator(".scroll").evaluate_all("all => all.forEach(box => box.scrollLeft = 9999)")
+    for name in (".heat tbody th", ".numbers .column span", ".numbers th.fine"):
+        assert 0 < page.locator(name).first.bounding_box()["x"] < 50
+
+
+def test_a_printed_report_of_twelve_clusters_loses_nothing(visit):
+    page = drawn(visit, samples.twelve()).page
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    assert page.locator("details:not([open])").count() == 0
+    assert page.locator(".figure:visible").count() == page.locator(".figure").count()
+    edge = page.locator("main").evaluate("main => main.getBoundingClientRect().right")
+    cut = "(all, edge) => all.filter(c => c.getBoundingClientRect().right > edge || c.scrollWidth > c.clientWidth + 1)"
+    assert page.locator(".numbers :is(td, th)").evaluate_all(cut + ".length", edge) == 0
+    assert page.locator(".numbers:not(.heat) thead .badge:visible").all_inner_texts() == list(
+        map(str, range(12))
+    )
+    assert page.pdf(format="A4").startswith(b"%PDF")
+
+
+def test_a_section_too_long_to_print_leaves_a_trace(visit):
+    page = drawn(visit, samples.wide()).page
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    summary = page.locator("details:not([open]) > summary")
+    assert summary.is_visible()
+    assert "not printed" in summary.evaluate("summary => getComputedStyle(summary, '::after').content")
+
+
+def test_the_key_isolates_a_cluster_in_either_projection(visit):
+    seen = drawn(visit, samples.twelve())
+    page, figure = seen.page, seen.page.locator("#picture .figure")
+    lit = "figure => figure.data.filter(t => t.mode == 'markers' && !('opacity' in t)).map(t => [t.meta, t.x.length])"
+    page.click("[data-cluster='3']")
+    assert figure.evaluate(lit) == [[3, samples.twelve().profiles[3].size]]
+    page.click("[data-project=separated]")
+    assert "Separating direction 1" in figure.locator(".xtitle").text_content()
+    assert [cluster for cluster, _ in figure.evaluate(lit)] == [3]
+    page.click("[data-cluster='3']")
+    assert len(figure.evaluate(lit)) == 12
+    assert seen.complaints == []
+
+
+def test_a_box_names_its_percentiles(visit):
+    text = hovered(drawn(visit, samples.penguins()).page, "#differences path.box").text_content()
+    assert "5th percentile" in text
+    assert "min" not in text.replace("mm", "")
+
+
+def test_members_can_be_searched(visit):
+    analysis = samples.twelve()
+    page = drawn(visit, analysis).page
+    assert page.locator(".members li:visible").count() == 360
+    page.fill("#members input", "c10077")
+    assert page.locator(".members li:visible").all_inner_texts() == ["C10077"]
+    assert page.locator(".members .badge:visible").all_inner_texts() == [str(analysis.labels[77])]
+    page.fill("#members input", "nobody")
+    assert page.locator("#members .search small").is_visible()
+
+
+def test_a_small_table_labels_its_points_and_leads_with_its_members(visit):
+    analysis = samples.chinese()
+    page = drawn(visit, analysis).page
+    assert set(page.locator("#picture .textpoint").all_text_contents()) == set(analysis.table.row_ids)
+    assert page.locator("section").first.get_attribute("id") == "members"

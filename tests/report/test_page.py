@@ -8,6 +8,7 @@ import polars as pl
 
 import covey
 from covey.report.page import render_notebook, render_report
+from covey.text.wording import percent
 from tests.analysis import examples
 from tests.report import samples
 
@@ -48,7 +49,7 @@ def test_a_large_table_gives_a_small_report_that_names_only_the_rows_it_shows():
     X = samples.groups(4, 25_000)[0]
     table = {"id": [f"person-{row}" for row in range(len(X))], "x": X[:, 0], "y": X[:, 1]}
     page = render_report(covey.analyze(pl.DataFrame(table), k=4, method="kmeans"))
-    shown = int(re.search(r"names and places the ([\d,]+) rows", words(page))[1].replace(",", ""))
+    shown = int(re.search(r"it names ([\d,]+) rows", words(page))[1].replace(",", ""))
     assert len(page.encode()) < 6_000_000
     assert shown < 5000
     assert shown <= len(set(re.findall(r"person-\d+", page))) <= shown + 4  # and a typical row a cluster
@@ -113,3 +114,39 @@ def test_removed_outliers_are_not_counted_twice_or_keyed_in_a_picture_without_th
     text = words(render_report(covey.analyze(X, outliers="remove")))
     assert "They count among the rows in no cluster." in text
     assert "\N{MULTIPLICATION SIGN} in no cluster" not in text
+
+
+def test_cards_give_outcomes_and_worth():
+    analysis = samples.twelve()
+    text, amounts = words(render_notebook(analysis)), analysis.table.frame["cash_advance_amount"]
+    assert text.count("95% interval") == 12
+    for profile in analysis.profiles:
+        share = amounts.filter(analysis.labels == profile.cluster).sum() / amounts.sum()
+        assert f"{percent(profile.share)} of rows, {percent(share)} of cash_advance_amount" in text
+
+
+def test_cards_give_means_throughout_where_medians_would_hide_a_trait():
+    X, labels = samples.groups(2, 100)
+    loans = np.where((labels == 0) & (np.arange(200) % 10 > 0), 50 + X[:, 1], 0)
+    analysis = covey.analyze({"age": 30 + X[:, 0], "loans": loans}, k=2, method="kmeans", weights={"age": 9})
+    text = words(render_report(analysis))
+    assert "Each card gives means and shares" in text
+    assert f"loans 0 vs {loans.mean():.1f}" in text
+    assert f"age {30 + X[:100, 0].mean():.1f} vs {30 + X[:, 0].mean():.1f}" in text
+    assert "Each card gives medians and shares" in words(render_report(samples.chinese()))
+
+
+def test_a_rule_that_finds_nothing_is_left_out():
+    analysis = samples.penguins()
+    useless = [replace(one, rule=replace(one.rule, recall=0.0)) for one in analysis.profiles]
+    assert "Rule of thumb" in render_notebook(analysis)
+    assert "Rule of thumb" not in render_notebook(
+        replace(analysis, profiles=replace(analysis.profiles, clusters=useless))
+    )
+
+
+def test_many_clusters_keep_their_numbers_and_their_key():
+    page = render_report(samples.fifty()).partition("<template")[0]
+    heat = re.findall(r'<table class="numbers heat">(.*?)</table>', page, flags=re.DOTALL)
+    assert sum(len(re.findall(r">-?[\d.]+</td>", table)) for table in heat) == 2 * (50 + len(heat))
+    assert page.count("data-cluster=") == 50

@@ -27,6 +27,7 @@ FILE_ENDINGS = (
     "json",
     "max",
     "parquet",
+    "xlsx",
 )  # of names such as model.covey and memory.max
 
 

@@ -47,11 +47,12 @@ class Outcome:
     @property
     @in_own_language
     def label(self) -> str:
-        """What is measured, such as "churn: yes"."""
+        """What is measured, such as "churn rate"."""
         column = shorten(self.summary.name, 40)
         if self.level is None:
             return say("outcome.mean", column=column)
-        return say("trait.level", column=column, value=shorten(self.level, 30))
+        code = "outcome.rate" if self.level == _yes(self.summary) else "outcome.share"
+        return say(code, column=column, level=shorten(self.level, 30))
 
     def text(self, value: float) -> str:
         """One of its values, as a reader sees it."""
@@ -121,12 +122,18 @@ def compare(summary: Numbers | Levels) -> Comparison | None:
     return Comparison("chi-squared", float(statistic), (free,), float(chdtrc(free, statistic)))
 
 
+def _yes(summary: Numbers | Levels) -> str | None:
+    """The level of a flag that means yes."""
+    levels = sorted(summary.levels) if isinstance(summary, Levels) else []
+    flag = levels if levels == ["0", "1"] else absent_then_present(levels)
+    return flag[1] if flag else None
+
+
 def _levels(summary: Levels) -> list[str]:
     """Of two levels, the one that means yes, or else the rarer. Of more, the commonest."""
     levels = summary.levels
     if len(levels) == 2:
-        flag = ["0", "1"] if set(levels) == {"0", "1"} else absent_then_present(levels)
-        return [(flag or levels)[1]]
+        return [_yes(summary) or levels[1]]
     return [levels[at] for at in sorted(np.argsort(-summary.counts[WHOLE], kind="stable")[:_MOST_LEVELS])]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from covey.analysis.result import Result
 from covey.explain.profiles import Profiles, profile_clusters, sample_rows
 from covey.metrics.labels import clusters
-from covey.plots.theme import MAX_CLUSTERS, literal
+from covey.plots.theme import MAX_CLUSTERS, lines, literal
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
 from covey.tables.table import Table
@@ -19,25 +19,34 @@ MAX_POINTS = 4000
 
 @dataclass(frozen=True)
 class Legend:
-    """The clusters that figures show: each one's number as a `tag`, and its `title`, as Plotly text."""
+    """The clusters that figures show: each one's number as a `tag` in Plotly text, and its plain `name`."""
 
     tags: list[str]
-    titles: list[str]
+    names: list[str]
 
     @classmethod
     def named(cls, profiles: Profiles) -> "Legend":
-        tags = [literal(profile.cluster, 12) for profile in profiles[:MAX_CLUSTERS]]
-        return cls(tags, [f"{tag}: {literal(p.name)}" for tag, p in zip(tags, profiles, strict=False)])
+        shown = profiles[:MAX_CLUSTERS]
+        return cls([literal(p.cluster, 12) for p in shown], [f"{p.cluster}: {p.name}" for p in shown])
 
     @classmethod
     def numbered(cls, labels: Any) -> "Legend":
-        tags = [literal(label, 12) for label in clusters(labels, len(labels))[1][:MAX_CLUSTERS]]
-        return cls(tags, [say("plot.cluster", tag=tag) for tag in tags])
+        shown = clusters(labels, len(labels))[1][:MAX_CLUSTERS]
+        return cls(
+            [literal(label, 12) for label in shown], [say("plot.cluster", tag=label) for label in shown]
+        )
 
     def title(self, cluster: int) -> str:
-        """A cluster's title, or words for noise and for the clusters that are too many to show."""
-        if 0 <= cluster < len(self.titles):
-            return self.titles[cluster]
+        """A cluster's name, or words for noise and for the clusters that are too many to show."""
+        return literal(self._name(cluster), 90)
+
+    def hover(self, cluster: int) -> str:
+        """The same, in short lines."""
+        return lines(self._name(cluster), 90)
+
+    def _name(self, cluster: int) -> str:
+        if 0 <= cluster < len(self.names):
+            return self.names[cluster]
         return say("plot.noise" if cluster < 0 else "plot.other_clusters")
 
 

@@ -1,6 +1,8 @@
 """Figures of the columns, cluster by cluster."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +41,7 @@ def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
     """The share of each column's variation that lies between the clusters."""
     shares = [profiles.importance[name] for name in columns]
     texts = [literal(percent(share)) for share in shares]
-    hover = [f"{literal(name)}: {text}" for name, text in zip(columns, texts, strict=True)]
+    hover = [f"{theme.lines(name)}<br>{text}" for name, text in zip(columns, texts, strict=True)]
     colours = [theme.MUTED if name in profiles.used else theme.FAINT for name in columns]
     return theme.figure(
         [theme.bars(shares, hover, colours, text=texts, textposition="outside")],
@@ -51,29 +53,76 @@ def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
     )
 
 
-def heatmap_figure(profiles: Profiles, columns: list[str]) -> Spec:
-    """Each cluster's median or share in each column, coloured by how far it is from the whole table's."""
-    legend = Legend.named(profiles)
-    groups, titles = [*range(len(legend.tags)), WHOLE], [*legend.titles, say("plot.all_rows")]
-    labels, shades, cells, hovers = [], [], [], []
+class HeatRow(NamedTuple):
+    """A column, or one `level` of it, in each cluster shown and in all rows: `shades` from -1 to 1, and text."""
+
+    column: str
+    level: str | None
+    shades: list[float]
+    texts: list[str]
+
+
+def heat_rows(profiles: Profiles, columns: list[str]) -> Iterator[HeatRow]:
+    """A row for a number, or for each of a category's most telling levels. A cell like that of all rows is 0."""
+    groups = [*range(min(len(profiles), theme.MAX_CLUSTERS)), WHOLE]
     for name in columns:
-        for level, shade, texts in _heat_rows(profiles, name):
-            labels.append(_label(profiles, name, level))
-            shades.append(json_numbers(shade[groups]))
-            cells.append([literal(texts[group], 14) for group in groups])
-            what = literal(name) + ("" if level is None else f": {literal(level, 40)}")
-            hovers.append([f"<b>{what}</b><br>{titles[g]}<br>{literal(texts[g])}" for g in groups])
-    written = {"text": cells, "texttemplate": "%{text}", "textfont": {"size": 12, "color": theme.INK}}
+        summary = profiles.summaries[name]
+        if name in profiles.positions:
+            texts, lean = profiles.averages(name)
+            yield HeatRow(name, None, (1.2 * lean[groups]).clip(-1, 1).tolist(), [texts[at] for at in groups])
+            continue
+        assert isinstance(summary, Levels)
+        excess = summary.shares - summary.shares[WHOLE]
+        ranked = np.argsort(-(summary.present @ excess**2), kind="stable")[:_LEVELS_IN_HEAT_MAP]
+        telling = [*ranked[:1], *(level for level in ranked[1:] if np.abs(excess[:, level]).max() > NOTABLE)]
+        for level in [1] if len(summary.levels) == 2 else sorted(telling):
+            texts = [percent(share) for share in summary.shares[groups, level]]
+            shades = (1.5 * excess[groups, level]).clip(-1, 1) * [text != texts[WHOLE] for text in texts]
+            yield HeatRow(name, summary.levels[level], shades.tolist(), texts)
+
+
+def heat_colour(shade: float) -> str:
+    """The colour of a shade from -1 to 1.
+
+    >>> heat_colour(-1), heat_colour(0)
+    ('#a99bd0', '#fafafa')
+    """
+    step = min(int(at := 2 * shade + 2), 3)
+    ends = zip(*(bytes.fromhex(colour[1:]) for colour in LOW_TO_HIGH[step : step + 2]), strict=True)
+    return "#" + bytes(round(low + (at - step) * (high - low)) for low, high in ends).hex()
+
+
+def heatmap_figure(profiles: Profiles, columns: list[str]) -> Spec:
+    """Each cluster's average or share in each column, coloured by how far it is from the whole table's."""
+    legend, rows = Legend.named(profiles), list(heat_rows(profiles, columns))
+    titles, hovers = [*map(legend.hover, range(len(legend.tags))), say("plot.all_rows")], []
+    for row in rows:
+        what = theme.lines(row.column if row.level is None else f"{row.column}: {row.level}", 120)
+        cells = zip(titles, row.texts, strict=True)
+        hovers.append([f"<b>{what}</b><br>{title}<br>{literal(text)}" for title, text in cells])
+    font = {"size": int(np.clip(170 // len(titles), 7, 12)), "color": theme.INK}
+    texts = [[literal(text, 14) for text in row.texts] for row in rows]
     scale = [[at / 4, shade] for at, shade in enumerate(LOW_TO_HIGH)]
-    look = {"colorscale": scale, "showscale": False, "xgap": 1, "ygap": 2}
-    look |= written | {"xgap": 2} if len(legend.tags) <= 12 else {}
+    ticks = {
+        "tickvals": [-0.9, 0, 0.9],
+        "ticktext": [say("plot.lower"), say("plot.usual"), say("plot.higher")],
+    }
+    look = {
+        "colorscale": scale,
+        "colorbar": ticks | {"thickness": 10, "outlinewidth": 0},
+        "xgap": 2,
+        "ygap": 2,
+    }
+    written = {"text": texts, "texttemplate": "%{text}", "textfont": font}
     tight = {"borderpad": 0} if len(legend.tags) > 24 else {}
     heads = [theme.badge(tag, cluster, cluster, yshift=3, **tight) for cluster, tag in enumerate(legend.tags)]
     return theme.figure(
-        [theme.trace("heatmap", hovers, z=shades, zmin=-1, zmax=1, **look)],
-        40 + 31 * len(labels),
+        [theme.trace("heatmap", hovers, z=[row.shades for row in rows], zmin=-1, zmax=1, **look, **written)],
+        40 + 31 * len(rows),
         xaxis=theme.axis(visible=False, fixedrange=True),
-        yaxis=theme.rows_axis(labels, tickfont=_LABEL_FONT),
+        yaxis=theme.rows_axis(
+            [_label(profiles, row.column, row.level) for row in rows], tickfont=_LABEL_FONT
+        ),
         annotations=[*heads, theme.note(say("plot.all"), len(legend.tags), yshift=3)],
         margin={"l": 8, "r": 4, "t": 32, "b": 8},
     )
@@ -83,7 +132,7 @@ def column_figure(profiles: Profiles, name: str) -> Spec:
     """One column in each cluster and in all rows: boxes for a number, shares for a category."""
     summary, legend = profiles.summaries[name], Legend.named(profiles)
     groups = list(enumerate([*range(len(legend.tags)), WHOLE]))
-    titles = [*legend.titles, say("plot.all_rows")]
+    titles = [*map(legend.hover, range(len(legend.tags))), say("plot.all_rows")]
     if isinstance(summary, Numbers):
         traces = [_box(summary, at, group, titles[at]) for at, group in groups if summary[group].present]
         x = theme.axis(type="date" if summary.role is Role.DATE else "linear", nticks=6, tickangle=0)
@@ -111,28 +160,19 @@ def _label(profiles: Profiles, name: str, level: str | None = None) -> str:
     return label if name in profiles.used else f"{label} {UNUSED_MARK}"
 
 
-def _heat_rows(profiles: Profiles, name: str) -> list[tuple[str | None, np.ndarray, list[str]]]:
-    """A row for a number, or for each of a category's most telling levels: shades from -1 to 1, and text."""
-    summary = profiles.summaries[name]
-    if name in profiles.positions:
-        texts = [summary.typical(group) for group in range(len(profiles) + 1)]
-        return [(None, np.append(2.4 * (profiles.positions[name] - 0.5), 0).clip(-1, 1), texts)]
-    assert isinstance(summary, Levels)
-    excess = summary.shares - summary.shares[WHOLE]
-    ranked = np.argsort(-(summary.present @ excess**2), kind="stable")[:_LEVELS_IN_HEAT_MAP]
-    telling = [*ranked[:1], *(level for level in ranked[1:] if np.abs(excess[:, level]).max() > NOTABLE)]
-    shades, shares = (1.5 * excess.T).clip(-1, 1), summary.shares.T
-    shown = [1] if len(summary.levels) == 2 else sorted(telling)
-    return [(summary.levels[level], shades[level], list(map(percent, shares[level]))) for level in shown]
-
-
 def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:
     own = summary.quantiles[group]
     low, q1, median, q3, high = json_numbers(own * (_MILLISECONDS_A_DAY if summary.role is Role.DATE else 1))
     box = {"lowerfence": [low], "q1": [q1], "median": [median], "q3": [q3], "upperfence": [high]}
     paint = {"line": {"color": theme.colour(group), "width": 1.5}, "fillcolor": theme.wash(group, 0.3)}
     shape = {"orientation": "h", "y": [at], "width": 0.55, "whiskerwidth": 0}
-    return theme.trace("box", name=title, hoverinfo="x", **box, **paint, **shape)
+    # Plotly's own labels would call the whiskers' ends the least and the greatest value.
+    values = dict(zip(("p5", "q1", "median", "q3", "p95"), map(summary.text, own.tolist()), strict=True))
+    hover = f"<b>{title}</b><br>{say('plot.quantiles', **values)}"
+    point = {"hoveron": "points", "boxpoints": "all", "pointpos": 0, "jitter": 0, "marker": {"opacity": 0}}
+    return theme.trace(
+        "box", hover, name=title, x=[[low, q1, median, q3, high]], **point, **box, **paint, **shape
+    )
 
 
 def _bars(summary: Levels, shown: list[int], at: int, group: int, title: str) -> Spec:

@@ -62,7 +62,7 @@ def null_figure(strength: float, simulated: np.ndarray, threshold: float) -> Spe
 def stability_figure(jaccard: np.ndarray, legend: Legend) -> Spec:
     """Each cluster's bootstrap Jaccard similarity, against Hennig's marks."""
     shown = jaccard[: len(legend.tags)]
-    hover = [say("plot.jaccard", cluster=legend.title(at), value=value) for at, value in enumerate(shown)]
+    hover = [say("plot.jaccard", cluster=legend.hover(at), value=value) for at, value in enumerate(shown)]
     return theme.figure(
         [theme.bars(shown, hover, [theme.colour(cluster) for cluster in range(len(shown))])],
         max(190, theme.rows_height(len(shown))),
@@ -81,7 +81,8 @@ def silhouette_figure(widths: np.ndarray, labels: np.ndarray, legend: Legend) ->
     """Each cluster's silhouette widths, from its best row down to its worst, in bands of equal height."""
     measured = np.isfinite(widths) & (labels >= 0)
     traces = []
-    for cluster, title in enumerate(legend.titles):
+    for cluster in range(len(legend.tags)):
+        title = legend.hover(cluster)
         own = np.sort(widths[measured & (labels == cluster)])[::-1]
         steps = own[np.linspace(0, len(own) - 1, min(len(own), _STEPS)).round().astype(int)]
         y = cluster + np.repeat(np.linspace(-0.42, 0.42, len(steps) + 1), 2)

@@ -18,7 +18,7 @@ from covey.metrics import silhouette_samples
 from covey.plots import columns as by_column
 from covey.plots import evidence, theme
 from covey.plots.clustering import Legend, as_clustering, as_profiles, require_rows
-from covey.plots.projection import OUTLINES, project, scatter_figure
+from covey.plots.projection import OUTLINES, project, scatter_figure, separating
 from covey.plots.theme import Spec
 from covey.plots.tree import dendrogram_figure
 from covey.selection import resampling
@@ -33,20 +33,30 @@ if TYPE_CHECKING:
 
 
 @in_own_language
-def clusters(source: Any, X: Any = None, *, outline: str | None = "ellipse", names: Any = None) -> Figure:
+def clusters(
+    source: Any,
+    X: Any = None,
+    *,
+    outline: str | None = "ellipse",
+    names: Any = None,
+    projection: str = "principal",
+) -> Figure:
     """The rows in two dimensions, coloured by cluster.
 
     Parameters
     ----------
     source : an Analysis, or a fitted estimator or labels for the rows `X`, which may be a mixed table.
     outline : "ellipse" (90% of a normal cloud), "hull" or None.
-    names : one name a row, shown on hover. By default the table's ids.
+    names : one name a row, shown on hover. By default the table's ids. Up to 60 rows are labelled.
+    projection : "principal" components, or the directions that are best at "separating" the clusters.
     """
     clustering = as_clustering(source, X)
     picture = project(clustering)
+    if check_choice("projection", projection, ("principal", "separating")) == "separating":
+        picture = separating(picture) or picture
     shown = _namer(names, clustering.table.n_rows, clustering.table)(picture.rows)
     outline = outline and check_choice("outline", outline, OUTLINES)
-    return _finish(scatter_figure(clustering, picture, outline, shown), "clusters")
+    return _finish(scatter_figure(clustering.legend, picture, outline, shown), "clusters")
 
 
 @in_own_language
@@ -142,15 +152,9 @@ def stability(source: Any, X: Any = None) -> Figure:
 
 @in_own_language
 def heatmap(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
-    """Each cluster's median or share in the `columns`: by default the 30 that differ most."""
+    """Each cluster's average or share in the `columns`: by default the 30 that differ most."""
     profiles = as_profiles(source, X)
-    spec = by_column.heatmap_figure(profiles, _columns(profiles, columns, 30))
-    ticks = {
-        "tickvals": [-0.9, 0, 0.9],
-        "ticktext": [say("plot.lower"), say("plot.usual"), say("plot.higher")],
-    }
-    spec["data"][0] |= {"showscale": True, "colorbar": ticks | {"thickness": 10, "outlinewidth": 0}}
-    return _finish(spec, "heatmap")
+    return _finish(by_column.heatmap_figure(profiles, _columns(profiles, columns, 30)), "heatmap")
 
 
 @in_own_language

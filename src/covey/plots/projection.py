@@ -1,27 +1,34 @@
 """The rows in two dimensions, with an outline around each cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from covey.explain.profiles import sample_rows
 from covey.metrics.axes import centred
 from covey.plots import theme
-from covey.plots.clustering import MAX_POINTS, Clustering
+from covey.plots.clustering import MAX_POINTS, Clustering, Legend
 from covey.plots.theme import Spec, literal
 from covey.tables.table import Role
 from covey.text import say
-from covey.text.wording import plain_name
+from covey.text.wording import plain_name, text_width
 
 OUTLINES = ("ellipse", "hull")
 _RADIUS = np.sqrt(-2 * np.log(1 - 0.9))  # of the ellipse that holds 90% of a normal cloud
 _EXACT_SIDE = 150
-_COMPONENTS = 4
+_COMPONENTS, _DRAWN_COMPONENTS = 12, 4
+_ROWS_A_COMPONENT = 8  # with fewer, some direction would separate any groups
+LABELLED_ROWS = 60
+_PIXELS = np.array([900, 440])
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Places for some `rows`. `variance` is the share that the axes keep, or None if they are columns."""
+    """Places for some `rows`.
+
+    If the axes are not columns, `variance` is the share that they keep, `scores` are the rows' leading principal
+    components, and `loadings` are those components' correlations with the `columns`.
+    """
 
     rows: np.ndarray
     labels: np.ndarray
@@ -29,29 +36,82 @@ class Picture:
     titles: tuple[str, str]
     variance: float | None
     jittered: bool
+    scores: np.ndarray
+    columns: list[str]
+    loadings: np.ndarray
 
 
 def project(clustering: Clustering) -> Picture:
     """One or two numeric columns as they are, and anything else by two principal components."""
     shown = sample_rows(clustering.labels[clustering.rows], MAX_POINTS)
     rows = clustering.rows[shown]
-    table, variance = clustering.table, None
+    table, variance, scores = clustering.table, None, np.empty((len(rows), 0))
     numeric = [name for name in clustering.used if table.frame[name].dtype.is_numeric()]
     numeric = [name for name in numeric if table.columns[name].role in (Role.NUMERIC, Role.ORDINAL)]
     values = table.frame[numeric][rows].to_numpy().astype(float) if numeric else np.empty((len(rows), 0))
+    loadings = np.empty((0, len(numeric)))
     if len(numeric) == len(clustering.used) <= 2 and _fill_a_picture(values):
         xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, numeric), ""]
     else:
         scores, shares = principal_components(clustering.points[shown], _COMPONENTS)
-        axes = _best_axes(scores, clustering.labels[rows])
+        axes = _best_axes(scores[:, :_DRAWN_COMPONENTS], clustering.labels[rows])
         xy, variance = scores[:, axes], float(shares[axes].sum())
-        titles = [_title(axis, shares[axis], scores[:, axis], numeric, values) for axis in axes]
+        loadings = _correlations(scores, values)
+        titles = [
+            _title(say("plot.component", number=axis + 1, share=shares[axis]), loadings[axis], numeric)
+            for axis in axes
+        ]
     spans = np.ptp(xy, axis=0)
     jittered = spans[1] == 0 or 2 * len(np.unique(xy[:, 0] + 1j * xy[:, 1])) < len(xy)
     if jittered:  # or else many rows would hide behind one dot
-        xy = xy + np.random.default_rng(0).normal(size=xy.shape) * np.where(spans > 0, spans / 100, 1)
+        xy = _jitter(xy)
     titles = [title if span > 0 else "" for title, span in zip(titles, spans, strict=False)]
-    return Picture(rows, clustering.labels[rows], xy, (titles[0], titles[1]), variance, bool(jittered))
+    return Picture(
+        rows,
+        clustering.labels[rows],
+        xy,
+        (titles[0], titles[1]),
+        variance,
+        bool(jittered),
+        scores,
+        numeric,
+        loadings,
+    )
+
+
+def separating(picture: Picture) -> Picture | None:
+    """The same rows on Fisher's two directions that best tell their clusters apart, scaled from 0 to 999.
+
+    None if the picture has nothing more to show. Two clusters have one such direction, and then the other is
+    that of most variance.
+    """
+    inside = picture.labels >= 0
+    labels = np.unique(picture.labels[inside], return_inverse=True)[1]
+    count = min(int(picture.scores.any(axis=0).sum()), int(inside.sum()) // _ROWS_A_COMPONENT)
+    if count < 3 or not labels.any():
+        return None
+    scores = picture.scores[:, :count] / np.abs(picture.scores).max()
+    points = scores[inside] - scores[inside].mean(axis=0)
+    sizes = np.bincount(labels)[:, None]
+    means = np.column_stack([np.bincount(labels, column) for column in points.T]) / sizes
+    total, between = points.T @ points, means.T @ (sizes * means)
+    whiten = np.linalg.inv(np.linalg.cholesky(total - between + 1e-3 * np.trace(total) * np.eye(count)))
+    wanted = between + 1e-4 * total @ total / np.trace(total)
+    directions = whiten.T @ np.linalg.eigh(whiten @ wanted @ whiten.T)[1][:, :-3:-1]
+    directions *= np.where(directions.sum(axis=0) < 0, -1, 1)
+    parts = directions * np.linalg.norm(scores, axis=0)[:, None]  # the components are uncorrelated
+    first, second = (
+        _title(
+            say("plot.direction", number=at + 1),
+            own @ picture.loadings[:count] / np.linalg.norm(own),
+            picture.columns,
+        )
+        for at, own in enumerate(parts.T)
+    )
+    xy = _jitter(scores @ directions) if picture.jittered else scores @ directions
+    return replace(
+        picture, xy=(999 * (xy - xy.min(axis=0)) / np.ptp(xy, axis=0)).round(), titles=(first, second)
+    )
 
 
 def principal_components(points: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
@@ -75,13 +135,19 @@ def principal_components(points: np.ndarray, count: int = 2) -> tuple[np.ndarray
     return xy * (shares > 1e-20), shares
 
 
-def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None, names: list[str]) -> Spec:
-    """A dot for each row, with its name on hover, and each cluster's number at its middle."""
-    legend, xy, spans = clustering.legend, picture.xy, np.ptp(picture.xy, axis=0)
+def scatter_figure(
+    legend: Legend, picture: Picture, outline: str | None, names: list[str], with_dots: bool = True
+) -> Spec:
+    """A dot for each row, with its name on hover or beside it, and each cluster's number at its middle.
+
+    Each trace has its cluster as `meta`. Unless `with_dots`, the dots' traces are empty, for a page to fill.
+    """
+    xy, spans = picture.xy, np.ptp(picture.xy, axis=0)
     groups = np.minimum(picture.labels, len(legend.tags))
     size = float(np.clip(40 / len(xy) ** 0.28, 4, 11).round(1))
-    nudge = {"yshift": 14 * (len(xy) <= 60), "borderpad": 2 * (len(legend.tags) <= 20)}
-    outlines, dots, badges = [], [], []
+    places = _label_places(xy, names) if len(xy) <= LABELLED_ROWS else []
+    nudge = {"yshift": 15 * bool(places), "borderpad": 2 * (len(legend.tags) <= 20)}
+    outlines, dots, texts, badges = [], [], [], []
     for cluster in np.unique(groups).tolist():
         members = np.flatnonzero(groups == cluster)
         own, title, shown = xy[members], legend.title(cluster), 0 <= cluster < len(legend.tags)
@@ -94,26 +160,65 @@ def scatter_figure(clustering: Clustering, picture: Picture, outline: str | None
             "opacity": 0.85,
             "line": edge,
         }
-        hover = [f"<b>{literal(names[at], 40)}</b><br>{title}" for at in members]
-        style: Spec = {"marker": marker, "name": title, "legendgroup": title, "showlegend": True}
-        dots.append(theme.scatter(own[:, 0], own[:, 1], hover, **style))
+        group: Spec = {"legendgroup": title, "meta": cluster}
+        style: Spec = {"marker": marker, "name": title, "showlegend": True} | group
+        caption = legend.hover(cluster)
+        if with_dots:
+            hover = [f"<b>{theme.lines(names[at], 60)}</b><br>{caption}" for at in members]
+            dots.append(theme.scatter(own[:, 0], own[:, 1], hover, **style))
+        else:
+            dots.append(theme.scatter([], [], caption, **style))
+        if places:
+            words = {
+                "text": [literal(names[at], 16) for at in members],
+                "textposition": [places[at] for at in members],
+            }
+            look = {"mode": "text", "textfont": {"size": 11, "color": theme.INK}, "cliponaxis": False}
+            texts.append(theme.scatter(own[:, 0], own[:, 1], marker={"size": size}, **group) | words | look)
         if not shown:
             continue
         # At a member, because the centre of a ring or a crescent may lie in another cluster.
         middle = own[
             np.argmin((((own - np.median(own, axis=0)) / np.where(spans > 0, spans, 1)) ** 2).sum(1))
         ]
-        badges.append(theme.badge(legend.tags[cluster], cluster, *middle.tolist(), **nudge))
+        badges.append(
+            theme.badge(legend.tags[cluster], cluster, *middle.tolist(), name=str(cluster), **nudge)
+        )
         if outline and len(own) > 2 and all(picture.titles):
             path = (_ellipse if outline == "ellipse" else _hull)(own)
             line = {"color": theme.wash(cluster, 0.55), "width": 1}
             style = {"line": line, "fill": "toself", "fillcolor": theme.wash(cluster, 0.08)}
-            outlines.append(theme.scatter(path[:, 0], path[:, 1], legendgroup=title, **style))
+            outlines.append(
+                theme.scatter(path[:, 0], path[:, 1], significant=8 if with_dots else 4, **group, **style)
+            )
     x, y = (
         theme.axis(title, showticklabels=bool(title) and picture.variance is None, showgrid=bool(title))
         for title in picture.titles
     )
-    return theme.figure(outlines + dots, 520, xaxis=x, yaxis=y, annotations=badges)
+    return theme.figure(outlines + dots + texts, 520, xaxis=x, yaxis=y, annotations=badges)
+
+
+def _label_places(xy: np.ndarray, names: list[str]) -> list[str]:
+    """For each dot, the side on which its name covers least of the dots and of the names before it."""
+    spans = np.ptp(xy, axis=0)
+    dots = _PIXELS * (xy - xy.min(axis=0)) / np.where(spans > 0, spans, 1)
+    taken, places = np.hstack([dots - 5, dots + 5]), []
+    sides = {"middle right": (1, 0), "middle left": (-1, 0), "bottom center": (0, -1), "top center": (0, 1)}
+    for dot, name in zip(dots, names, strict=True):
+        half = np.array([3 * min(text_width(name), 16), 6])
+        centres = dot + np.array(list(sides.values())) * (half + 6)
+        boxes = np.hstack([centres - half, centres + half])[:, None]
+        shared = np.minimum(boxes[..., 2:], taken[:, 2:]) - np.maximum(boxes[..., :2], taken[:, :2])
+        beyond = (centres[:, 0] < 0) | (centres[:, 0] > _PIXELS[0])
+        best = int(np.argmin(shared.clip(0).prod(axis=2).sum(axis=1) + 100 * beyond))
+        taken = np.vstack([taken, boxes[best]])
+        places.append(list(sides)[best])
+    return places
+
+
+def _jitter(xy: np.ndarray) -> np.ndarray:
+    spans = np.ptp(xy, axis=0)
+    return xy + np.random.default_rng(0).normal(size=xy.shape) * np.where(spans > 0, spans / 100, 1)
 
 
 def _best_axes(scores: np.ndarray, labels: np.ndarray) -> list[int]:
@@ -131,14 +236,16 @@ def _fill_a_picture(values: np.ndarray) -> bool:
     return bool(np.all(high - low >= np.ptp(values, axis=0) / 10))
 
 
-def _title(axis: int, share: float, scores: np.ndarray, names: list[str], values: np.ndarray) -> str:
-    """An axis title that says what grows along it, if some column follows it closely."""
-    title = say("plot.component", number=axis + 1, share=share)
+def _correlations(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Of each component with each column."""
     with np.errstate(all="ignore"):
         values = np.nan_to_num(values - np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
-        correlations = np.nan_to_num(
-            scores @ values / np.linalg.norm(values, axis=0) / np.linalg.norm(scores)
-        )
+        norms = np.outer(np.linalg.norm(scores, axis=0), np.linalg.norm(values, axis=0))
+        return np.nan_to_num(scores.T @ values / norms)
+
+
+def _title(title: str, correlations: np.ndarray, names: list[str]) -> str:
+    """An axis title that says what grows along it, if some column follows it closely."""
     if np.abs(correlations).max(initial=0) < 0.5:
         return title
     closest = int(np.argmax(np.abs(correlations)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.text.wording import shorten
+from covey.text.wording import shorten, wrap
 
 Spec = dict[str, Any]
 
@@ -19,6 +19,7 @@ FONT = (
     '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Helvetica Neue", Arial, '
     '"PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif'
 )
+_HOVER_WIDTH = 20
 MAX_CLUSTERS = 60  # figures with a row or a trace for each cluster show no more than this many
 
 # Okabe and Ito's colours, then four of Paul Tol's: both sets were made for colour-blind readers.
@@ -69,12 +70,17 @@ def literal(text: Any, width: int = 80) -> str:
     return escaped.replace("$", "&#36;") if escaped.count("$") > 1 else escaped
 
 
-def json_numbers(values: Any) -> list[float | None]:
+def lines(text: Any, most: int = 80) -> str:
+    """`literal` text in short lines. Plotly cuts off a hover label that is wider than half a phone."""
+    return "<br>".join(map(literal, wrap(shorten(str(text), most), _HOVER_WIDTH)))
+
+
+def json_numbers(values: Any, significant: int = 8) -> list[float | None]:
     """Numbers with None for NaN, and only the digits that a picture of their range can show."""
     values = np.asarray(values, dtype=float)
     finite = np.isfinite(values)
     span = float(np.ptp(values[finite])) if finite.any() else 0
-    digits = min(7 - math.floor(math.log10(span)), 300) if 0 < span < math.inf else 300
+    digits = min(significant - 1 - math.floor(math.log10(span)), 300) if 0 < span < math.inf else 300
     return [round(value, digits) if math.isfinite(value) else None for value in values.tolist()]
 
 
@@ -125,10 +131,19 @@ def trace(kind: str, hover: str | list[Any] | None = None, /, **settings: Any) -
     return {"type": kind, "showlegend": False} | pointing | settings
 
 
-def scatter(x: Any, y: Any, hover: str | list[str] | None = None, **settings: Any) -> Spec:
+def scatter(
+    x: Any, y: Any, hover: str | list[str] | None = None, significant: int = 8, **settings: Any
+) -> Spec:
     """Points, drawn with the `marker` or joined by the `line` among the settings, or both."""
     mode = "+".join(f"{part}s" for part in ("line", "marker") if part in settings)
-    return trace("scatter", hover, x=json_numbers(x), y=json_numbers(y), mode=mode, **settings)
+    return trace(
+        "scatter",
+        hover,
+        x=json_numbers(x, significant),
+        y=json_numbers(y, significant),
+        mode=mode,
+        **settings,
+    )
 
 
 def bars(lengths: Any, hover: list[str], colours: str | list[str], **settings: Any) -> Spec:

@@ -9,9 +9,11 @@ from covey.plots import theme
 from covey.plots.clustering import Legend
 from covey.plots.theme import Spec, json_numbers, literal
 from covey.text import say
+from covey.text.wording import percent
 
 NAMED_ROWS = 100  # a larger tree shows only its top, as so many branches:
 BRANCHES = 40
+_MOST_NAMED = 3
 _MIXED = -2
 
 
@@ -55,7 +57,10 @@ def dendrogram_figure(
     names = iter(name_rows(np.array([rows[0] for rows in members if len(rows) == 1], dtype=np.intp)))
     ticks = [literal(next(names), 24) if n == 1 else say("plot.rows", count=n) for n in map(len, members)]
     owners = [nodes[leaf][4] for leaf in leaves]
-    hover = [f"<b>{tick}</b><br>{legend.title(owner)}" for tick, owner in zip(ticks, owners, strict=True)]
+    hover = [
+        f"<b>{tick}</b><br>{_make_up(labels[rows], legend)}"
+        for tick, rows in zip(ticks, members, strict=True)
+    ]
     weights = np.sqrt(size[leaves] / size[leaves].max()) * (count < n)
     marker = {"color": list(map(theme.colour, owners)), "size": json_numbers(7 + 6 * weights), "opacity": 1}
     traces.append(theme.scatter([0] * count, range(count), hover, marker=marker))
@@ -83,3 +88,15 @@ def dendrogram_figure(
         shapes=boxes,
         annotations=badges,
     )
+
+
+def _make_up(labels: np.ndarray, legend: Legend) -> str:
+    """A branch's cluster, or the shares of its main clusters if it mixes several."""
+    counts = np.bincount(labels + 1)
+    groups = [at for at in np.argsort(-counts, kind="stable").tolist() if counts[at]]
+    if len(groups) == 1:
+        return legend.hover(groups[0] - 1)
+    parts = [(percent(counts[at] / len(labels)), legend.hover(at - 1)) for at in groups[:_MOST_NAMED]]
+    if rest := counts[groups[_MOST_NAMED:]].sum():
+        parts.append((percent(rest / len(labels)), say("plot.other_clusters")))
+    return "<br>".join(f"<b>{literal(share)}</b> {cluster}" for share, cluster in parts)

@@ -24,7 +24,7 @@ from covey.tables.parquet import is_marked
 from covey.tables.table import Table
 from covey.text import in_own_language, say
 
-SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.covey"
+SUMMARY, REPORT, MODEL, WORKBOOK = "summary.json", "report.html", "model.covey", "results.xlsx"
 CSV, PARTS = "clusters.csv", "clusters"
 _PARQUET = (".parquet", ".pq")
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -33,12 +33,15 @@ _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 @in_own_language
 def save_results(result: Result, folder: Path) -> Path:
     """Write the results, and a `SUMMARY` with their hashes, so that a later run knows them for its own."""
+    from covey.report.workbook import write_workbook  # here, so that labelling new rows does not load it
+
     if result.distributed:
         rows, sources = PARTS, result.distributed.labelling.parts.files
     else:
         rows, sources = CSV, [result.source] if result.source else []
     with staging(folder, check_folder(folder, sources, rows), SUMMARY) as stage:
-        (stage / REPORT).write_text(render_report(result.on_table()), encoding="utf-8")
+        (stage / REPORT).write_text(render_report(held := result.on_table()), encoding="utf-8")
+        write_workbook(held, stage / WORKBOOK)
         if result.distributed:
             from covey.report.parquet import write_parts
 
@@ -48,7 +51,9 @@ def save_results(result: Result, folder: Path) -> Path:
                 found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)
                 write_labelled(file, result.table, found, result.model.names)
         write_archive(result.model, stage / MODEL)
-        content = summary(result) | {"files": {name: _digest(stage / name) for name in (REPORT, rows, MODEL)}}
+        content = summary(result) | {
+            "files": {name: _digest(stage / name) for name in (REPORT, WORKBOOK, rows, MODEL)}
+        }
         (stage / SUMMARY).write_bytes(
             msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda value: value.tolist())) + b"\n"
         )
@@ -68,7 +73,7 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
         listed = path.name in ours and path.exists()
         return listed and (path.name == SUMMARY or ours[path.name] == _digest(path))
 
-    for path in (folder / name for name in (REPORT, rows, MODEL, SUMMARY)):
+    for path in (folder / name for name in (REPORT, WORKBOOK, rows, MODEL, SUMMARY)):
         if _holds(path, sources):
             raise FileExistsError(say("unsaved.results_over_input", path=path))
         if os.path.lexists(path) and not is_ours(path):

@@ -1,7 +1,7 @@
 """The report: one HTML page that needs no network, and its short form for a notebook."""
 
 import shlex
-from functools import cache, partial
+from functools import cache
 from string import Formatter
 from typing import Any
 
@@ -12,23 +12,20 @@ from plotly.offline import get_plotlyjs
 
 from covey import __version__
 from covey.analysis.methods import METHODS
-from covey.analysis.model.predictors import ByRule
 from covey.analysis.result import Alternative, Result
-from covey.cluster.rules.rule import Rule
 from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Clustering, as_clustering
-from covey.plots.projection import Picture, project, scatter_figure
+from covey.plots.projection import Picture, project
 from covey.plots.tree import dendrogram_figure
 from covey.report.cards import make_cards
-from covey.report.statistics import statistics
+from covey.report.views import View
 from covey.selection.results import RECOVERED
 from covey.text import Decision, in_own_language, wording
 from covey.text.catalogue import Filler, sentence
 
-_LEADING_COLUMNS = 16
-_BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure
 _SKETCH_POINTS = 1000
+_ACROSS = 16  # the most clusters that fit across a printed table
 
 
 @in_own_language
@@ -36,6 +33,8 @@ def render_report(result: Result) -> str:
     """The whole report, with its figures and Plotly inside it."""
     clustering = as_clustering(result)
     picture = project(clustering)
+    names = row_names(result.table, picture.rows)
+    x, y = (theme.json_numbers(values, 5) for values in picture.xy.T)
     other, widths = result.alternative, result.evidence.silhouettes
     steps: dict[str, list[Decision]] = {}
     for decision in result.decisions:
@@ -44,13 +43,13 @@ def render_report(result: Result) -> str:
         "report.html",
         result,
         picture,
-        figures=_figures(result, clustering, picture),
-        statistics=statistics(result.profiles),
+        figures=_figures(result, clustering),
+        names=names,
+        points={"x": x, "y": y, "names": [theme.lines(name, 60) for name in names]},
         other_cards=other and make_cards(result.table, other.profiles),
         other_flags=other and _flags(result, other, any(one.section == "noise" for one in result.decisions)),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
-        beside=len(result.profiles) <= _BESIDE,
         steps=steps,
         methods=METHODS,
         from_tree=METHODS[result.method].is_tree,
@@ -65,26 +64,19 @@ def render_notebook(result: Result) -> str:
 
 
 def _render(template: str, result: Result, picture: Picture, **more: Any) -> str:
-    found = result.evidence
     every = -(-len(picture.xy) // _SKETCH_POINTS)
     xy = picture.xy - picture.xy.min(axis=0)
     xy = xy / np.maximum(xy.max(axis=0), np.finfo(float).tiny)
-    scores = {"stability": found.stability, "separation": found.separation}
     page = _environment().get_template(template)
     return page.render(
         result=result,
         profiles=result.profiles,
-        cards=make_cards(result.table, result.profiles, _definitions(result), **scores),
+        view=View.chosen(result),
         warning=result.warning,
         picture=picture,
         dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
         **more,
     )
-
-
-def _definitions(result: Result) -> list[Rule]:
-    predictor = result.model.predictor
-    return [predictor.rules.rules[at] for at in result.model.order] if isinstance(predictor, ByRule) else []
 
 
 def _flags(result: Result, other: Alternative, set_aside: bool) -> str:
@@ -94,22 +86,16 @@ def _flags(result: Result, other: Alternative, set_aside: bool) -> str:
     return shlex.join([*words, "--exclude", ",".join(unused)] if set_aside else words)
 
 
-def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[str, Any]:
-    """Each figure by name. "columns" and "indices" hold several, each under its own heading."""
-    profiles, found, legend = result.profiles, result.evidence, clustering.legend
+def _figures(result: Result, clustering: Clustering) -> dict[str, Any]:
+    """Each figure of the evidence by name. "indices" holds several, each under its own heading."""
+    found, legend = result.evidence, clustering.legend
     labels = clustering.labels[found.rows]
-    leading = columns.leading_columns(profiles, _LEADING_COLUMNS)
-    outline = None if METHODS[result.method].is_free_form else "ellipse"
-    names = partial(row_names, clustering.table)
     figures: dict[str, Any] = {
-        "clusters": scatter_figure(clustering, picture, outline, names(picture.rows)),
-        "dendrogram": dendrogram_figure(found.tree, labels, legend, lambda some: names(found.rows[some])),
-        "columns": {name: columns.column_figure(profiles, name) for name in leading},
+        "dendrogram": dendrogram_figure(
+            found.tree, labels, legend, lambda some: row_names(result.table, found.rows[some])
+        )
     }
-    if len(profiles) > 1:
-        figures["heatmap"] = columns.heatmap_figure(profiles, leading)
-        ranked = leading if len(profiles) <= _BESIDE else leading[:8]
-        figures["importance"] = columns.importance_figure(profiles, ranked)
+    if result.k > 1:
         figures["stability"] = evidence.stability_figure(found.stability, legend)
         figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, legend)
     if len(found.simulated):
@@ -120,6 +106,12 @@ def _figures(result: Result, clustering: Clustering, picture: Picture) -> dict[s
         if np.isfinite(sweep.within).any():
             figures["elbow"] = evidence.elbow_figure(sweep, result.k)
     return figures
+
+
+def _blocks(count: int) -> list[range]:
+    """So many clusters in even runs, each of which fits across a page."""
+    size = -(-count // -(-count // _ACROSS))
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 class _Escaping(Formatter):
@@ -143,5 +135,11 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"count": "{:,}".format, "percent": wording.percent, "shorten": wording.shorten}
-    environment.globals |= {"say": _say, "theme": theme, "columns": columns, "version": __version__}
+    environment.globals |= {
+        "say": _say,
+        "theme": theme,
+        "columns": columns,
+        "blocks": _blocks,
+        "version": __version__,
+    }
     return environment

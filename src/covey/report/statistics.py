@@ -12,10 +12,10 @@ _MAX_PAIRS = 8000  # of a column and a cluster: each is a few cells
 _MAX_LEVELS = 8
 
 
-def statistics(profiles: Profiles) -> dict[str, list[list[str]]]:
+def statistics(profiles: Profiles, most: int | None = None) -> dict[str, list[list[str]]]:
     """Rows for as many of the most telling columns as a page holds: a heading, each cluster, then all rows."""
     groups = [*range(min(len(profiles), MAX_CLUSTERS)), WHOLE]
-    names = leading_columns(profiles, min(_MAX_COLUMNS, _MAX_PAIRS // len(groups)))
+    names = leading_columns(profiles, min(most or _MAX_COLUMNS, _MAX_PAIRS // len(groups)))
     return {name: _rows(profiles.summaries[name], groups) for name in names}
 
 

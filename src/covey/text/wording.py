@@ -95,6 +95,20 @@ def shorten(text: str, width: int) -> str:
     return text.rstrip() + "…"
 
 
+def wrap(text: str, width: int) -> list[str]:
+    """Lines of about `width` letters, broken after spaces where there are any.
+
+    >>> wrap("high income, low spending", 14), wrap("收入高、消费低", 8)
+    (['high income,', 'low spending'], ['收入高、', '消费低'])
+    """
+    lines = [""]
+    for word in re.findall(rf"[^\s\u3400-\u9fff]{{1,{width}}}\s*|\S[、，]?\s*", text):
+        if lines[-1] and text_width(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
+
+
 def text_width(text: str) -> int:
     """The length of `text`, counting a Chinese character as two."""
     return len(text) + len(_CHINESE.findall(text))

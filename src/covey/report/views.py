@@ -1,0 +1,143 @@
+"""What the page shows of one solution: the chosen one, or another that the reader switches to."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covey.analysis.methods import METHODS
+from covey.analysis.model.predictors import ByRule
+from covey.analysis.result import Result, with_typical_rows
+from covey.explain.members import members
+from covey.explain.outcomes import Outcome, outcomes
+from covey.explain.profiles import Profiles, profile_clusters
+from covey.plots import columns, theme
+from covey.plots.clustering import Legend
+from covey.plots.projection import LABELLED_ROWS, Picture, scatter_figure, separating
+from covey.plots.theme import Spec
+from covey.report.cards import Card, make_cards
+from covey.report.statistics import statistics
+
+LISTED_ROWS = 500
+_LEADING_COLUMNS, _BOXES_OF_OTHERS = 16, 4
+_COLUMNS_OF_OTHERS = 40
+_BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A solution's `profiles`, and the `labels` of the table's rows, of which only `rows` may be known."""
+
+    result: Result
+    method: str
+    profiles: Profiles
+    labels: np.ndarray
+    rows: int
+
+    @classmethod
+    def chosen(cls, result: Result) -> "View":
+        return cls(result, result.method, result.profiles, result.labels, result.profiles.rows)
+
+    @property
+    def is_chosen(self) -> bool:
+        return self.profiles is self.result.profiles
+
+    @property
+    def is_sample(self) -> bool:
+        return self.rows < self.result.profiles.rows
+
+    @property
+    def is_beside(self) -> bool:
+        return len(self.profiles) <= _BESIDE
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        options = self.result.options
+        return list(outcomes(self.profiles, options.outcome or (), options.known).values())
+
+    @cached_property
+    def cards(self) -> list[Card]:
+        result, found, predictor = self.result, self.result.evidence, self.result.model.predictor
+        if not self.is_chosen:
+            return make_cards(result.table, self.profiles, self.outcomes)
+        rules = (
+            [predictor.rules.rules[at] for at in result.model.order] if isinstance(predictor, ByRule) else []
+        )
+        scores = {"stability": found.stability, "separation": found.separation}
+        return make_cards(result.table, self.profiles, self.outcomes, rules, **scores)
+
+    @cached_property
+    def members(self) -> dict[int, list[str]]:
+        """Each cluster's rows, if they are few enough to list."""
+        is_short = self.rows <= LISTED_ROWS and not self.is_sample
+        return members(self.result.table, self.labels) if is_short else {}
+
+    @property
+    def members_first(self) -> bool:
+        """Whether the list is the result, as it is of a few named rows."""
+        return self.rows <= LABELLED_ROWS and self.result.table.row_ids is not None
+
+    @cached_property
+    def leading(self) -> list[str]:
+        return columns.leading_columns(self.profiles, _LEADING_COLUMNS)
+
+    @property
+    def heat(self) -> list[columns.HeatRow]:
+        return list(columns.heat_rows(self.profiles, self.leading))
+
+    @property
+    def importance(self) -> Spec:
+        return columns.importance_figure(self.profiles, self.leading if self.is_beside else self.leading[:8])
+
+    @cached_property
+    def boxes(self) -> dict[str, Spec]:
+        shown = self.leading if self.is_chosen else self.leading[:_BOXES_OF_OTHERS]
+        return {name: columns.column_figure(self.profiles, name) for name in shown}
+
+    @cached_property
+    def statistics(self) -> dict[str, list[list[str]]]:
+        return statistics(self.profiles, None if self.is_chosen else _LEADING_COLUMNS)
+
+    def scatter(self, picture: Picture, names: list[str]) -> dict[str, Any]:
+        """The picture without its dots, their `labels`, and the `separated` picture with its own places."""
+        picture, legend = replace(picture, labels=self.labels[picture.rows]), Legend.named(self.profiles)
+        outline = None if METHODS[self.method].is_free_form else "ellipse"
+        separated: Spec | None = None
+        if other := separating(picture):
+            x, y = other.xy.T.astype(int).tolist()
+            separated = scatter_figure(legend, other, outline, names, with_dots=False) | {"x": x, "y": y}
+        labels = np.minimum(picture.labels, theme.MAX_CLUSTERS).tolist()
+        return scatter_figure(legend, picture, outline, names, with_dots=False) | {
+            "labels": labels,
+            "separated": separated,
+        }
+
+
+def other_views(result: Result) -> list[View]:
+    """The other solutions, profiled without rules on the rows that they were compared on, which is quick.
+
+    A table that is short enough to list gets them in full, so that its unusual rows are listed too.
+    """
+    others = [solution for k, solution in result.solutions.items() if k != result.k]
+    table, whole, rows = result.table, result.profiles, result.evidence.rows
+    if len(rows) < whole.rows <= LISTED_ROWS:
+        return [View(result, one.method, one.profiles, one.labels, whole.rows) for one in others]
+    wanted = {*columns.leading_columns(whole, _COLUMNS_OF_OTHERS), *list(whole.amounts)[:2]}
+    wanted |= {outcome.summary.name for outcome in result.outcomes.values()}
+    kept = {name: column for name, column in table.columns.items() if name in wanted}
+    sample, used = (
+        replace(table, frame=table.frame[list(kept)][rows], columns=kept),
+        [c for c in result.used if c in kept],
+    )
+    views = []
+    for one in others:
+        profiles = profile_clusters(
+            sample, one.sample_labels, used, seed=result.options.seed, with_rules=False
+        )
+        profiles = with_typical_rows(profiles, rows.__getitem__)
+        amounts = {name: profiles.amounts[name] for name in whole.amounts if name in profiles.amounts}
+        labels = np.full(table.n_rows, -1, np.int8)
+        labels[rows] = one.sample_labels
+        views.append(View(result, one.method, replace(profiles, amounts=amounts), labels, len(rows)))
+    return views
