@@ -24,11 +24,14 @@ DETERMINISTIC = [
     covey.DBSCAN(),
     covey.HDBSCAN(),
     covey.GraphClustering(),
+    covey.MeanShift(),
 ]
 SEEDED = [
     estimator(K, random_state=0)
     for estimator in (
         covey.KMeans,
+        covey.MiniBatchKMeans,
+        covey.BisectingKMeans,
         covey.KPrototypes,
         covey.GaussianMixture,
         covey.LatentClasses,
@@ -42,10 +45,24 @@ SEEDED += [
     covey.Leiden(random_state=0),
 ]
 
-every_estimator = pytest.mark.parametrize("estimator", DETERMINISTIC + SEEDED, ids=repr)
+ALL = [*DETERMINISTIC, *SEEDED, covey.OPTICS()]  # OPTICS starts from the first row
+
+every_estimator = pytest.mark.parametrize("estimator", ALL, ids=repr)
 
 
-@parametrize_with_checks([*DETERMINISTIC, *SEEDED, covey.Scaler()])
+# scikit-learn excuses its own two from these checks as well.
+BY_CHANCE = {
+    estimator: dict.fromkeys(
+        [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+        "Repeated rows change the random draws, on which the fit depends.",
+    )
+    for estimator in (covey.MiniBatchKMeans, covey.BisectingKMeans)
+}
+
+
+@parametrize_with_checks(
+    [*ALL, covey.Scaler()], expected_failed_checks=lambda estimator: BY_CHANCE.get(type(estimator), {})
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -60,7 +77,8 @@ EXPECTED_FAILURES = {
     estimator: dict.fromkeys(
         ["check_sample_weights_shape", "check_sample_weights_not_overwritten"], FEW_DISTINCT
     )
-    for estimator in (covey.KMeans, covey.KPrototypes)
+    | BY_CHANCE.get(estimator, {})
+    for estimator in (covey.KMeans, covey.KPrototypes, *BY_CHANCE)
 }
 
 
@@ -146,7 +164,8 @@ def test_unnamed_frames_sparse_rows_and_masks(estimator):
             partition(estimator, masked, y)
 
 
-@every_estimator
+# OPTICS reaches the first copy of a row from farther off than the rest, so a valley can start between them.
+@pytest.mark.parametrize("estimator", DETERMINISTIC + SEEDED, ids=repr)
 def test_equal_rows_share_a_cluster(estimator):
     X, y = table(1, n=60)
     labels = partition(estimator, np.tile(X, (3, 1)), np.tile(y, 3)).reshape(3, -1)
@@ -246,5 +265,8 @@ def test_rows_that_a_model_keeps_are_as_given_whatever_held_them():
 def test_infinity_is_refused(estimator):
     X, y = table(0)
     X[3, 1] = np.inf
+    if isinstance(estimator, covey.HDBSCAN):  # it sets the row aside instead, as scikit-learn's does
+        assert np.flatnonzero(partition(estimator, X, y) == -2).tolist() == [3]
+        return
     with pytest.raises(ValueError, match=r"(?i)inf"):
         partition(estimator, X, y)

@@ -294,6 +294,6 @@ def test_bad_parameters_are_named(model, message):
 
 
 @every_model
-def test_infinity_is_refused(model):
+def test_a_table_of_infinities_is_refused(model):
     with pytest.raises(ValueError, match="infinity"):
-        clone(model).fit(np.vstack([groups(20), [[np.inf, 0]]]))
+        clone(model).fit(groups(20) + np.array([np.inf, 0]))

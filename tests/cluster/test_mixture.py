@@ -173,3 +173,17 @@ def test_restarts_explore_other_starts():
         GaussianMixture(10, covariance_type="diag", n_init=n, random_state=0).fit(X) for n in (1, 8)
     )
     assert often.lower_bound_ > once.lower_bound_ + 0.1
+
+
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+@pytest.mark.parametrize("spread", ["covariances_", "precisions_cholesky_"])
+def test_a_mixture_rebuilt_from_its_attributes_predicts(kind, spread):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    fitted = sklearn.mixture.GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
+    rebuilt = GaussianMixture(2, covariance_type=kind)
+    for name in ("weights_", "means_", spread):
+        setattr(rebuilt, name, getattr(fitted, name).tolist())
+    np.testing.assert_allclose(rebuilt.predict_proba(X), fitted.predict_proba(X))
+    assert rebuilt._n_parameters() == fitted._n_parameters()
+    with pytest.raises(ValueError, match="2 columns"):
+        rebuilt.predict(X[:, :2])

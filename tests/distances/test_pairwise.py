@@ -293,7 +293,7 @@ def test_declared_axioms(metric, params, gaps, seed):
         ([1, 2], "euclidean", {}, "Reshape"),
         ([[1j]], "euclidean", {}, "real numbers"),
         ([[1e-170], [0]], "euclidean", {}, "too small"),
-        ([[1], [2]], len, {}, "compute its distances"),
+        ([[1], [2]], "yule", {}, "give a function"),
         (np.empty((0, 2)), "euclidean", {}, "empty"),
         ([[1, 2]], "euclidean", {"weights": [1]}, "each of 2 columns"),
         ([[1, 2]], "euclidean", {"weights": [1, -1]}, "at least 0"),

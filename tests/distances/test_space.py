@@ -98,7 +98,7 @@ def test_a_row_without_usable_columns_is_at_zero_from_itself():
         ([[1, 0.5], [0.5, 1]], "diagonal"),
         ([[0, -1], [-1, 0]], "below zero"),
         ([[0, np.nan], [np.nan, 0]], "NaN"),
-        (sparse.csr_array(D), "sparse"),
+        (sparse.csr_array([[0, 1, 0], [1, 0, 2], [0, 2, 0]]), "sparse"),
     ],
 )
 def test_bad_matrices_are_refused(matrix, message):

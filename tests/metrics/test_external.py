@@ -6,9 +6,10 @@ from covey import metrics
 from tests.naive.indices import pair_jaccard
 
 SHARED = ["rand_score", "adjusted_rand_score", "fowlkes_mallows_score", "normalized_mutual_info_score"]
+SHARED += [f"{name}_score" for name in ("adjusted_mutual_info", "homogeneity", "completeness", "v_measure")]
 
 
-@pytest.mark.parametrize("name", SHARED)
+@pytest.mark.parametrize("name", [*SHARED, "mutual_info_score"])
 @pytest.mark.parametrize(("n", "ka", "kb"), [(2, 2, 2), (50, 3, 7), (300, 200, 250), (40, 1, 4), (40, 1, 1)])
 def test_agrees_with_scikit_learn(name, n, ka, kb):
     rng = np.random.default_rng(n)
@@ -56,3 +57,24 @@ def test_many_labels_need_no_square_table():
 def test_bad_labels(a, message):
     with pytest.raises(ValueError, match=message):
         metrics.adjusted_rand_score(a, [0, 1, 1])
+
+
+@pytest.mark.parametrize("average", ["min", "max", "geometric", "arithmetic"])
+def test_adjusted_mutual_information_of_many_rows(average):
+    rng = np.random.default_rng(0)
+    a = rng.geometric(0.3, 20_000)
+    b = np.where(rng.random(20_000) < 0.02, a, rng.geometric(0.5, 20_000))
+    expected = peer.adjusted_mutual_info_score(a, b, average_method=average)
+    assert metrics.adjusted_mutual_info_score(a, b, average_method=average) == pytest.approx(expected)
+
+
+def test_contingency_tables_and_the_weight_of_completeness():
+    a, b = list("bacabbca"), [7, -1, 7, 2, 2, 7, 7, -1]
+    table = peer.cluster.contingency_matrix(a, b)
+    np.testing.assert_array_equal(metrics.contingency_matrix(a, b), table, strict=True)
+    np.testing.assert_array_equal(metrics.contingency_matrix(a, b, eps=0.5), table + 0.5)
+    np.testing.assert_array_equal(metrics.contingency_matrix(a, b, sparse=True).toarray(), table)
+    assert metrics.mutual_info_score(None, None, contingency=table) == pytest.approx(
+        peer.mutual_info_score(a, b)
+    )
+    assert metrics.v_measure_score(a, b, beta=3) == pytest.approx(peer.v_measure_score(a, b, beta=3))

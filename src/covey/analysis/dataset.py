@@ -14,6 +14,7 @@ from covey.analysis.options import Options
 from covey.analysis.sample import Pick, Sample
 from covey.cluster.base import first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans
+from covey.distances.metric import OF_PRESENCE
 from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows, Rows
 from covey.engine.threads import map_ranges
@@ -27,7 +28,8 @@ from covey.tables.table import Role, Table
 from covey.text import Decision, Message, say
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_IF_NARROW = 4000, 10_000  # neighbours are cheap to find in up to three columns
-NEED_ZERO = ("binary", "canberra", "cosine")  # metrics for which zero means something, so nothing is centred
+NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
+UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,16 +162,21 @@ def prepare_dataset(table: Table, columns: ColumnChoice, options: Options) -> Da
     scale, metric = options.scale, options.metric
     if options.known is not None:
         _check_known(table, options.known)
-    if metric == "precomputed":
+    if metric in ("precomputed", "haversine") or (scale == "auto" and metric in UNSCALED):
         scale = "none"
     elif scale == "auto" and metric in NEED_ZERO:
         scale = "max"
     preparation, decisions = fit_preparation(table, columns, scale)
     dataset = Dataset(table, options, preparation, [*table.decisions, *decisions])
-    if metric == "binary" and (
+    if metric in OF_PRESENCE and (
         Role.NOMINAL in dataset.layout.roles or measured(dataset.sample.prepared, metric).all()
     ):
-        raise ValueError(say("refusal.not_binary"))
+        raise ValueError(say("refusal.not_binary", metric=metric))
+    if metric == "haversine" and not (
+        dataset.layout.n_numeric == len(dataset.layout.names) == 2
+        and (np.abs(measured(preparation.transform(table), metric)) <= [np.pi / 2, 2 * np.pi]).all()
+    ):
+        raise ValueError(say("refusal.not_places"))
     if metric == "precomputed" and (width := dataset.layout.matrix.shape[1]) != table.n_rows:
         raise ValueError(say("refusal.not_square", columns=width, rows=table.n_rows))
     return dataset

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from covey.analysis.candidates import Search
-from covey.analysis.dataset import NEED_ZERO, Dataset
+from covey.analysis.dataset import NEED_ZERO, UNSCALED, Dataset
 from covey.analysis.embedding import MOST_DIMENSIONS
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.methods import METHODS
+from covey.analysis.model.predictors import latitude_first
 from covey.analysis.sample import Sample
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
@@ -74,6 +75,11 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
         yield Decision("distance.missing_level", "--metric")
     if options.scale == "auto" and metric in NEED_ZERO:
         yield Decision("distance.not_centred", "--scale", metric=metric)
+    if metric == "haversine":
+        latitude, longitude = (dataset.layout.names[at] for at in latitude_first(dataset.layout.names))
+        yield Decision("distance.places", "--columns", latitude=latitude, longitude=longitude)
+    elif options.scale == "auto" and metric in UNSCALED:
+        yield Decision("distance.shares", "--scale")
 
 
 def _projection(sample: Sample) -> Iterator[Decision]:

@@ -11,7 +11,7 @@ import numpy as np
 from covey.analysis.methods import METHODS, method_name
 from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
 from covey.analysis.options import Options, declared
-from covey.distances.metric import metric_name
+from covey.distances.metric import PYTHON, metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.text import asked_language, in_language, say
 
@@ -42,6 +42,8 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
             raise ValueError(say("refusal.not_a_dict", option=option.name))
         if option.flag.syntax is COLUMN and not isinstance(value, str | Integral):
             raise ValueError(say("refusal.one_column", option=option.name))
+    if asked.metric != "auto" and metric_name(asked.metric) == PYTHON:
+        raise ValueError(say("refusal.metric_function"))
     options = replace(
         asked,
         k=None if asked.k is None else _checked_k(asked.k),

@@ -11,6 +11,7 @@ from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.options import Options
 from covey.analysis.result import Distributed
 from covey.analysis.sample import Pick
+from covey.distances.metric import OF_PRESENCE
 from covey.distances.space import Space
 from covey.engine.rows import Rows
 from covey.explain.known import KnownComparison, compare_known
@@ -88,7 +89,9 @@ def read_for_metric(data: Any, options: Options) -> Table:
         if options.metric == "precomputed" and values.dtype.is_numeric():
             roles[column.name] = Role.NUMERIC
         elif (
-            options.metric == "binary" and column.role is Role.NOMINAL and values.drop_nulls().n_unique() == 2
+            options.metric in OF_PRESENCE
+            and column.role is Role.NOMINAL
+            and values.drop_nulls().n_unique() == 2
         ):
             roles[column.name] = Role.ASYMMETRIC
     roles = {name: role for name, role in roles.items() if not table.columns[name].is_asked}

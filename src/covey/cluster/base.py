@@ -60,7 +60,7 @@ def _first_of_each(block: Block, most: int) -> dict[bytes, int]:
         part = np.ascontiguousarray(block.X[at] + 0.0)  # -0.0 becomes 0.0
         keys = part.view(f"V{part.shape[1] * part.itemsize}").ravel().tolist()
         first = dict(zip(keys, at.tolist(), strict=True)) | first
-        start, size = start + size, min(4 * size, 65536)
+        start, size = start + size, min(4 * size, 65536, 1 + 2**24 // block.X.shape[1])
     return first
 
 

@@ -26,7 +26,7 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
     ----------
     eps : the radius of a neighbourhood. By default it is found from the knee of the k-distance curve.
     min_samples : the number of rows, or their total weight, that makes a neighbourhood dense.
-    metric, metric_params, p : any metric of `covey.pdist`, or "precomputed".
+    metric, metric_params, p : any metric of `covey.pdist`, or "precomputed", which may be a sparse graph.
     n_jobs : the number of threads; by default, all.
     algorithm, leaf_size : accepted for scikit-learn's sake. They change nothing.
 
@@ -40,6 +40,8 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
     >>> DBSCAN(eps=5, min_samples=3).fit_predict([[0, 0], [3, 4], [6, 8], [40, 0]])
     array([ 0,  0,  0, -1])
     """
+
+    _takes_graph = True
 
     def __init__(
         self,
@@ -67,6 +69,8 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         min_samples = check_integer("min_samples", self.min_samples)
         eps = None if self.eps is None else check_number("eps", self.eps, above=0)
         space = self._fit_space(X, p=self.p if self.metric == "minkowski" else None)
+        if eps is None and space.is_graph:
+            raise ValueError("A sparse graph leaves out the distances from which eps is chosen. Give eps.")
         distinct = distinct_rows(space)
         weight = np.bincount(distinct.group, check_weights(sample_weight, space.n))
         rows = search(distinct.space, self.n_jobs)

@@ -23,12 +23,17 @@ def as_columns(estimator: Any, X: Any, *, reset: bool, mixed: bool = False) -> C
         return columns
     check_is_fitted(estimator)
     columns = check_columns(estimator, X, fitted_names(estimator), mixed)
-    if columns.shape[1] != estimator.n_features_in_:
+    check_width(estimator, columns.shape[1])
+    return columns
+
+
+def check_width(estimator: Any, count: int) -> None:
+    """Refuse another number of columns than `fit` saw. An estimator rebuilt from its attributes saw none."""
+    if count != getattr(estimator, "n_features_in_", count):
         raise ValueError(
-            f"X has {columns.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"X has {count} features, but {type(estimator).__name__} is expecting "
             f"{estimator.n_features_in_} features as input."
         )
-    return columns
 
 
 def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, float32: bool = False) -> Rows:

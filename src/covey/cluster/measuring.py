@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from covey.cluster.inputs import as_columns, check_columns, in_memory, record_columns
-from covey.distances.metric import MIXED_METRICS, Metric, metric_name
+from covey.cluster.inputs import as_columns, check_columns, check_width, in_memory, record_columns
+from covey.distances.metric import MIXED_METRICS, Metric, MetricLike, metric_name
 from covey.distances.space import Space
+from covey.distances.sparse import GraphSpace
 
 
 class MetricMixin:
@@ -18,14 +20,16 @@ class MetricMixin:
     skips them too.
     """
 
-    metric: str | Metric
+    metric: MetricLike
     metric_params: dict[str, Any] | None
+    _refusing_missing: tuple[str, ...] = ("euclidean",)
+    _takes_graph = False  # whether a sparse matrix of distances, which leaves the long ones out, will do
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = self.metric != "precomputed"
-        tags.input_tags.allow_nan = self.metric not in ("precomputed", "euclidean")
+        tags.input_tags.sparse = self.metric != "precomputed" or self._takes_graph
+        tags.input_tags.allow_nan = self.metric not in ("precomputed", *self._refusing_missing)
         return tags
 
     def _fit_space(self, X: Any, **params: Any) -> Space:
@@ -35,11 +39,11 @@ class MetricMixin:
         )
         X, name = in_memory(X), metric_name(self.metric)
         if name == "precomputed":
-            X = check_array(X, ensure_2d=False, dtype=np.float64, estimator=self, input_name="X")
+            X = self._check_distances(X, ensure_2d=False)
         else:
             fitted = self.metric.names if isinstance(self.metric, Metric) else None
             X = check_columns(self, X, fitted, mixed=name in MIXED_METRICS)
-        space = self._check_missing(Space(X, self.metric, **params))
+        space = GraphSpace(X) if issparse(X) else self._check_missing(Space(X, self.metric, **params))
         self.metric_ = space.metric
         record_columns(self, len(space.metric.weights), space.metric.names)
         return space
@@ -48,13 +52,18 @@ class MetricMixin:
         """New rows, to be measured `to` rows of the fitted space: ``self._new_space(X).nearest(kept)``."""
         check_is_fitted(self)
         X, metric = in_memory(X), self.metric_
-        if metric.name == "precomputed":
-            X = check_array(X, dtype=np.float64, estimator=self, input_name="X")
+        if metric.name == "precomputed" and issparse(X := self._check_distances(X, ensure_2d=True)):
+            check_width(self, X.shape[1])
+            return GraphSpace(X, metric)
         columns = as_columns(self, X, reset=False, mixed=metric.name in MIXED_METRICS)
         return self._check_missing(Space.encoded(metric, metric.encode(columns)))
 
+    def _check_distances(self, X: Any, ensure_2d: bool) -> Any:
+        sparse = self._takes_graph and "csr"
+        return check_array(X, sparse, ensure_2d=ensure_2d, dtype=np.float64, estimator=self, input_name="X")
+
     def _check_missing(self, space: Space) -> Space:
-        if space.has_missing and self.metric == "euclidean":
+        if space.has_missing and self.metric in self._refusing_missing:
             raise ValueError(
                 "Input X contains NaN. Fill in the missing values, or use metric='nan_euclidean' to measure "
                 "each pair of rows on the columns that both have."

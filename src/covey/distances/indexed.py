@@ -11,6 +11,7 @@ from covey.distances.boruvka import boruvka
 from covey.distances.duplicates import core_distances
 from covey.distances.kdsearch import MIXED, find_nearest, find_ranked
 from covey.distances.kdtree import LEAF, KDTree, build_tree, thin_tree
+from covey.distances.metric import arcs
 from covey.distances.space import Space
 from covey.distances.stream import StreamSearch
 from covey.distances.unionfind import roots
@@ -20,6 +21,7 @@ from covey.text import Message
 # Each metric is (factor * reduced distance) ** power in some norm: (norm, factor, power).
 NORMS = {
     "euclidean": (2.0, 1.0, 0.5),
+    "mahalanobis": (2.0, 1.0, 0.5),
     "sqeuclidean": (2.0, 1.0, 1.0),
     "cosine": (2.0, 0.5, 1.0),
     "correlation": (2.0, 0.5, 1.0),
@@ -34,7 +36,7 @@ class TreeSearch:
 
     def __init__(self, space: Space, n_jobs: int | None) -> None:
         self.space, self.n_jobs = space, n_jobs
-        self.norm, self._factor, self._power = NORMS[space.metric.name]
+        self.norm, self._factor, self._power = NORMS.get(space.metric.name, NORMS["euclidean"])
         self.tree = build_tree(self._coordinates(space), n_jobs)
 
     def nearest(self, k: int, queries: Space | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +84,7 @@ class TreeSearch:
         # Longer lists save searches, which cost the more the more columns there are.
         n_listed = min(max(rank - 1, 3 * self.tree.tiles.shape[1]), 12, self.space.n - 1)
         core, listed_lengths, listed = self._core_and_lists(rank, counts, n_listed)
-        scaled = core * alpha ** (1 / self._power)
+        scaled = self._stretch(core, alpha)
         edges, lengths = boruvka(self.tree, self.norm, scaled, listed_lengths, listed, self._map)
         core = self._by_row(self._restore(core)) if rank > 1 else np.zeros(self.space.n)
         return self.tree.order.take(edges), self._restore(lengths), core
@@ -147,6 +149,9 @@ class TreeSearch:
     def _restore(self, reduced: np.ndarray) -> np.ndarray:
         return np.sqrt(reduced) if self._power == 0.5 else reduced * self._factor
 
+    def _stretch(self, reduced: np.ndarray, factor: float) -> np.ndarray:
+        return reduced * factor ** (1 / self._power)
+
     def _by_position(self, values: np.ndarray, padding: Any) -> np.ndarray:
         result = np.empty(len(self.tree.tiles) * LEAF, values.dtype)
         values.take(self.tree.order, out=result[: self.space.n], mode="clip")
@@ -157,3 +162,17 @@ class TreeSearch:
         result = np.empty(self.space.n, values.dtype)
         result[self.tree.order] = values.ravel()[: self.space.n]
         return result
+
+
+class GlobeSearch(TreeSearch):
+    """The same for the haversine metric, whose rows are points on the unit sphere. Arcs rise with their chords."""
+
+    def _reduce(self, distances: Any) -> Any:
+        chords = 2 * np.sin(np.minimum(distances, np.pi) / 2)
+        return super()._reduce(np.where(distances < np.pi, chords, distances))
+
+    def _restore(self, reduced: np.ndarray) -> np.ndarray:
+        return arcs(np.sqrt(reduced))
+
+    def _stretch(self, reduced: np.ndarray, factor: float) -> np.ndarray:
+        return reduced if factor == 1 else self._reduce(self._restore(reduced) * factor)

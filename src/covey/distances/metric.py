@@ -1,7 +1,8 @@
 """A metric is a value: what it has learnt from a table, how it encodes rows, and which axioms it keeps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from covey.distances.precomputed import check_distances
 from covey.engine.checks import check_choice, check_number
 from covey.engine.jit import frozen
 from covey.tables.role import Role
+from covey.text import say
 
 _ALIASES = {
     "l2": "euclidean",
@@ -24,13 +26,32 @@ _ALIASES = {
     "jaccard": "binary",
     "matching": "hamming",
 }
-_POWERS = {"euclidean": 2.0, "sqeuclidean": 2.0, "cosine": 2.0, "correlation": 2.0, "manhattan": 1.0}
+_SQUARED = ("euclidean", "sqeuclidean", "seuclidean", "mahalanobis", "haversine", "cosine", "correlation")
+_POWERS = dict.fromkeys(_SQUARED, 2.0) | {"manhattan": 1.0}
+_FORMS = {
+    **dict.fromkeys(("gower", "hamming", "binary"), tiles.GOWER),
+    **dict.fromkeys(("braycurtis", "dice"), tiles.BRAY_CURTIS),
+    "chebyshev": tiles.LARGEST,
+    "canberra": tiles.CANBERRA,
+    "jensenshannon": tiles.DIVERGENCE,
+}
+_ROOTED = ("euclidean", "minkowski", "minkovdm", "mahalanobis", "haversine")
 _TAKE_P = ("minkowski", "vdm", "minkovdm")
 _TAKE_LABELS = ("vdm", "minkovdm")
 ANGLES = ("cosine", "correlation")
+OF_PRESENCE = ("binary", "dice")
+RECODING = (
+    *ANGLES,
+    *OF_PRESENCE,
+    "mahalanobis",
+    "haversine",
+    "jensenshannon",
+)  # encoded rows are not the table's
+PYTHON = "python"  # the name of every metric that is a function
 MIXED_METRICS = ("gower", "hamming", "vdm", "minkovdm")
 METRICS = (
     *("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary"),
+    *("seuclidean", "mahalanobis", "haversine", "braycurtis", "dice", "jensenshannon"),
     *ANGLES,
     *MIXED_METRICS,
     "precomputed",
@@ -42,7 +63,7 @@ def is_metric(metric: Any) -> bool:
     return isinstance(metric, Metric) or str(metric).lower() in (*METRICS, *_ALIASES)
 
 
-def metric_name(metric: "str | Metric") -> str:
+def metric_name(metric: "MetricLike") -> str:
     """The name in `METRICS` for a fitted metric, or for any of SciPy's, scikit-learn's and R's names.
 
     >>> metric_name("cityblock")
@@ -50,11 +71,13 @@ def metric_name(metric: "str | Metric") -> str:
     """
     if isinstance(metric, Metric):
         return metric.name
+    if callable(metric):
+        return PYTHON
     name = str(metric).lower()
     try:
         return check_choice("metric", _ALIASES.get(name, name), METRICS)
     except ValueError as error:
-        raise ValueError(f"{error} For another, compute its distances and use 'precomputed'.") from None
+        raise ValueError(f"{error} For another, give a function or 'precomputed' distances.") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +85,8 @@ class Metric:
     """A way to measure distances, fitted to a table. Make one with `Metric.fit`.
 
     It has one of `weights` a column, and one of `origin` to subtract before weighting, which keeps the digits
-    of values far from zero. A metric for mixed tables describes each column in `variables`.
+    of values far from zero. A metric for mixed tables describes each column in `variables`. Mahalanobis
+    multiplies rows by a `whitening` matrix, and a metric written in Python has its `function`.
 
     >>> metric = Metric.fit([[1.0, "a"], [3.0, "b"]], "gower")
     >>> metric.encode([[2.0, "b"]])
@@ -75,15 +99,20 @@ class Metric:
     origin: np.ndarray
     names: list[str] | None = None
     variables: list[Variable] | None = None
+    whitening: np.ndarray | None = None
+    function: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
-        check_choice("metric", self.name, METRICS)
+        check_choice("metric", self.name, METRICS if self.function is None else [PYTHON])
         check_number("p", self.p, above=0)
         sizes = {len(part) for part in (self.names, self.variables) if part is not None}
         if (
             {self.weights.shape, self.origin.shape, *((size,) for size in sizes)} != {(self.weights.size,)}
             or (self.variables is None) == (self.name in MIXED_METRICS)
             or not np.isfinite(self.origin).all()
+            or getattr(self.whitening, "shape", ())
+            != (self.weights.shape * 2 if self.name == "mahalanobis" else ())
+            or (self.name == "haversine" and self.weights.size != 2)
         ):
             raise ValueError("The parts of the metric do not describe the same columns.")
         if not (self.weights.min(initial=0) == 0 < self.weights.max(initial=0) < np.inf):
@@ -93,18 +122,34 @@ class Metric:
     def fit(
         cls,
         X: Any,
-        metric: str = "euclidean",
+        metric: str | Callable[..., Any] = "euclidean",
         *,
         p: float | None = None,
         weights: Any = None,
         types: Any = None,
         labels: Any = None,
         w: Any = None,
+        V: Any = None,
+        VI: Any = None,
         **unknown: Any,
     ) -> "Metric":
         """Learn what `metric` needs from the table `X`. The parameters are those of `covey.pdist`."""
         name, columns = metric_name(metric), X if isinstance(X, Columns) else Columns(X)
+        ones, zeros = np.ones(columns.shape[1]), np.zeros(columns.shape[1])
+        if callable(metric):
+            named = {"p": p, "weights": weights, "types": types, "labels": labels, "w": w, "V": V, "VI": VI}
+            params = {key: value for key, value in named.items() if value is not None} | unknown
+            return cls(name, 1.0, ones, zeros, columns.names, function=partial(metric, **params))
+        weights = w if weights is None else weights
+        if weights is not None and name in ("mahalanobis", "haversine"):
+            raise ValueError(f"The {name} metric takes no weights.")
+        if name == "haversine" and columns.shape[1] != 2:
+            raise ValueError(
+                f"The haversine metric needs latitude and longitude, not {columns.shape[1]} columns."
+            )
         for key, value, takers in (
+            ("V", V, ("seuclidean", "mahalanobis")),
+            ("VI", VI, ("mahalanobis",)),
             ("p", None if p == _POWERS.get(name) else p, _TAKE_P),
             ("types", types, MIXED_METRICS),
             ("labels", labels, _TAKE_LABELS),
@@ -116,15 +161,22 @@ class Metric:
         if name == "minkowski":
             name = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(2 if p is None else p, name)
         p = check_number("p", 2 if p is None else p, above=0) if name in _TAKE_P else _POWERS.get(name, 1.0)
-        weights = w if weights is None else weights
-        if weights is None and columns.names is None and name not in MIXED_METRICS:
+        learns = name in (*MIXED_METRICS, "seuclidean", "mahalanobis")
+        if weights is None and columns.names is None and not learns:
             return plain_metric(columns.shape[1], name, p)
-        weight = np.ones(columns.shape[1])
+        weight, origin, variables = ones, zeros, None
         if weights is not None:
             weight[:] = [
                 check_number("A weight", x, minimum=0) for x in columns.spread("weights", weights, 1)
             ]
-        origin, variables = np.zeros(len(weight)), None
+        if name in ("seuclidean", "mahalanobis"):
+            from covey.distances.covariance import variances, whitening
+
+            require_finite(values := columns.numbers())
+            origin = np.nan_to_num(np.fmin.reduce(values))
+            if name == "seuclidean":
+                return cls("euclidean", p, weight / variances(values, V), origin, columns.names)
+            return cls(name, p, weight, origin, columns.names, whitening=whitening(values, V, VI))
         if name in MIXED_METRICS:
             variables = Variable.fit_all(columns, name, types, labels)
             weight *= [variable.role.is_usable for variable in variables]
@@ -140,7 +192,7 @@ class Metric:
     @property
     def is_euclidean(self) -> bool:
         """Whether it is the straight-line distance between encoded rows that are complete."""
-        return self.name in ("euclidean", "minkovdm") and self.p == 2
+        return self.name in ("euclidean", "minkovdm", "mahalanobis") and self.p == 2
 
     @property
     def triangle(self) -> bool:
@@ -152,7 +204,8 @@ class Metric:
             return all(variable.role is not Role.ASYMMETRIC for variable in self.variables or [])
         if self.name == "vdm":
             return self.p <= 1
-        return self.name not in ("sqeuclidean", *ANGLES, "precomputed") and self.p >= 1
+        without = "sqeuclidean", *ANGLES, "braycurtis", "dice", "precomputed", PYTHON
+        return self.name not in without and self.p >= 1
 
     @cached_property
     def width(self) -> int:
@@ -174,8 +227,14 @@ class Metric:
         else:
             values = columns.numbers()
         require_finite(values)
-        if self.name == "binary":
+        if self.name in OF_PRESENCE:
             values = np.abs(np.sign(values))
+        if self.name == "haversine":
+            values = _on_globe(values)
+        if self.name == "jensenshannon":
+            values = _shares(values)
+        if self.whitening is not None:  # not by BLAS, whose rounding depends on a row's place in the table
+            values = np.einsum("ij,jk->ik", frozen(values - self.origin), self.whitening)
         if self.name == "correlation":
             values = _centred(values, self.weights[kept])
         if self._weighted and self.origin.any():
@@ -183,8 +242,8 @@ class Metric:
         if self._weighted and self._form == tiles.SQUARES:
             values = values * np.sqrt(self.weights[self._source])
         if self.name in ANGLES:  # between unit vectors it is half the squared distance, which keeps digits
-            with np.errstate(invalid="ignore"):
-                values = values / np.sqrt(np.nansum(values * values, axis=1, keepdims=True))
+            lengths = np.sqrt(np.nansum(values * values, axis=1, keepdims=True))
+            values = values / np.where(lengths > 0, lengths, np.inf if self.name == "cosine" else np.nan)
         return frozen(values)
 
     def fill(
@@ -201,6 +260,8 @@ class Metric:
         form = tiles.COSINE if missing and self.name in ANGLES else self._form
         produce = tiles.producer(form, missing or self.skips_absences)
         produce(rows, strips, start, stop, shrink, tuple(self._coefficients), out, np.empty(tiles.PAIRS))
+        if self.name == "haversine":
+            out[:] = arcs(out)
 
     @cached_property
     def skips_absences(self) -> bool:
@@ -211,10 +272,8 @@ class Metric:
 
     @cached_property
     def _form(self) -> int:
-        if self.name in ("gower", "hamming", "binary"):
-            return tiles.GOWER
         by_power = {1.0: tiles.ABSOLUTE, 2.0: tiles.SQUARES}.get(self.p, tiles.POWERS)
-        return {"chebyshev": tiles.LARGEST, "canberra": tiles.CANBERRA}.get(self.name, by_power)
+        return _FORMS.get(self.name, by_power)
 
     @cached_property
     def _kept(self) -> np.ndarray:
@@ -227,6 +286,8 @@ class Metric:
     @cached_property
     def _source(self) -> np.ndarray:
         """The table's column behind each encoded one."""
+        if self.name == "haversine":
+            return np.array([0, 1, 1])
         widths = [variable.width for variable in self.variables] if self.variables else 1
         return np.repeat(np.arange(len(self.weights)), (self.weights > 0) * widths)
 
@@ -246,17 +307,43 @@ class Metric:
             cap[[variable.role is Role.NOMINAL for variable in variables]] = 1
             absent = share * [variable.role is not Role.ASYMMETRIC for variable in variables]
         whole = float(share.cumsum()[-1])  # in the kernel's order, so that a complete pair is scaled by 1
-        root = 1 / self.p if self.name in ("euclidean", "minkowski", "minkovdm") else 1.0
-        factor = 0.5 if self.name in ANGLES else 1.0
+        root = 0.5 if self.name == "jensenshannon" else 1 / self.p if self.name in _ROOTED else 1.0
+        factor = 0.5 if self.name in (*ANGLES, "jensenshannon") else 1.0
         return tiles.Coefficients(
             frozen(scale), frozen(share), frozen(cap), frozen(absent), whole, float(self.p), factor, root
         )
+
+
+MetricLike = str | Metric | Callable[..., Any]
 
 
 @lru_cache(maxsize=8)
 def plain_metric(n_columns: int, name: str = "euclidean", p: float = 2.0) -> Metric:
     """A metric with nothing to learn. Small tables share one, which takes as long to set up as to use."""
     return Metric(name, p, frozen(np.ones(n_columns)), frozen(np.zeros(n_columns)))
+
+
+def arcs(chords: np.ndarray) -> np.ndarray:
+    """The distances over the unit sphere between points that are these straight distances apart."""
+    return 2 * np.arcsin(np.minimum(chords / 2, 1))
+
+
+def _on_globe(values: np.ndarray) -> np.ndarray:
+    """Latitudes and longitudes as points on the unit sphere."""
+    if np.fmax.reduce(np.abs(values), None) > 2 * np.pi + 1e-6:
+        raise ValueError(
+            "The haversine metric needs radians, and these look like degrees. Use numpy.radians."
+        )
+    latitude, longitude = np.where(np.isnan(values).any(axis=1), np.nan, values.T)
+    ring = np.cos(latitude)
+    return np.column_stack([np.sin(latitude), ring * np.cos(longitude), ring * np.sin(longitude)])
+
+
+def _shares(values: np.ndarray) -> np.ndarray:
+    if np.fmin.reduce(values, None) < 0:
+        raise ValueError(say("unfit.negative_shares"))
+    with np.errstate(invalid="ignore"):
+        return values / np.nansum(values, axis=1, keepdims=True)
 
 
 def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

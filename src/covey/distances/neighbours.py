@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from covey.distances.indexed import NORMS, TreeSearch
+from covey.distances.indexed import NORMS, GlobeSearch, TreeSearch
 from covey.distances.space import Space
 from covey.distances.stream import StreamSearch
 
@@ -43,11 +43,15 @@ class Search(Protocol):
 
 def search(space: Space, n_jobs: int | None = None, queries: Space | None = None) -> Search:
     """The kd-tree if the metric is a norm and there are enough rows (and `queries`) to repay it."""
-    asking = queries or space
+    if space.is_graph and queries is None:
+        from covey.distances.sparse import GraphSearch
+
+        return GraphSearch(space, n_jobs)
+    asking, on_globe = queries or space, space.metric.name == "haversine"
     few = space.n * asking.n <= _FEW_PAIRS or min(space.n, asking.n) <= _FEW_ROWS
-    if few or space.metric.name not in NORMS or space.has_missing or asking.has_missing:
+    if few or not (on_globe or space.metric.name in NORMS) or space.has_missing or asking.has_missing:
         return StreamSearch(space, n_jobs)
-    return TreeSearch(space, n_jobs)
+    return (GlobeSearch if on_globe else TreeSearch)(space, n_jobs)
 
 
 def nearest_neighbours(

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.metric import Metric
+from covey.distances.metric import MetricLike
 from covey.distances.space import Space
 
 
 def pdist(
-    X: Any, metric: str | Metric = "euclidean", *, n_jobs: int | None = None, **params: Any
+    X: Any, metric: MetricLike = "euclidean", *, n_jobs: int | None = None, **params: Any
 ) -> np.ndarray:
     """The distance between every two rows of `X`, condensed in SciPy's order.
 
@@ -17,9 +17,10 @@ def pdist(
     ----------
     X : array, list of rows, or pandas, Polars or Arrow frame
         Missing values are skipped and the sum is rescaled, as in R. A pair that shares no column gives NaN.
-    metric : str or Metric
-        "euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "canberra", "binary", "cosine" or
-        "correlation", and for mixed tables "gower", "hamming", "vdm" or "minkovdm".
+    metric : str, Metric or function
+        "euclidean", "sqeuclidean", "seuclidean", "mahalanobis", "manhattan", "minkowski", "chebyshev", "canberra",
+        "braycurtis", "binary", "dice", "cosine", "correlation", "jensenshannon" or "haversine", and for mixed
+        tables "gower", "hamming", "vdm" or "minkovdm". A function is called as ``metric(u, v, **params)``.
     n_jobs : int, optional
         Threads. The default is every CPU.
     **params
@@ -27,6 +28,7 @@ def pdist(
         `p`: the power of "minkowski", "vdm" and "minkovdm", by default 2.
         `types`: "numeric", "ordinal", "nominal" or "asymmetric" for each column, or a mapping of some.
         `labels`: each row's group, for "vdm" and "minkovdm".
+        `V`, `VI`: the variances for "seuclidean", and the covariance or its inverse for "mahalanobis".
 
     >>> pdist([[1, "a"], [3, "a"], [9, "b"]], "gower")
     array([0.125, 1.   , 0.875])
@@ -37,7 +39,7 @@ def pdist(
 
 
 def cdist(
-    X: Any, Y: Any, metric: str | Metric = "euclidean", *, n_jobs: int | None = None, **params: Any
+    X: Any, Y: Any, metric: MetricLike = "euclidean", *, n_jobs: int | None = None, **params: Any
 ) -> np.ndarray:
     """The distance from each row of `X` to each row of `Y`. The parameters are those of `pdist`.
 

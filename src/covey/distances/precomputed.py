@@ -11,23 +11,30 @@ from covey.engine.threads import map_ranges
 _ROUNDING = 1e-6  # of the largest distance; enough for a matrix made in float32
 
 
+def _tolerance(largest: float) -> float:
+    """How far rounding can have moved a distance. One minus a similarity errs by as much however small it is."""
+    return max(_ROUNDING * largest, min(2 * _ROUNDING, largest / 1000))
+
+
 def check_distances(X: Any) -> np.ndarray:
-    """`X` as read-only float64, if every entry could be a distance."""
+    """`X` as read-only float64, if every entry could be a distance. Rounding errors below 0 become 0."""
     if hasattr(X, "toarray"):
-        raise ValueError("A sparse matrix leaves distances out. Pass a dense one, or the rows and a metric.")
+        raise ValueError(
+            "A sparse matrix leaves distances out. Only DBSCAN, HDBSCAN and OPTICS can do without them."
+        )
     matrix = frozen(X)
-    if not np.isfinite(matrix.max(initial=0)):
+    if not np.isfinite(largest := matrix.max(initial=0)):
         raise ValueError(
             "The precomputed distances hold NaN or infinity. Every pair needs a finite distance."
         )
-    if matrix.min(initial=0) < 0:
+    if (least := matrix.min(initial=0)) < -_tolerance(largest):
         raise ValueError("Negative values in data: precomputed distances cannot be below zero.")
-    return matrix
+    return frozen(np.maximum(matrix, 0)) if least < 0 else matrix
 
 
 def check_matrix(X: Any) -> tuple[np.ndarray, int]:
     """A square or condensed matrix of distances, and the number of rows that it is about."""
-    matrix = check_distances(X)
+    matrix = check_distances(_whole(X) if hasattr(X, "toarray") else X)
     n = (1 + math.isqrt(1 + 8 * len(matrix))) // 2 if matrix.ndim == 1 else len(matrix)
     if n == 0 or matrix.shape not in ((n, n), (n * (n - 1) // 2,)):
         raise ValueError(
@@ -35,12 +42,28 @@ def check_matrix(X: Any) -> tuple[np.ndarray, int]:
             + " For one column of data, reshape it to (-1, 1)." * (matrix.ndim == 1)
         )
     if matrix.ndim == 2:
-        tolerance = _ROUNDING * matrix.max()
-        if matrix.diagonal().max() > tolerance:
-            raise ValueError("Precomputed distances need zeros on the diagonal. Are these similarities?")
+        tolerance = _tolerance(matrix.max())
+        # One minus the cosine similarity puts a row of zeros as far from itself as from any other row.
+        if len(odd := np.flatnonzero(matrix.diagonal() > tolerance)):
+            if any(np.ptp(matrix[i]) > tolerance for i in odd):
+                raise ValueError("Precomputed distances need zeros on the diagonal. Are these similarities?")
+            np.fill_diagonal(matrix := matrix.copy(), 0)
+            matrix = frozen(matrix)
         if max(map_ranges(lambda start, stop: _asymmetry(matrix, start, stop), n, 256)) > tolerance:
             raise ValueError("Precomputed distances must be symmetric. Average the matrix and its transpose.")
     return matrix, n
+
+
+def _whole(sparse: Any) -> Any:
+    """A sparse matrix made dense if all that it leaves out are true zeros, which lie only between equal rows."""
+    if sparse.ndim != 2 or not sparse.shape[0] == sparse.shape[1] <= 4 * math.sqrt(sparse.nnz):
+        return sparse
+    twins = ((matrix := sparse.toarray()) == 0).argmax(axis=1)
+    return (
+        matrix
+        if all(np.allclose(matrix[i], matrix[twin], atol=0) for i, twin in enumerate(twins))
+        else sparse
+    )
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.distances import precomputed
 from covey.distances.columns import Columns, require_magnitude
-from covey.distances.metric import Metric, metric_name
+from covey.distances.metric import Metric, MetricLike, metric_name
 from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.strips import pack
@@ -19,15 +19,20 @@ ALL = slice(None)
 _TASK_TERMS = 1 << 24  # column comparisons in a task: about a millisecond
 _WORTH_MIRRORING = 96  # with more columns, copying a distance is quicker than computing it again
 _SMALL_BYTES = 1 << 20  # not worth asking the system about
-_UNDEFINED = {"cosine": "unfit.zero_row", "correlation": "unfit.constant_row"}
+_UNDEFINED = {
+    "cosine": "unfit.zero_row",
+    "jensenshannon": "unfit.zero_row",
+    "correlation": "unfit.constant_row",
+}
 
 
 class Space:
-    """The rows of `X` under a metric, which is a name with its `params`, or a fitted `Metric`.
+    """The rows of `X` under a metric, which is a name or a function with its `params`, or a fitted `Metric`.
 
     `X` is an array or a data frame, or with ``"precomputed"`` a square or condensed matrix. `values` holds
     the encoded rows (or the whole matrix), `ids` their positions in `X`, and `has_missing` whether any value is
     missing. An undefined distance raises ValueError, unless `strict` is set to False: then it is NaN.
+    A row of zeros has no direction, so under cosine it counts as missing, and a strict space puts it at 1 from others.
 
     >>> space = Space([[0, 0], [3, 4], [6, 8]])
     >>> space.block(slice(0, 1))
@@ -36,7 +41,9 @@ class Space:
     (array([2]), array([1.]))
     """
 
-    def __init__(self, X: Any, metric: str | Metric = "euclidean", **params: Any) -> None:
+    is_graph = False  # see `covey.distances.sparse`
+
+    def __init__(self, X: Any, metric: MetricLike = "euclidean", **params: Any) -> None:
         self.precomputed = metric_name(metric) == "precomputed"
         if params and (self.precomputed or isinstance(metric, Metric)):
             raise ValueError(f"A fitted or precomputed metric takes no parameters, but got {sorted(params)}.")
@@ -63,6 +70,7 @@ class Space:
         self.metric, self.values, self.ids, self.n = metric, values, ids, len(ids)
         self.precomputed = metric.name == "precomputed"
         self.has_missing = not self.precomputed and bool(np.isnan(values.min(initial=0)))
+        self.has_missing |= metric.name == "cosine" and not values.any(axis=1).all()
         self.strict = True
         self._table = object()  # shared by the spaces whose ids count rows of one table
         self._strips: np.ndarray | None = None
@@ -84,7 +92,7 @@ class Space:
     def take(self, indices: Selection) -> "Space":
         """Some of the rows, in the given order, with the same fitted metric. Rows may repeat."""
         values = self.values if self.precomputed else frozen(self.values[indices])
-        part = Space.__new__(Space)._hold(self.metric, values, self.ids[indices])
+        part = Space.__new__(type(self))._hold(self.metric, values, self.ids[indices])
         part.has_missing = self.has_missing  # one kernel, the same bits
         part.strict, part._table = self.strict, self._table
         return part
@@ -133,6 +141,9 @@ class Space:
         if size and self._fill(rows, to, start, stop, 0, flat):
             if to._table is self._table:
                 result[ids[:, None] == to.ids[start:stop]] = 0
+            if self.metric.name == "cosine":
+                is_zero, other_is_zero = ~self.values[rows].any(axis=1), ~to.values[start:stop].any(axis=1)
+                result[is_zero], result[:, other_is_zero] = ~other_is_zero, ~np.c_[is_zero]
             for i, j in np.argwhere(np.isnan(result))[: int(self.strict)]:
                 code = _UNDEFINED.get(self.metric.name, "unfit.no_shared_column")
                 raise ValueError(say(code, metric=self.metric.name, first=ids[i], second=to.ids[start + j]))
@@ -161,8 +172,8 @@ class Space:
         def fill(start: int, stop: int) -> None:
             part = out[start * (2 * n - start - 1) // 2 : stop * (2 * n - stop - 1) // 2]
             if self._fill(slice(start, stop), self, start + 1, n, 1, part) and self.strict:
-                self.block(slice(start, stop))  # names the pair
-                part[np.isnan(part)] = 0  # what is left is a row against its own copy
+                block = self.block(slice(start, stop))  # it defines the distance, or names the pair
+                part[:] = block[np.arange(n) > np.arange(start, stop)[:, None]]
 
         map_ranges(fill, n - 1, self._task_rows(), n_jobs, Message("progress.distances"))
         return out
@@ -187,6 +198,11 @@ class Space:
             if not self.values.size and self.metric.width > 1:
                 raise ValueError("These rows were kept without their distances: measure new rows to them.")
             precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
+            return False
+        if self.metric.function:
+            from covey.distances.custom import fill
+
+            fill(self.metric.function, self.values[rows], to.values[start:stop], shrink, out)
             return False
         if to._strips is None:
             to._strips = pack(frozen(to.values))

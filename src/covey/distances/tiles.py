@@ -12,7 +12,7 @@ from covey.engine.strips import WIDTH
 from covey.engine.vectormath import exp, log
 
 # How a column adds to a distance.
-SQUARES, ABSOLUTE, POWERS, LARGEST, CANBERRA, GOWER, COSINE = range(7)
+SQUARES, ABSOLUTE, POWERS, LARGEST, CANBERRA, GOWER, COSINE, BRAY_CURTIS, DIVERGENCE = range(9)
 
 PAIRS = 2 * WIDTH
 TINY = 1e-300
@@ -82,6 +82,12 @@ def producer(form: int, missing: bool) -> Callable[..., None]:
                         if form == COSINE:
                             term, counts = x * y, y * y
                             other += where(term == term, x * x, 0.0)
+                        if form == BRAY_CURTIS:
+                            other += where(term == term, abs(x + y) * scale[j], 0.0)
+                        if form == DIVERGENCE:
+                            mean = maximum((x + y) * 0.5, TINY)
+                            both = x * log(maximum(x / mean, TINY)) + y * log(maximum(y / mean, TINY))
+                            term = where(term > 0.0, maximum(both, 0.0), term)
                         if missing:  # a missing value on either side has made the term NaN
                             used += where(term == term, counts, 0.0)
                             term = where(term == term, term, 0.0)
@@ -89,6 +95,11 @@ def producer(form: int, missing: bool) -> Callable[..., None]:
 
                     if form == COSINE:
                         total = maximum(0.0, 1.0 - total / sqrt(used * other))
+                    elif form == BRAY_CURTIS:
+                        total = where(total > 0.0, total / maximum(other, TINY), total)
+                        total = where(used > 0.0, total, np.nan) if missing else total
+                    elif form == DIVERGENCE and missing:
+                        total *= factor * whole / used
                     elif form == GOWER:
                         total = total / used if missing else total / whole
                     elif missing:

@@ -12,7 +12,7 @@ import numpy as np
 
 from covey.engine.jit import kernel, lean
 from covey.engine.rows import Block
-from covey.engine.simd import F64, fma, load, splat
+from covey.engine.simd import F64, bits, first_bit, fma, load, lowest, minimum, splat
 
 WIDTH = 4 * F64
 _CACHED_VALUES = 100_000
@@ -84,6 +84,20 @@ def squared_distances(strips: np.ndarray, s: int, centres: np.ndarray, c: int) -
         difference = load(strips, (s, j, 0), WIDTH) - centres[c, j]
         squared = fma(difference, difference, squared)
     return squared
+
+
+@lean
+def first_lowest(values: np.ndarray) -> int:
+    """The first position of the smallest value that is not NaN, among whole strips of `values`."""
+    low = splat(np.inf, WIDTH)
+    for at in range(0, len(values), WIDTH):
+        low = minimum(load(values, at, WIDTH), low)
+    least = lowest(low)
+    for at in range(0, len(values), WIDTH):
+        found = bits(load(values, at, WIDTH) == least)
+        if found:
+            return at + first_bit(found)
+    return 0
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.metric import ANGLES, Metric
+from covey.distances.metric import RECODING, Metric
 from covey.distances.space import Space
 from covey.engine.checks import RandomState, generator
 from covey.metrics.axes import centred
@@ -77,7 +77,7 @@ def choose_k(
 def _is_plain(space: Space) -> bool:
     """Whether the space holds the table's own numbers, so that the estimator can fit others like them."""
     metric = space.metric
-    recoded = metric.variables or metric.name in ("precomputed", "binary", *ANGLES)
+    recoded = metric.variables or metric.name in ("precomputed", *RECODING)
     return not (recoded or space.has_missing or (metric.weights != 1).any())
 
 

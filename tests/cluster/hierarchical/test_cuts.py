@@ -70,7 +70,7 @@ def test_refuses_what_is_no_tree(Z):
 @pytest.mark.parametrize(
     ("where", "message"),
     [
-        ({}, "either"),
+        ({"k": 1, "n_clusters": 1}, "either"),
         ({"k": 1, "height": 1}, "either"),
         ({"k": 0}, "at least 1"),
         ({"k": 1.5}, "whole number"),

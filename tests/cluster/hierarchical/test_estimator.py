@@ -61,7 +61,7 @@ def test_mixed_columns_are_matched_by_name():
         ({"n_clusters": None}, "Exactly one"),
         ({"distance_threshold": 1}, "Exactly one"),
         ({"n_clusters": None, "distance_threshold": -1}, "at least 0"),
-        ({"connectivity": np.eye(4)}, "connectivity"),
+        ({"connectivity": np.eye(3)}, "connectivity"),
         ({"linkage": "mean"}, "Unknown linkage"),
     ],
 )

@@ -1,5 +1,6 @@
 """The fitted state with which each kind of method labels rows. One of these is stored in every model."""
 
+import re
 from typing import ClassVar, NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from covey.cluster.latent import LatentModel
 from covey.cluster.mixture import Mixture
 from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import RuleSet
-from covey.distances.metric import MIXED_METRICS, Metric
+from covey.distances.metric import MIXED_METRICS, OF_PRESENCE, Metric
 from covey.distances.space import Space
 from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
@@ -232,10 +233,18 @@ def measured(prepared: Prepared, metric: str) -> np.ndarray:
     Missing values are filled, a category's with its commonest level. Left open, they would bring a row close to all
     others and so make it a medoid.
     """
-    if metric not in (*MIXED_METRICS, "binary"):
+    if metric not in (*MIXED_METRICS, *OF_PRESENCE, "haversine"):
         return prepared.matrix
     numbers = prepared.matrix[:, : prepared.n_numeric] / np.sqrt(prepared.weights[: prepared.n_numeric])
+    if metric == "haversine":
+        return np.radians(numbers[:, latitude_first(prepared.names)])
     return np.hstack([numbers, prepared.codes.clip(0)])
+
+
+def latitude_first(names: tuple[str, ...]) -> list[int]:
+    """Where the latitude and the longitude are: in that order, unless the names say otherwise."""
+    named = [bool(re.search(r"(?<![a-z])(lat|y$)|latitude|纬", name.lower())) for name in names]
+    return [1, 0] if named == [False, True] else [0, 1]
 
 
 def stored_points(space: Space) -> np.ndarray:

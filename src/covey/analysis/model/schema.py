@@ -66,6 +66,7 @@ class Metric(Record):
     weights: ndarray
     origin: ndarray
     variables: list[Variable] | None = None
+    whitening: ndarray | None = None
 
 
 class Projection(Record):

@@ -12,7 +12,7 @@ from covey.cluster.hierarchical.methods import BY_CENTRES, METHODS, SINGLE, WITH
 from covey.cluster.hierarchical.triangle import measure
 from covey.distances.columns import is_frame
 from covey.distances.duplicates import distinct_rows
-from covey.distances.metric import Metric
+from covey.distances.metric import MetricLike
 from covey.distances.space import Space
 from covey.distances.spanning import spanning_tree
 from covey.distances.unionfind import linkage_matrix
@@ -25,10 +25,12 @@ _TOP_EXPONENT = 450  # numbers below 2 to this power can be squared and summed
 
 
 def linkage(
-    X: Any,
+    X: Any = None,
     method: str = "single",
-    metric: str | Metric = "euclidean",
+    metric: MetricLike = "euclidean",
+    optimal_ordering: bool = False,
     *,
+    y: Any = None,
     n_jobs: int | None = None,
     **params: Any,
 ) -> np.ndarray:
@@ -38,11 +40,13 @@ def linkage(
     ----------
     X : array, list of rows or frame
         The rows. With ``metric="precomputed"``, a square matrix of distances. A 1-d array is always taken
-        as condensed distances.
+        as condensed distances. `y` is SciPy's name for it.
     method : str
         "single", "complete", "average", "weighted", "centroid", "median" or "ward".
-    metric : str or Metric
+    metric : str, Metric or function
         Any metric of `covey.pdist`, with its `params`, or "precomputed".
+    optimal_ordering : bool
+        Turn the branches so that neighbouring leaves are close, by SciPy's `optimal_leaf_ordering`.
     n_jobs : int, optional
         Threads. The default is every CPU.
 
@@ -53,14 +57,22 @@ def linkage(
            [2. , 3. , 9.5, 3. ]])
     """
     check_choice("method", method, METHODS)
-    if not is_frame(X) and np.ndim(X) == 1:
-        return link_space(Space(X, "precomputed", **params), method, n_jobs)
-    space = Space(X, metric, **params)
+    if (X is None) == (y is None):
+        raise TypeError("linkage needs one table or set of distances, as X or as y.")
+    X = y if X is None else X
+    space = Space(X, "precomputed" if not is_frame(X) and np.ndim(X) == 1 else metric, **params)
     if not space.precomputed and _looks_like_distances(space.values):
-        warnings.warn(
-            'X looks like a distance matrix. If it is one, pass metric="precomputed".', stacklevel=2
-        )
-    return link_space(space, method, n_jobs)
+        from scipy.cluster.hierarchy import ClusterWarning  # so that filters written for SciPy hold
+
+        message = 'X looks like a distance matrix. If it is one, pass metric="precomputed".'
+        warnings.warn(message, ClusterWarning, stacklevel=2)
+    Z = link_space(space, method, n_jobs)
+    if not optimal_ordering or space.n < 3:
+        return Z
+    from scipy.cluster.hierarchy import optimal_leaf_ordering
+
+    memory.require(24 * space.n**2, "memory.leaf_order", rows=space.n)
+    return optimal_leaf_ordering(Z, space.condensed(n_jobs))
 
 
 def link_space(space: Space, method: str, n_jobs: int | None = None) -> np.ndarray:
@@ -118,5 +130,5 @@ def _from_distances(
 
 def _looks_like_distances(X: np.ndarray) -> bool:
     return (
-        len(X) == X.shape[1] > 2 and not X.diagonal().any() and X.min() == 0 < X.max() and np.allclose(X, X.T)
+        len(X) == X.shape[1] > 1 and not X.diagonal().any() and X.min() == 0 < X.max() and np.allclose(X, X.T)
     )

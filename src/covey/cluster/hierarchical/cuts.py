@@ -7,10 +7,15 @@ from numpy.typing import ArrayLike
 
 from covey.engine.checks import check_integer, check_number
 from covey.engine.jit import frozen, kernel
+from covey.engine.memory import require
 
 
 def cut_tree(
-    Z: ArrayLike, k: int | Iterable[int] | None = None, *, height: float | Iterable[float] | None = None
+    Z: ArrayLike,
+    k: int | Iterable[int] | None = None,
+    height: float | Iterable[float] | None = None,
+    *,
+    n_clusters: int | Iterable[int] | None = None,
 ) -> np.ndarray:
     """Cut a tree into flat clusters, numbered from 0 in order of their first row.
 
@@ -19,8 +24,10 @@ def cut_tree(
     Z : a linkage matrix, from `linkage` or SciPy.
     k : the number of clusters. The last k - 1 merges are undone, so ties and inversions cannot change it.
     height : instead of `k`, keep the clusters inside which no merge is higher than this.
+    n_clusters : SciPy's name for `k`. As there, even one value gives a column.
 
-    Returns one label a row. Several values of `k` or `height` give one column each.
+    Returns one label a row. Several values of `k` or `height` give one column each, and so does every k from
+    n down to 1 if nothing says where to cut.
 
     >>> Z = [[0, 1, 1, 2], [2, 3, 1, 2], [4, 5, 9, 4]]
     >>> cut_tree(Z, 3)
@@ -31,8 +38,13 @@ def cut_tree(
     """
     children, heights = read_tree(Z)
     n = len(children) + 1
-    if (k is None) == (height is None):
+    if sum(place is not None for place in (k, height, n_clusters)) > 1:
         raise ValueError("Give either k or height to say where to cut the tree.")
+    if n_clusters is not None:
+        return cut_tree(Z, n_clusters).reshape(n, -1)
+    if k is None and height is None:
+        require(8 * n * n, "memory.cuts", rows=n)
+        k = range(n, 0, -1)
     asked = height if k is None else k
     several = isinstance(asked, Iterable) and getattr(asked, "ndim", 1) > 0
     values = list(asked) if several else [np.asarray(asked).item()]  # type: ignore[arg-type]

@@ -8,9 +8,12 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from covey.cluster.base import too_few_distinct
 from covey.cluster.hierarchical.build import link_space
+from covey.cluster.hierarchical.connected import link_along
 from covey.cluster.hierarchical.cuts import cut_tree
 from covey.cluster.nearest import NearestRowMixin
-from covey.distances.metric import Metric
+from covey.distances.custom import takes_table
+from covey.distances.metric import MetricLike
+from covey.distances.space import Space
 from covey.engine.checks import check_integer, check_number
 
 
@@ -21,7 +24,7 @@ class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
     ----------
     n_clusters : int or None
         The number of clusters, or None to cut at `distance_threshold`.
-    metric : str or Metric
+    metric : str, Metric or function
         Any metric of `covey.pdist`, with its `metric_params`, or "precomputed".
     linkage : str
         "ward", "complete", "average", "weighted", "centroid", "median" or "single".
@@ -30,7 +33,8 @@ class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
     memory, compute_full_tree, compute_distances
         Accepted from scikit-learn code, to no effect: the whole tree and its heights are always kept.
     connectivity
-        Must be None.
+        A square matrix, dense or sparse, or a function of `X` that returns one. Two clusters can merge only
+        if it has an entry other than 0 for a row of each.
     n_jobs : int, optional
         Threads. The default is every CPU.
 
@@ -49,12 +53,12 @@ class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         self,
         n_clusters: int | None = 2,
         *,
-        metric: str | Metric = "euclidean",
+        metric: MetricLike = "euclidean",
         metric_params: dict[str, Any] | None = None,
         linkage: str = "ward",
         distance_threshold: float | None = None,
         memory: Any = None,
-        connectivity: None = None,
+        connectivity: Any = None,
         compute_full_tree: bool | str = "auto",
         compute_distances: bool = False,
         n_jobs: int | None = None,
@@ -74,22 +78,29 @@ class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         """Build the tree of the rows of `X`, and cut it."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Exactly one of n_clusters and distance_threshold must be None.")
-        if self.connectivity is not None:
-            raise ValueError(
-                "Merges cannot be limited by connectivity. Leave it out, or use GraphClustering."
-            )
         space, k, height = self._fit_space(X), None, None
         if self.n_clusters is None:
             threshold = check_number("distance_threshold", self.distance_threshold, minimum=0)
             height = math.nextafter(threshold, -1)
         else:
             k = check_integer("n_clusters", self.n_clusters)
-        Z = link_space(space, self.linkage, self.n_jobs)
+        function, measured = space.metric.function, space
+        if function and takes_table(function):
+            measured = Space(function(space.values), "precomputed")
+        if self.connectivity is None:
+            Z, n_parts = link_space(measured, self.linkage, self.n_jobs), 1
+        else:
+            graph = self.connectivity(X) if callable(self.connectivity) else self.connectivity
+            Z, n_parts = link_along(measured, graph, self.linkage, self.n_jobs)
         if k and k > (distinct := np.count_nonzero(Z[:, 2]) + 1):  # equal rows merge at height 0
             raise too_few_distinct(k, int(distinct), space.n)
+        if (
+            height is not None and self.connectivity is not None
+        ):  # heights can fall: count as scikit-learn does
+            k, height = int(np.count_nonzero(Z[:, 2] > height)) + 1, None
         self.labels_ = cut_tree(Z, k, height=height)
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.linkage_, self.children_, self.distances_ = Z, Z[:, :2].astype(np.intp), Z[:, 2].copy()
-        self.n_leaves_, self.n_connected_components_ = space.n, 1
+        self.n_leaves_, self.n_connected_components_ = space.n, n_parts
         self._keep(space, np.inf)
         return self

@@ -13,10 +13,10 @@ from covey.cluster.hierarchical.methods import WITH_INVERSIONS, lance_williams
 from covey.cluster.hierarchical.triangle import Triangle, cell
 from covey.engine.jit import kernel, lean
 from covey.engine.progress import Progress
-from covey.engine.simd import F64, bits, first_bit, load, lowest, minimum, prefetch, splat
+from covey.engine.simd import prefetch
+from covey.engine.strips import WIDTH, first_lowest
 from covey.text import Message
 
-_LANES = 4 * F64
 _LINES = 12
 _AHEAD = np.uint64(128)  # how many clusters ahead to ask memory for a distance
 _STEP_PAIRS = 1 << 23
@@ -37,7 +37,7 @@ def merge_matrix(triangle: Triangle, size: np.ndarray, method: int) -> tuple[np.
     Returns a cluster from each side of every merge, and its height, in the order of the merges.
     """
     n = len(size)
-    lines = np.full((_LINES + 2, -(-n // _LANES) * _LANES), np.nan)  # two more for `_merge_lowest`
+    lines = np.full((_LINES + 2, -(-n // WIDTH) * WIDTH), np.nan)  # two more for `_merge_lowest`
     alive, owner, used = np.arange(n, dtype=np.uint64), np.full(_LINES, -1), np.zeros(_LINES, np.int64)
     matrix = _Matrix(triangle, alive, size.astype(np.float64), lines, owner, used)
     edges, heights, links = np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.full(n + 1, -1)
@@ -69,7 +69,7 @@ def _follow_chain(
         for link in range(max(depth - 2, 0), depth):
             line_a, line_b = _line(matrix, done, chain[link]), line_a
         from_a = matrix.lines[line_a]
-        nearest = _first_lowest(from_a)
+        nearest = first_lowest(from_a)
         if depth == 1 or from_a[nearest] < from_a[b]:
             chain[depth] = nearest
             depth += 1
@@ -93,11 +93,11 @@ def _merge_lowest(
         len(matrix.size),
     )
     while done < len(heights):
-        a = _first_lowest(bound)
+        a = first_lowest(bound)
         b = nearest[a]
         if b < 0 or matrix.size[b] == 0 or triangle.values[cell(triangle, a, b)] != bound[a]:
             _read(matrix, done, a, later, True)
-            nearest[a] = _first_lowest(later)
+            nearest[a] = first_lowest(later)
             bound[a] = later[nearest[a]]
             continue
         edges[done, 0], edges[done, 1], heights[done] = a, b, bound[a]
@@ -173,17 +173,3 @@ def _place(alive: np.ndarray, count: int, a: int) -> int:
         middle = (low + high) // 2
         low, high = (middle, high) if np.int64(alive[middle]) <= a else (low, middle)
     return low
-
-
-@lean
-def _first_lowest(values: np.ndarray) -> int:
-    """The first position of the smallest value that is not NaN."""
-    low = splat(np.inf, _LANES)
-    for at in range(0, len(values), _LANES):
-        low = minimum(load(values, at, _LANES), low)
-    least = lowest(low)
-    for at in range(0, len(values), _LANES):
-        found = bits(load(values, at, _LANES) == least)
-        if found:
-            return at + first_bit(found)
-    return 0

@@ -1,26 +1,25 @@
 """The k-means estimator."""
 
 import warnings
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
 
 from covey.cluster.base import refuse
-from covey.cluster.centres import check_shape
-from covey.cluster.inputs import as_rows
-from covey.cluster.kmeans.exact import all_distances
-from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
-from covey.cluster.kmeans.nearest import Centres, place, reblock
-from covey.cluster.kmeans.solve import INITS, block_labels, solve
+from covey.cluster.centres import require_no_overflow
+from covey.cluster.inputs import check_weights, in_memory
+from covey.cluster.kmeans.family import KMeansFamily
+from covey.cluster.kmeans.lloyd import Stop
+from covey.cluster.kmeans.nearest import is_sparse, reblock
+from covey.cluster.kmeans.solve import block_labels
+from covey.cluster.kmeans.sparse import SparseRows
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
-from covey.engine.rows import Block, LocalRows, Rows
+from covey.engine.jit import frozen
+from covey.engine.rows import LocalRows, Rows
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(KMeansFamily):
     """k-means: the partition with the least sum of squared distances to the cluster means.
 
     Parameters
@@ -42,6 +41,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         Accepted as in scikit-learn. The input is never modified.
     algorithm : "auto", "lloyd" or "elkan"
         "auto" refines the fit to escape local optima. The others both give Lloyd's textbook answer.
+    metric : "euclidean" or "cosine"
+        "cosine" is spherical k-means: centres have length 1, and the sums of squares are sums of cosine distances.
     n_jobs : int or None
         Threads; None is every usable CPU. The result does not depend on it.
 
@@ -70,6 +71,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         random_state: RandomState = None,
         copy_x: bool = True,
         algorithm: str = "auto",
+        metric: str = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -81,17 +83,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.metric = metric
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the clusters of `X`: an array, a data frame, or a Dask collection."""
+        """Find the clusters of `X`: an array, a data frame, a sparse matrix or a Dask collection."""
         k = check_integer("n_clusters", self.n_clusters)
         stop = Stop(check_integer("max_iter", self.max_iter), check_number("tol", self.tol, minimum=0))
-        rows = as_rows(self, X, sample_weight, reset=True, float32=True)
-        if k > rows.n_rows:
+        refine = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) == "auto"
+        rows, spherical = self._rows(X, sample_weight, reset=True), self._is_spherical
+        if k > rows.n_rows or (spherical and not rows.weight.any()):
             refuse(rows, k)
-        rows = reblock(rows, k)
-        best = self._solve(X, rows, k, stop)
+        rows, refine = reblock(rows, k), refine and not is_sparse(rows)
+        one_will_do = isinstance(self.init, str) and (
+            self.init == "k-means++" or (refine and isinstance(rows, LocalRows))
+        )
+        n_init = (1 if one_will_do else 10) if self.n_init == "auto" else check_integer("n_init", self.n_init)
+        rng = generator(self.random_state)
+        best = self._solve(rows, k, stop, rng, n_init, refine=refine, spherical=spherical, table=X)
         if self.verbose:
             print(f"Inertia {best.inertia:.10g} after {best.n_iter} iterations.")
         if best.shift > stop.tol:
@@ -100,58 +109,44 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
         self.cluster_centers_, self.inertia_, self.n_iter_ = best.centres.points, best.inertia, best.n_iter
         self.labels_ = rows.apply(block_labels, best.centres)
-        self.cluster_sizes_ = best.totals.mass.astype(np.int64 if sample_weight is None else np.float64)
-        self.within_ss_, self.total_ss_ = best.totals.within, best.total_ss
-        self.between_ss_ = max(best.total_ss - best.inertia, 0.0)
-        self._n_features_out = k
+        sizes, self.within_ss_, self.total_ss_ = best.totals.mass, best.totals.within, best.total_ss
+        if spherical:
+            self.inertia_, self.within_ss_ = best.inertia / 2, self.within_ss_ / 2
+            self.total_ss_ /= 1 + max(1 - best.total_ss / sizes.sum(), 0) ** 0.5  # about the mean's direction
+            sizes = np.bincount(self.labels_, check_weights(sample_weight, rows.n_rows), k)
+        self.cluster_sizes_ = sizes.astype(np.int64 if sample_weight is None else np.float64)
+        self.between_ss_ = max(self.total_ss_ - self.inertia_, 0.0)
         return self
 
-    def _solve(self, X: Any, rows: Rows, k: int, stop: Stop) -> Fit:
-        refine = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) == "auto"
-        n_init = None if self.n_init == "auto" else check_integer("n_init", self.n_init)
-        rng, shape = generator(self.random_state), (k, rows.n_columns)
-        if isinstance(self.init, str):
-            init = check_choice("init", self.init, INITS)
-            one_will_do = init == "k-means++" or (refine and isinstance(rows, LocalRows))
-            return solve(rows, k, init, refine, stop, rng, n_init or (1 if one_will_do else 10))
-        if not callable(self.init):
-            return lloyd(rows, check_shape("init", self.init, shape), stop)
-        table = rows.X if isinstance(rows, LocalRows) else X
-        draw = partial(self.init, table, k, random_state=check_random_state(int(rng.integers(2**32))))
-        return solve(rows, k, lambda: check_shape("init", draw(), shape), False, stop, rng, n_init or 10)
-
-    def predict(self, X: Any) -> Any:
-        """Each row's nearest centre."""
-        rows = self._rows(X)
-        return rows.apply(block_labels, place(self.cluster_centers_, rows))
-
-    def transform(self, X: Any) -> Any:
-        """Each row's distance to every centre."""
-        rows = as_rows(self, X, reset=False, float32=True)
-        return rows.apply(_distances, place(self.cluster_centers_, rows).points)
-
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the weighted sum of squared distances from the rows to their nearest centres."""
-        rows = self._rows(X, sample_weight)
-        return -rows.reduce(_inertia, place(self.cluster_centers_, rows))
+        """Minus the inertia of the rows about their nearest centres."""
+        return super().score(X, y, sample_weight) / (2 if self._is_spherical else 1)
 
-    def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
-        return reblock(as_rows(self, X, sample_weight, reset=False, float32=True), len(self.cluster_centers_))
+    @property
+    def _is_spherical(self) -> bool:
+        return check_choice("metric", self.metric, ("euclidean", "cosine")) == "cosine"
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.sparse = True
-        return tags
+    def _rows(self, X: Any, sample_weight: Any = None, *, reset: bool = False) -> Any:
+        if self._is_spherical:
+            return _unit_rows(super()._rows(in_memory(X), sample_weight, reset=reset))
+        return super()._rows(X, sample_weight, reset=reset)
 
-
-def _distances(block: Block, centres: np.ndarray) -> np.ndarray:
-    distances = np.empty((len(block.X), len(centres)), block.X.dtype)
-    all_distances(block.X, centres, distances)
-    return distances
+    def _distances(self, rows: Any) -> Any:
+        distances = super()._distances(rows)
+        return np.where(rows.weight[:, None] > 0, distances**2 / 2, 1) if self._is_spherical else distances
 
 
-def _inertia(block: Block, centres: Centres) -> float:
-    squared = centres.nearest(block)[1]
-    block.scratch.clear()
-    return float((block.weight * squared).sum())
+def _unit_rows(rows: LocalRows) -> Rows:
+    """The rows at length 1, where half the squared distance is the cosine's. A row of zeros loses its weight."""
+    X: Any = rows.X.matrix if is_sparse(rows) else rows.X
+    squares = (
+        X.multiply(X) @ np.ones(rows.n_columns)
+        if is_sparse(rows)
+        else np.einsum("ij,ij->i", X, X, dtype=float)
+    )
+    require_no_overflow(squares)
+    weight, lengths = frozen(rows.weight * (squares > 0)), np.sqrt(np.where(squares > 0, squares, 1))
+    if not is_sparse(rows):
+        return LocalRows(frozen(X / lengths[:, None]), weight, rows.n_jobs)
+    values = X.data / np.repeat(lengths, np.diff(X.indptr))
+    return SparseRows(type(X)((values, X.indices, X.indptr), X.shape), weight, rows.n_jobs)

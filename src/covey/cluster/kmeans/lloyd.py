@@ -7,7 +7,7 @@ import numpy as np
 from covey.cluster.base import refuse
 from covey.cluster.kmeans.nearest import LABELS_ONLY, Centres, place
 from covey.cluster.kmeans.tiles import Margins, Tiles, sweep
-from covey.cluster.kmeans.totals import Step, Totals, assess, new_totals, transfer
+from covey.cluster.kmeans.totals import Step, Totals, assess, transfer
 from covey.cluster.sample import highest_rows
 from covey.engine.jit import kernel
 from covey.engine.progress import Progress
@@ -34,27 +34,31 @@ class Fit(NamedTuple):
     shift: float  # the last move, on the scale of `Stop.tol`; 0 at a fixed point
 
 
-def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) -> Fit:
-    """Iterate from `start`. A fit whose centres are `near` it spares counting the rows afresh."""
+def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None, spherical: bool = False) -> Fit:
+    """Iterate from `start`. A fit whose centres are `near` it spares counting the rows afresh.
+
+    If `spherical`, the rows have length 1 and so do the centres (Dhillon and Modha, 2001).
+    """
+    if spherical:
+        start = _directions(start, start)
     if near:
         centres, totals = near.centres.moved_to(start.copy()), Totals(*(part.copy() for part in near.totals))
         totals.sums[:] += rows.reduce(_tally, near.centres, centres, totals.anchors)[0]
+        step = centres.assess(totals)
     else:
         centres = place(start, rows, moving=True)
-        totals = _count(rows, centres, centres.points)
-    step = assess(totals, centres.points)
+        totals, step = count(rows, centres, centres.points)
     n_iter, shift, moved, settled = 0, np.inf, 1, False
     only_block = rows.blocks[0] if isinstance(rows, LocalRows) and len(rows.blocks) == 1 else None
     with Progress(Message("progress.kmeans"), stop.max_iter) as progress:
         while True:
             while step.imprecise:
-                totals = _count(rows, centres, totals.means)
-                step = assess(totals, centres.points)
+                totals, step = count(rows, centres, totals.means)
             if not step.total_ss < np.inf:
                 refuse(rows, len(start))
             if not step.empty and (settled or not moved or n_iter >= stop.max_iter):
                 break
-            if only_block and not centres.layout and not step.empty:
+            if only_block and centres.is_tiled and not (step.empty or spherical):
                 X, weight, counted = only_block.X, only_block.weight, only_block.scratch["counted"][1]
                 tiles, margins = centres.tiled(only_block)
                 n_iter, shift, settled, moved, step = _iterate_block(
@@ -62,25 +66,41 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None) ->
                 )
                 continue
             if step.empty:
-                points = _relocate(rows, centres, totals, move_others=n_iter < stop.max_iter)
+                points = _relocate(
+                    rows, centres, totals, move_others=n_iter < stop.max_iter and not spherical
+                )
                 shift, settled = np.inf, False
             else:
-                points = totals.means.copy()
+                points, step = _on_sphere(totals, centres, step) if spherical else (totals.means.copy(), step)
                 shift, settled = _convergence(step, rows.n_columns, stop)
             before, centres = centres, centres.moved_to(points)
             change, moved = rows.reduce(_tally, before, centres, totals.anchors)
             totals.sums[:] += change
-            n_iter, step = n_iter + 1, assess(totals, points)
+            n_iter, step = n_iter + 1, centres.assess(totals)
             progress.reach(n_iter)
     if not moved:  # the iteration that would find nothing to do counts, as it does in R and scikit-learn
         n_iter, shift = n_iter + (not settled), 0.0
     return Fit(centres, totals, step.inertia, step.total_ss, min(n_iter, stop.max_iter), shift)
 
 
-def _count(rows: Rows, centres: Centres, anchors: np.ndarray) -> Totals:
-    totals = new_totals(anchors)
+def count(rows: Rows, centres: Centres, means: np.ndarray) -> tuple[Totals, Step]:
+    """The totals of the rows nearest to each centre, whose `means` are roughly known, and what follows."""
+    totals = centres.no_totals(means)
     totals.sums[:] = rows.reduce(_tally, None, centres, totals.anchors)[0]
-    return totals
+    return totals, centres.assess(totals)
+
+
+def _on_sphere(totals: Totals, centres: Centres, step: Step) -> tuple[np.ndarray, Step]:
+    """The directions of the means, and the step to them."""
+    points = _directions(totals.means, centres.points)
+    deltas = points - centres.points
+    moves, lengths = np.einsum("ij,ij->i", deltas, deltas), np.einsum("ij,ij->i", points, totals.means)
+    return points, step._replace(shift=float(moves.sum()), gain=float((moves * lengths * totals.mass).sum()))
+
+
+def _directions(points: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
+    return np.divide(points, lengths, out=otherwise.astype(np.float64, order="C"), where=lengths > 0)
 
 
 def _tally(
@@ -93,7 +113,7 @@ def _tally(
     elif name != before.name:
         counted = before.labels(block).copy()
     change = np.zeros((len(anchors), anchors.shape[1] + 2))
-    moved = transfer(block.X, block.weight, after.labels(block), counted, anchors, change)
+    moved = after.transfer(block, counted, anchors, change)
     block.scratch["counted"] = after.name, counted
     return change, moved
 

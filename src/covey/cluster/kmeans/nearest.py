@@ -1,14 +1,19 @@
 """Exact assignment of rows to their nearest centres, by whichever screen suits the table's shape."""
 
 from secrets import token_bytes
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
 from covey.cluster.kmeans.exact import own_squared_distances
 from covey.cluster.kmeans.panels import PANEL, Layout, lay_out, make_panels, no_bounds, update_bounds
 from covey.cluster.kmeans.tiles import Margins, Tiles, make_tiles, no_margins, sweep
+from covey.cluster.kmeans.totals import Step, Totals, assess, new_totals, transfer
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
+
+if TYPE_CHECKING:
+    from covey.cluster.kmeans.sparse import SparseRows
 
 SMALL = 2**19  # a table of this many values may be copied freely
 _TASK_WORK = 20_000_000  # multiplications, beside which handing a block to a thread costs little
@@ -24,6 +29,11 @@ class Centres:
         if layout:
             self._follows = previous.name if previous else self.name
             self._panels = make_panels(layout, points, (previous or self).points)
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether a block's rows are scored as tiles."""
+        return not self.layout
 
     def moved_to(self, points: np.ndarray) -> "Centres":
         """The next position."""
@@ -72,6 +82,23 @@ class Centres:
             block.scratch["tiles"] = tiles, margins
         return tiles, margins
 
+    def no_totals(self, means: np.ndarray) -> Totals:
+        """Totals of no rows yet, for clusters whose means are near these."""
+        return new_totals(means)
+
+    def transfer(self, block: Block, counted: np.ndarray, anchors: np.ndarray, sums: np.ndarray) -> int:
+        """Move the block's rows from the clusters that they are `counted` in to those of these centres."""
+        return transfer(block.X, block.weight, self.labels(block), counted, anchors, sums)
+
+    def assess(self, totals: Totals) -> Step:
+        """What moving these centres to the means of their `totals` would do."""
+        return assess(totals, self.points)
+
+
+def is_sparse(rows: Rows) -> "TypeGuard[SparseRows]":
+    """Whether the rows are a sparse matrix. Asking does not import what handles one."""
+    return hasattr(rows, "place")
+
 
 def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
     """Prepare `points` for labelling `rows`: once, or again and again as they are `moving`."""
@@ -79,6 +106,8 @@ def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
     k, d = points.shape
     if d != rows.n_columns or not k:
         raise ValueError(f"Expected at least one centre with {rows.n_columns} columns, not {points.shape}.")
+    if is_sparse(rows):
+        return rows.place(points)
     small = isinstance(rows, LocalRows) and rows.X.size <= SMALL
     copy_is_cheap = small or rows.dtype == np.float64 or d <= 12
     if copy_is_cheap and (k <= PANEL or k * (d + 4) <= _TILE_WORK * (2 if small else 1)):
@@ -88,7 +117,7 @@ def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
 
 def reblock(rows: Rows, k: int) -> Rows:
     """The same rows with fresh scratch space, in blocks worth a task when there are `k` centres."""
-    if not isinstance(rows, LocalRows):
+    if is_sparse(rows) or not isinstance(rows, LocalRows):
         return rows
     X = frozen(rows.X) if rows.X.size <= SMALL else rows.X  # small tables share one set of kernels
     # Each block also returns a row of sums for every centre, which should be little beside its own rows.

@@ -7,7 +7,7 @@ from typing import TypeGuard
 import numpy as np
 
 from covey.cluster.base import refuse
-from covey.cluster.kmeans.nearest import SMALL, Centres, place, reblock
+from covey.cluster.kmeans.nearest import SMALL, Centres, is_sparse, place, reblock
 from covey.cluster.kmeans.totals import assess, new_totals, transfer
 from covey.cluster.sample import highest_rows
 from covey.engine.jit import frozen, kernel
@@ -45,6 +45,8 @@ def random_seeds(rows: Rows, k: int, rng: np.random.Generator) -> np.ndarray:
 
 def box_seeds(rows: Rows, k: int, rng: np.random.Generator) -> np.ndarray:
     """`k` points, uniform in the range of the data."""
+    if is_sparse(rows):
+        return rng.uniform(*rows.corners(), (k, rows.n_columns))
     low, minus_high = rows.reduce(_corners, merge=np.minimum)
     return rng.uniform(low, -minus_high, (k, rows.n_columns))
 
@@ -58,12 +60,14 @@ def _corners(block: Block) -> np.ndarray:
 def is_small(rows: Rows, k: int) -> TypeGuard[LocalRows]:
     """Whether seeding from all the rows costs no more than summarising them would."""
     return isinstance(rows, LocalRows) and (
-        rows.X.size <= SMALL or rows.n_rows <= 2 * _ROUNDS * _round_size(k)
+        is_sparse(rows) or rows.X.size <= SMALL or rows.n_rows <= 2 * _ROUNDS * _round_size(k)
     )
 
 
 def greedy_seeds(rows: LocalRows, k: int, rng: np.random.Generator) -> np.ndarray:
     """Draw a few rows in proportion to weighted squared distance, keep the best, and repeat."""
+    if is_sparse(rows):
+        return rows.greedy_seeds(k, rng)
     (n, d), runs = rows.X.shape, -(-rows.n_rows // _RUN)
     if "columns" not in (scratch := rows.blocks[0].scratch):
         scratch["columns"] = aligned(d + 1, runs * _RUN)

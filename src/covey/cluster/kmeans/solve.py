@@ -1,7 +1,7 @@
 """Whole k-means fits, as plain functions."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,11 +59,22 @@ def block_labels(block: Block, centres: Centres) -> np.ndarray:
 
 
 def solve(
-    rows: Rows, k: int, init: str | Seeds, refine: bool, stop: Stop, rng: np.random.Generator, n_init: int = 1
+    rows: Rows,
+    k: int,
+    init: str | Seeds,
+    refine: bool,
+    stop: Stop,
+    rng: np.random.Generator,
+    n_init: int = 1,
+    spherical: bool = False,
 ) -> Fit:
     """The best of `n_init` runs from the kind of start that `init` names, or that it returns."""
     if k > rows.n_rows:
         refuse(rows, k)
+    if spherical and refine:  # the refinement is Euclidean, and its optimum lies close to a spherical one
+        return lloyd(
+            rows, solve(rows, k, init, refine, stop, rng, n_init).centres.points, stop, spherical=True
+        )
     first = None
     if callable(init):
         seeds = init
@@ -78,18 +89,24 @@ def solve(
             summary = LocalRows(frozen(means), frozen(mass))
             first = solve(reblock(summary, k), k, seeds, True, _USUAL, rng).centres.points
 
-    fits = [lloyd(rows, seeds() if first is None else first, stop)]
+    fits = [lloyd(rows, seeds() if first is None else first, stop, spherical=spherical)]
+    if not refine:  # only the best is kept, since wide centres are large
+        others = (lloyd(rows, seeds(), stop, spherical=spherical) for _ in range(n_init - 1))
+        return reduce(lambda best, fit: fit if _beats(fit, best) else best, others, fits.pop())
     after_one = rng.bit_generator.state
     fits += [lloyd(rows, seeds(), stop) for _ in range(n_init - 1)]
-    if refine:  # the search takes the same path as it would without restarts
-        rng.bit_generator.state = after_one
+    rng.bit_generator.state = after_one  # the search takes the same path as it would without restarts
     best = None
     for fit in fits:
-        if best is None or fit.inertia < best.inertia * (1 - 1e-12):
+        if best is None or _beats(fit, best):
             rivals = [other for other in fits if other is not fit]
-            best = _refined(rows, fit, rivals, seeds, stop, rng) if refine else fit
+            best = _refined(rows, fit, rivals, seeds, stop, rng)
     assert best is not None
     return best
+
+
+def _beats(fit: Fit, best: Fit) -> bool:
+    return fit.inertia < best.inertia * (1 - 1e-12)
 
 
 def _refined(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from covey.distances.metric import PYTHON
 from covey.distances.space import Space
 from covey.engine.jit import frozen, kernel
 from covey.engine.memory import budget, require
@@ -125,6 +126,7 @@ def _matrix_if_it_pays(space: Space, n_jobs: int | None) -> np.ndarray | None:
     costly = (
         space.precomputed
         or space.has_missing
+        or space.metric.name in (PYTHON, "haversine", "jensenshannon")
         or space.metric.width > _CHEAP_WIDTH
         or space.metric.p not in (1, 2)
     )

@@ -131,7 +131,18 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     @property
     def model_(self) -> Mixture:
         check_is_fitted(self)
-        return Mixture(self.covariance_type, self.weights_, self.means_, self.covariances_)
+        if hasattr(self, "covariances_"):
+            covariances = np.asarray(self.covariances_, np.float64)
+        else:  # rebuilt from the attributes that scikit-learn predicts with
+            factors, matrices = (
+                np.asarray(self.precisions_cholesky_),
+                self.covariance_type in ("full", "tied"),
+            )
+            covariances = _covariances(
+                factors @ factors.swapaxes(-2, -1) if matrices else factors**2, matrices
+            )
+        weights, means = (np.asarray(part, np.float64) for part in (self.weights_, self.means_))
+        return Mixture(self.covariance_type, weights, means, covariances)
 
     def predict(self, X: Any) -> Any:
         """Each row's most probable component."""
@@ -173,6 +184,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):
                 mean + (white / whitener if len(whitener) == 1 else np.linalg.solve(whitener, white.T).T)
             )
         return np.concatenate(parts), np.repeat(np.arange(len(counts)), counts)
+
+    def _n_parameters(self) -> int:
+        """Private in scikit-learn too, but programs call it for criteria of their own."""
+        return self.model_.n_parameters
 
     def _rows(self, X: Any) -> Rows:
         return as_rows(self, X, reset=False)
