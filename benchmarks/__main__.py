@@ -16,7 +16,13 @@ if __name__ == "__main__":
     parser.add_argument("--alone", action="store_true", help="time covey without its peers")
     options = parser.parse_args()
     for name in options.groups:
-        print(f"\n### {name}\n\n{HEADER}", flush=True)
-        for race in import_module(f"benchmarks.groups.{name}").races():
+        group = import_module(f"benchmarks.groups.{name}")
+        print(f"\n### {name}\n", flush=True)
+        if hasattr(group, "table"):  # it counts something other than time
+            for line in group.table(options.match):
+                print(line, flush=True)
+            continue
+        print(HEADER, flush=True)
+        for race in group.races():
             if options.match in race.job:
                 print(run(race, options.alone), flush=True)

@@ -1,5 +1,7 @@
 """The benchmark's tables, all seeded."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -42,3 +44,19 @@ def mixed(n: int, k: int = 6) -> tuple[np.ndarray, np.ndarray]:
     numbers = rng.normal(scale=2, size=(k, 8))[group] + rng.normal(size=(n, 8)) + rng.normal(0, 0.3, (n, 8))
     usual = rng.integers(5, size=(k, 6))[group]
     return numbers, np.where(rng.random((n, 6)) < 0.6, usual, rng.integers(5, size=(n, 6)))
+
+
+def documents(n: int, words: int, length: int = 60, k: int = 50) -> Any:
+    """Sparse tf-idf rows of `length` words each. Words follow Zipf's law, and a third come from a topic."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng = np.random.default_rng(0)
+    drawn = (words ** rng.random((n, 3 * length))).astype(np.int64) - 1
+    topical = (drawn + rng.integers(words, size=k)[rng.integers(k, size=n), None]) % words
+    drawn = np.sort(np.where(rng.random(drawn.shape) < 1 / 3, topical, drawn))
+    repeats = np.diff(drawn, prepend=-1) == 0
+    kept = np.take_along_axis(drawn, np.argsort(repeats + rng.random(drawn.shape))[:, :length], axis=1)
+    rows = np.repeat(np.arange(n), length)
+    counts = sparse.csr_matrix((rng.geometric(0.6, n * length), (rows, kept.ravel())), (n, words))
+    return TfidfTransformer().fit_transform(counts)
