@@ -445,7 +445,7 @@ PIECES = [*" .,-%$()/:eEk万0012399", "NA", "inf", "Jan", "2024", "1e999", "yes"
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(
     st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=1, max_size=5),
-    st.sampled_from([None, *list(Role)[:-1]]),
+    st.sampled_from([None, *list(Role)[:-2]]),
 )
 def test_any_cells_read_the_same_way_again(cells, role):
     try:

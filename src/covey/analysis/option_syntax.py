@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -73,6 +74,28 @@ def _parse_names(flag: str, items: list[str]) -> dict[int, str]:
     return {int(number): name for number, _, name in (pair.partition("=") for pair in pairs)}
 
 
+def _parse_codes(flag: str, items: list[str]) -> Any:
+    """Codes for every column, or NAME=CODES for one.
+
+    >>> _parse_codes("--missing", ["9,99"]), _parse_codes("--missing", ["age=-1,999,Q1=none"])
+    (['9', '99'], {'age': ['-1', '999'], 'Q1': ['none']})
+    """
+    if "=" not in "".join(items):
+        return re.split("[,，]", ",".join(items))
+    if wrong := [item for item in items if not re.fullmatch(".+=.+", item)]:
+        raise ValueError(say("refusal.pair_syntax", flag=flag, text=wrong[0]))
+    pairs = (pair for item in items for pair in re.findall(r"(.+?)=([^=]+?)(?:,(?=[^,=]+=)|$)", item))
+    return {name.strip(): re.split("[,，]", codes) for name, codes in pairs}
+
+
+def _write_codes(value: Any) -> list[str]:
+    from covey.tables.missing_codes import as_codes
+
+    if isinstance(value, Mapping):
+        return [f"{name}={','.join(as_codes(codes))}" for name, codes in value.items()]
+    return [",".join(as_codes(value))]
+
+
 def _value(text: str) -> Any:
     if re.fullmatch(r"[+-]?\d+", text):
         return int(text)
@@ -108,6 +131,17 @@ def _names(value: Any, columns: Any) -> list[str]:
     return [_name(column, columns) for column in split_names(_several(value), columns)]
 
 
+def among(value: Any, columns: Any) -> set[str]:
+    """Those of the columns that a value refers to. Any other name is passed over."""
+    from covey.tables.names import split_names
+
+    known, found = dict.fromkeys(columns), set()
+    for column in () if value is None else split_names(_several(value), known):
+        with suppress(ValueError):
+            found.add(_name(column, known))
+    return found
+
+
 def _keys(value: Any, columns: Any) -> Any:
     if hasattr(value, "items"):
         return {_name(column, columns): setting for column, setting in value.items()}
@@ -118,6 +152,7 @@ WORD, INTEGER, SWITCH = Syntax(str), Syntax(int), Syntax(bool)
 K_VALUES = Syntax(str, _parse_k, _write)
 PAIRS = Syntax(list[str], _parse_pairs, _write)
 CLUSTER_NAMES = Syntax(list[str], _parse_names, _write)
+CODES = Syntax(list[str], _parse_codes, _write_codes, _keys)
 COLUMN = Syntax(str, by_name=_name)
 COLUMNS = Syntax(list[str], write=list, by_name=_names)
 COLUMN_PAIRS = Syntax(list[str], _parse_pairs, _write, _keys)

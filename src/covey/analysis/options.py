@@ -66,6 +66,7 @@ class Reading:
     decimal: Annotated[str | None, Flag(syntax.WORD, "CHAR", "reading")] = None
     header: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--no-header")] = None
     day_first: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--month-first")] = None
+    missing: Annotated[Any, Flag(syntax.CODES, "9,99", "reading")] = None
 
     def given(self) -> Iterator[tuple[Option, Any]]:
         """Each option that differs from its default, and its value."""
@@ -122,6 +123,15 @@ class Options(Reading):
         return replace(
             self, **{one.name: one.flag.syntax.by_name(value, columns) for one, value in self.given()}
         )
+
+    def treatments(self, columns: Sequence[str]) -> dict[str, tuple[Any, ...]]:
+        """What the options say of each written column. They may also name columns that are yet to be derived."""
+        said = [syntax.among(one, columns) for one in (self.columns, self.exclude, self.outcome, self.known)]
+        if hasattr(self.weights, "items"):
+            weights = {at: str(w) for key, w in self.weights.items() for at in syntax.among(key, columns)}
+        else:  # a list has a place for each written column, so none may stand for another
+            weights = {} if self.weights is None else {name: name for name in columns}
+        return {name: (weights.get(name), *(name in names for names in said)) for name in columns}
 
     def command(self, path: str | None) -> str:
         """The command line that repeats the run on a file, or the Python call if the table was in memory."""

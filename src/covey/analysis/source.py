@@ -16,6 +16,7 @@ from covey.distances.space import Space
 from covey.engine.rows import Rows
 from covey.explain.known import KnownComparison, compare_known
 from covey.explain.profiles import Profiles, profile_clusters
+from covey.prepare.derivation import derive_columns
 from covey.tables.read import load_table
 from covey.tables.table import Role, Table
 from covey.text import Decision
@@ -80,10 +81,15 @@ def by_falling_size(model: Model, held: Labelled, sizes: np.ndarray) -> tuple[Mo
 
 def read_for_metric(data: Any, options: Options) -> Table:
     """Read a table. Distances are all numbers, and the binary metric takes two values as absent and present."""
-    table = load_table(data, types=options.types, **options.reading)
+    reading = options.reading | (
+        {"missing": options.missing or ()} if options.metric == "precomputed" else {}
+    )
+    table = load_table(data, types=options.types, **reading)
+    if options.metric not in ("precomputed", "binary"):
+        return derive_columns(table, options.treatments(list(table.columns)))
     if options.metric == "precomputed" and table.frame.width == 1:  # they are in the order of `covey.pdist`
         distances = table.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
-        table = load_table(Space(distances, "precomputed").matrix())
+        table = load_table(Space(distances, "precomputed").matrix(), missing=())
     roles = {}
     for values, column in zip(table.frame, table.columns.values(), strict=True):
         if options.metric == "precomputed" and values.dtype.is_numeric():
@@ -97,5 +103,5 @@ def read_for_metric(data: Any, options: Options) -> Table:
     roles = {name: role for name, role in roles.items() if not table.columns[name].is_asked}
     if not roles:
         return table
-    typed = load_table(table.frame[list(roles)], types=roles)
+    typed = load_table(table.frame[list(roles)], types=roles, missing=())
     return replace(table, frame=table.frame.with_columns(typed.frame), columns=table.columns | typed.columns)

@@ -68,7 +68,7 @@ def as_clustering(source: Any, X: Any = None) -> Clustering:
         labels = clusters(source.on_table().labels, source.table.n_rows)[0]
         rows, points = source.evidence.rows, source.evidence.points
         return Clustering(source.table, source.used, labels, Legend.named(source.profiles), rows, points)
-    table = load_table(require_rows(X))
+    table = load_table(require_rows(X), missing=())
     given = _labels(source, X)
     labels = clusters(given, table.n_rows)[0]
     rows = sample_rows(labels, MAX_POINTS)
@@ -85,7 +85,7 @@ def as_profiles(source: Any, X: Any = None) -> Profiles:
     """An analysis's profiles, or new ones for a fitted estimator or labels."""
     if isinstance(source, Result | Profiles):
         return source.profiles if isinstance(source, Result) else source
-    table = load_table(require_rows(X))
+    table = load_table(require_rows(X), missing=())
     return profile_clusters(table, _labels(source, X), list(table.columns))
 
 

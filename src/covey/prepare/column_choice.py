@@ -52,7 +52,9 @@ def choose_columns(
     blank = _blank_rows(table, [name for name in asked or table.columns if name not in barred])
     for name, column in table.columns.items():
         wanted = (asked is not None and name in asked) or (isinstance(weights, Mapping) and name in given)
-        if name in barred or (asked is not None and name not in asked):
+        if column.role is Role.SOURCE:
+            reason = "source"
+        elif name in barred or (asked is not None and name not in asked):
             reason = barred.get(name, "not_asked")
         elif given.get(name) == 0:
             reason = "no_weight"
@@ -105,7 +107,7 @@ def _class_column(table: Table) -> str | None:
     """In a file without a header, the one column of codes that follows or leads several measurements."""
     columns = [column for column in table.columns.values() if column.role.is_usable]
     codes = [column for column in columns if column.role is not Role.NUMERIC]
-    if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].is_asked:
+    if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].is_asked or codes[0].sources:
         return None
     name, role = codes[0].name, codes[0].role
     at_an_end = codes[0] is columns[-1] or (name == "column_1" and table.frame[name].dtype.is_numeric())
@@ -139,7 +141,15 @@ def _named(table: Table, names: Any) -> dict[str, None]:
     if names is None:
         return {}
     names = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return dict.fromkeys(find_column(name, table.columns) for name in names)
+    return dict.fromkeys(one for name in names for one in _standing_for(table, name))
+
+
+def _standing_for(table: Table, name: Any) -> list[str]:
+    """The column with this name or position, or those that were derived from it."""
+    name = find_column(name, table.columns)
+    if table.columns[name].role is not Role.SOURCE:
+        return [name]
+    return [one.name for one in table.columns.values() if any(source.name == name for source in one.sources)]
 
 
 def _weights(
@@ -148,7 +158,7 @@ def _weights(
     if weights is None:
         return {}
     if hasattr(weights, "items"):
-        pairs = [(find_column(name, table.columns), weight) for name, weight in weights.items()]
+        pairs = [(one, weight) for name, weight in weights.items() for one in _standing_for(table, name)]
     else:
         values = list(weights) if isinstance(weights, Iterable) else [weights]
         chosen = [name for name in asked or table.columns if name not in barred]

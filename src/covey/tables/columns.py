@@ -11,6 +11,7 @@ import polars as pl
 from covey.tables import names
 from covey.tables.dates import dates_from_numbers, is_date, parse_dates, spans_zones, without_midnights
 from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
+from covey.tables.missing_codes import without_codes
 from covey.tables.numbers import (
     AMBIGUOUS,
     MISSING,
@@ -51,6 +52,7 @@ class ColumnReader:
     decimal: str | None = None
     day_first: bool | None = None
     before: Column | None = None
+    missing_codes: Sequence[str] = ()
     unit: str = ""
     converted: Sequence[str] = ()
     decisions: list[Decision] = field(default_factory=list)
@@ -62,7 +64,7 @@ class ColumnReader:
         self.hints = frozenset() if self.name in self.sheet.unnamed else names.hints(self.name)
         if self.first and self.sheet.unnamed == {self.name}:  # how pandas and R save row names
             self.hints = frozenset({"id"})
-        values = self._typed(raw)
+        values = without_codes(self._typed(without_codes(raw, self.missing_codes)), self.missing_codes)
         if values.dtype == pl.String:
             values, role, reason = self._words(values, raw.dtype)
         elif values.dtype.is_temporal():
@@ -83,9 +85,8 @@ class ColumnReader:
             self.unit = self.unit or _LOCAL_TIME
         levels = tuple(self.levels) if role.is_category or values.dtype == pl.Enum else ()
         mark = self._expected_mark() or "."
-        return values, Column(
-            self.name, role, values.null_count(), reason, levels, mark, self.day_first, self.unit
-        )
+        how = mark, self.day_first, self.unit, tuple(self.missing_codes)
+        return values, Column(self.name, role, values.null_count(), reason, levels, *how)
 
     def _in_unit(self, values: pl.Series, old: str) -> pl.Series:
         """New values in a model's unit. Bare numbers may be in any, but a spreadsheet holds 58% as 0.58."""

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from covey.engine.checks import check_choice
 
+SEPARATORS = "_=:.-/ ：(（[—"  # between a question and its answer, in a name
 _THING = (
     r"(customer|cust|client|user|member|account|acct|patient|subject|participant|respondent|employee|student"
     r"|player|person|household|order|invoice|policy|credit card|store|shop|product|item|sample|case|record"
@@ -65,6 +66,21 @@ def name_key(name: str) -> str:
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def stems(name: str) -> list[str]:
+    """Each start of a name that ends in a separator."""
+    return [name[: at + 1] for at, letter in enumerate(name) if at and letter in SEPARATORS]
+
+
+def shared_stem(names: Sequence[str]) -> str:
+    """The longest of the `stems` that all the names have.
+
+    >>> shared_stem(["work_shift_night", "work_shift_noon"])
+    'work_shift_'
+    """
+    shared = (stem for stem in stems(names[0]) if all(name.startswith(stem) for name in names))
+    return max(shared, key=len, default="")
 
 
 def find_column(name: object, columns: Collection[str]) -> str:

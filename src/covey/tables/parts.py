@@ -27,6 +27,7 @@ except ImportError as error:
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
+from covey.tables.derived import written
 from covey.tables.frames import from_memory
 from covey.tables.parquet import Dataset, Slice, base_name, open_dataset
 from covey.tables.read import load_table
@@ -108,11 +109,11 @@ class Parts:
         def of_part(part: Part) -> list[np.ndarray]:
             return [function(part.read(like, reading)) if part.frame.height else empty]
 
-        return self.stack(self.map(of_part, [column.name for column in like]), 0, empty)
+        return self.stack(self.map(of_part, like), 0, empty)
 
-    def map(self, function: Callable[[Part], Any], columns: Sequence[str] = ()) -> list[Delayed]:
-        """A task for each part. Of a file only the `columns` are read, if it has them under those names."""
-        schema = self.schema
+    def map(self, function: Callable[[Part], Any], like: Sequence[Column] = ()) -> list[Delayed]:
+        """A task for each part. Of a file only what these columns need is read, if it has the same names."""
+        schema, columns = self.schema, [column.name for column in written(like)]
         if columns and set(columns) <= set(schema):
             schema = {name: schema[name] for name in columns}
         call = opaque(partial(_in_language, chosen_language(), _read_and_call, function, schema))

@@ -15,11 +15,11 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.tables.columns import ColumnReader
 from covey.tables.delimited import split
+from covey.tables.derived import written
 from covey.tables.exported import unescaped
 from covey.tables.frames import from_memory
-from covey.tables.names import find_column, name_key
+from covey.tables.interpret import read_columns, read_like
 from covey.tables.parquet import read_columnar
 from covey.tables.rows import read_rows
 from covey.tables.sheet import Sheet, check_size
@@ -42,6 +42,8 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     - `encoding`, `separator` (a character, "tab" or "whitespace") and `header` (True or False).
     - `decimal` ("." or ",") and `day_first` (True if 01/02/2024 is in February).
     - `types`: maps a column to its role, or to a list of its levels from low to high.
+    - `missing`: further codes for a missing value, as a list or as a dict by column. Those outside a scale,
+      such as 9 among 1 to 5, are found without it, unless it is or includes "none".
 
     >>> read_table({"price": ["$1,200.50", "n/a"], "day": ["31 Jan 2024", "1 Feb 2024"]}).row(0)
     (1200.5, datetime.date(2024, 1, 31))
@@ -79,34 +81,29 @@ def load_table(
     header: bool | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
+    missing: Any = None,
 ) -> Table:
     """Read `source` with the options of `read_table`.
 
     With `like`, the frame holds just those columns, found by name and read as they were before. Then a row
     of empty cells is a row too, so that each row of new data gets a label.
     """
-    if isinstance(source, Table) and not types and like is None:
+    if isinstance(source, Table) and not types and like is None and missing is None:
         return source
     name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal)
 
     def read(raw: Sheet) -> Table:
         if like is None:
-            readers = _readers(raw, types or {}, decimal, day_first)
+            frame, columns, decisions = read_columns(raw, types or {}, missing, decimal, day_first)
         else:
-            readers = _readers_like(raw, like, decimal, day_first)
-        values, columns = zip(*(reader.read() for reader in readers), strict=True)
-        if like is not None:
-            columns = tuple(replace(old, missing=new.missing) for old, new in zip(like, columns, strict=True))
-        frame = pl.DataFrame([one.alias(column.name) for one, column in zip(values, columns, strict=True)])
-        decisions = [*raw.decisions, *(decision for reader in readers for decision in reader.decisions)]
-        named = {column.name: column for column in columns}
-        return Table(frame, named, raw.cell_batches, name, decisions, raw.headerless)
+            frame, columns, decisions = read_like(raw, like, missing, decimal, day_first)
+        return Table(frame, columns, raw.cell_batches, name, [*raw.decisions, *decisions], raw.headerless)
 
     table = read(raw)
     marks = [one.fields["mark"] for one in table.decisions if one.code == "doubt.marks_thousands"]
     if raw.usual_decimal in marks:  # what one column shows holds for the others
         table = read(raw := replace(raw, usual_decimal=","))
-    levels = {level for column in like or () for level in column.levels}
+    levels = {level for column in written(like or ()) for level in column.levels}
     if raw.lines is None or not len(totals := find_totals(raw, table, levels)):
         return table
     labels = raw.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
@@ -144,7 +141,7 @@ def load_sheet(
         name = Path(source).name
         raw = _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None)
     else:
-        name, raw = "table", from_memory(source, [column.name for column in like or ()])
+        name, raw = "table", from_memory(source, [column.name for column in written(like or ())])
     if raw.frame.is_empty():
         raise ValueError(say("unreadable.no_rows"))
     return name, raw
@@ -191,36 +188,3 @@ def _is_workbook(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
         check_size(0, sum(member.file_size for member in archive.infolist()))
         return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
-
-
-def _readers(
-    raw: Sheet, types: Mapping[Any, Any], decimal: str | None, day_first: bool | None
-) -> list[ColumnReader]:
-    readers = {
-        name: ColumnReader(raw, name, decimal=decimal, day_first=day_first) for name in raw.frame.columns
-    }
-    for name, role in types.items():
-        reader = readers[find_column(name, readers)]
-        if isinstance(role, list | tuple):
-            reader.role, reader.levels = Role.ORDINAL, [str(level) for level in role]
-        else:
-            reader.role = Role(
-                check_choice("type", role, [one.value for one in Role if one is not Role.CONSTANT])
-            )
-    return list(readers.values())
-
-
-def _readers_like(
-    raw: Sheet, like: Sequence[Column], decimal: str | None, day_first: bool | None
-) -> list[ColumnReader]:
-    found = {column.name: column.name for column in like if column.name in raw.frame}
-    if len(found) < len(like):
-        spare = {name_key(name).replace(" ", ""): name for name in raw.frame.columns if name not in found}
-        found = {c.name: found.get(c.name) or spare.get(name_key(c.name).replace(" ", ""), "") for c in like}
-    if absent := [name for name, written in found.items() if not written]:
-        raise ValueError(say("unreadable.absent_columns", absent=absent, columns=raw.frame.columns))
-    roles = [Role.NUMERIC if c.role is Role.ORDINAL and not c.levels else c.role for c in like]
-    return [
-        ColumnReader(raw, found[column.name], role, column.levels, decimal, day_first, before=column)
-        for column, role in zip(like, roles, strict=True)
-    ]

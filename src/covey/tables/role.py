@@ -18,6 +18,7 @@ class Role(StrEnum):
     TEXT = "text"
     ID = "id"
     CONSTANT = "constant"
+    SOURCE = "source"  # what it says is in the columns derived from it
 
     @property
     def is_quantity(self) -> bool:

@@ -18,7 +18,9 @@ class Column:
     with "present" last, and of a nominal column's commonest values. `decimal` is the decimal mark,
     `day_first` says how to take a date such as 01/02/2024 if any date showed it, and `unit` is what stood
     beside the numbers ("s" for durations, and "local" or "UTC" for times). `reason` is the key
-    of a sentence in the catalogue's section ``role_reason``.
+    of a sentence in the catalogue's section ``role_reason``. The `missing_codes` count as missing values.
+
+    A derived column is worked out from its written `sources` by a `rule` of `derived.py`, with these `terms`.
     """
 
     name: str
@@ -29,6 +31,10 @@ class Column:
     decimal: str = "."
     day_first: bool | None = None
     unit: str = ""
+    missing_codes: tuple[str, ...] = ()
+    rule: str = ""
+    sources: tuple["Column", ...] = ()
+    terms: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.role not in list(Role) or self.decimal not in (".", ","):

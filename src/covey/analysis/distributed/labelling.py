@@ -45,8 +45,7 @@ class Labelling:
 
     def map(self, function: Callable[[Reader, Part], Any], every_column: bool = False) -> list[Delayed]:
         """A task for each part."""
-        names = [] if every_column else [column.name for column in self.reader.columns]
-        return self.parts.map(partial(function, self.reader), names)
+        return self.parts.map(partial(function, self.reader), () if every_column else self.reader.columns)
 
     def lazy(self) -> Labelled:
         """The results of every row, as Dask arrays."""

@@ -38,7 +38,7 @@ class PartitionedSource(Source):
         preparation, like = dataset.preparation, pick(dataset.layout)[:0]
         screen = dataset.outliers.screen if dataset.sets_aside else None
         task = partial(_picked, preparation, screen, dataset.options.reading, pick, like)
-        tasks = self.parts.map(task, dataset.layout.names)
+        tasks = self.parts.map(task, preparation.columns)
         with dask.config.set({"optimization.fuse.active": False}):  # or each would read every part
             return DaskRows(self.parts.stack(tasks, 0, like), self.parts.stack(tasks, 1, np.empty(0)))
 

@@ -14,6 +14,7 @@ from covey.analysis.model.ranges import FEWEST_ROWS, Ranges
 from covey.engine.threads import map_ranges
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
+from covey.tables.derived import written
 from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
@@ -126,7 +127,7 @@ class Model:
 
         parts, columns = Parts(table), self.preparation.columns
         parts.require(columns, reading)
-        tasks = parts.map(lambda part: part.frame.height and count(part), [one.name for one in columns])
+        tasks = parts.map(lambda part: part.frame.height and count(part), columns)
         if not (counted := list(filter(None, gather(tasks, Message("progress.labelling"))))):
             raise ValueError(say("unreadable.no_rows"))
         return self.drift_of(counted)
@@ -145,7 +146,7 @@ class Model:
     def read(self, table: Any, force: bool = False, **reading: Any) -> Table:
         """The columns that the model needs, read as they were when it was fitted, and checked as by `predict`."""
         columns, ranges = self.preparation.columns, None if force else self.ranges
-        read = load_table(_as_row(table, [column.name for column in columns]), like=columns, **reading)
+        read = load_table(_as_row(table, [one.name for one in written(columns)]), like=columns, **reading)
         if ranges and (why := ranges.refusal([ranges.survey(read, self.preparation)], self.preparation)):
             raise ValueError(why)
         return read
@@ -159,7 +160,7 @@ class Model:
             return
         tasks = parts.map(
             lambda part: part.frame.height and ranges.survey(part.read(columns, reading), preparation),
-            [column.name for column in columns],
+            columns,
         )
         step = -(-len(tasks) // _CHECKED_PARTS)
         for some in [tasks[step // 2 :: step]] * (step > 1) + [tasks]:

@@ -21,6 +21,10 @@ class Column(Record):
     decimal: str = "."
     day_first: bool | None = None
     unit: str = ""
+    missing_codes: tuple[str, ...] = ()
+    rule: str = ""
+    sources: "tuple[Column, ...]" = ()
+    terms: tuple[str, ...] = ()
 
 
 class Scaling(Record):

@@ -78,7 +78,8 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         k, X = check_integer("n_clusters", self.n_clusters), in_memory(X)
         columns = as_columns(self, X, reset=True, mixed=True)
         source, numeric = self._source(X, columns)
-        table = load_table(source, types=dict.fromkeys(numeric, Role.NUMERIC) | dict(self.types or {}))
+        types = dict.fromkeys(numeric, Role.NUMERIC) | dict(self.types or {})
+        table = load_table(source, types=types, missing=())
         used, matrix = self._prepare(table)
         self.model_, self.labels_, self.inertia_ = rule_clusters(
             table,
