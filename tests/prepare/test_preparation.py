@@ -213,7 +213,7 @@ def test_inspection():
         ("numeric", True),
     ]
     said = " ".join(finding["text"] for finding in found["findings"])
-    assert "'cm' and 'inches'" in said and "'hours' has 999 in 2 rows" in said
+    assert "'cm' and 'inches'" in said and "999 in 'hours' (2 values)" in said
     unnamed = inspect(np.c_[rng.normal(size=(N, 4)), np.arange(N) % 3], Options())
     assert "--known" in [finding["option"] for finding in unnamed["findings"]]
     assert inspect([[1, 2]], Options())["columns"][0]["left_out"] == "constant"

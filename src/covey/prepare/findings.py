@@ -40,7 +40,7 @@ def _sentinel(table: Table, name: str, side: int, end: object) -> Decision | Non
     lone_negative = end < 0 and side < 0 and rest.max() <= 0 and np.ptp(rest) > 5 and count > 1
     if not lone_negative and side * end - rest.max() <= max(np.ptp(rest) / 2, 1):
         return None
-    return Decision("doubt.sentinel", column=name, value=written, count=count)
+    return Decision("doubt.sentinel", "--missing", column=name, value=written, count=count)
 
 
 def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:
