@@ -25,7 +25,7 @@ def read(page):
 
 
 def examples(page):
-    """Each Python block as code, and each command on the penguins as its arguments, in order."""
+    """Each Python block as code, and each command on an example as its arguments, in order."""
     text = read(page)
     for block in FENCE.finditer(text):
         if block[1] == "python":
@@ -33,7 +33,7 @@ def examples(page):
             yield compile(above + block[2], page, "exec")
         elif block[1] == "sh":
             for line in block[2].replace("\\\n", "").splitlines():
-                if line.startswith("covey ") and "examples/penguins.csv" in line:
+                if line.startswith("covey ") and " examples/" in line:
                     yield shlex.split(line, comments=True)[1:]
 
 

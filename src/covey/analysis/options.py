@@ -48,6 +48,7 @@ class Option(NamedTuple):
 
 
 Lang = Annotated[str, Flag(syntax.WORD, "en|zh", "results")]
+AsOf = Annotated[Any, Flag(syntax.WORD, "DATE", "log")]
 
 
 def declared(options: Any) -> list[Option]:
@@ -91,6 +92,7 @@ class Predicting(Reading):
     """The options of ``covey predict``."""
 
     lang: Lang = "auto"
+    as_of: AsOf = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +110,9 @@ class Options(Reading):
     outliers: Annotated[str, Flag(syntax.WORD, "WAY")] = "flag"
     known: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None
     outcome: Annotated[Any, Flag(syntax.COLUMNS, "A,B", "columns")] = None
+    by: Annotated[Any, Flag(syntax.COLUMN, "NAME", "log")] = None
+    log: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "PART=NAME", "log")] = None
+    as_of: AsOf = None
     names: Annotated[Mapping[Any, str] | None, Flag(syntax.CLUSTER_NAMES, "N=NAME", "results")] = None
     lang: Lang = "auto"
     seed: Annotated[int, Flag(syntax.INTEGER, "N")] = 0

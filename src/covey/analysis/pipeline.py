@@ -1,6 +1,5 @@
 """The eleven steps, in order. Each feeds the next, and step 9, drawing, is left to `plots` and `report`."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +14,13 @@ from covey.analysis.options import Options
 from covey.analysis.result import Alternative, Result
 from covey.analysis.source import Counts, Source, read_for_metric
 from covey.engine.blas import one_blas_thread
-from covey.explain.members import language_of_table
 from covey.prepare.column_choice import ColumnChoice, choose_columns
 from covey.prepare.inspection import describe_columns
-from covey.tables.parquet import is_partitioned
+from covey.prepare.logs import advise, summarise_log
+from covey.tables.language import language_of_table
+from covey.tables.parquet import is_partitioned, path_of
 from covey.text import Decision, asked_language, in_language
+from covey.text.wording import language_of
 
 
 @one_blas_thread()
@@ -44,6 +45,7 @@ def _analyse(source: Source, options: Options) -> Result:
     clusters, method = solution.clusters, METHODS[search.chosen.method]
     profiles = clusters.profiles
     baseline = Baseline.of(source.table, clusters.model.preparation, profiles)
+    log = source.log and source.log.for_columns(dataset.layout.names)
     return Result(
         **clusters.found._asdict(),
         **judgement._asdict(),
@@ -66,7 +68,7 @@ def _analyse(source: Source, options: Options) -> Result:
             )
         ],
         options=options,
-        model=replace(clusters.model, baseline=baseline, language=options.lang),
+        model=replace(clusters.model, baseline=baseline, language=options.lang, log=log),
         n_outliers=clusters.counts.outliers,
         distributed=clusters.distributed,
     )
@@ -107,21 +109,31 @@ def _read(data: Any, options: Options) -> tuple[Source, Options]:
     source: Source
     asked = asked_language(options.lang)
     with in_language(asked):
+        if options.by is not None:
+            table, log = summarise_log(
+                data, options.by, options.log, options.as_of, options.types, **options.reading
+            )
+            worded = replace(
+                options, by=log.parts["customer"], lang=asked or language_of(log.measures.values())
+            )
+            return Source(table, path_of(data), table.n_rows, log=log), worded
         if is_partitioned(data):
             from covey.analysis.distributed.source import open_parts
 
             source = open_parts(data, options)
         else:
             table = read_for_metric(data, options)
-            path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-            source = Source(table, path, table.n_rows)
+            source = Source(table, path_of(data), table.n_rows)
+    advice = advise(source.table, source.n_rows)
+    source = replace(source, table=replace(source.table, decisions=source.table.decisions + advice))
     return source, replace(options, lang=asked or language_of_table(source.table))
 
 
 def _choose_variables(source: Source, options: Options) -> tuple[Options, ColumnChoice]:
     """Find the columns that the options refer to, and choose those to cluster on."""
     named = options.by_name(source.table.columns)
-    held_back = named.known, named.outcome
+    spare = dict.fromkeys(source.log.attributes if source.log else (), "attribute")
+    held_back = named.known, named.outcome, spare
     return named, choose_columns(source.table, named.columns, named.exclude, named.weights, *held_back)
 
 

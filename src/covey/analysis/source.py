@@ -1,6 +1,6 @@
 """All the rows of a table, as the pipeline needs them. These are in memory, and `distributed` has them on Dask."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from covey.engine.rows import Rows
 from covey.explain.known import KnownComparison, compare_known
 from covey.explain.profiles import Profiles, profile_clusters
 from covey.prepare.derivation import derive_columns
+from covey.prepare.logs import Recipe
 from covey.tables.read import load_table
 from covey.tables.table import Role, Table
 from covey.text import Decision
@@ -57,6 +58,7 @@ class Source:
     table: Table
     path: str | None
     n_rows: int
+    log: Recipe | None = field(default=None, kw_only=True)  # if the rows sum up a log
 
     def all_rows(self, dataset: Dataset, pick: Pick) -> Rows:
         """What `pick` takes from every prepared row, with a weight of 0 for the extreme ones."""

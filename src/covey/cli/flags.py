@@ -11,7 +11,7 @@ import typer
 from covey.analysis.options import Option, declared
 from covey.text import asked_language, in_language, say
 
-_PANELS = ("fit", "columns", "results", "reading", "dask")  # the headings of the help, in order
+_PANELS = ("fit", "columns", "log", "results", "reading", "dask")  # the headings of the help, in order
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -61,7 +61,7 @@ def analyze(
 
     parts, files = execution.open(table)
     folder = out or results_folder(table, options.sheet)
-    check_folder(folder, files, PARTS if parts else CSV)
+    check_folder(folder, files, PARTS if parts and options.by is None else CSV)
     warnings.simplefilter("ignore", DoubtWarning)  # the summary prints them
     with terminal.compile_notice(), execution.cluster() if parts else nullcontext():
         found = api.analyze(parts or table, **options.keywords)
@@ -112,7 +112,7 @@ def predict(
     fitted = replace(fitted, language=chosen_language() or fitted.language)
     with in_language(fitted.lang):
         parts, files = execution.open(table)
-        if parts:
+        if parts and not fitted.log and options.as_of is None:
             from covey.analysis.distributed.labelling import label_new_rows
             from covey.report.parquet import write_parts
 
@@ -129,8 +129,8 @@ def predict(
         else:
             if out:
                 check_labelled(out, files, in_parts=False)
-            with terminal.compile_notice():
-                read = fitted.read(table, force, **options.reading)
+            with terminal.compile_notice(), execution.cluster() if parts else nullcontext():
+                read = fitted.read(parts or table, force, as_of=options.as_of, **options.reading)
                 found = fitted.label(read)
             if out:
                 save_labelled(out, read, found, fitted.names)

@@ -39,8 +39,12 @@ def choose_columns(
     weights: Any = None,
     known: Any = None,
     outcome: Any = None,
+    spare: Mapping[str, str] | None = None,
 ) -> ColumnChoice:
-    """Every column that says something about a row, unless the user says otherwise."""
+    """Every column that says something about a row, unless the user says otherwise.
+
+    The `spare` columns are left out, each for its reason, unless they are asked for.
+    """
     asked = None if columns is None else _named(table, columns)
     barred = dict.fromkeys(_named(table, exclude), "excluded")
     barred |= {_checked_outcome(table, name): "outcome" for name in _named(table, outcome)}
@@ -60,6 +64,8 @@ def choose_columns(
             reason = "no_weight"
         elif name == answer and not wanted and known is None:
             reason = "class"
+        elif spare and name in spare and column.role.is_usable and not wanted:
+            reason = spare[name]
         elif name in earlier and not wanted:
             reason = "earlier"
         else:

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from covey.analysis.distributed.labelling import Labelling, PlacedDoubt, Reader, doubts, merge_doubts
+from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.analysis.model.drift import Census
 from covey.report.labelled import write_parquet
-from covey.tables.parts import Part, gather
+from covey.tables.parts import Part, PlacedDoubt, doubts, gather, merge_doubts
 from covey.text import Decision, Message, say
 
 

@@ -68,6 +68,13 @@ def is_partitioned(source: Any) -> bool:
     return False
 
 
+def path_of(source: Any) -> str | None:
+    """The file, the folder or the pattern that a table is in, as the user wrote it."""
+    if isinstance(source, Dataset):
+        return source.path
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
 def base_name(source: str | os.PathLike[str]) -> str:
     """A short name for a file, a folder or a pattern.
 

@@ -1,7 +1,7 @@
 """Parquet files and Dask collections alike, as parts that workers read into Polars frames."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import getitem
@@ -12,7 +12,7 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from covey.text import Message, chosen_language, in_language, say
+from covey.text import Decision, Message, chosen_language, in_language, say
 
 try:
     import dask.array as da
@@ -32,6 +32,8 @@ from covey.tables.frames import from_memory
 from covey.tables.parquet import Dataset, Slice, base_name, open_dataset
 from covey.tables.read import load_table
 from covey.tables.table import Column, Table
+
+PlacedDoubt = tuple[str | Message, Decision]
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,34 @@ def gather(tasks: list[Delayed], label: Message) -> Iterator[Any]:
     finally:
         for future in futures:
             future.release()
+
+
+def doubts(part: Part, table: Table) -> list[PlacedDoubt]:
+    """What was doubtful in reading a part, each with the part's place."""
+    return [(part.place, decision) for decision in table.decisions if decision.is_doubt]
+
+
+def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = ()) -> list[Decision]:
+    """The first doubt of each kind, and how many parts share it. The sample's own follow, if they are new."""
+    kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
+    for place, doubt in found:
+        kinds.setdefault(_kind(doubt), []).append((place, doubt))
+    merged = [
+        Decision(
+            "doubt.in_parts" if more else "doubt.in_part",
+            doubt.option,
+            place=place,
+            doubt=doubt,
+            more=len(more),
+        )
+        for (place, doubt), *more in kinds.values()
+    ]
+    new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
+    return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
+
+
+def _kind(doubt: Decision) -> tuple[str, Any]:
+    return doubt.code, doubt.fields.get("column")
 
 
 def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:

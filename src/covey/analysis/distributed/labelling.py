@@ -1,6 +1,6 @@
 """A model's work on each part of a table."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,9 +11,6 @@ from dask.delayed import Delayed
 from covey.analysis.model import Labelled, Model
 from covey.tables.parts import Part, Parts
 from covey.tables.table import Column, Table
-from covey.text import Decision, Message
-
-PlacedDoubt = tuple[str | Message, Decision]
 
 
 @dataclass(frozen=True)
@@ -62,34 +59,6 @@ def label_new_rows(model: Model, source: Any, reading: dict[str, Any]) -> Labell
     parts = Parts(source)
     parts.require(model.preparation.columns, reading)
     return Labelling(parts, Reader(model, model.preparation.columns, reading=reading))
-
-
-def doubts(part: Part, table: Table) -> list[PlacedDoubt]:
-    """What was doubtful in reading a part, each with the part's place."""
-    return [(part.place, decision) for decision in table.decisions if decision.is_doubt]
-
-
-def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = ()) -> list[Decision]:
-    """The first doubt of each kind, and how many parts share it. The sample's own follow, if they are new."""
-    kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
-    for place, doubt in found:
-        kinds.setdefault(_kind(doubt), []).append((place, doubt))
-    merged = [
-        Decision(
-            "doubt.in_parts" if more else "doubt.in_part",
-            doubt.option,
-            place=place,
-            doubt=doubt,
-            more=len(more),
-        )
-        for (place, doubt), *more in kinds.values()
-    ]
-    new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
-    return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
-
-
-def _kind(doubt: Decision) -> tuple[str, Any]:
-    return doubt.code, doubt.fields.get("column")
 
 
 def _no_rows(model: Model) -> Labelled:

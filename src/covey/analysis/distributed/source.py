@@ -8,7 +8,7 @@ import dask
 import numpy as np
 
 from covey.analysis.dataset import Dataset
-from covey.analysis.distributed.labelling import Labelling, Reader, merge_doubts
+from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.analysis.distributed.sample import SampledTable, draw_sample
 from covey.analysis.distributed.tally import tally_rows
 from covey.analysis.model import Labelled, Model
@@ -22,7 +22,7 @@ from covey.explain.profiles import describe
 from covey.explain.summaries import Numbers, summarise
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
-from covey.tables.parts import Part, Parts
+from covey.tables.parts import Part, Parts, merge_doubts
 from covey.tables.table import Role
 from covey.text import say
 

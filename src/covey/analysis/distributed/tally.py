@@ -6,10 +6,10 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from covey.analysis.distributed.labelling import Labelling, PlacedDoubt, Reader, doubts
+from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.explain.known import KnownComparison, compare_levels
 from covey.explain.summaries import Levels, Numbers, cross, list_levels
-from covey.tables.parts import Part, gather
+from covey.tables.parts import Part, PlacedDoubt, doubts, gather
 from covey.tables.table import Column
 from covey.text import Message
 

@@ -18,6 +18,7 @@ from covey.cluster.rules.rule import Condition, Rule, RuleSet
 from covey.distances.metric import Metric
 from covey.distances.mixed import Variable
 from covey.prepare.categories import Encoding
+from covey.prepare.logs import Recipe
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
 from covey.prepare.scaling import Scaling
@@ -28,6 +29,7 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.Model: (Model, {"outlier_screen": "screen"}),
     schema.Preparation: (Preparation, {}),
     schema.Column: (Column, {}),
+    schema.Log: (Recipe, {}),
     schema.Scaling: (Scaling, {"log_origin": "knee", "log_scale": "reach"}),
     schema.Encoding: (Encoding, {}),
     schema.OutlierScreen: (Screen, {"far_groups": "outposts", "radius": "reach"}),

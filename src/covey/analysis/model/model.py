@@ -12,6 +12,7 @@ from covey.analysis.model.extents import Extents
 from covey.analysis.model.predictors import Predictor
 from covey.analysis.model.ranges import FEWEST_ROWS, Ranges
 from covey.engine.threads import map_ranges
+from covey.prepare.logs import Recipe, summarise_new_log
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
 from covey.tables.derived import written
@@ -43,7 +44,7 @@ class Model:
 
     Cluster c is the predictor's cluster ``order[c]``, and is called ``names[c]``. The `ranges` and
     `extents` of the rows that it saw tell it how far to trust itself on others, and the `baseline` how
-    they have drifted.
+    they have drifted. A model of a `log` first sums up a new one, and labels its customers.
     """
 
     method: str
@@ -57,6 +58,7 @@ class Model:
     extents: Extents | None = None
     baseline: Baseline | None = None
     language: str | None = None
+    log: Recipe | None = None
 
     def __post_init__(self) -> None:
         known = {at for at in self.order if 0 <= at < self.predictor.k}
@@ -92,8 +94,11 @@ class Model:
         A row without any value gets -1. A table of 20 rows or more is refused, unless by `force`, if a column
         is empty or mostly far from what the model saw. For a Dask collection, and for Parquet in many files or
         beyond memory, the result is a lazy Dask array.
+
+        A model that was fitted with `by` takes a log, and `as_of`. It gives a label for each row of `read`, which
+        has the customers in the order of their ids.
         """
-        if is_partitioned(table):
+        if is_partitioned(table) and not self.log:
             from covey.tables.parts import Parts
 
             parts, columns = Parts(table), self.preparation.columns
@@ -115,7 +120,7 @@ class Model:
         [0.25, 0.75]
         """
         baseline = self._baseline()
-        if not is_partitioned(table):
+        if self.log or not is_partitioned(table):
             read = self.read(table, True, **reading)
             warn_of_doubts(read.decisions)
             return self.drift_of([baseline.census(read, self.label(read).labels)])
@@ -143,10 +148,15 @@ class Model:
         return self.baseline
 
     @in_own_language
-    def read(self, table: Any, force: bool = False, **reading: Any) -> Table:
+    def read(self, table: Any, force: bool = False, *, as_of: Any = None, **reading: Any) -> Table:
         """The columns that the model needs, read as they were when it was fitted, and checked as by `predict`."""
         columns, ranges = self.preparation.columns, None if force else self.ranges
-        read = load_table(_as_row(table, [one.name for one in written(columns)]), like=columns, **reading)
+        if self.log:
+            read = summarise_new_log(table, self.log, columns, as_of, **reading)
+        elif as_of is not None:
+            raise ValueError(say("refusal.no_log"))
+        else:
+            read = load_table(_as_row(table, [one.name for one in written(columns)]), like=columns, **reading)
         if ranges and (why := ranges.refusal([ranges.survey(read, self.preparation)], self.preparation)):
             raise ValueError(why)
         return read

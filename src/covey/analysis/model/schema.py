@@ -201,6 +201,18 @@ class Baseline(Record):
     histograms: tuple[Histogram, ...]
 
 
+class Log(Record):
+    columns: tuple[Column, ...]
+    parts: dict[str, str]
+    attributes: tuple[str, ...]
+    patterns: dict[str, str]
+    sign: int
+    per_invoice: bool
+    measures: dict[str, str]
+    shares: dict[str, str]
+    period: tuple[int, int] | None = None
+
+
 class Model(Record):
     method: str
     preparation: Preparation
@@ -215,3 +227,4 @@ class Model(Record):
     extents: Extents | None = None
     baseline: Baseline | None = None
     language: str | None = None
+    log: Log | None = None

@@ -1,0 +1,54 @@
+"""A log in memory, as `summary.py` asks for it. `parts.py` has the same for a log on Dask."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from covey.prepare.logs.recipe import Recipe
+from covey.prepare.logs.totals import Census, lines_of, totals, with_places
+from covey.tables.read import load_sheet, load_table
+from covey.tables.sheet import Sheet
+from covey.text import Decision
+
+SAMPLE_LINES = 100_000
+_OF_CELLS = ("day_first", "missing")  # the reading options that only typing needs
+
+
+class Lines:
+    """The cells of a log, of which only the columns that a recipe needs are ever given types."""
+
+    def __init__(self, source: Any, reading: dict[str, Any]) -> None:
+        self.reading = {name: value for name, value in reading.items() if name in ("decimal", *_OF_CELLS)}
+        self.name, self.sheet = load_sheet(source, **{k: v for k, v in reading.items() if k not in _OF_CELLS})
+        self.columns = self.sheet.frame.columns
+
+    def sample(self, by: str) -> Sheet:
+        """All the lines of some customers."""
+        sheet = self.sheet
+        kept = sampled(sheet.frame[by], sheet.frame.height)
+        return replace(
+            sheet,
+            frame=sheet.frame[kept],
+            lines=None if sheet.lines is None else sheet.lines[kept],
+            stored={name: numbers[kept] for name, numbers in sheet.stored.items()},
+        )
+
+    def census(self, recipe: Recipe, as_of: int | None) -> tuple[Census, list[Decision]]:
+        """Count all the lines, and say how they were read."""
+        table = load_table(self.sheet, like=recipe.columns, **self.reading)
+        self._lines, census = lines_of(table, recipe, as_of)
+        return census, table.decisions
+
+    def totals(self, recipe: Recipe, as_of: int | None) -> pl.DataFrame:
+        """Each customer's totals, after the `census`."""
+        return totals(with_places(self._lines, recipe), recipe)
+
+
+def sampled(customers: pl.Series, n_lines: int) -> pl.Series:
+    """The positions of a sample among some of a log's `n_lines`. Whether a line is in it depends on its customer."""
+    step = n_lines // SAMPLE_LINES + 1
+    rows = (customers.hash() % step == 0).arg_true()
+    if len(rows) < len(customers) / step / 10:  # there are too few customers to choose among
+        rows = pl.int_range(0, len(customers), step, eager=True)
+    return rows.gather_every(len(rows) // (4 * SAMPLE_LINES) + 1)
