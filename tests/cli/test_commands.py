@@ -13,7 +13,7 @@ import xlsxwriter
 import covey
 from tests.analysis import examples
 
-FILES = {"report.html", "clusters.csv", "summary.json", "model.covey"}
+FILES = {"results.xlsx", "report.html", "clusters.csv", "summary.json", "model.covey"}
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def test_analyze_writes_four_files_and_one_screen(covey_):
+def test_analyze_writes_five_files_and_one_screen(covey_):
     screen = covey_("analyze table.csv")
     summary = json.loads(Path("table-clusters/summary.json").read_bytes())
     assert set(contents("table-clusters")) == FILES

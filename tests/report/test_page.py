@@ -121,7 +121,7 @@ def test_cards_give_outcomes_and_worth():
     text, amounts = words(render_notebook(analysis)), analysis.table.frame["cash_advance_amount"]
     assert text.count("95% interval") == 12
     for profile in analysis.profiles:
-        share = amounts.filter(analysis.labels == profile.cluster).sum() / amounts.sum()
+        share = round(amounts.filter(analysis.labels == profile.cluster).sum() / amounts.sum(), 9)
         assert f"{percent(profile.share)} of rows, {percent(share)} of cash_advance_amount" in text
 
 

@@ -28,7 +28,7 @@ def shares_of_totals(
             totals = np.where(count > 0, count * mean, 0)
         adds_up = summary[WHOLE].p5 >= 0 and totals.min() >= 0 and 0 < totals[WHOLE] < np.inf
         if adds_up and (kind := _kind(summary, columns[name].unit)) is not None:
-            found.append((kind, -totals[WHOLE], name, totals[:WHOLE] / totals[WHOLE]))
+            found.append((kind, -totals[WHOLE], name, (totals[:WHOLE] / totals[WHOLE]).round(12)))
     return {name: shares for _, _, name, shares in sorted(found, key=lambda one: one[:3])}
 
 
