@@ -9,7 +9,14 @@ import numpy as np
 import polars as pl
 
 from covey.tables import names
-from covey.tables.dates import dates_from_numbers, is_date, parse_dates, spans_zones, without_midnights
+from covey.tables.dates import (
+    dates_from_numbers,
+    is_date,
+    iso_dates,
+    parse_dates,
+    spans_zones,
+    without_midnights,
+)
 from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
 from covey.tables.missing_codes import without_codes
 from covey.tables.numbers import (
@@ -71,7 +78,7 @@ class ColumnReader:
             role, reason = (
                 (Role.DATE, "dates") if values.min() != values.max() else (Role.CONSTANT, "one_date")
             )
-        else:
+        elif not self.role:
             role, reason = number_role(values, self.hints, self.first)
         if self.role:
             role, reason = self.role, "asked"
@@ -174,6 +181,8 @@ class ColumnReader:
             return text
         if stored.count() == text.count():
             return self._numbers(stored)
+        if self.role is Role.DATE and sample and (dates := iso_dates(text, sample[0])) is not None:
+            return without_midnights(dates)
         plain = text.cast(pl.Int64, strict=False)
         if plain.null_count() > text.null_count():
             plain = text.cast(pl.Float64, strict=False)

@@ -31,6 +31,7 @@ _SPELLINGS = (
     rf"{_YEAR}[- ]?(?P<month>q[1-4])",
     rf"{_YEAR}-(?P<month>[0-9]{{2}})-{_DAY}/[-0-9]{{10}}",  # a week, as pandas writes it
 )
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d((?P<mark>[ T])\d\d:\d\d(?P<seconds>:\d\d)?)?")
 _AROUND = re.compile(f"{_WEEKDAY}|{_CLOCK}")
 _SHAPES = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", one) for one in (*_SPELLINGS, _DAY_FIRST, "")))
 
@@ -58,6 +59,18 @@ def parse_dates(cells: pl.Series, day_first: bool, utc: bool = False) -> pl.Seri
         if days.null_count() > cells.null_count() and rest.str.contains(f"^{spelling}$").any():
             days = days.fill_null(_days(rest.str.extract_groups(f"^{spelling}$").struct.unnest()))
     return (days.cast(pl.Datetime("us")) + _time_of_day(text, utc)).alias(cells.name)
+
+
+def iso_dates(cells: pl.Series, first: str) -> pl.Series | None:
+    """The moments, in one quick step, if every cell is in the ISO form that the `first` has."""
+    if not (shape := _ISO.fullmatch(first)):
+        return None
+    form = (
+        "%Y-%m-%d" + (f"{shape['mark']}%H:%M" if shape["mark"] else "") + (":%S" if shape["seconds"] else "")
+    )
+    dates = cells.str.to_datetime(form, time_unit="us", strict=False)
+    is_whole = dates.null_count() == cells.null_count() and (cells.str.len_bytes() == len(first)).all()
+    return dates if is_whole else None
 
 
 def spans_zones(cells: pl.Series) -> bool:

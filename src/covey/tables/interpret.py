@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from covey.engine.checks import check_choice
+from covey.engine.threads import map_tasks
 from covey.tables.columns import ColumnReader
 from covey.tables.derived import derive, written
 from covey.tables.missing_codes import NO_GUESS, codes_decision, guess_codes, named_codes
@@ -16,6 +17,7 @@ from covey.tables.table import Column, Role
 from covey.text import Decision, say
 
 _ASKABLE = [role.value for role in Role if role not in (Role.CONSTANT, Role.SOURCE)]
+_LONG = 1_000_000  # rows, from which columns are read side by side
 Typed = tuple[pl.DataFrame, dict[str, Column], list[Decision]]
 
 
@@ -62,12 +64,17 @@ def read_like(
     names = _matched([column.name for column in sources], raw.frame.columns)
     if isinstance(missing, Mapping):  # it may speak of columns that were not read
         missing = {name: codes for name, codes in missing.items() if name in raw.frame}
-    named, found = named_codes(missing, raw.frame.columns), []
-    for old, name in zip(sources, names, strict=True):
+    named = named_codes(missing, raw.frame.columns)
+
+    def read(pair: tuple[Column, str]) -> _Read:
+        old, name = pair
         role = Role.NUMERIC if old.role is Role.ORDINAL and not old.levels else old.role
         codes = [*old.missing_codes, *_given(named.get(name, ()))]
         one = _read(ColumnReader(raw, name, role, old.levels, decimal, day_first, old, codes))
-        found.append(one._replace(column=old))
+        return one._replace(column=old)
+
+    n_jobs = None if raw.frame.height > _LONG else 1
+    found = map_tasks(read, list(zip(sources, names, strict=True)), n_jobs)
     frame, _, decisions = _joined(found)
     frame = derive(frame, like)
     frame = pl.DataFrame([frame.get_column(column.name) for column in like])

@@ -46,6 +46,10 @@ def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_emp
         if layout.kinds[at] == "number" and all(map(_PLAIN.fullmatch, cells))
     }
     reader = _Reader(layout, [*plain], (decimal or usual) == ".")
+    if plain:  # words further down, as among invoice numbers, would have the whole file read twice
+        start = reader.read_piece(first.from_line(layout.start))[0]
+        plain = {at: cells for at, cells in plain.items() if start.dtypes[at] != pl.String}
+        reader = replace(reader, plain=[*plain])
     frames, numbers, changes = zip(*reader.read(chain([first], rest)), strict=True)
     frame, lines = pl.concat(frames, how="vertical_relaxed"), np.concatenate(numbers)
     frame.columns = layout.names
@@ -91,7 +95,7 @@ class _Reader:
         waiting: deque[Future[Batch]] = deque()
         with ThreadPoolExecutor(_AHEAD) as pool:
             for piece in pieces:
-                waiting.append(pool.submit(self._read, piece.from_line(self.layout.start)))
+                waiting.append(pool.submit(self.read_piece, piece.from_line(self.layout.start)))
                 while len(waiting) > _AHEAD * (not piece.last):
                     yield waiting.popleft().result()
 
@@ -100,7 +104,7 @@ class _Reader:
             frame.columns = self.layout.names
             yield frame[names]
 
-    def _read(self, piece: Piece) -> Batch:
+    def read_piece(self, piece: Piece) -> Batch:
         layout, dtype = self.layout, pl.Float64 if self.decimal_points and b"." in piece.text else pl.Int64
         types = dict.fromkeys(self.plain, dtype)
         if (frame := piece.even_frame(len(layout.names), types)) is not None:

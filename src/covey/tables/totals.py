@@ -37,7 +37,9 @@ def find_totals(sheet: Sheet, table: Table, levels: Collection[str]) -> np.ndarr
     found: list[int] = []
     labels: dict[int, str] = {}
     for cells in reversed([sheet.frame.to_series(at) for at in range(min(3, sheet.frame.width))]):
-        if cells.dtype == pl.String and len(rows := cells.str.contains(_ANY).arg_true()):
+        typed = table.frame.get_column(cells.name, default=cells)
+        has_words = typed.dtype in (pl.String, pl.Enum) or typed.null_count() > cells.null_count()
+        if cells.dtype == pl.String and has_words and len(rows := cells.str.contains(_ANY).arg_true()):
             labels |= {
                 row: cell for row, cell in zip(rows, cells.gather(rows), strict=True) if cell not in levels
             }

@@ -41,7 +41,7 @@ class PartitionedLines:
         return Census.merged(censuses), merge_doubts(doubt for some in doubted for doubt in some)
 
     def totals(self, recipe: Recipe, as_of: int | None) -> pl.DataFrame:
-        empty = with_places(pl.DataFrame(schema=self._schema), recipe)
+        empty = with_places(pl.DataFrame(schema=self._schema), recipe).collect()
         tasks = self._map(partial(_lines, empty), recipe, as_of)
         with dask.config.set({"dataframe.convert-string": False}):
             lines = dd.from_delayed(tasks, meta=_to_pandas(empty), verify_meta=False)
@@ -74,11 +74,11 @@ def _lines(
     if not part.frame.height:
         return _to_pandas(empty)
     lines = lines_of(part.read(recipe.columns, reading), recipe, as_of)[0]
-    return _to_pandas(with_places(lines, recipe).cast(empty.schema))
+    return _to_pandas(with_places(lines, recipe).cast(empty.schema).collect())
 
 
 def _totals(recipe: Recipe, schema: pl.Schema, lines: pd.DataFrame) -> pl.DataFrame:
-    return totals(pl.from_pandas(lines).cast(schema), recipe)
+    return totals(pl.from_pandas(lines).cast(schema).lazy(), recipe)
 
 
 def _to_pandas(lines: pl.DataFrame) -> pd.DataFrame:

@@ -149,23 +149,24 @@ def _customers(totals: pl.DataFrame, recipe: Recipe, census: Census) -> pl.DataF
         return pl.col(name).round(census.decimals) + 0.0
 
     frequency = (pl.col("lone") + pl.col("invoices")).cast(pl.Int64)
-    total = pl.when(pl.col("priced") > 0).then(rounded("amount"))
+    total = pl.when(pl.col("priced")).then(rounded("amount"))
     measures = {
         "recency": (recipe.period or (0, 0))[1] - pl.col("day").cast(pl.Int64),
         "frequency": frequency,
         "total": total,
         "mean": pl.when(frequency > 0).then(total / frequency).round(census.decimals),
     }
-    spent = [rounded(f"share {at}").clip(0) for at in range(-1, len(recipe.shares))]
+    spent = [rounded(f"share {at}").clip(0) for at in range(len(recipe.shares) + 1)]
     shares = [(own / pl.sum_horizontal(spent)).fill_nan(0).round(6) for own in spent[1:]]
     customer = pl.col("customer")
     order = [customer.cast(pl.Float64, strict=False)] * (totals["customer"].dtype == pl.String) + [customer]
-    return totals.sort(order, nulls_last=True).select(
+    ordered = totals.lazy().sort(order, nulls_last=True)
+    return ordered.select(
         customer.alias(recipe.parts["customer"]),
         *(measures[measure].alias(name) for measure, name in recipe.measures.items()),
         *(share.alias(name) for share, name in zip(shares, recipe.shares.values(), strict=True)),
         *(pl.col(str(at)).alias(name) for at, name in enumerate(recipe.attributes)),
-    )
+    ).collect()
 
 
 def _table(
