@@ -5,6 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from covey.analysis.dataset import prepare_dataset
+from covey.analysis.options import Options
+from covey.prepare.column_choice import choose_columns
+from covey.tables.read import load_table
+
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
 
@@ -24,6 +29,18 @@ def rings(seed=0):
     angles = rng.uniform(0, 2 * np.pi, (2, 400))
     circles = (radius * np.c_[np.cos(a), np.sin(a)] for radius, a in zip((1, 2), angles, strict=True))
     return stacked(*(circle + rng.normal(0, 0.06, circle.shape) for circle in circles))
+
+
+def spirals(arms=3, size=70):
+    t = np.linspace(0, 1, size)
+    angles = (2 * np.pi * (1.2 * t + arm / arms) for arm in range(arms))
+    return stacked(*((0.3 + t)[:, None] * np.c_[np.cos(angle), np.sin(angle)] for angle in angles))
+
+
+def fitted_order(X):
+    """The order in which an unscaled analysis fits the rows, which decides exact ties."""
+    table, options = load_table(X), Options(scale="none", outliers="keep")
+    return prepare_dataset(table, choose_columns(table), options).sample.rows
 
 
 def grid(k=30, seed=0):

@@ -83,7 +83,7 @@ def test_the_fit_is_to_all_rows_but_the_extreme(dask_client, files, method):
     if method == "mixture":
         centres = np.linalg.lstsq(fit.projection.axes.T, fit.mixture.means.T)[0].T + fit.projection.centre
     elif method == "latent":
-        centres = fit.classes.columns[0]
+        centres = np.column_stack([parameters[:, 0] for parameters in fit.classes.columns])
     else:
         centres = {"kmeans": lambda: fit.points, "kprototypes": lambda: fit.prototypes.means}.get(
             method, lambda: fit.centres.centres
@@ -91,7 +91,8 @@ def test_the_fit_is_to_all_rows_but_the_extreme(dask_client, files, method):
     if method == "fuzzy":  # its centres are means weighted by the squared memberships
         weights = np.asarray(found.memberships)[~np.asarray(found.outliers)].astype(float) ** 2
         means = usual["a"].to_numpy() @ weights / weights.sum(axis=0)
-    assert_allclose(centres[list(found.model.order), 0], means, atol=1e-3)  # the sample's are 0.05 away
+    at = [column.name for column in found.model.preparation.columns].index("a")
+    assert_allclose(centres[list(found.model.order), at], means, atol=1e-3)  # the sample's are 0.05 away
 
 
 @pytest.mark.parametrize("method", ["ward", "hdbscan", "kmedoids", "rules"])

@@ -172,8 +172,9 @@ def test_an_analysis_predicts_as_the_estimator_does(method, estimator, params, s
     new = np.round(np.random.default_rng(1).uniform(-4, 13, (3000, 2)) / step) * step
     k = 3 if METHODS[method].takes_k else None
     found = covey.analyze(X, method=method, k=k, params=params, scale="none", outliers="keep")
-    fitted = getattr(covey, estimator)(*[k] * bool(k), **params).fit(X)
-    number = dict(zip(fitted.labels_, found.labels, strict=True)) | {-1: -1}
+    rows = examples.fitted_order(X)
+    fitted = getattr(covey, estimator)(*[k] * bool(k), **params).fit(X[rows])
+    number = dict(zip(fitted.labels_, found.labels[rows], strict=True)) | {-1: -1}
     assert_array_equal(
         covey.load(found.save(tmp_path)).predict(new), [number[label] for label in fitted.predict(new)]
     )

@@ -52,5 +52,6 @@ def test_what_a_method_does_unasked_is_recorded(options, step, words):
 def test_stretched_columns_are_named():
     rng = np.random.default_rng(0)
     table = {"split": rng.normal(size=400) + 40 * (np.arange(400) % 2), "even": rng.normal(size=400)}
-    text = said(covey.analyze(table, method="mixture", k=2), "Distance")
+    table["kind"] = rng.choice(["a", "b"], 400)
+    text = said(covey.analyze(table, method="lumbermark", k=2), "Distance")
     assert "stretches 'split' by 4.0" in text and "'even'" not in text

@@ -102,9 +102,8 @@ def test_the_flags_for_the_other_view_give_that_view():
     table = pl.DataFrame({"x": X[:, 0], "y": X[:, 1], "z": X.sum(axis=1), "gender": gender})
     analysis = covey.analyze(table)
     flags = shlex.split(re.search(r"run again with (.*?) \.", words(render_report(analysis)))[1])
-    method, k, exclude = flags[1::2]
-    assert exclude == "gender"
-    again = covey.analyze(table, method=method, k=int(k), exclude=exclude)
+    assert flags == ["--k", str(analysis.alternative.k)] and "gender" not in analysis.used
+    again = covey.analyze(table, k=int(flags[1]))
     np.testing.assert_array_equal(again.labels, analysis.alternative.labels)
 
 

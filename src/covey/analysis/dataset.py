@@ -24,6 +24,7 @@ from covey.prepare.outliers import Outliers, find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.prepared import Prepared
 from covey.prepare.relevance import noise_columns
+from covey.selection.twins import chance_copies
 from covey.tables.table import Role, Table
 from covey.text import Decision, Message, say
 
@@ -81,13 +82,32 @@ class Dataset:
             return "euclidean"
         return method.mixed_metric or ("gower" if len(self.layout.names) == 1 else None)
 
+    @property
+    def used(self) -> list[str]:
+        """The columns that are clustered on, in the table's order, with the quantities first."""
+        roles = {column.name: column.role for column in self.preparation.columns}
+        return sorted(
+            (name for name in self.table.columns if name in roles), key=lambda name: roles[name].is_category
+        )
+
+    @cached_property
+    def _drawn(self) -> Sample:
+        narrow = self.layout.matrix.shape[1] <= 3
+        size = _SAMPLE_ROWS_IF_NARROW if narrow or self.metric == "precomputed" else _SAMPLE_ROWS
+        return self.draw(max(size, 10 * max(self.options.ks or [2])))
+
+    @property
+    def copies(self) -> int:
+        """How many of the drawn rows were left out of the sample, because they repeat beyond chance."""
+        return max(self._drawn.n - self.sample.n, 0)
+
     @cached_property
     def sample(self) -> Sample:
         """The seeded sample of usable rows on which choices are made."""
-        narrow = self.layout.matrix.shape[1] <= 3
-        size = _SAMPLE_ROWS_IF_NARROW if narrow or self.metric == "precomputed" else _SAMPLE_ROWS
-        ks = self.options.ks or [2]
-        sample, needed = self.draw(max(size, 10 * max(ks))), min(ks)
+        sample, needed = self._drawn, min(self.options.ks or [2])
+        if self.metric != "precomputed":
+            kept = chance_copies(sample.matrix, sample.sources, sample.seed)
+            sample = sample if len(kept) == sample.n else self._take(sample.rows[kept])
         if len(first_distinct(sample.matrix, needed)) >= needed:
             return sample
         filled = np.flatnonzero(~self.empty)
@@ -96,14 +116,23 @@ class Dataset:
         ]  # rare rows
         if len(distinct) < needed:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
-        return self._take(np.union1d(sample.rows, distinct))
+        return self._take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
 
     def draw(self, most: int) -> Sample:
-        """The usable rows, or a seeded sample of `most` of them."""
-        rows = np.flatnonzero(self.usable)
-        if len(rows) > most:
-            rows = np.sort(np.random.default_rng(self.options.seed).choice(rows, most, replace=False))
-        return self._take(rows)
+        """The usable rows, or a sample of `most` of them, in a seeded order that their own has no say in."""
+        rows, rng = np.flatnonzero(self.usable), np.random.default_rng(self.options.seed)
+        if self.metric == "precomputed":  # its columns stand for the rows, in their order
+            return self._take(np.sort(rng.permutation(rows)[:most]))
+        rows = rows[np.argsort(self._keys[rows])]
+        if len(rows) > most:  # even steps along the keys vary less from seed to seed than free draws do
+            rows = rows[((np.arange(most) + rng.random()) * len(rows) / most).astype(np.intp)]
+        return self._take(rng.permutation(rows))
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        """A mixture of each row's values, which tells it from every other."""
+        mixture = np.random.default_rng(0).uniform(1, 2, self.layout.matrix.shape[1])
+        return self._values(lambda prepared: np.einsum("ij,j->i", prepared.matrix, mixture)[:, None])[:, 0]
 
     def all_rows(self, pick: Pick) -> Rows:
         """What `pick` takes from every row, with a weight of 0 for those that are not usable."""
@@ -116,7 +145,7 @@ class Dataset:
             return [self]
         noise = noise_columns(self.sample.prepared, np.random.default_rng(options.seed))
         noise = [
-            name for name in noise if name not in self.outliers.telling
+            name for name in self.used if name in noise and name not in self.outliers.telling
         ]  # the sample may miss a small group
         categories = [name for name in noise if self.table.columns[name].role.is_category]
         return [self._without(names) for names in ([noise] if noise == categories else [noise, categories])]
@@ -152,8 +181,8 @@ class Dataset:
             k = len(first_distinct(prepared.matrix, max(options.ks or [3])))
             groups = kmeans(prepared.matrix, k, options.seed).labels if known is None else known
             metric_params["labels"] = groups
-        stretch = options.scale == "auto" and options.weights is None
-        settings = options.seed, stretch, self.metric, known, params, metric_params
+        rescale, thorough = options.scale == "auto" and options.weights is None, options.method != "auto"
+        settings = options.seed, rescale, self.metric, known, params, metric_params, thorough
         return Sample(self.table, rows, self.preparation, prepared, *settings)
 
 
@@ -167,6 +196,8 @@ def prepare_dataset(table: Table, columns: ColumnChoice, options: Options) -> Da
     elif scale == "auto" and metric in NEED_ZERO:
         scale = "max"
     preparation, decisions = fit_preparation(table, columns, scale)
+    if metric != "precomputed":
+        preparation = preparation.in_standard_order(table)
     dataset = Dataset(table, options, preparation, [*table.decisions, *decisions])
     if metric in OF_PRESENCE and (
         Role.NOMINAL in dataset.layout.roles or measured(dataset.sample.prepared, metric).all()

@@ -26,7 +26,7 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
     """From reading the table to finding its extreme rows."""
     yield from counts.doubts
     yield from (decision for decision in dataset.decisions if not decision.is_doubt)
-    yield from missing_decisions({name: counts.missing[name] for name in dataset.layout.names}, counts.empty)
+    yield from missing_decisions({name: counts.missing[name] for name in dataset.used}, counts.empty)
     if dataset.sets_aside:
         fate = dataset.options.outliers if counts.outliers else "none"
         yield Decision(f"outliers.{fate}", "--outliers keep", count=counts.outliers)
@@ -34,7 +34,7 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
 
 def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Decision]:
     """From the distance to the final fit."""
-    clusters, (name, asked, sample, fit) = solution.clusters, solution.partition
+    clusters, (name, asked, _, fit) = solution.clusters, solution.partition
     method, k, counts = METHODS[name], len(clusters.profiles), clusters.counts
     if clusters.model.screen is not dataset.outliers.screen:
         yield Decision("outliers.small_group", "--outliers keep")
@@ -47,15 +47,17 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     if settings := [
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in fit.settings.items()
-        if name not in sample.params
+        if name not in (dataset.options.params or {})
     ]:
         yield Decision("method.settings", "--params NAME=VALUE", method=method.title, settings=settings)
-    if len(ks := [trial.asked for trial in search.sweep]) > 1:
+    if len(ks := search.ks or list(search.sweep)) > 1:
         code = "k.from_list" if ks[-1] - ks[0] >= len(ks) else "k.from_range"
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
     elif method.takes_k and k != asked:
         yield Decision("k.differs", "--k", asked=asked, method=method.title, k=k)
-    if dataset.sample.n + counts.outliers + counts.empty < counts.rows:
+    if dataset.copies:
+        yield Decision("sample.copies", "--method", count=dataset.copies)
+    if dataset.sample.n + dataset.copies + counts.outliers + counts.empty < counts.rows:
         code = "sample.fitted_all" if solution.fitted is None else "sample.fitted_some"
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
     if dataset.table.n_rows < counts.rows:
@@ -68,7 +70,7 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
     if options.metric == "auto":
         yield Decision("distance.gower" if metric == "gower" else "distance.euclidean", "--metric")
         if method.projects or (metric is None and method.takes_metric):
-            yield from _projection(partition.sample)
+            yield from _projection(partition.sample, method.projects)
     if metric in ("vdm", "minkovdm"):
         yield Decision("distance.vdm_kmeans" if options.known is None else "distance.vdm_known", "--metric")
     if metric in MIXED_METRICS and any(c.missing and c.role.is_category for c in dataset.preparation.columns):
@@ -82,15 +84,19 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
         yield Decision("distance.shares", "--scale")
 
 
-def _projection(sample: Sample) -> Iterator[Decision]:
-    prepared, axes = sample.prepared, sample.projection.axes
+def _projection(sample: Sample, is_principal: bool) -> Iterator[Decision]:
+    prepared, factors = sample.prepared, sample.embedding.factors
     if prepared.codes.size:
         yield Decision("distance.predicted_categories", "--metric")
-    if len(axes) > MOST_DIMENSIONS:
+    if sample.matrix.shape[1] > MOST_DIMENSIONS:
         yield Decision("distance.components", "--metric", count=MOST_DIMENSIONS)
-    elif stretched := [
+    if is_principal or not sample.rescale:
+        return
+    if len(factors) > 1:
+        yield Decision("distance.whitened", "--scale")
+    if stretched := [
         Message("distance.factor", column=name, factor=factor)
-        for name, factor in zip(prepared.names[: prepared.n_numeric], axes.diagonal(), strict=False)
+        for name, factor in zip(prepared.names, factors[: prepared.n_numeric], strict=False)
         if factor > 1.05
     ]:
-        yield Decision("distance.stretched", "--metric", columns=stretched)
+        yield Decision("distance.stretched", "--scale", columns=stretched)

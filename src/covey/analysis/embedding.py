@@ -1,49 +1,70 @@
-"""The coordinates in which gaps between clusters are looked for.
+"""The coordinates in which mixtures are fitted, and those in which neighbours and gaps are found.
 
 Any category splits a table perfectly, and so does any rounded number, but neither is a cluster. So a category
 counts only as far as the other columns predict it, and tied values are spread over their rounding step.
+
+Neighbours need more. One trait that many columns measure would drown the rest, so the axes are half whitened.
 And a z-score squeezes the very column that holds the gaps, since they widen its spread, so each direction is
 measured against its spread among near neighbours (after Art, Gnanadesikan and Kettenring, 1982).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from covey.analysis.model.projection import Projection
 from covey.distances.space import Space
-from covey.prepare.prepared import Prepared
 from covey.prepare.ties import within_step
 
 MOST_DIMENSIONS = 30
 _STRETCH_ROWS, _STRETCH_PROBES, _STRETCH_ROUNDS = 1500, 300, 8
 _LEAST_STRETCH, _MOST_STRETCH = 2.5, 4  # less than the least is mostly sampling noise
 _UNEXPLAINED_BLUR = 0.5  # the share of a category's unpredictable spread that returns as noise
+_THINNEST = 0.05  # an axis with less than this share of the mean variance is whitened no further
 
 
-def fit_projection(
-    prepared: Prepared, rng: np.random.Generator, stretch: bool
-) -> tuple[Projection, np.ndarray]:
-    """The projection for these rows, and the rows seen through it with their ties and categories blurred."""
-    centre = prepared.matrix.mean(axis=0)
-    points = prepared.matrix - centre
-    axes = _predictors(points, prepared) if prepared.n_numeric < len(centre) else None
-    seen = points if axes is None else points @ axes
-    noise = _UNEXPLAINED_BLUR * (points - seen).std(axis=0) * rng.standard_normal(points.shape)
-    for column in range(prepared.n_numeric):
+class Embedding(NamedTuple):
+    """Two views of some rows. The second stretches the first one's axes by the `factors`, after half whitening."""
+
+    principal: Projection
+    least_variance: np.ndarray  # the narrowest that a cluster can honestly be in each principal direction
+    projection: Projection
+    blurred: np.ndarray  # the rows in the projection, with their ties and categories blurred
+    factors: np.ndarray
+
+
+def embed(matrix: np.ndarray, sources: np.ndarray, n_numeric: int, seed: int, rescale: bool) -> Embedding:
+    """Embed prepared rows that are in random order. Unless it may `rescale`, both views are the same."""
+    rng, centre = np.random.default_rng(seed), matrix.mean(axis=0)
+    seen = points = matrix - centre
+    axes, noise = None, np.empty(points.shape)
+    if n_numeric < len(centre):
+        axes = _predictors(points, sources, n_numeric)
+        seen = points @ axes
+        noise = _UNEXPLAINED_BLUR * (points - seen).std(axis=0) * rng.standard_normal(points.shape)
+    for column in range(n_numeric):
         noise[:, column] = within_step(points[:, column], rng)
-    if len(centre) > MOST_DIMENSIONS:
-        leading = _principal_axes(seen, rng)
-        axes, noise = leading if axes is None else axes @ leading, noise @ leading
-    projection = Projection(centre, np.eye(len(centre)) if axes is None else axes)
-    blurred = projection.view(prepared.matrix) + noise
-    factors = np.ones(blurred.shape[1])
-    if stretch and len(centre) <= MOST_DIMENSIONS:
-        factors[: prepared.n_numeric] = _stretch(blurred, rng)[: prepared.n_numeric]
-    return Projection(centre, projection.axes * factors), blurred * factors
+    if is_wide := len(centre) > MOST_DIMENSIONS:
+        leading = _principal_axes(seen)
+        axes, seen, noise = leading if axes is None else axes @ leading, seen @ leading, noise @ leading
+    principal = Projection(centre, np.eye(len(centre)) if axes is None else axes)
+    blurred = seen + noise
+    spread = blurred.var(axis=0)
+    least_variance = noise.var(axis=0) + 1e-3 * spread + 1e-9 * (spread.max() or 1)
+
+    whitening, factors = np.eye(len(spread)), np.ones(len(spread))
+    if rescale and spread.any():
+        variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(blurred.T)))
+        whitening = directions / np.maximum(variances / variances.mean(), _THINNEST) ** 0.25 @ directions.T
+        if not is_wide:
+            factors[:n_numeric] = _stretch(blurred[:_STRETCH_ROWS] @ whitening)[:n_numeric]
+    projection = Projection(centre, principal.axes @ whitening * factors)
+    blurred = (blurred - blurred.mean(axis=0)) @ whitening * factors
+    return Embedding(principal, least_variance, projection, blurred, factors)
 
 
-def _stretch(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _stretch(points: np.ndarray) -> np.ndarray:
     """Factors under which a neighbourhood holds the same share of each column's spread."""
-    points = points[rng.permutation(len(points))[:_STRETCH_ROWS]]
     size, spread = min(max(len(points) // 50, 8), len(points)), points.std(axis=0)
     factors = np.ones(len(spread))
     for _ in range(_STRETCH_ROUNDS):
@@ -54,21 +75,23 @@ def _stretch(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return factors if factors.max() >= _LEAST_STRETCH else np.ones(len(spread))
 
 
-def _predictors(points: np.ndarray, prepared: Prepared) -> np.ndarray:
+def _predictors(points: np.ndarray, sources: np.ndarray, n_numeric: int) -> np.ndarray:
     """The map that keeps numbers, and replaces each category by its ridge regression on all other columns."""
     n, width = points.shape
     covariance = points.T @ points / n
     ridge = (0.02 + width / n) * (np.trace(covariance) / width or 1)
-    precision = np.linalg.inv(covariance + ridge * np.eye(width))
-    axes, sources = np.eye(width), np.array(prepared.sources)
-    for source in dict.fromkeys(prepared.sources[prepared.n_numeric :]):
+    precision, axes = np.linalg.inv(covariance + ridge * np.eye(width)), np.eye(width)
+    for source in np.unique(sources[n_numeric:]):
         own = np.flatnonzero(sources == source)
         # A trace of the category stays, so that distinct rows stay distinct.
         axes[:, own] -= 0.999 * precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])
     return axes
 
 
-def _principal_axes(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    from sklearn.utils.extmath import randomized_svd
-
-    return randomized_svd(points, MOST_DIMENSIONS, n_iter=4, random_state=rng.integers(2**31))[2].T
+def _principal_axes(points: np.ndarray) -> np.ndarray:
+    """The leading axes, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+    basis = np.random.default_rng(0).standard_normal((points.shape[1], MOST_DIMENSIONS + 15))
+    for _ in range(4):
+        basis = np.linalg.qr(points.T @ (points @ basis))[0]
+    scores = points @ basis
+    return basis @ np.linalg.eigh(scores.T @ scores)[1][:, : -MOST_DIMENSIONS - 1 : -1]

@@ -40,18 +40,17 @@ class Solution(NamedTuple):
 
 
 @one_blas_thread()
-def solve(source: Source, dataset: Dataset, candidate: Partition, beyond_table: bool = True) -> Solution:
+def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
     """Fit a candidate to as many rows as its method can take, and then label and profile all of them.
 
     It changes nothing that it is given, so it can be called at any time for any candidate.
-    Unless it goes `beyond_table`, the fit is to the rows in memory, which saves passes over a table on Dask.
     """
     method = METHODS[candidate.method]
     partition, predictor, fitted = _fit_table(dataset, candidate, method)
     model, held = _label_table(dataset, partition, predictor)
     is_whole = source.n_rows == dataset.table.n_rows
     covers_all = is_whole and fitted >= dataset.usable.sum()
-    if beyond_table and method.refit and not is_whole:
+    if method.refit and not is_whole:
         predictor = method.refit(predictor, partition.sample, partial(source.all_rows, dataset))
         refitted, labelled = _label_table(dataset, partition, predictor)
         if len(refitted.order) >= len(model.order):  # a cluster with no row in the table has no profile

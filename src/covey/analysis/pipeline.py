@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from covey.analysis import candidates, decisions
+from covey.analysis import candidates, decisions, validation
 from covey.analysis.dataset import Dataset, prepare_dataset
 from covey.analysis.final_fit import solve
 from covey.analysis.methods import METHODS
 from covey.analysis.model.drift import Baseline
 from covey.analysis.options import Options
-from covey.analysis.result import Alternative, Result
+from covey.analysis.result import Result
+from covey.analysis.solutions import solutions
 from covey.analysis.source import Counts, Source, read_for_metric
 from covey.engine.blas import one_blas_thread
 from covey.prepare.column_choice import ColumnChoice, choose_columns
@@ -38,9 +39,10 @@ def _analyse(source: Source, options: Options) -> Result:
     datasets = prepare_dataset(
         source.table, columns, options
     ).without_noise()  # 2 to 4: scale, screen, measure
-    dataset, search = _first_with_gaps(datasets)  # 5 to 7: choose methods, fit candidates, decide on k
+    dataset, search = first_with_groups(datasets)  # 5 to 7: choose methods, fit candidates, decide on k
     solution = solve(source, dataset, search.chosen.partition)  # 8 and 10: fit all rows, and interpret
-    judgement = candidates.judge(search, solution, options)  # 11: validate
+    judgement = validation.judge(search, solution, options)  # 11: validate
+    by_k = solutions(source, dataset, search, solution, judgement)
 
     clusters, method = solution.clusters, METHODS[search.chosen.method]
     profiles = clusters.profiles
@@ -52,13 +54,14 @@ def _analyse(source: Source, options: Options) -> Result:
         table=source.table,
         source=None if source.path is None else Path(source.path).absolute(),
         path=source.path,
-        used=list(dataset.layout.names),
+        used=dataset.used,
         k=len(profiles),
         method=method.name,
         method_title=str(method.title),
         headline=decisions.headline(judgement.verdict, len(profiles), profiles.rows, profiles.noise),
         profiles=profiles,
-        alternative=_alternative(source, dataset, search),
+        solutions=by_k,
+        alternative=by_k.get((options.k is None and validation.alternative_k(search)) or 0),
         known=clusters.known,
         decisions=[
             decision.worded_in(options.lang)
@@ -88,8 +91,8 @@ def _inspect(source: Source, options: Options) -> dict[str, Any]:
     used: Sequence[str] = ()
     if columns.weights:
         datasets = prepare_dataset(table, columns, options).without_noise()
-        dataset = datasets[0] if len(datasets) == 1 else _first_with_gaps(datasets)[0]
-        used = dataset.layout.names
+        dataset = datasets[0] if len(datasets) == 1 else first_with_groups(datasets)[0]
+        used = dataset.used
         findings = list(
             decisions.of_preparation(dataset, Counts.of_table(dataset, ~(dataset.usable | dataset.empty)))
         )
@@ -137,19 +140,10 @@ def _choose_variables(source: Source, options: Options) -> tuple[Options, Column
     return named, choose_columns(source.table, named.columns, named.exclude, named.weights, *held_back)
 
 
-def _first_with_gaps(datasets: Sequence[Dataset]) -> tuple[Dataset, candidates.Search]:
-    """The first set of columns whose candidates show gaps, or else the last."""
+def first_with_groups(datasets: Sequence[Dataset]) -> tuple[Dataset, candidates.Search]:
+    """The first set of columns that shows groups, or else the last."""
     for dataset in datasets:
         search = candidates.search(dataset.sample, dataset.options)
-        if search.has_gaps:
+        if search.has_groups:
             break
     return dataset, search
-
-
-def _alternative(source: Source, dataset: Dataset, search: candidates.Search) -> Alternative | None:
-    if dataset.options.k is not None or (trial := search.alternative()) is None:
-        return None
-    solution = solve(source, dataset, trial.partition, beyond_table=False)
-    labels, profiles = solution.clusters.found.labels, solution.clusters.profiles
-    stability = candidates.cluster_stability(search, trial, solution)
-    return Alternative(trial.method, len(profiles), labels, profiles, stability)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
     from covey.analysis.model import Labelled, Model
     from covey.analysis.options import Options
+    from covey.analysis.source import Clusters
     from covey.explain.known import KnownComparison
     from covey.explain.profiles import Profiles
     from covey.selection.results import KChoice
@@ -29,9 +30,9 @@ if TYPE_CHECKING:
 class Candidate:
     """One partition that was tried.
 
-    `score` is the evidence that its boundaries run through gaps in the data. Higher is better, and below 0
-    it is worse than leaving the table whole. `depth` is how empty its weakest boundary is, from 0 (as
-    crowded as the clusters beside it) to 1 (no rows at all). `smallest` is its smallest cluster's share.
+    `score` weighs the evidence for it against the other candidates: higher is better. `depth` is how empty its
+    weakest boundary is, from 0 (as crowded as the clusters beside it) to 1 (no rows at all). `smallest` is its
+    smallest cluster's share. A mixture or latent classes have a `bic`, for which lower is better.
     """
 
     method: str
@@ -39,6 +40,7 @@ class Candidate:
     score: float
     depth: float
     smallest: float
+    bic: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,24 +52,53 @@ class Evidence:
     silhouettes: np.ndarray  # one for each of those rows, NaN for noise
     stability: np.ndarray  # bootstrap Jaccard, one for each cluster
     separation: np.ndarray  # depth of each cluster's weakest boundary, from 0 to 1
-    # The strength of the gaps between the clusters, in standard errors: for this table, for each of
-    # several simulated tables without clusters, and the least that counts as real.
+    # How much tighter than its twins without groups the table clusters, in standard errors: for this table,
+    # for each twin, and the least that counts as real.
     strength: float
     simulated: np.ndarray
     threshold: float
+    gap_strength: float | None  # that of the widest gap between rows, if one is beyond chance
     sweep: KChoice | None  # the classic indices and their vote over k, where several k were tried
     tree: np.ndarray  # a SciPy linkage matrix over those rows: the method's own, or else a standard one
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Alternative:
-    """A coarser or finer solution that is stable too."""
+    """The best partition into `k` clusters, which asking for that k gives too. It is worked out when first used."""
 
-    method: str
-    k: int
-    labels: np.ndarray
-    profiles: Profiles
-    stability: np.ndarray
+    candidate: Candidate
+    sample_labels: np.ndarray = field(repr=False)  # for `Evidence.rows`, at no cost
+    _clusters: Callable[[], Clusters] = field(repr=False)
+    _stability: Callable[[], np.ndarray] = field(repr=False)
+
+    @property
+    def method(self) -> str:
+        return self.candidate.method
+
+    @property
+    def k(self) -> int:
+        return self.candidate.k
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._clusters().found.labels
+
+    @property
+    def profiles(self) -> Profiles:
+        return self._clusters().profiles
+
+    @property
+    def stability(self) -> np.ndarray:
+        return self._stability()
+
+    def on_table(self, place: Callable[[int], Any]) -> Alternative:
+        """The same, with the labels and typical rows of the sample of a table beyond memory."""
+
+        def clusters() -> Clusters:
+            found = self._clusters()
+            return found._replace(found=found.held, profiles=with_typical_rows(found.profiles, place))
+
+        return replace(self, _clusters=clusters)
 
 
 @dataclass(frozen=True)
@@ -104,7 +135,8 @@ class Result:
     profiles: Profiles
     candidates: list[Candidate]  # every partition tried: the chosen one, then the rest by falling score
     evidence: Evidence
-    alternative: Alternative | None
+    solutions: dict[int, Alternative]  # for k from 2 to 10, and the chosen k
+    alternative: Alternative | None  # a coarser or finer one of them that is stable too
     known: KnownComparison | None
     decisions: list[Decision]
     options: Options
@@ -167,10 +199,13 @@ class Result:
         if self.distributed is None or isinstance(self.labels, np.ndarray):
             return self
         place = self.distributed.positions.searchsorted
-        other = self.alternative
-        other = other and replace(other, profiles=with_typical_rows(other.profiles, place))
-        profiles = with_typical_rows(self.profiles, place)
-        return replace(self, **self.distributed.found._asdict(), profiles=profiles, alternative=other)
+        solutions = {k: one.on_table(place) for k, one in self.solutions.items()}
+        found = replace(
+            self, **self.distributed.found._asdict(), profiles=with_typical_rows(self.profiles, place)
+        )
+        return replace(
+            found, solutions=solutions, alternative=self.alternative and solutions[self.alternative.k]
+        )
 
     def predict(self, table: Any, force: bool = False, **reading: Any) -> np.ndarray:
         """The cluster of each row of a new table, as `Model.predict` gives it."""

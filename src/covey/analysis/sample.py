@@ -1,44 +1,57 @@
 """Rows ready for clustering, with what several fits can share worked out once."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from covey.analysis.embedding import fit_projection
+from covey.analysis.embedding import MOST_DIMENSIONS, Embedding, embed
 from covey.analysis.model.predictors import measured
 from covey.analysis.model.projection import Projection
-from covey.cluster.hierarchical import link_space
+from covey.cluster.hierarchical import cut_tree, link_space
 from covey.cluster.kmeans import Partition, kmeans
 from covey.distances.metric import MIXED_METRICS
 from covey.distances.space import Space
 from covey.distances.spanning import SpanningTree, spanning_tree
 from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
+from covey.selection.gaps import GapTests
+from covey.selection.twins import TwinTest, twin_test
 from covey.tables.table import Role, Table
 
 Value = TypeVar("Value")
 Pick = Callable[[Prepared], np.ndarray]  # the values that a method is fitted to
+_SCALE_STEPS = 7  # a rating has fewer
+
+
+class _once(Generic[Value]):
+    """A cached property of a sample, which those with other parameters for the same rows have too."""
+
+    def __init__(self, make: Callable[[Any], Value]) -> None:
+        self.make = make
+
+    def __get__(self, sample: "Sample", owner: Any = None) -> Value:
+        return self if sample is None else sample.shared(self.make.__name__, lambda: self.make(sample))
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Some `rows` of a table, `prepared`, and the user's settings."""
+    """Some `rows` of a table in random order, `prepared`, and the user's settings."""
 
     table: Table
     rows: np.ndarray
     preparation: Preparation
     prepared: Prepared
     seed: int
-    stretch: bool = True  # whether the projection may stretch columns
+    rescale: bool = True  # whether the projection may change the user's scaling
     metric: str | None = None  # None is Euclidean distance in the projection
     known: np.ndarray | None = None  # a class for each row, or -1
     params: dict[str, Any] = field(default_factory=dict)
     metric_params: dict[str, Any] = field(default_factory=dict)
+    thorough: bool = False  # whether a fit is worth many starts: a candidate among dozens is not
     within: tuple["Sample", np.ndarray] | None = None  # the sample that it was taken from, and where
-    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def n(self) -> int:
@@ -53,33 +66,63 @@ class Sample:
     def matrix(self) -> np.ndarray:
         return self.prepared.matrix
 
-    @cached_property
-    def _embedding(self) -> tuple[Projection, np.ndarray]:
+    @property
+    def sources(self) -> np.ndarray:
+        """The position of the table's column behind each column of the matrix."""
+        names = np.array(self.prepared.sources)
+        return np.r_[0, np.cumsum(names[1:] != names[:-1])]
+
+    @_once
+    def embedding(self) -> Embedding:
         if self.within is None:
-            return fit_projection(self.prepared, np.random.default_rng(self.seed), self.stretch)
+            return embed(self.matrix, self.sources, self.prepared.n_numeric, self.seed, self.rescale)
         whole, indices = self.within
-        return whole.projection, whole.blurred[indices]
+        return whole.embedding._replace(blurred=whole.blurred[indices])
 
     @property
     def projection(self) -> Projection:
-        return self._embedding[0]
+        return self.embedding.projection
 
     @property
     def blurred(self) -> np.ndarray:
-        """The projected rows, with ties and categories blurred."""
-        return self._embedding[1]
+        return self.embedding.blurred
 
-    @cached_property
+    @_once
     def projected(self) -> np.ndarray:
-        return self.projection.view(self.matrix)
+        return self.within[0].projected[self.within[1]] if self.within else self.projection.view(self.matrix)
 
-    @cached_property
-    def least_variance(self) -> np.ndarray:
-        """The narrowest that a cluster can honestly be in each projected direction: as wide as the blur."""
-        spread = self.blurred.var(axis=0)
-        return (self.blurred - self.projected).var(axis=0) + 1e-4 * spread + 1e-9 * (spread.max() or 1)
+    @_once
+    def principal(self) -> np.ndarray:
+        if self.within:
+            return self.within[0].principal[self.within[1]]
+        return self.embedding.principal.view(self.matrix)
 
-    @cached_property
+    @_once
+    def tests(self) -> GapTests:
+        return GapTests(self.blurred)
+
+    @_once
+    def tests_of_measurements(self) -> GapTests | None:
+        """The tests without the categories and short scales, whose levels make gaps of their own."""
+        numbers = np.sort(self.matrix[:, : self.prepared.n_numeric], axis=0)
+        kept = np.flatnonzero(
+            np.count_nonzero(np.diff(numbers, axis=0), axis=0) >= min(_SCALE_STEPS, self.n // 2)
+        )
+        if len(kept) == self.matrix.shape[1]:
+            return self.tests
+        return (
+            GapTests(embed(self.matrix[:, kept], kept, len(kept), self.seed, self.rescale).blurred)
+            if len(kept)
+            else None
+        )
+
+    @_once
+    def twins(self) -> TwinTest:
+        if self.metric == "precomputed":  # its columns are no variables
+            return TwinTest(0.0, np.empty(0))
+        return twin_test(self.matrix, self.sources, self.seed)
+
+    @_once
     def space(self) -> Space:
         if self.within is not None:
             whole, indices = self.within
@@ -104,7 +147,20 @@ class Sample:
         return self._shared[key]
 
     def kmeans(self, k: int) -> Partition:
-        return self.shared(("kmeans", k), lambda: kmeans(self.matrix, k, self.seed))
+        """The best of a thorough search, or else of a few runs. One starts from Ward's clusters."""
+
+        def quickly() -> Partition:
+            rng, is_wide = np.random.default_rng([self.seed, k]), self.matrix.shape[1] > MOST_DIMENSIONS
+            X = self.principal if is_wide else self.matrix
+            runs = [kmeans(X, k, rng, refine=False) for _ in range(2)]
+            if self.within is None and self.space.coordinates is not None:
+                runs.append(_from_labels(X, cut_tree(self.linkage("ward"), k)))
+            best = min(runs, key=lambda run: run.inertia)
+            return _from_labels(self.matrix, best.labels) if is_wide else best
+
+        return self.shared(
+            ("kmeans", k), (lambda: kmeans(self.matrix, k, self.seed)) if self.thorough else quickly
+        )
 
     def spanning_tree(self, min_samples: int) -> SpanningTree:
         return self.shared(min_samples, lambda: spanning_tree(self.space, min_samples))
@@ -116,4 +172,20 @@ class Sample:
         """Some of these rows, in the same projection and measured by the same fitted metric."""
         known = None if self.known is None else self.known[indices]
         rows, prepared = self.rows[indices], self.prepared.take(indices)
-        return replace(self, rows=rows, prepared=prepared, known=known, params=params, within=(self, indices))
+        part = replace(self, rows=rows, prepared=prepared, known=known, within=(self, indices), _shared={})
+        return replace(part, params=params, thorough=False)
+
+    def using(self, params: Mapping[str, Any]) -> "Sample":
+        """The same rows, and all that was worked out for them, with more parameters."""
+        return replace(self, params={**self.params, **params})
+
+    def unrestricted(self) -> "Sample":
+        """The same rows, without the user's method and metric."""
+        kept = {name: self._shared[name] for name in ("embedding", "tests", "twins") if name in self._shared}
+        return replace(self, metric=None, params={}, metric_params={}, thorough=False, _shared=kept)
+
+
+def _from_labels(X: np.ndarray, labels: np.ndarray) -> Partition:
+    """Lloyd's iterations from the means of some clusters."""
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    return kmeans(X, len(members), refine=False, start=members @ X / members.sum(axis=1, keepdims=True))

@@ -68,7 +68,7 @@ class Source:
         """Label, count and profile all the rows, given the model's results for those in `table`."""
         table, options = self.table, dataset.options
         model, held, _ = by_falling_size(model, held, np.bincount(held.labels + 1)[1:])
-        profiles = profile_clusters(table, held.labels, dataset.layout.names, seed=options.seed)
+        profiles = profile_clusters(table, held.labels, dataset.used, seed=options.seed)
         known = None if options.known is None else compare_known(table, held.labels, options.known)
         counts = Counts.of_table(dataset, held.outliers)
         return Clusters(replace(model, names=tuple(profiles.names)), held, held, profiles, counts, known)

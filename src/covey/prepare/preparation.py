@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
@@ -19,7 +21,7 @@ from covey.prepare.missing import fill_missing
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import name_key
-from covey.tables.table import Column, Role, Table
+from covey.tables.table import Column, Role, Table, tally
 from covey.text import Decision, Message, say
 
 _BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
@@ -63,14 +65,31 @@ class Preparation:
 
     def without(self, names: Collection[str]) -> "Preparation":
         """The same fit, less some columns."""
-        kept = np.array([column.name not in names for column in self.columns])
-        n_numeric = len(self.scaling.centre)
+        return self._select(np.flatnonzero([column.name not in names for column in self.columns]))
+
+    def in_standard_order(self, table: Table) -> "Preparation":
+        """The same fit, with its columns in an order that their values decide, and not their place in the table."""
+
+        def key(at: int) -> tuple[Any, ...]:
+            name, is_category = self.columns[at].name, self.columns[at].role.is_category
+            if is_category:
+                return is_category, tally(table.frame[name])["count"].head(3).to_list(), name
+            skew = pl.Series(table.numbers(name), nan_to_null=True).skew()
+            return is_category, [round(np.nan_to_num(skew or 0), 6)], name
+
+        return self._select(np.array(sorted(range(len(self.columns)), key=key)))
+
+    def _select(self, positions: np.ndarray) -> "Preparation":
+        n_numeric, widths = len(self.scaling.centre), self._widths()
+        numbers, own = positions[positions < n_numeric], np.split(np.arange(widths.sum()), np.cumsum(widths))
         return Preparation(
-            tuple(column for column, keep in zip(self.columns, kept, strict=True) if keep),
-            self.weights[kept],
-            self.scaling.select(kept[:n_numeric]),
-            tuple(encoding for encoding, keep in zip(self.encodings, kept[n_numeric:], strict=True) if keep),
-            self.donors[:, np.repeat(kept, self._widths())],
+            tuple(self.columns[at] for at in positions),
+            self.weights[positions],
+            self.scaling.select(numbers),
+            tuple(self.encodings[at - n_numeric] for at in positions[len(numbers) :]),
+            self.donors[:, np.concatenate([own[at] for at in positions])],
+            self.neighbours,
+            None if self.grids is None else self.grids[numbers],
         )
 
     def with_donors(self, table: Table) -> "Preparation":
@@ -221,9 +240,10 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     parts = map_ranges(
         fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label=Message("progress.scaling")
     )
-    return Scaling(
-        *map(np.concatenate, zip(*((p.centre, p.spread, p.knee, p.reach) for p in parts), strict=True))
-    )
+    centre, spread, *bends = map(np.concatenate, zip(*map(astuple, parts), strict=True))
+    # The last bits of a sum depend on the order of the rows, and would decide ties between distances.
+    step = 2.0 ** (np.frexp(spread)[1] - 32)
+    return Scaling(np.rint(centre / step) * step, np.rint(spread / step) * step, *bends)
 
 
 def _donors(table: Table, preparation: Preparation) -> Donors:

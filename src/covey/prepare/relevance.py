@@ -13,6 +13,7 @@ from covey.prepare.ties import within_step
 _LEAST_ROWS = 100  # with fewer, a real dependence is too easily missed
 _LEVEL = 0.01  # the chance that a column of noise is kept
 _MOST_PARTNERS = 200  # in a wider table, each column is tested against this many others
+_COMPONENTS, _FEW_NUMBERS = 4, 3
 _DEGREES = 3  # of the polynomials in a column's ranks, which catch curved dependence too
 
 
@@ -22,10 +23,29 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
         return []
     numbers = dict(zip(prepared.sources[: prepared.n_numeric], prepared.matrix.T, strict=False))
     independent = _independent(prepared)
+    # Among a few numbers, one of noise does little harm, and shapes hide from the tests.
+    spared = set(numbers) if len(numbers) <= _FEW_NUMBERS else set()
     noise = [
-        name for name in independent if name not in numbers or _one_hump(numbers[name], len(independent), rng)
+        name
+        for name in independent
+        if name not in spared and (name not in numbers or _one_hump(numbers[name], len(independent), rng))
     ]
-    return noise if len(noise) < len(set(prepared.sources)) else []
+    if not noise or len(noise) == len(prepared.names):
+        return []
+    return _unrelated_to_the_rest(prepared, noise)
+
+
+def _unrelated_to_the_rest(prepared: Prepared, names: list[str]) -> list[str]:
+    """Those of the columns that are unrelated to the others' main components, which add up faint dependences."""
+    rest = prepared.matrix[:, ~np.isin(prepared.sources, names)][:, :_MOST_PARTNERS]
+    rest = (rest - rest.mean(axis=0)) / np.maximum(rest.std(axis=0), 1e-100)
+    components = _orthonormal(rest @ np.linalg.eigh(rest.T @ rest)[1][:, : -_COMPONENTS - 1 : -1])
+
+    def chance(basis: np.ndarray) -> float:
+        squares = len(rest) * ((basis.T @ components) ** 2).sum(axis=0).cumsum()
+        return chdtrc(basis.shape[1] * np.arange(1, len(squares) + 1), squares).min()
+
+    return [name for name in names if chance(_orthonormal(_levels(prepared, name))) > _LEVEL]
 
 
 def _one_hump(values: np.ndarray, columns: int, rng: np.random.Generator) -> bool:

@@ -47,7 +47,7 @@ def render_report(result: Result) -> str:
         names=names,
         points={"x": x, "y": y, "names": [theme.lines(name, 60) for name in names]},
         other_cards=other and make_cards(result.table, other.profiles),
-        other_flags=other and _flags(result, other, any(one.section == "noise" for one in result.decisions)),
+        other_flags=other and f"--k {other.k}",
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
         steps=steps,
@@ -77,13 +77,6 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
         dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
         **more,
     )
-
-
-def _flags(result: Result, other: Alternative, set_aside: bool) -> str:
-    """The options for an alternative. A named method would use the columns that were set aside."""
-    words = ["--method", other.method, "--k", str(other.k)]
-    unused = [name for name in result.profiles.summaries if name not in result.used]
-    return shlex.join([*words, "--exclude", ",".join(unused)] if set_aside else words)
 
 
 def _figures(result: Result, clustering: Clustering) -> dict[str, Any]:

@@ -5,5 +5,4 @@ from covey.analysis.result import Candidate, Result
 
 def solution_rows(result: Result) -> list[tuple[Candidate, str]]:
     """The best candidate for each k, and the flag that makes it the result, which the chosen one does not need."""
-    best = {one.k: one for one in result.candidates[::-1]}
-    return [(best[k], "" if k == result.k else f"--k {k}") for k in sorted(best)]
+    return [(one.candidate, "" if k == result.k else f"--k {k}") for k, one in result.solutions.items()]

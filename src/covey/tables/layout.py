@@ -105,9 +105,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
 
 def left_out(records: Sequence[Record], where: str) -> Decision:
     """The record of rows that are not data. If one holds a number, the user is asked to check."""
-    section = "doubt" if any(is_number(cell) for record in records for cell in record.cells) else "reading"
+    has_number = any(is_number(cell) for record in records for cell in record.cells)
     lines = [Message("place.numbered", line=record.line, text=record.filled()[0]) for record in records]
-    return Decision(f"{section}.{where}", lines=lines)
+    return Decision(f"doubt.{where}" if has_number else f"reading.{where}", lines=lines)
 
 
 def _fuller(head: list[Record]) -> list[Record]:

@@ -57,7 +57,7 @@ class PartitionedSource(Source):
             name: tally.summary(table.columns[name], of_sample)
             for name, of_sample in summarise(table, held.labels, k).items()
         }
-        used = dataset.layout.names
+        used = dataset.used
         profiles = describe(table, held.labels, np.arange(k), tally.sizes, summaries, used, options.seed)
         model = replace(model, names=tuple(profiles.names))
         labelling = self._labelling(dataset, model)

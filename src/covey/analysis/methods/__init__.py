@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,10 +22,8 @@ class Pool(Flag):
     """The samples on which the automatic choice tries a method."""
 
     NONE = 0
-    NUMBERS = auto()  # without categories, under Euclidean distance
-    MIXED = auto()  # with categories, under Euclidean distance
+    EUCLIDEAN = auto()
     OTHER_METRIC = auto()
-    EUCLIDEAN = NUMBERS | MIXED
     ALL = EUCLIDEAN | OTHER_METRIC
 
 
@@ -48,7 +47,9 @@ class Method:
     mixed_metric: str | None = "euclidean"  # its default with categories. None is the sample's projection.
     projects: bool = False  # it always works in that projection
     pool: Pool = Pool.NONE
-    is_plain: bool = False  # its boundaries are too simple to follow chance gaps
+    variants: tuple[dict[str, Any], ...] = ({},)  # the parameters of each of its candidates in a pool
+    is_slow: bool = False  # a pool tries it only for the usual k and the user's
+    most_columns: float = math.inf  # of a table whose pool it is in
     is_free_form: bool = False  # its clusters have any shape, which an ellipse would misdescribe
     is_tree: bool = False  # its clusters are cut from a dendrogram
 
@@ -66,7 +67,7 @@ def _call(function: str, **fixed: Any) -> Callable[..., Any]:
 def _medoids(name: str, **traits: Any) -> Method:
     fit = _call("centres:fit_kmedoids", method=name if name != "kmedoids" else "auto")
     parameters = "method " * (name == "kmedoids") + "max_iter n_draws sample_size"
-    return Method(name, fit, parameters, takes_metric=True, mixed_metric="gower", is_plain=True, **traits)
+    return Method(name, fit, parameters, takes_metric=True, mixed_metric="gower", **traits)
 
 
 def _linkage(name: str, most_rows: tuple[int, int], **traits: Any) -> Method:
@@ -98,7 +99,6 @@ _RECORDS = (
         "init n_init max_iter tol algorithm",
         refit=_call("centres:refit_kmeans"),
         pool=Pool.EUCLIDEAN,
-        is_plain=True,
     ),
     _medoids("kmedoids", pool=Pool.OTHER_METRIC),
     _medoids("pam", most_rows=(20_000, 20_000)),
@@ -110,8 +110,6 @@ _RECORDS = (
         "gamma n_init",
         aliases="kmodes",
         refit=_call("centres:refit_kprototypes"),
-        pool=Pool.MIXED,
-        is_plain=True,
     ),
     Method(
         "mixture",
@@ -121,7 +119,11 @@ _RECORDS = (
         refit=_call("models:refit_gaussians"),
         projects=True,
         pool=Pool.EUCLIDEAN,
-        is_plain=True,
+        variants=(
+            {"covariance_type": "tied"},
+            {"covariance_type": "full"},
+            {"covariance_type": "full", "in_projection": True},
+        ),
     ),
     Method(
         "latent",
@@ -129,6 +131,9 @@ _RECORDS = (
         "n_init prior max_iter tol",
         aliases="latentclasses latentclass latentclassanalysis lca",
         refit=_call("latent:refit_latent"),
+        pool=Pool.EUCLIDEAN,
+        is_slow=True,
+        most_columns=120,
     ),
     Method(
         "fuzzy",
@@ -157,7 +162,7 @@ _RECORDS = (
     _linkage("weighted", (20_000, 20_000), mixed_metric="gower"),
     _linkage("centroid", (1_000_000, 20_000)),
     _linkage("median", (1_000_000, 20_000)),
-    _free_form(Method("genie", _call("trees:fit_genie"), "gini_threshold min_samples")),
+    _free_form(Method("genie", _call("trees:fit_genie"), "gini_threshold min_samples", pool=Pool.ALL)),
     _free_form(
         Method(
             "lumbermark",
@@ -173,7 +178,7 @@ _RECORDS = (
         "min_cluster_size min_samples cluster_selection_epsilon cluster_selection_method allow_single_cluster",
     ),
     _density("graph", "graph n_neighbors radius min_shared min_cluster_size", "graphclustering"),
-    _graph_cut("spectral", "n_neighbors", "spectralclustering"),
+    replace(_graph_cut("spectral", "n_neighbors", "spectralclustering"), pool=Pool.ALL, is_slow=True),
     _graph_cut("leiden", "n_neighbors resolution", "leidenclustering"),
 )
 METHODS = {method.name: method for method in _RECORDS}
@@ -191,6 +196,8 @@ def method_name(spelling: str) -> str:
 
 def pool(sample: Sample) -> list[str]:
     """The methods that the automatic choice tries on a sample."""
-    euclidean = Pool.MIXED if sample.prepared.codes.size else Pool.NUMBERS
-    kind = euclidean if sample.metric in (None, "euclidean") else Pool.OTHER_METRIC
-    return [name for name, method in METHODS.items() if kind in method.pool]
+    kind, width = (
+        Pool.EUCLIDEAN if sample.metric in (None, "euclidean") else Pool.OTHER_METRIC,
+        len(sample.prepared.names),
+    )
+    return [name for name, method in METHODS.items() if kind in method.pool and width <= method.most_columns]

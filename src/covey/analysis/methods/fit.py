@@ -12,6 +12,7 @@ import numpy as np
 from covey.analysis.model.predictors import Predictor
 from covey.analysis.sample import Pick, Sample
 from covey.engine.rows import Rows
+from covey.selection.score import Likelihood
 from covey.text import Decision
 
 # Gives what is picked from all the rows, in memory or on Dask, with a weight of 0 for the extreme ones.
@@ -26,6 +27,7 @@ class Fit(NamedTuple):
     tree: np.ndarray | None = None
     settings: Mapping[str, Any] = MappingProxyType({})  # the parameters that the method chose for itself
     decisions: tuple[Decision, ...] = ()  # what else a reader should know of it
+    likelihood: Likelihood | None = None
 
 
 def stopping(sample: Sample) -> dict[str, Any]:

@@ -11,11 +11,14 @@ from covey.analysis.sample import Sample
 from covey.cluster.latent import EM, LatentFit
 from covey.cluster.latent.model import NUMBER_WIDTHS
 from covey.engine.rows import Rows
+from covey.selection.score import Likelihood
 from covey.tables.role import Role
 from covey.tables.table import Column
 from covey.text import Decision
 
 _STARTS = 4  # one from k-means, and the rest at random
+_QUICKLY = {"max_iter": 60, "tol": 1e-4}
+_MOST_CORRELATED = 120
 _MOST_STEPS, _MOST_ORDERED_STEPS = 10, 100  # between the ends of a scale of numbers, and of an ordinal column
 _LOWEST_COUNT, _HIGHEST_COUNT = 3, 1e15  # counts start at the former or below
 _MOST_DISPERSION = (
@@ -34,15 +37,30 @@ class Treatment(NamedTuple):
 
 def fit_latent(sample: Sample, k: int) -> Fit:
     columns, names = treatment(sample), sample.prepared.names
-    model = latent_classes(sample, k).model
+    fit = latent_classes(sample, k)
+    model, scores = fit.model, fit.scores
     decisions = [Decision("distance.likelihood", "--method")]
     for kind in ("ordinal", "count"):
         if found := [name for name, own in zip(names, columns.kinds, strict=True) if own == kind]:
             decisions.append(Decision(f"distance.likelihood_{kind}", "--types", columns=found))
     if any(column.missing for column in sample.preparation.columns):
         decisions.append(Decision("distance.likelihood_missing", "--method"))
-    labels = model.predict(_em(sample).rows)
-    return Fit(labels, ByLatentClass(model, columns.whole_numbers), decisions=tuple(decisions))
+    shares, predictor = model.memberships(_em(sample).rows), ByLatentClass(model, columns.whole_numbers)
+    is_gaussian = set(columns.kinds) == {"continuous"} and not sample.prepared.missing
+    fits = scores.log_likelihood, model.n_parameters, scores.bic, _dependence(sample, shares)
+    likelihood = Likelihood("latent", "columns" if is_gaussian else "levels", *fits)
+    return Fit(shares.argmax(axis=1), predictor, decisions=tuple(decisions), likelihood=likelihood)
+
+
+def _dependence(sample: Sample, shares: np.ndarray) -> float:
+    """The mean chi-squared of the correlations that are left within the classes. The model expects none."""
+    some = slice(None, None, -(-sample.matrix.shape[1] // _MOST_CORRELATED))
+    X, sources = sample.matrix[:, some] - sample.matrix[:, some].mean(axis=0), sample.sources[some]
+    sums = shares.T @ X
+    within = X.T @ X - sums.T / (shares.sum(axis=0) + 1e-9) @ sums
+    variances = within.diagonal().clip(1e-100)
+    squares = (within / variances * within / variances[:, None])[sources != sources[:, None]]
+    return float(sample.n * squares.mean()) if len(squares) else 0.0
 
 
 def refit_latent(start: ByLatentClass, sample: Sample, all_rows: AllRows) -> ByLatentClass:
@@ -55,8 +73,10 @@ def latent_classes(sample: Sample, k: int) -> LatentFit:
 
     def fit() -> LatentFit:
         em, rng = _em(sample), np.random.default_rng(sample.seed)
-        by_chance = (em.from_chance(k, rng) for _ in range(sample.params.get("n_init", _STARTS) - 1))
-        return em.run([em.from_labels(sample.kmeans(k).labels), *by_chance], **stopping(sample))
+        n_starts = _STARTS if sample.thorough else 1 if "continuous" in em.kinds else _STARTS - 1
+        by_chance = (em.from_chance(k, rng) for _ in range(sample.params.get("n_init", n_starts) - 1))
+        stop = ({} if sample.thorough else _QUICKLY) | stopping(sample)
+        return em.run([em.from_labels(sample.kmeans(k).labels), *by_chance], **stop)
 
     return sample.shared(("latent", k), fit)
 

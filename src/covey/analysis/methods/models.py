@@ -7,28 +7,45 @@ from covey.analysis.methods.fit import AllRows, Fit, stopping
 from covey.analysis.model.predictors import ByFuzzyCentre, ByMixture, ByOverlap, ByRule
 from covey.analysis.sample import Sample
 from covey.cluster.fuzzy import fit_fuzzy
+from covey.cluster.kmeans import kmeans
 from covey.cluster.mixture import fit_mixture
 from covey.cluster.rules.tree import rule_clusters
+from covey.selection.score import Likelihood
 
 _ROWS_PER_PARAMETER = 10  # with fewer, simpler covariances compete with full ones on BIC
 _FUZZY_TOL = 1e-5  # a refit would otherwise spend most of its passes on digits that move almost no row
 
 
 def fit_gaussians(sample: Sample, k: int) -> Fit:
-    points, params = sample.projected, {"reg_covar": sample.least_variance, **sample.params}
+    points, embedding = sample.principal, sample.embedding
+    params = {
+        "reg_covar": embedding.least_variance,
+        "max_iter": 100 if sample.thorough else 30,
+        **sample.params,
+    }
     d = points.shape[1]
     ample = sample.n >= _ROWS_PER_PARAMETER * k * d * (d + 3) / 2
     kinds = ["full"] if ample else ["full", "tied", "diag"]
     if "covariance_type" in params:
         kinds = [params.pop("covariance_type")]
-    models = [fit_mixture(points, sample.kmeans(k).labels, kind, **params).model for kind in kinds]
-    best = min(models, key=lambda model: model.scores(points).bic)
+    if params.pop("in_projection", False):  # k-means sees other directions there
+        start = kmeans(sample.projected, k, sample.seed, refine=False).labels
+    else:
+        start = sample.kmeans(k).labels
+    models = [fit_mixture(points, start, kind, **params).model for kind in kinds]
+    scores, best = min(((model.scores(points), model) for model in models), key=lambda pair: pair[0].bic)
+    values = "columns" if np.array_equal(embedding.principal.axes, np.eye(d)) else "components"
+    likelihood = Likelihood(
+        best.covariance_type, values, scores.log_likelihood, best.n_parameters, scores.bic
+    )
     settings = {"covariance_type": best.covariance_type}
-    return Fit(best.predict(points), ByMixture(best, sample.projection), settings=settings)
+    return Fit(
+        best.predict(points), ByMixture(best, embedding.principal), settings=settings, likelihood=likelihood
+    )
 
 
 def refit_gaussians(start: ByMixture, sample: Sample, all_rows: AllRows) -> ByMixture:
-    projection, floor = sample.projection, sample.params.get("reg_covar", sample.least_variance)
+    projection, floor = start.projection, sample.params.get("reg_covar", sample.embedding.least_variance)
     rows = all_rows(lambda prepared: projection.view(prepared.matrix))
     fit = fit_mixture(rows, start.mixture, start.mixture.covariance_type, reg_covar=floor, **stopping(sample))
     return ByMixture(fit.model, projection)

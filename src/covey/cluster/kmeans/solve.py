@@ -28,16 +28,25 @@ class Partition(NamedTuple):
     inertia: float
 
 
-def kmeans(X: np.ndarray, k: int, random_state: RandomState = 0, *, refine: bool = True) -> Partition:
+def kmeans(
+    X: np.ndarray,
+    k: int,
+    random_state: RandomState = 0,
+    *,
+    refine: bool = True,
+    start: np.ndarray | None = None,
+) -> Partition:
     """`KMeans` on a finite 2-d array, without the cost of an estimator and its checks.
 
-    Without `refine`, it is one run of Lloyd's iterations.
+    Without `refine`, it is one run of Lloyd's iterations, from the centres `start` if they are given.
 
     >>> kmeans(np.array([[0.0], [1.0], [10.0], [11.0]]), 2).labels
     array([0, 0, 1, 1], dtype=int32)
     """
     rows = reblock(LocalRows(frozen(X), frozen(np.ones(len(X)))), k)
-    fit = solve(rows, k, "k-means++", refine, _USUAL, generator(random_state))
+    fit = solve(
+        rows, k, "k-means++" if start is None else start.copy, refine, _USUAL, generator(random_state)
+    )
     return Partition(fit.centres.points, rows.apply(block_labels, fit.centres), fit.inertia)
 
 

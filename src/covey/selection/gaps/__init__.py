@@ -1,5 +1,5 @@
 """Evidence that a partition's boundaries run through gaps in the data, whatever shape the clusters have."""
 
-from covey.selection.gaps.terrain import Gaps, Terrain, least_share
+from covey.selection.gaps.boundaries import Gaps, GapTests
 
-__all__ = ["Gaps", "Terrain", "least_share"]
+__all__ = ["GapTests", "Gaps"]

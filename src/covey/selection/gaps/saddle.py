@@ -10,47 +10,62 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.engine.jit import frozen, kernel
+from covey.selection.constants import SADDLE_CHANCE
 
 _SCALES = np.array([2, 4, 8, 16, 32, 64])
 NEIGHBOURS = 160  # enough to tell a cluster from a saddle at the largest scale
 _PROBES = 96  # the rows of each cluster that estimate its typical density
-# The square root of a count has a standard error of 1/2. A cluster's must beat the saddle's by a factor, and by
-# what picking the best place and scale gains by chance. Chance gains much more on a short boundary, such as one
-# across a ring, since a single empty spot is all that it takes.
-_FACTOR, _CHANCE, _CHANCE_IF_SHORT = 0.9, 0.9, 0.6 + 1.4 / np.sqrt(_SCALES)
-_FACING_REACH, _LONG = 1.5, 3  # a boundary is long if this many balls of rows face it, within this many radii
+_FACING_REACH = 1.5  # in radii of the crossing
+_MARGIN = 1.1  # by which one count must beat another before chance is even considered
 
 
 class Saddles(NamedTuple):
-    """The pairs of clusters that face each other, and the gap between each: see `Terrain`."""
+    """The pairs of clusters that face each other. By scale, their crossing's radius and the rows that face it."""
 
     pairs: np.ndarray
-    strength: np.ndarray
-    depth: np.ndarray
+    radii: np.ndarray
+    facing: np.ndarray
 
 
-def typical_radii(distances: np.ndarray, order: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each cluster's median distance to a row's 1st, 2nd, ... neighbour. `order` sorts the rows by cluster."""
-    count = min(_PROBES, sizes.max())
-    positions = (np.cumsum(sizes) - sizes)[:, None] + sizes[:, None] * np.arange(count) // count
-    return np.sort(distances[order[positions]], axis=1)[:, count // 2]
+def find_saddles(neighbours: np.ndarray, distances: np.ndarray, labels: np.ndarray, k: int) -> Saddles:
+    """The crossing of each pair of clusters in which one is the nearest rival of a row of the other."""
+    radii = np.full((k, k, len(_SCALES)), np.inf, np.float32)
+    facing, rivals = np.zeros(radii.shape, np.int32), np.empty(len(labels), np.int64)
+    _crossings(neighbours, distances, frozen(labels, np.int32), rivals, radii, facing)
+    found = np.isfinite(radii[:, :, 0])
+    return Saddles(np.argwhere(found), radii[found], facing[found])
 
 
 def saddle_test(
-    neighbours: np.ndarray, distances: np.ndarray, labels: np.ndarray, sizes: np.ndarray, typical: np.ndarray
-) -> Saddles:
-    """Test the boundary between each pair of clusters in which one is the nearest rival of a row of the other."""
-    radii = np.full((len(sizes), len(sizes), len(_SCALES)), np.inf, np.float32)
-    facing, rivals = np.zeros(radii.shape, np.int32), np.empty(len(labels), np.int64)
-    _crossings(neighbours, distances, frozen(labels, np.int32), rivals, radii, facing)
-    pairs = np.argwhere(np.isfinite(radii[:, :, 0]))
-    radii, facing = radii[tuple(pairs.T)], facing[tuple(pairs.T)]
+    saddles: Saddles, distances: np.ndarray, order: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The strength and the depth of each pair's gap. `order` sorts the rows by cluster."""
+    (pairs, radii, facing), count = saddles, min(_PROBES, sizes.max())
+    probes = (np.cumsum(sizes) - sizes)[:, None] + sizes[:, None] * np.arange(count) // count
+    typical = np.sort(distances[order[probes]], axis=1)[:, count // 2]
     counts = (typical[pairs][:, :, None, :] <= radii[:, None, :, None]).sum(axis=-1)
-    peak = np.minimum(counts, sizes[pairs][:, :, None]).min(axis=1) + 3 / 8  # Anscombe's correction
-    saddle = _SCALES + 3 / 8
-    shortness = (1 - np.log(np.maximum(facing / peak, 1)) / np.log(_LONG)).clip(0)
-    strength = 2 * (_FACTOR * np.sqrt(peak) - np.sqrt(saddle) - _CHANCE - _CHANCE_IF_SHORT * shortness)
-    return Saddles(pairs, strength.max(axis=1), (1 - saddle / peak).max(axis=1).clip(0))
+    # With Anscombe's 3/8, the square root of a count has a standard error of 1/2.
+    peak, saddle = np.minimum(counts, sizes[pairs][:, :, None]).min(axis=1) + 3 / 8, _SCALES + 3 / 8
+    # Chance gains more on a boundary that fewer than three balls of rows face: one empty spot can break a ring.
+    shortness = (1 - np.log(np.maximum(facing / peak, 1)) / np.log(3)).clip(0)
+    chance = SADDLE_CHANCE + shortness * (0.6 + 1.4 / np.sqrt(_SCALES))
+    strength = 2 * (np.sqrt(peak) / _MARGIN - np.sqrt(saddle) - chance)
+    return strength.max(axis=1), (1 - saddle / peak).max(axis=1).clip(0)
+
+
+def are_peaked(saddles: Saddles, residuals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which pairs are denser at their centres than at their crossing. Two stretches of one curve are not.
+
+    `residuals` are the rows, sorted by cluster, less their cluster's centre.
+    """
+    scale = _SCALES[:-1].searchsorted(sizes[saddles.pairs].min(axis=1) / 4, "right").clip(1) - 1
+    reach = saddles.radii[np.arange(len(scale)), scale] ** 2
+    squares = np.split(np.einsum("ij,ij->i", residuals, residuals), np.cumsum(sizes)[:-1])
+    counts = [
+        np.count_nonzero(squares[a] <= limit) * np.count_nonzero(squares[b] <= limit)
+        for (a, b), limit in zip(saddles.pairs.tolist(), reach.tolist(), strict=True)
+    ]
+    return np.sqrt(counts) >= _MARGIN * _SCALES[scale]
 
 
 @kernel

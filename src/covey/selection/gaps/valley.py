@@ -1,4 +1,4 @@
-"""The valley test: seen along the line that best tells two solid clusters apart, do the rows form two humps?
+"""The valley test: seen along the line that best tells two peaked clusters apart, do the rows form two humps?
 
 Every projection of one convex, single-peaked cloud has one hump, so two humps prove two clusters. The test
 pools all rows on one line, and so finds shallow or high-dimensional gaps that the saddle test cannot.
@@ -9,14 +9,13 @@ import itertools
 import numpy as np
 from scipy.special import betaln
 
+from covey.selection.constants import VALLEY_CHANCE, VALLEY_DEPTH
+
 _BINS = 48
 _X = (np.arange(_BINS) + 0.5) / _BINS
 _FINEST = (0.5 / _BINS) ** 2  # a variance that the bins can still resolve
 _PRIOR_ROWS = 4  # a hump's variance leans on the pooled one by this many rows
 _SHRINKAGE_ROWS = 3  # the covariance leans on a sphere by this many rows for each column
-# Two humps must win by this much log likelihood, plus some for each direction that the line could choose from.
-_CHANCE, _CHANCE_PER_DIRECTION = 1.0, 1.0
-_LEAST_DEPTH = 0.4  # a shallower dip is as often the shape of one cluster
 _MISPLACED = 3  # each row on the wrong side of the valley takes this many rows' worth off its depth
 # One-humped rivals are beta densities on the rows' range, stretched at either end by these shares of it.
 # They include the uniform, skewed and nearly normal shapes.
@@ -43,9 +42,9 @@ def valley_test(
     gain = (both * np.log(density)).sum(axis=1) - _one_hump_likelihood(both)
     peaks = np.minimum(np.maximum.accumulate(density, 1), np.maximum.accumulate(density[:, ::-1], 1)[:, ::-1])
     depth = 1 - (density / peaks).min(axis=1)
-    chance = _CHANCE + _CHANCE_PER_DIRECTION * directions
+    chance = VALLEY_CHANCE * (1 + directions)  # in log likelihood: the line had so many to choose from
     strength = np.sign(gain) * np.sqrt(2 * np.abs(gain)) - np.sqrt(2 * chance)
-    strength = np.minimum(strength, 10 * (depth - _LEAST_DEPTH))
+    strength = np.minimum(strength, 10 * (depth - VALLEY_DEPTH))
     return strength, depth * (1 - _MISPLACED * misplaced / sizes[pairs].min(axis=1)).clip(0)
 
 

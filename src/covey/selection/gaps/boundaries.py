@@ -1,4 +1,4 @@
-"""Score a partition by the information in its real boundaries, less the information in its false ones."""
+"""Test every boundary of a partition, and sum the information in the real ones and in the false ones."""
 
 from dataclasses import dataclass
 from math import log
@@ -8,11 +8,11 @@ import numpy as np
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.engine.jit import frozen
+from covey.selection.constants import FALSE_BOUNDARY_COST
 from covey.selection.gaps import saddle
+from covey.selection.gaps.spacing import Spacings
 from covey.selection.gaps.valley import valley_test
 
-_SOLID = (32, 1.1), (8, 1.6)  # rows near the centre, and the slack in their reach. Few rows show a thin arc.
-_FALSE_BOUNDARY_COST = 2  # inventing a cluster misleads more than missing one
 _UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
 
 
@@ -36,34 +36,35 @@ class Gaps:
     depths: np.ndarray
 
     @property
-    def score(self) -> float:
-        """Positive when the partition is better than leaving the rows in one group."""
+    def net(self) -> float:
+        """Positive when its gaps make the partition better than leaving the rows in one group."""
         return self.gain - self.loss
 
 
-class Terrain:
-    """Where a table's rows are dense and where they are sparse, measured once and asked of many partitions.
+class GapTests:
+    """The neighbours of a table's rows, found once and used to test many partitions.
 
-    A boundary is real if it passes the saddle test or the valley test. Its strength is the better test's, in
-    standard errors beyond chance, and its depth runs from 0 (as crowded as the clusters) to 1 (empty).
+    A boundary is real if it passes the saddle, the spacing or the valley test. Its strength is the best test's,
+    in standard errors beyond chance, and its depth runs from 0 (as crowded as the clusters) to 1 (empty).
 
     >>> points = np.random.default_rng(0).normal(size=(200, 2)) + np.repeat([[0, 0], [8, 0]], 100, axis=0)
-    >>> terrain = Terrain(points)
-    >>> terrain.gaps(points[:, 0] > 4).score > 0 > terrain.gaps(points[:, 1] > 0).score
+    >>> tests = GapTests(points)
+    >>> tests.gaps(points[:, 0] > 4).net > 0 > tests.gaps(points[:, 1] > 0).net
     True
     """
 
     def __init__(self, points: np.ndarray) -> None:
-        self.points = points
-        distances, neighbours = nearest_neighbours(Space(points), min(saddle.NEIGHBOURS, len(points) - 1))
+        self.points, space = points, Space(points)
+        distances, neighbours = nearest_neighbours(space, min(saddle.NEIGHBOURS, len(points) - 1))
         self.distances, self.neighbours = frozen(distances, np.float32), frozen(neighbours, np.int32)
+        self.spacings = Spacings(space)
 
     def gaps(self, labels: np.ndarray) -> Gaps:
-        """Test every boundary of a partition that labels all rows."""
-        labels = np.unique(labels, return_inverse=True)[1]
+        """Test a partition that labels all rows."""
+        labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.int16)[labels.astype(np.intp)]
         sizes = np.bincount(labels)
         pairs, strength, depth = self._boundaries(labels, sizes)
-        credit = np.tanh(strength) * np.where(strength > 0, depth, _FALSE_BOUNDARY_COST)
+        credit = np.tanh(strength) * np.where(strength > 0, depth, FALSE_BOUNDARY_COST)
         depths = np.full(len(sizes), float(len(sizes) > 1))
         np.minimum.at(depths, pairs.ravel(), np.repeat(np.where(strength > 0, depth, depth / 2), 2))
 
@@ -85,24 +86,18 @@ class Terrain:
 
     def _boundaries(self, labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs of clusters that face each other, with the strength and the depth of the gap between."""
-        order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
-        typical = saddle.typical_radii(self.distances, order, sizes)
-        pairs, strength, depth = saddle.saddle_test(self.neighbours, self.distances, labels, sizes, typical)
-
-        # The valley test holds only for solid clusters: about as dense at their centre as at their rows.
+        order = np.argsort(labels, kind="stable")
+        saddles = saddle.find_saddles(self.neighbours, self.distances, labels, len(sizes))
+        if not len(pairs := saddles.pairs):
+            return pairs, np.empty(0), np.empty(0)
         rows, starts = self.points[order], np.cumsum(sizes) - sizes
         centres = np.add.reduceat(rows, starts) / sizes[:, None]
         residuals = rows - np.repeat(centres, sizes, axis=0)
-        from_centre, solid = np.einsum("ij,ij->i", residuals, residuals), np.ones(len(sizes), bool)
-        for most, slack in _SOLID:
-            enough = (sizes // 5).clip(1, most)
-            reach = slack * typical[np.arange(len(sizes)), enough - 1]
-            solid &= (
-                np.add.reduceat(from_centre <= np.repeat(reach**2, sizes), starts, dtype=np.intp) >= enough
-            )
-        if len(at := np.flatnonzero(solid[pairs].all(axis=1))):
-            valley_strength, valley_depth = valley_test(centres, residuals, sizes, pairs[at])
-            real = valley_strength > 0
-            depth[at] = np.where(strength[at] > 0, np.maximum(depth[at], real * valley_depth), valley_depth)
-            strength[at] = np.maximum(strength[at], valley_strength)
-        return pairs, strength, depth
+
+        strengths, depths = np.full((3, len(pairs)), -np.inf), np.zeros((3, len(pairs)))
+        strengths[0], depths[0] = saddle.saddle_test(saddles, self.distances, order, sizes)
+        strengths[1], depths[1] = self.spacings.test(labels, sizes, pairs)
+        if (peaked := saddle.are_peaked(saddles, residuals, sizes)).any():
+            strengths[2, peaked], depths[2, peaked] = valley_test(centres, residuals, sizes, pairs[peaked])
+        real, shallow = strengths > 0, np.where(peaked, depths[2], depths[0])
+        return pairs, strengths.max(axis=0), np.where(real.any(axis=0), (depths * real).max(axis=0), shallow)
