@@ -26,14 +26,15 @@ class Example(NamedTuple):
 CLASSES = ("yes/no", "nominal", "ratings", "mixed", "counts", "spherical", "diagonal", "tied", "full")
 
 
-def planted(seed: int) -> Example:
-    """Latent classes or normal groups, which overlap so that the true model gets 0.45 to 0.95."""
+def planted(seed: int, rows: int = 0, k: int = 0, ceiling: float = 0) -> Example:
+    """Latent classes or normal groups, which overlap so that the true model gets about the `ceiling`."""
     rng, kind = np.random.default_rng([1, seed]), CLASSES[seed % len(CLASSES)]
-    n, k, wanted = (
+    sizes = (
         rng.choice([300, 600, 1000, 2000, 3000]),
         rng.choice([2, 3, 3, 4, 4, 5, 6]),
         rng.uniform(0.45, 0.9),
     )
+    n, k, wanted = rows or sizes[0], k or sizes[1], ceiling or sizes[2]
     d = rng.integers(6, 21) if kind in CLASSES[:5] else rng.integers(2, 13)
     shares = rng.dirichlet(np.full(k, 8))
     truth, state = rng.choice(k, n, p=shares), rng.bit_generator.state

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import covey
-from tests.analysis import examples
 from covey.analysis.methods import method_name
+from tests.analysis import examples
 
 TYPES = {
     "rating": "ordinal",
@@ -84,7 +84,10 @@ def test_a_resolution_gives_the_estimator_s_communities():
     X, params = np.random.default_rng(0).random((300, 2)), {"resolution": 0.7, "n_neighbors": 8}
     found = covey.analyze(X, method="leiden", params=params, scale="none", outliers="keep")
     rows = examples.fitted_order(X)
-    assert adjusted_rand_score(found.labels[rows], covey.Leiden(random_state=0, **params).fit_predict(X[rows])) == 1
+    assert (
+        adjusted_rand_score(found.labels[rows], covey.Leiden(random_state=0, **params).fit_predict(X[rows]))
+        == 1
+    )
 
 
 def test_the_classes_names_are_understood():

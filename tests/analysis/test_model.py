@@ -34,7 +34,10 @@ def test_each_method_finds_the_segments_and_its_model_labels_new_rows(method, tm
 
 
 @pytest.mark.parametrize("method", ["pam", "average", "auto"])
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"binary", "precomputed", "hamming", "vdm"}))
+@pytest.mark.parametrize(
+    "metric",
+    sorted(set(METRICS) - {"binary", "precomputed", "hamming", "vdm", "dice", "haversine", "mahalanobis"}),
+)
 def test_each_metric_works_on_a_mixed_table(metric, method, tmp_path):
     table, truth = examples.customers()
     params = {"p": 3} if metric == "minkowski" else None

@@ -61,7 +61,7 @@ def _analyse(source: Source, options: Options) -> Result:
         headline=decisions.headline(judgement.verdict, len(profiles), profiles.rows, profiles.noise),
         profiles=profiles,
         solutions=by_k,
-        alternative=by_k.get((options.k is None and validation.alternative_k(search)) or 0),
+        alternative=by_k.get(validation.alternative_k(search)) if options.k is None else None,
         known=clusters.known,
         decisions=[
             decision.worded_in(options.lang)

@@ -181,7 +181,7 @@ class Sample:
 
     def unrestricted(self) -> "Sample":
         """The same rows, without the user's method and metric."""
-        kept = {name: self._shared[name] for name in ("embedding", "tests", "twins") if name in self._shared}
+        kept = {key: value for key, value in self._shared.items() if key in ("embedding", "tests", "twins")}
         return replace(self, metric=None, params={}, metric_params={}, thorough=False, _shared=kept)
 
 

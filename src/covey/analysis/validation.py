@@ -75,8 +75,8 @@ def cluster_stability(found: Search, partition: Partition, solution: Solution) -
     return _for_each_cluster(jaccard, labels, solution)
 
 
-def alternative_k(found: Search) -> int | None:
-    """The k of a stable solution at another level of detail: coarser if there are many clusters, or else finer."""
+def alternative_k(found: Search) -> int:
+    """The k of a stable solution that is coarser if there are many clusters, or else finer. 0 if there is none."""
     k = found.chosen.k
     ks = range(2, min(k // 2, 4) + 1) if k > 4 else range(k + 1, MOST_SEGMENTS + 1)
     options = [one for one in found.solutions.values() if one.k in ks and not one.measures.has_strays]
@@ -84,7 +84,7 @@ def alternative_k(found: Search) -> int | None:
         stability = partial(_stability, trial.partition, trial.measures.labels)
         if all(stability(count).min() >= RECOVERED for count in (_FEW, _RESAMPLES)):  # most fail at once
             return trial.k
-    return None
+    return 0
 
 
 def _stability(partition: Partition, labels: np.ndarray, count: int) -> np.ndarray:
@@ -119,9 +119,8 @@ def _evidence(found: Search, solution: Solution, depths: np.ndarray) -> Evidence
     ).copy()
     tree[:, :2] = np.r_[np.argsort(order), np.arange(sample.n, 2 * sample.n)][tree[:, :2].astype(np.intp)]
     place = {name: at for at, name in enumerate(sample.table.columns)}
-    columns = np.lexsort(
-        ([place[name] for name in sample.prepared.sources], sample.sources >= sample.prepared.n_numeric)
-    )
+    places = np.array([place[name] for name in sample.prepared.sources])
+    columns = np.lexsort((places, sample.sources >= sample.prepared.n_numeric))
     return Evidence(
         rows=sample.rows[order],
         points=sample.matrix[np.ix_(order, columns)],

@@ -1,6 +1,5 @@
 """The report: one HTML page that needs no network, and its short form for a notebook."""
 
-import shlex
 from functools import cache
 from string import Formatter
 from typing import Any
@@ -12,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from covey import __version__
 from covey.analysis.methods import METHODS
-from covey.analysis.result import Alternative, Result
+from covey.analysis.result import Result
 from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Clustering, as_clustering

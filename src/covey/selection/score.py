@@ -95,7 +95,9 @@ def features(
     deviance, is_final = _deviances(models)
     is_latent = np.array([bool(model and model.family == "latent") for model in models])
     values = next((model.values for model in models if model and model.family == "latent"), None)
-    rivals = np.where([model and values in (None, model.values) for model in models], deviance, _NO_MODEL)
+    rivals = np.where(
+        [bool(model and values in (None, model.values)) for model in models], deviance, _NO_MODEL
+    )
     best, gaussian = rivals.argmin(), np.where(is_latent, _NO_MODEL, deviance)
     dependence = np.array([model.dependence if model else 0 for model in models])
     return {

@@ -1,6 +1,6 @@
 """Latent classes, which model each column by its kind."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from covey.tables.table import Column
 from covey.text import Decision
 
 _STARTS = 4  # one from k-means, and the rest at random
-_QUICKLY = {"max_iter": 60, "tol": 1e-4}
+_QUICKLY: dict[str, Any] = {"max_iter": 60, "tol": 1e-4}
 _MOST_CORRELATED = 120
 _MOST_STEPS, _MOST_ORDERED_STEPS = 10, 100  # between the ends of a scale of numbers, and of an ordinal column
 _LOWEST_COUNT, _HIGHEST_COUNT = 3, 1e15  # counts start at the former or below

@@ -1,0 +1,130 @@
+"""The groups that tables have are found, no others are, and the answer is steady."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+import covey
+from benchmarks.choice.with_groups import planted
+from tests.analysis import examples
+
+
+def without_groups(kind):
+    rng = np.random.default_rng(0)
+    normal = 0.6 * rng.normal(size=(800, 1)) + 0.8 * rng.normal(size=(800, 5))
+    ratings, amounts = (3 + 1.2 * normal).round().clip(1, 5).astype(int), np.exp(8 + 0.4 * normal).round()
+    return {
+        "zeros": np.exp(3 + rng.normal(size=(800, 4)) / 2) * (rng.random((800, 4)) > 0.3),
+        "repeated rows": np.repeat(normal[:160], 5, axis=0),
+        "repeated ratings": np.repeat(ratings[:100], 8, axis=0),
+        "partly rounded": np.where(rng.random((800, 3)) < 0.6, amounts[:, :3].round(-3), amounts[:, :3]),
+        "flags": (normal > 0.3).astype(int),
+        "one category as flags": np.c_[normal, np.eye(4)[rng.integers(4, size=800)]],
+        "codes": np.where(rng.random((800, 5)) < 0.04, 9, ratings),
+        "counts": rng.poisson(np.exp(0.5 + rng.normal(size=(800, 1)))),
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "zeros",
+        "repeated rows",
+        "repeated ratings",
+        "partly rounded",
+        "flags",
+        "one category as flags",
+        "codes",
+        "counts",
+    ],
+)
+def test_what_only_looks_like_structure_gets_slices(kind):
+    found = covey.analyze(without_groups(kind))
+    assert found.verdict == "none" and "no evidence" in found.headline
+    assert found.k <= 8 and np.bincount(found.labels).min() >= 0.08 * len(found.labels)
+
+
+def test_copies_are_left_out_of_the_evidence_and_still_labelled():
+    X, truth = examples.blobs()
+    found = covey.analyze(np.repeat(X, 4, axis=0))
+    assert len(found.evidence.rows) == len(X) and adjusted_rand_score(truth.repeat(4), found.labels) == 1
+    assert [one.fields["count"] for one in found.decisions if one.code == "sample.copies"] == [3 * len(X)]
+
+
+def test_a_random_category_in_flags_does_not_split_true_groups():
+    X, truth = examples.blobs()
+    found = covey.analyze(np.c_[X, np.eye(4)[np.random.default_rng(0).integers(4, size=len(X))]])
+    assert found.verdict == "clear" and adjusted_rand_score(truth, found.labels) == 1
+
+
+@pytest.mark.parametrize("seed", range(2000, 2009))
+def test_planted_classes_are_found_nearly_as_well_as_the_true_model_finds_them(seed):
+    example = planted(seed, rows=2000, k=3, ceiling=0.75)
+    found = covey.analyze(example.table)
+    assert found.k == 3 and found.verdict != "none"
+    assert example.agreement(found.labels) > 0.93 * example.ceiling
+
+
+def test_groups_with_no_dip_between_them_are_weak():
+    example = planted(2000, rows=2000, k=3, ceiling=0.55)
+    found = covey.analyze(example.table)
+    assert found.verdict == "weak" and found.evidence.strength > found.evidence.simulated.max()
+
+
+def test_groups_in_one_column_alone_are_found_by_their_gap():
+    rng = np.random.default_rng(0)
+    found = covey.analyze(
+        {"split": rng.normal(size=400) + 8 * (np.arange(400) % 2), "even": rng.normal(size=400)}
+    )
+    assert (found.k, found.verdict) == (2, "clear")
+    assert found.evidence.strength < found.evidence.threshold and found.evidence.gap_strength > 3
+
+
+TABLES = {
+    "mixed": lambda: covey.read_table(examples.PENGUINS),
+    "ratings": lambda: planted(2, rows=500).table,
+    "no groups": lambda: pl.DataFrame(without_groups("zeros")),
+    "sampled": lambda: planted(7, rows=6000).table,
+}
+
+
+@pytest.mark.parametrize("method", ["auto", "kmeans"])
+@pytest.mark.parametrize("name", TABLES)
+def test_the_order_of_rows_and_columns_changes_nothing(name, method):
+    table = TABLES[name]()
+    order = np.random.default_rng(1).permutation(table.height)
+    found = covey.analyze(table, method=method)
+    again = covey.analyze(table[order].select(table.columns[::-1]), method=method)
+    assert_array_equal(again.labels, found.labels[order])
+    assert (again.verdict, again.candidates) == (found.verdict, found.candidates)
+
+
+def test_columns_without_names_may_come_in_any_order():
+    X = np.random.default_rng(0).random((300, 4)).round(1)
+    assert_array_equal(covey.analyze(X[:, ::-1]).labels, covey.analyze(X).labels)
+
+
+@pytest.mark.parametrize(("name", "ks"), [("mixed", (2, 5, 10)), ("no groups", (4, 9)), ("sampled", (3, 6))])
+def test_asking_for_a_solutions_k_gives_that_solution(name, ks):
+    table = TABLES[name]()
+    found = covey.analyze(table)
+    assert list(found.solutions) == list(range(2, 11))
+    assert_array_equal(found.solutions[found.k].labels, found.labels)
+    for k in {*ks, found.k}:
+        solution, asked = found.solutions[k], covey.analyze(table, k=k)
+        assert (solution.k, solution.method, solution.profiles.names) == (
+            k,
+            asked.method,
+            asked.profiles.names,
+        )
+        assert_array_equal(solution.labels, asked.labels)
+        assert_array_equal(solution.stability, asked.evidence.stability)
+
+
+def test_a_chosen_k_above_ten_is_among_the_solutions():
+    X = examples.grid(14)[0]
+    found = covey.analyze(X)
+    assert list(found.solutions) == [*range(2, 11), 14]
+    assert_array_equal(covey.analyze(X, k=14).labels, found.labels)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+from covey.selection import score
+from covey.selection.gaps import GapTests
+from covey.selection.twins import Copula, chance_copies
+
+
+def one_trait(n=3000):
+    rng = np.random.default_rng(0)
+    return 0.8 * rng.normal(size=(n, 1)) + 0.6 * rng.normal(size=(n, 4))
+
+
+def test_twins_keep_the_values_and_the_correlations_of_coarse_columns():
+    normal = one_trait()
+    X = np.c_[normal[:, 0] > 1, normal[:, 1] > 0, normal[:, 2].round(), normal[:, 3].clip(0)]
+    twins = [Copula(X, np.arange(4)).draw(np.random.default_rng(seed)) for seed in range(10)]
+    assert_array_equal(np.sort(twins[0], axis=0), np.sort(X, axis=0))
+    assert_allclose(np.mean([np.corrcoef(twin.T) for twin in twins], axis=0), np.corrcoef(X.T), atol=0.02)
+
+
+def test_a_twin_has_one_level_of_a_category_in_each_row():
+    normal = one_trait(500)
+    X = np.c_[normal[:, :2], np.eye(3)[np.digitize(normal[:, 2], [-0.5, 0.5])][:, [1, 2, 0]]]
+    twin = Copula(X, np.array([0, 1, 2, 2, 2])).draw(np.random.default_rng(0))
+    assert (twin[:, 2:].sum(axis=1) == 1).all()
+    assert_allclose(np.corrcoef(twin.T)[0], np.corrcoef(X.T)[0], atol=0.1)
+
+
+@pytest.mark.parametrize(("copies", "least", "most"), [(1, 600, 600), (5, 480, 750)])
+def test_only_rows_that_repeat_beyond_chance_are_thinned(copies, least, most):
+    answers = (np.c_[one_trait(600), np.random.default_rng(1).normal(size=(600, 6))] > 0).astype(float)
+    X = np.random.default_rng(0).permutation(np.repeat(answers, copies, axis=0))
+    kept = chance_copies(X, np.arange(10), 0)
+    assert least <= len(kept) <= most and len(np.unique(X[kept], axis=0)) == len(np.unique(X, axis=0))
+
+
+def test_agreements_are_adjusted_rand_indices():
+    X = one_trait(200)
+    partitions = [np.digitize(X[:, at], np.linspace(-1, 1, at + 1)) for at in range(4)]
+    found = score.agreements([score.measure(labels, GapTests(X)) for labels in partitions])
+    assert_allclose(found, [[adjusted_rand_score(a, b) for a in partitions] for b in partitions])
+
+
+def test_a_candidate_that_others_agree_with_beats_a_lone_one_that_scores_a_little_more():
+    agreement, everyone = np.array([[1, 0, 0], [0, 1, 0.9], [0, 0.9, 1]]), np.ones(3, bool)
+    contest = score.Contest(agreement, np.array([2, 3, 3]), everyone, everyone)
+    assert contest.best(np.array([0.3, 0.1, 0])) == 1 and contest.best(np.array([3, 0.1, 0])) == 0
+    assert contest.best(np.array([3, 0.1, 0]), [3]) == 1
