@@ -100,5 +100,6 @@ def test_no_code_is_in_two_files(language):
 
 
 @pytest.mark.parametrize("language", sorted(set(LANGUAGES) - {"en"}))
-def test_a_translation_has_the_english_fields(language):
+def test_a_translation_has_the_english_keys_and_fields(language):
+    assert sorted(ENGLISH.keys() ^ catalogue(language).keys()) == []
     assert not [code for code, text in catalogue(language).items() if fields(text) != fields(ENGLISH[code])]

@@ -13,7 +13,7 @@ from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
 from covey.analysis.options import Options, declared
 from covey.distances.metric import PYTHON, metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
-from covey.text import asked_language, in_language, say
+from covey.text import Message, asked_language, in_language, say
 
 MOST_CLUSTERS = 1000
 # The parameters that go straight to a fitting function. An estimator checks the others.
@@ -49,9 +49,9 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
     options = replace(
         asked,
         k=None if asked.k is None else _checked_k(asked.k),
-        method=check_choice("method", method_name(asked.method), ["auto", *METHODS]),
+        method=check_choice(Message("choice.method"), method_name(asked.method), ["auto", *METHODS]),
         metric="auto" if asked.metric == "auto" else metric_name(asked.metric),
-        outliers=check_choice("way to treat outliers", asked.outliers, ("flag", "remove", "keep")),
+        outliers=check_choice(Message("choice.outliers"), asked.outliers, ("flag", "remove", "keep")),
         names=None if asked.names is None else checked_names(asked.names),
         seed=check_integer("seed", asked.seed, 0),
     )

@@ -83,12 +83,11 @@ def show_analysis(result: Result, folder: Path) -> None:
         console.print(say("terminal.smaller", count=result.k - _CLUSTERS_SHOWN), style="dim")
     console.print()
     if result.profiles.rows <= _MEMBERS_SHOWN and result.table.row_ids is not None:
+        grid = _grid("number", "members")
         for cluster, names in result.members.items():
             listed = say("list.comma").join(shorten(name, 30) for name in names)
-            console.print(
-                Text(f"{cluster} ", style=f"bold {colour(cluster)}") + Text(listed, style="not bold default")
-            )
-        console.print()
+            grid.add_row(Text(str(cluster), style=f"bold {colour(cluster)}"), listed)
+        console.print(grid, "")
     for note in _notes(result):
         console.print(shorten(note, 1000))
     _show_doubts(result.decisions, _DOUBTS_SHOWN)

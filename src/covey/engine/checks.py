@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from covey.text import Message, say
+
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
@@ -35,7 +37,7 @@ def check_number(
     return number
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+def check_choice(name: str | Message, value: Any, choices: Collection[str]) -> str:
     """`value`, if it is one of `choices`. The error suggests the nearest one.
 
     >>> check_choice("method", "wrad", ["ward", "single"])
@@ -46,9 +48,9 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
         return value
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = get_close_matches(str(value).lower(), by_lower_case, n=1)
-    hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
     listed = ", ".join(list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
-    raise ValueError(f"Unknown {name} {value!r}.{hint} Choose from: {listed}.")
+    code, nearest = ("choice.near", by_lower_case[close[0]]) if close else ("choice.unknown", None)
+    raise ValueError(say(code, what=name, value=value, nearest=nearest, choices=listed))
 
 
 def generator(random_state: RandomState) -> np.random.Generator:

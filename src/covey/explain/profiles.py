@@ -106,8 +106,8 @@ class Profiles(Sequence[Profile]):
         That happens where most rows share one value, such as zero.
         """
         hidden = (
-            trait.value == summary.typical(WHOLE)
-            for profile in self
+            summary.typical(at) == summary.typical(WHOLE)
+            for at, profile in enumerate(self)
             for trait in profile.traits
             if isinstance(summary := self.summaries[trait.column], Numbers)
             if trait.strength >= NOTABLE and "middle" not in trait.kind
@@ -120,11 +120,14 @@ class Profiles(Sequence[Profile]):
         The lean is 0 where the text is that of all rows, and otherwise has the sign of the difference.
         """
         summary, lean = self.summaries[column], np.append(2 * self.positions[column] - 1, 0)
-        if isinstance(summary, Numbers):
-            values = summary.values[:, 1] if self.average == "mean" else summary.quantiles[:, 2]
-            texts = [summary.text(value) for value in values.tolist()]
+        groups = range(len(lean))
+        if isinstance(summary, Levels):
+            values, texts = summary.counts.argmax(axis=1), list(map(summary.typical, groups))
+        elif self.average == "median":
+            values, texts = summary.quantiles[:, 2], list(map(summary.typical, groups))
         else:
-            values, texts = summary.counts.argmax(axis=1), [summary.typical(at) for at in range(len(lean))]
+            values, texts = summary.values[:, 1], list(map(summary.mean_text, groups))
+            lean = np.nan_to_num(np.tanh((values - values[WHOLE]) / (summary[WHOLE].sd or 1)))
         side = np.nan_to_num(np.sign(values - values[WHOLE])) * [text != texts[WHOLE] for text in texts]
         return texts, side * np.maximum(side * lean, _LEAST_LEAN)
 
@@ -143,6 +146,7 @@ class Profiles(Sequence[Profile]):
         ]
         return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
 
+    @in_own_language
     def to_dict(self) -> dict[str, Any]:
         """The profiles as plain JSON values, with no id and no free text."""
 

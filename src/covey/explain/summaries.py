@@ -4,6 +4,7 @@ Each array has one entry a cluster and then one for the whole table, noise inclu
 Nothing here names a row, so the rest of a profile may be worked out on a sample.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,6 +64,14 @@ class Numbers:
     def typical(self, group: int) -> str:
         """A group's median, as text."""
         return self.text(self[group].median)
+
+    def mean_text(self, group: int) -> str:
+        """A group's mean, without the digits that are nothing beside the column's spread."""
+        whole, mean = self[WHOLE], self[group].mean
+        spread = min(whole.sd, whole.p95 - whole.p5 or whole.sd)
+        if self.role is not Role.DATE and 0 < spread < math.inf:
+            mean = round(mean, max(0, 2 - math.floor(math.log10(spread))))
+        return self.text(mean)
 
     def text(self, value: float) -> str:
         """A value of this column, to as many digits as matter."""

@@ -173,8 +173,8 @@ def scatter_figure(
                 "text": [literal(names[at], 16) for at in members],
                 "textposition": [places[at] for at in members],
             }
-            look = {"mode": "text", "textfont": {"size": 11, "color": theme.INK}, "cliponaxis": False}
-            texts.append(theme.scatter(own[:, 0], own[:, 1], marker={"size": size}, **group) | words | look)
+            look = {"mode": "markers+text", "textfont": {"size": 11, "color": theme.INK}, "cliponaxis": False}
+            texts.append(theme.scatter(own[:, 0], own[:, 1], marker={"size": size + 2, "opacity": 0}, **group) | words | look)
         if not shown:
             continue
         # At a member, because the centre of a ring or a crescent may lie in another cluster.

@@ -38,8 +38,9 @@ def flow_figure(labels: Mapping[int, np.ndarray], legends: Mapping[int, Legend],
                 bands.append([np.r_[x, x[::-1], np.nan], np.r_[y, y[::-1] + flows[a, b], np.nan]])
             leaving[a] += flows[a, b]
             arriving[b] += flows[a, b]
-    look = {"fill": "toself", "fillcolor": "rgba(154,161,171,0.3)", "line": {"width": 0}}
-    traces = [theme.scatter(*np.hstack(bands), significant=4, **look)] if bands else []
+    x, y = np.hstack(bands) if bands else np.empty((2, 0))
+    look: Spec = {"fill": "toself", "fillcolor": "rgba(154,161,171,0.3)", "line": {"width": 0}}
+    traces = [theme.scatter(x, y, significant=4, **look)]
     traces += [_column(at, shares[k], tops[k], legends[k]) for at, k in enumerate(ks)]
     ticks = [f"<b>[{k}]</b>" if k == chosen else str(k) for k in ks]
     x_axis = theme.labelled_axis(

@@ -48,5 +48,5 @@ def _write(
     found = reader.label(table)
     with (folder / f"part-{part.number:0{digits}}.parquet").open("wb") as file:
         write_parquet(file, table, found, names)
-    census = reader.model.baseline and reader.model.baseline.census(table, found.labels)
+    census = reader.model.baseline.census(table, found.labels) if reader.model.baseline else None
     return table.n_rows, int(found.outliers.sum()), doubts(part, table), census

@@ -22,7 +22,7 @@ def statistics(profiles: Profiles, most: int | None = None) -> dict[str, list[li
 def _rows(summary: Numbers | Levels, groups: list[int]) -> list[list[str]]:
     typical = [shorten(summary.typical(group), 24) for group in groups]
     if isinstance(summary, Numbers):
-        means = [summary.text(summary[group].mean) for group in groups]
+        means = [summary.mean_text(group) for group in groups]
         return [[say("differences.mean"), *means], [say("differences.median"), *typical]]
     shares = zip(summary.levels[:_MAX_LEVELS], summary.shares[groups].T.tolist(), strict=False)
     levels = [[shorten(level, 30), *map(percent, own)] for level, own in shares]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from covey.engine.checks import check_choice
+from covey.text import Message
 
 SEPARATORS = "_=:.-/ ：(（[—"  # between a question and its answer, in a name
 _THING = (
@@ -87,7 +88,7 @@ def find_column(name: object, columns: Collection[str]) -> str:
     """The column that a user means by a name or a position from 0. The error suggests the nearest name."""
     if isinstance(name, int) and str(name) not in columns and 0 <= name < len(columns):
         return list(columns)[name]
-    return check_choice("column", str(name).strip(), columns)
+    return check_choice(Message("choice.column"), str(name).strip(), columns)
 
 
 def hints(name: str) -> frozenset[str]:

@@ -1,7 +1,8 @@
 """Everything that a user reads. The sentences are in the TOML files of a folder for each language."""
 
-from covey.text.catalogue import Message, asked_language, chosen_language, in_language, in_own_language, say
+from covey.text.catalogue import Message, asked_language, say
 from covey.text.decision import Decision
+from covey.text.language import chosen_language, in_language, in_own_language
 
 __all__ = [
     "Decision",

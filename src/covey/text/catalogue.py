@@ -12,22 +12,16 @@ A sentence that a language lacks is said in English.
 """
 
 import tomllib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from copy import copy
-from functools import cache, wraps
+from functools import cache
 from pathlib import Path
 from string import Formatter
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
+from covey.text.language import LANGUAGES, chosen_language, in_language
 from covey.text.wording import percent, shorten
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-LANGUAGES = ("en", "zh")
 _MOST_LISTED = 8
-_language: ContextVar[str | None] = ContextVar("language", default=None)
 
 
 class Message:
@@ -73,7 +67,7 @@ def say(code: str, /, **fields: Any) -> str:
 
 def sentence(code: str) -> str:
     """The sentence with this code in the current language, with its fields still to be filled."""
-    return catalogue(_language.get() or "en").get(code) or catalogue("en")[code]
+    return catalogue(chosen_language() or "en").get(code) or catalogue("en")[code]
 
 
 def asked_language(lang: Any) -> str | None:
@@ -81,38 +75,6 @@ def asked_language(lang: Any) -> str | None:
     if lang not in (None, "auto", *LANGUAGES):
         raise ValueError(say("refusal.language", lang=lang))
     return None if lang == "auto" else lang
-
-
-def chosen_language() -> str | None:
-    """The language of the enclosing `in_language`, if there is one."""
-    return _language.get()
-
-
-@contextmanager
-def in_language(language: str | None) -> Iterator[None]:
-    """Say everything in this language, within this thread and its tasks. None chooses no language.
-
-    >>> with in_language("zh"):
-    ...     say("trait.high", column="收入")
-    '收入高'
-    """
-    token = _language.set(language)
-    try:
-        yield
-    finally:
-        _language.reset(token)
-
-
-def in_own_language(function: Function) -> Function:
-    """Run a function in the `lang` of its first argument, such as an analysis or a model, if that has one."""
-
-    @wraps(function)
-    def run(*arguments: Any, **keywords: Any) -> Any:
-        owner = arguments[0] if arguments else keywords.get(function.__code__.co_varnames[0])
-        with in_language(getattr(owner, "lang", None) or chosen_language()):
-            return function(*arguments, **keywords)
-
-    return cast(Function, run)
 
 
 @cache
@@ -138,7 +100,7 @@ class Filler(Formatter):
         if format_spec == "percent":
             return percent(value)
         if format_spec == "quoted":
-            return repr(shorten(str(value), 48))
+            return say("list.quoted", text=shorten(str(value), 48))
         each, is_list, most = format_spec.partition("list")
         if is_list:
             return self._list(list(value), each.strip(), int(most or _MOST_LISTED))

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from covey.text.catalogue import Message, in_own_language, say
+from covey.text.catalogue import Message, say
+from covey.text.language import in_own_language
 
 
 class Decision(Message):

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Collection
 
+from covey.text.language import chosen_language
+
 _UNITS = re.compile(r"(?<=\w)(\s*[(（\[][^()（）\[\]]*[)）\]]\s*|(?<=\w{4})_(mm|cm|km|mg|g|kg|ml|usd|eur))$")
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _CHINESE = re.compile(r"[\u3400-\u9fff]")
-_MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"))
+_MAGNITUDES = {"en": ((1e12, "T"), (1e9, "B"), (1e6, "M")), "zh": ((1e12, "万亿"), (1e8, "亿"), (1e4, "万"))}
 
 
 def number(value: float, spread: float = math.inf) -> str:
@@ -25,9 +27,9 @@ def number(value: float, spread: float = math.inf) -> str:
     digits = min(digits, 15)
     if not -5 < magnitude < 15:
         return f"{value:.{digits}g}"
-    for size, letter in _MAGNITUDES:
-        if abs(float(f"{value:.{digits}g}")) >= size and digits <= 4:
-            return f"{value / size:.{digits}g}{letter}"
+    for size, letter in _MAGNITUDES.get(chosen_language() or "en", ()):
+        if abs(float(f"{value:.{digits}g}")) >= max(size, 1e6) and digits <= 4:
+            return f"{float(f'{value / size:.{digits}g}'):g}{letter}"
     text = f"{value:{',' if magnitude >= 4 else ''}.{max(0, digits - 1 - magnitude)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
