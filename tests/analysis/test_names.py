@@ -22,6 +22,7 @@ def test_names_reach_every_file_and_the_model(plain, tmp_path):
     renamed, expected = plain.rename(NAMES), [NAMES[0], plain.profiles[1].name, NAMES[2]]
     folder = renamed.save(tmp_path)
     assert type(renamed) is type(plain)
+    assert renamed.solutions[3].profiles.names == expected
     assert NAMES[0] not in plain.profiles.names
     assert list(covey.load(folder).names) == renamed.profiles.names == expected
     assert [

@@ -18,7 +18,7 @@ from covey.plots.projection import principal_components
 
 IRIS = load_iris(as_frame=True)
 X, SPECIES = IRIS.data.to_numpy(), IRIS.target.to_numpy()
-FOR_ESTIMATORS = sorted(set(plots.__all__) - {"null_comparison"})
+FOR_ESTIMATORS = sorted(set(plots.__all__) - {"null_comparison", "splits"})
 
 
 @pytest.fixture(scope="module")
@@ -237,3 +237,12 @@ def test_the_separating_projection_is_fishers():
     drawn = dots(plots.clusters(SPECIES, X, projection="separating"))
     expected = LinearDiscriminantAnalysis().fit_transform(X, SPECIES)[:, 0]
     assert abs(np.corrcoef(np.concatenate([trace.x for trace in drawn]), expected)[0, 1]) > 0.999
+
+
+def test_the_splits_have_a_bar_for_each_cluster_of_each_k(analysis):
+    bars = [trace for trace in plots.splits(analysis).data if trace.type == "bar"]
+    assert len(bars) == len(analysis.solutions) > 5
+    for trace, solution in zip(bars, analysis.solutions.values(), strict=True):
+        assert trace.y == pytest.approx(np.bincount(solution.labels) / 150, abs=1e-4)
+        starts, ends = np.sort(trace.base), np.sort(np.add(trace.base, trace.y))
+        assert np.all(starts[1:] > ends[:-1])

@@ -1,5 +1,6 @@
 """The report in real headless Chromium."""
 
+import numpy as np
 import pytest
 
 from covey.report.page import render_notebook, render_report
@@ -178,3 +179,30 @@ def test_a_small_table_labels_its_points_and_leads_with_its_members(visit):
     page = drawn(visit, analysis).page
     assert set(page.locator("#picture .textpoint").all_text_contents()) == set(analysis.table.row_ids)
     assert page.locator("section").first.get_attribute("id") == "members"
+
+
+@pytest.mark.parametrize("sample", [samples.penguins, samples.chinese])
+def test_cards_picture_and_profiles_follow_the_switch(sample, visit):
+    analysis = sample()
+    seen = drawn(visit, analysis)
+    page, k = seen.page, max(analysis.solutions)
+    counts = "figure => figure.data.filter(trace => trace.mode == 'markers').map(trace => trace.x.length)"
+    for button, shown in [(".switch", k), ("#solutions", analysis.k), ("#solutions", k)]:
+        page.click(f"{button} [data-show='{shown}']")
+        page.wait_for_selector("body.drawn")
+        solution = analysis.solutions[shown]
+        sizes = np.bincount(solution.labels[analysis.evidence.rows]).tolist()
+        assert page.locator(".card h3").all_inner_texts() == solution.profiles.names
+        assert page.locator("#picture .figure").evaluate(counts) == sizes
+        assert page.locator(".heat .badge").count() == shown
+        assert page.locator(".members li").count() == analysis.profiles.rows
+        assert page.locator(".notice code").all_inner_texts() == [f"--k {k}"] * (shown == k)
+        assert page.locator(".figure").evaluate_all(BLANK) == []
+    assert (seen.complaints, seen.requests) == ([], [])
+
+
+def test_a_chinese_report_is_drawn_in_chinese(visit):
+    page = drawn(visit, samples.chinese(), width=375).page
+    assert page.evaluate("document.documentElement.lang") == "zh-Hans"
+    assert {"轮廓系数", "聚类数", "合并距离"} <= set(chart_texts(page))
+    assert "中位数" in hovered(page, "#differences path.box").text_content()

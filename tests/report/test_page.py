@@ -52,7 +52,7 @@ def test_a_large_table_gives_a_small_report_that_names_only_the_rows_it_shows():
     shown = int(re.search(r"it names ([\d,]+) rows", words(page))[1].replace(",", ""))
     assert len(page.encode()) < 6_000_000
     assert shown < 5000
-    assert shown <= len(set(re.findall(r"person-\d+", page))) <= shown + 4  # and a typical row a cluster
+    assert shown <= len(set(re.findall(r"person-\d+", page))) <= shown + 54  # and a typical row a cluster
 
 
 def test_the_notebook_form_is_light_and_has_no_script():
@@ -101,7 +101,9 @@ def test_the_flags_for_the_other_view_give_that_view():
     gender = np.random.default_rng(0).choice(["f", "m"], len(X))
     table = pl.DataFrame({"x": X[:, 0], "y": X[:, 1], "z": X.sum(axis=1), "gender": gender})
     analysis = covey.analyze(table)
-    flags = shlex.split(re.search(r"run again with (.*?) \.", words(render_report(analysis)))[1])
+    flags = shlex.split(
+        re.search(rf"solution: {analysis.alternative.k} .*? add (.*?) to", words(render_report(analysis)))[1]
+    )
     assert flags == ["--k", str(analysis.alternative.k)] and "gender" not in analysis.used
     again = covey.analyze(table, k=int(flags[1]))
     np.testing.assert_array_equal(again.labels, analysis.alternative.labels)
@@ -132,7 +134,7 @@ def test_cards_give_means_throughout_where_medians_would_hide_a_trait():
     assert "Each card gives means and shares" in text
     assert f"loans 0 vs {loans.mean():.1f}" in text
     assert f"age {30 + X[:100, 0].mean():.1f} vs {30 + X[:, 0].mean():.1f}" in text
-    assert "Each card gives medians and shares" in words(render_report(samples.chinese()))
+    assert "Each card gives medians and shares" in words(render_report(samples.noisy()))
 
 
 def test_a_rule_that_finds_nothing_is_left_out():
@@ -149,3 +151,19 @@ def test_many_clusters_keep_their_numbers_and_their_key():
     heat = re.findall(r'<table class="numbers heat">(.*?)</table>', page, flags=re.DOTALL)
     assert sum(len(re.findall(r">-?[\d.]+</td>", table)) for table in heat) == 2 * (50 + len(heat))
     assert page.count("data-cluster=") == 50
+
+
+def test_other_solutions_of_a_large_table_come_from_a_sample_and_say_so():
+    analysis = covey.analyze(samples.groups(3, 5000, columns=4)[0], method="mixture", k=3)
+    page = render_report(analysis)
+    others = re.findall(r"<template.*?</template>", page, flags=re.DOTALL)
+    assert len(others) == len(analysis.solutions) - 1 > 5
+    assert all(f"random sample of {len(analysis.evidence.rows):,} rows" in other for other in others)
+    assert f"{analysis.solutions[5].candidate.bic:,.0f} --k 5" in words(page)
+
+
+def test_a_tied_vote_says_so_even_if_it_picks_the_chosen_k():
+    analysis = samples.penguins()
+    sweep = replace(analysis.evidence.sweep, k=analysis.k, votes={analysis.k: 5, 9: 5, 7: 1})
+    page = render_report(replace(analysis, evidence=replace(analysis.evidence, sweep=sweep)))
+    assert f"is tied between {analysis.k} and 9 clusters" in words(page)

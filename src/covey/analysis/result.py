@@ -91,6 +91,10 @@ class Alternative:
     def stability(self) -> np.ndarray:
         return self._stability()
 
+    def with_profiles(self, profiles: Profiles) -> Alternative:
+        """The same clusters under other names."""
+        return replace(self, _clusters=lambda: self._clusters()._replace(profiles=profiles))
+
     def on_table(self, place: Callable[[int], Any]) -> Alternative:
         """The same, with the labels and typical rows of the sample of a table beyond memory."""
 
@@ -182,9 +186,11 @@ class Result:
         if shared := [name for name in given.values() if every.count(name) > 1]:
             raise ValueError(say("refusal.same_name", name=shared[0]))
         clusters = [replace(one, name=name) for one, name in zip(self.profiles, every, strict=True)]
+        profiles = replace(self.profiles, clusters=clusters)
         return replace(
             self,
-            profiles=replace(self.profiles, clusters=clusters),
+            profiles=profiles,
+            solutions=self.solutions | {self.k: self.solutions[self.k].with_profiles(profiles)},
             model=replace(self.model, names=every),
             options=replace(self.options, names={**(self.options.names or {}), **given} or None),
         )

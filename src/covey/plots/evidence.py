@@ -87,7 +87,12 @@ def silhouette_figure(widths: np.ndarray, labels: np.ndarray, legend: Legend) ->
         steps = own[np.linspace(0, len(own) - 1, min(len(own), _STEPS)).round().astype(int)]
         y = cluster + np.repeat(np.linspace(-0.42, 0.42, len(steps) + 1), 2)
         hover = say("plot.mean_width", cluster=title, value=own.mean()) if len(own) else title
-        look: Spec = {"fill": "toself", "fillcolor": theme.colour(cluster), "line": {"width": 0}, "name": title}
+        look: Spec = {
+            "fill": "toself",
+            "fillcolor": theme.colour(cluster),
+            "line": {"width": 0},
+            "name": title,
+        }
         traces.append(theme.scatter(np.pad(np.repeat(steps, 2), 1), y, hover, text=hover, **look))
     mean = float(widths[measured].mean()) if measured.any() else 0.0
     span = [float(widths[measured].min(initial=0)) - 0.03, 1.02]

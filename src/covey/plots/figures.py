@@ -19,6 +19,7 @@ from covey.plots import columns as by_column
 from covey.plots import evidence, theme
 from covey.plots.clustering import Legend, as_clustering, as_profiles, require_rows
 from covey.plots.projection import OUTLINES, project, scatter_figure, separating
+from covey.plots.solutions import flow_figure
 from covey.plots.theme import Spec
 from covey.plots.tree import dendrogram_figure
 from covey.selection import resampling
@@ -121,6 +122,14 @@ def null_comparison(analysis: Result) -> Figure:
         raise ValueError("Only the result of covey.analyze is compared with simulated tables.")
     found = analysis.evidence
     return _finish(evidence.null_figure(found.strength, found.simulated, found.threshold), "null_comparison")
+
+
+@in_own_language
+def splits(analysis: Result) -> Figure:
+    """How the clusters of an Analysis's `solutions` split as k grows."""
+    if not isinstance(analysis, Result):
+        raise ValueError("Only the result of covey.analyze has a solution for each k.")
+    return _finish(flow_figure(analysis, {}), "splits")
 
 
 @in_own_language

@@ -174,7 +174,11 @@ def scatter_figure(
                 "textposition": [places[at] for at in members],
             }
             look = {"mode": "markers+text", "textfont": {"size": 11, "color": theme.INK}, "cliponaxis": False}
-            texts.append(theme.scatter(own[:, 0], own[:, 1], marker={"size": size + 2, "opacity": 0}, **group) | words | look)
+            texts.append(
+                theme.scatter(own[:, 0], own[:, 1], marker={"size": size + 2, "opacity": 0}, **group)
+                | words
+                | look
+            )
         if not shown:
             continue
         # At a member, because the centre of a ring or a crescent may lie in another cluster.

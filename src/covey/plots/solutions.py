@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from covey.analysis.result import Result
 from covey.plots import theme
 from covey.plots.clustering import Legend
 from covey.plots.theme import Spec, json_numbers
@@ -16,8 +17,16 @@ _ALONG = np.linspace(0, 1, 9)
 _EASED = _ALONG**2 * (3 - 2 * _ALONG)
 
 
-def flow_figure(labels: Mapping[int, np.ndarray], legends: Mapping[int, Legend], chosen: int) -> Spec:
-    """A column of bars for each k, and bands for the rows that pass from each cluster to one of the next k."""
+def flow_figure(result: Result, legends: Mapping[int, Legend]) -> Spec:
+    """A column of bars for each k, and bands for the rows that pass from each cluster to one of the next k.
+
+    The clusters of a k without one of the `legends` go by number.
+    """
+    labels = {k: solution.sample_labels for k, solution in result.solutions.items()}
+    legends = {k: Legend.numbered(np.arange(k)) for k in labels} | {
+        **legends,
+        result.k: Legend.named(result.profiles),
+    }
     shares = {k: np.bincount(own + 1, minlength=k + 1)[1:] / len(own) for k, own in labels.items()}
     ks = sorted(labels)
     tops, bands = {ks[0]: _stacked(shares[ks[0]], np.arange(ks[0]))}, []
@@ -42,7 +51,7 @@ def flow_figure(labels: Mapping[int, np.ndarray], legends: Mapping[int, Legend],
     look: Spec = {"fill": "toself", "fillcolor": "rgba(154,161,171,0.3)", "line": {"width": 0}}
     traces = [theme.scatter(x, y, significant=4, **look)]
     traces += [_column(at, shares[k], tops[k], legends[k]) for at, k in enumerate(ks)]
-    ticks = [f"<b>[{k}]</b>" if k == chosen else str(k) for k in ks]
+    ticks = [f"<b>[{k}]</b>" if k == result.k else str(k) for k in ks]
     x_axis = theme.labelled_axis(
         ticks, range=[-0.3, len(ks) - 0.7], title={"text": say("plot.k"), "font": {"size": 12}}
     )

@@ -14,11 +14,12 @@ from covey.analysis.methods import METHODS
 from covey.analysis.result import Result
 from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
-from covey.plots.clustering import Clustering, as_clustering
+from covey.plots.clustering import Clustering, Legend, as_clustering
 from covey.plots.projection import Picture, project
+from covey.plots.solutions import flow_figure
 from covey.plots.tree import dendrogram_figure
-from covey.report.cards import make_cards
-from covey.report.views import View
+from covey.report.solutions import solution_rows
+from covey.report.views import View, other_views
 from covey.selection.results import RECOVERED
 from covey.text import Decision, in_own_language, wording
 from covey.text.catalogue import Filler, sentence
@@ -34,7 +35,7 @@ def render_report(result: Result) -> str:
     picture = project(clustering)
     names = row_names(result.table, picture.rows)
     x, y = (theme.json_numbers(values, 5) for values in picture.xy.T)
-    other, widths = result.alternative, result.evidence.silhouettes
+    others, widths = other_views(result), result.evidence.silhouettes
     steps: dict[str, list[Decision]] = {}
     for decision in result.decisions:
         steps.setdefault(decision.step, []).append(decision)
@@ -42,11 +43,11 @@ def render_report(result: Result) -> str:
         "report.html",
         result,
         picture,
-        figures=_figures(result, clustering),
+        figures=_figures(result, clustering, others),
         names=names,
         points={"x": x, "y": y, "names": [theme.lines(name, 60) for name in names]},
-        other_cards=other and make_cards(result.table, other.profiles),
-        other_flags=other and f"--k {other.k}",
+        others=others,
+        solutions=solution_rows(result),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
         steps=steps,
@@ -78,7 +79,7 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     )
 
 
-def _figures(result: Result, clustering: Clustering) -> dict[str, Any]:
+def _figures(result: Result, clustering: Clustering, others: dict[int, View]) -> dict[str, Any]:
     """Each figure of the evidence by name. "indices" holds several, each under its own heading."""
     found, legend = result.evidence, clustering.legend
     labels = clustering.labels[found.rows]
@@ -87,6 +88,10 @@ def _figures(result: Result, clustering: Clustering) -> dict[str, Any]:
             found.tree, labels, legend, lambda some: row_names(result.table, found.rows[some])
         )
     }
+    if others:
+        figures["splits"] = flow_figure(
+            result, {k: Legend.named(view.profiles) for k, view in others.items()}
+        )
     if result.k > 1:
         figures["stability"] = evidence.stability_figure(found.stability, legend)
         figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, legend)

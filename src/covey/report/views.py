@@ -114,15 +114,17 @@ class View:
         }
 
 
-def other_views(result: Result) -> list[View]:
+def other_views(result: Result) -> dict[int, View]:
     """The other solutions, profiled without rules on the rows that they were compared on, which is quick.
 
     A table that is short enough to list gets them in full, so that its unusual rows are listed too.
     """
-    others = [solution for k, solution in result.solutions.items() if k != result.k]
+    others = {k: solution for k, solution in result.solutions.items() if k != result.k}
     table, whole, rows = result.table, result.profiles, result.evidence.rows
     if len(rows) < whole.rows <= LISTED_ROWS:
-        return [View(result, one.method, one.profiles, one.labels, whole.rows) for one in others]
+        return {
+            k: View(result, one.method, one.profiles, one.labels, whole.rows) for k, one in others.items()
+        }
     wanted = {*columns.leading_columns(whole, _COLUMNS_OF_OTHERS), *list(whole.amounts)[:2]}
     wanted |= {outcome.summary.name for outcome in result.outcomes.values()}
     kept = {name: column for name, column in table.columns.items() if name in wanted}
@@ -130,8 +132,8 @@ def other_views(result: Result) -> list[View]:
         replace(table, frame=table.frame[list(kept)][rows], columns=kept),
         [c for c in result.used if c in kept],
     )
-    views = []
-    for one in others:
+    views = {}
+    for k, one in others.items():
         profiles = profile_clusters(
             sample, one.sample_labels, used, seed=result.options.seed, with_rules=False
         )
@@ -139,5 +141,5 @@ def other_views(result: Result) -> list[View]:
         amounts = {name: profiles.amounts[name] for name in whole.amounts if name in profiles.amounts}
         labels = np.full(table.n_rows, -1, np.int8)
         labels[rows] = one.sample_labels
-        views.append(View(result, one.method, replace(profiles, amounts=amounts), labels, len(rows)))
+        views[k] = View(result, one.method, replace(profiles, amounts=amounts), labels, len(rows))
     return views

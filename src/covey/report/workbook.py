@@ -260,7 +260,7 @@ def _solutions(result: Result) -> Sheet:
             *(one.k, str(METHODS[one.method].title), Cell(one.score, _SCORE), Cell(one.depth, _SHARE)),
             *(
                 Cell(one.smallest, _SHARE),
-                Cell(getattr(one, "bic", None), "0.0"),
+                Cell(one.bic, "0.0"),
                 flag or say("solutions.chosen"),
             ),
         ]
