@@ -6,6 +6,7 @@ Nothing here names a row, so the rest of a profile may be worked out on a sample
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,10 @@ class Numbers:
         present, *rest = self.values[group].tolist()
         return NumberSummary(int(present), *rest)
 
+    @cached_property
+    def whole(self) -> NumberSummary:
+        return self[WHOLE]
+
     @property
     def quantiles(self) -> np.ndarray:
         """The 5th, 25th, 50th, 75th and 95th percentiles of each group."""
@@ -67,7 +72,7 @@ class Numbers:
 
     def mean_text(self, group: int) -> str:
         """A group's mean, without the digits that are nothing beside the column's spread."""
-        whole, mean = self[WHOLE], self[group].mean
+        whole, mean = self.whole, float(self.values[group, 1])
         spread = min(whole.sd, whole.p95 - whole.p5 or whole.sd)
         if self.role is not Role.DATE and 0 < spread < math.inf:
             mean = round(mean, max(0, 2 - math.floor(math.log10(spread))))
@@ -76,7 +81,7 @@ class Numbers:
     def text(self, value: float) -> str:
         """A value of this column, to as many digits as matter."""
         write = wording.duration if self.is_duration else wording.number
-        return (wording.date if self.role is Role.DATE else write)(value, self[WHOLE].sd)
+        return (wording.date if self.role is Role.DATE else write)(value, self.whole.sd)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ Figures are built as plain dicts, because Plotly's classes take longer to import
 
 import html
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -70,9 +70,10 @@ def literal(text: Any, width: int = 80) -> str:
     return escaped.replace("$", "&#36;") if escaped.count("$") > 1 else escaped
 
 
-def lines(text: Any, most: int = 80) -> str:
+@lru_cache(maxsize=256)
+def lines(text: str, most: int = 80) -> str:
     """`literal` text in short lines. Plotly cuts off a hover label that is wider than half a phone."""
-    return "<br>".join(map(literal, wrap(shorten(str(text), most), _HOVER_WIDTH)))
+    return "<br>".join(map(literal, wrap(shorten(text, most), _HOVER_WIDTH)))
 
 
 def json_numbers(values: Any, significant: int = 8) -> list[float | None]:

@@ -12,6 +12,7 @@ from plotly.offline import get_plotlyjs
 from covey import __version__
 from covey.analysis.methods import METHODS
 from covey.analysis.result import Result
+from covey.engine.blas import one_blas_thread
 from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Clustering, Legend, as_clustering
@@ -29,6 +30,7 @@ _ACROSS = 16  # the most clusters that fit across a printed table
 
 
 @in_own_language
+@one_blas_thread()
 def render_report(result: Result) -> str:
     """The whole report, with its figures and Plotly inside it."""
     clustering = as_clustering(result)

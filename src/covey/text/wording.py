@@ -103,6 +103,8 @@ def wrap(text: str, width: int) -> list[str]:
     >>> wrap("high income, low spending", 14), wrap("收入高、消费低", 8)
     (['high income,', 'low spending'], ['收入高、', '消费低'])
     """
+    if text_width(text) <= width:
+        return [text]
     lines = [""]
     for word in re.findall(rf"[^\s\u3400-\u9fff]{{1,{width}}}\s*|\S[、，]?\s*", text):
         if lines[-1] and text_width(lines[-1] + word.rstrip()) > width:

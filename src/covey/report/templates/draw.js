@@ -67,7 +67,8 @@
     solution.replaceChildren(...kept[k]);
     solution.dataset.k = k;
     press(all("[data-show]"), (button) => button.dataset.show === k);
-    if (reading) scrollBy(0, document.getElementById(reading.id).getBoundingClientRect().top - top);
+    const same = reading && document.getElementById(reading.id);
+    if (same) scrollBy(0, same.getBoundingClientRect().top - Math.max(top, 300 - same.offsetHeight));
     drawAll();
   }
 
