@@ -9,6 +9,7 @@ from covey.text.catalogue import Filler
     ("template", "value", "text"),
     [
         ("{x:,}", 1200, "1,200"),
+        ("{x:,}", ["a", "b"], "2"),
         ("{x:.2f}", 0.5, "0.50"),
         ("{x:percent}", 0.999, ">99%"),
         ("{x}", "{braces} stay", "{braces} stay"),

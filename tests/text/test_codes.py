@@ -103,3 +103,16 @@ def test_no_code_is_in_two_files(language):
 def test_a_translation_has_the_english_keys_and_fields(language):
     assert sorted(ENGLISH.keys() ^ catalogue(language).keys()) == []
     assert not [code for code, text in catalogue(language).items() if fields(text) != fields(ENGLISH[code])]
+
+
+def formats(sentence):
+    """Each field with its kind of format. Counts and plurals take the same values."""
+    parts = [(name, spec) for _, name, spec, _ in Formatter().parse(sentence) if name is not None]
+    return {
+        (name, "count" if "|" in spec or spec == "," else spec.removesuffix("quoted")) for name, spec in parts
+    }
+
+
+@pytest.mark.parametrize("language", sorted(set(LANGUAGES) - {"en"}))
+def test_a_translation_formats_its_fields_as_the_english_does(language):
+    assert not [code for code, text in catalogue(language).items() if formats(text) - formats(ENGLISH[code])]

@@ -137,5 +137,6 @@ def test_the_commands_speak_chinese(tmp_path):
     for line in ("analyze t.csv -k 3 -o out --names 0=常客", "predict out t.csv -o new.csv"):
         assert "常客" in (said := run(line))
         assert english(said) == []
+    assert english(run("inspect t.csv")) == []
     assert "No column has moved" in run("predict out t.csv -o new.csv --lang en")
     assert "随机种子" in run("analyze --lang zh --help")

@@ -243,7 +243,10 @@ def _outcomes(result: Result) -> Sheet | None:
 
 def _members(result: Result) -> Sheet:
     table, ids, names = result.table, result.table.row_ids, [*result.profiles.names, say("profiles.noise")]
-    headings = [say("sheet_heading.row") if ids is None else ids.name, *_headings("cluster", "name")]
+    headings = [
+        ids.name if ids is not None and ids.name in table.columns else say("sheet_heading.row"),
+        *_headings("cluster", "name"),
+    ]
     if result.profiles.rows > min(_MOST_MEMBERS, table.n_rows):
         note = say("sheet_note.too_many", rows=result.profiles.rows, file=result.labelled_name)
         return Sheet(say("sheet.members"), [note], headings, [], [20, 9, 44])

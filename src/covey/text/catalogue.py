@@ -6,6 +6,7 @@ A code is ``section.key``. A sentence is a `str.format` template, with these fur
 - ``{share:percent}`` is a share from 0 to 1, such as "25%" or "<1%".
 - ``{names:list}`` and ``{names:quoted list}`` are "a, b and c". ``{names:list 3}`` shows at most three.
 - ``{n:# row|# rows}`` takes the first form if the number or the length is 1. ``#`` stands for that count.
+  ``{n:,}`` is the count alone, for a language without plurals.
 
 A field may be a `Message`. None, such as a clause that does not apply, leaves nothing.
 A sentence that a language lacks is said in English.
@@ -94,9 +95,10 @@ class Filler(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if value is None:
             return ""
-        if "|" in format_spec:
+        if "|" in format_spec or format_spec == ",":
             count = len(value) if hasattr(value, "__len__") else value
-            return format_spec.split("|")[int(count != 1)].replace("#", f"{count:,}")
+            form = "#" if format_spec == "," else format_spec.split("|")[int(count != 1)]
+            return form.replace("#", f"{count:,}")
         if format_spec == "percent":
             return percent(value)
         if format_spec == "quoted":
