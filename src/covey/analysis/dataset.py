@@ -26,9 +26,11 @@ from covey.prepare.prepared import Prepared
 from covey.prepare.relevance import noise_columns
 from covey.selection.twins import chance_copies
 from covey.tables.table import Role, Table
+from covey.tables.weights import with_repeats, without_repeats
 from covey.text import Decision, Message, say
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_IF_NARROW = 4000, 10_000  # neighbours are cheap to find in up to three columns
+_FEWEST_ROWS, _FEWEST_DRAWS = 10, 2000  # that are drawn by weight, without repeats and with them
 NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
 UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
 
@@ -69,6 +71,16 @@ class Dataset:
     def usable(self) -> np.ndarray:
         """Which rows a method may be fitted to."""
         return ~(self.outliers.mask & self.sets_aside | self.empty)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How much each row counts in a fit: 1 on average, and 0 if it is not usable."""
+        given = self.table.weights
+        if given is None:
+            return self.usable.astype(float)
+        if not given[self.usable].any():  # extreme among the rows, but all that there is by weight
+            raise ValueError(say("refusal.only_extreme", column=self.table.weighted_by))
+        return self.usable * given / given.mean()
 
     @property
     def metric(self) -> str | None:
@@ -118,9 +130,21 @@ class Dataset:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
         return self._take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
 
-    def draw(self, most: int) -> Sample:
-        """The usable rows, or a sample of `most` of them, in a seeded order that their own has no say in."""
-        rows, rng = np.flatnonzero(self.usable), np.random.default_rng(self.options.seed)
+    def draw(self, most: int, repeats: bool = False) -> Sample:
+        """The usable rows, or a sample of `most` of them, in a seeded order that their own has no say in.
+
+        Rows with weights are drawn in proportion, so that no method or test needs to know of weights. With
+        `repeats` the proportions are true, and without them the rows are worth no more than the table's.
+        """
+        rows, rng = np.flatnonzero(self.weights), np.random.default_rng(self.options.seed)
+        if self.table.weighted_by is not None:
+            rows = rows[np.lexsort((self.weights[rows], self._keys[rows]))]
+            weights, fewest = self.weights[rows], max(_FEWEST_ROWS, 2 * max(self.options.ks or [0]))
+            if repeats:
+                drawn = with_repeats(weights, min(most, max(len(rows), _FEWEST_DRAWS)), rng.random())
+            else:
+                drawn = without_repeats(weights, fewest, most, rng.random())
+            return self._take(rng.permutation(rows[drawn]))
         if self.metric == "precomputed":  # its columns stand for the rows, in their order
             return self._take(np.sort(rng.permutation(rows)[:most]))
         rows = rows[np.argsort(self._keys[rows])]
@@ -135,8 +159,8 @@ class Dataset:
         return self._values(lambda prepared: np.einsum("ij,j->i", prepared.matrix, mixture)[:, None])[:, 0]
 
     def all_rows(self, pick: Pick) -> Rows:
-        """What `pick` takes from every row, with a weight of 0 for those that are not usable."""
-        return LocalRows(frozen(self._values(pick)), frozen(self.usable.astype(float)))
+        """What `pick` takes from every row, with its weight."""
+        return LocalRows(frozen(self._values(pick)), frozen(self.weights))
 
     def without_noise(self) -> list["Dataset"]:
         """The dataset without its columns of noise and, if that differs, without only the categories among them."""

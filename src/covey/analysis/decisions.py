@@ -12,7 +12,10 @@ from covey.analysis.sample import Sample
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
 from covey.prepare.preparation import missing_decisions
+from covey.tables.weights import WeightTotals
 from covey.text import Decision, Message, say
+
+_FEW_ROWS = 50
 
 
 def headline(verdict: str, k: int, rows: int, noise: int = 0) -> str:
@@ -20,6 +23,19 @@ def headline(verdict: str, k: int, rows: int, noise: int = 0) -> str:
     kind = "one" if k == 1 else verdict
     code = f"headline.{kind}_with_noise" if noise and kind != "none" else f"headline.{kind}"
     return say(code, k=k, rows=rows, clustered=rows - noise)
+
+
+def of_weights(column: str, totals: WeightTotals, rows: int) -> Iterator[Decision]:
+    """What the weights of the rows in a column come to."""
+    if totals.least == totals.greatest:
+        yield Decision("weighting.equal", "--row-weights", column=column)
+        return
+    about = {"column": column, "rows": rows, "effective": round(totals.effective)}
+    yield Decision("weighting.used", "--row-weights", **about)
+    if totals.effective < min(_FEW_ROWS, rows / 2):
+        yield Decision("doubt.uneven_weights", "--row-weights", **about)
+    if totals.zeros:
+        yield Decision("weighting.zeros", "--row-weights", count=totals.zeros)
 
 
 def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
@@ -57,7 +73,10 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
         yield Decision("k.differs", "--k", asked=asked, method=method.title, k=k)
     if dataset.copies:
         yield Decision("sample.copies", "--method", count=dataset.copies)
-    if dataset.sample.n + dataset.copies + counts.outliers + counts.empty < counts.rows:
+    if dataset.table.weighted_by is not None:
+        code = "sample.weighted_all" if solution.fitted is None else "sample.weighted_some"
+        yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
+    elif dataset.sample.n + dataset.copies + counts.outliers + counts.empty < counts.rows:
         code = "sample.fitted_all" if solution.fitted is None else "sample.fitted_some"
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
     if dataset.table.n_rows < counts.rows:

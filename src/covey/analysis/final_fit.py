@@ -50,6 +50,7 @@ def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
     model, held = _label_table(dataset, partition, predictor)
     is_whole = source.n_rows == dataset.table.n_rows
     covers_all = is_whole and fitted >= dataset.usable.sum()
+    covers_all &= dataset.table.weighted_by is None or method.refit is not None
     if method.refit and not is_whole:
         predictor = method.refit(predictor, partition.sample, partial(source.all_rows, dataset))
         refitted, labelled = _label_table(dataset, partition, predictor)
@@ -62,12 +63,14 @@ def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
 def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[Partition, Predictor, int]:
     """The last fit to a sample, what labels rows, and the number of rows that it rests on."""
     _, asked, sample, fit = partition
-    if (usable := int(dataset.usable.sum())) > sample.n:
+    is_weighted = dataset.table.weighted_by is not None
+    if (usable := int(dataset.usable.sum())) > sample.n or is_weighted:
         if fit.predictor and method.refit:
             return partition, method.refit(fit.predictor, sample, dataset.all_rows), usable
         if fit.predictor or dataset.options.method != "auto":
             is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
-            sample = dataset.draw(method.most_rows[not is_narrow])
+            # Copies of a row are its weight to a mean or a linkage, but would fill its list of neighbours.
+            sample = dataset.draw(method.most_rows[not is_narrow], repeats=not method.is_free_form)
             fit = method.fit(sample, asked)
     if (k := fit.labels.max() + 1) == 0:
         raise ValueError(say("refusal.all_noise", method=method.title))
@@ -98,8 +101,8 @@ def _label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -
 def _exemplars(sample: Sample, fit: Fit) -> ByExemplar:
     """Fitted rows that give the rest their labels: all, or some and the rows that it would get wrong."""
     projection = sample.projection if sample.metric is None else None
-    kept = np.arange(sample.n)
-    if sample.n > _FIRST_EXEMPLARS:
+    kept = np.sort(np.unique(sample.rows, return_index=True)[1])  # a row that was drawn by weight may repeat
+    if len(kept) > _FIRST_EXEMPLARS:
         rng = np.random.default_rng(sample.seed)
         kept = np.union1d(
             rng.choice(sample.n, _FIRST_EXEMPLARS, replace=False), np.unique(fit.labels, return_index=True)[1]

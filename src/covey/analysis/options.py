@@ -105,6 +105,7 @@ class Options(Reading):
     exclude: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
     types: Annotated[Mapping[Any, Any] | None, Flag(syntax.COLUMN_PAIRS, "NAME=ROLE", "columns")] = None
     weights: Annotated[Any, Flag(syntax.COLUMN_NUMBERS, "NAME=2", "columns")] = None
+    row_weights: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None
     scale: Annotated[str, Flag(syntax.WORD, "NAME", "columns")] = "auto"
     metric: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
     outliers: Annotated[str, Flag(syntax.WORD, "WAY")] = "flag"
@@ -131,7 +132,10 @@ class Options(Reading):
 
     def treatments(self, columns: Sequence[str]) -> dict[str, tuple[Any, ...]]:
         """What the options say of each written column. They may also name columns that are yet to be derived."""
-        said = [syntax.among(one, columns) for one in (self.columns, self.exclude, self.outcome, self.known)]
+        said = [
+            syntax.among(one, columns)
+            for one in (self.columns, self.exclude, self.outcome, self.known, self.row_weights)
+        ]
         if hasattr(self.weights, "items"):
             weights = {at: str(w) for key, w in self.weights.items() for at in syntax.among(key, columns)}
         else:  # a list has a place for each written column, so none may stand for another

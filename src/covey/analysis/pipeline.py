@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,13 @@ from covey.analysis.source import Counts, Source, read_for_metric
 from covey.engine.blas import one_blas_thread
 from covey.prepare.column_choice import ColumnChoice, choose_columns
 from covey.prepare.inspection import describe_columns
-from covey.prepare.logs import advise, summarise_log
+from covey.prepare.logs import advise, place_of_customer, summarise_log
 from covey.tables.language import language_of_table
+from covey.tables.names import find_column
 from covey.tables.parquet import is_partitioned, path_of
-from covey.text import Decision, asked_language, in_language
+from covey.tables.role import Role
+from covey.tables.weights import weighted
+from covey.text import Decision, asked_language, in_language, say
 from covey.text.wording import language_of
 
 
@@ -35,6 +39,7 @@ def run(data: Any, options: Options) -> Result:
 
 
 def _analyse(source: Source, options: Options) -> Result:
+    source = _weigh_rows(source)
     options, columns = _choose_variables(source, options)  # 1
     datasets = prepare_dataset(
         source.table, columns, options
@@ -86,6 +91,7 @@ def inspect(data: Any, options: Options) -> dict[str, Any]:
 
 
 def _inspect(source: Source, options: Options) -> dict[str, Any]:
+    source = _weigh_rows(source)
     options, columns = _choose_variables(source, options)
     table, findings = source.table, list(source.table.decisions)
     used: Sequence[str] = ()
@@ -119,6 +125,9 @@ def _read(data: Any, options: Options) -> tuple[Source, Options]:
             worded = replace(
                 options, by=log.parts["customer"], lang=asked or language_of(log.measures.values())
             )
+            if options.row_weights is not None:
+                name = find_column(options.row_weights, table.columns)
+                table = weighted(table, name, table.frame[name], partial(place_of_customer, table))
             return Source(table, path_of(data), table.n_rows, log=log), worded
         if is_partitioned(data):
             from covey.analysis.distributed.source import open_parts
@@ -132,11 +141,25 @@ def _read(data: Any, options: Options) -> tuple[Source, Options]:
     return source, replace(options, lang=asked or language_of_table(source.table))
 
 
+def _weigh_rows(source: Source) -> Source:
+    """Record what the rows' weights come to. Equal ones are no weights at all."""
+    table, totals = source.table, source.weight_totals
+    if totals is None or (name := table.weighted_by) is None:
+        return source
+    if not totals.total:
+        raise ValueError(say("refusal.no_weight", column=name))
+    table = replace(table, decisions=[*table.decisions, *decisions.of_weights(name, totals, source.n_rows)])
+    if totals.least == totals.greatest:
+        constant = replace(table.columns[name], role=Role.CONSTANT, reason="one_value")
+        table = replace(table, columns=table.columns | {name: constant}, weighted_by=None)
+    return replace(source, table=table)
+
+
 def _choose_variables(source: Source, options: Options) -> tuple[Options, ColumnChoice]:
     """Find the columns that the options refer to, and choose those to cluster on."""
     named = options.by_name(source.table.columns)
     spare = dict.fromkeys(source.log.attributes if source.log else (), "attribute")
-    held_back = named.known, named.outcome, spare
+    held_back = named.known, named.outcome, spare, named.row_weights
     return named, choose_columns(source.table, named.columns, named.exclude, named.weights, *held_back)
 
 

@@ -129,6 +129,8 @@ class Sample:
             return whole.space.take(indices)
         if self.metric is None:
             return Space(self.projected)
+        if self.metric == "precomputed" and not np.array_equal(self.rows, np.arange(self.table.n_rows)):
+            return Space(self.preparation.transform(self.table).matrix, self.metric).take(self.rows)
         prepared, params = self.prepared, dict(self.metric_params)
         if self.metric in MIXED_METRICS:
             types = [Role.NUMERIC] * prepared.n_numeric + list(prepared.roles[prepared.n_numeric :])

@@ -1,6 +1,7 @@
 """All the rows of a table, as the pipeline needs them. These are in memory, and `distributed` has them on Dask."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from covey.prepare.derivation import derive_columns
 from covey.prepare.logs import Recipe
 from covey.tables.read import load_table
 from covey.tables.table import Role, Table
+from covey.tables.weights import WeightTotals
 from covey.text import Decision
 
 
@@ -60,14 +62,19 @@ class Source:
     n_rows: int
     log: Recipe | None = field(default=None, kw_only=True)  # if the rows sum up a log
 
+    @cached_property
+    def weight_totals(self) -> WeightTotals | None:
+        """Those of all the rows, if they have weights."""
+        return None if self.table.weights is None else WeightTotals.of(self.table.weights)
+
     def all_rows(self, dataset: Dataset, pick: Pick) -> Rows:
-        """What `pick` takes from every prepared row, with a weight of 0 for the extreme ones."""
+        """What `pick` takes from every prepared row, with its weight, which is 0 if it is extreme."""
         return dataset.all_rows(pick)
 
     def clusters(self, dataset: Dataset, model: Model, held: Labelled) -> Clusters:
         """Label, count and profile all the rows, given the model's results for those in `table`."""
         table, options = self.table, dataset.options
-        model, held, _ = by_falling_size(model, held, np.bincount(held.labels + 1)[1:])
+        model, held, _ = by_falling_size(model, held, table.sizes(held.labels)[1:])
         profiles = profile_clusters(table, held.labels, dataset.used, seed=options.seed)
         known = None if options.known is None else compare_known(table, held.labels, options.known)
         counts = Counts.of_table(dataset, held.outliers)
@@ -86,7 +93,7 @@ def read_for_metric(data: Any, options: Options) -> Table:
     reading = options.reading | (
         {"missing": options.missing or ()} if options.metric == "precomputed" else {}
     )
-    table = load_table(data, types=options.types, **reading)
+    table = load_table(data, types=options.types, row_weights=options.row_weights, **reading)
     if options.metric not in ("precomputed", "binary"):
         return derive_columns(table, options.treatments(list(table.columns)))
     if options.metric == "precomputed" and table.frame.width == 1:  # they are in the order of `covey.pdist`

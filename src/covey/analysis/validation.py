@@ -46,7 +46,7 @@ def judge(found: Search, solution: Solution, options: Options) -> Judgement:
     present = np.unique(labels[labels >= 0], return_index=True)[1]
     gaps = replace(measures.gaps, depths=_for_each_cluster(depths[labels >= 0][present], labels, solution))
     evidence = _evidence(found, solution, gaps.depths)
-    sizes = np.bincount(solution.clusters.held.labels + 1)[1:]
+    sizes = found.sample.table.sizes(solution.clusters.held.labels)[1:]
     verdict = (
         "none" if not found.has_groups else "clear" if are_clear(gaps, sizes, evidence.stability) else "weak"
     )

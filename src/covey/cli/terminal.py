@@ -113,7 +113,7 @@ def _notes(result: Result) -> Iterator[str]:
     for decision in result.decisions:
         if decision.code == "variables.likely_label":
             yield say("terminal.hold_back", finding=decision.text)
-        elif decision.code == "method.learned_known":
+        elif decision.code in ("method.learned_known", "log.summary", "weighting.used"):
             yield decision.text
     yield from map(repr, result.outcomes.values())
     if known := result.known:

@@ -23,7 +23,7 @@ def shares_of_totals(
     for name, summary in summaries.items():
         if not isinstance(summary, Numbers) or summary.role is not Role.NUMERIC or summary.is_duration:
             continue
-        count, mean = summary.values[:, :2].T
+        count, mean = summary.mass, summary.values[:, 1]
         with np.errstate(all="ignore"):
             totals = np.where(count > 0, count * mean, 0)
         adds_up = summary[WHOLE].p5 >= 0 and totals.min() >= 0 and 0 < totals[WHOLE] < np.inf

@@ -1,6 +1,6 @@
 """The clusters against groups that were known beforehand."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def compare_known(table: Table, labels: np.ndarray, column: str) -> KnownCompari
     present = words.is_not_null().to_numpy()
     if not present.any():
         raise ValueError(say("profiles.none_known", column=column))
-    crossed = count_levels(table, column, codes, len(distinct))
+    crossed = count_levels(replace(table, weighted_by=None), column, codes, len(distinct))
     known = words.drop_nulls().cast(pl.Categorical).to_physical().to_numpy().astype(np.intp)
     return compare_levels(crossed, distinct.tolist(), known, codes[present])
 

@@ -94,7 +94,7 @@ def outcomes(profiles: Profiles, columns: Sequence[str], known: str | None = Non
             found[name] = Outcome(summary, None, *_mean(summary), profiles.lang)
             continue
         for level in (levels := _levels(summary)):
-            rate = _rate(summary.counts[:, summary.levels.index(level)], summary.present)
+            rate = _rate(_effective_counts(summary)[:, summary.levels.index(level)], summary.effective)
             key = name if len(levels) == 1 else f"{name}={level}"
             found[key] = Outcome(summary, level, *rate, profiles.lang)
     return found
@@ -105,21 +105,29 @@ def compare(summary: Numbers | Levels) -> Comparison | None:
     from scipy.special import chdtrc, fdtrc
 
     if isinstance(summary, Numbers):
-        n, means, sds = summary.values[:WHOLE][summary.values[:WHOLE, 0] > 0, :3].T
-        df = len(n) - 1, int(n.sum()) - len(n)
+        groups = np.column_stack([summary.effective, summary.values[:, 1:3]])[:WHOLE]
+        n, means, sds = groups[groups[:, 0] > 0].T
+        df = len(n) - 1, round(n.sum()) - len(n)
         with np.errstate(all="ignore"):
             means = means - means[:1]
             statistic = n @ (means - n @ means / n.sum()) ** 2 / df[0] / ((n - 1) @ sds**2 / df[1])
         if min(df) < 1 or not np.isfinite(statistic):
             return None
         return Comparison("F", float(statistic), df, float(fdtrc(*df, statistic)))
-    counts = np.column_stack([summary.counts, summary.present - summary.counts.sum(axis=1)])[:WHOLE]
+    counts = _effective_counts(summary)[:WHOLE]
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)].astype(float)
     if min(counts.shape) < 2:
         return None
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     statistic, free = ((counts - expected) ** 2 / expected).sum(), (len(counts) - 1) * (counts.shape[1] - 1)
     return Comparison("chi-squared", float(statistic), (free,), float(chdtrc(free, statistic)))
+
+
+def _effective_counts(summary: Levels) -> np.ndarray:
+    """The counts of each level and then of the unlisted, in rows of equal weight."""
+    unlisted = summary.mass - summary.counts.sum(axis=1)
+    counts = np.column_stack([summary.counts, unlisted * (unlisted > 1e-9 * summary.mass)])
+    return counts * (summary.effective / np.where(summary.mass > 0, summary.mass, 1))[:, None]
 
 
 def _yes(summary: Numbers | Levels) -> str | None:
@@ -141,7 +149,7 @@ def _mean(summary: Numbers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """With Student's interval."""
     from scipy.special import stdtrit
 
-    n, mean, sd = summary.values[:, :3].T
+    n, (mean, sd) = summary.effective, summary.values[:, 1:3].T
     with np.errstate(all="ignore"):
         margin = np.where(n > 1, stdtrit(np.maximum(n - 1, 1), 0.975) * sd / np.sqrt(n), np.nan)
     return mean, mean - margin, mean + margin
@@ -150,7 +158,7 @@ def _mean(summary: Numbers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _rate(count: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """With Wilson's interval, which holds for small clusters and rare events."""
     with np.errstate(all="ignore"):
-        rate = count / n
+        rate = np.minimum(count / n, 1)
         centre, margin = count + _Z**2 / 2, _Z * np.sqrt(count * (1 - rate) + _Z**2 / 4)
     low, high = (centre - margin) / (n + _Z**2), (centre + margin) / (n + _Z**2)
     return rate, np.where(rate == 0, 0, low), np.where(rate == 1, 1, high)

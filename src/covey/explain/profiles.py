@@ -35,6 +35,7 @@ class Profile:
     Attributes
     ----------
     cluster, name, size, share : its label, a plain name, and its rows as a count and a share of the table.
+        Where rows have weights, the share is that of the weight.
     traits : what sets it apart on the columns that were clustered on, most telling first.
     other_traits : the same on the other columns.
     typical_row : the position in the table of its most ordinary member.
@@ -93,6 +94,11 @@ class Profiles(Sequence[Profile]):
     def names(self) -> list[str]:
         """The clusters' names, in order."""
         return [profile.name for profile in self]
+
+    @property
+    def noise_share(self) -> float:
+        """The share of the table that is in no cluster."""
+        return max(1 - math.fsum(profile.share for profile in self), 0) if self.noise else 0.0
 
     @cached_property
     def overall(self) -> dict[str, NumberSummary | LevelSummary]:
@@ -163,9 +169,9 @@ class Profiles(Sequence[Profile]):
 
     @in_own_language
     def __repr__(self) -> str:
-        rows = [(p.cluster, p.size, p.name) for p in self]
-        rows += [(-1, self.noise, say("profiles.noise"))] * bool(self.noise)
-        lines = [f"{at:>4}  {size:>9,}  {percent(size / self.rows):>4}  {name}" for at, size, name in rows]
+        rows = [(p.cluster, p.size, p.share, p.name) for p in self]
+        rows += [(-1, self.noise, self.noise_share, say("profiles.noise"))] * bool(self.noise)
+        lines = [f"{at:>4}  {size:>9,}  {percent(share):>4}  {name}" for at, size, share, name in rows]
         leading = [f"{name} ({percent(share)})" for name, share in list(self.importance.items())[:5]]
         heading = say("profiles.heading", k=len(self), rows=self.rows)
         return "\n".join([heading, *lines, say("profiles.leading", columns=leading)])
@@ -194,10 +200,9 @@ def profile_clusters(
     8.0
     """
     codes, distinct = clusters(labels, table.n_rows)
-    sizes = np.bincount(codes + 1, minlength=len(distinct) + 1)
-    return describe(
-        table, codes, distinct, sizes, summarise(table, codes, len(distinct)), used, seed, with_rules
-    )
+    k = len(distinct)
+    sizes = np.array([np.bincount(codes + 1, minlength=k + 1), table.sizes(codes, k)])
+    return describe(table, codes, distinct, sizes, summarise(table, codes, k), used, seed, with_rules)
 
 
 def describe(
@@ -210,8 +215,12 @@ def describe(
     seed: int,
     with_rules: bool = True,
 ) -> Profiles:
-    """Profiles from the `sizes` (noise first) and `summaries` of all rows. `table` may be a sample."""
-    k, n_rows = len(distinct), int(sizes.sum())
+    """Profiles from the `sizes` and `summaries` of all rows. `table` may be a sample.
+
+    `sizes` has the number of rows of noise and of each cluster, and below that their weights.
+    """
+    (sizes, masses), k = sizes, len(distinct)
+    n_rows, shares = int(sizes.sum()), masses[1:] / masses.sum()
     wanted = {check_choice("column", name, table.columns) for name in used}
     is_used = np.array([name in wanted for name in summaries], dtype=bool)
     inside, outside = np.flatnonzero(is_used), np.flatnonzero(~is_used)
@@ -221,7 +230,7 @@ def describe(
     sample = table.take(rows)
     contrasts = Contrasts(summaries, sample, codes[rows], k)
     # A cluster that is nearly the whole table differs only from a few stray rows, which says nothing of it.
-    most = np.where(sizes[1:] > _NEARLY_ALL * n_rows, 0, _TRAITS)
+    most = np.where(masses[1:] > _NEARLY_ALL * masses.sum(), 0, _TRAITS)
     traits = [contrasts.traits(cluster, inside, most[cluster]) for cluster in range(k)]
     dates = {name for name in used if summaries[name].role is Role.DATE}
     with in_language(lang := chosen_language() or language_of(used)):
@@ -231,13 +240,13 @@ def describe(
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
     few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
     tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS] if with_rules else []
-    rules = learn_rules(sample.take(few), codes[rows[few]], sizes, tested, seed)
+    rules = learn_rules(sample.take(few), codes[rows[few]], masses, tested, seed)
     profiles = [
         Profile(
             cluster=label,
             name=names[cluster],
             size=int(sizes[cluster + 1]),
-            share=int(sizes[cluster + 1]) / n_rows,
+            share=float(shares[cluster]),
             traits=traits[cluster],
             other_traits=contrasts.traits(cluster, outside, most[cluster]),
             typical_row=int(rows[contrasts.typical_row(cluster, inside)]),

@@ -45,7 +45,8 @@ def learn_rules(
     shuffled = np.lexsort((np.random.default_rng(seed).random(len(codes)), codes))  # within each cluster
     folds = np.argsort(shuffled) % _FOLDS
     # Small clusters are over-sampled, so each row counts for the rows that it stands for.
-    weights = sizes[codes + 1] / np.bincount(codes + 1)[codes + 1]
+    own, held = 1 if sample.weights is None else sample.weights, sample.sizes(codes)[codes + 1]
+    weights = own * sizes[codes + 1] / np.where(held > 0, held, 1)
     for cluster in np.argsort(-sizes[1:], kind="stable")[:_MAX_RULES]:
         members = codes == cluster
         if rule := learner.learn(members[taught]):

@@ -1,11 +1,12 @@
 """Exact statistics of every column in every cluster, in the original units.
 
 Each array has one entry a cluster and then one for the whole table, noise included, at position `WHOLE`.
+Where the table has weights, so has everything but the numbers `present`.
 Nothing here names a row, so the rest of a profile may be worked out on a sample.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,14 +14,16 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.features import MOST_LONE_LEVELS
-from covey.engine.threads import map_ranges
+from covey.engine.threads import map_ranges, map_tasks
 from covey.tables.table import Column, Role, Table
 from covey.text import say, wording
 
 WHOLE = -1
 MAX_LEVELS = 30
+SUMS = ("weight", "square")
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _CELLS_AT_ONCE = 500_000
+Described = tuple[np.ndarray, np.ndarray | None]  # the `values` and `sums` of `Numbers`
 
 
 class NumberSummary(NamedTuple):
@@ -45,13 +48,38 @@ class LevelSummary(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Numbers:
-    """A numeric or date column: one row of `values` a group, laid out as `NumberSummary`."""
+class _Summary:
+    """`sums` has two rows: the weight of each group's present values, and the sum of the weights' squares."""
 
     name: str
     role: Role
+    sums: np.ndarray | None = field(default=None, kw_only=True)
+
+    @property
+    def mass(self) -> np.ndarray:
+        """What each group's present values weigh."""
+        return self._rows if self.sums is None else self.sums[0]
+
+    @property
+    def effective(self) -> np.ndarray:
+        """How many rows of equal weight each group's present values are worth."""
+        return self._rows if self.sums is None else self.sums[0] ** 2 / or_one(self.sums[1])
+
+    @property
+    def _rows(self) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Numbers(_Summary):
+    """A numeric or date column: one row of `values` a group, laid out as `NumberSummary`."""
+
     values: np.ndarray
     is_duration: bool = False
+
+    @property
+    def _rows(self) -> np.ndarray:
+        return self.values[:, 0]
 
     def __getitem__(self, group: int) -> NumberSummary:
         present, *rest = self.values[group].tolist()
@@ -85,28 +113,30 @@ class Numbers:
 
 
 @dataclass(frozen=True)
-class Levels:
-    """A category: `counts[group, level]` of the `present[group]` values.
+class Levels(_Summary):
+    """A category: `counts[group, level]` of the `mass[group]` of its `present[group]` values.
 
     Ordered words keep their order, and other levels fall in frequency. Of very many levels only the
     commonest and each cluster's mode are listed. If several occur only once they are not listed either:
     those tend to be names or remarks.
     """
 
-    name: str
-    role: Role
     levels: list[str]
     counts: np.ndarray
     present: np.ndarray
 
+    @property
+    def _rows(self) -> np.ndarray:
+        return self.present
+
     def __getitem__(self, group: int) -> LevelSummary:
-        present, counts = int(self.present[group]), self.counts[group].tolist()
-        shares = {level: count / present for level, count in zip(self.levels, counts, strict=True) if count}
+        present, mass, counts = int(self.present[group]), self.mass[group].item(), self.counts[group].tolist()
+        shares = {level: count / mass for level, count in zip(self.levels, counts, strict=True) if count}
         return LevelSummary(present, max(shares, key=shares.__getitem__, default=None), shares)
 
     @property
     def shares(self) -> np.ndarray:
-        return self.counts / np.maximum(self.present, 1)[:, None]
+        return self.counts / or_one(self.mass)[:, None]
 
     def typical(self, group: int) -> str:
         """A group's commonest level."""
@@ -115,12 +145,13 @@ class Levels:
 
 def summarise(table: Table, codes: np.ndarray, k: int) -> dict[str, Numbers | Levels]:
     """Summarise every number, date and category. `codes` are clusters from 0 to k - 1, or -1 for noise."""
-    roles = {name: column.role for name, column in table.columns.items()}
+    roles = {name: column.role for name, column in table.columns.items() if name != table.weighted_by}
     words = {name for name, dtype in table.frame.schema.items() if dtype == pl.Enum}
     quantities = [name for name, role in roles.items() if role.is_quantity and name not in words]
-    numbers = dict(zip(quantities, _describe_columns(table, quantities, codes, k), strict=True))
+    describe = _describe_columns if table.weighted_by is None else _describe_weighted_columns
+    numbers = dict(zip(quantities, describe(table, quantities, codes, k), strict=True))
     return {
-        name: Numbers(name, role, numbers[name], table.columns[name].is_duration)
+        name: Numbers(name, role, numbers[name][0], table.columns[name].is_duration, sums=numbers[name][1])
         if name in numbers
         else count_levels(table, name, codes, k)
         for name, role in roles.items()
@@ -134,18 +165,26 @@ def count_levels(table: Table, name: str, codes: np.ndarray, k: int) -> Levels:
 
 
 def cross(table: Table, name: str, codes: np.ndarray) -> pl.DataFrame:
-    """The number of rows, `len`, for each `group` and `level` that occur together."""
-    pairs = pl.DataFrame({"group": codes, "level": table.words(name)}).drop_nulls()
-    return pairs.group_by("group", "level").len().cast({"len": pl.Int64})
+    """The number of rows, `len`, for each `group` and `level` that occur together, and any `SUMS` of weights."""
+    pairs, sums = pl.DataFrame({"group": codes, "level": table.words(name)}), []
+    if table.weighted_by is not None:
+        weights = pl.col("weight").sort()  # so that neither threads nor the rows' order change a sum
+        pairs = pairs.with_columns(weight=table.weights)
+        sums = [weights.sum(), weights.pow(2).sum().alias("square")]
+    return pairs.drop_nulls().group_by("group", "level").agg(pl.len().cast(pl.Int64), *sums)
 
 
 def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
     """A column's summary from the `cells` of `cross`."""
-    totals = cells.group_by("level").agg(pl.col("len").sum()).sort("len", "level", descending=[True, False])
+    size = "weight" if "weight" in cells.columns else "len"
+    cells = cells.sort("group", "level")
+    totals = (
+        cells.group_by("level").agg(pl.col({"len", size}).sum()).sort(size, "level", descending=[True, False])
+    )
     if column.role is not Role.ORDINAL and (totals["len"] == 1).sum() > MOST_LONE_LEVELS:
         totals = totals.filter(pl.col("len") > 1)
     if totals.height > MAX_LEVELS:
-        commonest_first = cells.filter(pl.col("group") >= 0).sort("len", "level", descending=[True, False])
+        commonest_first = cells.filter(pl.col("group") >= 0).sort(size, "level", descending=[True, False])
         modes = commonest_first.unique("group", keep="first")["level"].to_list()
         totals = totals.filter((pl.int_range(pl.len()) < MAX_LEVELS) | pl.col("level").is_in(modes))
     levels = totals["level"].to_list()
@@ -153,13 +192,50 @@ def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
         levels.sort(key=column.levels.index)
 
     position = cells["level"].replace_strict(levels, range(len(levels)), default=-1, return_dtype=pl.Int64)
-    counts = np.zeros((k + 1, len(levels) + 1), dtype=np.int64)  # noise and unlisted levels land last
-    np.add.at(counts, (cells["group"].to_numpy(), position.to_numpy()), cells["len"].to_numpy())
-    counts[WHOLE] = counts.sum(axis=0)
-    return Levels(column.name, column.role, levels, counts[:, :-1], counts.sum(axis=1))
+
+    def crossed(name: str) -> np.ndarray:
+        values = cells[name].to_numpy()
+        table = np.zeros((k + 1, len(levels) + 1), values.dtype)  # noise and unlisted levels land last
+        np.add.at(table, (cells["group"].to_numpy(), position.to_numpy()), values)
+        table[WHOLE] = table.sum(axis=0)
+        return table
+
+    sums = None if size == "len" else np.array([crossed(name).sum(axis=1) for name in SUMS])
+    return Levels(
+        column.name, column.role, levels, crossed(size)[:, :-1], crossed("len").sum(axis=1), sums=sums
+    )
 
 
-def _describe_columns(table: Table, names: list[str], codes: np.ndarray, k: int) -> list[np.ndarray]:
+def or_one(values: np.ndarray) -> np.ndarray:
+    """Divisors, with 1 where there is nothing to divide."""
+    return np.where(values > 0, values, 1)
+
+
+def _describe_weighted_columns(table: Table, names: list[str], codes: np.ndarray, k: int) -> list[Described]:
+    """A quantile is the least value that has that share of the weight at or below it."""
+    all_weights = table.numbers(str(table.weighted_by))
+
+    def describe(name: str) -> Described:
+        values, described, sums = table.numbers(name), np.full((k + 1, 8), np.nan), np.zeros((2, k + 1))
+        rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+        grouped = rows[np.argsort(codes[rows], kind="stable")]
+        edges = np.bincount(codes[rows] + 1, minlength=k + 1).cumsum()
+        for at, own in enumerate([*np.split(grouped, edges)[1:-1], rows]):
+            described[at, 0], counted = len(own), own[all_weights[own] > 0]
+            if len(counted):
+                x, weights = values[counted], all_weights[counted]
+                sums[:, at] = total, squares = weights.sum(), np.square(weights).sum()
+                quantiles = x[weights.cumsum().searchsorted(_QUANTILES * total * (1 - 1e-12))]
+                mean = quantiles[2] + weights @ (x - quantiles[2]) / total
+                free = total - squares / total if len(x) > 1 else 0
+                sd = np.sqrt(weights @ (x - mean) ** 2 / free) if free > 0 else 0
+                described[at, 1:] = mean, sd, *quantiles
+        return described, sums
+
+    return map_tasks(describe, names, label=say("profiles.progress"))
+
+
+def _describe_columns(table: Table, names: list[str], codes: np.ndarray, k: int) -> list[Described]:
     """A few columns at a time, so that the table is never copied."""
     order = np.argsort(codes.astype(np.min_scalar_type(-k - 1)), kind="stable")
     edges = np.cumsum(np.bincount(codes + 1, minlength=k + 1))
@@ -173,7 +249,7 @@ def _describe_columns(table: Table, names: list[str], codes: np.ndarray, k: int)
 
     at_once = max(1, _CELLS_AT_ONCE // len(order))
     blocks = map_ranges(describe_some, len(names), at_once, label=say("profiles.progress"))
-    return [column for block in blocks for column in block]
+    return [(column, None) for block in blocks for column in block]
 
 
 def _describe(block: np.ndarray) -> np.ndarray:

@@ -63,34 +63,36 @@ class Contrasts:
         self.ordered = np.array([_is_ordered(summary) for summary in self.summaries], dtype=bool)
         self.ranks = _ranks(self.summaries, sample)
         n = len(codes)
-        members = csr_array((np.ones(n), (codes + 1, np.arange(n))), (k + 1, n))[1:]
+        weights = np.ones(n) if sample.weights is None else sample.weights / sample.weights.mean()
+        members = csr_array((weights, (codes + 1, np.arange(n))), (k + 1, n))[1:]
         present = ~np.isnan(self.ranks)
         centred = np.where(present, self.ranks - 0.5, 0)
+        squares = (centred**2 * weights[:, None]).sum(axis=0)
         with np.errstate(all="ignore"):
-            counts, totals = members @ present, present.sum(axis=0)
+            counts, totals = members @ present, weights @ present
             means = members @ centred / counts
             variances = np.maximum(members @ centred**2 / counts - means**2, 0)
             # Somers' D: how much likelier a member is to be above another row than below it.
             lean = np.nan_to_num(2 * means / (1 - counts / totals), posinf=0, neginf=0)
-            narrowness = np.nan_to_num(1 - np.sqrt(variances / ((centred**2).sum(axis=0) / totals)))
+            narrowness = np.nan_to_num(1 - np.sqrt(variances / (squares / totals)))
         self.positions = np.nan_to_num(means) + 0.5
         # Sitting on a value that most rows share, such as zero, is narrow but says little.
-        narrowness *= 12 * (centred**2).sum(axis=0) / np.maximum(totals, 1) > 0.9
+        narrowness *= 12 * squares / np.maximum(totals, 1) > 0.9
         self.middling = (np.abs(means) < _MIDDLE) & (narrowness > np.abs(lean))
         leaning = np.maximum(np.abs(lean), np.minimum(narrowness, 2 * np.abs(lean)) * 0.75)
         self.strengths = np.where(self.middling, narrowness, leaning).clip(0, 1)
         self.importance = _share_between(counts, means, variances)
         self.levels = np.zeros(self.strengths.shape, dtype=np.intp)
-        numeric = {j: s.values for j, s in enumerate(self.summaries) if isinstance(s, Numbers)}
+        numeric = {j: s for j, s in enumerate(self.summaries) if isinstance(s, Numbers)}
         if numeric:
-            self._heed_values(list(numeric), np.stack(list(numeric.values()), axis=-1))
+            self._heed_values(list(numeric), list(numeric.values()))
         for j, summary in enumerate(self.summaries):
             if isinstance(summary, Levels) and not self.ordered[j]:
                 self._compare_levels(j, summary)
         # A box is a cluster's quartiles. Ordered words have none, and are compared by rank alone.
         self.boxes = np.full((3, *self.positions.shape), np.nan)
-        for j, values in numeric.items():
-            self.boxes[:, :, j] = values[:WHOLE, 4:7].T
+        for j, numbers in numeric.items():
+            self.boxes[:, :, j] = numbers.values[:WHOLE, 4:7].T
         self.has_values = counts > 0
 
     def _steps(self, cluster: int, columns: np.ndarray) -> np.ndarray:
@@ -142,11 +144,15 @@ class Contrasts:
             return Tiers(order, None)
         return Tiers(order, self.summaries[best].name) if k > 2 else None  # any two clusters have an order
 
-    def _heed_values(self, columns: list[int], values: np.ndarray) -> None:
+    def _heed_values(self, columns: list[int], summaries: list[Numbers]) -> None:
         """Ranks understate a small, far cluster, and must not call "high" one whose mean is low."""
-        counts, means, sds = values[:WHOLE, 0], values[:WHOLE, 1] - values[WHOLE, 1], values[:WHOLE, 2]
+        values = np.stack([one.values for one in summaries], axis=-1)
+        mass, counts = np.array([(one.mass, one.effective) for one in summaries])[..., :WHOLE].transpose(
+            1, 2, 0
+        )
+        means, sds = values[:WHOLE, 1] - values[WHOLE, 1], values[:WHOLE, 2]
         with np.errstate(all="ignore"):
-            on_values = _share_between(counts, means, sds**2 * (counts - 1) / counts)
+            on_values = _share_between(mass, means, sds**2 * (counts - 1) / counts)
         self.importance[columns] = np.maximum(self.importance[columns], on_values)
         disagree = (np.sign(means) != np.sign(self.positions[:, columns] - 0.5)) & ~self.middling[:, columns]
         self.strengths[:, columns] *= np.where(disagree, 0.25, 1)
@@ -154,11 +160,13 @@ class Contrasts:
     def _compare_levels(self, j: int, summary: Levels) -> None:
         """Each cluster's most telling level, and Goodman and Kruskal's tau as the importance."""
         self.strengths[:, j] = self.importance[j] = 0
-        counts, present, shares = summary.counts[:WHOLE], summary.present[:WHOLE], summary.shares[:WHOLE]
+        counts, present, shares = summary.counts[:WHOLE], summary.mass[:WHOLE], summary.shares[:WHOLE]
         if not counts.any():
             return
-        others = summary.present[WHOLE] - present
-        excess = (shares - (summary.counts[WHOLE] - counts) / np.maximum(others, 1)[:, None]).clip(0)
+        others = summary.mass[WHOLE] - present
+        excess = (shares - (summary.counts[WHOLE] - counts) / np.where(others > 0, others, 1)[:, None]).clip(
+            0
+        )
         best = self.levels[:, j] = np.argmax(excess * shares, axis=1)
         chosen = np.arange(len(best)), best
         self.positions[:, j], self.strengths[:, j] = shares[chosen], excess[chosen] * (others > 0)
@@ -227,7 +235,13 @@ def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:
             row[:] = words.replace_strict(summary.levels, positions, default=None, return_dtype=pl.Float64)
         else:
             row[:] = sample.numbers(summary.name)
-    if any(ordered := [_is_ordered(summary) for summary in summaries]):
+    ordered, weights = [_is_ordered(summary) for summary in summaries], sample.weights
+    if weights is not None:
+        for row, present in ((ranks[at], ~np.isnan(ranks[at])) for at in np.flatnonzero(ordered)):
+            place = np.unique(row[present], return_inverse=True)[1]
+            mass = np.bincount(place, weights[present])
+            row[present] = ((mass.cumsum() - mass / 2) / (mass.sum() or 1))[place]
+    elif any(ordered):
         ranks[ordered] = _mid_ranks(ranks[ordered])
     return np.ascontiguousarray(ranks.T)
 

@@ -40,6 +40,7 @@ def choose_columns(
     known: Any = None,
     outcome: Any = None,
     spare: Mapping[str, str] | None = None,
+    row_weights: str | None = None,
 ) -> ColumnChoice:
     """Every column that says something about a row, unless the user says otherwise.
 
@@ -50,6 +51,10 @@ def choose_columns(
     barred |= {_checked_outcome(table, name): "outcome" for name in _named(table, outcome)}
     if isinstance(known, str):
         barred[find_column(known, table.columns)] = "known"
+    if row_weights is not None:
+        if barred.get(row_weights) in ("outcome", "known"):
+            raise ValueError(say("refusal.weights_in_use", column=row_weights))
+        barred[row_weights] = "row_weights"
     given = _weights(table, weights, asked, barred)
     choice, answer = ColumnChoice({}, {}, {}, {}), _class_column(table)
     earlier = _earlier_results(table.columns)

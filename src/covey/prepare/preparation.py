@@ -22,9 +22,11 @@ from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table, tally
+from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
 _BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
+_FEWEST_DRAWS = 1000
 _PLACE = re.compile(r"\b(lat|lon|lng|long|latitude|longitude|easting|northing|coord\w*)$|经度|纬度|坐标")
 
 
@@ -234,6 +236,9 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
 
     def fit(start: int, stop: int) -> Scaling:
         X = _numbers(table, names[start:stop])
+        if (weights := table.weights) is not None:  # each column's values, as often as their weights ask
+            size = max(len(X), _FEWEST_DRAWS)
+            X = np.array([x[at[with_repeats(weights[at], size)]] for x in X.T for at in [x.argsort()]]).T
         rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
         return fit_scaling(rows, scale, np.array(straight[start:stop]))
 

@@ -129,7 +129,9 @@ def other_views(result: Result) -> dict[int, View]:
     wanted |= {outcome.summary.name for outcome in result.outcomes.values()}
     kept = {name: column for name, column in table.columns.items() if name in wanted}
     sample, used = (
-        replace(table, frame=table.frame[list(kept)][rows], columns=kept),
+        replace(
+            table, frame=table.frame[list(kept)][rows], columns=kept, weighted_by=None
+        ),  # it was drawn by weight
         [c for c in result.used if c in kept],
     )
     views = {}

@@ -146,12 +146,13 @@ def _clusters(result: Result) -> Sheet:
                 Cell(-1, cluster=-1),
                 say("profiles.noise"),
                 Cell(noise, _COUNT),
-                Cell(noise / profiles.rows, _SHARE),
+                Cell(profiles.noise_share, _SHARE),
             ]
         )
     headings = _headings("cluster", "name", "rows", "share", "stability", "separation", "rule")
     headings += [say("sheet_heading.of_total", column=name) for name, _ in amounts]
     notes = [result.headline, say("sheet_note.method", method=result.method_title), result.command]
+    notes += [one.text for one in result.decisions if one.code == "weighting.used"]
     return Sheet(say("sheet.clusters"), notes, headings, rows, [9, 44, 10, 9, 10, 11, 50, 15])
 
 

@@ -20,12 +20,15 @@ from covey.tables.derived import written
 from covey.tables.exported import unescaped
 from covey.tables.frames import from_memory
 from covey.tables.interpret import read_columns, read_like
+from covey.tables.missing_codes import NO_GUESS, named_codes
+from covey.tables.names import find_column
 from covey.tables.parquet import read_columnar
 from covey.tables.rows import read_rows
 from covey.tables.sheet import Sheet, check_size
 from covey.tables.table import Column, Role, Table
 from covey.tables.text import TextFile
 from covey.tables.totals import find_totals
+from covey.tables.weights import weighted
 from covey.tables.workbook import read_workbook
 from covey.text import Decision, Message, say
 
@@ -82,15 +85,20 @@ def load_table(
     decimal: str | None = None,
     day_first: bool | None = None,
     missing: Any = None,
+    row_weights: str | int | None = None,
 ) -> Table:
     """Read `source` with the options of `read_table`.
 
     With `like`, the frame holds just those columns, found by name and read as they were before. Then a row
-    of empty cells is a row too, so that each row of new data gets a label.
+    of empty cells is a row too, so that each row of new data gets a label. The column of `row_weights` is checked.
     """
-    if isinstance(source, Table) and not types and like is None and missing is None:
+    if isinstance(source, Table) and not types and like is None and missing is row_weights is None:
         return source
     name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal)
+    if row_weights is not None:  # a weight of 99 is no code
+        row_weights = find_column(row_weights, raw.frame.columns)
+        types = {**(types or {}), row_weights: Role.NUMERIC}
+        missing = named_codes(missing, raw.frame.columns) | {row_weights: [NO_GUESS]}
 
     def read(raw: Sheet) -> Table:
         if like is None:
@@ -104,12 +112,12 @@ def load_table(
     if raw.usual_decimal in marks:  # what one column shows holds for the others
         table = read(raw := replace(raw, usual_decimal=","))
     levels = {level for column in written(like or ()) for level in column.levels}
-    if raw.lines is None or not len(totals := find_totals(raw, table, levels)):
-        return table
-    labels = raw.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
-    places = zip(raw.lines[totals].tolist(), labels, strict=True)
-    lines = [Message("place.numbered", line=line, text=label) for line, label in places]
-    return read(raw.without(totals, Decision("doubt.totals", lines=lines)))
+    if raw.lines is not None and len(totals := find_totals(raw, table, levels)):
+        labels = raw.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
+        places = zip(raw.lines[totals].tolist(), labels, strict=True)
+        lines = [Message("place.numbered", line=line, text=label) for line, label in places]
+        table = read(raw := raw.without(totals, Decision("doubt.totals", lines=lines)))
+    return table if row_weights is None else weighted(table, row_weights, raw.frame[row_weights], raw.place)
 
 
 def load_sheet(

@@ -67,6 +67,7 @@ class Table:
     and other words are strings. A category that was written as numbers keeps them. Every missing value is a null.
     `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
     copied without being held in memory as text. `headerless` marks a file whose columns had no names.
+    `weighted_by` names the column that says how much each row counts, if they do not all count alike.
     """
 
     frame: pl.DataFrame
@@ -75,10 +76,19 @@ class Table:
     name: str = "table"
     decisions: list[Decision] = field(default_factory=list)
     headerless: bool = False
+    weighted_by: str | None = None
 
     @property
     def n_rows(self) -> int:
         return self.frame.height
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return None if self.weighted_by is None else self.numbers(self.weighted_by)
+
+    def sizes(self, codes: np.ndarray, k: int = 0) -> np.ndarray:
+        """The weight, or else the number, of the rows with the code -1, and then of those with each other."""
+        return np.bincount(codes + 1, self.weights, k + 1)
 
     @property
     def row_ids(self) -> pl.Series | None:

@@ -1,7 +1,7 @@
 """All the rows of a partitioned table: a sample in memory, and passes over the parts for the rest."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import dask
@@ -22,9 +22,13 @@ from covey.explain.profiles import describe
 from covey.explain.summaries import Numbers, summarise
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
-from covey.tables.parts import Part, Parts, merge_doubts
-from covey.tables.table import Role
-from covey.text import say
+from covey.tables.names import find_column
+from covey.tables.parts import Part, Parts, gather, merge_doubts
+from covey.tables.table import Column, Role
+from covey.tables.weights import WeightTotals
+from covey.text import Message, say
+
+HowToRead = tuple[tuple[Column, ...], dict[str, Any]]  # the arguments of `Part.read`
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +37,14 @@ class PartitionedSource(Source):
 
     table: SampledTable
     parts: Parts
+    weight_totals: WeightTotals | None = None
 
     def all_rows(self, dataset: Dataset, pick: Pick) -> Rows:
         preparation, like = dataset.preparation, pick(dataset.layout)[:0]
         screen = dataset.outliers.screen if dataset.sets_aside else None
-        task = partial(_picked, preparation, screen, dataset.options.reading, pick, like)
-        tasks = self.parts.map(task, preparation.columns)
+        reader = self._how_to_read(dataset, preparation.columns)
+        unit = 1 if self.table.weights is None else self.table.weights.mean()
+        tasks = self.parts.map(partial(_picked, preparation, screen, reader, unit, pick, like), reader[0])
         with dask.config.set({"optimization.fuse.active": False}):  # or each would read every part
             return DaskRows(self.parts.stack(tasks, 0, like), self.parts.stack(tasks, 1, np.empty(0)))
 
@@ -50,8 +56,12 @@ class PartitionedSource(Source):
         categories = [
             name for name in table.columns if name in kinds.keys() - numbers or name == options.known
         ]
-        tally = tally_rows(self._labelling(dataset, model, *numbers, *categories), numbers, categories)
-        model, held, order = by_falling_size(model, held, tally.sizes[1:])
+        columns = {column.name: column for column in model.preparation.columns}
+        columns |= {name: table.columns[name] for name in (*numbers, *categories) if name not in columns}
+        wanted, reading = self._how_to_read(dataset, tuple(columns.values()))
+        reader = Reader(model, wanted, dataset.sets_aside, reading)
+        tally = tally_rows(Labelling(self.parts, reader), numbers, categories)
+        model, held, order = by_falling_size(model, held, tally.sizes[1, 1:])
         tally = tally.renumbered(order)
         summaries = {
             name: tally.summary(table.columns[name], of_sample)
@@ -60,7 +70,9 @@ class PartitionedSource(Source):
         used = dataset.used
         profiles = describe(table, held.labels, np.arange(k), tally.sizes, summaries, used, options.seed)
         model = replace(model, names=tuple(profiles.names))
-        labelling = self._labelling(dataset, model)
+        labelling = Labelling(
+            self.parts, Reader(model, model.preparation.columns, reader.flags, options.reading)
+        )
         doubts = merge_doubts(tally.doubts, [one for one in dataset.decisions if one.is_doubt])
         return Clusters(
             model,
@@ -72,11 +84,11 @@ class PartitionedSource(Source):
             Distributed(labelling, table.positions, held),
         )
 
-    def _labelling(self, dataset: Dataset, model: Model, *more: str) -> Labelling:
-        columns = {column.name: column for column in model.preparation.columns}
-        columns |= {name: self.table.columns[name] for name in more if name not in columns}
-        reader = Reader(model, tuple(columns.values()), dataset.sets_aside, dataset.options.reading)
-        return Labelling(self.parts, reader)
+    def _how_to_read(self, dataset: Dataset, columns: tuple[Column, ...]) -> HowToRead:
+        """How to read these columns of a part, and its weights."""
+        if (name := self.table.weighted_by) is None:
+            return columns, dataset.options.reading
+        return (*columns, self.table.columns[name]), dataset.options.reading | {"row_weights": name}
 
 
 def open_parts(data: Any, options: Options) -> PartitionedSource:
@@ -84,18 +96,32 @@ def open_parts(data: Any, options: Options) -> PartitionedSource:
     if options.metric == "precomputed":
         raise ValueError(say("refusal.distances_in_parts"))
     parts = Parts(data)
+    totals = None
+    if options.row_weights is not None:  # first, so that a bad weight is named by its place in a part
+        options = replace(options, row_weights=find_column(options.row_weights, parts.schema))
+        totals = _weight_totals(parts, options.row_weights, options.reading)
     frame, positions = draw_sample(parts, options.seed)
     types = dict.fromkeys(parts.ids, Role.ID) | dict(options.types or {})
     table = replace(read_for_metric(frame, replace(options, types=types)), name=parts.name)
     return PartitionedSource(
-        SampledTable(**vars(table), positions=positions), parts.path, sum(parts.sizes), parts
+        SampledTable(**vars(table), positions=positions), parts.path, sum(parts.sizes), parts, totals
     )
+
+
+def _weight_totals(parts: Parts, name: str, reading: dict[str, Any]) -> WeightTotals | None:
+    like, reading = [Column(name, Role.NUMERIC)], reading | {"row_weights": name}
+    tasks = parts.map(
+        lambda part: part.frame.height and WeightTotals.of(part.read(like, reading).numbers(name)), like
+    )
+    found = list(filter(None, gather(tasks, Message("progress.checking"))))
+    return reduce(WeightTotals.merged, found) if found else None
 
 
 def _picked(
     preparation: Preparation,
     screen: Screen | None,
-    reading: dict[str, Any],
+    reader: HowToRead,
+    unit: float,
     pick: Pick,
     like: np.ndarray,
     part: Part,
@@ -103,6 +129,7 @@ def _picked(
     """A part's values and weights."""
     if not part.frame.height:
         return like, np.empty(0)
-    table = part.read(preparation.columns, reading)
+    table = part.read(*reader)
     prepared = preparation.transform(table)
-    return pick(prepared), 1.0 - (preparation.is_empty(table) | (screen.flag(prepared) if screen else False))
+    usable = 1.0 - (preparation.is_empty(table) | (screen.flag(prepared) if screen else False))
+    return pick(prepared), usable if table.weights is None else usable * table.weights / unit

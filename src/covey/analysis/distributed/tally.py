@@ -8,7 +8,7 @@ import polars as pl
 
 from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.explain.known import KnownComparison, compare_levels
-from covey.explain.summaries import Levels, Numbers, cross, list_levels
+from covey.explain.summaries import SUMS, Levels, Numbers, cross, list_levels, or_one
 from covey.tables.parts import Part, PlacedDoubt, doubts, gather
 from covey.tables.table import Column
 from covey.text import Message
@@ -20,7 +20,8 @@ _COMPARED_ROWS = 2_000_000
 class Tally:
     """Statistics for noise and then for each cluster.
 
-    `moments[column]` has three rows: the count, the mean and the sum of squares about it.
+    `sizes` has two rows, the count and the weight. `moments[column]` has five: the weight, the mean, the sum of
+    squares about it, the count, and the sum of the weights' squares. Without weights, each row weighs 1.
     `cells[column]` is laid out as `summaries.cross` has it.
     """
 
@@ -51,7 +52,7 @@ class Tally:
         groups, number = np.r_[0, order + 1], pl.col("group").replace(order.tolist(), list(range(len(order))))
         return replace(
             self,
-            sizes=self.sizes[groups],
+            sizes=self.sizes[:, groups],
             moments={name: own[:, groups] for name, own in self.moments.items()},
             cells={name: own.with_columns(number) for name, own in self.cells.items()},
         )
@@ -59,25 +60,28 @@ class Tally:
     def summary(self, column: Column, of_sample: Numbers | Levels) -> Numbers | Levels:
         """A column's summary over all rows. Only the quantiles stay as they are in the sample."""
         if isinstance(of_sample, Levels):
-            return self._levels(column)
+            return list_levels(column, self.cells[column.name], self.k)
         groups = self.moments[column.name]
-        count, mean, squares = np.column_stack([groups[:, 1:], reduce(_pool, groups.T)])
-        exact = np.where(count > 0, [mean, np.sqrt(squares / np.maximum(count - 1, 1))], np.nan)
-        return replace(of_sample, values=np.column_stack([count, *exact, of_sample.quantiles]))
+        mass, mean, squares, count, of_weights = np.column_stack([groups[:, 1:], reduce(_pool, groups.T)])
+        free = mass - of_weights / or_one(mass)
+        exact = np.where(mass > 0, [mean, np.sqrt(squares / or_one(free)) * (count > 1)], np.nan)
+        sums = None if of_sample.sums is None else np.array([mass, of_weights])
+        return replace(of_sample, values=np.column_stack([count, *exact, of_sample.quantiles]), sums=sums)
 
     def compare(self, column: Column) -> KnownComparison:
         """The clusters against known groups. For the indices, a huge cross-table is scaled down."""
-        cells = self.cells[column.name].sort("group", "level")
+        cells = self.cells[column.name].drop(SUMS, strict=False).sort("group", "level")
         running = cells["len"].cum_sum().to_numpy()
         copies = np.diff(np.rint(running * min(1, _COMPARED_ROWS / running[-1])), prepend=0).astype(np.intp)
         known, codes = (
             np.repeat(side.to_numpy().astype(np.intp), copies)
             for side in (cells["level"].rank("dense"), cells["group"])
         )
-        return compare_levels(self._levels(column), list(range(len(self.sizes) - 1)), known, codes)
+        return compare_levels(list_levels(column, cells, self.k), list(range(self.k)), known, codes)
 
-    def _levels(self, column: Column) -> Levels:
-        return list_levels(column, self.cells[column.name], len(self.sizes) - 1)
+    @property
+    def k(self) -> int:
+        return self.sizes.shape[1] - 1
 
 
 def tally_rows(labelling: Labelling, numbers: list[str], categories: list[str]) -> Tally:
@@ -94,32 +98,38 @@ def _tally(numbers: list[str], categories: list[str], reader: Reader, part: Part
     groups = found.labels + 1
     sizes = np.bincount(groups, minlength=len(reader.model.order) + 1)
     return Tally(
-        sizes,
+        np.array([sizes, table.sizes(found.labels, len(sizes) - 1)]),
         int(found.outliers.sum()),
         int(reader.model.preparation.is_empty(table).sum()),
         {name: column.missing for name, column in table.columns.items()},
-        {name: _moments(table.numbers(name), groups, sizes) for name in numbers},
+        {name: _moments(table.numbers(name), groups, sizes, table.weights) for name in numbers},
         {name: cross(table, name, found.labels) for name in categories},
         doubts(part, table),
     )
 
 
-def _moments(values: np.ndarray, groups: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _moments(
+    values: np.ndarray, groups: np.ndarray, counts: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     if (missing := np.isnan(values)).any():
         values, groups = values[~missing], groups[~missing]
+        weights = None if weights is None else weights[~missing]
         counts = np.bincount(groups, minlength=len(counts))
+
+    def total(terms: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, terms if weights is None else terms * weights, len(counts))
+
+    mass, of_weights = (counts, counts) if weights is None else (total(np.ones(len(weights))), total(weights))
     origin = values[0] if len(values) else 0.0  # so that a large offset costs no digits
     values = values - origin
-    means = np.bincount(groups, values, len(counts)) / np.maximum(counts, 1)
+    means = total(values) / or_one(mass)
     values -= means[groups]
     with np.errstate(over="ignore"):
-        return np.array(
-            [counts, (means + origin) * (counts > 0), np.bincount(groups, values**2, len(counts))]
-        )
+        return np.array([mass, (means + origin) * (mass > 0), total(values**2), counts, of_weights])
 
 
 def _pool(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The moments of two sets of rows together (Chan, Golub and LeVeque, 1979)."""
     count, step = a[0] + b[0], b[1] - a[1]
-    share = b[0] / np.maximum(count, 1)
-    return np.array([count, a[1] + step * share, a[2] + b[2] + step * share * a[0] * step])
+    share = b[0] / or_one(count)
+    return np.array([count, a[1] + step * share, a[2] + b[2] + step * share * a[0] * step, *(a[3:] + b[3:])])

@@ -127,6 +127,8 @@ class Baseline:
             summary, levels = profiles.summaries.get(column.name), (encoding or column).levels
             edges = () if levels else _edges(table.numbers(column.name))
             mean = summary[WHOLE].mean if isinstance(summary, Numbers) else math.nan
+            if table.weighted_by and math.isfinite(mean):  # new rows are counted without weights
+                mean = float(np.nanmean(table.numbers(column.name)))
             empty = Histogram(
                 column.name,
                 edges,

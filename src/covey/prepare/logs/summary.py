@@ -101,6 +101,11 @@ def summarise_new_log(
     return replace(table, name=lines.name, decisions=decisions + table.decisions)
 
 
+def place_of_customer(table: Table, row: int) -> Message:
+    """How a message points to a row of a summary, which is on no line of the log."""
+    return Message("place.customer", column=table.frame.columns[0], name=table.frame[row, 0])
+
+
 def _day(as_of: Any) -> int | None:
     if as_of is None:
         return None
