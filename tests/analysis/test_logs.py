@@ -80,7 +80,19 @@ def test_the_commands(tmp_path):
     assert first.height == seen["rows"] and first.equals(again)
 
 
-def test_options_of_a_log_need_one(found):
+def test_customers_can_have_weights():
+    weight = 1 + 9 * (LOG.CustomerID % 3 == 2)
+    found = covey.analyze(LOG.assign(w=weight), by="CustomerID", row_weights="w", k=3, method="kmeans")
+    assert found.profiles[0].share == pytest.approx(
+        np.average(found.labels == 0, weights=found.table.frame["w"])
+    )
+    with pytest.raises(ValueError, match="CustomerID '12007'"):
+        covey.analyze(
+            LOG.assign(w=weight.where(LOG.CustomerID != 12_007, -1)), by="CustomerID", row_weights="w"
+        )
+
+
+def test_options_of_a_log_need_one():
     with pytest.raises(ValueError, match="--by"):
         covey.analyze(LOG, as_of="2024-01-01")
 

@@ -82,8 +82,7 @@ def test_the_results_are_saved_and_new_rows_need_no_weight(found, tmp_path):
     assert not model.drift(TABLE["a", "b"]).moved
 
 
-def test_parts_are_weighted_alike(tmp_path):
-    pytest.importorskip("distributed")
+def test_parts_are_weighted_alike(dask_client, tmp_path):
     assert_weighted(covey.analyze(write_files(TABLE, tmp_path / "parts"), k=3, method="kmeans", **OPTIONS))
 
 

@@ -53,6 +53,7 @@ def with_amounts(log):
 WAYS = {
     "as it is": lambda log: log,
     "credit notes without a sign": unsigned,
+    "a plain name for invoices": lambda log: unsigned(log).rename(columns={"InvoiceNo": "Invoice"}),
     "negative lines alone": unmarked,
     "an amount": with_amounts,
     "only the quantity has a sign": lambda log: unmarked(log).assign(
@@ -69,6 +70,9 @@ WAYS = {
     "other dates": lambda log: log.assign(
         BirthDate=pd.Timestamp("1980-01-01"), ShipDate=log.InvoiceDate + pd.Timedelta(days=3)
     ).iloc[:, ::-1],
+    "Unix times": lambda log: log.assign(InvoiceDate=log.InvoiceDate.astype("M8[ms]").astype(int)).rename(
+        columns={"InvoiceDate": "ts"}
+    ),
     "times in place of invoices": lambda log: log.drop(columns="InvoiceNo"),
     "guests": lambda log: log.assign(CustomerID=log.CustomerID.map("{:.0f}".format).replace("nan", "Guest")),
     "prices as text": lambda log: log.assign(UnitPrice=log.UnitPrice.map("£{:,.2f}".format)),
@@ -85,6 +89,7 @@ def test_each_way_to_write_a_log_gives_the_same_customers(way, tmp_path):
     assert table.frame["CustomerID"].cast(pl.Float64).to_list() == sorted(LOG.CustomerID.dropna().unique())
     assert_like_pandas(table, by_pandas(LOG).drop(columns="CustomerID"))
     assert said(table, "doubt.no_customer")["count"] == LOG.CustomerID.isna().sum()
+    assert [one.code for one in table.decisions if one.is_doubt] == ["doubt.no_customer"]
 
 
 def test_a_chinese_log_gets_chinese_columns(tmp_path):
@@ -145,11 +150,40 @@ def test_a_log_without_amounts_has_shares_of_lines(tmp_path):
         "user,amount,status a,5,Delivered a,9,Cancelled b,7,Delivered b,4,Refunded",
         "user,amount,订单状态 a,5,交易成功 a,9,交易关闭 b,7,交易成功 b,4,已退款",
         "user,amount,returned a,5,no a,9,yes b,7,no b,4,yes",
+        "user,amount,delivery a,5,Done a,9,Returned b,7,Done b,4,Cancelled",
         "user,amount,refund_amount a,8,3 b,7,",
     ],
 )
 def test_a_sale_that_did_not_stand_is_not_taken_off_twice(text, tmp_path):
     assert summed(text, tmp_path).frame.rows() == [("a", 1, 5, 5), ("b", 1, 7, 7)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,amount,ticket a,1,Single a,2,Return a,3,Single b,4,Return b,5,Single b,6,Single",
+        "user,amount,type a,1,Cash a,2,Credit a,3,Cash b,4,Credit b,5,Cash b,6,Cash",
+        "user,amount,returning a,1,no a,2,yes a,3,yes b,4,no b,5,yes b,6,yes",
+        "user,amount,cancelled a,1,no a,2,no a,3,no b,4,yes b,5,yes b,6,yes",
+        "user,amount,account_status a,1,Open a,2,Open a,3,Open b,4,Cancelled b,5,Cancelled b,6,Cancelled",
+    ],
+)
+def test_words_that_only_sound_like_returns(text, tmp_path):
+    assert summed(text, tmp_path).frame["frequency", "total_amount"].rows() == [(3, 6), (3, 15)]
+
+
+def test_credit_beside_sale_is_a_return(tmp_path):
+    assert summed("user,amount,how a,5,Sale a,2,Credit b,7,Sale", tmp_path).frame[
+        "total_amount"
+    ].to_list() == [3, 7]
+
+
+def test_an_open_order_of_day_and_month_is_doubted_once(tmp_path):
+    table = summed("user,date,amount a,01/02/2024,5 a,03/02/2024,2 b,04/05/2024,7", tmp_path)
+    assert said(table, "doubt.month_first")["column"] == "date" and table.frame["recency"].to_list() == [
+        34,
+        0,
+    ]
 
 
 def test_a_series_of_invoices_is_no_credit(tmp_path):

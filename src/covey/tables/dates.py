@@ -80,12 +80,15 @@ def spans_zones(cells: pl.Series) -> bool:
 
 
 def dates_from_numbers(values: pl.Series) -> pl.Series:
-    """Dates written as 20240131, as a spreadsheet's count of days or as Unix time. Others give null."""
+    """Dates written as 20240131, as a spreadsheet's count of days or as Unix time in s or ms. Others give null."""
     number = pl.first().cast(pl.Float64)
     packed = number.cast(pl.Int64, strict=False).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
     counted = ((number - 25_569) * 86_400).round().mul(1e6).cast(pl.Datetime("us"), strict=False)
     dates = pl.when(number.is_between(1e7, 3e7)).then(packed).when(number.is_between(1e4, 8e4)).then(counted)
     dates = dates.when(number.is_between(3e8, 4e9)).then((number * 1e6).cast(pl.Datetime("us"), strict=False))
+    dates = dates.when(number.is_between(3e11, 4e12)).then(
+        (number * 1e3).cast(pl.Datetime("us"), strict=False)
+    )
     return values.to_frame().select(dates.alias(values.name)).to_series()
 
 

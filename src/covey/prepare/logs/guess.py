@@ -20,6 +20,7 @@ _WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding
 _CELLS = _WORDS["cells"]
 _SETTINGS = (*PARTS, "returns", "void", "credit", "guest", "sign", "per_invoice")
 _NEARLY_ALL = 0.98
+_MOST_KINDS = 12
 _MOST_PRODUCTS = 30  # with more, products are too many to stand in for categories
 _MOST_CREDIT = 0.3  # a commoner first letter is that of a shop or a series
 _REPEATS, _FEWEST_CUSTOMERS = 2.5, 10
@@ -46,6 +47,16 @@ def guess_recipe(sample: Table, by: str, settings: Mapping[str, Any]) -> tuple[R
     )
     recipe = Recipe(columns, parts, attributes, patterns, log.sign(), log.per_invoice(), measures, {})
     return recipe, list(_decisions(recipe, log))
+
+
+def lettered_invoices(cells: pl.DataFrame) -> list[str]:
+    """The columns of invoice numbers in which a few with letters would otherwise be read as strays."""
+    named = (
+        name
+        for name, dtype in cells.schema.items()
+        if dtype == pl.String and _rank("invoice", name) is not None
+    )
+    return [name for name in named if cells[name].str.contains(r"^\p{L}+[-_/ ]?\d+$").any()]
 
 
 def advise(table: Table, n_rows: int) -> list[Decision]:
@@ -87,6 +98,7 @@ class _Log:
         self._find("refund", numbers)
         self._find_money(numbers)
         self._find("status", (name for name in self.free if self._marked(name, "void")))
+        self._take("status", (name for name in self.free if self._holds_outcomes(name)))
         self._take("kind", (name for name in self.free if self._holds_returns(name)))
         self._find("kind", (name for name in words if self.frame[name].n_unique() == 1))  # for later logs
         self._find("category", (name for name in self.free if self._holds_categories(name)))
@@ -197,12 +209,29 @@ class _Log:
         )
 
     def _holds_returns(self, name: str) -> bool:
-        """A product called "Return" is not the mark of one."""
-        return self.frame[name].n_unique() <= 12 and self._marked(name, "returns")
+        """A product or a ticket called "Return" is not the mark of one."""
+        is_named = any(_rank(part, name) is not None for part in ("kind", "status", "flag"))
+        return (
+            self._has_few(name) and (is_named or self._marked(name, "sale")) and self._marked(name, "returns")
+        )
+
+    def _holds_outcomes(self, name: str) -> bool:
+        """Such as "Delivered" and "Cancelled", in a column of any name that is not of kinds."""
+        is_other = _rank("kind", name) is not None or _rank("flag", name) is not None or name in self.steady
+        return (
+            self._has_few(name)
+            and not is_other
+            and self._marked(name, "void")
+            and not self._marked(name, "sale")
+        )
+
+    def _has_few(self, name: str) -> bool:
+        return self.frame[name].n_unique() <= _MOST_KINDS
 
     def _holds_categories(self, name: str) -> bool:
         distinct = self.frame[name].drop_nulls().n_unique()
-        return distinct > 1 and (_rank("category", name) == 0 or distinct <= _MOST_PRODUCTS)
+        is_count = self.frame[name].dtype.is_numeric() and self.sample.columns[name].role.is_quantity
+        return distinct > 1 and not is_count and (_rank("category", name) == 0 or distinct <= _MOST_PRODUCTS)
 
     def _dates_baskets(self, date: str | None) -> bool:
         """Whether the lines that a customer has at one time are one purchase."""
@@ -212,7 +241,20 @@ class _Log:
         return pairs.n_unique() < (0.7 if self.frame[date].dtype == pl.Date else _NEARLY_ALL) * pairs.height
 
     def _pattern(self, name: str, cells: str) -> str:
-        return _CELLS[cells] + ("" if _rank("flag", name) is None else "|" + _CELLS["yes"])
+        if cells != "sale" and self._is_flag(name):
+            return _CELLS[cells] + "|" + _CELLS["yes"]
+        if cells == "returns" and name and self._marked(name, "sale"):
+            return _CELLS[cells] + "|" + _CELLS["beside_sale"]
+        return str(_CELLS[cells])
+
+    def _is_flag(self, name: str) -> bool:
+        """Whether a column says yes or no of a line, and not of a customer, as "cancelled" may."""
+        if _rank("flag", name) is None or self.frame[name].drop_nulls().n_unique() > 2:
+            return False
+        is_set = self.sample.words(name).str.contains(f"(?i)^(?:{_CELLS['yes']})$").fill_null(False)
+        lines = pl.DataFrame({"customer": self.frame[self.by], "set": is_set})
+        shares = lines.filter(pl.len().over("customer") > 2).group_by("customer").mean()["set"]
+        return (shares == 1).sum() <= _NEARLY_ALL * (shares > 0).sum()
 
     def _marked(self, name: str, cells: str) -> bool:
         """Whether some of a column's cells, but not all, are such words."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from covey.prepare.logs import totals as fates
-from covey.prepare.logs.guess import guess_recipe
+from covey.prepare.logs.guess import guess_recipe, lettered_invoices
 from covey.prepare.logs.lines import Lines
 from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Census
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _MOST_CATEGORIES, _LEAST_SHARE = 8, 0.02
 _COUNTED = (fates.PURCHASE, fates.NEGATIVE, fates.CREDIT, fates.RETURN)
 _OTHER_LENGTH = 1.5
+# Doubts that the sample settles for the other lines, which therefore do not raise them.
+_SETTLED = ("doubt.day_first", "doubt.month_first", "doubt.marks_decimals", "doubt.marks_thousands")
 
 
 def open_log(source: Any, reading: dict[str, Any]) -> "Lines | PartitionedLines":
@@ -58,10 +60,7 @@ def summarise_log(
     by = find_column(by, lines.columns)
     types = dict(types or {})
     of_log = {name: role for name, role in types.items() if name in lines.columns}
-    codes = named_codes(reading.get("missing"), lines.columns)
-    unguessed = {name: [*codes.get(name, ()), NO_GUESS] for name in lines.columns}  # a quantity of -1 is real
-    typing: dict[str, Any] = lines.reading | {"missing": unguessed, "types": of_log | {by: Role.ID}}
-    sample = load_table(lines.sample(by), **typing)
+    sample = _sample(lines, by, of_log)
     with in_language(chosen_language() or language_of_table(sample)):
         recipe, guesses = guess_recipe(sample, by, settings or {})
         census, read = lines.census(recipe, last)
@@ -69,13 +68,8 @@ def summarise_log(
     recipe = replace(recipe, period=_period(recipe, census, last))
     frame = _customers(lines.totals(recipe, last), recipe, census)
 
-    # What the sample left in doubt, such as the order of day and month, was settled for the other lines.
-    names, said = {column.name for column in recipe.columns}, {(d.code, d.fields.get("column")) for d in read}
-    read += [
-        one
-        for one in sample.decisions
-        if one.is_doubt and (name := one.fields.get("column")) in names and (one.code, name) not in said
-    ]
+    names = {column.name for column in recipe.columns}
+    read = read + [one for one in sample.decisions if one.code in _SETTLED and one.fields["column"] in names]
     summary, *rest = _decisions(recipe, census, frame)
     given = {name: role for name, role in types.items() if name not in of_log or name in recipe.attributes}
     return _table(frame, recipe, given, lines.name, [*read, summary, *guesses, *rest]), recipe
@@ -104,6 +98,14 @@ def summarise_new_log(
 def place_of_customer(table: Table, row: int) -> Message:
     """How a message points to a row of a summary, which is on no line of the log."""
     return Message("place.customer", column=table.frame.columns[0], name=table.frame[row, 0])
+
+
+def _sample(lines: "Lines | PartitionedLines", by: str, types: dict[str, Any]) -> Table:
+    """The typed sample. No number is guessed to be a code, since a quantity of -1 is real."""
+    cells, codes = lines.sample(by), named_codes(lines.reading.get("missing"), lines.columns)
+    reading: dict[str, Any] = {"missing": {name: [*codes.get(name, ()), NO_GUESS] for name in lines.columns}}
+    roles = dict.fromkeys(lettered_invoices(cells.frame), Role.ID) | types | {by: Role.ID}
+    return load_table(cells, types=roles, **lines.reading | reading)
 
 
 def _day(as_of: Any) -> int | None:

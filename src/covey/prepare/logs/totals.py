@@ -136,7 +136,9 @@ def totals(lines: pl.LazyFrame, recipe: Recipe) -> pl.DataFrame:
     owners = firsts["customer"].replace_strict(found["customer"], np.arange(n), return_dtype=pl.Int64)
     owner = np.repeat(owners.to_numpy(), np.diff(firsts["line"].to_numpy(), append=frame.height))
     priced = np.zeros(n, bool)
-    priced[owner[frame["amount"].is_not_null().to_numpy()] if frame["amount"].has_nulls() else ...] = True
+    priced[
+        owner[frame["amount"].is_not_null().to_numpy()] if frame["amount"].has_nulls() else slice(None)
+    ] = True
     owner *= width
     owner += frame["category"].to_numpy()
     spent = (
