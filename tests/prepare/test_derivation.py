@@ -25,7 +25,7 @@ def plain():
     return pl.DataFrame({"x": x, "y": y, "shift": rng.choice(["early", "late", "night", "on_call"], N)})
 
 
-@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Boolean])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Boolean, pl.String])
 @pytest.mark.parametrize("dropped", [0, 1])
 @pytest.mark.parametrize("seed", range(3))
 def test_one_hot_columns_are_found_by_their_values(seed, dropped, dtype):
@@ -83,3 +83,125 @@ def test_parts_are_derived_like_the_sample(plain, tmp_path):
     assert found.used == ["x", "y", "shift"]
     assert np.array_equal(found.labels.compute(), found.model.predict(dummies))
     assert np.array_equal(found.model.predict(tmp_path).compute(), found.model.predict(dummies))
+
+
+def test_true_and_false_as_pandas_writes_them(plain, tmp_path):
+    flags = plain.to_dummies("shift").with_columns(
+        pl.col("^shift.*$").replace_strict({0: "False", 1: "True"}, return_dtype=pl.String)
+    )
+    flags.write_csv(tmp_path / "in.csv")
+    assert derived(tmp_path / "in.csv") == {"shift": set(flags.columns[2:])}
+
+
+GROUP = np.arange(N) % 2
+FRUIT = ["Fig", "Plum", "Lime", "Pear (ripe, soft)", "Kiwi", "Date", "Yuzu", "Sloe"]
+LIKED = np.random.default_rng(0).random((N, 8)) < np.where(GROUP[:, None] == np.arange(8) % 2, 0.9, 0.1)
+
+
+def replayed(table, folder, **options):
+    """An analysis, once its saved model has given a few of the rows the same labels."""
+    found = covey.analyze(table, k=2, method="kmeans", **options)
+    model = covey.load(found.save(folder / "out") / "model.covey")
+    assert [model.predict(table[row : row + 1])[0] for row in range(4)] == found.labels[:4].tolist()
+    return found
+
+
+def agreement(found):
+    return abs(np.mean(found.labels == GROUP) - 0.5) * 2
+
+
+@pytest.mark.parametrize("tick", [None, "x", "✓", 1])
+def test_tick_boxes_are_flags_of_one_question(tick, tmp_path):
+    table = pl.DataFrame(
+        {
+            f"Fruit - {name}": [tick or name if one else None for one in LIKED[:, at]]
+            for at, name in enumerate(FRUIT)
+        }
+    )
+    found = replayed(table, tmp_path)
+    assert np.array_equal(covey.read_table(table).to_numpy() == "yes", LIKED)
+    assert agreement(found) > 0.95 and found.model.preparation.weights.sum() == 1
+    assert covey.read_table(table, missing="blank").null_count().equals(table.null_count())
+
+
+def test_boxes_of_which_one_is_ticked_are_a_category(plain):
+    boxes = plain.to_dummies("shift").with_columns(pl.col("^shift.*$").replace_strict({0: None, 1: "x"}))
+    assert derive_columns(load_table(boxes), {}).frame["shift"].equals(plain["shift"])
+
+
+def test_a_constant_with_missing_values_is_no_tick_box(plain):
+    same = pl.when(pl.int_range(N) % 4 > 0)
+    assert not derived(
+        plain.with_columns(country=same.then(pl.lit("UK")), year=same.then(2024), wave=same.then(3))
+    )
+
+
+@pytest.mark.parametrize("mark", ["┋", ";", ", ", "|", "、"])
+def test_multiple_choice_becomes_a_flag_for_each_option(mark, tmp_path):
+    table = pl.DataFrame({"Fruit": [mark.join(np.array(FRUIT)[row]) or None for row in LIKED]})
+    found = replayed(table, tmp_path)
+    flags = found.table.frame[[f"Fruit: {name}" for name in FRUIT]]
+    assert sorted(found.used) == sorted(flags.columns) and np.array_equal(flags.to_numpy() == "yes", LIKED)
+    assert agreement(found) > 0.95 and found.model.preparation.weights.sum() == 1
+    assert pl.read_csv(tmp_path / "out" / "clusters.csv").columns[:2] == ["Fruit", "cluster"]
+    assert not derive_columns(load_table(table, types={"Fruit": "nominal"}), {}).derived
+
+
+def test_addresses_and_paths_are_not_multiple_choice():
+    rng = np.random.default_rng(0)
+    towns = [f"{town}, {state}" for town in ("Salem", "Troy", "Rome", "Avon") for state in ("NY", "OH", "GA")]
+    paths = [f"{a}|{a}{b}" + f"|{a}{b}{c}" * bool(c) for a in "ABC" for b in "xyz" for c in range(3)]
+    assert not derived({"town": rng.choice(towns, N), "shelf": rng.choice(paths, N)})
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_a_blank_in_a_pivot_table_is_zero(counts, tmp_path):
+    rng = np.random.default_rng(0)
+    amounts = rng.geometric(0.5, LIKED.shape) if counts else rng.lognormal(3, 0.5, LIKED.shape)
+    age = np.r_[np.nan, rng.integers(18, 70, N - 1)]
+    table = pl.DataFrame(np.where(LIKED, amounts, np.nan), FRUIT).with_columns(age=age).fill_nan(None)
+    found = replayed(table, tmp_path)
+    assert np.array_equal(found.table.frame[FRUIT].to_numpy(), amounts * LIKED)
+    assert found.table.frame["age"].null_count() == 1
+
+
+def test_missing_measurements_and_ratings_are_no_pivot_table():
+    rng = np.random.default_rng(0)
+    asked = np.broadcast_to(GROUP[:, None] == 1, LIKED.shape)
+    for values, present in [
+        (rng.normal(50, 8, LIKED.shape), LIKED),
+        (rng.integers(1, 6, LIKED.shape), LIKED),
+        (rng.lognormal(3, 0.5, LIKED.shape), asked),
+        (rng.lognormal(3, 0.5, LIKED.shape), rng.random(LIKED.shape) > 0.2),
+    ]:
+        assert not derived(np.where(present, values, np.nan))
+
+
+def clock(share):
+    return [f"{int(one * 24):02}:{int(one * 1440) % 60:02}" for one in share]
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("time", clock),
+        ("time", lambda share: pl.Series(clock(share)).str.to_time("%H:%M")),
+        ("hour", lambda share: (24 * share).astype(int)),
+        ("wind_direction", lambda share: 360 * share),
+        ("Longitude", lambda share: 360 * share - 180),
+    ],
+)
+def test_a_group_is_not_cut_where_a_cycle_ends(name, write, tmp_path):
+    share = (np.random.default_rng(0).normal(GROUP / 2, 0.03)) % 1
+    table = pl.DataFrame({name: write(share)})
+    assert agreement(replayed(table, tmp_path)) == 1
+    assert not derived(pl.DataFrame({name: write((share + 0.25) % 1)}))
+    assert not derived({"score": 360 * share})
+
+
+def test_a_cycle_that_is_busy_all_round_is_a_circle(tmp_path):
+    angles = np.r_[0.5, 359.5, np.random.default_rng(0).uniform(0, 360, 1000)]
+    found = replayed(pl.DataFrame({"angle": angles}), tmp_path)
+    points = found.model.preparation.transform(found.table).matrix
+    assert len(found.used) == 2 and np.linalg.norm(points[0] - points[1]) < 0.05
+    assert points.var(axis=0, ddof=1).sum() == pytest.approx(1) and "angle" in found.profiles.importance

@@ -68,6 +68,7 @@ class Reading:
     header: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--no-header")] = None
     day_first: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--month-first")] = None
     missing: Annotated[Any, Flag(syntax.CODES, "9,99", "reading")] = None
+    transpose: Annotated[bool, Flag(syntax.SWITCH, None, "reading")] = False
 
     def given(self) -> Iterator[tuple[Option, Any]]:
         """Each option that differs from its default, and its value."""

@@ -135,6 +135,14 @@ def _read(data: Any, options: Options) -> tuple[Source, Options]:
             source = open_parts(data, options)
         else:
             table = read_for_metric(data, options)
+            is_triangle = any(decision.code == "reading.triangle" for decision in table.decisions)
+            if (
+                is_triangle
+                and options.metric == "auto"
+                and (options.method == "auto" or METHODS[options.method].takes_metric)
+            ):
+                options = replace(options, metric="precomputed")
+                table = read_for_metric(data, options)
             source = Source(table, path_of(data), table.n_rows)
     advice = advise(source.table, source.n_rows)
     source = replace(source, table=replace(source.table, decisions=source.table.decisions + advice))

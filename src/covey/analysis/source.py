@@ -9,6 +9,7 @@ import polars as pl
 
 from covey.analysis.dataset import Dataset
 from covey.analysis.model import Labelled, Model, renumber
+from covey.analysis.option_syntax import among
 from covey.analysis.options import Options
 from covey.analysis.result import Distributed
 from covey.analysis.sample import Pick
@@ -20,6 +21,7 @@ from covey.explain.profiles import Profiles, profile_clusters
 from covey.prepare.derivation import derive_columns
 from covey.prepare.logs import Recipe
 from covey.tables.read import load_table
+from covey.tables.reshaped import as_square
 from covey.tables.table import Role, Table
 from covey.tables.weights import WeightTotals
 from covey.text import Decision
@@ -94,8 +96,14 @@ def read_for_metric(data: Any, options: Options) -> Table:
         {"missing": options.missing or ()} if options.metric == "precomputed" else {}
     )
     table = load_table(data, types=options.types, row_weights=options.row_weights, **reading)
-    if options.metric not in ("precomputed", "binary"):
-        return derive_columns(table, options.treatments(list(table.columns)))
+    if options.metric == "precomputed":
+        table = as_square(table)
+    else:
+        names, as_flags = list(table.columns), options.metric in OF_PRESENCE
+        whole = among(options.known, names) | among(options.outcome, names)
+        table = derive_columns(table, options.treatments(names), whole, as_flags)
+        if not as_flags:
+            return table
     if options.metric == "precomputed" and table.frame.width == 1:  # they are in the order of `covey.pdist`
         distances = table.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
         table = load_table(Space(distances, "precomputed").matrix(), missing=())
@@ -113,4 +121,8 @@ def read_for_metric(data: Any, options: Options) -> Table:
     if not roles:
         return table
     typed = load_table(table.frame[list(roles)], types=roles, missing=())
-    return replace(table, frame=table.frame.with_columns(typed.frame), columns=table.columns | typed.columns)
+    columns = {
+        name: replace(table.columns[name], role=column.role, levels=column.levels)
+        for name, column in typed.columns.items()
+    }
+    return replace(table, frame=table.frame.with_columns(typed.frame), columns=table.columns | columns)

@@ -1,6 +1,7 @@
 """A plain, distinct name for each cluster, made from its traits."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from covey.explain.traits import NOTABLE, Tiers, Trait
 from covey.text import say
@@ -17,17 +18,25 @@ _TIERS = {
 
 
 def name_clusters(
-    traits: list[list[Trait]], columns: list[str], dates: set[str], tiers: Tiers | None = None
+    traits: list[list[Trait]],
+    columns: list[str],
+    dates: set[str],
+    tiers: Tiers | None = None,
+    titles: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Name each cluster from its `traits`, strongest first, or from its place among the `tiers`.
+
+    A column goes by its entry in `titles`, if it has one.
 
     >>> rich = [Trait("income", "high", 0.9, 0.8, "90"), Trait("spending", "low", 0.8, 0.2, "15")]
     >>> name_clusters([rich, []], ["income", "spending"], set())
     ['high income, low spending', 'close to average']
     """
+    title = (titles or {}).get
     if tiers:
+        tiers = tiers._replace(column=tiers.column and title(tiers.column, tiers.column))
         return [_tier(tiers, cluster) for cluster in range(len(traits))]
-    plain = {trait.column: plain_name(trait.column) for own in traits for trait in own}
+    plain = {trait.column: plain_name(title(trait.column, trait.column)) for own in traits for trait in own}
     shared = Counter(plain.values())
     plain = {column: name if shared[name] == 1 else shorten(column, 60) for column, name in plain.items()}
 

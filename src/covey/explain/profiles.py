@@ -17,6 +17,7 @@ from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, Number
 from covey.explain.traits import NOTABLE, Contrasts, Trait
 from covey.metrics.labels import clusters
 from covey.tables.table import Role, Table
+from covey.tables.titles import titles
 from covey.text import chosen_language, in_language, in_own_language, say
 from covey.text.wording import language_of, percent
 
@@ -234,7 +235,13 @@ def describe(
     traits = [contrasts.traits(cluster, inside, most[cluster]) for cluster in range(k)]
     dates = {name for name in used if summaries[name].role is Role.DATE}
     with in_language(lang := chosen_language() or language_of(used)):
-        names = name_clusters(traits, used, dates, contrasts.tiers(inside) if most.all() else None)
+        names = name_clusters(
+            traits,
+            used,
+            dates,
+            contrasts.tiers(inside) if most.all() else None,
+            titles(table.columns.values()),
+        )
     importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
 
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]

@@ -1,7 +1,6 @@
 """Choose the columns that the clusters are found from, and their weights."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +8,10 @@ import numpy as np
 
 from covey.engine.checks import check_number
 from covey.prepare.categories import Encoding, fit_encoding
-from covey.tables.exported import RESULT_COLUMNS
-from covey.tables.names import find_column, name_key
+from covey.prepare.held_back import held_back
+from covey.tables.names import find_column
 from covey.tables.table import Column, Role, Table
 from covey.text import say
-
-_RESULT = re.compile(rf"({'|'.join(RESULT_COLUMNS)}|membership_\d+)(_input)*")
-_CLUSTER_NAMES = ("cluster", "cluster 2", "聚类", "聚类类别")
 
 
 @dataclass(frozen=True)
@@ -56,23 +52,23 @@ def choose_columns(
             raise ValueError(say("refusal.weights_in_use", column=row_weights))
         barred[row_weights] = "row_weights"
     given = _weights(table, weights, asked, barred)
-    choice, answer = ColumnChoice({}, {}, {}, {}), _class_column(table)
-    earlier = _earlier_results(table.columns)
+    choice, held = ColumnChoice({}, {}, {}, {}), held_back(table, known is not None)
+    held |= {
+        name: why
+        for name, why in (spare or {}).items()
+        if name in table.columns and table.columns[name].role.is_usable
+    }
     blank = _blank_rows(table, [name for name in asked or table.columns if name not in barred])
     for name, column in table.columns.items():
         wanted = (asked is not None and name in asked) or (isinstance(weights, Mapping) and name in given)
-        if column.role is Role.SOURCE:
+        if name in table.derived:
             reason = "source"
         elif name in barred or (asked is not None and name not in asked):
             reason = barred.get(name, "not_asked")
         elif given.get(name) == 0:
             reason = "no_weight"
-        elif name == answer and not wanted and known is None:
-            reason = "class"
-        elif spare and name in spare and column.role.is_usable and not wanted:
-            reason = spare[name]
-        elif name in earlier and not wanted:
-            reason = "earlier"
+        elif name in held and not wanted:
+            reason = held[name]
         else:
             reason = _objection(table, column, wanted, choice, blank)
         if reason:
@@ -97,32 +93,6 @@ def _checked_outcome(table: Table, name: str) -> str:
     if not column.role.is_usable:
         raise ValueError(say("refusal.outcome_unusable", column=name, role=say(f"left_out.{column.role}")))
     return name
-
-
-def _earlier_results(names: Collection[str]) -> set[str]:
-    """The columns that an earlier clustering added. One name such as "confidence" may well be the user's own."""
-    found = {name for name in names if name_key(name) in _CLUSTER_NAMES and len(names) > 1}
-    if sum(name in names for name in RESULT_COLUMNS) < 3:
-        return found
-    # Those of a run before that were renamed, like a user's column of the same name, but still follow "cluster_name".
-    follows = False
-    for name in names:
-        match = _RESULT.fullmatch(name)
-        follows = bool(match and (follows or match[1] == "cluster_name"))
-        if match and (follows or match[1] == "cluster" or not match[2]):
-            found.add(name)
-    return found
-
-
-def _class_column(table: Table) -> str | None:
-    """In a file without a header, the one column of codes that follows or leads several measurements."""
-    columns = [column for column in table.columns.values() if column.role.is_usable]
-    codes = [column for column in columns if column.role is not Role.NUMERIC]
-    if not table.headerless or len(codes) != 1 or len(columns) < 3 or codes[0].is_asked or codes[0].sources:
-        return None
-    name, role = codes[0].name, codes[0].role
-    at_an_end = codes[0] is columns[-1] or (name == "column_1" and table.frame[name].dtype.is_numeric())
-    return name if at_an_end and role in (Role.ORDINAL, Role.NOMINAL) else None
 
 
 def _objection(table: Table, column: Column, wanted: bool, choice: ColumnChoice, blank: int) -> str:
@@ -158,9 +128,7 @@ def _named(table: Table, names: Any) -> dict[str, None]:
 def _standing_for(table: Table, name: Any) -> list[str]:
     """The column with this name or position, or those that were derived from it."""
     name = find_column(name, table.columns)
-    if table.columns[name].role is not Role.SOURCE:
-        return [name]
-    return [one.name for one in table.columns.values() if any(source.name == name for source in one.sources)]
+    return table.derived.get(name, [name])
 
 
 def _weights(

@@ -1,19 +1,23 @@
 """Things in a table that a careful analyst would want to know before trusting its clusters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from covey.engine.threads import map_tasks
-from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, Message
 
 _SENTINEL = re.compile(r"-?9{2,}[78]?(\.9+)?|-?([1-8])\2{3,}|-1|-9")
 _ALIKE = 0.98
 _MOST_COMPARED = 1000
-_LABELS = ("class", "label", "target", "species", "variety", "cultivar", "diagnosis", "outcome", "标签")
+_USES = {
+    "class": "--known",
+    "likely_outcome": "--outcome",
+    "sampling_weight": "--row-weights",
+    "bookkeeping": "--weights",
+}
 
 
 def sentinels(table: Table, names: list[str]) -> list[Decision]:
@@ -62,14 +66,17 @@ def near_duplicates(names: list[str], sample: np.ndarray) -> list[Decision]:
 
 
 def likely_labels(columns: Sequence[Column]) -> list[Decision]:
-    """Columns that look like an answer, which should not help to find itself.
-
-    That is a category named like one, or the only column of codes among measurements that have no names.
-    """
+    """The only column of codes among measurements that have no names. It should not help to find itself."""
     codes = [column.name for column in columns if column.role in (Role.ORDINAL, Role.NOMINAL)]
     alone = len(codes) == 1 and len(columns) > 3 and re.fullmatch(r"column_\d+", codes[0])
+    return [Decision("variables.likely_label", "--known", column=codes[0])] if alone else []
+
+
+def held_back(left_out: Mapping[str, str]) -> list[Decision]:
+    """What was held back by a guess, each kind with the option that makes use of it."""
+    found = {kind: [name for name, reason in left_out.items() if reason == kind] for kind in _USES}
     return [
-        Decision("variables.likely_label", "--known", column=name)
-        for name in codes
-        if alone or name_key(name) in _LABELS
+        Decision(f"variables.held_{kind}", _USES[kind], columns=names)
+        for kind, names in found.items()
+        if names
     ]

@@ -1,6 +1,5 @@
 """From a table to the arrays that are clustered: fitted once, and replayed on any rows."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import astuple, dataclass, replace
@@ -20,14 +19,13 @@ from covey.prepare.donors import Donors, make_donors
 from covey.prepare.missing import fill_missing
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
-from covey.tables.names import name_key
+from covey.tables.names import hints
 from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
 _BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
 _FEWEST_DRAWS = 1000
-_PLACE = re.compile(r"\b(lat|lon|lng|long|latitude|longitude|easting|northing|coord\w*)$|经度|纬度|坐标")
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +183,7 @@ def fit_preparation(
     width = len(quantities) + sum(encoding.width for encoding in choice.encodings.values())
     preparation = Preparation(
         tuple(_to_store(table.columns[name], choice.encodings.get(name)) for name in names),
-        np.array([choice.weights[name] for name in names]),
+        np.array([choice.weights[name] * table.columns[name].share for name in names]),
         scaling,
         tuple(choice.encodings.values()),
         np.zeros((1, width)),
@@ -193,6 +191,7 @@ def fit_preparation(
     donors = _donors(table, preparation)
     decisions = [
         *_choice_decisions(choice),
+        *findings.held_back(choice.left_out),
         *findings.likely_labels(preparation.columns),
         *findings.near_duplicates(quantities, donors.sample[:, : len(quantities)]),
         *findings.sentinels(table, quantities),
@@ -231,7 +230,10 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
         return Scaling.linear(np.zeros(len(names)), np.ones(len(names)))
     # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
     straight = [
-        table.columns[name].role is not Role.NUMERIC or bool(_PLACE.search(name_key(name))) for name in names
+        column.role is not Role.NUMERIC
+        or "place" in hints(column.name)
+        or column.rule in ("wrapped", "nearness")
+        for column in map(table.columns.__getitem__, names)
     ]
 
     def fit(start: int, stop: int) -> Scaling:

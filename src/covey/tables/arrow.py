@@ -2,19 +2,38 @@
 
 import json
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import polars as pl
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
-# Polars otherwise fails on the mere schema of a file with a zone such as +05:30, and has no other switch.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+_SWITCH = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+_lock, _readers = threading.Lock(), list[bool]()  # for each reader, whether the user had set the switch
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MICROSECONDS = {"h": 3600e6, "min": 60e6, "s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}
+
+
+@contextmanager
+def any_time_zone() -> Iterator[None]:
+    """Let Polars read a zone such as +05:30, for which its only switch is in the environment.
+
+    The last thread to finish leaves the environment as the first one found it.
+    """
+    with _lock:
+        _readers.append(_readers[0] if _readers else _SWITCH in os.environ)
+        os.environ.setdefault(_SWITCH, "1")
+    try:
+        yield
+    finally:
+        with _lock:
+            if not _readers.pop() and not _readers:
+                os.environ.pop(_SWITCH, None)
 
 
 def with_plain_dates(frame: Frame) -> Frame:

@@ -17,7 +17,7 @@ from covey.tables.dates import (
     spans_zones,
     without_midnights,
 )
-from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings
+from covey.tables.levels import absent_then_present, answers, in_order, merge_spellings, open_end
 from covey.tables.missing_codes import without_codes
 from covey.tables.numbers import (
     AMBIGUOUS,
@@ -41,6 +41,7 @@ from covey.text import Decision, Message, say
 
 _STORED_LEVELS = 200
 _SAMPLE = 200
+_FEW_VALUES = 6
 _LOCAL_TIME = "local"  # the unit of a date column whose times are as the local clock shows them
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?(e[-+]?[0-9]+)?")  # a level read as a number
 
@@ -60,6 +61,7 @@ class ColumnReader:
     day_first: bool | None = None
     before: Column | None = None
     missing_codes: Sequence[str] = ()
+    value_labels: Sequence[tuple[str, str]] = ()
     unit: str = ""
     converted: Sequence[str] = ()
     decisions: list[Decision] = field(default_factory=list)
@@ -71,7 +73,11 @@ class ColumnReader:
         self.hints = frozenset() if self.name in self.sheet.unnamed else names.hints(self.name)
         if self.first and self.sheet.unnamed == {self.name}:  # how pandas and R save row names
             self.hints = frozenset({"id"})
-        values = without_codes(self._typed(without_codes(raw, self.missing_codes)), self.missing_codes)
+        cells = without_codes(raw, self.missing_codes)
+        if self.value_labels:
+            values = as_words(cells).replace(dict(self.value_labels))
+        else:
+            values = without_codes(self._typed(cells), self.missing_codes)
         if values.dtype == pl.String:
             values, role, reason = self._words(values, raw.dtype)
         elif values.dtype.is_temporal():
@@ -80,6 +86,7 @@ class ColumnReader:
             )
         elif not self.role:
             role, reason = number_role(values, self.hints, self.first)
+            reason = "times_of_day" if raw.dtype == pl.Time and role is Role.NUMERIC else reason
         if self.role:
             role, reason = self.role, "asked"
         elif role != Role.ID and (why := self._why_row_names(values)):
@@ -213,6 +220,7 @@ class ColumnReader:
         else:
             values = stored.fill_null(self._amounts(cells, self._mark(cells, sample, stored)))
             values = values.fill_null(cells.str.extract(r"(?i)^([-+]?inf(inity)?)$").cast(pl.Float64))
+            values = self._with_open_ends(values, cells)
         stray = (values.is_null() & cells.is_not_null()).to_numpy()
         if not self._accepts(cells, stray, values):
             self.unit = ""
@@ -223,6 +231,19 @@ class ColumnReader:
             )
         self._doubt(text, stray, "not_a_date" if dated else "not_a_number")
         return without_midnights(values) if dated else self._numbers(values)
+
+    def _with_open_ends(self, values: pl.Series, cells: pl.Series) -> pl.Series:
+        """The values with those of cells such as "16 or older". Among a few numbers, such a cell is a level."""
+        odd = cells.filter(values.is_null()).drop_nulls().unique().sort()
+        if not 0 < len(odd) <= _SAMPLE or (
+            self.role is not Role.NUMERIC and values.n_unique() <= _FEW_VALUES
+        ):
+            return values
+        ends = {cell: end for cell in odd if (end := open_end(cell, self.decimal or ".")) is not None}
+        if not ends:
+            return values
+        self.decisions.append(Decision("reading.open_ends", "--missing", column=self.name, cells=list(ends)))
+        return values.fill_null(cells.replace_strict(ends, default=None, return_dtype=pl.Float64))
 
     def _amounts(self, cells: pl.Series, mark: str) -> pl.Series:
         """The numbers that the cells spell, in one unit. No rate of exchange is assumed."""
@@ -346,7 +367,9 @@ class ColumnReader:
             # Among two-letter codes, NA is North America or Namibia.
             codes = stripped.filter(~missing).str.contains("^[A-Z]{2,5}$")
             pairs = stripped.filter(~missing).str.len_bytes() == 2
-            if "NA" in self.levels or (not self.levels and codes.all() and pairs.any() and self._is_place()):
+            if "NA" in self.levels or (
+                not self.levels and codes.all() and pairs.any() and "country" in self.hints
+            ):
                 missing &= stripped.ne_missing("NA")
             stripped = stripped.set(missing, None)
         if self.role in (Role.ID, Role.TEXT):
@@ -376,11 +399,6 @@ class ColumnReader:
             self._flag_levels(levels) if role == Role.ASYMMETRIC else levels[:_STORED_LEVELS]
         )
         return words, role, reason
-
-    def _is_place(self) -> bool:
-        return bool(
-            re.search("region|continent|countr|market|territor|iso|abbrev|code|地区|国家", self.name.lower())
-        )
 
     def _ranked(self, words: pl.Series, levels: list[str]) -> pl.Series:
         self.levels = self.levels or in_order(answers(levels)) or ()

@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from math import tau
 
 import polars as pl
 
+from covey.tables.levels import NO, YES
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision
 
+DAY = 86_400
+
 
 def is_set(column: Column) -> pl.Expr:
-    """Where a column of 0 and 1, or of false and true, has the second. It is null where it has neither."""
+    """Where a written column says yes, or null if it does not say. A tick box is text, and its blank is no."""
     word = pl.col(column.name).cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
-    return word.replace_strict({"0": False, "false": False, "1": True, "true": True}, default=None)
+    if column.role is Role.TEXT:
+        return word.is_not_null() & ~word.is_in(list(NO))
+    return word.replace_strict(dict.fromkeys(NO, False) | dict.fromkeys(YES, True), default=None)
 
 
 def _one_hot(column: Column) -> pl.Expr:
@@ -23,7 +29,56 @@ def _one_hot(column: Column) -> pl.Expr:
     return pl.when(pl.sum_horizontal(flags) == 1).then(level).when(~pl.any_horizontal(flags)).then(rest)
 
 
-_RULES: dict[str, Callable[[Column], pl.Expr]] = {"one_hot": _one_hot}
+def chosen_options(cells: pl.Expr, mark: str) -> pl.Expr:
+    """The list of options in each cell. A mark in brackets is part of one, and a write-in in 〖〗 is not."""
+    option = rf"(?:\([^)]*\)|（[^）]*）|[^{pl.escape_regex(mark)}])+"
+    parts = cells.str.replace_all("〖[^〗]*〗", "").str.extract_all(option)
+    return parts.list.eval(pl.element().str.strip_chars().replace("", None).drop_nulls())
+
+
+def position(column: Column) -> pl.Expr:
+    """A written column's place in its cycle. For a time that is in seconds."""
+    values = pl.col(column.name)
+    return values.dt.epoch("us") / 1e6 if column.role is Role.DATE else values.cast(pl.Float64)
+
+
+def _source(column: Column) -> pl.Expr:
+    return pl.col(column.sources[0].name)
+
+
+def _no_or_yes(column: Column, yes: pl.Expr) -> pl.Expr:
+    return yes.replace_strict([False, True], list(column.levels), return_dtype=pl.String)
+
+
+def _chosen(column: Column) -> pl.Expr:
+    """The terms are the mark between options, and this column's option."""
+    mark, option = column.terms
+    options = chosen_options(_source(column).cast(pl.String).str.to_lowercase(), mark)
+    return _no_or_yes(column, options.list.contains(option.lower()))
+
+
+def _wrapped(column: Column) -> pl.Expr:
+    """The terms are the period, and the value from which it now runs."""
+    period, start = map(float, column.terms)
+    value = position(column.sources[0])
+    value -= period * ((value - start) / period).floor()
+    return (value * 1e6).round().cast(pl.Datetime("us")) if column.role is Role.DATE else value
+
+
+def _nearness(column: Column) -> pl.Expr:
+    """From 1 at the second term, to -1 half of the period away."""
+    period, value = map(float, column.terms)
+    return ((position(column.sources[0]) - value) * (tau / period)).cos()
+
+
+_RULES: dict[str, Callable[[Column], pl.Expr]] = {
+    "one_hot": _one_hot,
+    "ticked": lambda column: _no_or_yes(column, is_set(column.sources[0])),
+    "chosen": _chosen,
+    "blank_is_zero": lambda column: _source(column).fill_null(0),
+    "wrapped": _wrapped,
+    "nearness": _nearness,
+}
 
 
 def written(columns: Iterable[Column]) -> list[Column]:

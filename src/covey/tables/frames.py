@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from covey.tables.arrow import ordered_types, with_plain_dates
+from covey.tables.arrow import any_time_zone, ordered_types, with_plain_dates
 from covey.tables.names import name_key
 from covey.tables.sheet import MAX_COLUMNS, Sheet, check_size, unique_names
 from covey.text import say
@@ -65,7 +65,8 @@ def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
         keys = list(dict.fromkeys(key for row in source for key in row))
         return [*map(_name, keys)], [[row.get(key) for row in source] for key in keys]
     if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
-        frame = with_plain_dates(pl.DataFrame(source))
+        with any_time_zone():
+            frame = with_plain_dates(pl.DataFrame(source))
         frame = frame.cast(ordered_types(source.to_batches())) if hasattr(source, "to_batches") else frame
         return frame.columns, frame.get_columns()
     return _array_columns(source)

@@ -9,6 +9,7 @@ import polars as pl
 from covey.engine.checks import check_choice
 from covey.engine.threads import map_tasks
 from covey.tables.columns import ColumnReader
+from covey.tables.declared import Declared
 from covey.tables.derived import derive, written
 from covey.tables.missing_codes import NO_GUESS, codes_decision, guess_codes, named_codes
 from covey.tables.names import find_column, name_key
@@ -36,7 +37,8 @@ def read_columns(
 
     def read(name: str, codes: Sequence[str] = ()) -> _Read:
         role, levels = asked.get(name, (None, ()))
-        return _read(ColumnReader(raw, name, role, levels, decimal, day_first, missing_codes=codes))
+        reader = ColumnReader(raw, name, role, levels, decimal, day_first, missing_codes=codes)
+        return _read_declared(reader, raw.declared[name]) if name in raw.declared else _read(reader)
 
     def leave_out(codes: Mapping[str, list[str]], guessed: bool) -> list[Decision]:
         before = {name: found[name].column for name in codes if codes[name]}
@@ -49,6 +51,7 @@ def read_columns(
         {name: _given(codes) for name, codes in named.items() if found[name].column.role is not Role.ID},
         False,
     )
+    notes += _declared_decisions(raw, [found[name].column for name in raw.declared])
     frame, columns, decisions = _joined(found.values())
     if codes := guess_codes(frame, (columns[name] for name in names if NO_GUESS not in named.get(name, ()))):
         notes += leave_out(codes, True)
@@ -70,7 +73,14 @@ def read_like(
         old, name = pair
         role = Role.NUMERIC if old.role is Role.ORDINAL and not old.levels else old.role
         codes = [*old.missing_codes, *_given(named.get(name, ()))]
-        one = _read(ColumnReader(raw, name, role, old.levels, decimal, day_first, old, codes))
+        labels = old.value_labels
+        if name in raw.declared:
+            declared = raw.declared[name].settled(raw.frame.get_column(name))
+            codes += declared.missing_codes
+            labels = next(
+                (one for one in [declared.value_labels] if {*dict(one).values()} & {*old.levels}), labels
+            )
+        one = _read(ColumnReader(raw, name, role, old.levels, decimal, day_first, old, codes, labels))
         return one._replace(column=old)
 
     n_jobs = None if raw.frame.height > _LONG else 1
@@ -79,6 +89,36 @@ def read_like(
     frame = derive(frame, like)
     frame = pl.DataFrame([frame.get_column(column.name) for column in like])
     return frame, {old.name: replace(old, missing=frame[old.name].null_count()) for old in like}, decisions
+
+
+def _read_declared(reader: ColumnReader, declared: Declared) -> _Read:
+    """Read a column as its file describes it. The user's word goes first, and an id is known by its values."""
+    declared = declared.settled(reader.sheet.frame.get_column(reader.name))
+    reader.missing_codes = list(dict.fromkeys([*declared.missing_codes, *reader.missing_codes]))
+    if reader.role is not Role.NUMERIC and set(reader.levels).isdisjoint(dict(declared.value_labels)):
+        reader.value_labels = declared.value_labels
+    if reader.role is Role.ORDINAL and reader.value_labels and not reader.levels:
+        reader.levels = replace(declared, role=Role.ORDINAL).levels
+    found = _read(replace(reader, decisions=[]))
+    column = found.column
+    if declared.role and not reader.role and column.role.is_usable and column.role is not Role.DATE:
+        found = _read(replace(reader, role=declared.role, levels=declared.levels))
+        column = replace(found.column, reason="declared")
+    about: Any = {
+        "label": declared.label,
+        "purpose": declared.purpose,
+        "value_labels": tuple(reader.value_labels),
+    }
+    return found._replace(column=replace(column, **about))
+
+
+def _declared_decisions(raw: Sheet, columns: list[Column]) -> list[Decision]:
+    found = {
+        "question_labels": [one.name for one in columns if one.label],
+        "value_labels": [one.name for one in columns if one.value_labels],
+        "declared_codes": [one.name for one in columns if raw.declared[one.name].missing_codes],
+    }
+    return [Decision(f"reading.{code}", columns=names) for code, names in found.items() if names]
 
 
 def _given(codes: Iterable[str]) -> list[str]:

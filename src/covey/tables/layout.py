@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from covey.tables.dates import is_date
+from covey.tables.declared import Declared
 from covey.tables.delimited import Record
+from covey.tables.headers import stacked_names, stacked_rows, tool_header
 from covey.tables.levels import answers
 from covey.tables.numbers import MISSING_NUMBER, decimal_mark, is_number
 from covey.tables.sheet import check_size, unique_names
@@ -39,6 +41,8 @@ class Layout:
     spare: bool
     decimal: str | None
     decisions: list[Decision]
+    keep_empty: bool
+    declared: dict[str, Declared] = field(default_factory=dict)
 
     def compare(self, cells: Sequence[str]) -> tuple[int, int]:
         """In the columns of numbers and dates, how many cells fit, and how many do not."""
@@ -58,6 +62,18 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
     if not records:
         raise ValueError(say("unreadable.empty"))
+    if header is False or (tool := tool_header(records)) is None:
+        return _plain_layout(records, header, keep_empty)
+    lines = [record.line for record in records[: tool.n_rows]]
+    layout = _plain_layout([Record(lines[-1], tool.names), *records[tool.n_rows :]], True, keep_empty)
+    declared = {
+        name: one for name, one in zip(layout.names, tool.declared, strict=False) if one != Declared()
+    }
+    decisions = [Decision("reading.header_rows", "--no-header", lines=lines), *layout.decisions]
+    return replace(layout, declared=declared, decisions=decisions)
+
+
+def _plain_layout(records: list[Record], header: bool | None, keep_empty: bool) -> Layout:
     preamble = next((at for at, record in enumerate(records) if not record.is_comment()), 0)
     head = records[: preamble + _HEAD_ROWS]
     fuller = _fuller(head[preamble:])
@@ -69,13 +85,20 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     above = head[: max(preamble - 1, 0)] + above
 
     names_row = max(above, key=lambda record: _name_count(record, width), default=None)
-    if names_row is not None and (header is False or (header is None and _is_title(names_row, sample))):
+    stacked = [] if header is False else stacked_rows(above, width)
+    titled = names_row is not None and header is None and _is_title(names_row, sample)
+    stacked *= len(stacked) > 2 or titled
+    if header is False or (titled and not stacked):
         names_row = None
     if not body and not keep_empty:
         raise ValueError(say("unreadable.only_header"))
     body = body or [Record(above[-1].line + 1, [""] * width)]
     decisions = []
     written, used = _names(names_row, above, width) if names_row else ([""] * width, [])
+    if stacked:
+        lines = [row.line for row in stacked]
+        written, used = stacked_names(stacked), [record for record in above if record.line in lines]
+        decisions.append(Decision("reading.header_rows", "--no-header", lines=lines))
     if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
         above, used = [*above, body[0]], [*used, body[0]]
         written[0] = body.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
@@ -100,7 +123,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     start, rows = above[-1].line + 1 if names_row else body[0].line, [record.cells for record in body]
     pages = [cells for _, cells in above[-4:] if width > 1 and "word" in map(kind_of, cells)]
     not_data = [[*cells, *[""] * len(names)][: len(names)] for cells in pages + [[]] * (not keep_empty)]
-    return Layout(names, unnamed, kinds, start, not_data, rows, spare, decimal_mark(numbers), decisions)
+    return Layout(
+        names, unnamed, kinds, start, not_data, rows, spare, decimal_mark(numbers), decisions, keep_empty
+    )
 
 
 def left_out(records: Sequence[Record], where: str) -> Decision:

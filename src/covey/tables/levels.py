@@ -2,82 +2,47 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import polars as pl
 
-from covey.tables.numbers import tidy
+from covey.tables.numbers import parse_numbers, tidy
 from covey.tables.table import tally
+from covey.tables.words import pattern, word_lists
 
-# Steps from low to high, with "/" between words for the same step.
-_SCALES = (
-    "none/no/无, very low/很低/极低/非常低, low/低, lower middle/medium low/below average/较低/偏低/中低,"
-    " medium/med/mid/middle/moderate/average/normal/中/中等/一般/正常,"
-    " upper middle/medium high/above average/较高/偏高/中高, high/高, very high/vhigh/很高/极高/非常高,"
-    " critical/extreme/urgent",
-    "xxs, xs/tiny/extra small/very small/微型, s/small/小/小型, m/medium/med/中/中型, l/large/big/大/大型,"
-    " xl/extra large/very large/huge/特大, xxl, xxxl",
-    "terrible/very poor/very bad/很差/非常差/极差, poor/bad/差/不及格/不合格, below average/较差,"
-    " fair/及格/合格, average/ok/okay/neutral/中/中等/一般, above average/较好, good/良/良好/好,"
-    " very good/great/很好, premium, excellent/ideal/优/优秀/非常好, outstanding",
-    "never/no/从不/从来不, rarely/seldom/很少, occasionally/偶尔, sometimes/有时, often/frequently/经常,"
-    " usually/very often, always/总是",
-    "never, yearly/annually/每年, quarterly/每季度, monthly/每月, fortnightly/biweekly, weekly/每周,"
-    " daily/每天",
-    "none/无, mild/轻/轻度, moderate/中/中度, severe/重/重度, very severe",
-    "none/illiterate/uneducated/no formal education/文盲, primary/basic/elementary/小学,"
-    " middle school/初中, secondary/high school/highschool/2n cycle/高中/中专/高中及以下, some college,"
-    " associate/diploma/大专/专科,"
-    " college/tertiary/university/undergraduate/bachelor/bachelors/bachelor's/graduation/本科/大学,"
-    " graduate, master/masters/master's/postgraduate/post graduate/硕士/研究生/硕士及以上,"
-    " phd/doctorate/doctoral/博士",
-    "basic/standard/regular/blue/普通, bronze/青铜/铜卡, silver/白银/银卡, gold/黄金/金卡,"
-    " platinum/铂金/白金/白金卡, diamond/钻石/钻石卡",
-    "intern, entry/beginner/novice/junior/初级, mid/intermediate/中级, senior/advanced/高级, lead/expert",
-    "infant, child/儿童/少年, teen/teenager, young/youth/young adult/青年, adult/middle aged/中年,"
-    " senior/old/elderly/老年",
-    "first/一/一级/一线/一等, 新一线, second/二/二级/二线/二等, third/三/三级/三线/三等,"
-    " fourth/四/四级/四线, fifth/五/五级/五线",
-)
+_WORDS = word_lists("answers")
 _STEPS = [
     {word: step for step, words in enumerate(scale.split(", ")) for word in words.split("/")}
-    for scale in _SCALES
+    for scale in _WORDS["scales"]
 ]
-# A rating is a degree, perhaps a negation, and one word: "somewhat dis-satisfied", "比较-不-满意".
-_ADVERBS = (
-    *("slightly/a little/a bit/有点/有些/略", "somewhat/比较/较/太", "moderately/基本", "fairly/mostly", ""),
-    *("quite/quite a bit", "very/a lot/很", "strongly/extremely/completely/totally/非常/十分/极", "完全"),
-)
-_DEGREES = {word: degree for degree, words in enumerate(_ADVERBS, 1) for word in words.split("/")}
-_DEGREES["not at all"] = -len(_ADVERBS)
+_DEGREES = {word: degree for degree, words in enumerate(_WORDS["degrees"], 1) for word in words.split("/")}
+_DEGREES |= dict.fromkeys(_WORDS["no_degree"], -len(_WORDS["degrees"]))
 _DEGREE = "|".join(sorted(_DEGREES, key=len, reverse=True))
+_OPPOSITES = [[side.split("/") for side in pair.split(": ")] for pair in _WORDS["opposites"]]
+
+
+@cache
+def _either(*keys: str) -> str:
+    """The regular expression for any of these lists."""
+    return "|".join(pattern("answers", key).pattern for key in keys)
+
+
 _RATING = re.compile(
-    rf"(?P<denied>not (?!at all)|不(?=太|很))?(?P<degree>{_DEGREE}) ?(?P<negated>dis|un|不)?(?P<word>.*)"
+    rf"(?P<denied>{_either('denials')})?(?P<degree>{_DEGREE}) ?(?P<negated>{_either('negations')})?(?P<word>.*)"
 )
-_NEUTRAL = re.compile("neutral|neither.*|undecided|一般|中立|不确定|说不清")
-_NO_ANSWER = re.compile(
-    r"unknown|(don.?t|do not) know|not (sure|applicable|stated|specified)|no (answer|opinion|response)"
-    r"|prefer not to \w+|refused|missing|-+|未知|不详|不知道|不清楚|不适用|保密|未填写?"
-)
+_NO_ANSWER = pattern("answers", "no_answer")
 # What bands are measured in, where one column may mix several.
-_UNITS = {
-    **{"min": 1 / 60, "分钟": 1 / 60, "hour": 1, "小时": 1, "day": 24, "天": 24, "week": 168, "周": 168},
-    **{"month": 730, "月": 730, "year": 8760, "年": 8760, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
-}
+_UNITS = {**_WORDS["periods"], "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
 _BAND = re.compile(
-    r"(?P<below><=?|≤|under|less than|below|up to|小于|低于|不足)?"
-    r"(?P<above>>=?|≥|over|more than|above|大于|超过)?"
+    rf"(?P<below>{_either('up_to', 'under')})?(?P<above>{_either('at_least', 'over')})?"
     r"[ (\[$€£¥]*(?P<number>\d[\d,]*(\.\d+)?) ?(?P<times>k\b|万)?(?P<rest>.*)"
 )
-_YES_NO = (
-    ("0", "1"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("n", "y"),
-    ("f", "t"),
-    ("否", "是"),
-    ("无", "有"),
-    ("absent", "present"),
+_OPEN_END = re.compile(
+    rf"(?:(?P<under>{_either('under')})|(?P<over>{_either('over')})|(?P<bound>{_either('up_to', 'at_least')}))?"
+    rf" ?(?P<amount>[$€£¥]?\d[\d.,]*[k万]?)(?: ?[^\W\d]+?)?? ?(?P<onward>{_either('or_less', 'or_more')})?"
 )
+_YES_NO = [pair.split("/") for pair in _WORDS["yes_no"]]
+NO, YES = (frozenset(words) for words in zip(*_YES_NO, strict=True))
 
 
 def _keys(words: pl.Series) -> pl.Series:
@@ -125,7 +90,7 @@ def in_order(levels: Sequence[str]) -> list[str] | None:
     """
     keys = [" ".join(level.lower().replace("_", " ").split()) for level in levels]
     words = [key.replace("-", " ").removesuffix(" degree") for key in keys]
-    ranks = _on_a_scale(words) or _as_ratings(words) or _as_bands(keys)
+    ranks = _on_a_scale(words) or _as_ratings(words) or _as_frequencies(keys) or _as_bands(keys)
     return None if ranks is None else [level for _, level in sorted(zip(ranks, levels, strict=True))]
 
 
@@ -140,22 +105,58 @@ def absent_then_present(levels: Sequence[str]) -> list[str] | None:
     return next(([by_key[no], by_key[yes]] for no, yes in _YES_NO if {no, yes} == set(by_key)), None)
 
 
+def open_end(cell: str, decimal: str) -> float | None:
+    """The number nearest to the others that a cell such as "16 or older" allows, or None for any other cell.
+
+    >>> [open_end(cell, ".") for cell in ("16 or older", "Under 18", "<0.5", "16 years")]
+    [16.0, 17.0, 0.5, None]
+    """
+    end = _OPEN_END.fullmatch(cell.lower())
+    if not end or not any(end.group("under", "over", "bound", "onward")):
+        return None
+    value = parse_numbers(pl.Series([end["amount"]]), decimal)[0].item()
+    return value and value + value.is_integer() * (bool(end["over"]) - bool(end["under"]))
+
+
+def _look_up(sizes: dict[str, float], text: str) -> float:
+    """The size of the first pattern that a text has, or 0."""
+    return next((size for words, size in sizes.items() if re.search(words, text)), 0)
+
+
 def _on_a_scale(words: list[str]) -> list[float] | None:
     steps = next((steps for steps in _STEPS if steps.keys() >= set(words)), None)
     return None if steps is None else [steps[word] for word in words]
 
 
 def _as_ratings(words: list[str]) -> list[float] | None:
-    ranks, rated = [], set()
+    ratings: list[tuple[float, str | None]] = []
     for word in words:
-        if _NEUTRAL.fullmatch(word):
-            ranks.append(0.0)
+        if re.fullmatch(_either("neutral"), word):
+            ratings.append((0, None))
         elif rating := _RATING.fullmatch(word):
             # "Not very" is a mild denial, unlike "very un-".
             degree = 1 if rating["denied"] and rating["degree"] else _DEGREES[rating["degree"]]
-            ranks.append(-degree if rating["denied"] or rating["negated"] else degree)
-            rated.add(rating["word"])
-    return ranks if len(rated) == 1 and len(set(ranks)) == len(words) else None
+            ratings.append((-degree if rating["denied"] or rating["negated"] else degree, rating["word"]))
+    rated = {thing for _, thing in ratings} - {None}
+    against = [] if len(rated) == 1 else next((no for no, yes in _OPPOSITES if rated <= {*no, *yes}), None)
+    ranks = [-rank if thing in (against or ()) else rank for rank, thing in ratings]
+    return ranks if against is not None and len(set(ranks)) == len(words) else None
+
+
+def _as_frequencies(keys: list[str]) -> list[float] | None:
+    """Times an hour, for "twice a week" or "每月1-3次". Bands such as "1-2 years" are lengths of time."""
+    rates = []
+    for key in keys:
+        if re.search(_either("per"), key) and (hours := _look_up(_WORDS["periods"], key)):
+            count = (
+                int(stated[0]) if (stated := re.search(r"\d+", key)) else _look_up(_WORDS["times"], key) or 1
+            )
+            fewer = re.search(_either("under", "or_less", "nearly"), key)
+            nudge = 0.9 if fewer else 1.1 if re.search(_either("over", "or_more"), key) else 1
+            rates.append(nudge * count ** (-1 if re.search(_either("interval"), key) else 1) / hours)
+        elif re.fullmatch(_either("never", "hardly"), key):
+            rates.append(0 if re.fullmatch(_either("never"), key) else 1e-9)
+    return rates if len(set(rates)) == len(keys) else None
 
 
 def _as_bands(keys: list[str]) -> list[float] | None:
@@ -163,8 +164,8 @@ def _as_bands(keys: list[str]) -> list[float] | None:
     # "1A" and "2B" are codes: a band is a number with a bound, a range, an ordinal ending or a label.
     if any(re.fullmatch(r"[a-z]\d*|[.:]\d.*", band["rest"]) for band in bands):
         return None
-    units = [re.search("|".join(_UNITS), band["rest"]) for band in bands]
-    sizes = [_UNITS[unit[0]] if unit and all(units) else 1 for unit in units]
+    units = [_look_up(_UNITS, band["rest"]) for band in bands]
+    sizes = units if all(units) else [1] * len(units)
     ranks = [_start(band) * size for band, size in zip(bands, sizes, strict=True)]
     return ranks if len(set(ranks)) == len(keys) else None
 
@@ -174,6 +175,6 @@ def _start(band: re.Match[str]) -> float:
     number = float(band["number"].replace(",", ""))
     if band["times"] or number < 1000:  # "1-2万" starts at ten thousand, and "5000-1万" at five
         number *= {"k": 1e3, "万": 1e4, None: 1}[times]
-    below = band["below"] or re.search("以下|以内|or less|and under", band["rest"])
-    above = band["above"] or re.search(r"以上|\+|more|over", band["rest"])
+    below = band["below"] or re.search(_either("or_less"), band["rest"])
+    above = band["above"] or re.search(_either("or_more"), band["rest"])
     return number + (-1e-6 if below else 1e-6 if above else 0)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from covey.tables.names import find_column, name_key
+from covey.tables.names import find_column, hints, name_key
 from covey.tables.roles import present
 from covey.tables.table import Column, Role
 from covey.text import Decision, Message
 
 NO_GUESS = "none"
+BLANK = "blank"  # the code that says that an empty cell is missing, and never "no" or 0
 _FAR = frozenset(
     sign * code
     for sign in (1, -1)
@@ -83,7 +84,10 @@ class _Scale:
     def is_scale(self) -> bool:
         coded = sum(self.counts[code] for code in self.outside)
         filled = len(self.steps) > max(1, (self.top - self.low) * 0.6)
-        return filled and self.outside <= _CODES and 2 * coded < sum(self.counts.values())
+        skipped = (
+            self.low == 1 and len(self.steps) > 2 and self.outside.isdisjoint((8, 9))
+        )  # by most, perhaps
+        return filled and self.outside <= _CODES and (skipped or 2 * coded < sum(self.counts.values()))
 
     def beyond(self, end: int, inner: int) -> float:
         """How many rows would lie one step past an `end`, if the column went on falling as it does there."""
@@ -217,7 +221,7 @@ def _among_measurements(name: str, values: np.ndarray, counts: np.ndarray) -> se
             is_code = value - high > 1.5 * span and (str(value)[0] == "9" or count > 2)
         else:  # 99 is an age or a percentage too, so it must be a heap on its own
             heaped = count >= _SURPRISE and value - high > span / 5 and value >= 97
-            is_code = heaped and not re.search("%|percent|pct|率", name.lower())
+            is_code = heaped and "%" not in name and "percentage" not in hints(name)
         if is_code and not priced:
             codes.add(value)
     below = values[: real[0]]

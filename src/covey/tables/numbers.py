@@ -7,17 +7,10 @@ import numpy as np
 import polars as pl
 
 from covey.tables.units import conversion, unit_name
+from covey.tables.words import word_lists
 
-# In lower case. The first list marks a missing value in any column; the second only among numbers or dates.
-MISSING = (
-    *("", "na", "n/a", "n.a.", "nan", "null", "?", "<na>", "nat", "\\n", "(null)", "(blank)", "缺失"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
-)
-MISSING_NUMBER = (
-    *MISSING,
-    *("-", "--", "---", "–", "—", "——", ".", "..", "...", "/", "\\", "*", ":", "$-", "$ -", "_"),
-    *("none", "nil", "missing", "n.a", "n.d.", "nd", "无", "暂无", "空"),
-)
+MISSING = tuple(word_lists("cells")["missing"])
+MISSING_NUMBER = (*MISSING, *word_lists("cells")["missing_number"])
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₫฿]|USD|EUR|GBP|CNY|RMB|JPY|INR|CHF|AUD|CAD|Rs\.?|Rp\.?)"
 _TIMES = {

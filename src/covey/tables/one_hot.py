@@ -8,7 +8,7 @@ from math import lgamma, log
 import numpy as np
 import polars as pl
 
-from covey.tables.derived import derive, free_name, is_set, with_derived
+from covey.tables.derived import derive, free_name, is_set, with_derived, written
 from covey.tables.names import SEPARATORS, shared_stem, stems
 from covey.tables.table import Column, Role, Table, tally
 from covey.text import Decision
@@ -20,10 +20,10 @@ _BLOCK_ROWS = 8192
 
 def merge_one_hot(table: Table, names: Sequence[str]) -> Table:
     """The table with a nominal column for each set of these columns of which no row has two."""
-    flags = sorted((table.columns[name] for name in names if _is_flag(table.columns[name])), key=_name)
+    flags = sorted(written(filter(_is_flag, map(table.columns.__getitem__, names))), key=_name)
     if not 2 <= len(flags) <= _MOST_FLAGS:
         return table
-    cells = table.frame.select(pl.col(_name(flag)).cast(pl.Boolean).fill_null(False) for flag in flags)
+    cells = pl.DataFrame([_as_booleans(table.frame.get_column(flag.name), flag) for flag in flags])
     for members in _Flags(cells).categories():
         column = _category(table, [flags[at] for at in members])
         decision = Decision(
@@ -38,8 +38,14 @@ def _name(column: Column) -> str:
 
 
 def _is_flag(column: Column) -> bool:
-    zero_one = set(column.levels) in ({"0", "1"}, {"false", "true"})
-    return zero_one and column.role.is_category and not column.is_asked and not column.sources
+    zero_one = {level.lower() for level in column.levels} in ({"0", "1"}, {"false", "true"})
+    return column.role.is_category and (zero_one or column.rule == "ticked")
+
+
+def _as_booleans(values: pl.Series, flag: Column) -> pl.Series:
+    if values.dtype == pl.String:
+        values = values.to_frame().select(is_set(flag)).to_series()
+    return values.cast(pl.Boolean).fill_null(False)
 
 
 class _Flags:

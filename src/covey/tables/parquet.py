@@ -15,7 +15,7 @@ import polars as pl
 
 from covey.engine.memory import budget
 from covey.engine.rows import is_dask
-from covey.tables.arrow import ordered_types, with_plain_dates
+from covey.tables.arrow import any_time_zone, ordered_types, with_plain_dates
 from covey.tables.sheet import check_size
 from covey.text import Message, say
 
@@ -105,6 +105,7 @@ def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     return Dataset(os.fspath(source), files, schema, slices)
 
 
+@any_time_zone()
 def read_columnar(path: Path) -> pl.DataFrame:
     """All of one Parquet or Arrow file, as a frame."""
     parquet = _is_parquet(path)
@@ -181,9 +182,12 @@ def _keys(file: Path, root: Path) -> dict[str, str | None]:
 @contextmanager
 def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]:
     try:
-        scan = with_plain_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
-        own = scan.collect_schema()
-        yield scan.with_columns(pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own)
+        with any_time_zone():
+            scan = with_plain_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
+            own = scan.collect_schema()
+            yield scan.with_columns(
+                pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own
+            )
     except pl.exceptions.PolarsError as error:
         raise ValueError(say("unreadable.damaged", file=path.name)) from error
 

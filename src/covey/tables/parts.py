@@ -27,6 +27,7 @@ except ImportError as error:
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
+from covey.tables.arrow import any_time_zone
 from covey.tables.derived import written
 from covey.tables.frames import from_memory
 from covey.tables.parquet import Dataset, Slice, base_name, open_dataset
@@ -95,6 +96,8 @@ class Parts:
 
     def require(self, like: Sequence[Column], reading: dict[str, Any]) -> None:
         """Refuse a table without these columns at once, and not on a worker."""
+        if reading.get("transpose"):
+            raise ValueError(say("unreadable.transpose_parts"))
         load_table({name: [None] for name in self.schema}, like=like, **reading)
 
     def apply(
@@ -193,6 +196,7 @@ def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piec
     return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
 
 
+@any_time_zone()
 def _as_frame(piece: Any) -> pl.DataFrame:
     """A NumPy or pandas partition. Columns that pandas keeps in Arrow or with a mask are converted whole."""
     if not isinstance(piece, pd.DataFrame):

@@ -1,15 +1,13 @@
 """Judge the rows that do not fit a table: mend one where only one reading makes sense, or know it for a note."""
 
-import re
 from collections import Counter
 
 from covey.tables.delimited import Record
 from covey.tables.layout import Layout, kind_of
+from covey.tables.words import pattern
 from covey.text import say
 
-_NOTE = re.compile(
-    r"(?i)^([#*©(`†].* |(notes?|sources?|data from|last updated|generated)\b|```|（|注|备注|说明)|: |：|来源"
-)
+_NOTE, _LIKE_A_NOTE = pattern("cells", "note"), pattern("cells", "like_a_note")
 
 
 def fitted(record: Record, layout: Layout, separator: str) -> tuple[str, list[str]]:
@@ -34,7 +32,10 @@ def shifted(record: Record, width: int, separator: str) -> ValueError:
 
 
 def count_footnotes(records: list[Record], layout: Layout) -> int:
-    """How many of a file's last rows are notes. They are sparse, and the first of them reads like a note."""
+    """How many of a file's last rows are notes. They are sparse, and the first of them reads like a note.
+
+    Where each row is to get a label, one that has all its cells must say that it is a note, or stand apart.
+    """
     width, count = len(layout.names), 0
     labels = ["".join(record.filled()[:1]) for record in records]
     for at in range(len(records) - 1, 0, -1):
@@ -44,7 +45,9 @@ def count_footnotes(records: list[Record], layout: Layout) -> int:
             break
         apart = line > records[at - 1].line + 1 + "".join(records[at - 1].cells).count("\n")
         long = len(label.encode()) > max(30, *(2 * len(other.encode()) for other in labels[:at]))
-        worded = _NOTE.search(label) and not _NOTE.search(labels[at - 1])
+        words = _NOTE if layout.keep_empty else _LIKE_A_NOTE
+        worded = words.search(label.lower()) and not words.search(labels[at - 1].lower())
+        long &= not layout.keep_empty or apart or misfit > 0
         if label and (len(cells) < width or long or worded or (label.count(" ") > 1 and (apart or misfit))):
             count = len(records) - at
     return count

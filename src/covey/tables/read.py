@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import re
 import warnings
 import zipfile
 import zlib
@@ -15,15 +14,18 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
+from covey.tables.answers import fill_blanks
 from covey.tables.delimited import split
 from covey.tables.derived import written
 from covey.tables.exported import unescaped
+from covey.tables.formats import read_other_format
 from covey.tables.frames import from_memory
 from covey.tables.interpret import read_columns, read_like
 from covey.tables.missing_codes import NO_GUESS, named_codes
 from covey.tables.names import find_column
 from covey.tables.parquet import read_columnar
-from covey.tables.rows import read_rows
+from covey.tables.reshaped import all_cells, transposed, with_names_on_top
+from covey.tables.rows import Pieces, read_rows
 from covey.tables.sheet import Sheet, check_size
 from covey.tables.table import Column, Role, Table
 from covey.tables.text import TextFile
@@ -36,7 +38,8 @@ from covey.text import Decision, Message, say
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """Read a table as people save it, and return a typed Polars frame.
 
-    `source` is the path of a text, Excel or Parquet file, a pandas, Polars or Arrow frame, or an array.
+    `source` is the path of a text, Excel, Parquet, SPSS, Stata, SAS, ARFF or JSON file, a pandas, Polars or
+    Arrow frame, or an array.
     Anything doubtful, such as a stray cell or an ambiguous number, is a warning that gives its line.
 
     Options, each worked out if it is not given:
@@ -45,13 +48,16 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     - `encoding`, `separator` (a character, "tab" or "whitespace") and `header` (True or False).
     - `decimal` ("." or ",") and `day_first` (True if 01/02/2024 is in February).
     - `types`: maps a column to its role, or to a list of its levels from low to high.
+    - `transpose`: True if each thing to cluster has a column, and each variable a row.
     - `missing`: further codes for a missing value, as a list or as a dict by column. Those outside a scale,
-      such as 9 among 1 to 5, are found without it, unless it is or includes "none".
+      such as 9 among 1 to 5, are found without it, unless it is or includes "none". With "blank", an empty
+      cell is missing even in a tick box or a pivot table.
 
     >>> read_table({"price": ["$1,200.50", "n/a"], "day": ["31 Jan 2024", "1 Feb 2024"]}).row(0)
     (1200.5, datetime.date(2024, 1, 31))
     """
     table = load_table(source, **options)
+    table = fill_blanks(table, [name for name, column in table.columns.items() if not column.is_asked])
     warn_of_doubts(table.decisions)
     return table.frame
 
@@ -85,6 +91,7 @@ def load_table(
     decimal: str | None = None,
     day_first: bool | None = None,
     missing: Any = None,
+    transpose: bool = False,
     row_weights: str | int | None = None,
 ) -> Table:
     """Read `source` with the options of `read_table`.
@@ -92,9 +99,15 @@ def load_table(
     With `like`, the frame holds just those columns, found by name and read as they were before. Then a row
     of empty cells is a row too, so that each row of new data gets a label. The column of `row_weights` is checked.
     """
-    if isinstance(source, Table) and not types and like is None and missing is row_weights is None:
+    if (
+        isinstance(source, Table)
+        and not types
+        and like is None
+        and missing is row_weights is None
+        and not transpose
+    ):
         return source
-    name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal)
+    name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal, transpose)
     if row_weights is not None:  # a weight of 99 is no code
         row_weights = find_column(row_weights, raw.frame.columns)
         types = {**(types or {}), row_weights: Role.NUMERIC}
@@ -128,6 +141,7 @@ def load_sheet(
     separator: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
+    transpose: bool = False,
 ) -> tuple[str, Sheet]:
     """The name of `source`, and its cells before they are given types."""
     if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
@@ -147,9 +161,14 @@ def load_sheet(
         )
     elif isinstance(source, str | os.PathLike):
         name = Path(source).name
-        raw = _read_file(Path(source), sheet, encoding, separator, header, decimal, like is not None)
+        raw = _read_file(
+            Path(source), sheet, encoding, separator, header, decimal, like is not None, transpose
+        )
+        transpose = False
     else:
         name, raw = "table", from_memory(source, [column.name for column in written(like or ())])
+    if transpose and not raw.frame.is_empty():
+        raw = _turned(raw, header, decimal)
     if raw.frame.is_empty():
         raise ValueError(say("unreadable.no_rows"))
     return name, raw
@@ -163,6 +182,7 @@ def _read_file(
     header: bool | None,
     decimal: str | None,
     keep_empty: bool,
+    transpose: bool,
 ) -> Sheet:
     """Go by what the file holds, because its extension is often wrong."""
     path = path.expanduser().absolute()
@@ -172,17 +192,19 @@ def _read_file(
         start = file.read(64)
     try:
         if start.startswith((b"PAR1", b"ARROW1")):
-            return from_memory(read_columnar(path))
+            found = from_memory(read_columnar(path))
+            return _turned(found, header, decimal) if transpose else found
         if start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\x03\x04") and _is_workbook(path)):
-            return unescaped(read_workbook(path, sheet, header, decimal, keep_empty))
-        if re.match(
-            rb'(\xef\xbb\xbf)?\s*(%PDF|<\?xml|<!doctype|<html|<table|\[?\s*\{\s*")', start, re.IGNORECASE
-        ):
-            raise ValueError(say("unreadable.markup", file=path.name))
+            return unescaped(read_workbook(path, sheet, header, decimal, keep_empty, transpose))
         if sheet is not None:
             raise ValueError(say("unreadable.no_sheets", file=path.name))
         text = TextFile(path, encoding)
-        found = read_rows(partial(split, text, separator), header, decimal, keep_empty)
+        if other := read_other_format(text):
+            return _turned(other, header, decimal) if transpose else other
+        pieces: Pieces = partial(split, text, separator)
+        if transpose:
+            pieces = [transposed(all_cells(pieces()))].copy
+        found = read_rows(pieces, header, decimal, keep_empty)
     except UnicodeError:
         raise ValueError(say("unreadable.wrong_encoding", file=path.name, encoding=text.encoding)) from None
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
@@ -192,7 +214,16 @@ def _read_file(
     return unescaped(found)
 
 
+def _turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:
+    """A table with its columns as rows. Where its first column holds numbers, that is data too."""
+    named = not sheet.frame.dtypes[0].is_numeric() or sheet.frame.columns[0] in sheet.labels
+    piece = transposed(with_names_on_top(sheet))
+    return read_rows([piece].copy, named if header is None else header, decimal or ".", keep_empty=True)
+
+
 def _is_workbook(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
         check_size(0, sum(member.file_size for member in archive.infolist()))
+        if "word/document.xml" in archive.namelist():
+            raise ValueError(say("unreadable.format", file=path.name, format="Word"))
         return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())

@@ -11,6 +11,7 @@ from covey.tables.table import Role
 _FEW = 12  # levels that a set of codes or a rating may have
 _RARE_FLAG = 0.2
 _ENOUGH_ROWS = 20  # to tell few values from few rows
+_NAMING = frozenset({"id", "thing", "code", "phone", "number", "category"})  # hints that numbers are names
 _ADDRESS = re.compile(r"[^@ ]+@[^@ ]+\.\w+")
 
 
@@ -27,14 +28,14 @@ def number_role(column: pl.Series, hints: frozenset[str], first: bool) -> tuple[
     if x.min() == x.max() or (not whole and _is_one_value(x)):
         return Role.CONSTANT, "one_value"
     counter = whole and first and n >= 10 and int(x.max()) - int(x.min()) == n - 1
-    if not counter and not hints - {"measure"} and x.max() < 1e15 and len(set(x[:256].tolist())) > _FEW:
+    if not counter and not hints & _NAMING and x.max() < 1e15 and len(set(x[:256].tolist())) > _FEW:
         return Role.NUMERIC, "numbers"
     values, counts = np.unique(x, return_counts=True)
     distinct = len(values)
     if whole and (found := _code_role(values, n, hints, first, counter)):
         return found
     if distinct == 2 and (n >= _ENOUGH_ROWS or values.tolist() == [0, 1]):
-        return _flag_role(counts[1] / n) if values[0] == 0 else (Role.NOMINAL, "two_values")
+        return flag_role(counts[1] / n) if values[0] == 0 else (Role.NOMINAL, "two_values")
     if "category" in hints and "measure" not in hints and distinct <= min(n / 2, 60 if whole else _FEW):
         return Role.NOMINAL, "named_category"
     if whole and n >= _ENOUGH_ROWS and values[0] in (0, 1) and values[-1] <= 7:
@@ -86,7 +87,7 @@ def word_role(
     if few and len(steps := answers(levels)) > 2 and in_order(steps):
         return Role.ORDINAL, "ordered_levels"
     if distinct == 2 and (flag := absent_then_present(levels)):
-        return _flag_role(int((words == flag[1]).sum()) / n)
+        return flag_role(int((words == flag[1]).sum()) / n)
     if "id" in hints and (distinct > _FEW or distinct > n / 2):
         return Role.ID, "named_id"
     # A Chinese character says about as much as three letters, and takes three bytes.
@@ -113,5 +114,6 @@ def present(column: pl.Series) -> np.ndarray:
     return (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_numpy()
 
 
-def _flag_role(share: float) -> tuple[Role, str]:
+def flag_role(share: float) -> tuple[Role, str]:
+    """The role of a flag that is set in this share of the rows, and the reason."""
     return (Role.ASYMMETRIC, "rare_flag") if share < _RARE_FLAG else (Role.NOMINAL, "yes_or_no")

@@ -15,6 +15,7 @@ from covey.tables.delimited import Piece, Record
 from covey.tables.layout import Layout, find_layout, left_out
 from covey.tables.numbers import MISSING_NUMBER, are_among, may_be_thousands
 from covey.tables.ragged import count_footnotes, fitted, shifted
+from covey.tables.reshaped import read_triangle
 from covey.tables.sheet import Sheet
 from covey.text import Decision
 
@@ -34,7 +35,10 @@ def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_emp
     shape = first.shape()
     n_head = max(_HEAD_ROWS, int(shape.widths.cumsum().searchsorted(_HEAD_CELLS)))
     head = first.records(shape, np.arange(len(shape.lines))[:n_head])
-    layout = find_layout([record for record in head if record.filled()], header, keep_empty)
+    head = [record for record in head if record.filled()]
+    if triangle := read_triangle(head, pieces, decimal or (None if first.separator == ";" else ".")):
+        return triangle
+    layout = find_layout(head, header, keep_empty)
     layout = replace(layout, spare=layout.spare and not first.of_workbook)
     decimal, usual = decimal or layout.decimal, None if first.separator == ";" else "."
 
@@ -66,8 +70,9 @@ def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_emp
         *layout.decisions,
         *_decisions([*chain(*changes)], lines, len(layout.names), first.separator),
     ]
+    declared = {name: one for name, one in layout.declared.items() if name in frame}
     batches = [frame].copy if first.last else cells
-    return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions)
+    return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions, declared=declared)
 
 
 def _decisions(changes: Changes, lines: np.ndarray, width: int, separator: str) -> Iterator[Decision]:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from covey.engine.memory import require
+from covey.tables.declared import Declared
 from covey.text import Decision, Message, say
 
 MAX_COLUMNS = 25_000
@@ -22,7 +23,7 @@ class Sheet:
     `lines` holds each row's line in the file, `unnamed` the columns whose names were made up, and
     `decimal` the decimal mark if some cells give it away. `usual_decimal` is the format's own.
     `labels` are the columns that are known to label the rows, such as a frame's index. `stored` has the
-    numbers that a workbook holds as numbers, which its text only shows.
+    numbers that a workbook holds as numbers, which its text only shows. `declared` is what else a file says.
     """
 
     frame: pl.DataFrame
@@ -34,6 +35,7 @@ class Sheet:
     decisions: list[Decision] = field(default_factory=list)
     labels: frozenset[str] = frozenset()
     stored: Mapping[str, pl.Series] = field(default_factory=dict)
+    declared: Mapping[str, Declared] = field(default_factory=dict)
 
     @property
     def headerless(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,8 @@ class Column:
     of a sentence in the catalogue's section ``role_reason``. The `missing_codes` count as missing values.
 
     A derived column is worked out from its written `sources` by a `rule` of `derived.py`, with these `terms`.
+    One of several that answer one question has a `share` of its weight. A file may give a column a `label`,
+    pair its codes with `value_labels`, and name a `purpose` other than clustering, as a key of ``left_out``.
     """
 
     name: str
@@ -35,11 +38,17 @@ class Column:
     rule: str = ""
     sources: tuple["Column", ...] = ()
     terms: tuple[str, ...] = ()
+    share: float = 1.0
+    label: str = ""
+    value_labels: tuple[tuple[str, str], ...] = ()
+    purpose: str = ""
 
     def __post_init__(self) -> None:
         if self.role not in list(Role) or self.decimal not in (".", ","):
             raise ValueError(f"Column {self.name!r} has an unknown role or decimal mark.")
         object.__setattr__(self, "role", Role(self.role))
+        if not 0 < self.share <= 1 or bool(self.rule) != bool(self.sources):
+            raise ValueError(f"Column {self.name!r} has an impossible share or rule.")
         if len(set(self.levels)) < len(self.levels):
             raise ValueError(say("unreadable.repeated_level", column=self.name))
 
@@ -81,6 +90,16 @@ class Table:
     @property
     def n_rows(self) -> int:
         return self.frame.height
+
+    @cached_property
+    def derived(self) -> dict[str, list[str]]:
+        """For each written column that other columns have taken the place of, their names."""
+        found: dict[str, list[str]] = {}
+        for name, column in self.columns.items():
+            for source in column.sources:
+                if source.name != name:
+                    found.setdefault(source.name, []).append(name)
+        return found
 
     @property
     def weights(self) -> np.ndarray | None:

@@ -44,10 +44,14 @@ class TextFile:
         check_size(0, self.stamp[0])
         self.content = self.path.read_bytes() if self.stamp[0] <= _HELD_BYTES else None
 
+    def start(self) -> bytes:
+        """The first bytes, unpacked."""
+        with self._open() as stream:
+            return stream.read(_FIRST_PIECE)
+
     def pieces(self) -> Iterator[tuple[bytes, bool]]:
         """The text as UTF-8, and whether each piece is the last. The first is short, and the last is not."""
-        with self._open() as stream:
-            start = stream.read(_FIRST_PIECE)
+        start = self.start()
         with self._open() as stream:
             wide = b"\0" in start  # then a line's end cannot be found in the bytes
             if wide or start.startswith(codecs.BOM_UTF8):

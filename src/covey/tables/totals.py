@@ -11,17 +11,15 @@ import polars as pl
 from covey.tables.role import Role
 from covey.tables.sheet import Sheet
 from covey.tables.table import Table
+from covey.tables.words import pattern
 
-_WHOLE = r"(?:national|overall|全\s*[国省市区])"
-_SUM = rf"(?:.*\s)?(?:sub-? ?)?totals?(?:\s.*)?|sum|summe|gesamt|.*(?:[合总共小]\s*计|总和|汇总)|{_WHOLE}"
-_STATISTICS: list[tuple[str, Callable[..., Any]]] = [
-    (rf"(?:\w+ )?(?:average|mean|avg)|.*(?:平均[值数]?|均值)|{_WHOLE}", np.nanmean),
-    ("median|中位数", np.nanmedian),
-    ("min(?:imum)?|最小值", np.nanmin),
-    ("max(?:imum)?|最大值", np.nanmax),
-    ("count|计数", lambda values, axis: np.isfinite(values).sum(axis)),
-    (r"sd|std?\.? ?(?:dev\w*)?|standard deviation|标准差", partial(np.nanstd, ddof=0.5)),  # by n or n - 1
-]
+_SUM = pattern("cells", "sum").pattern
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{"mean": np.nanmean, "median": np.nanmedian, "min": np.nanmin, "max": np.nanmax},
+    "count": lambda values, axis: np.isfinite(values).sum(axis),
+    "sd": partial(np.nanstd, ddof=0.5),  # by n or n - 1
+}
+_STATISTICS = [(pattern("cells", name).pattern, function) for name, function in _FUNCTIONS.items()]
 _LABEL = r"(?i)^\s*(?:{})\s*(?:[(（].*[)）])?[.:：]?\s*$"
 _ANY = _LABEL.format("|".join([_SUM, *dict(_STATISTICS)]))
 _MOST_GROUPS = 60  # subtotals that a total of a higher level may span

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.tables.delimited import Piece
 from covey.tables.exported import as_clock
+from covey.tables.reshaped import as_piece, transposed
 from covey.tables.rows import read_rows
 from covey.tables.sheet import Sheet
 from covey.text import Decision, say
@@ -22,7 +22,12 @@ _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v>([
 
 
 def read_workbook(
-    path: Path, sheet: str | int | None, header: bool | None, decimal: str | None, keep_empty: bool
+    path: Path,
+    sheet: str | int | None,
+    header: bool | None,
+    decimal: str | None,
+    keep_empty: bool,
+    transpose: bool,
 ) -> Sheet:
     """The table on `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
     import fastexcel
@@ -41,13 +46,11 @@ def read_workbook(
     if cells.is_empty():
         raise ValueError(say("unreadable.empty"))
 
-    piece = Piece(
-        cells.write_csv(include_header=False).encode(), ",", 1, cells.height, last=True, of_workbook=True
-    )
-    found = read_rows([piece].copy, header, decimal, keep_empty)
+    found = read_rows([transposed(cells) if transpose else as_piece(cells)].copy, header, decimal, keep_empty)
     if others := [other for other, text in texts.items() if other != name and text.height]:
         found.decisions.insert(0, Decision("reading.sheet", "--sheet", sheet=name, others=others))
-    assert found.lines is not None
+    if transpose or found.lines is None:
+        return found
     pairs = zip(stored[found.lines - 1], cells[found.lines - 1], strict=True)
     numbers = [values for values, text in pairs if text.count()]  # an empty column may have been left out
     filled = [column.name for column in found.frame if column.count()]

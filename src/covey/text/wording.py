@@ -45,6 +45,8 @@ def date(days: float, spread: float = math.inf) -> str:
     import numpy as np  # here, so that the help of the commands loads without it
 
     moment = str(np.datetime64(round(days * 86_400), "s"))
+    if 0 <= days < 2 and spread < 3:  # a time of day, perhaps after midnight
+        return moment[-8:]
     return moment.replace("T", " ") if spread < 3 and days % 1 else moment.partition("T")[0]
 
 

@@ -95,6 +95,8 @@ def open_parts(data: Any, options: Options) -> PartitionedSource:
     """Draw the sample, and read it."""
     if options.metric == "precomputed":
         raise ValueError(say("refusal.distances_in_parts"))
+    if options.transpose:
+        raise ValueError(say("unreadable.transpose_parts"))
     parts = Parts(data)
     totals = None
     if options.row_weights is not None:  # first, so that a bad weight is named by its place in a part

@@ -94,7 +94,9 @@ def _em(sample: Sample) -> EM:
 
 def _em_for(rows: np.ndarray | Rows, sample: Sample) -> EM:
     kinds, widths, floors, _ = treatment(sample)
-    return EM(rows, kinds, sample.params.get("prior", 1.0), floors, widths, sample.prepared.weights)
+    # A question counts once in a distance. In a likelihood each of its answers is evidence.
+    powers = sample.prepared.weights / [column.share for column in sample.preparation.columns]
+    return EM(rows, kinds, sample.params.get("prior", 1.0), floors, widths, powers)
 
 
 def _treatment(sample: Sample) -> Treatment:

@@ -25,6 +25,9 @@ class Column(Record):
     rule: str = ""
     sources: "tuple[Column, ...]" = ()
     terms: tuple[str, ...] = ()
+    share: float = 1.0
+    label: str = ""
+    value_labels: tuple[tuple[str, str], ...] = ()
 
 
 class Scaling(Record):

@@ -1,0 +1,89 @@
+"""Answers in their usual wordings."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import covey
+from covey.tables.levels import in_order
+from covey.tables.read import load_table
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Never|Less than once a month|Once a month|2-3 times a month|Once a week"
+        "|Several times a week|Almost every day|Daily|Several times a day",
+        "Never|Once a year or less|A few times per year|Every few months|Monthly|Every two weeks"
+        "|Twice a week|Every day",
+        "Never|Seldom|Once in a while|About half the time|Most of the time|Always",
+        "Not at all|Several days|More than half the days|Nearly every day",
+        "Very unfavorably|Somewhat unfavorably|Neither favorably nor unfavorably (neutral)"
+        "|Somewhat favorably|Very favorably",
+        "Strongly oppose|Somewhat oppose|Somewhat favor|Strongly favor",
+        "Strongly disagree|Tend to disagree|Neither agree nor disagree|Tend to agree|Strongly agree",
+        "Not at all important|Not too important|Somewhat important|Very important|Extremely important",
+        "Very difficult|Difficult|Neutral|Easy|Very easy",
+        "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
+        "从不|几乎不使用|每月一次|每月2-3次|每周一次|每周4-6次|每天1-2次|每天3次以上",
+        "半年一次|三个月一次|一个月一次|两周一次|一周一次|一周两次|每天",
+        "非常负面|比较负面|中立|比较正向|非常正向",
+        "非常反对|反对|无所谓|赞成|非常赞成",
+        "完全不符合|不太符合|一般|比较符合|完全符合",
+        "Less than a year|1-2 years|3-5 years|More than 5 years",
+        "Less than 1 hour a day|1-2 hours a day|3-4 hours a day|5 or more hours a day",
+        "6 months|1-2 years|3-5 years",
+    ],
+)
+def test_scales_are_put_in_order(scale):
+    levels = scale.split("|")
+    assert in_order(sorted(levels)) == levels
+
+
+@pytest.mark.parametrize(
+    "words", ["Monday|Tuesday|Friday", "Very red|Very blue|Green", "Friendly|Never|Ugly"]
+)
+def test_other_words_have_no_order(words):
+    assert in_order(words.split("|")) is None
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [
+        ("5 or younger", "16 or older"),
+        ("Under 6", "16+"),
+        ("5岁及以下", "16岁以上"),
+        ("≤5", "More than 15 years"),
+    ],
+)
+def test_open_ends_are_values(low, high):
+    table = load_table({"age": [low] * 12 + [str(age) for age in range(6, 16)] + [high] * 4})
+    assert table.frame["age"].to_list() == [5] * 12 + list(range(6, 16)) + [16] * 4
+    assert load_table({"age": [high]}, like=list(table.columns.values())).frame.item() == 16
+
+
+def test_marks_of_skipped_questions_are_missing():
+    assert covey.read_table({"方式": ["步行", "(跳过)", "公交", "（空）"]})["方式"].to_list() == [
+        "步行",
+        None,
+        "公交",
+        None,
+    ]
+
+
+def test_a_sparse_last_row_of_new_data_gets_a_label(tmp_path):
+    model = covey.analyze({"a": [1.1, 1.2, 9.1, 9.2], "b": [1.5, 1.0, 7.5, 7.0]}, k=2).model
+    for last, rows in [("No data: yet,,", 3), ("Source: the shop,,", 2)]:
+        (tmp_path / "new.csv").write_text(f"name,a,b\nx,1,1\ny,9,7\n{last}\n", encoding="utf-8")
+        assert len(model.predict(tmp_path / "new.csv")) == rows
+
+
+def test_reading_leaves_the_environment_alone(tmp_path):
+    code = (
+        "import os, sys, polars, covey; polars.DataFrame({'a': [1]}).write_parquet(sys.argv[1]);"
+        "covey.read_table(sys.argv[1]); assert 'POLARS_IGNORE_TIMEZONE_PARSE_ERROR' not in os.environ"
+    )
+    plain = {name: value for name, value in os.environ.items() if "TIMEZONE_PARSE" not in name}
+    subprocess.run([sys.executable, "-c", code, tmp_path / "t.parquet"], check=True, env=plain)

@@ -1,0 +1,151 @@
+"""Headers of several rows, blocks of metadata, triangles of distances and samples in columns."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import covey
+from covey.prepare.column_choice import choose_columns
+from covey.tables.read import load_table
+
+VALUES = np.random.default_rng(0).integers(100, 999, (12, 5))
+BODY = "".join(
+    f"{name}," + ",".join(map(str, row)) + "\n"
+    for name, row in zip("甲乙丙丁戊己庚辛壬癸子丑", VALUES, strict=True)
+)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "t.csv"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (
+            "2-3 产量,,,,,\n,单位：吨,,,,\n地  区,产  量,,,,平均\n,苹果,,梨,,面积\n,早熟,晚熟,早熟,晚熟,\n,,(晚=100),,,(亩)\n",
+            [
+                "地区",
+                "产量 苹果 早熟",
+                "产量 苹果 晚熟 (晚=100)",
+                "产量 梨 早熟",
+                "产量 梨 晚熟",
+                "平均 面积 (亩)",
+            ],
+        ),
+        (
+            "Area,People,,,,Homes\n,Town,,Country,,\n,Men,Women,Men,Women,\n",
+            [
+                "Area",
+                "People Town Men",
+                "People Town Women",
+                "People Country Men",
+                "People Country Women",
+                "Homes",
+            ],
+        ),
+    ],
+)
+def test_a_header_of_three_or_four_rows(saved, header, names):
+    frame = covey.read_table(saved(header + BODY))
+    assert frame.columns == names and np.array_equal(frame[:, 1:].to_numpy(), VALUES)
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_qualtrics(saved, ids):
+    head = "StartDate,ResponseId,Q1,Q2\nStart Date,Response ID,Do you cook?,Your drink\n"
+    head += ids * (",".join(f'"{{""ImportId"":""{name}""}}"' for name in "abcd") + "\n")
+    table = load_table(saved(head + "".join(f"2024-01-{at + 1:02},R_{at},Yes,Tea\n" for at in range(9))))
+    assert table.frame.shape == (9, 4)
+    assert [(name, one.label) for name, one in table.columns.items()][1:3] == [
+        ("ResponseId", ""),
+        ("Q1", "Do you cook?"),
+    ]
+
+
+def test_surveymonkey(saved):
+    head = "Drink?,,Fruit?,,Age?\nResponse,Other,Fig,Plum,Response\n"
+    frame = covey.read_table(saved(head + "Tea,,Fig,,18-29\nJuice,mead,,Plum,30-44\nTea,,,,45-59\n"))
+    assert (
+        frame.columns == ["Drink?", "Drink? - Other", "Fruit? - Fig", "Fruit? - Plum", "Age?"]
+        and len(frame) == 3
+    )
+
+
+@pytest.mark.parametrize(("uses", "left_out"), [("\t\tclass\n", {"kind": "class"}), ("\t\t\n", {})])
+def test_orange(saved, uses, left_out):
+    rows = "".join(f"{at}.5\t{at % 3}\t{'ab'[at % 2]}\n" for at in range(24))
+    table = load_table(saved("x\tlegs\tkind\nc\td\ta b\n" + uses + rows))
+    assert table.n_rows == 24 and table.columns["legs"].role == "nominal"
+    assert choose_columns(table).left_out == left_out
+
+
+def test_letters_that_are_data_are_not_types(saved):
+    assert len(covey.read_table(saved("cap,stem\nc,d\ns,c\nd,d\nc,s\n"))) == 4
+
+
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("width", [3, 6])
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("Instrument,X200\nOperator,Lee\nDate,2024-01-31\nRuns,12\n\n", "\nRows,12\nChecked by,Kim\n"),
+        ("[Header]\nVersion,4\nSite,North,East\n[Data]\n", "[End]\n"),
+        ("-BEGIN HEADER-\n" + "".join(f"Setting {at}: on\n" for at in range(60)) + "-END HEADER-\n", ""),
+        ("".join(f"setting_{at},{at}\n" for at in range(40)) + "\n", ""),
+    ],
+)
+def test_blocks_of_metadata(saved, above, below, width, padded):
+    rows = [line.split(",")[:width] for line in ["name,a,b,c,d,e", *BODY.split()]]
+    lines = [*above.splitlines(), *map(",".join, rows), *below.splitlines()]
+    frame = covey.read_table(
+        saved("".join(line + "," * (width - 1 - line.count(",")) * padded + "\n" for line in lines))
+    )
+    assert frame.columns == rows[0] and np.array_equal(frame[:, 1:].to_numpy(), VALUES[:, : width - 1])
+
+
+POINTS = np.array([0, 1, 2.5, 20, 21, 23.5, 24])
+DISTANCES = np.abs(POINTS - POINTS[:, None])
+
+
+@pytest.mark.parametrize("names", ["", "side", "both"])
+@pytest.mark.parametrize("diagonal", [True, False])
+@pytest.mark.parametrize("shape", ["lower", "ragged", "upper"])
+def test_one_triangle_of_distances(saved, shape, diagonal, names):
+    kept = np.tri(7, k=diagonal - 1, dtype=bool)
+    cells = np.where(kept.T if shape == "upper" else kept, DISTANCES.astype(str), "").tolist()
+    rows = [[name] * bool(names) + row for name, row in zip("ABCDEFG", cells, strict=True)]
+    lines = [",".join(row) for row in [["", *"ABCDEFG"]] * (names == "both") + rows]
+    path = saved("".join((line.rstrip(",") if shape == "ragged" else line) + "\n" for line in lines))
+    frame = covey.read_table(path)
+    assert np.array_equal(frame[:, -7:].to_numpy(), DISTANCES)
+    assert frame.columns[1:] == list("ABCDEFG") if names else frame.width == 7
+
+
+def test_a_triangle_is_clustered_as_distances(saved):
+    path = saved("".join(",".join(map(str, row[: at + 1])) + "\n" for at, row in enumerate(DISTANCES)))
+    for table, options in [(path, {}), (np.tril(DISTANCES), {"metric": "precomputed"})]:
+        found = covey.analyze(table, k=2, method="average", **options)
+        assert found.labels.tolist() == [1, 1, 1, 0, 0, 0, 0] and found.options.metric == "precomputed"
+
+
+def test_samples_in_columns(saved, tmp_path):
+    rows = pl.DataFrame(
+        {"sample": list("pqrstu"), "sex": list("mfmfmf"), "g1": POINTS[:6], "g2": VALUES[:6, 0]}
+    )
+    columns = (
+        rows.cast(pl.String)
+        .drop("sample")
+        .transpose(include_header=True, header_name="sample", column_names=list("pqrstu"))
+    )
+    columns.write_excel(tmp_path / "t.xlsx")
+    for source in (saved("My samples\n" + columns.write_csv()), tmp_path / "t.xlsx", columns):
+        assert covey.read_table(source, transpose=True).equals(rows)
+    assert np.array_equal(covey.read_table(VALUES / 7, transpose=True).to_numpy(), VALUES.T / 7)
+    found = covey.analyze(columns, transpose=True, k=2, method="kmeans")
+    assert len(found.labels) == 6 and np.array_equal(found.predict(columns, transpose=True), found.labels)
