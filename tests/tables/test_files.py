@@ -212,7 +212,7 @@ def test_a_row_that_sums_up_nothing_is_data(load, row, at):
     assert table.n_rows == 7 and table.frame[at - 1, 0] == row.partition(",")[0]
 
 
-@pytest.mark.parametrize("row", ["Zed,unknown,unknown", "Zed,heavy,many", ",unknown,refused", "Zed,<1,<2"])
+@pytest.mark.parametrize("row", ["Zed,unknown,unknown", "Zed,heavy,many", ",unknown,refused", "Zed,low,few"])
 def test_a_first_row_of_words_is_data(load, row):
     table = load("".join([LINES[0], row + "\n", *LINES[1:]]))
     assert table.frame.rows()[1:] == ROWS and "line 2" in doubts(table)

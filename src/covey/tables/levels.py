@@ -160,7 +160,7 @@ def _as_frequencies(keys: list[str]) -> list[float] | None:
 
 
 def _as_bands(keys: list[str]) -> list[float] | None:
-    bands = [band for key in keys if (band := _BAND.fullmatch(key))]
+    bands = [band for key in keys if (band := _BAND.fullmatch(re.sub(r"(?<=than )(an?|one)\b", "1", key)))]
     # "1A" and "2B" are codes: a band is a number with a bound, a range, an ordinal ending or a label.
     if any(re.fullmatch(r"[a-z]\d*|[.:]\d.*", band["rest"]) for band in bands):
         return None

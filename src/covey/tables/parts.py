@@ -27,7 +27,7 @@ except ImportError as error:
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
-from covey.tables.arrow import any_time_zone
+from covey.tables.arrow import any_time_zone, with_plain_dates
 from covey.tables.derived import written
 from covey.tables.frames import from_memory
 from covey.tables.parquet import Dataset, Slice, base_name, open_dataset
@@ -207,4 +207,5 @@ def _as_frame(piece: Any) -> pl.DataFrame:
         if isinstance(name, str) and not isinstance(values.dtype, np.dtype | pd.CategoricalDtype)
     }
     frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame.fill_nan(None)
-    return frame.with_columns(pl.Series(name.strip(), values) for name, values in whole.items())
+    converted = (pl.Series(name.strip(), values) for name, values in whole.items())
+    return with_plain_dates(frame.with_columns(converted))

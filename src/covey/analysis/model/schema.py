@@ -28,6 +28,7 @@ class Column(Record):
     share: float = 1.0
     label: str = ""
     value_labels: tuple[tuple[str, str], ...] = ()
+    purpose: str = ""
 
 
 class Scaling(Record):
