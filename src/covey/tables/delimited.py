@@ -11,6 +11,7 @@ import polars as pl
 
 from covey.tables.numbers import is_number
 from covey.tables.text import TextFile, count
+from covey.tables.words import pattern
 from covey.text import say
 
 _NAMED = {
@@ -24,6 +25,7 @@ _NAMED = {
 }
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that tells Excel the separator
 _CANDIDATES = "\t;,|， "  # the first wins a tie
+_DATA_FOLLOWS = pattern("headers", "data_follows")
 _ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
 _LF, _CR, _SPACE, _QUOTE = b'\n\r "'
 
@@ -144,6 +146,8 @@ def _find_separator(text: str) -> str:
     """The character that splits most lines into the same number of cells, outside quotes."""
     bare = _quoted_cell(_CANDIDATES).sub("x", text) if '"' in text else text
     rows = [row for row in bare.replace("\r", "\n").split("\n") if not re.match("#[# ]|#?$", row)]
+    after = (at + 1 for at, row in enumerate(rows[:500]) if _DATA_FOLLOWS.fullmatch(row.strip(_CANDIDATES)))
+    rows = rows[next(after, 0) :]
     lines = [re.sub("  +", " ", row.strip(" ")) for row in rows[:60]]
     if lines[1:] and not re.search("[,\t|]", lines[0]) and all(map(_ONE_NUMBER.fullmatch, lines[1:])):
         return ";"  # one column, whose commas mark decimals

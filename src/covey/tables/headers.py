@@ -1,8 +1,13 @@
-"""Headers of several rows: those that survey and data-mining tools write, and those of yearbooks."""
+"""Headers of several rows: those that survey and data-mining tools write, and those of yearbooks.
+
+A block of settings above a table is found here too.
+"""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from covey.tables.declared import Declared
 from covey.tables.delimited import Record
@@ -12,7 +17,8 @@ from covey.tables.role import Role
 from covey.tables.words import pattern, word_lists
 
 _TOOLS = word_lists("headers")
-_MOST_ROWS = 6
+_MOST_ROWS, _MOST_SETTINGS = 6, 500
+_DATA_FOLLOWS = pattern("headers", "data_follows")
 _NOTE, _CHINESE_SPACE = (
     pattern("headers", "caption"),
     re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])"),
@@ -97,6 +103,24 @@ def _with_types(rows: list[list[str]]) -> ToolHeader | None:
     return ToolHeader(2 + has_uses, names, declared)
 
 
+def count_metadata(records: list[Record]) -> int:
+    """How many of the first rows are a block of settings, each a name and a value, above a wider table."""
+    sizes = [len(record.filled()) for record in records[:_MOST_SETTINGS]]
+    for at in range(2, len(sizes) - 5 if sizes[0] <= 2 else 0):
+        before, record = records[at - 1 : at + 1]
+        marked = sizes[at - 1] == 1 and _DATA_FOLLOWS.fullmatch(before.filled()[0])
+        apart = record.line > before.line + 1 or (at >= 8 and max(sizes[:at]) <= 2)
+        if marked or (
+            apart
+            and sizes[at] > 2
+            and not any(map(is_number, record.cells))
+            and np.quantile(sizes[:at], 0.7) <= 2 < min(sizes[at : at + 5])
+            and at < 5 * (len(records) - at)
+        ):
+            return at
+    return 0
+
+
 def stacked_rows(above: Sequence[Record], width: int) -> list[Record]:
     """The last rows above the data, if they name every column between them, and none does so alone."""
     rows: list[Record] = []
@@ -117,7 +141,7 @@ def stacked_rows(above: Sequence[Record], width: int) -> list[Record]:
 def stacked_names(rows: Sequence[Record]) -> list[str]:
     """Each column's cells from the top down. A merged cell spans until the next one in its row or above it.
 
-    >>> stacked_names([Record(1, ["区", "产量", "", ""]), Record(2, ["", "梨", "", "桃"]), Record(3, ["", "早", "晚", ""])])
+    >>> stacked_names([Record(0, row.split(",")) for row in ("区,产量,,", ",梨,,桃", ",早,晚,")])
     ['区', '产量 梨 早', '产量 梨 晚', '产量 桃']
     """
     names, spanning = [], [""] * len(rows)

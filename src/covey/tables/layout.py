@@ -11,7 +11,7 @@ import polars as pl
 from covey.tables.dates import is_date
 from covey.tables.declared import Declared
 from covey.tables.delimited import Record
-from covey.tables.headers import stacked_names, stacked_rows, tool_header
+from covey.tables.headers import count_metadata, stacked_names, stacked_rows, tool_header
 from covey.tables.levels import answers
 from covey.tables.numbers import MISSING_NUMBER, decimal_mark, is_number
 from covey.tables.sheet import check_size, unique_names
@@ -62,6 +62,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
     if not records:
         raise ValueError(say("unreadable.empty"))
+    if n_settings := count_metadata(records):
+        layout = find_layout(records[n_settings:], header, keep_empty)
+        return replace(layout, decisions=[left_out(records[:n_settings], "above"), *layout.decisions])
     if header is False or (tool := tool_header(records)) is None:
         return _plain_layout(records, header, keep_empty)
     lines = [record.line for record in records[: tool.n_rows]]

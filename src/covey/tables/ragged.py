@@ -36,9 +36,9 @@ def count_footnotes(records: list[Record], layout: Layout) -> int:
 
     Where each row is to get a label, one that has all its cells must say that it is a note, or stand apart.
     """
-    width, count = len(layout.names), 0
+    width, count = len(layout.names), _count_settings(records)
     labels = ["".join(record.filled()[:1]) for record in records]
-    for at in range(len(records) - 1, 0, -1):
+    for at in range(len(records) - 1 - count, 0, -1):
         (line, cells), label = records[at], labels[at]
         fit, misfit = layout.compare(cells)
         if fit or (len(cells) >= width - 1 and len(records[at].filled()) > min(2, width // 2)):
@@ -51,6 +51,16 @@ def count_footnotes(records: list[Record], layout: Layout) -> int:
         if label and (len(cells) < width or long or worded or (label.count(" ") > 1 and (apart or misfit))):
             count = len(records) - at
     return count
+
+
+def _count_settings(records: list[Record]) -> int:
+    """How many of the last rows are a name and a value, as a block that stands apart from fuller rows."""
+    last = max((at for at, record in enumerate(records) if len(record.filled()) > 2), default=-1)
+    block, above = records[last + 1 :], records[max(last - 9, 0) : last + 1]
+    if not block or len(above) < 3 or block[0].line <= above[-1].line + 1:
+        return 0
+    named = all(kind_of(record.cells[0]) == "word" for record in block)
+    return len(block) * (named and all(len(record.filled()) > 2 for record in above))
 
 
 def _rejoined(cells: list[str], layout: Layout, separator: str) -> list[str] | None:

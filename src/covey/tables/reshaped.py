@@ -49,13 +49,13 @@ def read_triangle(
     head: Sequence[Record], pieces: Callable[[], Iterable[Piece]], decimal: str | None
 ) -> Sheet | None:
     """The square table of the distances in one triangle, with or without names and a diagonal of zeros."""
-    counts = [sum(map(is_number, record.cells[1:200])) for record in head[:8]]
-    steps = np.diff(counts[2:])
-    wide = len(head) > 3 and len(head[2].cells) > 150 and not head[3].cells[1].strip()
-    if len(counts) < _FEWEST_ITEMS or not (wide or (steps == 1).all() or (steps == -1).all()):
+    if len(head) < _FEWEST_ITEMS or len(head[2].filled()) == len(head[3].filled()):
+        return None
+    steps = np.diff([len(record.filled()) for record in head[2:12]])
+    if not ((steps == 1).all() or (steps == -1).all()):
         return None
     cells = all_cells(pieces()).select(pl.all().str.strip_chars().replace("", None))
-    for top, side in ((1, 1), (0, 1), (1, 0), (0, 0)):
+    for top, side in ((0, 0), (0, 1), (1, 1), (1, 0)):
         body = cells[top:, side:].select(pl.all().str.replace(",", "." if decimal != "." else ""))
         values = body.cast(pl.Float64, strict=False).to_numpy()
         words = (
