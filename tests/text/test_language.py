@@ -12,6 +12,7 @@ import pytest
 
 import covey
 from covey.engine.threads import map_tasks
+from covey.report.outputs import CSV, check_folder
 from covey.text import chosen_language, in_language
 from covey.text.wording import number
 from tests.report.test_page import words
@@ -140,3 +141,9 @@ def test_the_commands_speak_chinese(tmp_path):
     assert english(run("inspect t.csv")) == []
     assert "No column has moved" in run("predict out t.csv -o new.csv --lang en")
     assert "随机种子" in run("analyze --lang zh --help")
+
+
+def test_an_edited_workbook_is_defended_in_its_own_language(found, tmp_path):
+    (found.save(tmp_path) / "results.xlsx").write_bytes(b"edited")
+    with pytest.raises(FileExistsError, match="已被修改"):
+        check_folder(tmp_path, [], CSV)

@@ -19,7 +19,7 @@ _EXACT_SIDE = 150
 _COMPONENTS, _DRAWN_COMPONENTS = 12, 4
 _ROWS_A_COMPONENT = 8  # with fewer, some direction would separate any groups
 LABELLED_ROWS = 60
-_PIXELS = np.array([900, 440])
+_PIXELS, _RAISED = np.array([840, 380]), 15  # about what the dots span, and a badge's height above its dot
 
 
 @dataclass(frozen=True)
@@ -142,11 +142,11 @@ def scatter_figure(
 
     Each trace has its cluster as `meta`. Unless `with_dots`, the dots' traces are empty, for a page to fill.
     """
-    xy, spans = picture.xy, np.ptp(picture.xy, axis=0)
+    xy = picture.xy
     groups = np.minimum(picture.labels, len(legend.tags))
     size = float(np.clip(40 / len(xy) ** 0.28, 4, 11).round(1))
     places = _label_places(xy, names) if len(xy) <= LABELLED_ROWS else []
-    nudge = {"yshift": 15 * bool(places), "borderpad": 2 * (len(legend.tags) <= 20)}
+    nudge = {"yshift": _RAISED * bool(places), "borderpad": 2 * (len(legend.tags) <= 20)}
     outlines, dots, texts, badges = [], [], [], []
     for cluster in np.unique(groups).tolist():
         members = np.flatnonzero(groups == cluster)
@@ -181,10 +181,7 @@ def scatter_figure(
             )
         if not shown:
             continue
-        # At a member, because the centre of a ring or a crescent may lie in another cluster.
-        middle = own[
-            np.argmin((((own - np.median(own, axis=0)) / np.where(spans > 0, spans, 1)) ** 2).sum(1))
-        ]
+        middle = _badge_place(own, xy, is_labelled=bool(places))
         badges.append(
             theme.badge(legend.tags[cluster], cluster, *middle.tolist(), name=str(cluster), **nudge)
         )
@@ -200,6 +197,22 @@ def scatter_figure(
         for title in picture.titles
     )
     return theme.figure(outlines + dots + texts, 520, xaxis=x, yaxis=y, annotations=badges)
+
+
+def _badge_place(own: np.ndarray, xy: np.ndarray, is_labelled: bool) -> np.ndarray:
+    """A central member, because the centre of a ring or a crescent may lie in another cluster.
+
+    Among labelled dots the badge stands above it, so it is the one with most room there.
+    """
+    spans = np.ptp(xy, axis=0)
+    spans = np.where(spans > 0, spans, 1)
+    central = own[np.argsort((((own - np.median(own, axis=0)) / spans) ** 2).sum(axis=1), kind="stable")]
+    if not is_labelled:
+        return central[0]
+    central = central[: len(own) // 2 + 1]
+    offsets = _PIXELS * (central[:, None] - xy) / spans + [0, _RAISED]
+    room = np.where((central[:, None] == xy).all(axis=2), np.inf, np.linalg.norm(offsets, axis=2))
+    return central[np.argmax(room.min(axis=1))]
 
 
 def _label_places(xy: np.ndarray, names: list[str]) -> list[str]:

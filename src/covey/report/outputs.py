@@ -22,7 +22,7 @@ from covey.report.staging import staging
 from covey.tables.exported import RESULT_COLUMNS
 from covey.tables.parquet import is_marked
 from covey.tables.table import Table
-from covey.text import in_own_language, say
+from covey.text import chosen_language, in_language, in_own_language, say
 
 SUMMARY, REPORT, MODEL, WORKBOOK = "summary.json", "report.html", "model.covey", "results.xlsx"
 CSV, PARTS = "clusters.csv", "clusters"
@@ -77,7 +77,10 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
         if _holds(path, sources):
             raise FileExistsError(say("unsaved.results_over_input", path=path))
         if os.path.lexists(path) and not is_ours(path):
-            raise FileExistsError(say("unsaved.edited", path=path))
+            with in_language(
+                chosen_language() or ("zh" if _earlier_summary(folder).get("lang") == "zh" else None)
+            ):  # the table is unread
+                raise FileExistsError(say("unsaved.edited", path=path))
     other = folder / (PARTS if rows == CSV else CSV)
     return [other.name] if is_ours(other) and not _holds(other, sources) else []
 
@@ -147,9 +150,15 @@ def _format(path: Path) -> str:
 
 def _earlier_results(folder: Path) -> dict[str, Any]:
     """The names of the results that the folder's summary lists, with their hashes."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        earlier = json.loads((folder / SUMMARY).read_bytes())
+    earlier = _earlier_summary(folder)
+    with suppress(LookupError, TypeError):
         return {**earlier["files"], SUMMARY: earlier["covey"]}
+    return {}
+
+
+def _earlier_summary(folder: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return {**json.loads((folder / SUMMARY).read_bytes())}
     return {}
 
 
