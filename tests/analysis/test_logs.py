@@ -98,9 +98,10 @@ def test_options_of_a_log_need_one():
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
-def test_parts_give_what_the_whole_does(on_cluster, found, request, tmp_path):
+def test_parts_give_what_the_whole_does(on_cluster, found, request, tmp_path, monkeypatch):
     """The lines of one invoice are in several files."""
     pytest.importorskip("distributed")
+    monkeypatch.setattr("covey.prepare.logs.parts._PIECE_CELLS", 20_000)
     if on_cluster:
         request.getfixturevalue("dask_client")
     log = LOG.sample(frac=1, random_state=0)

@@ -13,9 +13,12 @@ from covey.prepare.logs.lines import sampled
 from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Census, lines_of, totals, with_places
 from covey.tables.frames import from_memory
+from covey.tables.parquet import rows_within
 from covey.tables.parts import Part, Parts, PlacedDoubt, doubts, gather, merge_doubts
 from covey.tables.sheet import Sheet
 from covey.text import Decision, Message, say
+
+_PIECE_CELLS = 6_000_000  # every part sends lines to every piece, so pieces are few and large
 
 
 class PartitionedLines:
@@ -46,7 +49,10 @@ class PartitionedLines:
         with dask.config.set({"dataframe.convert-string": False}):
             lines = dd.from_delayed(tasks, meta=_to_pandas(empty), verify_meta=False)
             way = "p2p" if current_client() else "disk"  # both keep what waits on disk
-            pieces = lines.shuffle("customer", ignore_index=True, shuffle_method=way).to_delayed()
+            count = sum(self.parts.sizes) // rows_within(_PIECE_CELLS, empty.width, _PIECE_CELLS) + 1
+            pieces = lines.shuffle(
+                "customer", ignore_index=True, npartitions=count, shuffle_method=way
+            ).to_delayed()
         tasks = [task(partial(_totals, recipe, empty.schema), piece) for piece in pieces]
         return pl.concat(gather(tasks, Message("progress.summing")))
 
