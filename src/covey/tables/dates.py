@@ -117,5 +117,6 @@ def _time_of_day(text: pl.Series, utc: bool) -> pl.Series:
 
 def without_midnights(moments: pl.Series) -> pl.Series:
     """Dates, unless some moment has a time of day."""
-    days = moments.cast(pl.Date)
-    return days if days.cast(moments.dtype).equals(moments) else moments
+    starts = moments.head(64), moments  # the first rows mostly settle it
+    are_days = all(some.cast(pl.Date).cast(moments.dtype).equals(some) for some in starts)
+    return moments.cast(pl.Date) if are_days else moments

@@ -78,6 +78,8 @@ def may_be_thousands(values: pl.Series, start: Iterable[str]) -> bool:
         "." in cell and not re.search(rf"\b{AMBIGUOUS}$", cell) for cell in start
     ):
         return False
+    if (values.head(1000).abs() >= 1000).any():  # which settles a long column at once
+        return False
     size = np.abs(values.drop_nulls().to_numpy())
     whole = size == np.rint(size)
     if whole.all() or size.max() >= 1000 or size[~whole].min() < 1:
