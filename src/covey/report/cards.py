@@ -118,7 +118,8 @@ def _line(
 
 def _estimate(outcome: Outcome, cluster: int) -> Estimate:
     """On a scale that all the cards share."""
-    least, most = np.nanmin([outcome.values, outcome.low]), np.nanmax([outcome.values, outcome.high])
+    ends = np.r_[outcome.values, outcome.low, outcome.high]
+    least, most = np.fmin.reduce(ends), np.fmax.reduce(ends)  # a sample may hold no value at all
     numbers = [outcome.values[WHOLE], outcome.values[cluster], outcome.low[cluster], outcome.high[cluster]]
     usual, value, low, high = map(outcome.text, numbers)
     start, end, left, right = np.nan_to_num((np.array(numbers) - least) / (most - least or 1)).tolist()
