@@ -106,6 +106,11 @@ def replayed(table, folder, **options):
     return found
 
 
+def spread(found):
+    """The variance of all the prepared columns, where that of one scaled number is 1."""
+    return found.model.preparation.transform(found.table).matrix.var(axis=0).sum()
+
+
 def agreement(found):
     return abs(np.mean(found.labels == GROUP) - 0.5) * 2
 
@@ -120,7 +125,7 @@ def test_tick_boxes_are_flags_of_one_question(tick, tmp_path):
     )
     found = replayed(table, tmp_path)
     assert np.array_equal(covey.read_table(table).to_numpy() == "yes", LIKED)
-    assert agreement(found) > 0.95 and found.model.preparation.weights.sum() == 1
+    assert agreement(found) > 0.95 and spread(found) == pytest.approx(1, abs=0.05)
     assert covey.read_table(table, missing="blank").null_count().equals(table.null_count())
 
 
@@ -142,7 +147,7 @@ def test_multiple_choice_becomes_a_flag_for_each_option(mark, tmp_path):
     found = replayed(table, tmp_path)
     flags = found.table.frame[[f"Fruit: {name}" for name in FRUIT]]
     assert sorted(found.used) == sorted(flags.columns) and np.array_equal(flags.to_numpy() == "yes", LIKED)
-    assert agreement(found) > 0.95 and found.model.preparation.weights.sum() == 1
+    assert agreement(found) > 0.95 and spread(found) == pytest.approx(1, abs=0.05)
     assert pl.read_csv(tmp_path / "out" / "clusters.csv").columns[:2] == ["Fruit", "cluster"]
     assert not derive_columns(load_table(table, types={"Fruit": "nominal"}), {}).derived
 
@@ -205,3 +210,28 @@ def test_a_cycle_that_is_busy_all_round_is_a_circle(tmp_path):
     points = found.model.preparation.transform(found.table).matrix
     assert len(found.used) == 2 and np.linalg.norm(points[0] - points[1]) < 0.05
     assert points.var(axis=0, ddof=1).sum() == pytest.approx(1) and "angle" in found.profiles.importance
+
+
+def test_a_number_of_noise_does_not_outweigh_a_question():
+    age = np.random.default_rng(1).integers(18, 70, N)
+    found = covey.analyze({"Age": age, "Fruit": [";".join(np.array(FRUIT)[row]) for row in LIKED]})
+    assert found.k == 2 and agreement(found) > 0.9
+
+
+def test_every_rule_is_replayed_on_parts(tmp_path):
+    pytest.importorskip("distributed")
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {
+            "Fruit": [";".join(np.array(FRUIT)[row]) or None for row in LIKED],
+            **{f"Box - {at}": ["x" if one else None for one in LIKED[:, at]] for at in range(3)},
+            "time": clock(rng.normal(GROUP / 2, 0.03) % 1),
+            "angle": rng.uniform(0, 360, N),
+            "Q1": rng.choice([1, 2, 3, 4, 5, 9], N),
+        }
+    )
+    for at, part in enumerate(table.iter_slices(N - 1)):
+        part.write_parquet(tmp_path / f"{at}.parquet")
+    found, whole = (covey.analyze(one, k=2, method="kmeans") for one in (tmp_path, table))
+    assert found.used == whole.used and np.array_equal(found.labels.compute(), whole.labels)
+    assert np.array_equal(whole.predict(tmp_path).compute(), whole.labels)

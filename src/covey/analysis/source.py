@@ -92,9 +92,9 @@ def by_falling_size(model: Model, held: Labelled, sizes: np.ndarray) -> tuple[Mo
 
 def read_for_metric(data: Any, options: Options) -> Table:
     """Read a table. Distances are all numbers, and the binary metric takes two values as absent and present."""
-    reading = options.reading | (
-        {"missing": options.missing or ()} if options.metric == "precomputed" else {}
-    )
+    reading = options.reading
+    if options.metric == "precomputed":  # a distance of 99 is no code
+        reading.setdefault("missing", ())
     table = load_table(data, types=options.types, row_weights=options.row_weights, **reading)
     if options.metric == "precomputed":
         table = as_square(table)

@@ -141,7 +141,8 @@ def show_inspection(found: dict[str, Any]) -> None:
     grid = _grid("column", "role", "missing", "distinct", "used", "why")
     for column in found["columns"]:
         counts = f"{column['missing']:,}", f"{column['distinct']:,}"
-        name, why = shorten(column["name"], 28), shorten(column["reason"], 200)
+        name = column["name"] if text_width(column["name"]) <= 28 else column["title"]
+        name, why = shorten(name, 28), shorten(column["reason"], 200)
         used, style = (say("terminal.yes"), None) if column["used"] else (say("terminal.no"), "dim")
         grid.add_row(name, column["role"], *counts, used, why, style=style)
     console.print(grid, "")

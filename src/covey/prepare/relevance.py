@@ -24,7 +24,9 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
     numbers = dict(zip(prepared.sources[: prepared.n_numeric], prepared.matrix.T, strict=False))
     independent = _independent(prepared)
     # Among a few numbers, one of noise does little harm, and shapes hide from the tests.
-    spared = set(numbers) if len(numbers) <= _FEW_NUMBERS else set()
+    # Beside many related categories it would outweigh them all.
+    related = set(prepared.names) - set(numbers) - set(independent)
+    spared = set(numbers) if max(len(numbers), len(related)) <= _FEW_NUMBERS else set()
     noise = [
         name
         for name in independent

@@ -20,7 +20,7 @@ from covey.text.wording import language_of
 
 _FEWEST_ROWS = 10
 _MOST_OPTIONS = 60
-_SCREENED_ROWS = 200
+_SCREENED_ROWS, _COMPARED_ROWS = 200, 5000
 _LIST_MARKS = "┋|;；、,，\n/+"
 # How survey tools name the columns of one question: "Q5_1", "Fruit - Fig", "Fruit [Fig]" and "水果(梨)".
 _QUESTION = re.compile(r"(?i)(q\d+[a-z]?(?=[_.r]\d+$)|.+(?= - | \[.*\]$|: |：)|.+?(?=[(（].*[)）]$))")
@@ -84,7 +84,10 @@ def _pivoted(table: Table, columns: list[Column]) -> list[Column]:
     positive = [one for one in often if table.frame[one.name].gt(0).all() and not one.missing_codes]
     if len(positive) < max(3, 0.9 * len(often)):
         return []
-    values = [present(table.frame[one.name].head(5000)).astype(float) for one in positive]
+    values = [
+        present(table.frame[one.name].gather_every(table.n_rows // _COMPARED_ROWS + 1)).astype(float)
+        for one in positive
+    ]
     if not (values := [x for x in values if len(x)]):
         return []
     middles, pooled = np.array([np.median(x) for x in values]), np.concatenate(values)
@@ -135,14 +138,13 @@ def split_choices(table: Table, names: Sequence[str]) -> Table:
                 label = column.label and column.label + colon + option
                 flags.append(_flag(table, title, "chosen", source, mark, option, label=label))
             decision = Decision("reading.chosen", "--types", column=name, options=options)
-            table = with_derived(table, [replace(flag, share=1 / len(flags)) for flag in flags], [decision])
+            table = with_derived(table, [replace(flag, share=_share(flags)) for flag in flags], [decision])
     return table
 
 
 def _options(cells: pl.Series) -> tuple[str, list[str]] | None:
     """The mark between the options, and the options. Unlike the parts of an address, they combine freely."""
-    some = cells.drop_nulls()
-    some = some.gather_every(len(some) // _SCREENED_ROWS + 1).to_list()
+    some = cells.drop_nulls().gather_every(cells.count() // _SCREENED_ROWS + 1).to_list()
     for mark in _LIST_MARKS:
         if len(some) < _FEWEST_ROWS or sum(mark in cell for cell in some) < 0.15 * len(some):
             continue
@@ -182,12 +184,18 @@ def share_questions(table: Table, names: Sequence[str]) -> Table:
     for column in (table.columns[name] for name in names):
         if column.role.is_category and absent_then_present(column.levels):
             questions[_question(column.name) or _question(column.label)].append(column)
-    shared, decisions = {}, []
+    shared: dict[str, Column] = {}
+    decisions = []
     for question, flags in questions.items():
-        if question and len(flags) > 1:
-            shared |= {flag.name: replace(flag, share=1 / len(flags)) for flag in flags}
+        if question and _share(flags) < 1:
+            shared |= {flag.name: replace(flag, share=_share(flags)) for flag in flags}
             decisions.append(Decision("reading.one_question", "--types", question=question, count=len(flags)))
     return replace(table, columns=table.columns | shared, decisions=[*table.decisions, *decisions])
+
+
+def _share(flags: Sequence[Column]) -> float:
+    """A flag has at most a quarter of the variance of a scaled number, so four count as much as one number."""
+    return min(1, 4 / len(flags))
 
 
 def _question(name: str) -> str:

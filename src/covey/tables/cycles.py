@@ -54,7 +54,9 @@ def _wrapped(table: Table, column: Column, period: float) -> Table:
     origin = -period / 2 if x.min() < -0.01 else 0
     counts = np.bincount(((x - origin) / period * _ARCS).astype(int) % _ARCS, minlength=_ARCS)
     # How many rows lie near each edge between arcs. Those a little further off settle ties.
-    near, further = (sum(np.roll(counts, step) for step in range(1 - reach, reach + 1)) for reach in (1, 3))
+    near, further = (
+        np.sum([np.roll(counts, step) for step in range(1 - reach, reach + 1)], axis=0) for reach in (1, 3)
+    )
     edge = int(np.lexsort([further, near])[0]) if near[0] > near.min() else 0
     busy = near[edge] > _QUIET * 2 * len(x) / _ARCS
     if not (edge or busy):

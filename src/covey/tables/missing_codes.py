@@ -106,15 +106,17 @@ def guess_codes(frame: pl.DataFrame, columns: Iterable[Column]) -> dict[str, lis
     scales = []
     for name, (low, high) in ends.items():
         if low in _CODES or high in _CODES:
-            values, counts = np.unique(present(frame.get_column(name)), return_counts=True)
-            few = len(values) <= 2 * _LONGEST_SCALE and values.dtype.kind in "iu"
+            distinct, counts = np.unique(present(frame.get_column(name)), return_counts=True)
+            few = len(distinct) <= 2 * _LONGEST_SCALE and distinct.dtype.kind in "iu"
             if (
                 few
-                and (scale := _Scale(name, dict(zip(values.tolist(), counts.tolist(), strict=True)))).is_scale
+                and (
+                    scale := _Scale(name, dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+                ).is_scale
             ):
                 scales.append(scale)
             else:
-                found[name] = _among_measurements(name, values.astype(float), counts)
+                found[name] = _among_measurements(name, distinct.astype(float), counts)
     batteries = defaultdict(list)
     for scale in scales:
         batteries[min(scale.low, 1), scale.top].append(scale)
@@ -188,6 +190,7 @@ def _unrelated_ends(frame: pl.DataFrame, names: list[str]) -> set[float]:
     """Whether 8 and 9 are codes where they follow 7 without a break.
 
     Rows with a true 8 lean further in related columns than those with 7 do. Rows with a code do not lean.
+    Where no columns are related, a code is far rarer than the level end of the scale before it.
     """
     if len(names) < 3:
         return set()
@@ -197,10 +200,15 @@ def _unrelated_ends(frame: pl.DataFrame, names: list[str]) -> set[float]:
     Z = np.where(rated, values - values.sum(axis=0, where=rated) / np.maximum(rated.sum(axis=0), 1), 0)
     Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-12)
     related = Z.T @ Z - np.eye(Z.shape[1])
-    lean = Z @ np.where(np.abs(related) > max(0.15, 3 / np.sqrt(len(Z))), related, 0)
+    lean = Z @ np.where(np.abs(related) > max(0.15, 4 / np.sqrt(len(Z))), related, 0)
     at_top, codes = lean[values == 7], set[float]()
     for code in (9, 8):
-        if len(at_code := lean[values == code]) >= 5 and len(at_top) >= 5:
+        at_code = lean[values == code]
+        if len(at_code) and not lean.any():
+            if len(at_top) < max(0.7 * np.sum(values == 6), 2.5 * len(at_code) + 2 * _SURPRISE):
+                break
+            codes.add(code)
+        elif len(at_code) >= 5 and len(at_top) >= 5:
             error = lean.std() * np.sqrt(1 / len(at_code) + 1 / len(at_top))
             if not at_code.mean() < min(at_top.mean() - 3 * error, at_top.mean() / 2):
                 break

@@ -58,7 +58,7 @@ class _Flags:
             if len(open_ := np.flatnonzero(self.apart.any(axis=1))):
                 X = block[:, open_.tolist()].to_numpy().astype(np.float32)
                 self.apart[np.ix_(open_, open_)] &= X.T @ X == 0
-        self.free = self.apart.any(axis=1)
+        self.free = self.apart.sum(axis=1) > 0
 
     def categories(self) -> Iterator[list[int]]:
         """Those whose names begin alike, and then those that the values alone give away."""

@@ -4,6 +4,8 @@ A new field needs a default that keeps the meaning of older files. `conversion.p
 class that does its work.
 """
 
+from typing import Literal
+
 import msgspec
 from numpy import ndarray
 
@@ -22,7 +24,7 @@ class Column(Record):
     day_first: bool | None = None
     unit: str = ""
     missing_codes: tuple[str, ...] = ()
-    rule: str = ""
+    rule: Literal["", "one_hot", "ticked", "chosen", "blank_is_zero", "wrapped", "nearness"] = ""
     sources: "tuple[Column, ...]" = ()
     terms: tuple[str, ...] = ()
     share: float = 1.0
