@@ -98,3 +98,8 @@ def test_codes_that_follow_seven_in_unrelated_scales(codes):
         rng.binomial(codes[-1] - 1, 0.5, coded.shape) + 1,
     ):
         assert not covey.read_table(as_table(real)).null_count().to_numpy().any()
+
+
+@pytest.mark.parametrize("start", [0, 1])
+def test_no_code_is_found_by_chance_in_a_wide_table_of_counts(start):
+    assert not load_table(start + np.random.default_rng(0).poisson(2, (200, 2000))).decisions

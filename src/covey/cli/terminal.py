@@ -15,7 +15,7 @@ from rich.text import Text
 
 from covey.tables.table import Table
 from covey.text import Decision, in_own_language, say
-from covey.text.wording import percent, shorten
+from covey.text.wording import percent, shorten, text_width
 
 if TYPE_CHECKING:
     from covey.analysis.model import Labelled

@@ -123,7 +123,10 @@ def guess_codes(frame: pl.DataFrame, columns: Iterable[Column]) -> dict[str, lis
     ranges = ends | {scale.name: (scale.low, scale.top) for scale in scales}
     whole = {name: span for name, span in ranges.items() if frame.get_column(name).dtype.is_integer()}
     for (low, top), battery in batteries.items():
-        if codes := _outside_scales(battery):
+        codes, stems = _outside_scales(battery), {_stem(scale.name) for scale in battery}
+        # Among many counts, some have a break by chance. Then more of them run on past it.
+        longer = [name for name, span in whole.items() if span == (low, top + 1) and _stem(name) in stems]
+        if codes := codes - ({8, 9} if len(longer) >= max(2, len(battery)) else set()):
             _share(codes, [scale.name for scale in battery], low, top, whole, found)
     sevens = [name for name, (low, top) in whole.items() if low in (1, 2) and top in (7, 8, 9)]
     if any(whole[name][1] != 7 for name in sevens) and (codes := _unrelated_ends(frame, sevens)):
