@@ -77,6 +77,20 @@ def test_other_statistics_files(write, tmp_path):
     assert covey.read_table(tmp_path / "s").rows() == [(1.5, "x"), (None, "y"), (3, "x")]
 
 
+def test_labelled_codes_outside_the_answers_are_missing(tmp_path):
+    named = {
+        "mood": {1: "Glum", 2: "Meh", 3: "Jolly", 9: "Pass"},
+        "owns": {1: "Yes", 2: "No", 9: "Don't know"},
+        "pet": {1: "Cat", 2: "Dog", 9: "Other"},
+    }
+    frame = pd.DataFrame({name: [1, 2, 9] * 10 for name in named})
+    pyreadstat.write_sav(
+        frame, tmp_path / "s", variable_value_labels=named, variable_measure={"mood": "ordinal"}
+    )
+    assert covey.read_table(tmp_path / "s").row(2) == (None, None, "Other")
+    assert covey.read_table(tmp_path / "s", missing="none").row(2) == ("Pass", "Don't know", "Other")
+
+
 def test_a_statistics_file_that_is_cut_short(survey, tmp_path):
     pyreadstat.write_sav(survey, tmp_path / "s")
     (tmp_path / "s").write_bytes((tmp_path / "s").read_bytes()[:300])
@@ -112,7 +126,7 @@ def test_json_as_pandas_writes_it(orient, tmp_path):
 
 def test_nested_json(tmp_path):
     rows = [{"home": {"town": "Ely"}, "likes": ["tea", "jam"], "n": 1}, {"likes": [], "n": "n/a"}]
-    (tmp_path / "t").write_text(json.dumps({"count": 2, "results": rows}, indent=1), encoding="utf-8")
+    (tmp_path / "t").write_text(json.dumps({"count": 2, "results": rows}, indent=1), encoding="utf-16")
     assert covey.read_table(tmp_path / "t").to_dict(as_series=False) == {
         "home.town": ["Ely", None],
         "likes": ["tea; jam", None],

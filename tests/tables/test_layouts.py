@@ -40,6 +40,10 @@ def saved(tmp_path):
             ],
         ),
         (
+            ",产量,,,,面积\n,苹果,,梨,,\n地区,2022,2023,2022,2023,\n",
+            ["地区", "产量 苹果 2022", "产量 苹果 2023", "产量 梨 2022", "产量 梨 2023", "面积"],
+        ),
+        (
             "Area,People,,,,Homes\n,Town,,Country,,\n,Men,Women,Men,Women,\n",
             [
                 "Area",
@@ -126,6 +130,11 @@ def test_one_triangle_of_distances(saved, shape, diagonal, names):
     frame = covey.read_table(path)
     assert np.array_equal(frame[:, -7:].to_numpy(), DISTANCES)
     assert frame.columns[1:] == list("ABCDEFG") if names else frame.width == 7
+
+
+def test_a_triangle_as_phylip_writes_it(saved):
+    rows = (" ".join([name, *map(str, DISTANCES[at, :at])]) for at, name in enumerate("ABCDEFG"))
+    assert np.array_equal(covey.read_table(saved("\n".join(["7", *rows])))[:, 1:].to_numpy(), DISTANCES)
 
 
 def test_a_triangle_is_clustered_as_distances(saved):

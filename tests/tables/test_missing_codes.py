@@ -23,6 +23,7 @@ def as_table(cells):
 @pytest.mark.parametrize(
     ("low", "top", "codes"),
     [(1, top, codes) for top in (5, 7) for codes in ([8], [9], [8, 9], [97, 98, 99], [-1], [-9], [999])]
+    + [(0, 1, [-3]), (0, 4, [9])]
     + [(0, 10, codes) for codes in ([97, 98, 99], [99], [-1], [-9], [999], [77, 88])],
 )
 def test_codes_outside_a_scale_are_missing(low, top, codes):

@@ -22,8 +22,10 @@ _FEWEST_ROWS = 10
 _MOST_OPTIONS = 60
 _SCREENED_ROWS, _COMPARED_ROWS = 200, 5000
 _LIST_MARKS = "┋|;；、,，\n/+"
-# How survey tools name the columns of one question: "Q5_1", "Fruit - Fig", "Fruit [Fig]" and "水果(梨)".
-_QUESTION = re.compile(r"(?i)(q\d+[a-z]?(?=[_.r]\d+$)|.+(?= - | \[.*\]$|: |：)|.+?(?=[(（].*[)）]$))")
+# How survey tools name the columns of one question: "Q5_1", "Fruit - Fig", "Fruit [Fig]" and "3、水果(梨)".
+_QUESTION = re.compile(
+    r"(?i)(q\d+[a-z]?(?=[_.r]\d+$)|\d+(?=、.*[(（])|.+(?= - | \[.*\]$|: |：)|.+?(?=[(（].*[)）]$))"
+)
 
 
 def fill_blanks(table: Table, names: Sequence[str]) -> Table:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from covey.tables.levels import answers, in_order
+from covey.tables.missing_codes import outside_the_run
 from covey.tables.table import Role, as_words
 
 _MOST_LEVELS = 30
@@ -23,28 +24,31 @@ class Declared:
     missing_codes: tuple[str, ...] = ()
     purpose: str = ""
 
-    def settled(self, values: pl.Series) -> "Declared":
+    def settled(self, values: pl.Series, guess: bool) -> "Declared":
         """As much as the values bear out. Labels stand in for codes only if each code has its own.
 
         SPSS calls a new column nominal until it is told otherwise, so that says little of a known scale.
+        With `guess`, a code such as 9 for "Don't know" is missing though the file does not declare it so.
         """
         if not (self.role or self.value_labels):
             return self
-        labels, role = dict(self.value_labels), self.role
-        seen = set(as_words(values.drop_nulls().unique())) - set(self.missing_codes)
-        said = {code: label for code, label in labels.items() if code not in self.missing_codes}
-        given = {code: label for code, label in said.items() if answers([label])}
+        seen, role = set(as_words(values.drop_nulls().unique())) - set(self.missing_codes), self.role
+        said = {code: label for code, label in self.value_labels if code not in self.missing_codes}
         complete = seen <= said.keys() and len(set(said.values())) == len(said) and role is not Role.NUMERIC
-        ordered = len(given) > 2 and in_order(list(given.values())) is not None
-        if complete and (ordered or role is not Role.ORDINAL):
-            role = Role.ORDINAL if ordered else None if len(given) == 2 else Role.NOMINAL
+        silent = {code for code, label in said.items() if not answers([label])}
+        outside = outside_the_run(said.keys() | seen)
+        steps = [label for code, label in said.items() if code not in silent | outside]
+        if complete and len(steps) > 2 and in_order(steps):
+            role = Role.ORDINAL
+        elif complete and role is not Role.ORDINAL:
+            role = None if len(said.keys() - (silent & outside)) == 2 else Role.NOMINAL
         elif role is Role.NOMINAL and (said or not 2 < len(seen) <= _MOST_LEVELS):
             role = None
-        if complete and role is not Role.ORDINAL:  # "Don't know" is a category like any other
-            given = said
-        unanswered = tuple(code for code in said if code not in given)
-        kept = tuple(given.items()) if complete else ()
-        return Declared(self.label, role, kept, self.missing_codes + unanswered, self.purpose)
+        # Among categories, 3 for "Unknown" and 9 for "Other" are categories like the rest.
+        unanswered = silent | outside if role is Role.ORDINAL else silent & outside if complete else silent
+        missing = (*self.missing_codes, *sorted(unanswered if guess else ()))
+        kept = tuple(pair for pair in said.items() if complete and pair[0] not in missing)
+        return Declared(self.label, role, kept, missing, self.purpose)
 
     @property
     def levels(self) -> list[str]:

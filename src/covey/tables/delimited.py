@@ -156,7 +156,8 @@ def _find_separator(text: str) -> str:
         counts = np.trim_zeros([line.count(mark) for line in lines], "f")  # from the first line that has it
         [(usual, alike)] = Counter(filter(None, counts)).most_common(1) or [(0, 0)]
         if mark in "， ":  # which also part the words of one cell
-            if alike > len(lines) / 2 and (mark in lines[0] or usual > 2):
+            triangle = len(counts) > 3 and set(np.diff(counts)) in ({1}, {-1})
+            if triangle or (alike > len(lines) / 2 and (mark in lines[0] or usual > 2)):
                 scores[mark] = 0.5
         elif alike > max(1, 0.8 * len(counts)) or (
             np.count_nonzero(counts) > len(lines) / 2 and (mark in ",\t" or mark in lines[0])

@@ -1,5 +1,6 @@
 """Know a format by its first bytes, and read those that are neither delimited text, Excel nor Parquet."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -26,7 +27,7 @@ _STATISTICS = {
 }
 _TEXTS = {
     "arff": rb"(?i:(\s*+%[^\n]*+\n)*+\s*@relation\s)",
-    "json": rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\[',
+    "json": rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\[\s*[-\d"]',
 }
 _NOT_READ = {
     "PDF": rb"%PDF",
@@ -56,7 +57,9 @@ _MEASURES = {"scale": Role.NUMERIC, "ordinal": Role.ORDINAL, "nominal": Role.NOM
 
 def read_other_format(file: TextFile) -> Sheet | None:
     """The table in a file of one of these formats, or None if it is of none. One that is not read is refused."""
-    start, name = file.start().removeprefix(b"\xef\xbb\xbf"), file.path.name
+    start, name = file.start().removeprefix(codecs.BOM_UTF8), file.path.name
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.decode("utf-16", "ignore").encode()
     signatures = _STATISTICS | _TEXTS | _NOT_READ
     kind = next(
         (kind for kind, signature in signatures.items() if re.match(signature, start, re.DOTALL)), None

@@ -131,7 +131,7 @@ def stacked_rows(above: Sequence[Record], width: int) -> list[Record]:
         if len(record.cells) < width - 1 and len(filled) < 2:
             break
         rows.insert(0, record._replace(cells=[*record.cells, *[""] * width][:width]))
-    while rows and len(rows[0].filled()) < 2:
+    while rows and len(rows[0].filled()) < 2 and rows[0].cells[1:2] != rows[0].filled():  # a title
         rows.pop(0)
     named = sum(any(map(str.strip, cells)) for cells in zip(*(row.cells for row in rows), strict=True))
     best = max((len(set(row.filled())) for row in rows), default=width)

@@ -34,11 +34,15 @@ def read_columns(
     """Work out what each column is. One that holds codes for missing values is read again without them."""
     names = dict.fromkeys(raw.frame.columns)
     asked = {find_column(name, names): _role_and_levels(role) for name, role in types.items()}
+    named = named_codes(missing, names)
 
     def read(name: str, codes: Sequence[str] = ()) -> _Read:
         role, levels = asked.get(name, (None, ()))
         reader = ColumnReader(raw, name, role, levels, decimal, day_first, missing_codes=codes)
-        return _read_declared(reader, raw.declared[name]) if name in raw.declared else _read(reader)
+        if name not in raw.declared:
+            return _read(reader)
+        guess = NO_GUESS not in named.get(name, ())
+        return _read_declared(reader, raw.declared[name].settled(raw.frame.get_column(name), guess))
 
     def leave_out(codes: Mapping[str, list[str]], guessed: bool) -> list[Decision]:
         before = {name: found[name].column for name in codes if codes[name]}
@@ -46,12 +50,12 @@ def read_columns(
         counts = {name: found[name].column.missing - old.missing for name, old in before.items()}
         return codes_decision({name: max(0, count) for name, count in counts.items()}, codes, guessed)
 
-    found, named = {name: read(name) for name in names}, named_codes(missing, names)
-    notes = leave_out(
+    found = {name: read(name) for name in names}
+    notes = _declared_decisions([found[name].column for name in raw.declared])
+    notes += leave_out(
         {name: _given(codes) for name, codes in named.items() if found[name].column.role is not Role.ID},
         False,
     )
-    notes += _declared_decisions(raw, [found[name].column for name in raw.declared])
     frame, columns, decisions = _joined(found.values())
     if codes := guess_codes(frame, (columns[name] for name in names if NO_GUESS not in named.get(name, ()))):
         notes += leave_out(codes, True)
@@ -75,7 +79,7 @@ def read_like(
         codes = [*old.missing_codes, *_given(named.get(name, ()))]
         labels = old.value_labels
         if name in raw.declared:
-            declared = raw.declared[name].settled(raw.frame.get_column(name))
+            declared = raw.declared[name].settled(raw.frame.get_column(name), guess=False)
             codes += declared.missing_codes
             labels = next(
                 (one for one in [declared.value_labels] if {*dict(one).values()} & {*old.levels}), labels
@@ -93,7 +97,6 @@ def read_like(
 
 def _read_declared(reader: ColumnReader, declared: Declared) -> _Read:
     """Read a column as its file describes it. The user's word goes first, and an id is known by its values."""
-    declared = declared.settled(reader.sheet.frame.get_column(reader.name))
     reader.missing_codes = list(dict.fromkeys([*declared.missing_codes, *reader.missing_codes]))
     if reader.role is not Role.NUMERIC and set(reader.levels).isdisjoint(dict(declared.value_labels)):
         reader.value_labels = declared.value_labels
@@ -112,11 +115,11 @@ def _read_declared(reader: ColumnReader, declared: Declared) -> _Read:
     return found._replace(column=replace(column, **about))
 
 
-def _declared_decisions(raw: Sheet, columns: list[Column]) -> list[Decision]:
+def _declared_decisions(columns: list[Column]) -> list[Decision]:
     found = {
         "question_labels": [one.name for one in columns if one.label],
         "value_labels": [one.name for one in columns if one.value_labels],
-        "declared_codes": [one.name for one in columns if raw.declared[one.name].missing_codes],
+        "declared_codes": [one.name for one in columns if one.missing_codes],
     }
     return [Decision(f"reading.{code}", columns=names) for code, names in found.items() if names]
 

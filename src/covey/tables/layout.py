@@ -238,7 +238,7 @@ def _numbers_are_names(cells: Sequence[str], kinds: list[str], below: list[Recor
     if not below or len(values) < 2 or not (years(values) or steady(values)):
         return False
     others = [numbers(record.cells) for record in below[:10]]
-    if years(values) and (steady(values) or not cells[0].strip()):
+    if years(values) and (steady(values) or not cells[0].strip() or 2 * len(set(values)) <= len(values)):
         return not any(map(years, others))
     if named or not steady(values):
         return False

@@ -1,5 +1,6 @@
 """Numbers that stand for "no answer", such as 9 among ratings of 1 to 5, or -1 and 999 among ages."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -23,6 +24,7 @@ _FAR = frozenset(
     for code in (nines, nines - 1, nines - 2, nines // 9 * 8, nines // 9 * 7, nines + 0.9, nines + 0.99)
 )
 _CODES = _FAR | {8, 9, -1, -2, -3, -7, -8, -9}
+_TWO_VALUES = ("two_values", "yes_or_no", "rare_flag")  # reasons for a role
 _LONGEST_SCALE = 11
 _SURPRISE = 7  # so many rows are expected where there are none, which chance does once in a thousand times
 _COMPARED_ROWS, _COMPARED_COLUMNS = 5000, 50
@@ -64,6 +66,18 @@ def without_codes(values: pl.Series, codes: Collection[str]) -> pl.Series:
     return pl.select(pl.when(~found.fill_null(False)).then(values).alias(values.name)).to_series()
 
 
+def outside_the_run(codes: Collection[str]) -> set[str]:
+    """The usual codes for a missing value that a break parts from those that run up from 0 or 1.
+
+    >>> sorted(outside_the_run(["-1", "1", "2", "3", "9"])), outside_the_run(["-1", "0", "1"])
+    (['-1', '9'], set())
+    """
+    run: set[str] = set()
+    for numbers in (itertools.count(1), itertools.count(0, -1)):
+        run.update(itertools.takewhile(codes.__contains__, map(str, numbers)))
+    return {code for code in codes if len(run) > 1 and code not in run and code in map(str, _CODES)}
+
+
 @dataclass
 class _Scale:
     """A column of a few small whole numbers, apart from any codes. `counts` says how often each value occurs."""
@@ -100,7 +114,8 @@ def guess_codes(frame: pl.DataFrame, columns: Iterable[Column]) -> dict[str, lis
     ends: dict[str, Any] = {}
     for column in columns:
         values = frame.get_column(column.name)
-        if column.role in (Role.NUMERIC, Role.ORDINAL) and values.dtype.is_numeric() and values.count() >= 10:
+        counted = column.role in (Role.NUMERIC, Role.ORDINAL) or column.reason in _TWO_VALUES
+        if counted and values.dtype.is_numeric() and values.count() >= 10:
             ends[column.name] = values.min(), values.max()
     found: dict[str, set[float]] = {}
     scales = []
@@ -150,8 +165,8 @@ def _outside_scales(battery: list[_Scale]) -> set[float]:
         elif code > 0:
             usual = code == 9 or 9 in seen or len(battery) > 1 or top == 5
             is_code = usual and bool(unbroken) and cliff + (count if from_one else most) >= _SURPRISE
-        elif from_one:
-            is_code = count + max(one.beyond(1, 2) for one in battery) >= _SURPRISE
+        elif from_one or (code < -1 and -1 not in seen):
+            is_code = count + max(one.beyond(one.low, one.low + 1) for one in battery) >= _SURPRISE
         else:
             heaped = any(
                 one.counts.get(code, 0) >= 2 * one.counts.get(code + 1, 0) + _SURPRISE for one in battery

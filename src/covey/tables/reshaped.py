@@ -55,6 +55,8 @@ def read_triangle(
     if not ((steps == 1).all() or (steps == -1).all()):
         return None
     cells = all_cells(pieces()).select(pl.all().str.strip_chars().replace("", None))
+    if head[0].filled() == [str(cells.height - 1)] and head[1].filled()[0].isidentifier():  # PHYLIP's count
+        cells = cells[1:]
     for top, side in ((0, 0), (0, 1), (1, 1), (1, 0)):
         body = cells[top:, side:].select(pl.all().str.replace(",", "." if decimal != "." else ""))
         values = body.cast(pl.Float64, strict=False).to_numpy()
