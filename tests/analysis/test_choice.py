@@ -87,7 +87,7 @@ def test_the_thread_count_changes_nothing(monkeypatch):
     X = np.random.default_rng(0).random((700, 4))
     runs = []
     for count in (1, 3):
-        monkeypatch.setattr(threads, "_usable_cpus", lambda count=count: count)
+        monkeypatch.setattr(threads, "usable_cpus", lambda count=count: count)
         runs.append(covey.analyze(X))
     assert runs[0].candidates == runs[1].candidates
     np.testing.assert_array_equal(runs[0].confidence, runs[1].confidence)

@@ -10,7 +10,7 @@ import pytest
 import covey
 from covey.engine.jit import frozen
 
-CALLEE = "from covey.engine.jit import inline\n\n@inline\ndef step(x):\n    return x + {}\n"
+CALLEE = "from covey.engine.jit import lean\n\n@lean\ndef step(x):\n    return x + {}\n"
 CALLER = """
 from covey.engine.jit import kernel
 from covey.callee import step

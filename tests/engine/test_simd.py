@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 
 from covey.engine import simd
-from covey.engine.jit import inline
+from covey.engine.jit import lean
 from covey.engine.simd import F32
 
 WIDE = 2 * F32
 
 
-@inline
+@lean
 def squared(v):
     return v * v
 

@@ -14,6 +14,7 @@ import typer
 
 from covey import __version__
 from covey.analysis.options import Options, Predicting
+from covey.cli.compiling import compiling
 from covey.cli.execution import Execution
 from covey.cli.flags import with_flags
 from covey.text import chosen_language, in_language, say
@@ -63,7 +64,7 @@ def analyze(
     folder = out or results_folder(table, options.sheet)
     check_folder(folder, files, PARTS if parts and options.by is None else CSV)
     warnings.simplefilter("ignore", DoubtWarning)  # the summary prints them
-    with terminal.compile_notice(), execution.cluster() if parts else nullcontext():
+    with compiling(ahead=True), execution.cluster() if parts else nullcontext():
         found = api.analyze(parts or table, **options.keywords)
         terminal.show_analysis(found, found.save(folder))
 
@@ -80,7 +81,7 @@ def inspect(
     from covey.analysis.option_checks import checked_options
     from covey.cli import terminal
 
-    with terminal.compile_notice():
+    with compiling():
         found = pipeline.inspect(table, checked_options(options.keywords))
     if as_json:
         print(json.dumps(found, indent=2))
@@ -129,7 +130,7 @@ def predict(
         else:
             if out:
                 check_labelled(out, files, in_parts=False)
-            with terminal.compile_notice(), execution.cluster() if parts else nullcontext():
+            with compiling(), execution.cluster() if parts else nullcontext():
                 read = fitted.read(parts or table, force, as_of=options.as_of, **options.reading)
                 found = fitted.label(read)
             if out:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,24 +40,9 @@ def _grid(*headings: str) -> Grid:
     return grid
 
 
-@contextmanager
-def compile_notice() -> Iterator[None]:
-    """Say so, once, if any kernel has to be compiled."""
-    from numba.core import event
-
-    class Notice(event.Listener):
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                _console(stderr=True).print(say("terminal.compiling"), style="dim")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Notice()):
-        yield
+def show_compiling() -> None:
+    """Why this run takes longer."""
+    _console(stderr=True).print(say("terminal.compiling"), style="dim")
 
 
 @in_own_language

@@ -18,7 +18,7 @@ import numpy as np
 from covey.distances.kdsearch import MIXED, box_distances, measure, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find
-from covey.engine.jit import kernel, lean
+from covey.engine.jit import allocating_kernel, kernel, lean
 from covey.engine.simd import bits, first_bit, highest, load, lowest, maximum, minimum, splat, store, where
 
 
@@ -82,7 +82,7 @@ def _summarise_nodes(tree: KDTree, rows: _Rows, owner: np.ndarray, least_core: n
             least_core[node] = lowest(load(rows.core, tree.start[node], LEAF))
 
 
-@kernel
+@allocating_kernel
 def _read_lists(rows: _Rows, bound: np.ndarray, first: int, last: int) -> None:
     """Find each row's lightest listed exit, unless last round's was already too heavy."""
     bounds, offers = np.empty(LEAF), np.empty(LEAF)
@@ -126,7 +126,7 @@ def _gather_bounds(rows: _Rows, bound: np.ndarray, at: int, bounds: np.ndarray) 
     return load(bounds, 0, LEAF)
 
 
-@kernel
+@allocating_kernel
 def _search(
     tree: KDTree,
     norm: float,
@@ -230,7 +230,7 @@ def _merge(
     for old in range(len(bound)):
         p = source[old]
         if p >= 0:
-            a, b = find(parent, old), find(parent, component[rows.target[p]])
+            a, b = find(parent, old), find(parent, np.int64(component[rows.target[p]]))
             edges[taken, 0], edges[taken, 1], lengths[taken] = p, rows.target[p], length[p]
             parent[max(a, b)] = min(a, b)
             taken += a != b

@@ -5,11 +5,11 @@ import numpy as np
 from covey.distances.kdsearch import MIXED, box_distances, measure, next_leaf, push_children
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find, unite
-from covey.engine.jit import kernel, lean
+from covey.engine.jit import allocating_kernel, kernel, lean
 from covey.engine.simd import bits, count_bits, first_bit, highest, load, minimum, total, where
 
 
-@kernel
+@allocating_kernel
 def weigh_neighbourhoods(
     tree: KDTree, norm: float, radius: float, weight: np.ndarray, lacking: np.ndarray, first: int, last: int
 ) -> int:
@@ -45,7 +45,7 @@ def widest_radii(tree: KDTree, radii: np.ndarray, widest: np.ndarray) -> None:
             widest[node] = highest(load(radii, tree.start[node], LEAF))
 
 
-@kernel
+@allocating_kernel
 def link_neighbours(
     tree: KDTree,
     norm: float,

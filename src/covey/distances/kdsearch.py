@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree, select
-from covey.engine.jit import kernel, lean
+from covey.engine.jit import allocating_kernel, lean
 from covey.engine.simd import bits, first_bit, fma, load, maximum, minimum, splat, store, where
 
 MIXED = -1  # the owner of a node whose rows are not all in one set
@@ -50,7 +50,7 @@ def measure(
     """
     source, tile, columns = np.uint64(source), np.uint64(tile), np.uint64(tiles.shape[1])
     while lanes:
-        a, lanes = _next_lane(lanes, 0)
+        a, lanes = _next_lane(lanes, np.uint64(0))
         b, lanes = _next_lane(lanes, a)
         c, lanes = _next_lane(lanes, a)
         d, lanes = _next_lane(lanes, a)
@@ -111,7 +111,7 @@ def next_leaf(
     return 0, 0, 0
 
 
-@kernel
+@allocating_kernel
 def find_nearest(
     tree: KDTree,
     norm: float,
@@ -130,7 +130,7 @@ def find_nearest(
     k = distances.shape[1]
     for tile in range(len(queries)):
         bound = load(distances, (tile, k - 1, 0), LEAF)
-        stack[0], top = 0, 1
+        stack[0], top = 0, np.int64(1)
         while top:
             start, lanes, top = next_leaf(tree, norm, queries, tile, bound, stack, top, measured)
             useful = 0
@@ -163,7 +163,7 @@ def _insert(distances: np.ndarray, positions: np.ndarray, tile: Any, found: Any,
     return kept
 
 
-@kernel
+@allocating_kernel
 def find_ranked(
     tree: KDTree, norm: float, rank: int, copies: np.ndarray, result: np.ndarray, first: int, last: int
 ) -> None:
@@ -179,7 +179,7 @@ def find_ranked(
         at = tile * LEAF
         store(result, at, splat(np.inf, LEAF))
         store(held, 0, splat(0, LEAF))
-        stack[0], top = 0, 1
+        stack[0], top = 0, np.int64(1)
         while top:
             bounds = load(result, at, LEAF)
             start, lanes, top = next_leaf(tree, norm, tree.tiles, tile, bounds, stack, top, measured)

@@ -11,16 +11,24 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import ArrayLike, DTypeLike
+
+from covey.engine.compiler import KernelCompiler, StepCompiler
 
 _ROOT = Path(__file__).parents[2]
 # No kernel uses `covey.text`, so a change of wording compiles nothing.
 _IMPORT = re.compile(r"^from (covey(?!\.text)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_OPTIONS = {"no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": False, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first call, without the GIL, with IEEE arithmetic, and cache the result on disk."""
-    return _compile(function, fastmath=False)
+    """Compile on first call, without the GIL, with IEEE arithmetic, and cache the result on disk.
+
+    A kernel cannot allocate or return an array. In exchange it does not count references to the arrays that it is
+    given. Numba counts them atomically, which can cost ten times as much as a short step, and is slow to compile.
+    """
+    return _compile(function)
 
 
 def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,29 +36,15 @@ def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A step of other kernels, never called from Python. LLVM merges it into each caller."""
-    return _step(function)
+def allocating_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that makes arrays of its own, and so counts references."""
+    return _compile(function, _nrt=True)
 
 
 def lean(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An `inline` step for an inner loop. It cannot allocate or return an array.
-
-    In exchange it does not count references to the arrays that it is given. Numba counts them atomically,
-    which can cost ten times as much as a short step itself.
-    """
-    return _step(function, _nrt=False)
-
-
-def _step(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
+    """A step of other kernels, never called from Python. LLVM merges it into each caller. It cannot allocate."""
     return numba.njit(
-        function,
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        error_model="numpy",
-        fastmath=False,
-        **options,
+        function, pipeline_class=StepCompiler, forceinline=True, no_cpython_wrapper=True, **_OPTIONS
     )
 
 
@@ -67,9 +61,10 @@ def frozen(array: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:
 class _Cache(FunctionCache):
     """Numba's cache, in which a damaged file or a full disk costs only a compile."""
 
-    def load_overload(self, *args: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(*args)
+            rtsys.initialize(context)  # Numba would load all of its compiler here, and SciPy's linear algebra
+            return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with suppress(OSError):
                 self.flush()
@@ -80,11 +75,11 @@ class _Cache(FunctionCache):
             super().save_overload(*args)
 
 
-def _compile(function: Callable[..., Any], fastmath: bool | set[str]) -> Callable[..., Any]:
+def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     # Numba keys its cache on the function's own file alone, so it would serve old code after a callee
     # or an option changed. The qualified name is part of the cache file's name: put the rest there.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
-    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath)
+    compiled = numba.njit(function, pipeline_class=KernelCompiler, nogil=True, **_OPTIONS | options)
     with suppress(RuntimeError):  # nowhere to write: compile in every process instead
         compiled._cache = _Cache(function)
     return compiled

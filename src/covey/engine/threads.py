@@ -21,7 +21,8 @@ _this_thread = threading.local()
 
 
 @cache
-def _usable_cpus() -> int:
+def usable_cpus() -> int:
+    """How many CPUs this process may use."""
     from joblib import cpu_count  # heeds CPU affinity and container quotas
 
     return cpu_count()
@@ -29,12 +30,12 @@ def _usable_cpus() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max_workers=max(64, _usable_cpus()), thread_name_prefix="covey")
+    return ThreadPoolExecutor(max_workers=max(64, usable_cpus()), thread_name_prefix="covey")
 
 
 if hasattr(os, "register_at_fork"):  # a child inherits the pool but not its threads
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=_usable_cpus.cache_clear)
+    os.register_at_fork(after_in_child=usable_cpus.cache_clear)
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -47,8 +48,8 @@ def thread_count(n_jobs: int | None = None) -> int:
     if getattr(_this_thread, "in_task", False):
         return 1
     if n_jobs is None:
-        return _usable_cpus()
-    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cpus() + 1 + int(n_jobs))
+        return usable_cpus()
+    return int(n_jobs) if n_jobs > 0 else max(1, usable_cpus() + 1 + int(n_jobs))
 
 
 def map_tasks(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.engine.jit import inline
+from covey.engine.jit import lean
 from covey.engine.simd import convert, fma, maximum, reinterpret, where
 
 _LOG2_E = 1 / math.log(2)
@@ -21,7 +21,7 @@ _EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)
 _ATANH_SERIES = np.array([2 / power for power in range(19, 0, -2)])
 
 
-@inline
+@lean
 def exp(x: Any) -> Any:
     """e to the power of each lane, for lanes up to 709. What would be subnormal is 0."""
     clamped = maximum(x, _UNDERFLOW)
@@ -32,7 +32,7 @@ def exp(x: Any) -> Any:
     return where(x < _UNDERFLOW, 0.0, reinterpret(scaled, np.float64))
 
 
-@inline
+@lean
 def log(x: Any) -> Any:
     """The natural logarithm of each lane, for positive, finite, normal lanes."""
     word = reinterpret(x, np.int64)
@@ -44,7 +44,7 @@ def log(x: Any) -> Any:
     return fma(exponent, _LOG_2_HIGH, fma(exponent, _LOG_2_LOW, rest))
 
 
-@inline
+@lean
 def _polynomial(x: Any, coefficients: np.ndarray) -> Any:
     value = fma(x, coefficients[0], coefficients[1])
     for term in range(2, len(coefficients)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covey.engine.jit import frozen, inline, kernel
+from covey.engine.jit import frozen, kernel, lean
 from covey.engine.simd import bits, first_bit, load, lowest, minimum, splat, store, where
 from covey.engine.strips import WIDTH, aligned
 from covey.engine.threads import map_ranges
@@ -75,7 +75,7 @@ def _fill(
                 least = minimum(load(distance, run, WIDTH) + load(barred, (j, run), WIDTH), least)
             for _ in range(len(nearest) - 1):
                 least = where(least == lowest(least), np.inf, least)
-            found, bar, reach = 0, np.inf, lowest(least)
+            found, bar, reach = np.int64(0), np.inf, lowest(least)
             for run in range(0, n_donors, WIDTH):
                 near = bits(load(distance, run, WIDTH) + load(barred, (j, run), WIDTH) <= reach)
                 while near:
@@ -89,7 +89,7 @@ def _fill(
             matrix[i, j] = offered[(found - 1) // 2] if found else 0.0
 
 
-@inline
+@lean
 def _insert(keys: np.ndarray, values: np.ndarray, size: int, key: float, value: float) -> int:
     """Put a pair among `size` pairs in order of key. The last one drops out if there is no room."""
     at = size if size < len(keys) else size - 1

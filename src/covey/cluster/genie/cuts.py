@@ -89,7 +89,7 @@ def _genie_order(
     `unused` is a linked list of the edges still to take, counted from 1, with its head at 0.
     """
     n = len(parent)
-    _tally(sums, clusters_of_size, 1, n)
+    _tally(sums, clusters_of_size, np.int64(1), n)
     inequality, smallest, searched = 0, 1, 0  # inequality is the sum of all differences between two sizes
     for step in range(n - 1):
         link = 0

@@ -80,7 +80,7 @@ def leaf_order(Z: ArrayLike) -> np.ndarray:
 def leaf_spans(children: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row and then each merge: its leftmost place in the dendrogram, and its number of rows."""
     first, size = np.zeros(2 * len(children) + 1, np.int64), np.ones(2 * len(children) + 1, np.int64)
-    _lay_out(children, first, size)
+    _lay_out(frozen(children, np.int64), first, size)
     return first, size
 
 

@@ -29,7 +29,7 @@ def squared_distance(X: np.ndarray, i: int, centres: np.ndarray, c: int) -> floa
 def own_squared_distances(X: np.ndarray, centres: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
     """From each row to the centre that its label names."""
     for i in range(len(X)):
-        out[i] = squared_distance(X, i, centres, labels[i])
+        out[i] = squared_distance(X, i, centres, np.int64(labels[i]))
 
 
 @kernel

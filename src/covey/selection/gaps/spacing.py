@@ -22,7 +22,7 @@ class Spacings:
         children = tree[:, :2].astype(np.int64)
         sizes = np.r_[np.ones(space.n), tree[:, 3]][children]
         children = np.where(sizes[:, :1] > sizes[:, 1:], children[:, ::-1], children)
-        first = leaf_spans(np.ascontiguousarray(children))[0]
+        first = leaf_spans(children)[0]
         self.leaves, self.heights = np.argsort(first[: space.n]), np.zeros(space.n)
         self.heights[first[children[:, 1]] - 1] = tree[:, 2] + 1e-100
 
