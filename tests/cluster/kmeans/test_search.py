@@ -10,6 +10,8 @@ from sklearn.datasets import load_digits, load_wine, make_blobs
 
 from covey import KMeans
 from covey.cluster.kmeans import kmeans, kmeans_centres, seed_centres
+from covey.cluster.kmeans.breathing import _sample, search
+from covey.cluster.kmeans.lloyd import Stop, lloyd
 from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows
 from tests.naive.kmeans import inertia, squared_distances
@@ -96,3 +98,34 @@ def test_as_many_clusters_as_distinct_rows(copies):
     assert len(kmeans_centres(rows, 3, rng)) == 3
     with pytest.raises(ValueError, match="only 4 distinct rows"):
         seed_centres(rows, 5, rng)
+
+
+def test_elkan_changes_no_answer():
+    X = np.random.default_rng(0).random((400, 5))
+    default, elkan, plain = (
+        KMeans(12, algorithm=name, random_state=0).fit(X) for name in ("auto", "elkan", "lloyd")
+    )
+    assert_array_equal(elkan.cluster_centers_, default.cluster_centers_)
+    assert elkan.inertia_ < plain.inertia_
+
+
+def test_the_sample_of_a_large_table_stands_for_it_and_keeps_rare_groups():
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=(300_000, 2)), rng.integers(3, size=300_000).astype(float)
+    X[:3], weight[:3] = [[1e3, 0], [0, 30], [1e9, 1e9]], [1, 1, 0]
+    rows = rows_of(X, weight)
+    sample = _sample(rows, lloyd(rows, np.array([[0.0, 0], [1e3, 0]]), Stop()), rng)
+    assert sample.n_rows < len(X) / 30
+    assert sample.X.max(axis=0).tolist() == [1e3, 30]
+    for centres in rng.normal(size=(5, 3, 2)):
+        estimate = sample.weight @ squared_distances(sample.X, centres).min(axis=1)
+        assert estimate == pytest.approx(weight @ squared_distances(X, centres).min(axis=1), rel=0.03)
+
+
+def test_a_large_table_leaves_a_poor_optimum():
+    X, groups = make_blobs(150_000, 4, centers=6, cluster_std=0.3, random_state=0)
+    rows, start = rows_of(X), np.r_[X[groups == 0][:3], [X[groups == c][0] for c in (1, 2, 3)]]
+    poor, best = lloyd(rows, start, Stop(tol=1e-4)), inertia(X, groups)
+    assert poor.inertia > 2 * best
+    found = search(rows, poor, [], start.copy, Stop(gain=1e-8), np.random.default_rng(0))
+    assert found.inertia == pytest.approx(best)

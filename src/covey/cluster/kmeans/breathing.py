@@ -6,8 +6,9 @@ import numpy as np
 
 from covey.cluster.kmeans.hartigan import polish
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
-from covey.cluster.kmeans.nearest import Centres
-from covey.engine.rows import Block, Rows
+from covey.cluster.kmeans.nearest import SMALL, Centres, nearest_centres, reblock
+from covey.engine.jit import frozen
+from covey.engine.rows import Block, LocalRows, Rows
 
 # The search ends after `_PATIENCE` attempts without a real gain. Coming back to the best optimum counts as
 # several, because it is a sign that there are few others.
@@ -18,10 +19,13 @@ _MOST_AGREEING, _CLOSE = 6, 1e-2
 _WORK, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _MOST_ROUNDS = 1_000_000_000, 6, 80, 20
 # A run stops once an iteration gains this share of the inertia: only what is promising runs to the end.
 _CROWDED, _TRIAL, _PROMISING = 1e-2, 1e-4, 1e-6
+# A large table's attempts start on a sample of so many rows, or so many for each cluster. They end there if they
+# are worse by more than `_CLOSE`, or if the centres' squared moves are this share of one cluster's error.
+_SAMPLE_ROWS, _SAMPLE_ROWS_EACH, _UNMOVED = 8192, 256, 1e-2
 
 
 def search(
-    rows: Rows,
+    rows: LocalRows,
     fit: Fit,
     rivals: list[Fit],
     restart: Callable[[], np.ndarray],
@@ -38,13 +42,21 @@ def search(
     reach = 1 + k / rows.n_rows + 10 * _TRIAL  # what polishing may gain, raised whenever it gains more
     # A return says more where there are few clusters, or where a large table's summary has been searched.
     returns = 2 * _RETURN if effort <= 500 else _RETURN + (k <= 3)
-    promising = stop._replace(gain=_PROMISING)
+    crowded, roughly, promising = (stop._replace(gain=gain) for gain in (_CROWDED, _TRIAL, _PROMISING))
     best, failures = polish(rows, fit, promising, rounds), 0
+    sample = _sample(rows, best, rng)
+    on_sample = sample and lloyd(sample, best.totals.means, promising)
     for attempt in range(attempts):
         if not best.inertia or failures + _RETURN * _agreeing(rivals, best) >= _PATIENCE:
             break
-        start = restart() if attempt % 3 == 2 else _breathe(rows, best, stop._replace(gain=_CROWDED), rng)
-        trial = lloyd(rows, start, stop._replace(gain=_TRIAL))
+        start = restart() if attempt % 3 == 2 else _breathe(sample or rows, on_sample or best, crowded, rng)
+        if sample and on_sample:
+            trial = lloyd(sample, start, roughly)
+            is_return, start = _same_optimum(trial, on_sample), trial.totals.means
+            if is_return or trial.inertia > on_sample.inertia * (1 + _CLOSE):
+                failures += returns if is_return else 1
+                continue
+        trial = lloyd(rows, start, roughly)
         rough = trial.inertia
         # The first restart is polished in any case, to learn the reach.
         if (rough < best.inertia * reach or attempt == 2) and abs(rough / best.inertia - 1) > 1e-11:
@@ -52,8 +64,38 @@ def search(
             reach = max(reach, min(rough / trial.inertia, 1.01)) if trial.inertia else reach
         gain = 1 - trial.inertia / best.inertia
         failures = 0 if gain > _REAL_GAIN else failures + (returns if abs(gain) < 10 * _PROMISING else 1)
-        best = trial if gain > 1e-11 else best
+        if gain > 1e-11:
+            best, on_sample = trial, sample and lloyd(sample, trial.totals.means, promising)
     return polish(rows, best, stop, rounds + 1)
+
+
+def _sample(rows: LocalRows, fit: Fit, rng: np.random.Generator) -> Rows | None:
+    """Weighted rows that stand for a large table, whatever the centres (Bachem, Lucic and Krause, 2018).
+
+    A row's chance is its share of the inertia plus its share of its cluster, so no small or far group is lost.
+    """
+    k = len(fit.centres.points)
+    size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_EACH * k)
+    if rows.X.size <= SMALL or rows.n_rows < 4 * size or not fit.inertia > 0:
+        return None
+    chances = np.concatenate(rows.reduce(_chances, fit))
+    edges = np.cumsum(chances)
+    step = edges[-1] / size
+    marks = np.minimum((np.arange(size) + rng.random(size)) * step, np.nextafter(edges[-1], 0))
+    drawn = np.searchsorted(edges, marks, "right")
+    weight = rows.weight[drawn] / chances[drawn] * step
+    return reblock(LocalRows(frozen(rows.X[drawn]), frozen(weight), rows.n_jobs), k)
+
+
+def _chances(block: Block, fit: Fit) -> list[np.ndarray]:
+    labels, squared = fit.centres.nearest(block)
+    of_cluster = 1 / (len(fit.totals.mass) * fit.totals.mass)
+    return [(squared / fit.inertia + of_cluster.take(labels)) * block.weight]
+
+
+def _same_optimum(a: Fit, b: Fit) -> bool:
+    moves = nearest_centres(a.totals.means, b.totals.means)[1]
+    return bool(moves @ a.totals.mass <= _UNMOVED * b.inertia / len(moves))
 
 
 def _agreeing(rivals: list[Fit], best: Fit) -> int:

@@ -40,7 +40,8 @@ class KMeans(KMeansFamily):
     copy_x : bool
         Accepted as in scikit-learn. The input is never modified.
     algorithm : "auto", "lloyd" or "elkan"
-        "auto" refines the fit to escape local optima. The others both give Lloyd's textbook answer.
+        "auto" refines the fit to escape local optima, and "lloyd" gives Lloyd's textbook answer. "elkan" is the
+        default's answer, as it is in scikit-learn.
     metric : "euclidean" or "cosine"
         "cosine" is spherical k-means: centres have length 1, and the sums of squares are sums of cosine distances.
     n_jobs : int or None
@@ -90,7 +91,7 @@ class KMeans(KMeansFamily):
         """Find the clusters of `X`: an array, a data frame, a sparse matrix or a Dask collection."""
         k = check_integer("n_clusters", self.n_clusters)
         stop = Stop(check_integer("max_iter", self.max_iter), check_number("tol", self.tol, minimum=0))
-        refine = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) == "auto"
+        refine = check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")) != "lloyd"
         rows, spherical = self._rows(X, sample_weight, reset=True), self._is_spherical
         if k > rows.n_rows or (spherical and not rows.weight.any()):
             refuse(rows, k)
