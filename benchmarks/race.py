@@ -1,9 +1,15 @@
 """One row of the benchmark: the same job for covey and its peers, timed side by side."""
 
+import faulthandler
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+
+STALL_SECONDS = 60
 
 
 @dataclass
@@ -31,22 +37,45 @@ def best_time(function: Callable[[], Any], seconds: float = 1.0) -> tuple[float,
     return min(times), answer
 
 
+@contextmanager
+def watched(name: str) -> Iterator[None]:
+    """If this takes longer than `STALL_SECONDS`, name it on stderr and show where every thread is."""
+
+    def report() -> None:
+        print(f"Still running after {STALL_SECONDS} s: {name}", file=sys.stderr, flush=True)
+        faulthandler.dump_traceback(sys.__stderr__)
+
+    timer = threading.Timer(STALL_SECONDS, report)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
 HEADER = "| Job | covey | Peers | Ratio to the fastest | Target | Same answer |\n|---|---|---|---|---|---|"
 
 
 def run(race: Race, alone: bool = False) -> str:
     """Time a race and return its row of a Markdown table."""
-    race.ours()  # compile
-    seconds, answer = best_time(race.ours)
+    with watched(f"{race.job} (covey)"):
+        race.ours()  # compile
+        seconds, answer = best_time(race.ours)
     if alone:
         return f"| {race.job} | {_duration(seconds)} | | | | |"
-    race.warm_up()
-    results = {name: best_time(peer) for name, peer in race.peers.items()}
+    with watched(f"{race.job} (warming up the peers)"):
+        race.warm_up()
+    results = {}
+    for name, peer in race.peers.items():
+        with watched(f"{race.job} ({name})"):
+            results[name] = best_time(peer)
     peers = ", ".join(f"{name} {_duration(taken)}" for name, (taken, _) in results.items())
     ratio = min(taken for taken, _ in results.values()) / seconds
-    target = f"{race.target:g}x" + (" **missed**" if ratio < race.target else "")
-    agreement = "; ".join(_agreement(race, answer, results)) or "yes"
-    return f"| {race.job} | {_duration(seconds)} | {peers} | {ratio:.1f}x | {target} | {agreement} |"
+    target = f"{round(race.target, 2):g}x" + (" **missed**" if ratio < race.target else "")
+    with watched(f"{race.job} (comparing the answers)"):
+        agreement = "; ".join(_agreement(race, answer, results)) or "yes"
+    return f"| {race.job} | {_duration(seconds)} | {peers} | {ratio:.{1 + (ratio < 1)}f}x | {target} | {agreement} |"
 
 
 def _agreement(race: Race, answer: Any, results: dict[str, tuple[float, Any]]) -> Iterator[str]:

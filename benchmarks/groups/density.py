@@ -15,9 +15,9 @@ WIDE = ("wide 4,000 x 256", "digits")  # too wide for dbscan, and for the exact 
 
 
 def races() -> Iterator[Race]:
-    yield _single("1,000,000 x 2", partial(data.groups, 1_000_000, 2), target=2)
+    yield _single("1,000,000 x 2", partial(data.groups, 1_000_000, 2), target=3)
     yield _single("100,000 x 10", partial(data.groups, 100_000, 10), target=2)
-    yield _dbscan("1,000,000 x 2", partial(data.groups, 1_000_000, 2), 0.02, target=2)
+    yield _dbscan("1,000,000 x 2", partial(data.groups, 1_000_000, 2), 0.02, target=3)
     yield _dbscan("100,000 x 8", partial(data.groups, 100_000, 8), 1.0, target=2)
     yield _hdbscan("500,000 x 2", partial(data.groups, 500_000, 2), target=2)
     yield _hdbscan("50,000 x 10", partial(data.groups, 50_000, 10), target=2)

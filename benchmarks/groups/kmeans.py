@@ -1,4 +1,4 @@
-"""k-means against scikit-learn, scikit-learn-intelex and faiss."""
+"""k-means against scikit-learn, scikit-learn-intelex, faiss and superkmeans."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -67,14 +67,36 @@ def _same_start(name: str, table: Table, k: int, target: float = 1.0) -> Race:
     )
 
 
-def _defaults(name: str, table: Table, k: int, target: float = 1.0) -> Race:
-    def inertia(library: str, **options: int) -> float:
+def _random_start(n: int, d: int, k: int, target: float) -> Race:
+    """superkmeans cannot be given a start, so each library draws its own. Neither samples nor stops early."""
+    table = partial(data.groups, n, d, k, dtype=np.float32)
+
+    def ours() -> np.ndarray:
+        options = {"init": "random", "n_init": 1, "max_iter": ITERATIONS, "tol": 0, "algorithm": "lloyd"}
+        with warnings.catch_warnings(action="ignore"):
+            return _estimator("covey")(k, random_state=0, **options).fit(_made(table)).cluster_centers_
+
+    def theirs() -> np.ndarray:
+        from superkmeans import SuperKMeans
+
+        all_rows = {"hierarchical": False, "sampling_fraction": 1.0, "max_points_per_cluster": n}
+        return SuperKMeans(k, d, iters=ITERATIONS, early_termination=False, **all_rows).train(_made(table))
+
+    job = f"Lloyd from random rows, {n:,} x {d} float32, k = {k}"
+    return Race(job, ours, {"superkmeans": theirs}, partial(_same_inertia, table), target)
+
+
+def _defaults(name: str, table: Table, k: int, target: float = 1.0, n_init: int | None = 10) -> Race:
+    """Against `n_init` starts of scikit-learn, or else its own default, which is one."""
+
+    def inertia(library: str, **options: int | str) -> float:
         return _estimator(library)(k, random_state=0, **options).fit(_made(table)).inertia_
 
+    peer = f"scikit-learn with n_init={n_init}" if n_init else "scikit-learn"
     return Race(
-        f"Defaults, {name}, k = {k}",
+        f"{'Defaults' if n_init else 'Both at defaults'}, {name}, k = {k}",
         partial(inertia, "covey"),
-        {"scikit-learn with n_init=10": partial(inertia, "scikit-learn", n_init=10)},
+        {peer: partial(inertia, "scikit-learn", n_init=n_init or "auto")},
         lambda ours, theirs: ours <= theirs * (1 + 1e-9) and f"inertia no higher ({ours / theirs - 1:+.0e})",
         target,
     )
@@ -91,6 +113,10 @@ def races() -> Iterator[Race]:
         yield _same_start(
             f"{n:,} x {d} {dtype.__name__}", partial(data.groups, n, d, k, dtype=dtype), k, target
         )
+    yield _random_start(100_000, 128, 1000, 3)
+    yield _random_start(50_000, 768, 256, 4)
+    for n, d, k in [(200_000, 16, 30), (1_000_000, 8, 10), (5_000, 10, 5)]:
+        yield _defaults(f"{n:,} x {d}", partial(data.groups, n, d, k), k, 2, n_init=None)
     yield _defaults("200,000 x 16", partial(data.groups, 200_000, 16, 30), 30, 5)
     yield _defaults("200 x 13", partial(data.groups, 200, 13, 3), 3, 2)
     others = [

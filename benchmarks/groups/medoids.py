@@ -89,8 +89,8 @@ def _sorted(X: np.ndarray) -> np.ndarray:
 
 
 def races() -> Iterator[Race]:
-    for k in (10, 100):
-        yield _medoids("10,000 x 10", partial(data.groups, 10_000, 10), k, 3)
+    for k, target in ((10, 3), (100, 4)):
+        yield _medoids("10,000 x 10", partial(data.groups, 10_000, 10), k, target)
     yield _medoids("uniform 5,000 x 10", partial(data.uniform, 5000, 10), 10)
     yield _medoids("separated 5,000 x 10", partial(data.separated, 5000, 10), 10)
     yield _medoids("duplicates 5,000 x 10", partial(data.duplicates, 5000, 10), 10)

@@ -50,4 +50,6 @@ def races():
             )
             if n == 200:
                 cold = partial(first_run, *command)
-                yield Race("First run, 200 x 13", cold, {"a warm run": ours}, lambda *_: "the same code", 0.1)
+                yield Race(
+                    "First run, 200 x 13", cold, {"a warm run": ours}, lambda *_: "the same code", 1 / 3.5
+                )
