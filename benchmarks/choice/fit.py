@@ -5,6 +5,7 @@ The folders hold real tables, as `tables_in` reads them. Parts of those and simu
 
 import sys
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,17 +27,17 @@ from covey.tables.read import load_table
 
 FOLDS = 10
 SHARPNESS = 10  # a candidate that is 0.1 worse than the best is 1/e as right
-RIDGE = 0.003
+RIDGE = 0.0005
 
 
 class Case(NamedTuple):
-    """The candidates for one table: their features, and their agreement with its `k` true groups."""
+    """The candidates for one table, perhaps when told its true `ks`: their features, and how right each is."""
 
     kind: str
     name: str
+    ks: list[int] | None
     features: np.ndarray
     agreement: np.ndarray
-    k: int
     contest: Contest
 
     @property
@@ -52,33 +53,34 @@ def examples(folders: list[Path]) -> Iterator[tuple[str, Example]]:
             if example.table.width > 3:
                 yield from (("parts", part_of(example, 4 * at + part)) for part in range(3))
     yield from (("planted", planted(seed)) for seed in range(108))
-    yield from (("simulated shapes", shapes(seed)) for seed in range(120))
+    yield from (("simulated shapes", shapes(seed)) for seed in range(121))
 
 
-@one_blas_thread()
-def case(kind: str, example: Example) -> Case:
+def cases_of(kind: str, example: Example) -> Iterator[Case]:
+    """Unaided, and told k."""
     table, truth = load_table(example.table), example.references[0]
-    k = len(np.unique(truth[truth >= 0]))
-    found = first_with_groups(prepare_dataset(table, choose_columns(table), Options(k=k)).without_noise())[1]
-    agreement = np.array([example.agreement(one.measures.labels, found.sample.rows) for one in found.trials])
-    features = np.column_stack([found.features[name] for name in WEIGHTS])
-    return Case(kind, example.name, features, agreement / example.ceiling, k, found.contest)
+    k, found = len(np.unique(truth[truth >= 0])), None
+    for ks in (None, [k]):
+        if found is None or k not in found.sweep:
+            datasets = prepare_dataset(table, choose_columns(table), Options(k=ks)).without_noise()
+            found = first_with_groups(datasets)[1]
+            right = np.array(
+                [example.agreement(one.measures.labels, found.sample.rows) for one in found.trials]
+            )
+        features = np.column_stack([found.features[name] for name in WEIGHTS])
+        yield Case(kind, example.name, ks, features, right / example.ceiling, found.contest)
 
 
 def fit(cases: list[Case]) -> np.ndarray:
-    """The weights under which the softmax favours good candidates, among all and among those with the true k."""
+    """The weights under which the softmax of the scores favours the candidates that are most right."""
     spread = np.vstack([one.features - one.features.mean(axis=0) for one in cases]).std(axis=0)
-    kinds = [one.kind for one in cases]
-    contests = [
-        (
-            one.features[rivals] / spread,
-            SHARPNESS * one.agreement[rivals],
-            share / np.sqrt(kinds.count(one.kind)),
-        )
-        for one in cases
-        for rivals, share in ((one.contest.k > 1, 2), (one.contest.k == one.k, 1))
-        if rivals.any()
-    ]
+    kinds, contests = Counter(one.kind for one in cases), []
+    for one in cases:
+        if (rivals := one.contest.k > 1 if one.ks is None else np.isin(one.contest.k, one.ks)).any():
+            weight = (1 if one.ks else 2) / np.sqrt(
+                kinds[one.kind]
+            )  # so that the many simulations do not rule
+            contests.append((one.features[rivals] / spread, SHARPNESS * one.agreement[rivals], weight))
     total = sum(weight for *_, weight in contests)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -94,22 +96,16 @@ def fit(cases: list[Case]) -> np.ndarray:
 
 def report(cases: list[Case]) -> None:
     held_out = [fit([one for one in cases if one.fold != fold]) for fold in range(FOLDS)]
-    print("Adjusted Rand on the sample, cross-validated by table: unaided, told k, and the best candidate")
-    for kind in dict.fromkeys(one.kind for one in cases):
-        rows = [
-            [
-                *(
-                    one.agreement[one.contest.best(one.features @ held_out[one.fold], ks)]
-                    for ks in (None, [one.k])
-                ),
-                one.agreement.max(),
-            ]
-            for one in cases
-            if one.kind == kind
-        ]
-        print(f"{kind:20}{len(rows):4} tables", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)))
+    print("Adjusted Rand on the sample, cross-validated by table, and that of the best candidate")
+    results = defaultdict(list)
+    for one in cases:
+        chosen = one.contest.best(one.features @ held_out[one.fold], one.ks)
+        results[one.kind + ", told k" * bool(one.ks)].append((one.agreement[chosen], one.agreement.max()))
+    for kind, rows in results.items():
+        print(f"{kind:26}{len(rows):4} tables", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)))
     print("WEIGHTS =", dict(zip(WEIGHTS, fit(cases).round(2).tolist(), strict=True)))
 
 
 if __name__ == "__main__":
-    report([case(*pair) for pair in examples([Path(name) for name in sys.argv[1:]])])
+    with one_blas_thread():
+        report([case for pair in examples([*map(Path, sys.argv[1:])]) for case in cases_of(*pair)])

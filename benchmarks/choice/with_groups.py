@@ -92,7 +92,19 @@ def _normal_groups(kind, truth, k, d, spread, rng):
     return X, np.column_stack([law.logpdf(X) for law in laws])
 
 
-SHAPES = ("spirals", "bands", "arc", "rings", "moons", "many", "uneven", "slabs", "segments", "apart")
+SHAPES = (
+    "spirals",
+    "dotted",
+    "bands",
+    "arc",
+    "rings",
+    "moons",
+    "many",
+    "uneven",
+    "slabs",
+    "segments",
+    "apart",
+)
 
 
 def shapes(seed: int) -> Example:
@@ -125,6 +137,9 @@ def shapes(seed: int) -> Example:
     if kind == "spirals":
         turns, t = rng.uniform(0.8, 1.5 + size / 400) * 2 / k, along() ** rng.uniform(0.5, 1)
         parts = [arc(0.6 + turns * t, 2 * np.pi * (turns * t + c / k), 0.1 * fine / k) for c in range(k)]
+    elif kind == "dotted":
+        t, turns = np.linspace(0, 1, rng.integers(50, 130)), rng.uniform(0.7, 1.4)
+        parts = [arc(0.3 + t, 2 * np.pi * (turns * t + c / k), 0.005 * fine) for c in range(k)]
     elif kind == "bands":
         waves, height = rng.uniform(1, 3), rng.uniform(0.3, 1)
         parts = [

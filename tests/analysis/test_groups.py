@@ -43,7 +43,14 @@ def without_groups(kind):
 def test_what_only_looks_like_structure_gets_slices(kind):
     found = covey.analyze(without_groups(kind))
     assert found.verdict == "none" and "no evidence" in found.headline
-    assert found.k <= 8 and np.bincount(found.labels).min() >= 0.08 * len(found.labels)
+    assert (2 if "repeated" in kind else 3) <= found.k <= 8 and np.bincount(found.labels).min() >= 0.08 * len(
+        found.labels
+    )
+
+
+def test_slices_of_a_table_with_wild_values_still_divide_it():
+    found = covey.analyze(np.random.default_rng(0).standard_t(2, (600, 2)), scale="zscore", outliers="keep")
+    assert found.verdict == "none" and np.bincount(found.labels).max() <= 540
 
 
 def test_copies_are_left_out_of_the_evidence_and_still_labelled():
@@ -82,11 +89,28 @@ def test_groups_in_one_column_alone_are_found_by_their_gap():
     assert found.evidence.strength < found.evidence.threshold and found.evidence.gap_strength > 3
 
 
+def test_the_arms_of_a_spiral_are_found():
+    X, truth = examples.spirals()
+    assert adjusted_rand_score(truth, covey.analyze(X).labels) == 1
+
+
+def test_the_seed_does_not_change_the_clusters_of_a_table_that_is_used_whole():
+    first, second = (covey.analyze(TABLES["ratings"](), seed=seed) for seed in (0, 1))
+    assert_array_equal(first.labels, second.labels)
+    assert not np.array_equal(first.evidence.stability, second.evidence.stability)
+
+
+def test_the_seed_draws_the_sample_of_a_large_table():
+    first, second = (covey.analyze(TABLES["sampled"](), seed=seed) for seed in (0, 1))
+    assert not np.array_equal(first.evidence.rows, second.evidence.rows)
+    assert adjusted_rand_score(first.labels, second.labels) > 0.95
+
+
 TABLES = {
     "mixed": lambda: covey.read_table(examples.PENGUINS),
     "ratings": lambda: planted(2, rows=500).table,
     "no groups": lambda: pl.DataFrame(without_groups("zeros")),
-    "sampled": lambda: planted(7, rows=6000).table,
+    "sampled": lambda: planted(7, rows=11_000).table,
 }
 
 
@@ -126,5 +150,5 @@ def test_asking_for_a_solutions_k_gives_that_solution(name, ks):
 def test_a_chosen_k_above_ten_is_among_the_solutions():
     X = examples.grid(14)[0]
     found = covey.analyze(X)
-    assert list(found.solutions) == [*range(2, 11), 14]
+    assert list(found.solutions) == [*range(2, 11), 14] == found.evidence.sweep.ks
     assert_array_equal(covey.analyze(X, k=14).labels, found.labels)

@@ -54,4 +54,4 @@ def test_stretched_columns_are_named():
     table = {"split": rng.normal(size=400) + 40 * (np.arange(400) % 2), "even": rng.normal(size=400)}
     table["kind"] = rng.choice(["a", "b"], 400)
     text = said(covey.analyze(table, method="lumbermark", k=2), "Distance")
-    assert "'split' by 4.0" in text and "'even'" not in text
+    assert "stretches 'split' by 4.0" in text and "'even'" not in text

@@ -33,7 +33,7 @@ def test_a_twin_has_one_level_of_a_category_in_each_row():
 def test_only_rows_that_repeat_beyond_chance_are_thinned(copies, least, most):
     answers = (np.c_[one_trait(600), np.random.default_rng(1).normal(size=(600, 6))] > 0).astype(float)
     X = np.random.default_rng(0).permutation(np.repeat(answers, copies, axis=0))
-    kept = chance_copies(X, np.arange(10), 0)
+    kept = chance_copies(X, np.arange(10))
     assert least <= len(kept) <= most and len(np.unique(X[kept], axis=0)) == len(np.unique(X, axis=0))
 
 
@@ -46,6 +46,6 @@ def test_agreements_are_adjusted_rand_indices():
 
 def test_a_candidate_that_others_agree_with_beats_a_lone_one_that_scores_a_little_more():
     agreement, everyone = np.array([[1, 0, 0], [0, 1, 0.9], [0, 0.9, 1]]), np.ones(3, bool)
-    contest = score.Contest(agreement, np.array([2, 3, 3]), everyone, everyone)
+    contest = score.Contest(agreement, np.array([2, 3, 3]), everyone, np.zeros(3))
     assert contest.best(np.array([0.3, 0.1, 0])) == 1 and contest.best(np.array([3, 0.1, 0])) == 0
     assert contest.best(np.array([3, 0.1, 0]), [3]) == 1

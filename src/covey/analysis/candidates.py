@@ -25,6 +25,7 @@ USUAL_KS = range(2, 11)
 MOST_K, MOST_SEGMENTS = 100, 8  # that are tried unasked, and that people can still tell apart and act on
 _ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
 _NEAR_EDGE = 0.8
+_ROWS_FOR_THREE = 500  # with so many, two halves are surely no groups, and say no more than a median does
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +98,15 @@ class Search:
         """Without groups, only the first method's slices compete, and those that one can act on go first."""
         k = np.array([trial.k for trial in self.trials])
         eligible = np.array([self.has_groups or trial.method == self.methods[0] for trial in self.trials])
-        sound = np.array([not trial.measures.has_strays for trial in self.trials])
+        # The graver a fault, the more it counts: more than all lesser ones together.
+        faults = 4 * np.array([trial.measures.has_strays for trial in self.trials])
         if not self.has_groups:
-            sound &= np.array([trial.smallest >= SMALLEST_SLICE for trial in self.trials]) & (
-                k <= MOST_SEGMENTS
+            faults += 8 * np.array(
+                [trial.measures.sizes.max() > 0.9 * self.sample.n for trial in self.trials]
             )
-        return score.Contest(self.agreement, k, eligible, sound)
+            faults += 2 * np.array([trial.smallest < SMALLEST_SLICE for trial in self.trials])
+            faults += (k < 2 + (self.sample.n >= _ROWS_FOR_THREE)) | (k > MOST_SEGMENTS)
+        return score.Contest(self.agreement, k, eligible, faults)
 
     @cached_property
     def solutions(self) -> dict[int, Trial]:

@@ -29,7 +29,8 @@ from covey.tables.table import Role, Table
 from covey.tables.weights import with_repeats, without_repeats
 from covey.text import Decision, Message, say
 
-_SAMPLE_ROWS, _SAMPLE_ROWS_IF_NARROW = 4000, 10_000  # neighbours are cheap to find in up to three columns
+# Choices are made on more rows where neighbours are cheap to find, or where that spares drawing a sample at all.
+_SAMPLE_ROWS, _MOST_ROWS, _FEW_CELLS = 4000, 10_000, 200_000
 _FEWEST_ROWS, _FEWEST_DRAWS = 10, 2000  # that are drawn by weight, without repeats and with them
 NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
 UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
@@ -59,8 +60,15 @@ class Dataset:
         return Ranges.of(self.table, self.preparation)
 
     @cached_property
+    def _screened(self) -> tuple[Outliers, np.ndarray]:
+        """The extreme rows, and a key for each row: a mixture of its values, which tells it from every other."""
+        prepared = self.preparation.transform(self.table)
+        mixture = np.random.default_rng(0).uniform(1, 2, prepared.matrix.shape[1])
+        return find_outliers(prepared, self.empty), np.einsum("ij,j->i", prepared.matrix, mixture)
+
+    @property
     def outliers(self) -> Outliers:
-        return find_outliers(self.preparation.transform(self.table), self.empty)
+        return self._screened[0]
 
     @property
     def sets_aside(self) -> bool:
@@ -104,8 +112,9 @@ class Dataset:
 
     @cached_property
     def _drawn(self) -> Sample:
-        narrow = self.layout.matrix.shape[1] <= 3
-        size = _SAMPLE_ROWS_IF_NARROW if narrow or self.metric == "precomputed" else _SAMPLE_ROWS
+        n, width = self.usable.sum(), self.layout.matrix.shape[1]
+        is_cheap = width <= 3 or self.metric == "precomputed" or (n <= _MOST_ROWS and n * width <= _FEW_CELLS)
+        size = _MOST_ROWS if is_cheap else _SAMPLE_ROWS
         return self.draw(max(size, 10 * max(self.options.ks or [2])))
 
     @property
@@ -118,27 +127,27 @@ class Dataset:
         """The seeded sample of usable rows on which choices are made."""
         sample, needed = self._drawn, min(self.options.ks or [2])
         if self.metric != "precomputed":
-            kept = chance_copies(sample.matrix, sample.sources, sample.seed)
+            kept = chance_copies(sample.matrix, sample.sources)
             sample = sample if len(kept) == sample.n else self._take(sample.rows[kept])
         if len(first_distinct(sample.matrix, needed)) >= needed:
             return sample
         filled = np.flatnonzero(~self.empty)
-        distinct = filled[
-            first_distinct(self._values(lambda prepared: prepared.matrix)[filled], needed)
-        ]  # rare rows
+        values = self._values(lambda prepared: prepared.matrix)[filled]
+        distinct = filled[first_distinct(values, needed)]  # the sample missed some rare rows
         if len(distinct) < needed:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
         return self._take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
 
     def draw(self, most: int, repeats: bool = False) -> Sample:
-        """The usable rows, or a sample of `most` of them, in a seeded order that their own has no say in.
+        """The usable rows, or a seeded sample of `most` of them, in a random order that their own has no say in.
 
         Rows with weights are drawn in proportion, so that no method or test needs to know of weights. With
         `repeats` the proportions are true, and without them the rows are worth no more than the table's.
         """
         rows, rng = np.flatnonzero(self.weights), np.random.default_rng(self.options.seed)
+        keys = self._screened[1]
         if self.table.weighted_by is not None:
-            rows = rows[np.lexsort((self.weights[rows], self._keys[rows]))]
+            rows = rows[np.lexsort((self.weights[rows], keys[rows]))]
             weights, fewest = self.weights[rows], max(_FEWEST_ROWS, 2 * max(self.options.ks or [0]))
             if repeats:
                 drawn = with_repeats(weights, min(most, max(len(rows), _FEWEST_DRAWS)), rng.random())
@@ -147,16 +156,10 @@ class Dataset:
             return self._take(rng.permutation(rows[drawn]))
         if self.metric == "precomputed":  # its columns stand for the rows, in their order
             return self._take(np.sort(rng.permutation(rows)[:most]))
-        rows = rows[np.argsort(self._keys[rows])]
+        rows = rows[np.argsort(keys[rows])]
         if len(rows) > most:  # even steps along the keys vary less from seed to seed than free draws do
             rows = rows[((np.arange(most) + rng.random()) * len(rows) / most).astype(np.intp)]
-        return self._take(rng.permutation(rows))
-
-    @cached_property
-    def _keys(self) -> np.ndarray:
-        """A mixture of each row's values, which tells it from every other."""
-        mixture = np.random.default_rng(0).uniform(1, 2, self.layout.matrix.shape[1])
-        return self._values(lambda prepared: np.einsum("ij,j->i", prepared.matrix, mixture)[:, None])[:, 0]
+        return self._take(np.random.default_rng(0).permutation(rows))
 
     def all_rows(self, pick: Pick) -> Rows:
         """What `pick` takes from every row, with its weight."""
@@ -167,10 +170,9 @@ class Dataset:
         options = self.options
         if not (options.method == options.metric == "auto" and options.columns is options.weights is None):
             return [self]
-        noise = noise_columns(self.sample.prepared, np.random.default_rng(options.seed))
-        noise = [
-            name for name in self.used if name in noise and name not in self.outliers.telling
-        ]  # the sample may miss a small group
+        found = set(noise_columns(self.sample.prepared, np.random.default_rng(0)))
+        found -= set(self.outliers.telling)  # the sample may miss a small group
+        noise = [name for name in self.used if name in found]
         categories = [name for name in noise if self.table.columns[name].role.is_category]
         return [self._without(names) for names in ([noise] if noise == categories else [noise, categories])]
 
@@ -205,9 +207,21 @@ class Dataset:
             k = len(first_distinct(prepared.matrix, max(options.ks or [3])))
             groups = kmeans(prepared.matrix, k, options.seed).labels if known is None else known
             metric_params["labels"] = groups
-        rescale, thorough = options.scale == "auto" and options.weights is None, options.method != "auto"
-        settings = options.seed, rescale, self.metric, known, params, metric_params, thorough
-        return Sample(self.table, rows, self.preparation, prepared, *settings)
+        is_named = options.method != "auto"
+        return Sample(
+            self.table,
+            rows,
+            self.preparation,
+            prepared,
+            seed=options.seed if is_named else 0,
+            resampling_seed=options.seed,
+            rescale=options.scale == "auto" and options.weights is None,
+            metric=self.metric,
+            known=known,
+            params=params,
+            metric_params=metric_params,
+            thorough=is_named,
+        )
 
 
 def prepare_dataset(table: Table, columns: ColumnChoice, options: Options) -> Dataset:

@@ -33,9 +33,9 @@ class Embedding(NamedTuple):
     factors: np.ndarray
 
 
-def embed(matrix: np.ndarray, sources: np.ndarray, n_numeric: int, seed: int, rescale: bool) -> Embedding:
+def embed(matrix: np.ndarray, sources: np.ndarray, n_numeric: int, rescale: bool) -> Embedding:
     """Embed prepared rows that are in random order. Unless it may `rescale`, both views are the same."""
-    rng, centre = np.random.default_rng(seed), matrix.mean(axis=0)
+    rng, centre = np.random.default_rng(0), matrix.mean(axis=0)
     seen = points = matrix - centre
     axes, noise = None, np.empty(points.shape)
     if n_numeric < len(centre):
@@ -56,22 +56,22 @@ def embed(matrix: np.ndarray, sources: np.ndarray, n_numeric: int, seed: int, re
     if rescale and spread.any():
         variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(blurred.T)))
         whitening = directions / np.maximum(variances / variances.mean(), _THINNEST) ** 0.25 @ directions.T
-        if not is_wide:
-            factors[:n_numeric] = _stretch(blurred[:_STRETCH_ROWS] @ whitening)[:n_numeric]
+        if n_numeric > 1 and not is_wide:
+            factors = _stretch(blurred[:_STRETCH_ROWS] @ whitening, n_numeric)
     projection = Projection(centre, principal.axes @ whitening * factors)
     blurred = (blurred - blurred.mean(axis=0)) @ whitening * factors
     return Embedding(principal, least_variance, projection, blurred, factors)
 
 
-def _stretch(points: np.ndarray) -> np.ndarray:
-    """Factors under which a neighbourhood holds the same share of each column's spread."""
+def _stretch(points: np.ndarray, n_numeric: int) -> np.ndarray:
+    """Factors under which a neighbourhood holds the same share of each number's spread."""
     size, spread = min(max(len(points) // 50, 8), len(points)), points.std(axis=0)
     factors = np.ones(len(spread))
     for _ in range(_STRETCH_ROUNDS):
         distances = Space(points * factors).block(slice(_STRETCH_PROBES))
         local = np.sqrt(points[np.argpartition(distances, size - 1)[:, :size]].var(axis=1).mean(axis=0))
         share = np.divide(local, spread, out=np.ones(len(spread)), where=local > 0)
-        factors = np.minimum(share.max() / share, _MOST_STRETCH)
+        factors[:n_numeric] = np.minimum(share[:n_numeric].max() / share[:n_numeric], _MOST_STRETCH)
     return factors if factors.max() >= _LEAST_STRETCH else np.ones(len(spread))
 
 

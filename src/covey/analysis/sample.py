@@ -43,7 +43,8 @@ class Sample:
     rows: np.ndarray
     preparation: Preparation
     prepared: Prepared
-    seed: int
+    seed: int  # of the method. The candidates of the automatic choice always start alike.
+    resampling_seed: int
     rescale: bool = True  # whether the projection may change the user's scaling
     metric: str | None = None  # None is Euclidean distance in the projection
     known: np.ndarray | None = None  # a class for each row, or -1
@@ -75,7 +76,7 @@ class Sample:
     @_once
     def embedding(self) -> Embedding:
         if self.within is None:
-            return embed(self.matrix, self.sources, self.prepared.n_numeric, self.seed, self.rescale)
+            return embed(self.matrix, self.sources, self.prepared.n_numeric, self.rescale)
         whole, indices = self.within
         return whole.embedding._replace(blurred=whole.blurred[indices])
 
@@ -111,7 +112,7 @@ class Sample:
         if len(kept) == self.matrix.shape[1]:
             return self.tests
         return (
-            GapTests(embed(self.matrix[:, kept], kept, len(kept), self.seed, self.rescale).blurred)
+            GapTests(embed(self.matrix[:, kept], kept, len(kept), self.rescale).blurred)
             if len(kept)
             else None
         )
@@ -120,7 +121,7 @@ class Sample:
     def twins(self) -> TwinTest:
         if self.metric == "precomputed":  # its columns are no variables
             return TwinTest(0.0, np.empty(0))
-        return twin_test(self.matrix, self.sources, self.seed)
+        return twin_test(self.matrix, self.sources)
 
     @_once
     def space(self) -> Space:
@@ -149,12 +150,12 @@ class Sample:
         return self._shared[key]
 
     def kmeans(self, k: int) -> Partition:
-        """The best of a thorough search, or else of a few runs. One starts from Ward's clusters."""
+        """The best of a thorough search, or else of a few runs. Ward's start spares some, but costs more."""
 
         def quickly() -> Partition:
             rng, is_wide = np.random.default_rng([self.seed, k]), self.matrix.shape[1] > MOST_DIMENSIONS
             X = self.principal if is_wide else self.matrix
-            runs = [kmeans(X, k, rng, refine=False) for _ in range(2)]
+            runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 5)]
             if self.within is None and self.space.coordinates is not None:
                 runs.append(_from_labels(X, cut_tree(self.linkage("ward"), k)))
             best = min(runs, key=lambda run: run.inertia)
@@ -184,7 +185,7 @@ class Sample:
     def unrestricted(self) -> "Sample":
         """The same rows, without the user's method and metric."""
         kept = {key: value for key, value in self._shared.items() if key in ("embedding", "tests", "twins")}
-        return replace(self, metric=None, params={}, metric_params={}, thorough=False, _shared=kept)
+        return replace(self, metric=None, params={}, metric_params={}, thorough=False, seed=0, _shared=kept)
 
 
 def _from_labels(X: np.ndarray, labels: np.ndarray) -> Partition:

@@ -103,7 +103,7 @@ def _stability(partition: Partition, labels: np.ndarray, count: int) -> np.ndarr
         except ValueError:  # the method finds nothing in so few rows
             return np.full(len(rows), -1)
 
-    return bootstrap_jaccard(labels, refit, count, sample.seed).jaccard
+    return bootstrap_jaccard(labels, refit, count, sample.resampling_seed).jaccard
 
 
 def _evidence(found: Search, solution: Solution, depths: np.ndarray) -> Evidence:
@@ -111,7 +111,11 @@ def _evidence(found: Search, solution: Solution, depths: np.ndarray) -> Evidence
     sample, partition, order = found.sample, found.chosen.partition, np.argsort(found.sample.rows)
     labels, space = solution.clusters.held.labels[sample.rows[order]], sample.plain_space
     ks = found.ks if found.ks and len(found.ks) > 1 else USUAL_KS
-    sweep = {k: trial.partition.fit.labels for k, trial in found.sweep.items() if k in ks and k > 1}
+    sweep = {
+        k: trial.partition.fit.labels
+        for k, trial in found.sweep.items()
+        if k in (*ks, found.chosen.k) and k > 1
+    }
     votes = vote(space, sweep, sample_size=_VOTING_ROWS, random_state=sample.seed) if len(sweep) > 1 else None
     tree = partition.fit.tree
     tree = (

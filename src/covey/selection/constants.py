@@ -1,20 +1,20 @@
-"""Every number on which the automatic choice and the verdict rest.
+"""The weights and the thresholds of the automatic choice and the verdict.
 
-``python -m benchmarks.choice.fit`` fits `WEIGHTS`, and prints the error rates of the two bars of the verdict.
+``python -m benchmarks.choice.fit`` fits `WEIGHTS`, and ``benchmarks.choice.accuracy`` measures the rest.
 """
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "gaps": 2.68,
-    "like_gaps": 4.05,
-    "false_boundaries": -0.69,
-    "cut": -3.92,
-    "model": 4.33,
-    "like_mixture": 4.47,
-    "independence": 10.53,
-    "evenness": 4.89,
-    "log_k": 0.14,
-    "explained": -6.9,
+    "gaps": 0.92,
+    "shapes": 3.9,
+    "like_gaps": 4.8,
+    "false_boundaries": -1.35,
+    "cut": -6.23,
+    "model": 9.34,
+    "like_mixture": 5.85,
+    "independence": 10.11,
+    "evenness": 5.71,
+    "explained": -7.8,
 }
 PARAMETER_COST = 3.5  # in deviance. BIC's log n misses small classes, and AIC's 2 invents them.
 

@@ -4,7 +4,8 @@ The score weighs several kinds of evidence. Its softmax says how likely each can
 the choice is the candidate that agrees best with all the others under those chances. So a near tie does not flip it.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,7 @@ from covey.selection.constants import PARAMETER_COST, SMALLEST_CLUSTER, WEIGHTS
 from covey.selection.gaps import Gaps, GapTests
 from covey.selection.gaps.boundaries import least_share
 
-_NEIGHBOURS, _COMPARED_ROWS = 10, 1500
-_NO_MODEL = 1e300
+_NEIGHBOURS, _COMPARED_ROWS = 5, 1500
 
 
 class Likelihood(NamedTuple):
@@ -26,7 +26,12 @@ class Likelihood(NamedTuple):
     log_likelihood: float
     n_parameters: int
     bic: float
-    dependence: float = 0.0  # that it leaves between columns, where 1 is chance
+    dependence: float | None = None  # that latent classes leave between the columns, where 1 is chance
+
+    @property
+    def deviance(self) -> float:
+        """With a cost for each parameter."""
+        return PARAMETER_COST * self.n_parameters - 2 * self.log_likelihood
 
 
 class Measures(NamedTuple):
@@ -89,60 +94,68 @@ def features(
     """The evidence for each candidate, in `d` dimensions. Some candidates come from `models`."""
     k, sound = np.array([(len(one.sizes), not one.has_strays) for one in partitions]).T
     gain, loss = np.array([(one.gaps.gain, one.gaps.loss) for one in partitions]).T
-    net, likeness = gain - loss, agreement.clip(0) ** 3
+    gaps = ((gain - loss) / max(((gain - loss) * sound).max(), 0.05)).clip(0, 1) ** 8
+    high = max(1 - 3 / d, 0)  # in up to three dimensions, shapes can be seen and gaps can be trusted
     # A mixture of more components than its dimensions can span may only be tiling a curved shape.
     credible = np.exp(-(k - d - 1).clip(0) / 2)
-    deviance, is_final = _deviances(models)
-    is_latent = np.array([bool(model and model.family == "latent") for model in models])
-    values = next((model.values for model in models if model and model.family == "latent"), None)
-    rivals = np.where(
-        [bool(model and values in (None, model.values)) for model in models], deviance, _NO_MODEL
-    )
-    best, gaussian = rivals.argmin(), np.where(is_latent, _NO_MODEL, deviance)
-    dependence = np.array([model.dependence if model else 0 for model in models])
+    like_mixture, best_model, independence = _of_models(models, agreement.clip(0), credible)
+    best_model *= np.exp(-(k - 6).clip(0) / 2)  # near k = 10, too few larger models were tried to trust it
     return {
-        "gaps": (net / max((net * sound).max(), 0.05)).clip(0, 1) ** 8,
-        "like_gaps": likeness[(gain * sound).argmax()] * (gain * sound).any(),
+        "gaps": gaps,
+        "shapes": gaps * (1 - high),
+        "like_gaps": agreement[(gain * sound).argmax()].clip(0) ** 3 * (gain * sound).any(),
         "false_boundaries": loss,
         "cut": np.log([one.cut + 0.003 for one in partitions]) / d,
-        "model": np.exp((rivals[best] - rivals) / 10) * credible[best] * is_final[best],
-        "like_mixture": likeness[gaussian.argmin()]
-        * credible[gaussian.argmin()]
-        * (gaussian.min() < _NO_MODEL),
-        "independence": is_latent * (2 / dependence.clip(2) * (1 - 1 / d)) ** 2,
+        "model": best_model,
+        "like_mixture": like_mixture,
+        "independence": independence * high,
         "evenness": np.array([one.sizes.min() / one.sizes.mean() for one in partitions]),
-        "log_k": np.log(k),
-        "explained": np.array([one.explained for one in partitions]) * max(1 - 3 / d, 0),
+        "explained": np.array([one.explained for one in partitions]) * high,
     }
 
 
-def _deviances(models: Sequence[Likelihood | None]) -> tuple[np.ndarray, np.ndarray]:
-    """Each model's penalised deviance, and from 0 to 1 how nearly the larger ones of its family gain only by chance."""
-    deviance, is_final = np.full(len(models), _NO_MODEL), np.zeros(len(models))
-    for at, model in enumerate(models):
-        if model:
-            deviance[at] = PARAMETER_COST * model.n_parameters - 2 * model.log_likelihood
-            gains = [
-                (other.log_likelihood - model.log_likelihood) / (other.n_parameters - model.n_parameters)
-                for other in models
-                if other and other.family == model.family and other.n_parameters > model.n_parameters
-            ]
-            is_final[at] = np.exp(-2 * max(max(gains) - 0.8, 0)) if len(gains) > 1 else 0
-    return deviance, is_final
+def _of_models(
+    models: Sequence[Likelihood | None], agreement: np.ndarray, credible: np.ndarray
+) -> np.ndarray:
+    """From 0 to 1: like the best Gaussian mixture, as good as the best model, and without dependence left."""
+    found = like_mixture, best_model, independence = np.zeros((3, len(models)))
+    fitted = {at: model for at, model in enumerate(models) if model}
+    latent = [at for at, model in fitted.items() if model.dependence is not None]
+    if gaussian := [at for at in fitted if at not in latent]:
+        best = min(gaussian, key=lambda at: fitted[at].deviance)
+        like_mixture[:] = agreement[best] * credible[best]
+    independence[latent] = [(2 / max(fitted[at].dependence or 0, 2)) ** 2 for at in latent]
+    # Latent classes model the columns as they are, so they take the lead where the two cannot be compared.
+    if rivals := [at for at in fitted if not latent or fitted[at].values == fitted[latent[0]].values]:
+        deviances = np.array([fitted[at].deviance for at in rivals])
+        best = rivals[deviances.argmin()]
+        trust = credible[best] * _adequacy(fitted[best], fitted.values())
+        best_model[rivals] = trust * np.exp((deviances.min() - deviances) / 10)
+    return found
 
 
-def scores(evidence: dict[str, np.ndarray], weights: dict[str, float] = WEIGHTS) -> np.ndarray:
+def _adequacy(model: Likelihood, others: Iterable[Likelihood]) -> float:
+    """From 0 to 1, how nearly the larger models of its family gain only what chance gives: under 1 a parameter."""
+    gains = [
+        (other.log_likelihood - model.log_likelihood) / (other.n_parameters - model.n_parameters)
+        for other in others
+        if other.family == model.family and other.n_parameters > model.n_parameters
+    ]
+    return math.exp(-2 * max(max(gains) - 0.8, 0)) if len(gains) > 1 else 0.0
+
+
+def scores(evidence: dict[str, np.ndarray]) -> np.ndarray:
     """The weighted sum of the `features`."""
-    return np.array([weight * evidence[name] for name, weight in weights.items()]).sum(axis=0)
+    return np.array([weight * evidence[name] for name, weight in WEIGHTS.items()]).sum(axis=0)
 
 
 class Contest(NamedTuple):
-    """Candidates with `k` clusters each. Only `eligible` ones can win, and those that are `sound` go first."""
+    """Candidates with `k` clusters each. Only `eligible` ones can win, and those with the least `faults` go first."""
 
     agreement: np.ndarray
     k: np.ndarray
     eligible: np.ndarray
-    sound: np.ndarray
+    faults: np.ndarray
 
     def best_by_k(self, score: np.ndarray) -> dict[int, int]:
         """The position of the best candidate for each k, as if that k were known to be right."""
@@ -158,8 +171,8 @@ class Contest(NamedTuple):
         return self._consensus(score, voters, np.array([by_k[k] for k in np.unique(self.k[voters])]))
 
     def _voters(self, wanted: np.ndarray) -> np.ndarray:
-        masks = self.eligible & wanted & self.sound, self.eligible & wanted, self.eligible
-        return next(np.flatnonzero(mask) for mask in masks if mask.any())
+        able = self.eligible & wanted if (self.eligible & wanted).any() else self.eligible
+        return np.flatnonzero(able & (self.faults == self.faults[able].min()))
 
     def _consensus(self, score: np.ndarray, voters: np.ndarray, options: np.ndarray) -> int:
         support = self.agreement[np.ix_(options, voters)] @ np.exp(score[voters] - score[voters].max())

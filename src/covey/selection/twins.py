@@ -50,9 +50,9 @@ class TwinTest:
     simulated: np.ndarray
 
 
-def twin_test(X: np.ndarray, sources: np.ndarray, seed: int) -> TwinTest:
+def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
     """Compare k-means' sums of squares, at several k. The rows must be in random order."""
-    copula, rng = Copula(X[:_MOST_ROWS], sources), np.random.default_rng(seed)
+    copula, rng = Copula(X[:_MOST_ROWS], sources), np.random.default_rng(0)
     losses = np.array(
         [_losses(table, rng) for table in (copula.X, *(copula.draw(rng) for _ in range(_TWINS)))]
     )
@@ -115,7 +115,7 @@ def _latent_correlations(keys: np.ndarray, order: np.ndarray) -> np.ndarray:
     return latent
 
 
-def chance_copies(X: np.ndarray, sources: np.ndarray, seed: int) -> np.ndarray:
+def chance_copies(X: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """The positions of the rows that are left once those that repeat beyond chance are thinned out.
 
     A table whose rows were each entered five times has as few distinct rows as a twin a fifth its size.
@@ -123,7 +123,7 @@ def chance_copies(X: np.ndarray, sources: np.ndarray, seed: int) -> np.ndarray:
     n, first = len(X), _first_of_each(X)
     if len(first) > 0.98 * n:
         return np.arange(n)
-    of_twin = _first_of_each(Copula(X, sources).draw(np.random.default_rng(seed)))
+    of_twin = _first_of_each(Copula(X, sources).draw(np.random.default_rng(0)))
     enough = max(of_twin[len(first)] if len(first) < len(of_twin) else n, 30)
     if 3 * (enough - len(first)) > n - len(
         first

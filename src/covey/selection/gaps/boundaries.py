@@ -97,7 +97,9 @@ class GapTests:
         strengths, depths = np.full((3, len(pairs)), -np.inf), np.zeros((3, len(pairs)))
         strengths[0], depths[0] = saddle.saddle_test(saddles, self.distances, order, sizes)
         strengths[1], depths[1] = self.spacings.test(labels, sizes, pairs)
-        if (peaked := saddle.are_peaked(saddles, residuals, sizes)).any():
+        peakedness = saddle.peakedness(saddles, residuals, sizes)
+        if (peaked := peakedness > -2).any():
             strengths[2, peaked], depths[2, peaked] = valley_test(centres, residuals, sizes, pairs[peaked])
+            strengths[2] = np.minimum(strengths[2], peakedness)
         real, shallow = strengths > 0, np.where(peaked, depths[2], depths[0])
         return pairs, strengths.max(axis=0), np.where(real.any(axis=0), (depths * real).max(axis=0), shallow)

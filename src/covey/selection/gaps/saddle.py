@@ -53,8 +53,8 @@ def saddle_test(
     return strength.max(axis=1), (1 - saddle / peak).max(axis=1).clip(0)
 
 
-def are_peaked(saddles: Saddles, residuals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Which pairs are denser at their centres than at their crossing. Two stretches of one curve are not.
+def peakedness(saddles: Saddles, residuals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The evidence that each pair is denser at its centres than at its crossing, as stretches of a curve are not.
 
     `residuals` are the rows, sorted by cluster, less their cluster's centre.
     """
@@ -65,7 +65,10 @@ def are_peaked(saddles: Saddles, residuals: np.ndarray, sizes: np.ndarray) -> np
         np.count_nonzero(squares[a] <= limit) * np.count_nonzero(squares[b] <= limit)
         for (a, b), limit in zip(saddles.pairs.tolist(), reach.tolist(), strict=True)
     ]
-    return np.sqrt(counts) >= _MARGIN * _SCALES[scale]
+    root = np.sqrt(_SCALES[scale])
+    return 4 * (
+        np.array(counts) ** 0.25 - _MARGIN * root + 1.5 / root
+    )  # small counts get the benefit of the doubt
 
 
 @kernel

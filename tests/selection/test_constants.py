@@ -1,0 +1,91 @@
+"""Each constant of the choice decides some table: it is right as it is, and wrong with that constant off."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import covey
+from benchmarks.choice.with_groups import Example, planted, shapes
+from covey.analysis import candidates
+from covey.selection import constants, score, verdict
+from covey.selection.gaps import GapTests, boundaries, saddle, spacing, valley
+from tests.analysis import examples
+
+DECIDED_BY = {
+    "gaps": lambda: shapes(45),
+    "shapes": lambda: shapes(89),
+    "like_gaps": lambda: shapes(76),
+    "false_boundaries": lambda: shapes(100),
+    "cut": lambda: shapes(68),
+    "model": lambda: planted(0),
+    "like_mixture": lambda: planted(88),
+    "independence": lambda: planted(60),
+    "evenness": lambda: bent_sheets(26),
+    "explained": lambda: bent_sheets(11),
+}
+
+
+def bent_sheets(seed):
+    """Two groups, each of which lies along a bent sheet that mixtures would tile."""
+    rng, truth = np.random.default_rng(seed), np.arange(600) % 2
+    X = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 8)) + 0.3 * rng.normal(size=(600, 8))
+    return Example(
+        "sheets", pl.DataFrame(np.tanh(X / 2) + 0.4 * truth[:, None] * rng.normal(size=8)), [truth]
+    )
+
+
+@pytest.mark.parametrize("feature", constants.WEIGHTS)
+def test_each_weight_is_needed(feature, monkeypatch):
+    example = DECIDED_BY[feature]()
+    assert example.agreement(covey.analyze(example.table).labels) > 0.9 * example.ceiling
+    monkeypatch.setitem(constants.WEIGHTS, feature, 0)
+    assert example.agreement(covey.analyze(example.table).labels) < 0.8 * example.ceiling
+
+
+def two_humps(apart, n=2000, d=2):
+    X = np.random.default_rng(0).normal(size=(n, d))
+    X[::2, 0] += apart
+    return X
+
+
+def gaps_of(X, labels=None):
+    return GapTests(X).gaps(X[:, 0] > np.median(X[:, 0]) if labels is None else labels)
+
+
+def has_strays(size):
+    return score.measure((np.arange(100) < size).astype(int), GapTests(two_humps(0, 100))).has_strays
+
+
+def touching_rings():
+    """Rows of noise between the rings leave no long step."""
+    X = np.vstack([examples.rings()[0], np.random.default_rng(0).uniform(-2, 2, (300, 2))])
+    return X, np.hypot(*X.T) > 1.5
+
+
+HOLDS = [
+    (candidates, "TWIN_BAR", 0, lambda: covey.analyze(two_humps(0, 300, 4)).verdict == "none"),
+    (candidates, "TWIN_BAR", 9, lambda: covey.analyze(planted(2000, 500, 3, 0.6).table).verdict == "weak"),
+    (verdict, "GAP_BAR", 9, lambda: covey.analyze(two_humps(5, 200)).verdict == "clear"),
+    (verdict, "CLEAR_DEPTH", 0, lambda: covey.analyze(two_humps(3.4)).verdict == "weak"),
+    (saddle, "SADDLE_CHANCE", 5, lambda: gaps_of(*touching_rings()).loss == 0),
+    (valley, "VALLEY_CHANCE", 0, lambda: gaps_of(two_humps(2, 40, 10)).gain == 0),
+    (valley, "VALLEY_DEPTH", 0, lambda: gaps_of(two_humps(2.8, 6000)).gain == 0),
+    (spacing, "SPACING_CHANCE", 2, lambda: gaps_of(*examples.spirals()).loss == 0),
+    (boundaries, "FALSE_BOUNDARY_COST", 1, lambda: gaps_of(two_humps(0)).loss > np.log(2)),
+    (score, "PARAMETER_COST", 0, lambda: covey.analyze(planted(0).table).k == 4),
+    (score, "SMALLEST_CLUSTER", 0, lambda: has_strays(4) and not has_strays(5)),
+    (candidates, "SMALLEST_SLICE", 0.4, lambda: covey.analyze(two_humps(0, 600)).k > 2),
+]
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "off", "holds"), HOLDS, ids=[f"{row[1]}={row[2]}" for row in HOLDS]
+)
+def test_each_threshold_is_needed(module, name, off, holds, monkeypatch):
+    assert holds()
+    monkeypatch.setattr(module, name, off)
+    assert not holds()
+
+
+def test_no_threshold_is_left_out():
+    assert {row[1] for row in HOLDS} == {name for name in vars(constants) if name.isupper()} - {"WEIGHTS"}
