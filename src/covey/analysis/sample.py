@@ -9,6 +9,7 @@ import numpy as np
 from covey.analysis.embedding import MOST_DIMENSIONS, Embedding, embed
 from covey.analysis.model.predictors import measured
 from covey.analysis.model.projection import Projection
+from covey.cluster.base import number_by_first_row
 from covey.cluster.hierarchical import cut_tree, link_space
 from covey.cluster.kmeans import Partition, kmeans
 from covey.distances.metric import MIXED_METRICS
@@ -52,6 +53,9 @@ class Sample:
     metric_params: dict[str, Any] = field(default_factory=dict)
     thorough: bool = False  # whether a fit is worth many starts: a candidate among dozens is not
     within: tuple["Sample", np.ndarray] | None = None  # the sample that it was taken from, and where
+    earlier: tuple[
+        np.ndarray, ...
+    ] = ()  # its labels there. EM starts from them too, to miss no better optimum.
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -155,7 +159,7 @@ class Sample:
         def quickly() -> Partition:
             rng, is_wide = np.random.default_rng([self.seed, k]), self.matrix.shape[1] > MOST_DIMENSIONS
             X = self.principal if is_wide else self.matrix
-            runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 5)]
+            runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 3)]
             if self.within is None and self.space.coordinates is not None:
                 runs.append(_from_labels(X, cut_tree(self.linkage("ward"), k)))
             best = min(runs, key=lambda run: run.inertia)
@@ -171,12 +175,12 @@ class Sample:
     def linkage(self, method: str) -> np.ndarray:
         return self.shared(method, lambda: link_space(self.space, method))
 
-    def take(self, indices: np.ndarray, params: dict[str, Any]) -> "Sample":
-        """Some of these rows, in the same projection and measured by the same fitted metric."""
+    def take(self, indices: np.ndarray, params: dict[str, Any], labels: np.ndarray) -> "Sample":
+        """Some of these labelled rows, in the same projection and measured by the same fitted metric."""
         known = None if self.known is None else self.known[indices]
         rows, prepared = self.rows[indices], self.prepared.take(indices)
         part = replace(self, rows=rows, prepared=prepared, known=known, within=(self, indices), _shared={})
-        return replace(part, params=params, thorough=False)
+        return replace(part, params=params, thorough=False, earlier=(number_by_first_row(labels[indices]),))
 
     def using(self, params: Mapping[str, Any]) -> "Sample":
         """The same rows, and all that was worked out for them, with more parameters."""

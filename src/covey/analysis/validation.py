@@ -98,7 +98,7 @@ def _stability(partition: Partition, labels: np.ndarray, count: int) -> np.ndarr
         try:
             return sample.shared(
                 (id(fit), rows.tobytes()),
-                lambda: METHODS[method].fit(sample.take(rows, settings), asked).labels,
+                lambda: METHODS[method].fit(sample.take(rows, settings, fit.labels), asked).labels,
             )
         except ValueError:  # the method finds nothing in so few rows
             return np.full(len(rows), -1)

@@ -76,7 +76,7 @@ def latent_classes(sample: Sample, k: int) -> LatentFit:
         n_starts = _STARTS if sample.thorough else 1 if "continuous" in em.kinds else _STARTS - 1
         by_chance = (em.from_chance(k, rng) for _ in range(sample.params.get("n_init", n_starts) - 1))
         stop = ({} if sample.thorough else _QUICKLY) | stopping(sample)
-        return em.run([em.from_labels(sample.kmeans(k).labels), *by_chance], **stop)
+        return em.run([*map(em.from_labels, (sample.kmeans(k).labels, *sample.earlier)), *by_chance], **stop)
 
     return sample.shared(("latent", k), fit)
 

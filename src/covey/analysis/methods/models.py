@@ -32,7 +32,9 @@ def fit_gaussians(sample: Sample, k: int) -> Fit:
         start = kmeans(sample.projected, k, sample.seed, refine=False).labels
     else:
         start = sample.kmeans(k).labels
-    models = [fit_mixture(points, start, kind, **params).model for kind in kinds]
+    models = [
+        fit_mixture(points, one, kind, **params).model for kind in kinds for one in (start, *sample.earlier)
+    ]
     scores, best = min(((model.scores(points), model) for model in models), key=lambda pair: pair[0].bic)
     values = "columns" if np.array_equal(embedding.principal.axes, np.eye(d)) else "components"
     likelihood = Likelihood(
