@@ -51,8 +51,8 @@ def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_emp
     }
     reader = _Reader(layout, [*plain], (decimal or usual) == ".")
     if plain:  # words further down, as among invoice numbers, would have the whole file read twice
-        start = reader.read_piece(first.from_line(layout.start))[0]
-        plain = {at: cells for at, cells in plain.items() if start.dtypes[at] != pl.String}
+        dtypes = reader.read_piece(first.from_line(layout.start))[0].dtypes
+        plain = {at: cells for at, cells in plain.items() if dtypes[at] != pl.String}
         reader = replace(reader, plain=[*plain])
     frames, numbers, changes = zip(*reader.read(chain([first], rest)), strict=True)
     frame, lines = pl.concat(frames, how="vertical_relaxed"), np.concatenate(numbers)
