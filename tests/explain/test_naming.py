@@ -46,3 +46,26 @@ def test_tiers_are_not_high_overall_where_a_column_runs_against_them():
 
 def test_clusters_that_columns_order_differently_are_no_tiers():
     assert not any("tier" in name for name in names([[0, 0, 9], [9, 9, 0], [18, 18, 18]], [50] * 3))
+
+
+@pytest.mark.parametrize(
+    ("questions", "answers", "expected"),
+    [
+        (["3. Was it fun?"], ["Disagree", "Neutral", "Agree"], "Was it fun: Agree"),
+        (
+            [f"4、请评价以下关于购物的说法—{what}很重要" for what in ("价格", "品牌")],
+            ["不同意", "一般", "同意"],
+            "价格很重要：同意、品牌很重要：同意",
+        ),
+    ],
+)
+def test_a_question_is_named_by_its_answer(questions, answers, expected):
+    cells = np.repeat(answers, [40, 20, 40])
+    table = load_table(pl.DataFrame(dict.fromkeys(questions, cells)))
+    assert profile_clusters(table, np.repeat([0, 1], 50), questions).names[1] == expected
+
+
+def test_ordered_answers_are_shown_by_their_median():
+    cells = np.repeat(["Never", "Rarely", "Sometimes", "Often", "Always", "Never"], [8, 2, 7, 7, 6, 30])
+    profiles = profile_clusters(load_table({"use": cells}), np.repeat([0, 1], 30), ["use"])
+    assert profiles.averages("use")[0] == ["Sometimes", "Never", "Never"]

@@ -9,6 +9,8 @@ from scipy import stats
 
 import covey
 from covey.explain.outcomes import compare
+from covey.explain.profiles import profile_clusters
+from covey.tables.read import load_table
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,23 @@ def test_only_amounts_have_shares_of_their_total(found, table):
     assert list(found.profiles.amounts) == ["total_spend"]
     expected = [own.sum() / table["total_spend"].sum() for own in groups(found, table["total_spend"])]
     assert found.profiles.amounts["total_spend"] == pytest.approx(expected)
+
+
+def test_a_total_in_a_name_is_not_always_an_amount():
+    names = ["total_bilirubin", "SatisfactionTotal", "total_bill", "Total", "total orders"]
+    table = load_table(pl.DataFrame(dict.fromkeys(names, np.linspace(1, 2, 20))))
+    assert set(profile_clusters(table, np.arange(20) % 2, names).amounts) == set(names[2:])
+
+
+def test_the_user_may_name_the_amounts(found, table):
+    assert [one.option for one in found.decisions if one.section == "amounts"] == ["--amounts"]
+    fit = {"k": 3, "method": "kmeans", "columns": "visits"}
+    with pytest.warns(UserWarning, match="'plan' has no total"):
+        named = covey.analyze(table, amounts="visits,plan,total_spend", **fit)
+    assert list(named.profiles.amounts) == ["visits", "total_spend"]
+    expected = [own.sum() / table["visits"].sum() for own in groups(named, table["visits"])]
+    assert named.profiles.amounts["visits"] == pytest.approx(expected)
+    assert not covey.analyze(table, amounts="none", **fit).profiles.amounts
 
 
 def test_two_known_groups_are_an_outcome_too(table):

@@ -182,6 +182,17 @@ def test_missing_measurements_and_ratings_are_no_pivot_table():
         assert not derived(np.where(present, values, np.nan))
 
 
+@pytest.mark.parametrize("name", ["{} (mg/dL)", "{} score", "{}浓度"])
+def test_skewed_measurements_are_known_by_their_names(name):
+    values = np.where(LIKED, np.random.default_rng(0).lognormal(3, 0.5, LIKED.shape), np.nan)
+    assert not derived(pl.DataFrame(values, [name.format(one) for one in FRUIT]).fill_nan(None))
+
+
+def test_ratings_and_lengths_of_time_do_not_wrap():
+    steps = np.arange(N)
+    assert not derived({"orientation": steps % 7 - 3, "phase": steps % 7, "overtime_hour": steps % 23})
+
+
 def clock(share):
     return [f"{int(one * 24):02}:{int(one * 1440) % 60:02}" for one in share]
 
@@ -202,6 +213,16 @@ def test_a_group_is_not_cut_where_a_cycle_ends(name, write, tmp_path):
     assert agreement(replayed(table, tmp_path)) == 1
     assert not derived(pl.DataFrame({name: write((share + 0.25) % 1)}))
     assert not derived({"score": 360 * share})
+
+
+def test_midnight_is_neither_early_nor_noon():
+    share = (np.random.default_rng(0).normal(GROUP / 2, 0.01)) % 1
+    table = pl.DataFrame({"time": clock(share), "x": share * 0 + GROUP * 9 + np.arange(N) / N})
+    found = covey.analyze(table, k=2, method="kmeans", columns="time")
+    assert found.profiles.names[found.labels[GROUP == 0][0]].startswith(("time near 23:5", "time near 00:0"))
+    found = covey.analyze(table, k=2, method="kmeans", outcome="time")
+    outcome = found.outcomes["time"]
+    assert outcome.text(outcome.values[found.labels[GROUP == 0][0]]).startswith(("23:5", "00:0"))
 
 
 def test_a_cycle_that_is_busy_all_round_is_a_circle(tmp_path):

@@ -158,4 +158,15 @@ def test_samples_in_columns(saved, tmp_path):
         assert covey.read_table(source, transpose=True).equals(rows)
     assert np.array_equal(covey.read_table(VALUES / 7, transpose=True).to_numpy(), VALUES.T / 7)
     found = covey.analyze(columns, transpose=True, k=2, method="kmeans")
-    assert len(found.labels) == 6 and np.array_equal(found.predict(columns, transpose=True), found.labels)
+    assert len(found.labels) == 6 and np.array_equal(found.predict(columns), found.labels)
+    found.save(tmp_path / "out")
+    model = covey.load(tmp_path / "out")
+    assert np.array_equal(model.predict(tmp_path / "t.xlsx"), found.labels)
+    assert np.array_equal(model.predict(rows, transpose=False), found.labels)
+
+
+def test_a_nations_figures_per_head_are_no_province(saved):
+    provinces = "".join(f"{name}省,{100 * at},{7 * at}\n" for at, name in enumerate("甲乙丙丁戊己", 1))
+    with pytest.warns(UserWarning, match="全"):
+        table = covey.read_table(saved("地区,人均收入,人均支出\n全  国,430,31\n" + provinces))
+    assert table["人均收入"].to_list() == [100, 200, 300, 400, 500, 600]

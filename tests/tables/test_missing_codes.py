@@ -104,3 +104,9 @@ def test_codes_that_follow_seven_in_unrelated_scales(codes):
 @pytest.mark.parametrize("start", [0, 1])
 def test_no_code_is_found_by_chance_in_a_wide_table_of_counts(start):
     assert not load_table(start + np.random.default_rng(0).poisson(2, (200, 2000))).decisions
+
+
+def test_a_basement_and_a_price_are_no_codes():
+    floors, prices = [-1, *range(1, 20)] * 30, [19, 29, 35, 49, 60, 75, 85, 99, 120, 999] * 60
+    table = covey.read_table({"floor": floors, "price": prices, "age": floors, "height": prices})
+    assert table.null_count().row(0) == (0, 0, 30, 60)

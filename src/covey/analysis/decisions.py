@@ -1,6 +1,6 @@
 """The record of the analysis's own choices, made once, from the counts over all rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from covey.analysis.candidates import Search
 from covey.analysis.dataset import NEED_ZERO, UNSCALED, Dataset
@@ -81,6 +81,15 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
     if dataset.table.n_rows < counts.rows:
         yield Decision("sample.profiles", "--seed", rows=counts.rows, held=dataset.table.n_rows)
+
+
+def of_amounts(found: Sequence[str], asked: Sequence[str] | None) -> Iterator[Decision]:
+    """The columns whose totals were shared out by a guess, or those that were asked for in vain."""
+    if asked is None and found:
+        yield Decision("amounts.guessed", "--amounts", columns=found)
+    for name in asked or ():
+        if name not in found:
+            yield Decision("doubt.not_amount", "--amounts", column=name)
 
 
 def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:

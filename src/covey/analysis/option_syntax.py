@@ -155,5 +155,9 @@ CLUSTER_NAMES = Syntax(list[str], _parse_names, _write)
 CODES = Syntax(list[str], _parse_codes, _write_codes, _keys)
 COLUMN = Syntax(str, by_name=_name)
 COLUMNS = Syntax(list[str], write=list, by_name=_names)
+COLUMNS_OR_NONE = COLUMNS._replace(
+    write=lambda value: list(value) or ["none"],
+    by_name=lambda value, columns: [] if _several(value) == ["none"] else _names(value, columns),
+)
 COLUMN_PAIRS = Syntax(list[str], _parse_pairs, _write, _keys)
 COLUMN_NUMBERS = Syntax(list[str], _parse_weights, _write, _keys)

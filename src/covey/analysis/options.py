@@ -68,7 +68,7 @@ class Reading:
     header: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--no-header")] = None
     day_first: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--month-first")] = None
     missing: Annotated[Any, Flag(syntax.CODES, "9,99", "reading")] = None
-    transpose: Annotated[bool, Flag(syntax.SWITCH, None, "reading")] = False
+    transpose: Annotated[bool | None, Flag(syntax.SWITCH, None, "reading", negation="--no-transpose")] = None
 
     def given(self) -> Iterator[tuple[Option, Any]]:
         """Each option that differs from its default, and its value."""
@@ -116,6 +116,7 @@ class Options(Reading):
     log: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "PART=NAME", "log")] = None
     as_of: AsOf = None
     names: Annotated[Mapping[Any, str] | None, Flag(syntax.CLUSTER_NAMES, "N=NAME", "results")] = None
+    amounts: Annotated[Any, Flag(syntax.COLUMNS_OR_NONE, "A,B", "results")] = None
     lang: Lang = "auto"
     seed: Annotated[int, Flag(syntax.INTEGER, "N")] = 0
     params: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "NAME=VALUE", alias="--param")] = None

@@ -41,6 +41,7 @@ def run(data: Any, options: Options) -> Result:
 def _analyse(source: Source, options: Options) -> Result:
     source = _weigh_rows(source)
     options, columns = _choose_variables(source, options)  # 1
+    source = replace(source, table=replace(source.table, amounts=options.amounts))
     datasets = prepare_dataset(
         source.table, columns, options
     ).without_noise()  # 2 to 4: scale, screen, measure
@@ -73,10 +74,17 @@ def _analyse(source: Source, options: Options) -> Result:
             for decision in (
                 *decisions.of_preparation(dataset, clusters.counts),
                 *decisions.of_fit(dataset, search, solution),
+                *decisions.of_amounts(list(profiles.amounts), options.amounts),
             )
         ],
         options=options,
-        model=replace(clusters.model, baseline=baseline, language=options.lang, log=log),
+        model=replace(
+            clusters.model,
+            baseline=baseline,
+            language=options.lang,
+            log=log,
+            transposed=bool(options.transpose),
+        ),
         n_outliers=clusters.counts.outliers,
         distributed=clusters.distributed,
     )

@@ -75,7 +75,7 @@ def show_analysis(result: Result, folder: Path) -> None:
             grid.add_row(Text(str(cluster), style=f"bold {colour(cluster)}"), listed)
         console.print(grid, "")
     for note in _notes(result):
-        console.print(shorten(note, 1000))
+        console.print(shorten(note, 1000), soft_wrap=True)
     _show_doubts(result.decisions, _DOUBTS_SHOWN)
     report = shorten(str(folder / "report.html"), 1000)
     console.print(say("terminal.report", path=report), style="bold", soft_wrap=True)
@@ -135,6 +135,7 @@ def show_inspection(found: dict[str, Any]) -> None:
         console.print(
             shorten(f"{finding['step']}: {finding['text']}{option}", 2000),
             style="yellow" if finding["code"].startswith("doubt.") else None,
+            soft_wrap=True,  # Rich breaks only at spaces, which Chinese lacks
         )
 
 

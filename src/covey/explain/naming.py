@@ -1,7 +1,7 @@
 """A plain, distinct name for each cluster, made from its traits."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from covey.explain.traits import NOTABLE, Tiers, Trait
 from covey.text import say
@@ -23,10 +23,13 @@ def name_clusters(
     dates: set[str],
     tiers: Tiers | None = None,
     titles: Mapping[str, str] | None = None,
+    by_value: Collection[str] = (),
+    questions: Collection[str] = (),
 ) -> list[str]:
     """Name each cluster from its `traits`, strongest first, or from its place among the `tiers`.
 
-    A column goes by its entry in `titles`, if it has one.
+    A column goes by its entry in `titles`, if it has one. Those named `by_value` have no high or low end, as
+    with times of day. `questions` are named by their usual answer.
 
     >>> rich = [Trait("income", "high", 0.9, 0.8, "90"), Trait("spending", "low", 0.8, 0.2, "15")]
     >>> name_clusters([rich, []], ["income", "spending"], set())
@@ -42,7 +45,9 @@ def name_clusters(
 
     def phrase(trait: Trait, valued: bool) -> str:
         kind = trait.kind
-        if valued and kind != "level":
+        if trait.column in questions:
+            kind = "level"
+        elif (valued or trait.column in by_value) and kind != "level":
             kind = "near"
         elif trait.column in dates and "middle" not in kind:
             kind = "late" if "high" in kind else "early"

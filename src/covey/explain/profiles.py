@@ -16,10 +16,10 @@ from covey.explain.rules import ScoredRule, learn_rules
 from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
 from covey.explain.traits import NOTABLE, Contrasts, Trait
 from covey.metrics.labels import clusters
-from covey.tables.table import Role, Table
+from covey.tables.table import Column, Role, Table
 from covey.tables.titles import titles
 from covey.text import chosen_language, in_language, in_own_language, say
-from covey.text.wording import language_of, percent
+from covey.text.wording import is_question, language_of, percent
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
@@ -129,7 +129,7 @@ class Profiles(Sequence[Profile]):
         summary, lean = self.summaries[column], np.append(2 * self.positions[column] - 1, 0)
         groups = range(len(lean))
         if isinstance(summary, Levels):
-            values, texts = summary.counts.argmax(axis=1), list(map(summary.typical, groups))
+            values, texts = summary.medians, list(map(summary.typical, groups))
         elif self.average == "median":
             values, texts = summary.quantiles[:, 2], list(map(summary.typical, groups))
         else:
@@ -241,6 +241,8 @@ def describe(
             dates,
             contrasts.tiers(inside) if most.all() else None,
             titles(table.columns.values()),
+            by_value=[name for name in used if table.columns[name].rule == "wrapped"],
+            questions=[name for name in used if _is_question(table.columns[name], summaries[name])],
         )
     importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
 
@@ -264,7 +266,7 @@ def describe(
         for cluster, label in enumerate(distinct.tolist())
     ]
     positions = {name: contrasts.positions[:, j] for j, name in enumerate(summaries) if contrasts.ordered[j]}
-    amounts = shares_of_totals(summaries, table.columns)
+    amounts = shares_of_totals(summaries, table)
     return Profiles(profiles, n_rows, int(sizes[0]), used, importance, summaries, positions, amounts, lang)
 
 
@@ -284,6 +286,11 @@ def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
     for label in np.flatnonzero(missed & (sizes > 0)) - 1:
         drawn[np.argmax(labels == label)] = True
     return np.flatnonzero(drawn)
+
+
+def _is_question(column: Column, summary: Numbers | Levels) -> bool:
+    """Whether a question has answers in words. Nobody is "high" on "Would you come again?"."""
+    return isinstance(summary, Levels) and is_question(column.label or column.name)
 
 
 def _brief(summary: NumberSummary | LevelSummary) -> tuple[Any, ...]:

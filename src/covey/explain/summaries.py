@@ -138,8 +138,19 @@ class Levels(_Summary):
     def shares(self) -> np.ndarray:
         return self.counts / or_one(self.mass)[:, None]
 
+    @property
+    def is_ordered(self) -> bool:
+        return self.role is Role.ORDINAL and len(self.levels) > 2
+
+    @property
+    def medians(self) -> np.ndarray:
+        """The position of each group's middle level, if the levels have an order."""
+        return np.argmax(2 * self.counts.cumsum(axis=1) >= self.counts.sum(axis=1, keepdims=True), axis=1)
+
     def typical(self, group: int) -> str:
-        """A group's commonest level."""
+        """A group's middle level, or else its commonest."""
+        if self.is_ordered and self.present[group]:
+            return self.levels[int(self.medians[group])]
         return self[group].mode or "–"
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from covey.explain.summaries import WHOLE, Levels, Numbers
-from covey.tables.table import Role, Table
+from covey.tables.table import Table
 
 NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ROWS_FOR_REPEATS = 1000
@@ -223,7 +223,7 @@ class Contrasts:
 
 
 def _is_ordered(summary: Numbers | Levels) -> bool:
-    return isinstance(summary, Numbers) or (summary.role is Role.ORDINAL and len(summary.levels) > 2)
+    return isinstance(summary, Numbers) or summary.is_ordered
 
 
 def _ranks(summaries: list[Numbers | Levels], sample: Table) -> np.ndarray:

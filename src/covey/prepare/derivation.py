@@ -19,7 +19,7 @@ def derive_columns(
     """
     names = [name for name, column in table.columns.items() if not column.is_asked]
     table = fill_blanks(table, names)
-    table = split_choices(table, divisible := [name for name in names if name not in whole])
+    table = split_choices(table, [name for name in names if name not in whole])
     if as_flags:
         return table
     alike = defaultdict(list)
@@ -27,4 +27,4 @@ def derive_columns(
         alike[treatments.get(name)].append(name)
     for members in alike.values():
         table = merge_one_hot(table, members)
-    return share_questions(wrap_cycles(table, divisible), names)
+    return share_questions(wrap_cycles(table, names, whole), names)

@@ -26,4 +26,4 @@ def _rows(summary: Numbers | Levels, groups: list[int]) -> list[list[str]]:
         return [[say("differences.mean"), *means], [say("differences.median"), *typical]]
     shares = zip(summary.levels[:_MAX_LEVELS], summary.shares[groups].T.tolist(), strict=False)
     levels = [[shorten(level, 30), *map(percent, own)] for level, own in shares]
-    return [[say("differences.mode"), *typical], *levels]
+    return [[say("differences.median" if summary.is_ordered else "differences.mode"), *typical], *levels]

@@ -24,8 +24,9 @@ _SCREENED_ROWS, _COMPARED_ROWS = 200, 5000
 _LIST_MARKS = "┋|;；、,，\n/+"
 # How survey tools name the columns of one question: "Q5_1", "Fruit - Fig", "Fruit [Fig]" and "3、水果(梨)".
 _QUESTION = re.compile(
-    r"(?i)(q\d+[a-z]?(?=[_.r]\d+$)|\d+(?=、.*[(（])|.+(?= - | \[.*\]$|: |：)|.+?(?=[(（].*[)）]$))"
+    r"(?i)(q\d+[a-z]?(?=[_.r]\d+$)|\d+(?=、.*[(（])|.+(?= - | \[.*\]$|: |：|:[\u3400-\u9fff])|.+?(?=[(（].*[)）]$))"
 )
+_PER_UNIT = re.compile(r"(?i)[%％]|(g|mol|\bi?u)[/_ ][dm]?l\b")  # as in "mg/dL"
 
 
 def fill_blanks(table: Table, names: Sequence[str]) -> Table:
@@ -80,11 +81,15 @@ def _pivoted(table: Table, columns: list[Column]) -> list[Column]:
     """The columns of amounts or counts of one kind, which are often blank and never 0.
 
     Missing measurements and ratings differ: they seldom reach down towards 0, and have no long upper tail.
+    Those that do, such as a laboratory's, are known by their names and units.
     """
     numeric = [one for one in columns if one.role is not Role.ID and table.frame[one.name].dtype.is_numeric()]
     often = [one for one in numeric if one.missing >= table.n_rows * 0.15]
     positive = [one for one in often if table.frame[one.name].gt(0).all() and not one.missing_codes]
-    if len(positive) < max(3, 0.9 * len(often)):
+    readings = sum(
+        "reading" in hints(one.name) or bool(_PER_UNIT.search(one.name + one.unit)) for one in positive
+    )
+    if len(positive) < max(3, 0.9 * len(often), 3 * readings):
         return []
     values = [
         present(table.frame[one.name].gather_every(table.n_rows // _COMPARED_ROWS + 1)).astype(float)

@@ -1,6 +1,6 @@
 """Times of day, angles and longitudes, whose highest values lie next to their lowest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from math import tau
 
@@ -17,11 +17,14 @@ _QUIET = 0.25  # of an even share of the rows
 _FEWEST_ROWS = 20
 
 
-def wrap_cycles(table: Table, names: Sequence[str]) -> Table:
-    """Start each cycle where it is quietest. One that is busy all round becomes a point on a circle."""
+def wrap_cycles(table: Table, names: Sequence[str], whole: Collection[str] = ()) -> Table:
+    """Start each cycle where it is quietest.
+
+    One that is busy all round becomes a point on a circle, unless it is wanted `whole`.
+    """
     for name in names:
         if period := _period(table, column := table.columns[name]):
-            table = _wrapped(table, column, period)
+            table = _wrapped(table, column, period, name in whole)
     return table
 
 
@@ -35,7 +38,8 @@ def _period(table: Table, column: Column) -> float | None:
     elif values.dtype.is_numeric():
         named = hints(column.name)
         periods += [360] * bool(named & {"angle", "longitude"} or column.unit == "°")
-        periods += [tau] * ("angle" in named) + [24] * ("hour" in named)
+        periods += [tau] * ("angle" in named and values.dtype.is_float())  # 0 to 6 may be a rating
+        periods += [24] * ("hour" in named and "length_of_time" not in named)
     if not periods:
         return None
     x = _positions(table, column)
@@ -49,7 +53,7 @@ def _period(table: Table, column: Column) -> float | None:
     return None
 
 
-def _wrapped(table: Table, column: Column, period: float) -> Table:
+def _wrapped(table: Table, column: Column, period: float, whole: bool) -> Table:
     x = _positions(table, column)
     origin = -period / 2 if x.min() < -0.01 else 0
     counts = np.bincount(((x - origin) / period * _ARCS).astype(int) % _ARCS, minlength=_ARCS)
@@ -58,7 +62,7 @@ def _wrapped(table: Table, column: Column, period: float) -> Table:
         np.sum([np.roll(counts, step) for step in range(1 - reach, reach + 1)], axis=0) for reach in (1, 3)
     )
     edge = int(np.lexsort([further, near])[0]) if near[0] > near.min() else 0
-    busy = near[edge] > _QUIET * 2 * len(x) / _ARCS
+    busy = not whole and near[edge] > _QUIET * 2 * len(x) / _ARCS
     if not (edge or busy):
         return table
     start = origin + edge * period / _ARCS

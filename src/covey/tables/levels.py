@@ -41,6 +41,11 @@ _OPEN_END = re.compile(
     rf"(?:(?P<under>{_either('under')})|(?P<over>{_either('over')})|(?P<bound>{_either('up_to', 'at_least')}))?"
     rf" ?(?P<amount>[$€£¥]?\d[\d.,]*[k万]?)(?: ?[^\W\d]+?)?? ?(?P<onward>{_either('or_less', 'or_more')})?"
 )
+_OPTION_MARK = re.compile(
+    r"^[(（]?[a-z][.．、:：)）] ?(?=\S)|(?<=\S) ?[(（]\d+[)）]$"
+)  # its letter or its code
+_SUBJECT = pattern("answers", "subjects")
+_DEGREE_LAST = re.compile(rf"(\w+) ({_DEGREE})")
 _YES_NO = [pair.split("/") for pair in _WORDS["yes_no"]]
 NO, YES = (frozenset(words) for words in zip(*_YES_NO, strict=True))
 
@@ -88,10 +93,16 @@ def in_order(levels: Sequence[str]) -> list[str] | None:
     >>> in_order(["26-35", "60+", "<18", "18-25"])
     ['<18', '18-25', '26-35', '60+']
     """
-    keys = [" ".join(level.lower().replace("_", " ").split()) for level in levels]
-    words = [key.replace("-", " ").removesuffix(" degree") for key in keys]
-    ranks = _on_a_scale(words) or _as_ratings(words) or _as_frequencies(keys) or _as_bands(keys)
+    ranks = _ranks([" ".join(level.lower().replace("_", " ").split()) for level in levels])
     return None if ranks is None else [level for _, level in sorted(zip(ranks, levels, strict=True))]
+
+
+def _ranks(keys: list[str]) -> list[float] | None:
+    words = [_SUBJECT.sub("", key.replace("-", " ")).strip() for key in keys]
+    ranks = _on_a_scale(words) or _as_ratings(words) or _as_frequencies(keys) or _as_bands(keys)
+    if not ranks and keys != (bare := [_OPTION_MARK.sub("", key) for key in keys]):
+        return _ranks(bare) if len(set(bare)) == len(keys) else None
+    return ranks or _as_anchored(keys)
 
 
 def answers(levels: Sequence[str]) -> list[str]:
@@ -128,12 +139,18 @@ def _on_a_scale(words: list[str]) -> list[float] | None:
     return None if steps is None else [steps[word] for word in words]
 
 
+def _degree_first(word: str) -> str:
+    """Some scales write "agree strongly"."""
+    found = None if word in _DEGREES else _DEGREE_LAST.fullmatch(word)
+    return f"{found[2]} {found[1]}" if found else word
+
+
 def _as_ratings(words: list[str]) -> list[float] | None:
     ratings: list[tuple[float, str | None]] = []
     for word in words:
         if re.fullmatch(_either("neutral"), word):
             ratings.append((0, None))
-        elif rating := _RATING.fullmatch(word):
+        elif rating := _RATING.fullmatch(_degree_first(word)):
             # "Not very" is a mild denial, unlike "very un-".
             degree = 1 if rating["denied"] and rating["degree"] else _DEGREES[rating["degree"]]
             ratings.append((-degree if rating["denied"] or rating["negated"] else degree, rating["word"]))
@@ -160,6 +177,8 @@ def _as_frequencies(keys: list[str]) -> list[float] | None:
 
 
 def _as_bands(keys: list[str]) -> list[float] | None:
+    if any(re.search(r"\d ?(days?|天)$", key) for key in keys):
+        keys = ["999 days" if re.fullmatch(_either("all_days"), key) else key for key in keys]
     bands = [band for key in keys if (band := _BAND.fullmatch(re.sub(r"(?<=than )(an?|one)\b", "1", key)))]
     # "1A" and "2B" are codes: a band is a number with a bound, a range, an ordinal ending or a label.
     if any(re.fullmatch(r"[a-z]\d*|[.:]\d.*", band["rest"]) for band in bands):
@@ -178,3 +197,15 @@ def _start(band: re.Match[str]) -> float:
     below = band["below"] or re.search(_either("or_less"), band["rest"])
     above = band["above"] or re.search(_either("or_more"), band["rest"])
     return number + (-1e-6 if below else 1e-6 if above else 0)
+
+
+def _as_anchored(keys: list[str]) -> list[float] | None:
+    """A run of numbers with words for its two ends, such as "very bad", 2, 3, 4 and "very good"."""
+    ends = [key for key in keys if not key.isdecimal()]
+    run = sorted(int(key) for key in keys if key.isdecimal())
+    if len(ends) != 2 or len(run) < 2 or run[0] > 2 or run[-1] - run[0] != len(run) - 1:
+        return None
+    if not (order := in_order(ends)):
+        return None
+    places = dict(zip(order, (run[0] - 1, run[-1] + 1), strict=True))
+    return [places[key] if key in places else int(key) for key in keys]

@@ -241,7 +241,8 @@ def _among_measurements(name: str, values: np.ndarray, counts: np.ndarray) -> se
         return set()
     low, high = values[real[[0, -1]]]
     span, codes = high - low, set()
-    priced = np.mean(np.floor(values[real]) % 10 == 9) > 0.5
+    nines = np.mean(np.floor(values[real]) % 10 == 9)
+    priced = nines > (0.25 if "price" in hints(name) else 0.5)
     for value, count in zip(values[real[-1] + 1 :], counts[real[-1] + 1 :], strict=True):
         if value > 100:
             is_code = value - high > 1.5 * span and (str(value)[0] == "9" or count > 2)
@@ -255,7 +256,8 @@ def _among_measurements(name: str, values: np.ndarray, counts: np.ndarray) -> se
         near_end = counts[real][values[real] <= low + (low - value)].sum()
         apart = low >= 0 and below[-1] < low - 1 and near_end + count >= _SURPRISE * (1 + (low < 5))
         heaped = low >= 0 and count >= 2 * counts[values == value + 1].sum() + _SURPRISE
-        if low - value > 1.5 * span or ((apart or heaped) and len(below) <= 3 and span > 10):
+        is_odd = (apart or heaped) and "signed" not in hints(name)  # a basement is floor -1
+        if low - value > 1.5 * span or (is_odd and len(below) <= 3 and span > 10):
             codes.add(value)
     return codes
 

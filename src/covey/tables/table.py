@@ -1,6 +1,6 @@
 """A table that has been read: typed columns, what each one means, and the cells as they were written."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -77,6 +77,7 @@ class Table:
     `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
     copied without being held in memory as text. `headerless` marks a file whose columns had no names.
     `weighted_by` names the column that says how much each row counts, if they do not all count alike.
+    `amounts` are the columns that add up, if the user has named them.
     """
 
     frame: pl.DataFrame
@@ -86,6 +87,7 @@ class Table:
     decisions: list[Decision] = field(default_factory=list)
     headerless: bool = False
     weighted_by: str | None = None
+    amounts: Sequence[str] | None = None
 
     @property
     def n_rows(self) -> int:

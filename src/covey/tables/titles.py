@@ -7,9 +7,10 @@ from itertools import takewhile
 
 from covey.tables.names import SEPARATORS
 from covey.tables.table import Column
-from covey.text.wording import text_width
+from covey.text.wording import language_of, text_width
 
 _LONG = 20  # wording of this width that questions share only hides how they differ
+_PREDICATE = 5  # so short a Chinese ending says what is asked: 价格很重要 is not 价格
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff\[\]（）：]+|.", re.DOTALL)
 
 
@@ -29,6 +30,8 @@ def titles(columns: Iterable[Column]) -> dict[str, str]:
         words = [_WORD.findall(re.sub(r"^\w?\d+\W*", "", found[name])) for name in names]
         start = _shared(words)
         end = _shared([one[start:][::-1] for one in words])
+        if end <= _PREDICATE and language_of(["".join(words[0][len(words[0]) - end :])]) == "zh":
+            end = 0
         own = ["".join(one[start : len(one) - end]).strip(SEPARATORS + ")）]?？") for one in words]
         saved = text_width(found[names[0]]) - text_width(own[0])
         if saved >= _LONG and len(set(own)) == len(own) and all(re.search(r"[^\W\d]", one) for one in own):

@@ -14,6 +14,7 @@ from covey.tables.table import Table
 from covey.tables.words import pattern
 
 _SUM = pattern("cells", "sum").pattern
+_SURELY_WHOLE = pattern("cells", "surely_whole").pattern
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{"mean": np.nanmean, "median": np.nanmedian, "min": np.nanmin, "max": np.nanmax},
     "count": lambda values, axis: np.isfinite(values).sum(axis),
@@ -113,8 +114,9 @@ def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -
         tests = [(get(rest, axis=0), spread / 15) for words, get in _STATISTICS if _says(words, label)]
         if _says(_SUM, label):  # a nation's figure is not quite the sum of its provinces'
             tests.append((sums, np.where(sums > 2 * largest, 0.1, _ROUNDING) * np.abs(sums)))
-        exact = _says(_SUM, label) and (np.isclose(own, sums, rtol=1e-9) & (sums > 2 * largest)).any()
-        if names.count(label) == 1 and (exact or any(_agree(own, *test) for test in tests)):
+        sure = _says(_SUM, label) and (np.isclose(own, sums, rtol=1e-9) & (sums > 2 * largest)).any()
+        sure = sure or _says(_SURELY_WHOLE, label)
+        if names.count(label) == 1 and (sure or any(_agree(own, *test) for test in tests)):
             found.append(row)
     return found
 

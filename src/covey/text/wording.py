@@ -7,6 +7,9 @@ from collections.abc import Collection
 from covey.text.language import chosen_language
 
 _UNITS = re.compile(r"(?<=\w)(\s*[(（\[][^()（）\[\]]*[)）\]]\s*|(?<=\w{4})_(mm|cm|km|mg|g|kg|ml|usd|eur))$")
+_QUESTION_MARKS = re.compile(
+    r"^(?:[Qq]?\d+(?:[、．]|[.)] |\.(?=[\u3400-\u9fff]))|[Qq]\d+[.:])\s*(?=\D)|【\w+题】|[?？:：]+$"
+)
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _CHINESE = re.compile(r"[\u3400-\u9fff]")
 _MAGNITUDES = {"en": ((1e12, "T"), (1e9, "B"), (1e6, "M")), "zh": ((1e12, "万亿"), (1e8, "亿"), (1e4, "万"))}
@@ -121,14 +124,25 @@ def text_width(text: str) -> int:
 
 
 def plain_name(column: str) -> str:
-    """A column's name without its units, underscores or shouting.
+    """A column's name without its units, underscores or shouting, and a question without its number.
 
     >>> plain_name("Annual Income (k$)"), plain_name("CASH_ADVANCE"), plain_name("GDP")
     ('Annual Income', 'cash advance', 'GDP')
+    >>> plain_name("8、常用平台【多选题】：淘宝"), plain_name("Q2. Your age?"), plain_name("2.5 mm sieve")
+    ('常用平台：淘宝', 'Your age', '2.5 mm sieve')
     """
-    name = _UNITS.sub("", column).replace("_", " ").strip() or column
+    name = _UNITS.sub("", _QUESTION_MARKS.sub("", column)).replace("_", " ").strip() or column
     shouted = name.isascii() and name.isupper() and re.search("[A-Z]{5}", name)
     return shorten(name.lower() if shouted else name, 40)
+
+
+def is_question(column: str) -> bool:
+    """Whether a column's name is a questionnaire's wording.
+
+    >>> [is_question(name) for name in ("Would you come again?", "6、您会推荐吗", "education")]
+    [True, True, False]
+    """
+    return bool(_QUESTION_MARKS.search(column) or re.search("[?？您]", column))
 
 
 def language_of(names: Collection[str]) -> str:

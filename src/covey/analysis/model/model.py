@@ -59,6 +59,7 @@ class Model:
     baseline: Baseline | None = None
     language: str | None = None
     log: Recipe | None = None
+    transposed: bool = False  # and so are new tables, unless the caller says otherwise
 
     def __post_init__(self) -> None:
         known = {at for at in self.order if 0 <= at < self.predictor.k}
@@ -151,6 +152,8 @@ class Model:
     def read(self, table: Any, force: bool = False, *, as_of: Any = None, **reading: Any) -> Table:
         """The columns that the model needs, read as they were when it was fitted, and checked as by `predict`."""
         columns, ranges = self.preparation.columns, None if force else self.ranges
+        if self.transposed:
+            reading.setdefault("transpose", True)
         if self.log:
             read = summarise_new_log(table, self.log, columns, as_of, **reading)
         elif as_of is not None:

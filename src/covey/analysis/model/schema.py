@@ -234,3 +234,4 @@ class Model(Record):
     baseline: Baseline | None = None
     language: str | None = None
     log: Log | None = None
+    transposed: bool = False
