@@ -188,3 +188,23 @@ def test_rows_without_values_take_no_part_when_they_are_most_or_on_dask():
     found = covey.analyze(dd.from_pandas(padded.to_pandas(), 4), k=2, method="kmeans")
     assert_array_equal(found.labels.compute(), expected)
     assert any("200 rows have no value" in decision.text for decision in found.decisions)
+
+
+def test_a_file_with_blank_rows_gets_its_own_labels_back(tmp_path):
+    lines = two_groups().write_csv().splitlines()
+    (path := tmp_path / "t.csv").write_text("\n".join([*lines[:9], ",,", *lines[9:], ",,1", ",,", ""]))
+    found = analysed(path, "kmeans")
+    assert len(found.labels) == len(lines)
+    assert_array_equal(found.model.predict(path), found.labels)
+
+
+@pytest.mark.parametrize("method", ["auto", "single", "spectral", "mixture", "rules", "ward"])
+def test_confidence_falls_in_the_hole_of_a_ring(method, tmp_path):
+    rng = np.random.default_rng(0)
+    angle, group = rng.uniform(0, 2 * np.pi, 600), np.arange(600) % 2
+    radius = rng.normal(10, 0.3, 600)
+    rings = {"x": radius * np.cos(angle) + 60 * group, "y": radius * np.sin(angle), "group": group}
+    found = analysed(rings, method)
+    model = covey.load(found.save(tmp_path))
+    holes = model.label(model.read({"x": [0, 60], "y": [0, 0]}))
+    assert holes.confidence.max() < 0.2 and found.confidence.min() > 0.7

@@ -75,3 +75,23 @@ def test_escaped_cells_read_back_as_they_were(tmp_path):
 
     written.drop(RESULT_COLUMNS).write_csv(tmp_path / "own.csv")
     assert load_table(tmp_path / "own.csv").cells()["'=note"].equals(written["'=note"])
+
+
+@pytest.mark.parametrize("source", ["pandas", "parquet"])
+def test_saved_rows_keep_their_offsets_and_periods(tmp_path, source):
+    periods = {
+        one: pd.period_range("1969-02", periods=60, freq=one) for one in ("Q-MAR", "Y-JUN", "W-TUE", "D")
+    }
+    zones = {
+        one: FRAME["seen"].dt.tz_convert(one) for one in ("UTC-03:00", "Europe/Paris", "dateutil/Asia/Tokyo")
+    }
+    frame = FRAME.assign(**periods, **zones)
+    frame.loc[3, ["quarter", "seen"]] = None
+    table = frame if source == "pandas" else saved(tmp_path / "t.parquet", frame.to_parquet)
+    covey.analyze(table, k=2, method="kmeans", columns="x").save(tmp_path / "out")
+    written = pl.read_csv(tmp_path / "out" / "clusters.csv", infer_schema=False)
+    expected = pl.read_csv(frame.to_csv().encode(), infer_schema=False)
+    for name in ("month", "quarter", "seen", *periods):
+        assert written[name].to_list() == expected[name].to_list()
+    for name in zones:
+        assert pd.Timestamp(written[name][0]).isoformat() == frame[name][0].isoformat()

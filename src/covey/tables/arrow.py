@@ -38,17 +38,26 @@ def any_time_zone() -> Iterator[None]:
 
 def with_plain_dates(frame: Frame) -> Frame:
     """Times at a fixed offset as the local clock shows them, and periods as their first moment."""
-    plain = []
+    plain = [moment.alias(name) for name, moment, _ in _rare_dates(frame)]
+    return frame.with_columns(plain) if plain else frame
+
+
+def with_written_dates(frame: pl.DataFrame) -> pl.DataFrame:
+    """The same columns as text, which keeps the offset and the length of the period."""
+    written = [text.alias(name) for name, _, text in _rare_dates(frame)]
+    return frame.with_columns(written) if written else frame
+
+
+def _rare_dates(frame: Frame) -> Iterator[tuple[str, pl.Expr, pl.Expr]]:
     for at, (name, dtype) in enumerate(frame.collect_schema().items()):
         if _is_period(dtype):
             frequency = json.loads(dtype.ext_metadata())["freq"]  # type: ignore[attr-defined]
-            plain.append(_period_start(pl.nth(at).ext.storage(), frequency).alias(name))
+            start, text = _period(pl.nth(at).ext.storage(), frequency)
+            yield name, start, text
         elif isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone or "").startswith(("+", "-")):
             minutes = int(zone[:3]) * 60 + int(zone[0] + zone[-2:])
-            plain.append(
-                pl.nth(at).to_physical().cast(pl.Datetime(dtype.time_unit)) + pl.duration(minutes=minutes)
-            )
-    return frame.with_columns(plain) if plain else frame
+            local = pl.nth(at).to_physical().cast(pl.Datetime(dtype.time_unit)) + pl.duration(minutes=minutes)
+            yield name, local, local.dt.to_string(f"%F %T%.f{zone}")
 
 
 def ordered_types(batches: Iterable[Any]) -> dict[Any, Any]:
@@ -65,14 +74,19 @@ def _is_period(dtype: Any) -> bool:
     return hasattr(dtype, "ext_name") and dtype.ext_name() == "pandas.period"
 
 
-def _period_start(count: pl.Expr, frequency: str) -> pl.Expr:
-    """pandas counts periods from 1970. A frequency such as Q-MAR says when the year or the week ends."""
+def _period(count: pl.Expr, frequency: str) -> tuple[pl.Expr, pl.Expr]:
+    """A period's start and its name. pandas counts them from 1970, and Q-MAR says when the year ends."""
     unit, _, end = frequency.lstrip("0123456789").partition("-")
     if months := {"M": 1, "Q": 3, "Y": 12, "A": 12}.get(unit):
         month = count * months + _MONTHS.index(end or "DEC") - 11
-        return pl.date(1970 + month // 12, month % 12 + 1, 1)
+        start, year = pl.date(1970 + month // 12, month % 12 + 1, 1), 1970 + count * months // 12
+        names = {"M": start.dt.to_string("%Y-%m"), "Q": pl.format("{}Q{}", year, count % 4 + 1)}
+        return start, names.get(unit, year.cast(pl.String))
     if unit == "W":
-        return (count * 7 - 10 + _DAYS.index(end or "SUN")).cast(pl.Date)
+        day = count * 7 - 10 + _DAYS.index(end or "SUN")
+        return day.cast(pl.Date), pl.format("{}/{}", day.cast(pl.Date), (day + 6).cast(pl.Date))
     if unit in _MICROSECONDS:
-        return (count * _MICROSECONDS[unit]).cast(pl.Datetime("us"))
-    return count.cast(pl.Date) if unit == "D" else count
+        start = (count * _MICROSECONDS[unit]).cast(pl.Datetime("us"))
+        return start, start.dt.to_string("%F %T%.f")
+    start = count.cast(pl.Date) if unit == "D" else count
+    return start, start

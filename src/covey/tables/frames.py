@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from covey.tables.arrow import any_time_zone, ordered_types, with_plain_dates
+from covey.tables.arrow import any_time_zone, ordered_types, with_plain_dates, with_written_dates
 from covey.tables.names import name_key
 from covey.tables.sheet import MAX_COLUMNS, Sheet, check_size, unique_names
 from covey.text import say
 
 
+@any_time_zone()
 def from_memory(source: Any, expected: Collection[str] = ()) -> Sheet:
     """Every row of `source`. A pandas index that holds names becomes a column of ids.
 
@@ -29,7 +30,12 @@ def from_memory(source: Any, expected: Collection[str] = ()) -> Sheet:
     if len({len(values) for values in series}) > 1:
         raise ValueError(say("unreadable.uneven_columns"))
     frame = pl.DataFrame(series)
-    return Sheet(frame, [frame].copy, unnamed=unnamed, labels=frozenset(names[:n_labels]))
+    return Sheet(
+        with_plain_dates(frame),
+        [with_written_dates(frame)].copy,
+        unnamed=unnamed,
+        labels=frozenset(names[:n_labels]),
+    )
 
 
 def _is_pandas(source: Any) -> bool:
@@ -65,8 +71,7 @@ def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
         keys = list(dict.fromkeys(key for row in source for key in row))
         return [*map(_name, keys)], [[row.get(key) for row in source] for key in keys]
     if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
-        with any_time_zone():
-            frame = with_plain_dates(pl.DataFrame(source))
+        frame = pl.DataFrame(source)
         frame = frame.cast(ordered_types(source.to_batches())) if hasattr(source, "to_batches") else frame
         return frame.columns, frame.get_columns()
     return _array_columns(source)
@@ -120,10 +125,8 @@ def _from_pandas(values: Any) -> Any:
         return words.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None)).cast(dtype)
     if values.dtype.name in ("str", "string") and values.dtype.storage == "pyarrow":
         return pl.from_pandas(values)
-    if values.dtype.name.startswith("period"):
-        values = values.dt.to_timestamp()
-    if getattr(values.dtype, "tz", None):
-        values = values.dt.tz_localize(None)
+    if values.dtype.name.startswith("period") or getattr(values.dtype, "tz", None):
+        return pl.from_pandas(values)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
         return values.to_numpy()
     return values.to_numpy(dtype=object, na_value=None)

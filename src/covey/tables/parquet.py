@@ -110,7 +110,7 @@ def read_columnar(path: Path) -> pl.DataFrame:
     """All of one Parquet or Arrow file, as a frame."""
     parquet = _is_parquet(path)
     with path.open("rb") as file:
-        scan = with_plain_dates(pl.scan_parquet(file) if parquet else pl.scan_ipc(file))
+        scan = pl.scan_parquet(file) if parquet else pl.scan_ipc(file)
         schema = scan.collect_schema()
         check_size(len(schema), 8 * len(schema) * scan.select(pl.len()).collect().item())
         return scan.collect().cast(_ordered_types(path, schema))

@@ -96,8 +96,8 @@ def load_table(
 ) -> Table:
     """Read `source` with the options of `read_table`.
 
-    With `like`, the frame holds just those columns, found by name and read as they were before. Then a row
-    of empty cells is a row too, so that each row of new data gets a label. The column of `row_weights` is checked.
+    With `like`, the frame holds just those columns, found by name and read as they were before. If a file has
+    no others, a row of empty cells is a row too, and gets a label. The column of `row_weights` is checked.
     """
     if (
         isinstance(source, Table)
@@ -108,6 +108,8 @@ def load_table(
     ):
         return source
     name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal, transpose)
+    if like is not None and raw.lines is not None and raw.frame.width > len(written(like)):
+        raw = _without_blank_rows(raw)
     if row_weights is not None:  # a weight of 99 is no code
         row_weights = find_column(row_weights, raw.frame.columns)
         types = {**(types or {}), row_weights: Role.NUMERIC}
@@ -212,6 +214,13 @@ def _read_file(
     if encoding is None and not (text.encoding or "utf").lower().startswith(("utf", "ascii")):
         found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=text.encoding))
     return unescaped(found)
+
+
+def _without_blank_rows(sheet: Sheet) -> Sheet:
+    blank = sheet.frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_numpy()
+    if not 0 < len(blank) < sheet.frame.height:
+        return sheet
+    return sheet.without(blank, Decision("reading.blank_rows", count=len(blank)))
 
 
 def _turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:

@@ -1,6 +1,5 @@
 """What labels next month's rows: the preparation to replay, and the fitted state of the method."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +14,6 @@ from covey.engine.threads import map_ranges
 from covey.prepare.logs import Recipe, summarise_new_log
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
-from covey.tables.derived import written
 from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
@@ -159,7 +157,7 @@ class Model:
         elif as_of is not None:
             raise ValueError(say("refusal.no_log"))
         else:
-            read = load_table(_as_row(table, [one.name for one in written(columns)]), like=columns, **reading)
+            read = load_table(table, like=columns, **reading)
         if ranges and (why := ranges.refusal([ranges.survey(read, self.preparation)], self.preparation)):
             raise ValueError(why)
         return read
@@ -212,15 +210,9 @@ class Model:
         """The model with the extents of its clusters among these rows, which are a fair sample."""
         prepared = self.preparation.transform(rows)
         labels = self.predictor.assign(rows, prepared).labels
-        return replace(self, extents=Extents.of(prepared.matrix, labels, self.predictor.k))
-
-
-def _as_row(table: Any, names: list[str]) -> Any:
-    """A pandas Series as a table of one row, unless it can only be the one column that a model needs."""
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(table, pandas.Series) and (len(names) > 1 or names[0] in table.index):
-        return pandas.DataFrame([table.to_dict()])
-    return table
+        return replace(
+            self, extents=Extents.of(prepared.matrix, labels, self.predictor.k, self.preparation.donors)
+        )
 
 
 def renumber(found: Labelled, order: tuple[int, ...], k: int) -> Labelled:

@@ -192,6 +192,8 @@ class Ranges(Record):
 class Extents(Record):
     means: ndarray
     radii: ndarray
+    landmarks: ndarray | None = None
+    reaches: ndarray | None = None
 
 
 class Histogram(Record):
