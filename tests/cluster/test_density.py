@@ -242,7 +242,7 @@ def test_predict(model, n):
 
 
 @every_model
-def test_mixed_tables_with_gaps(model):
+def test_mixed_tables_with_missing_values(model):
     X = groups(150)
     X[::17, 0] = np.nan
     table = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.where(X[:, 1] > 0, "up", "down")})

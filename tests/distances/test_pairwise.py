@@ -64,7 +64,7 @@ def test_correlation_equals_scipy_at_any_offset(weights):
         assert_allclose(pdist(rows, "correlation", w=weights), expected, rtol=1e-9, atol=1e-14)
 
 
-def test_correlation_of_constant_rows_and_rows_with_gaps():
+def test_correlation_of_constant_rows_and_rows_with_missing_values():
     found = pdist([[1, 2, 3, np.nan], [9, 7, 5, np.nan], [0.1] * 4], "correlation")
     assert_allclose(found, [2, np.nan, np.nan])
 
@@ -96,7 +96,7 @@ def test_gaps_as_in_r(metric):
     assert_allclose(pdist(R["numbers"], metric, **params), floats(R["plain"][metric]), rtol=1e-12)
 
 
-def test_binary_with_gaps_as_in_r():
+def test_binary_with_missing_values_as_in_r():
     assert_allclose(pdist(R["flags"], "binary"), floats(R["binary"]), rtol=1e-12, atol=1e-200)
 
 
@@ -242,7 +242,7 @@ def test_layouts_types_and_threads_give_the_same_bits():
     assert_array_equal(X, original)
 
 
-def test_a_mask_is_a_gap():
+def test_a_mask_is_a_missing_value():
     assert_array_equal(pdist(np.ma.masked_equal([[0, 0], [1, 99]], 99), "manhattan"), [2])
 
 

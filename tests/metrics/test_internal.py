@@ -49,7 +49,7 @@ def test_other_metrics_and_precomputed_distances(metric, params):
         assert score(squareform(condensed), labels, metric="precomputed") == pytest.approx(expected[name])
 
 
-def test_mixed_frame_with_gaps():
+def test_mixed_frame_with_missing_values():
     frame = pl.DataFrame({"x": [0, 1, None, 9, 8, 7], "kind": list("aabbba"), "y": [1, 2, 1, 5, 6, 9]})
     labels = np.array(list("uuuvvv"))
     expected = naive.silhouettes(squareform(covey.pdist(frame, "gower")), labels)

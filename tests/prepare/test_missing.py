@@ -78,4 +78,4 @@ def test_the_outlier_screen_holds_no_row():
     X[-8:] += 30
     prepared = prepare(X)[1]
     screen = fit_screen(prepared)
-    assert len(screen.outposts) and cdist(screen.centre + screen.outposts, prepared.matrix).min() > 1e-3
+    assert len(screen.far_groups) and cdist(screen.centre + screen.far_groups, prepared.matrix).min() > 1e-3

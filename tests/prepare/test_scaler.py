@@ -125,4 +125,4 @@ def test_dask_is_exact_and_lazy(method):
         assert isinstance(Z, da.Array)
         np.testing.assert_allclose(Z.compute(), local.transform(X), atol=1e-12)
         np.testing.assert_allclose(scaler.inverse_transform(Z).compute(), X, atol=1e-12)
-        np.testing.assert_array_equal(scaler.scaling_.reach, local.scaling_.reach)
+        np.testing.assert_array_equal(scaler.scaling_.log_scale, local.scaling_.log_scale)

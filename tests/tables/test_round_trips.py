@@ -1,6 +1,6 @@
 """Rarer types and cells, from each kind of source through to the saved results and back."""
 
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 
 import dask.dataframe as dd
 import numpy as np
@@ -95,3 +95,14 @@ def test_saved_rows_keep_their_offsets_and_periods(tmp_path, source):
         assert written[name].to_list() == expected[name].to_list()
     for name in zones:
         assert pd.Timestamp(written[name][0]).isoformat() == frame[name][0].isoformat()
+
+
+def test_one_row_of_rarer_types_gets_its_label():
+    frame = FRAME.assign(seen=FRAME["seen"].dt.tz_convert(timezone(timedelta(hours=5.5), "Delhi")))
+    found = covey.analyze(frame, k=2, method="kmeans")
+    assert found.table.frame["seen"].min() == datetime(2024, 1, 1, 2)
+    for at in (7, 50):
+        for row in (frame.iloc[at], frame.iloc[at].to_dict()):
+            read = found.model.read(row)
+            assert found.model.predict(row) == found.labels[at]
+            assert all(read.numbers(name) == found.table.numbers(name)[at] for name in found.used)

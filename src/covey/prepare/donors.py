@@ -49,7 +49,8 @@ class _Neighbourhoods:
 
     def __init__(self, points: np.ndarray) -> None:
         self.sizes = np.einsum("ij,ij->i", points, points)
-        self.distances = self.sizes - 2 * points @ points.T  # squared, less a constant in each row
+        self.distances = -2 * points @ points.T
+        self.distances += self.sizes  # squared, less a constant in each row
 
     def groups(self) -> Iterator[list[int]]:
         """Each outermost point that is still free, with its nearest free ones (microaggregation)."""
@@ -84,8 +85,8 @@ def _unlike_any_row(near: _Neighbourhoods, keys: np.ndarray, table_keys: np.ndar
 def _grids(numbers: np.ndarray) -> np.ndarray:
     """For each column that is rounded to few values, those that are repeated. The rest is NaN."""
     grids = np.full((numbers.shape[1], _MOST_GRID_VALUES), np.nan)
-    for grid, column in zip(grids, numbers.T, strict=True):
-        values, counts = np.unique(column[column == column], return_counts=True)
-        if len(values) <= min(_MOST_GRID_VALUES, counts.sum() / 3):
-            grid[: np.count_nonzero(counts > 1)] = values[counts > 1]
+    distinct = 1 + (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0)
+    for at in np.flatnonzero(distinct <= np.minimum(_MOST_GRID_VALUES, (numbers == numbers).sum(axis=0) / 3)):
+        values, counts = np.unique(numbers[:, at], return_counts=True, equal_nan=False)
+        grids[at, : np.count_nonzero(counts > 1)] = values[counts > 1]
     return grids[:, ~np.isnan(grids).all(axis=0)]

@@ -68,7 +68,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
         if np.linalg.matrix_rank(fit.covariance_, hermitian=True) == axes.shape[1]:
             squared = _refitted(sample @ axes, fit.support_, Z @ axes)
             cutoff = np.sqrt(adaptive_cutoff(squared, axes.shape[1], alpha))
-            distances = _with_gaps(np.sqrt(squared), complete)
+            distances = _with_missing_values(np.sqrt(squared), complete)
             return RobustDistances(distances, float(cutoff), distances > cutoff)
     raise ValueError(
         "Over half of the rows share a value in some column or lie in one plane, so robust distances do not "
@@ -139,8 +139,13 @@ def pcout(X: ArrayLike) -> PCOut:
     far = middle + 2.5 * MAD_TO_SD * np.median(np.abs(by_location - middle))
     location = _biweight(by_location, np.quantile(by_location, 1 / 3), far)
     scatter = _biweight(calibrated(np.linalg.norm(scores, axis=1)), *np.sqrt(chdtri(p, [0.75, 0.01])))
-    weights = _with_gaps((location + 0.25) * (scatter + 0.25) / 1.25**2, complete)
-    return PCOut(weights, _with_gaps(location, complete), _with_gaps(scatter, complete), weights <= 0.25)
+    weights = _with_missing_values((location + 0.25) * (scatter + 0.25) / 1.25**2, complete)
+    return PCOut(
+        weights,
+        _with_missing_values(location, complete),
+        _with_missing_values(scatter, complete),
+        weights <= 0.25,
+    )
 
 
 def _standardised(X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -164,7 +169,7 @@ def _biweight(distances: np.ndarray, near: float, far: float) -> np.ndarray:
     return (1 - np.clip((distances - near) / max(far - near, 1e-12), 0, 1) ** 2) ** 2
 
 
-def _with_gaps(values: np.ndarray, complete: np.ndarray) -> np.ndarray:
+def _with_missing_values(values: np.ndarray, complete: np.ndarray) -> np.ndarray:
     spread = np.full(len(complete), np.nan)
     spread[complete] = values
     return spread

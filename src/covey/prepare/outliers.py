@@ -19,19 +19,19 @@ _LEAST_GROUP, _APART = 5, 1.5  # so many rows stand apart if all are so many tim
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """Flags rows whose numbers are beyond `cutoff` from the `centre`, unless within `reach` of an outpost.
+    """Flags rows whose numbers are beyond `cutoff` from the `centre`, unless within `reach` of a far group.
 
-    `outposts` are means in small, far clusters, measured from the centre.
+    `far_groups` has means in small, far clusters, measured from the centre.
     """
 
     centre: np.ndarray
     cutoff: float
-    outposts: np.ndarray
+    far_groups: np.ndarray
     reach: float
 
     def __post_init__(self) -> None:
-        if self.centre.ndim != 1 or self.outposts.shape[1:] != self.centre.shape:
-            raise ValueError("An outlier screen's centre and outposts must have the same columns.")
+        if self.centre.ndim != 1 or self.far_groups.shape[1:] != self.centre.shape:
+            raise ValueError("An outlier screen's centre and far groups must have the same columns.")
 
     def flag(self, prepared: Prepared) -> np.ndarray:
         """Which rows are extreme."""
@@ -42,8 +42,8 @@ class Screen:
 
     def _flag(self, X: np.ndarray, distances: np.ndarray) -> np.ndarray:
         far = np.flatnonzero(distances > self.cutoff)
-        for outpost in self.outposts:
-            far = far[_distances(X[far], self.centre + outpost) > self.reach]
+        for mean in self.far_groups:
+            far = far[_distances(X[far], self.centre + mean) > self.reach]
         mask = np.zeros(len(X), dtype=bool)
         mask[far] = True
         return mask
@@ -70,7 +70,7 @@ def fit_screen(prepared: Prepared) -> Screen:
     company = max(np.clip(n / 20, 4, 6), np.sqrt(n) / 6 / step)
     far = far[::step]
     screen = Screen(
-        centre, cutoff, _outposts(X[far] - centre, distances[far] > cutoff, reach, company), reach
+        centre, cutoff, _far_groups(X[far] - centre, distances[far] > cutoff, reach, company), reach
     )
     flagged = np.sort(distances[screen._flag(X, distances)])
     most = max(3, int(_MOST_SHARE * n))
@@ -80,7 +80,7 @@ def fit_screen(prepared: Prepared) -> Screen:
 class Outliers(NamedTuple):
     """Which rows are extreme, and the screen that flags new rows in the same way.
 
-    `far` rows are beyond its cutoff. `isolated` has those around each outpost that no other row is near.
+    `far` rows are beyond its cutoff. `isolated` has those around each far group that no other row is near.
     `telling` columns are enough to show each group of far rows that stands apart.
     """
 
@@ -98,7 +98,9 @@ class Outliers(NamedTuple):
         is_far = 2 * np.bincount(labels[self.far] + 1, minlength=len(sizes)) > sizes
         lost = [at for at, rows in self.isolated.items() if is_far[labels[rows] + 1].mean() < 0.5]
         return (
-            replace(self.screen, outposts=np.delete(self.screen.outposts, lost, 0)) if lost else self.screen
+            replace(self.screen, far_groups=np.delete(self.screen.far_groups, lost, 0))
+            if lost
+            else self.screen
         )
 
 
@@ -107,16 +109,16 @@ def find_outliers(prepared: Prepared, ignored: np.ndarray | None = None) -> Outl
     counted = np.ones(len(prepared.matrix), dtype=bool) if ignored is None else ~ignored
     screen = fit_screen(prepared if counted.all() else prepared.take(counted))
     mask = screen.flag(prepared) & counted
-    if mask.sum() < _LEAST_GROUP and not len(screen.outposts):
+    if mask.sum() < _LEAST_GROUP and not len(screen.far_groups):
         return Outliers(mask, screen, np.flatnonzero(mask), {}, [])
     X = prepared.matrix[:, : prepared.n_numeric]
     distances = _distances(X, screen.centre)
     is_far = (distances > screen.cutoff) & counted
     far, edge = np.flatnonzero(is_far), X[~is_far & (distances > screen.cutoff - screen.reach / 2)]
     isolated = {}
-    for at, outpost in enumerate(screen.centre + screen.outposts):
-        around = far[_distances(X[far], outpost) <= screen.reach]
-        if len(around) and not (_distances(edge, outpost) <= screen.reach / 2).any():
+    for at, mean in enumerate(screen.centre + screen.far_groups):
+        around = far[_distances(X[far], mean) <= screen.reach]
+        if len(around) and not (_distances(edge, mean) <= screen.reach / 2).any():
             isolated[at] = around
     telling = [prepared.names[at] for at in _telling(X, screen.centre, distances, is_far)]
     return Outliers(mask, screen, far, isolated, telling)
@@ -156,7 +158,7 @@ def _distances(X: np.ndarray, point: np.ndarray) -> np.ndarray:
     return distances
 
 
-def _outposts(points: np.ndarray, beyond: np.ndarray, reach: float, company: float) -> np.ndarray:
+def _far_groups(points: np.ndarray, beyond: np.ndarray, reach: float, company: float) -> np.ndarray:
     """Means of several points each, which cover all those `beyond` the cutoff that have enough `company`."""
     from_point = {at: _distances(points, points[at]) for at in np.flatnonzero(beyond)}
     chosen, covered = [], np.zeros(len(points), dtype=bool)

@@ -212,6 +212,9 @@ def _to_store(column: Column, encoding: Encoding | None) -> Column:
 
 def _numbers(table: Table, names: Collection[str]) -> np.ndarray:
     """Some quantities side by side, each contiguous in memory."""
+    frame = pl.DataFrame([table.frame.get_column(name) for name in names])
+    if set(frame.dtypes) == {pl.Float64}:
+        return frame.to_numpy(order="fortran", writable=True)
     numbers = np.empty((len(names), table.n_rows))
     for row, name in zip(numbers, names, strict=True):
         row[:] = table.numbers(name)
@@ -280,10 +283,10 @@ def _choice_decisions(choice: ColumnChoice) -> Iterator[Decision]:
 
 
 def _treatment_decisions(preparation: Preparation, choice: ColumnChoice, scale: str) -> Iterator[Decision]:
-    reach = preparation.scaling.reach
-    if len(reach):
+    log_scale = preparation.scaling.log_scale
+    if len(log_scale):
         yield Decision(f"scaling.{scale}", "--scale")
-    if skewed := [preparation.columns[at].name for at in np.flatnonzero(reach)]:
+    if skewed := [preparation.columns[at].name for at in np.flatnonzero(log_scale)]:
         yield Decision("scaling.skew", "--scale", columns=skewed)
     if choice.encodings:
         yield Decision("categories.weight", "--weights")

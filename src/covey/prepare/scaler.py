@@ -85,7 +85,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not self.with_mean:
             self.scaling_ = replace(self.scaling_, centre=np.zeros(rows.n_columns))
         self.center_, self.scale_ = self.scaling_.centre, self.scaling_.spread
-        self.skewed_ = self.scaling_.reach != 0
+        self.skewed_ = self.scaling_.log_scale != 0
         return rows
 
     def _scaled(self, rows: Rows) -> Any:

@@ -15,17 +15,17 @@ MAD_TO_SD = 1.4826  # R's constant
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Each column is bent at `knee` if its `reach` is not 0, and then becomes (x - centre) / spread."""
+    """Each column is bent at `log_origin` if its `log_scale` is not 0, and then becomes (x - centre) / spread."""
 
     centre: np.ndarray
     spread: np.ndarray
-    knee: np.ndarray
-    reach: np.ndarray
+    log_origin: np.ndarray
+    log_scale: np.ndarray
 
     def __post_init__(self) -> None:
-        parts = (self.centre, self.spread, self.knee, self.reach)
+        parts = (self.centre, self.spread, self.log_origin, self.log_scale)
         if any(part.ndim != 1 or part.shape != self.centre.shape for part in parts):
-            raise ValueError("A scaling needs one centre, spread, knee and reach for each column.")
+            raise ValueError("A scaling needs one centre, spread, log_origin and log_scale for each column.")
         if not (np.isfinite(parts).all() and (self.spread > 0).all()):
             raise ValueError("The numbers are too large to scale. Look for values near 1e308.")
 
@@ -37,12 +37,12 @@ class Scaling:
 
     def select(self, which: np.ndarray | slice) -> "Scaling":
         """The scaling of some of the columns."""
-        return Scaling(self.centre[which], self.spread[which], self.knee[which], self.reach[which])
+        return Scaling(self.centre[which], self.spread[which], self.log_origin[which], self.log_scale[which])
 
     def apply(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The scaled rows, in `out` if it is given. A NaN stays one."""
-        bent = np.flatnonzero(self.reach)
-        curved = skew.bend(X.T[bent], self.knee[bent, None], self.reach[bent, None])
+        bent = np.flatnonzero(self.log_scale)
+        curved = skew.bend(X.T[bent], self.log_origin[bent, None], self.log_scale[bent, None])
         out = np.subtract(X, self.centre, out=out)
         out.T[bent] = curved - self.centre[bent, None]
         out /= self.spread
@@ -50,8 +50,8 @@ class Scaling:
 
     def invert(self, Z: np.ndarray) -> np.ndarray:
         """Scaled rows in their original units."""
-        X, bent = Z * self.spread + self.centre, np.flatnonzero(self.reach)
-        X[:, bent] = skew.unbend(X[:, bent], self.knee[bent], self.reach[bent])
+        X, bent = Z * self.spread + self.centre, np.flatnonzero(self.log_scale)
+        X[:, bent] = skew.unbend(X[:, bent], self.log_origin[bent], self.log_scale[bent])
         return X
 
 
@@ -114,8 +114,8 @@ def _automatic(rows: Rows, size: np.ndarray, span: np.ndarray, straight: np.ndar
     """Z-scores after removing strong skew, with a spread that neither wild values nor rarity distort."""
     ranks = np.rint(np.outer(np.maximum(size - 1, 0), skew.SHARES)).astype(np.int64)
     quantiles = np.nan_to_num(order_statistics(rows, columns_of, ranks))
-    knee, reach = skew.choose_bends(quantiles, size * ~straight)
-    bending = Scaling(np.zeros_like(knee), np.ones_like(knee), knee, reach)
+    log_origin, log_scale = skew.choose_bends(quantiles, size * ~straight)
+    bending = Scaling(np.zeros_like(log_origin), np.ones_like(log_origin), log_origin, log_scale)
     least, low, quartile, median, upper_quartile, high, most = bending.apply(
         quantiles.T[[0, skew.LOW, 50, skew.MIDDLE, 150, skew.HIGH, -1]]
     )
@@ -129,7 +129,9 @@ def _automatic(rows: Rows, size: np.ndarray, span: np.ndarray, straight: np.ndar
     total, squares, others = sums(rows, view, median, np.where(unit > 0, unit, 1.0), _not_zero)
     # Where most values are the same, the others lie 2 away on average, as those of an even flag do.
     spread = unit * np.sqrt(np.maximum(_variance(total, squares, n), squares / np.maximum(others, 1) / 4))
-    return replace(Scaling.linear(median + unit * total / n, spread), knee=knee, reach=reach)
+    return replace(
+        Scaling.linear(median + unit * total / n, spread), log_origin=log_origin, log_scale=log_scale
+    )
 
 
 def _distances(centre: np.ndarray, X: np.ndarray, which: slice) -> np.ndarray:
@@ -140,9 +142,13 @@ def _tamed(
     bending: Scaling, floor: np.ndarray, ceiling: np.ndarray, X: np.ndarray, which: slice
 ) -> np.ndarray:
     """The bent columns, with NaN for values beyond the bounds."""
-    values, knee, reach = columns_of(X, which), bending.knee[which, None], bending.reach[which, None]
-    bent, bounded = np.flatnonzero(reach), np.flatnonzero(np.isfinite(floor[which]))
-    values[bent] = skew.bend(values[bent], knee[bent], reach[bent])
+    values, log_origin, log_scale = (
+        columns_of(X, which),
+        bending.log_origin[which, None],
+        bending.log_scale[which, None],
+    )
+    bent, bounded = np.flatnonzero(log_scale), np.flatnonzero(np.isfinite(floor[which]))
+    values[bent] = skew.bend(values[bent], log_origin[bent], log_scale[bent])
     part = values[bounded]
     values[bounded] = np.where(
         (part < floor[which][bounded, None]) | (part > ceiling[which][bounded, None]), np.nan, part

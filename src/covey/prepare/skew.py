@@ -12,30 +12,30 @@ _STEEPEST = 100.0  # the most that the slope may change from the 5% to the 95% p
 _MOST_GROUPS = 6
 
 
-def bend(x: np.ndarray, knee: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """A logarithm beyond the `knee`, on the side that the sign of `reach` gives, and a line before it.
+def bend(x: np.ndarray, log_origin: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
+    """A logarithm beyond the `log_origin`, on the side that the sign of `log_scale` gives, and a line before it.
 
     >>> bend(np.array([-2.0, 0.0, np.e - 1]), np.array(0.0), np.array(1.0))
     array([-2.,  0.,  1.])
     """
-    t = x - knee
-    t /= reach
+    t = x - log_origin
+    t /= log_scale
     y = np.maximum(t, 0)
     np.log1p(y, out=y)
     y += np.minimum(t, 0, out=t)
-    y *= np.sign(reach)
+    y *= np.sign(log_scale)
     return y
 
 
-def unbend(y: np.ndarray, knee: np.ndarray, reach: np.ndarray) -> np.ndarray:
+def unbend(y: np.ndarray, log_origin: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
     """The inverse of `bend`."""
-    t = y * np.sign(reach)
-    return knee + reach * (np.expm1(np.maximum(t, 0)) + np.minimum(t, 0))
+    t = y * np.sign(log_scale)
+    return log_origin + log_scale * (np.expm1(np.maximum(t, 0)) + np.minimum(t, 0))
 
 
 def choose_bends(quantiles: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The knee and the reach for each column of `size` values, with a reach of 0 to leave it alone."""
-    knee, reach = np.zeros((2, len(quantiles)))
+    """The log_origin and the log_scale for each column of `size` values, with a log_scale of 0 to leave it alone."""
+    log_origin, log_scale = np.zeros((2, len(quantiles)))
     lower, upper = quantiles[:, MIDDLE] - quantiles[:, LOW], quantiles[:, HIGH] - quantiles[:, MIDDLE]
     lopsided = np.maximum(upper, lower) > STRONG * np.minimum(upper, lower)
     varied = np.count_nonzero(np.diff(quantiles), axis=1) >= 10
@@ -47,8 +47,8 @@ def choose_bends(quantiles: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, n
         shift = max(short * (short / (long - short)), (short + long) / _STEEPEST)
         t = (q[1:-1] - q[LOW]) / shift
         if _skewness(t) > 1 and not _skew_is_from_groups(t[::2], size[at]):
-            knee[at], reach[at] = side * q[LOW], side * shift
-    return knee, reach
+            log_origin[at], log_scale[at] = side * q[LOW], side * shift
+    return log_origin, log_scale
 
 
 def _skewness(x: np.ndarray) -> float:

@@ -72,7 +72,7 @@ def _extent(block: Block, view: View) -> Extent:
     values = view(block.X, ALL)
     low = np.fmin.reduce(values, axis=1, initial=np.inf)
     high = np.fmax.reduce(values, axis=1, initial=-np.inf)
-    size = values.shape[1] - _zero_gaps(values)
+    size = values.shape[1] - _zero_missing(values)
     with np.errstate(over="ignore", invalid="ignore"):  # values that large are refused by their extent
         return Extent(size, low, high, values.sum(axis=1))
 
@@ -85,11 +85,11 @@ def _sums(block: Block, view: View, about: np.ndarray, unit: np.ndarray, terms: 
     d = view(block.X, ALL)
     d -= about[:, None]
     d /= unit[:, None]
-    _zero_gaps(d)
+    _zero_missing(d)
     return np.array([d.sum(axis=1), np.einsum("ij,ij->i", d, d), *terms(d)])
 
 
-def _zero_gaps(values: np.ndarray) -> np.ndarray:
+def _zero_missing(values: np.ndarray) -> np.ndarray:
     """Overwrite NaN with 0, and count it in each row."""
     missing = np.isnan(values)
     if not missing.any():

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from datetime import timedelta
+from datetime import timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ def _named_columns(source: Any) -> tuple[list[str], list[Any]]:
         ]
         return [_name(name) for name, _ in pairs], [values for _, values in pairs]
     if isinstance(source, Mapping):
-        one_row = all(value is None or np.isscalar(value) for value in source.values())
+        one_row = all(isinstance(value, str | bytes) or not np.iterable(value) for value in source.values())
         return [*map(_name, source)], [[value] if one_row else value for value in source.values()]
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
@@ -125,7 +125,9 @@ def _from_pandas(values: Any) -> Any:
         return words.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None)).cast(dtype)
     if values.dtype.name in ("str", "string") and values.dtype.storage == "pyarrow":
         return pl.from_pandas(values)
-    if values.dtype.name.startswith("period") or getattr(values.dtype, "tz", None):
+    if (zone := getattr(values.dtype, "tz", None)) and (offset := zone.utcoffset(None)) is not None:
+        values = values.dt.tz_convert(timezone(offset))  # its name, such as IST, may be in no database
+    if zone or values.dtype.name.startswith("period"):
         return pl.from_pandas(values)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
         return values.to_numpy()

@@ -134,7 +134,7 @@ def _read(reader: ColumnReader) -> _Read:
 
 def _joined(found: Iterable[_Read]) -> Typed:
     found = list(found)
-    frame = pl.DataFrame([one.values.alias(one.column.name) for one in found])
+    frame = pl.DataFrame({one.column.name: one.values for one in found})
     decisions = [decision for one in found for decision in one.decisions]
     return frame, {one.column.name: one.column for one in found}, decisions
 

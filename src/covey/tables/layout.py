@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -84,7 +85,7 @@ def _plain_layout(records: list[Record], header: bool | None, keep_empty: bool) 
     sample = [record.cells for record in fuller[len(fuller) // 2 :] if len(record.cells) == width]
     sample = sample[: max(3, _SAMPLE_CELLS // width)] or [fuller[-1].cells]
     kinds = [_usual_kind(column) for column in zip(*sample, strict=False)]
-    above, body = _split(head[max(preamble - 1, 0) :], kinds, sample, header)
+    above, data = _split(head[max(preamble - 1, 0) :], kinds, sample, header)
     above = head[: max(preamble - 1, 0)] + above
 
     names_row = max(above, key=lambda record: _name_count(record, width), default=None)
@@ -93,24 +94,24 @@ def _plain_layout(records: list[Record], header: bool | None, keep_empty: bool) 
     stacked *= len(stacked) > 2 or titled
     if header is False or (titled and not stacked):
         names_row = None
-    if not body and not keep_empty:
+    if not data and not keep_empty:
         raise ValueError(say("unreadable.only_header"))
-    body = body or [Record(above[-1].line + 1, [""] * width)]
+    data = data or [Record(above[-1].line + 1, [""] * width)]
     decisions = []
     written, used = _names(names_row, above, width) if names_row else ([""] * width, [])
     if stacked:
         lines = [row.line for row in stacked]
         written, used = stacked_names(stacked), [record for record in above if record.line in lines]
         decisions.append(Decision("reading.header_rows", "--no-header", lines=lines))
-    if len(used) > 1 and not written[0] and len(body) > 1 and body[0].filled() == [body[0].cells[0].strip()]:
-        above, used = [*above, body[0]], [*used, body[0]]
-        written[0] = body.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
-    if names_row and not keep_empty and len(body) > 1 and set(body[0].filled()) <= _DASHES:
-        above.append(body.pop(0))  # the units of columns that have none
+    if len(used) > 1 and not written[0] and len(data) > 1 and data[0].filled() == [data[0].cells[0].strip()]:
+        above, used = [*above, data[0]], [*used, data[0]]
+        written[0] = data.pop(0).filled()[0]  # pandas gives the name of an index a row of its own
+    if names_row and not keep_empty and len(data) > 1 and set(data[0].filled()) <= _DASHES:
+        above.append(data.pop(0))  # the units of columns that have none
     fit, misfit = _compare(names_row.cells if names_row else [], kinds)
     if names_row and header is None and fit > misfit:
         decisions.append(Decision("reading.numbers_as_names", "--no-header", line=names_row.line))
-    if names_row and len(written) < width and _has_row_names(names_row, body, len(written), width):
+    if names_row and len(written) < width and _has_row_names(names_row, data, len(written), width):
         written.insert(0, "")
         decisions.append(Decision("doubt.row_names", "--separator", line=names_row.line))
     names, unnamed = unique_names(written + [""] * (width - len(written)))
@@ -118,17 +119,16 @@ def _plain_layout(records: list[Record], header: bool | None, keep_empty: bool) 
     if skipped := [record for record in above if record not in used]:
         decisions.append(left_out(skipped, "above"))
     if names_row is None:
-        decisions.append(Decision("reading.no_header", "--header", line=body[0].line, last=names[-1]))
+        decisions.append(Decision("reading.no_header", "--header", line=data[0].line, last=names[-1]))
     kinds += ["word"] * (len(names) - len(kinds))
     spare = names[-1] in unnamed and sum(bool(row[-1].strip()) for row in sample) < len(sample) / 2
     kinds[-1] = "word" if spare else kinds[-1]
     numbers = (cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number")
-    start, rows = above[-1].line + 1 if names_row else body[0].line, [record.cells for record in body]
+    decimal = decimal_mark(islice(numbers, 10 * _SAMPLE_CELLS))
+    start, rows = above[-1].line + 1 if names_row else data[0].line, [record.cells for record in data]
     pages = [cells for _, cells in above[-4:] if width > 1 and "word" in map(kind_of, cells)]
     not_data = [[*cells, *[""] * len(names)][: len(names)] for cells in pages + [[]] * (not keep_empty)]
-    return Layout(
-        names, unnamed, kinds, start, not_data, rows, spare, decimal_mark(numbers), decisions, keep_empty
-    )
+    return Layout(names, unnamed, kinds, start, not_data, rows, spare, decimal, decisions, keep_empty)
 
 
 def left_out(records: Sequence[Record], where: str) -> Decision:
@@ -170,15 +170,15 @@ def _split(
     # A title can pass for data ("Year:, 2024"), but is shorter than a row of names that follows it.
     longest = 0
     for at, record in enumerate(head[first : first + 30], first):
-        if len(record.filled()) > longest:
-            longest = len(record.filled())
+        if len(record.cells) > longest and (filled := len(record.filled())) > longest:
+            longest = filled
             fit, misfit = _compare(record.cells, kinds)
             if misfit > fit:
                 first = at
                 break
     if header is False:
         return head[:first], head[first:]
-    if _compare(head[first].cells, kinds) == (0, 0) and (set(kinds) == {"word"} or not head[first].cells[0]):
+    if (set(kinds) == {"word"} or not head[first].cells[0]) and _compare(head[first].cells, kinds) == (0, 0):
         # Nothing but words: names do not come back further down their own columns.
         below = [record.cells for record in head[first + 1 :] if record.cells != head[first].cells]
         columns = zip(head[first].cells, zip(*below, strict=False), strict=False)
@@ -296,9 +296,9 @@ def _joined(upper: list[str], lower: list[str], *, lower_leads: bool) -> list[st
     return names
 
 
-def _has_row_names(names_row: Record, body: list[Record], n_names: int, width: int) -> bool:
+def _has_row_names(names_row: Record, data: list[Record], n_names: int, width: int) -> bool:
     """Whether a header is short because R leaves out the row names. Other unnamed values are an error."""
-    full = [record for record in body if len(record.cells) == width]
+    full = [record for record in data if len(record.cells) == width]
     longer = [record for record in full if "".join(record.cells[n_names:]).strip()]
     if len(longer) <= len(full) / 2:
         return False

@@ -58,10 +58,10 @@ def read_triangle(
     if head[0].filled() == [str(cells.height - 1)] and head[1].filled()[0].isidentifier():  # PHYLIP's count
         cells = cells[1:]
     for top, side in ((0, 0), (0, 1), (1, 1), (1, 0)):
-        body = cells[top:, side:].select(pl.all().str.replace(",", "." if decimal != "." else ""))
-        values = body.cast(pl.Float64, strict=False).to_numpy()
+        data = cells[top:, side:].select(pl.all().str.replace(",", "." if decimal != "." else ""))
+        values = data.cast(pl.Float64, strict=False).to_numpy()
         words = (
-            np.isnan(values) & body.select(pl.all().str.contains(r"\w").fill_null(False)).to_numpy()
+            np.isnan(values) & data.select(pl.all().str.contains(r"\w").fill_null(False)).to_numpy()
         ).any()
         if not words and (matrix := mirrored(values)) is not None and _has_names(cells, top, side):
             names = _item_names(cells, top, side, len(matrix))

@@ -55,14 +55,14 @@ class TextFile:
         with self._open() as stream:
             wide = b"\0" in start  # then a line's end cannot be found in the bytes
             if wide or start.startswith(codecs.BOM_UTF8):
-                self._settle(start)
+                self._find_encoding(start)
             source = io.TextIOWrapper(stream, self.encoding, newline="") if wide else stream
             for piece, last in _cut(source, self.stamp[0]):
-                if not (wide or piece.isascii() or self._settle(piece).lower().startswith("utf-8")):
-                    piece = piece.decode(self._settle(piece)).encode()
+                if not (wide or piece.isascii() or self._find_encoding(piece).lower().startswith("utf-8")):
+                    piece = piece.decode(self._find_encoding(piece)).encode()
                 yield piece.removeprefix(codecs.BOM_UTF8), last
 
-    def _settle(self, sample: bytes) -> str:
+    def _find_encoding(self, sample: bytes) -> str:
         import chardet
 
         if self.encoding is None:

@@ -254,7 +254,7 @@ class _Log:
         is_set = self.sample.words(name).str.contains(f"(?i)^(?:{_CELLS['yes']})$").fill_null(False)
         lines = pl.DataFrame({"customer": self.frame[self.by], "set": is_set})
         shares = lines.filter(pl.len().over("customer") > 2).group_by("customer").mean()["set"]
-        return (shares == 1).sum() <= _NEARLY_ALL * (shares > 0).sum()
+        return int((shares == 1).sum()) <= _NEARLY_ALL * int((shares > 0).sum())
 
     def _marked(self, name: str, cells: str) -> bool:
         """Whether some of a column's cells, but not all, are such words."""
