@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import zipfile
 
 import numpy as np
@@ -97,3 +98,15 @@ def test_gaps_and_strangers_are_labelled_and_strangers_flagged(saved):
     assert model.predict(table.row(3, named=True)).tolist() == [found.labels[3]]
     with pytest.raises(ValueError, match="spending"):
         model.predict(table.drop("spending"))
+
+
+@pytest.mark.parametrize("method", ["auto", "ward", "mixture", "leiden"])
+def test_an_analysis_can_be_pickled_before_its_other_solutions_are_worked_out(method, tmp_path):
+    """joblib and multiprocessing return their results in this way."""
+    found = covey.analyze("examples/penguins.csv", known="species", method=method).rename({0: "Most"})
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.profiles.names[0] == "Most" and copy.solutions.keys() == found.solutions.keys()
+    for k in (found.k, max(found.solutions)):
+        assert np.array_equal(copy.solutions[k].labels, found.solutions[k].labels)
+        assert np.array_equal(copy.solutions[k].stability, found.solutions[k].stability)
+    assert (copy.save(tmp_path) / "report.html").exists()

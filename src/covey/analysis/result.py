@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -62,14 +62,21 @@ class Evidence:
     tree: np.ndarray  # a SciPy linkage matrix over those rows: the method's own, or else a standard one
 
 
+class Worked(NamedTuple):
+    """A solution's clusters among all the rows, and the stability of each."""
+
+    clusters: Clusters
+    stability: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Alternative:
     """The best partition into `k` clusters, which asking for that k gives too. It is worked out when first used."""
 
     candidate: Candidate
     sample_labels: np.ndarray = field(repr=False)  # for `Evidence.rows`, at no cost
-    _clusters: Callable[[], Clusters] = field(repr=False)
-    _stability: Callable[[], np.ndarray] = field(repr=False)
+    _worked: Any = field(repr=False)  # a `Worked`, or what gives the same on demand
+    _place: Callable[[int], Any] | None = field(default=None, repr=False)
 
     @property
     def method(self) -> str:
@@ -81,28 +88,32 @@ class Alternative:
 
     @property
     def labels(self) -> np.ndarray:
-        return self._clusters().found.labels
+        return self._clusters.found.labels
 
     @property
     def profiles(self) -> Profiles:
-        return self._clusters().profiles
+        return self._clusters.profiles
 
     @property
     def stability(self) -> np.ndarray:
-        return self._stability()
+        return self._worked.stability
 
     def with_profiles(self, profiles: Profiles) -> Alternative:
         """The same clusters under other names."""
-        return replace(self, _clusters=lambda: self._clusters()._replace(profiles=profiles))
+        return replace(
+            self, _worked=Worked(self._worked.clusters._replace(profiles=profiles), self.stability)
+        )
 
     def on_table(self, place: Callable[[int], Any]) -> Alternative:
         """The same, with the labels and typical rows of the sample of a table beyond memory."""
+        return replace(self, _place=place)
 
-        def clusters() -> Clusters:
-            found = self._clusters()
-            return found._replace(found=found.held, profiles=with_typical_rows(found.profiles, place))
-
-        return replace(self, _clusters=clusters)
+    @property
+    def _clusters(self) -> Clusters:
+        found = self._worked.clusters
+        if self._place is None:
+            return found
+        return found._replace(found=found.held, profiles=with_typical_rows(found.profiles, self._place))
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """The best partition for each k. Each is carried to all the rows only when it is first looked at."""
 
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from covey.analysis.candidates import USUAL_KS, Search, Trial
 from covey.analysis.dataset import Dataset
-from covey.analysis.final_fit import Solution, solve
+from covey.analysis.final_fit import Partition, Solution, solve
 from covey.analysis.methods import METHODS
-from covey.analysis.result import Alternative
-from covey.analysis.source import Source
+from covey.analysis.result import Alternative, Worked
+from covey.analysis.source import Clusters, Source
 from covey.analysis.validation import Judgement, as_candidate, cluster_stability
 from covey.engine.blas import one_blas_thread
 
@@ -21,18 +22,40 @@ def solutions(
     order = np.argsort(found.sample.rows)
 
     def lazily(trial: Trial) -> Alternative:
-        solved = cache(partial(solve, source, dataset, trial.partition))
-        stability = one_blas_thread()(lambda: cluster_stability(found, trial.partition, solved()))
         by_size = np.argsort(np.argsort(-trial.measures.sizes, kind="stable"))[trial.measures.labels[order]]
-        return Alternative(as_candidate(found, trial), by_size, lambda: solved().clusters, cache(stability))
+        return Alternative(
+            as_candidate(found, trial), by_size, _Deferred(source, dataset, found, trial.partition)
+        )
 
     others = found.solutions if METHODS[found.chosen.method].takes_k else {}
     by_k = {k: lazily(trial) for k, trial in others.items() if k in USUAL_KS}
     evidence, clusters = judgement.evidence, chosen.clusters
-    own = (
-        judgement.candidates[0],
-        clusters.held.labels[evidence.rows],
-        lambda: clusters,
-        lambda: evidence.stability,
-    )
-    return dict(sorted((by_k | {len(clusters.profiles): Alternative(*own)}).items()))
+    worked = Worked(clusters, evidence.stability)
+    own = Alternative(judgement.candidates[0], clusters.held.labels[evidence.rows], worked)
+    return dict(sorted((by_k | {len(clusters.profiles): own}).items()))
+
+
+@dataclass(frozen=True, eq=False)
+class _Deferred:
+    """What `Worked` holds, when it is first asked for. A pickle holds the results, and not the search."""
+
+    source: Source
+    dataset: Dataset
+    search: Search
+    partition: Partition
+
+    @cached_property
+    def _solution(self) -> Solution:
+        return solve(self.source, self.dataset, self.partition)
+
+    @property
+    def clusters(self) -> Clusters:
+        return self._solution.clusters
+
+    @cached_property
+    def stability(self) -> np.ndarray:
+        with one_blas_thread():
+            return cluster_stability(self.search, self.partition, self._solution)
+
+    def __reduce__(self) -> tuple[type[Worked], tuple[Clusters, np.ndarray]]:
+        return Worked, (self.clusters, self.stability)

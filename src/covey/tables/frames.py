@@ -1,8 +1,9 @@
 """Tables that are already in memory: pandas, Polars and Arrow frames, arrays, and lists or dicts."""
 
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from datetime import timedelta, timezone
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from covey.tables.arrow import any_time_zone, ordered_types, with_plain_dates, w
 from covey.tables.names import name_key
 from covey.tables.sheet import MAX_COLUMNS, Sheet, check_size, unique_names
 from covey.text import say
+
+_KNOWN_ZONE = re.compile(
+    r"UTC([-+][\d:]+)?|\w+/[-+\w/]+"
+)  # times in any other go as text, with their offsets
 
 
 @any_time_zone()
@@ -125,8 +130,8 @@ def _from_pandas(values: Any) -> Any:
         return words.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None)).cast(dtype)
     if values.dtype.name in ("str", "string") and values.dtype.storage == "pyarrow":
         return pl.from_pandas(values)
-    if (zone := getattr(values.dtype, "tz", None)) and (offset := zone.utcoffset(None)) is not None:
-        values = values.dt.tz_convert(timezone(offset))  # its name, such as IST, may be in no database
+    if (zone := getattr(values.dtype, "tz", None)) and not _KNOWN_ZONE.fullmatch(str(zone)):
+        return values.astype(str).where(values.notna()).to_numpy(dtype=object, na_value=None)
     if zone or values.dtype.name.startswith("period"):
         return pl.from_pandas(values)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":

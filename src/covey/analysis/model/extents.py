@@ -32,7 +32,9 @@ class Extents:
         if self.means.ndim != 2 or self.radii.shape != self.means.shape[:1] or (self.radii <= 0).any():
             raise ValueError("Each cluster needs a mean and a positive radius.")
         shapes = [one.shape for one in (self.landmarks, self.reaches) if one is not None]
-        if shapes and (shapes[0][1:], shapes[1:]) != (self.means.shape[1:], [self.radii.shape]):
+        if shapes and (
+            0 in shapes[0] or (shapes[0][1:], *shapes[1:]) != (self.means.shape[1:], self.radii.shape)
+        ):
             raise ValueError("The landmarks do not match the clusters and columns.")
 
     @classmethod
