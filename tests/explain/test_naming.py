@@ -6,6 +6,8 @@ import pytest
 
 from covey.explain.profiles import profile_clusters
 from covey.tables.read import load_table
+from covey.tables.table import Column, Role
+from covey.tables.titles import titles
 
 
 def names(centres, sizes, columns="abcdef"):
@@ -52,6 +54,9 @@ def test_clusters_that_columns_order_differently_are_no_tiers():
     ("questions", "answers", "expected"),
     [
         (["3. Was it fun?"], ["Disagree", "Neutral", "Agree"], "Was it fun: Agree"),
+        (["Taxes should be cut"], ["Disagree", "Neutral", "Agree"], "Taxes should be cut: Agree"),
+        (["6、请根据实际情况选择：—价格", "6、质量"], ["差", "一般", "好"], "价格：好、质量：好"),
+        (["2、您常用的平台(淘宝)", "2、(京东)"], ["从不", "有时", "总是"], "淘宝：总是、京东：总是"),
         (
             [f"4、请评价以下关于购物的说法—{what}很重要" for what in ("价格", "品牌")],
             ["不同意", "一般", "同意"],
@@ -69,3 +74,26 @@ def test_ordered_answers_are_shown_by_their_median():
     cells = np.repeat(["Never", "Rarely", "Sometimes", "Often", "Always", "Never"], [8, 2, 7, 7, 6, 30])
     profiles = profile_clusters(load_table({"use": cells}), np.repeat([0, 1], 30), ["use"])
     assert profiles.averages("use")[0] == ["Sometimes", "Never", "Never"]
+
+
+def test_an_answer_that_the_whole_table_gives_is_not_the_first_trait():
+    steps = ["Never", "Rarely", "Sometimes", "Often", "Always"]
+    usual, own = (
+        np.repeat([0, 1, 4, 1, 2], [10, 20, 30, 28, 2]),
+        np.repeat([3, 2, 2, 1, 3], [22, 8, 25, 15, 20]),
+    )
+    table = load_table({"Do you run?": np.take(steps, usual), "Do you swim?": np.take(steps, own)})
+    profiles = profile_clusters(table, np.repeat([0, 1, 2], 30), list(table.columns))
+    assert profiles.averages("Do you run?")[0][::3] == ["Rarely", "Rarely"]
+    assert profiles[0].traits[0].column == "Do you swim?"
+
+
+def test_options_go_without_their_question_unless_another_has_them_too():
+    def titled(*names):
+        source = Column("Which of these drinks do you like?", Role.SOURCE)
+        return [*titles([*(Column(name, Role.NOMINAL) for name in names), source]).values()][:-1]
+
+    liked = [f"Which of these drinks do you like?: {drink}" for drink in ("tea (green)", "milk")]
+    bought = [f"Last week, I went out and bought: {drink}" for drink in ("tea (green)", "milk")]
+    assert titled(*liked) == ["tea (green)", "milk"]
+    assert titled(*liked, *bought) == liked + bought

@@ -6,6 +6,7 @@ import pytest
 
 import covey
 from covey.prepare.derivation import derive_columns
+from covey.prepare.held_back import held_back
 from covey.tables.read import load_table
 
 N = 300
@@ -139,6 +140,13 @@ def test_a_constant_with_missing_values_is_no_tick_box(plain):
     assert not derived(
         plain.with_columns(country=same.then(pl.lit("UK")), year=same.then(2024), wave=same.then(3))
     )
+    words = {"country": "UK", "currency": "GBP", "unit": "kg"}
+    assert not derived(
+        plain.with_columns(
+            pl.when(pl.int_range(N) % step > 0).then(pl.lit(word)).alias(name)
+            for step, (name, word) in enumerate(words.items(), 4)
+        )
+    )
 
 
 @pytest.mark.parametrize("mark", ["┋", ";", ", ", "|", "、"])
@@ -191,6 +199,9 @@ def test_skewed_measurements_are_known_by_their_names(name):
 def test_ratings_and_lengths_of_time_do_not_wrap():
     steps = np.arange(N)
     assert not derived({"orientation": steps % 7 - 3, "phase": steps % 7, "overtime_hour": steps % 23})
+    for name in ("long_term_debt", "phase duration", "heading count", "角色数"):
+        assert not derived({name: np.linspace(1, 355, N)})
+    assert not derived({"aspect ratio": np.linspace(0.1, 6.2, N), "sleep duration": clock(steps / N)})
 
 
 def clock(share):
@@ -256,3 +267,9 @@ def test_every_rule_is_replayed_on_parts(tmp_path):
     found, whole = (covey.analyze(one, k=2, method="kmeans") for one in (tmp_path, table))
     assert found.used == whole.used and np.array_equal(found.labels.compute(), whole.labels)
     assert np.array_equal(whole.predict(tmp_path).compute(), whole.labels)
+
+
+@pytest.mark.parametrize(("name", "held"), [("weight", True), ("Whole weight", False), ("weight_kg", False)])
+def test_a_thing_that_weighs_about_one_has_no_sampling_weight(plain, name, held):
+    table = load_table(plain.with_columns(pl.Series(name, np.linspace(0.5, 1.5, N))))
+    assert (name in held_back(table, False)) == held

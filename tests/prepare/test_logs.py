@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from covey.prepare.logs import advise, lines, summarise_log
+from covey.prepare.logs import advise, lines, summarise_log, summarise_new_log
 from covey.tables.read import load_table
 from tests.prepare.logs import by_pandas, retail
 
@@ -230,3 +230,22 @@ def test_advice_is_for_a_repeated_customer_only():
     assert "--by 'CustomerID'" in advice.text
     customers = {"customer_id": range(200), "store_id": [*range(20)] * 10, "spend": [1.5, 2.5] * 100}
     assert not advise(load_table(customers), 200)
+
+
+@pytest.mark.parametrize(("name", "settings"), [("DAY", {}), ("t", {"date": "t"})])
+@pytest.mark.parametrize("late", [0, 0.5])
+def test_day_numbers_give_a_recency(name, settings, late):
+    log = {"customer": list("abab"), name: [day + late for day in (1, 40, 90, 3)], "amount": [5, 7, 3, 2]}
+    table, recipe = summarise_log(log, "customer", settings)
+    assert table.frame["recency"].to_list() == [0, 50]
+    assert str(said(table, "log.recency")["day"]) == "day 90"
+    like = [table.columns["recency"]]
+    assert summarise_new_log(log, recipe, like, as_of=50).frame["recency"].to_list() == [49, 10]
+    with pytest.raises(ValueError, match="such a number"):
+        summarise_log(log, "customer", settings, as_of="2024-01-01")
+
+
+@pytest.mark.parametrize("days", [{"day": [1, 7, 3, 2]}, {"day": [1, 30, 9, 2], "month": [1, 2, 3, 4]}])
+def test_a_day_of_the_week_or_month_gives_no_recency(days):
+    log = {"customer": list("abab"), "amount": [5, 7, 3, 2], **days}
+    assert "recency" not in summarise_log(log, "customer")[0].columns

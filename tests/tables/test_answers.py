@@ -99,3 +99,37 @@ def test_reading_leaves_the_environment_alone(tmp_path):
     )
     plain = {name: value for name, value in os.environ.items() if "TIMEZONE_PARSE" not in name}
     subprocess.run([sys.executable, "-c", code, tmp_path / "t.parquet"], check=True, env=plain)
+
+
+def test_rows_go_by_neither_a_device_nor_a_few_remarks():
+    form = {
+        "IPAddress": [f"10.0.0.{at}" for at in range(200)],
+        "other": [None if at % 8 else f"word {at}" for at in range(200)],
+        "score": [at % 7 for at in range(200)],
+    }
+    assert load_table(form).row_ids is None
+    assert load_table(form | {"ResponseId": [f"R_{at}" for at in range(200)]}).row_ids.name == "ResponseId"
+    assert load_table(form, types={"IPAddress": "id"}).row_ids.name == "IPAddress"
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "非常不同意;不同意;不一定;同意;非常同意",
+        "很不同意;不大同意;无所谓同意不同意;比较同意;完全同意",
+        "非常不满意;不太满意;一般满意;比较满意;非常满意",
+        "不了解;了解一点;比较了解;非常了解",
+        "不清楚;一般;比较清楚;非常清楚",
+        "从不;偶尔;有时;经常;每天",
+        "初中及以下;高中/中专;大专;本科;硕士及以上",
+        "Never;Rarely;Sometimes;Most days;Every day",
+        "Never;Not very often;Fairly often;Very often",
+        "Not at all;A little;Somewhat;Quite a lot;Very much",
+        "Disagree;Partly disagree;Neutral;Partly agree;Agree",
+        "Less than high school;High school graduate;Some college;2 year degree;4 year degree;Doctorate",
+    ],
+)
+def test_a_scale_keeps_every_step_in_order(scale):
+    steps = scale.split(";")
+    column = load_table({"answer": sorted(steps) * 10}).columns["answer"]
+    assert (column.role, list(column.levels), column.missing) == ("ordinal", steps, 0)

@@ -3,6 +3,8 @@
 import gzip
 import json
 import pickle
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import pyreadstat
 import pytest
 
 import covey
+from covey.report.cards import make_cards
 from covey.tables.read import load_table
 
 N = 120
@@ -71,7 +74,31 @@ def test_labels_are_in_names_and_reports_and_codes_are_replayed(survey, write, t
     assert np.array_equal(plain.predict(tmp_path / "s"), plain.labels)
 
 
-@pytest.mark.parametrize("write", [pyreadstat.write_xport, pyreadstat.write_por, pyreadstat.write_dta])
+def test_cards_and_figures_give_the_labels(survey, tmp_path):
+    pyreadstat.write_sav(survey, tmp_path / "s", **labels())
+    found = covey.analyze(tmp_path / "s", k=2, method="kmeans", columns=["Q1", "Q2", "Q3"])
+    lines = [line.label for line in make_cards(found.table, found.profiles)[0].lines]
+    ticks = covey.plots.importance(found).layout.yaxis.ticktext
+    for texts in (lines, ticks):
+        assert any(text.startswith("Q") and "price" in text for text in texts)
+
+
+def test_a_sas_data_set():
+    """The file was written by ReadStat's command line, since pyreadstat cannot write this format."""
+    table = load_table(Path(__file__).with_name("plots.sas7bdat"))
+    assert table.frame.rows() == [(1.5, "oak"), (None, "榆"), (3, "oak")]
+    assert table.columns["height"].label == "Height in metres"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        pyreadstat.write_xport,
+        pyreadstat.write_por,
+        pyreadstat.write_dta,
+        partial(pyreadstat.write_sav, compress=True),
+    ],
+)
 def test_other_statistics_files(write, tmp_path):
     write(pd.DataFrame({"A": [1.5, np.nan, 3], "B": ["x", "y", "x"]}), tmp_path / "s")
     assert covey.read_table(tmp_path / "s").rows() == [(1.5, "x"), (None, "y"), (3, "x")]

@@ -17,7 +17,7 @@ from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, Number
 from covey.explain.traits import NOTABLE, Contrasts, Trait
 from covey.metrics.labels import clusters
 from covey.tables.table import Column, Role, Table
-from covey.tables.titles import titles
+from covey.tables.titles import captions, titles
 from covey.text import chosen_language, in_language, in_own_language, say
 from covey.text.wording import is_question, language_of, percent
 
@@ -73,6 +73,7 @@ class Profiles(Sequence[Profile]):
     positions : for each number or ordered column, each cluster's mean rank in the table, from 0 to 1.
     amounts : for each column that adds up, such as spending, each cluster's share of its total.
     lang : the language of the names and rules.
+    captions : what cards and figures call each column.
     """
 
     clusters: list[Profile]
@@ -84,6 +85,7 @@ class Profiles(Sequence[Profile]):
     positions: dict[str, np.ndarray]
     amounts: dict[str, np.ndarray]
     lang: str
+    captions: dict[str, str]
 
     def __len__(self) -> int:
         return len(self.clusters)
@@ -267,7 +269,10 @@ def describe(
     ]
     positions = {name: contrasts.positions[:, j] for j, name in enumerate(summaries) if contrasts.ordered[j]}
     amounts = shares_of_totals(summaries, table)
-    return Profiles(profiles, n_rows, int(sizes[0]), used, importance, summaries, positions, amounts, lang)
+    called = captions(table.columns.values())
+    return Profiles(
+        profiles, n_rows, int(sizes[0]), used, importance, summaries, positions, amounts, lang, called
+    )
 
 
 def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
@@ -290,7 +295,7 @@ def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
 
 def _is_question(column: Column, summary: Numbers | Levels) -> bool:
     """Whether a question has answers in words. Nobody is "high" on "Would you come again?"."""
-    return isinstance(summary, Levels) and is_question(column.label or column.name)
+    return isinstance(summary, Levels) and (bool(column.label) or is_question(column.name))
 
 
 def _brief(summary: NumberSummary | LevelSummary) -> tuple[Any, ...]:

@@ -21,6 +21,7 @@ _TIER_COLUMNS = 3  # fewer can all be named
 _TELLING = 0.3  # of the greatest importance
 # What a trait's merit is multiplied by, where the cluster is above all others, below all, or between them.
 _FIRST, _LAST, _BETWEEN = 2.0, 1.2, 0.8
+_USUAL_ANSWER = 0.5  # and where the cluster's usual answer is the whole table's too
 
 
 @dataclass(frozen=True)
@@ -192,6 +193,10 @@ class Contrasts:
         """The strongest traits among `columns`, passing over one that only repeats an earlier one."""
         # Importance settles near ties, so that clusters tend to be described by the same columns.
         merits = self.strengths[cluster] * (1 + self.importance / 4)
+        for j in columns[self.ordered[columns]]:
+            summary = self.summaries[j]
+            if isinstance(summary, Levels) and summary.typical(cluster) == summary.typical(WHOLE):
+                merits[j] *= _USUAL_ANSWER
         if (others := len(self.positions) - 1) > 1:
             steps = self._steps(cluster, columns)
             places = [steps.sum(axis=0) == -others, steps.sum(axis=0) == others, np.ptp(steps, axis=0) == 2]

@@ -41,7 +41,9 @@ def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
     """The share of each column's variation that lies between the clusters."""
     shares = [profiles.importance[name] for name in columns]
     texts = [literal(percent(share)) for share in shares]
-    hover = [f"{theme.lines(name)}<br>{text}" for name, text in zip(columns, texts, strict=True)]
+    hover = [
+        f"{theme.lines(profiles.captions[name])}<br>{text}" for name, text in zip(columns, texts, strict=True)
+    ]
     colours = [theme.MUTED if name in profiles.used else theme.FAINT for name in columns]
     return theme.figure(
         [theme.bars(shares, hover, colours, text=texts, textposition="outside")],
@@ -97,7 +99,8 @@ def heatmap_figure(profiles: Profiles, columns: list[str]) -> Spec:
     legend, rows = Legend.named(profiles), list(heat_rows(profiles, columns))
     titles, hovers = [*map(legend.hover, range(len(legend.tags))), say("plot.all_rows")], []
     for row in rows:
-        what = theme.lines(row.column if row.level is None else f"{row.column}: {row.level}", 120)
+        caption = profiles.captions[row.column]
+        what = theme.lines(caption if row.level is None else f"{caption}: {row.level}", 120)
         cells = zip(titles, row.texts, strict=True)
         hovers.append([f"<b>{what}</b><br>{title}<br>{literal(text)}" for title, text in cells])
     font = {"size": int(np.clip(170 // len(titles), 7, 12)), "color": theme.INK}
@@ -139,25 +142,34 @@ def column_figure(profiles: Profiles, name: str) -> Spec:
     else:
         shown = sorted(np.argsort(-summary.counts[WHOLE], kind="stable")[:_LEVELS_IN_FIGURE].tolist())
         traces = [_bars(summary, shown, at, group, titles[at]) for at, group in groups]
-        ticks = [literal(summary.levels[level], 50 // len(shown)) for level in shown]
+        ticks = [_two_lines(summary.levels[level], 50 // len(shown)) for level in shown]
         x = theme.labelled_axis(ticks, range=[-0.5, len(shown) - 0.5], tickfont={"size": 11})
     y = theme.rows_axis([*legend.tags, say("plot.all")], tickfont={"size": 11})
     margin = {"l": 8, "r": 12, "t": 4, "b": 8}
-    height = theme.rows_height(len(groups)) - 28
+    height = theme.rows_height(len(groups)) - 20
     return theme.figure(traces, height, xaxis=x, yaxis=y, barmode="overlay", margin=margin)
 
 
 def _label(profiles: Profiles, name: str, level: str | None = None) -> str:
     """At most two short lines, so that a figure keeps room for its data on a phone."""
-    parts = [name] if level is None else [f"{shorten(name, _LINE - 1)}:", level]
-    if text_width(whole := shorten(" ".join(parts), 2 * _LINE)) <= _LINE:
-        parts = [whole]
-    elif level is None:
-        fitting = len(shorten(whole, _LINE)) - 1
-        breaks = [found.end() for found in _WORD_BREAK.finditer(whole, fitting // 3, fitting + 1)]
-        parts = [whole[: (at := max(breaks, default=fitting))], whole[at:]]
-    label = "<br>".join(literal(part, _LINE + 2) for part in parts)
+    caption = profiles.captions[name]
+    parts = [caption] if level is None else [f"{shorten(caption, _LINE - 1)}:", level]
+    if level is None or text_width(" ".join(parts)) <= _LINE:
+        label = _two_lines(" ".join(parts), _LINE)
+    else:
+        label = "<br>".join(literal(part, _LINE + 2) for part in parts)
     return label if name in profiles.used else f"{label} {UNUSED_MARK}"
+
+
+def _two_lines(text: str, width: int) -> str:
+    """Broken between words if it is wider than one line."""
+    if text_width(text := shorten(text, 2 * width)) <= width:
+        return literal(text)
+    fitting = len(shorten(text, width)) - 1
+    at = max(
+        (found.end() for found in _WORD_BREAK.finditer(text, fitting // 3, fitting + 3)), default=fitting
+    )
+    return f"{literal(text[:at], width + 2)}<br>{literal(text[at:], width + 2)}"
 
 
 def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:

@@ -10,6 +10,7 @@ from covey.plots import theme
 from covey.plots.clustering import MAX_POINTS, Clustering, Legend
 from covey.plots.theme import Spec, literal
 from covey.tables.table import Role
+from covey.tables.titles import captions
 from covey.text import say
 from covey.text.wording import plain_name, text_width
 
@@ -49,16 +50,19 @@ def project(clustering: Clustering) -> Picture:
     numeric = [name for name in clustering.used if table.frame[name].dtype.is_numeric()]
     numeric = [name for name in numeric if table.columns[name].role in (Role.NUMERIC, Role.ORDINAL)]
     values = table.frame[numeric][rows].to_numpy().astype(float) if numeric else np.empty((len(rows), 0))
-    loadings = np.empty((0, len(numeric)))
+    loadings, called = (
+        np.empty((0, len(numeric))),
+        [*map(captions(table.columns.values()).__getitem__, numeric)],
+    )
     if len(numeric) == len(clustering.used) <= 2 and _fill_a_picture(values):
-        xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, numeric), ""]
+        xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, called), ""]
     else:
         scores, shares = principal_components(clustering.points[shown], _COMPONENTS)
         axes = _best_axes(scores[:, :_DRAWN_COMPONENTS], clustering.labels[rows])
         xy, variance = scores[:, axes], float(shares[axes].sum())
         loadings = _correlations(scores, values)
         titles = [
-            _title(say("plot.component", number=axis + 1, share=shares[axis]), loadings[axis], numeric)
+            _title(say("plot.component", number=axis + 1, share=shares[axis]), loadings[axis], called)
             for axis in axes
         ]
     spans = np.ptp(xy, axis=0)
@@ -74,7 +78,7 @@ def project(clustering: Clustering) -> Picture:
         variance,
         bool(jittered),
         scores,
-        numeric,
+        called,
         loadings,
     )
 

@@ -94,11 +94,14 @@ def make_cards(
                 [_line(profiles, averages, at, trait) for trait in traits],
                 [line for t in asides if (line := _line(profiles, averages, at, t)).value != line.usual],
                 shorten(names[at], 40),
-                {trait.column: _cell(typical, profiles, trait.column, at) for trait in traits},
+                {
+                    profiles.captions[trait.column]: _cell(typical, profiles, trait.column, at)
+                    for trait in traits
+                },
                 grades if len(profiles) > 1 else {},
                 definitions[at] if definitions else None,
                 profile.rule if profile.rule and profile.rule.recall >= LEAST_RECALL else None,
-                {shorten(name, 40): float(profiles.amounts[name][at]) for name in amounts},
+                {shorten(profiles.captions[name], 40): float(profiles.amounts[name][at]) for name in amounts},
                 [_estimate(outcome, at) for outcome in outcomes],
             )
         )
@@ -108,12 +111,12 @@ def make_cards(
 def _line(
     profiles: Profiles, averages: Callable[[str], tuple[list[str], np.ndarray]], cluster: int, trait: Trait
 ) -> Line:
-    summary, label = profiles.summaries[trait.column], shorten(trait.column, 60)
+    summary, label = profiles.summaries[trait.column], shorten(profiles.captions[trait.column], 60)
     if isinstance(summary, Levels) and trait.kind == "level":
         label, share = f"{label}: {shorten(trait.value, 40)}", summary[WHOLE].shares[trait.value]
         return Line(label, percent(trait.rank), percent(share), share, trait.rank)
     texts, lean = averages(trait.column)
-    return Line(label, shorten(texts[cluster], 20), shorten(texts[WHOLE], 20), 0.5, 0.5 + lean[cluster] / 2)
+    return Line(label, shorten(texts[cluster], 30), shorten(texts[WHOLE], 30), 0.5, 0.5 + lean[cluster] / 2)
 
 
 def _estimate(outcome: Outcome, cluster: int) -> Estimate:

@@ -22,7 +22,6 @@ from covey.plots.tree import dendrogram_figure
 from covey.report.solutions import solution_rows
 from covey.report.views import View, other_views
 from covey.selection.results import RECOVERED
-from covey.tables.titles import titles
 from covey.text import Decision, in_own_language, wording
 from covey.text.catalogue import Filler, sentence
 
@@ -74,7 +73,6 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     return page.render(
         result=result,
         profiles=result.profiles,
-        titles=titles(result.table.columns.values()),
         view=View.chosen(result),
         warning=result.warning,
         picture=picture,

@@ -18,11 +18,13 @@ from covey.plots.projection import LABELLED_ROWS, Picture, scatter_figure, separ
 from covey.plots.theme import Spec
 from covey.report.cards import Card, make_cards
 from covey.report.statistics import statistics
+from covey.text.wording import text_width
 
 LISTED_ROWS = 500
 _LEADING_COLUMNS, _BOXES_OF_OTHERS = 16, 4
 _COLUMNS_OF_OTHERS = 40
 _BESIDE = 5  # up to this many clusters, the heat map leaves room for another figure
+_BESIDE_WIDTH = 60  # and up to this many letters across its cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,8 @@ class View:
 
     @property
     def is_beside(self) -> bool:
-        return len(self.profiles) <= _BESIDE
+        longest = max((text_width(text) for row in self.heat for text in row.texts), default=0)
+        return len(self.profiles) <= _BESIDE and longest * (len(self.profiles) + 1) <= _BESIDE_WIDTH
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -82,7 +85,7 @@ class View:
     def leading(self) -> list[str]:
         return columns.leading_columns(self.profiles, _LEADING_COLUMNS)
 
-    @property
+    @cached_property
     def heat(self) -> list[columns.HeatRow]:
         return list(columns.heat_rows(self.profiles, self.leading))
 
@@ -143,5 +146,7 @@ def other_views(result: Result) -> dict[int, View]:
         amounts = {name: profiles.amounts[name] for name in whole.amounts if name in profiles.amounts}
         labels = np.full(table.n_rows, -1, np.int8)
         labels[rows] = one.sample_labels
-        views[k] = View(result, one.method, replace(profiles, amounts=amounts), labels, len(rows))
+        views[k] = View(
+            result, one.method, replace(profiles, amounts=amounts, captions=whole.captions), labels, len(rows)
+        )
     return views

@@ -106,6 +106,12 @@ def _by_cluster(result: Result) -> list[Any]:
     return [*clusters, Cell(say("plot.all_rows"))]
 
 
+def _in_full(result: Result, name: str) -> str:
+    """A column's name, and its label if it has one."""
+    column = result.table.columns[name]
+    return f"{name}: {column.label}" if column.label and not column.sources else name
+
+
 def _value(summary: Numbers, value: float) -> Cell:
     """A number in full, shown as a date or to the digits that matter."""
     if summary.role is Role.DATE and value > 60 - _EXCEL_EPOCH:  # Excel has no dates before 1900
@@ -161,7 +167,9 @@ def _profiles(result: Result) -> Sheet:
     sizes = [*(one.size for one in profiles), profiles.rows]
     rows: list[list[Any]] = [[say("page.rows"), "n", *(Cell(size, _COUNT) for size in sizes)]]
     for name in names:
-        own = [[name, *cells] for cells in _statistics(profiles.summaries[name], profiles.rows)]
+        own = [
+            [_in_full(result, name), *cells] for cells in _statistics(profiles.summaries[name], profiles.rows)
+        ]
         if own and (test := compare(profiles.summaries[name])):
             kind = "F" if test.kind == "F" else "χ²"
             use = say("sheet_note.descriptive" if name in profiles.used else "sheet_note.held_back")
@@ -209,17 +217,17 @@ def _statistics(summary: Numbers | Levels, n_rows: int) -> Iterator[list[Any]]:
 def _centres(result: Result) -> Sheet:
     (names, notes), rows, scores = _shown(result), [], []
     for name in filter(set(result.used).__contains__, names):
-        summary = result.profiles.summaries[name]
+        summary, title = result.profiles.summaries[name], _in_full(result, name)
         if isinstance(summary, Levels):
             rows.append(
-                [name, say("differences.mode"), *(Cell(summary[at].mode) for at in range(result.k + 1))]
+                [title, say("differences.mode"), *(Cell(summary[at].mode) for at in range(result.k + 1))]
             )
             continue
         means, whole = summary.values[:, 1], summary[WHOLE]
-        rows.append([name, say("differences.mean"), *(_value(summary, mean) for mean in means.tolist())])
+        rows.append([title, say("differences.mean"), *(_value(summary, mean) for mean in means.tolist())])
         standard = (means - whole.mean) / (whole.sd or math.nan)
         scores.append(
-            [name, say("sheet_heading.z_score"), *(Cell(score, _SCORE) for score in standard.tolist())]
+            [title, say("sheet_heading.z_score"), *(Cell(score, _SCORE) for score in standard.tolist())]
         )
     headings = [*_headings("column", "statistic"), *_by_cluster(result)]
     return Sheet(

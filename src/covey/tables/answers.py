@@ -59,6 +59,7 @@ def _ticked(table: Table, columns: list[Column]) -> list[Column]:
     blanks = {one.name: table.frame[one.name].is_null().to_numpy().tobytes() for one in columns}
     patterns, questions = Counter(blanks.values()), Counter(_question(one.name) for one in columns)
     varied = [one for one in columns if one.missing >= table.n_rows / 10 and patterns[blanks[one.name]] == 1]
+    is_set = len(varied) > 2 and any(one.missing >= table.n_rows * 0.4 for one in varied)
 
     def is_box(column: Column) -> bool:
         values = table.frame[column.name]
@@ -70,9 +71,7 @@ def _ticked(table: Table, columns: list[Column]) -> list[Column]:
             values.dtype == pl.String and len(value) > 1 and value in (column.label or column.name).lower()
         )
         ticked = value in marks and (column.missing >= table.n_rows / 10 or len(varied) > 1)
-        return bool(
-            siblings or ticked or (worded and len(varied) > 1) or (column in varied and len(varied) > 2)
-        )
+        return bool(siblings or ticked or (worded and len(varied) > 1) or (is_set and column in varied))
 
     return list(filter(is_box, columns))
 

@@ -32,11 +32,12 @@ def _period(table: Table, column: Column) -> float | None:
     """The length of the cycle, if the column is one and has values near both of its ends."""
     if not column.role.is_quantity or column.sources or table.n_rows - column.missing < _FEWEST_ROWS:
         return None
+    if "quantity" in (named := hints(column.name)):
+        return None
     values, periods = table.frame.get_column(column.name), list[float]()
     if column.role is Role.DATE or column.reason == "times_of_day":
         periods = [DAY]
     elif values.dtype.is_numeric():
-        named = hints(column.name)
         periods += [360] * bool(named & {"angle", "longitude"} or column.unit == "°")
         periods += [tau] * ("angle" in named and values.dtype.is_float())  # 0 to 6 may be a rating
         periods += [24] * ("hour" in named and "length_of_time" not in named)

@@ -35,7 +35,8 @@ class Declared:
         seen, role = set(as_words(values.drop_nulls().unique())) - set(self.missing_codes), self.role
         said = {code: label for code, label in self.value_labels if code not in self.missing_codes}
         complete = seen <= said.keys() and len(set(said.values())) == len(said) and role is not Role.NUMERIC
-        silent = {code for code, label in said.items() if not answers([label])}
+        answered = set(answers(list(said.values())))
+        silent = {code for code, label in said.items() if label not in answered}
         outside = outside_the_run(said.keys() | seen)
         steps = [label for code, label in said.items() if code not in silent | outside]
         if complete and len(steps) > 2 and in_order(steps):

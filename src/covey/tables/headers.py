@@ -56,6 +56,7 @@ def _with_questions(names: list[str], questions: list[str], third: list[str]) ->
         and not any(name == "V1" or name_key(name) in _TOOLS["qualtrics"] for name in names)
     ):
         return None
+    questions = [question.replace(_TOOLS["selected"], "") for question in questions]
     pairs = [
         (question, "")
         if re.fullmatch(r"V\d+", name)

@@ -45,7 +45,7 @@ _OPTION_MARK = re.compile(
     r"^[(（]?[a-z][.．、:：)）] ?(?=\S)|(?<=\S) ?[(（]\d+[)）]$"
 )  # its letter or its code
 _SUBJECT = pattern("answers", "subjects")
-_DEGREE_LAST = re.compile(rf"(\w+) ({_DEGREE})")
+_DEGREE_LAST = re.compile(rf"(\w+)(?: |(?=一点))({_DEGREE})")
 _YES_NO = [pair.split("/") for pair in _WORDS["yes_no"]]
 NO, YES = (frozenset(words) for words in zip(*_YES_NO, strict=True))
 
@@ -106,8 +106,21 @@ def _ranks(keys: list[str]) -> list[float] | None:
 
 
 def answers(levels: Sequence[str]) -> list[str]:
-    """The levels other than "unknown" and its like, which have no place in an order."""
-    return [level for level in levels if not _NO_ANSWER.fullmatch(level.lower())]
+    """The levels other than "unknown" and its like, which have no place in an order.
+
+    >>> answers(["Yes", "Not sure"]), answers(["Very sure", "Not sure"])
+    (['Yes'], ['Very sure', 'Not sure'])
+    """
+    keys = {level: level.lower() for level in levels}
+    if not (silent := {level for level, key in keys.items() if _NO_ANSWER.fullmatch(key)}):
+        return list(levels)
+    rated = {_rated(key) for level, key in keys.items() if level not in silent}
+    return [level for level in levels if level not in silent or _rated(keys[level]) in rated - {keys[level]}]
+
+
+def _rated(key: str) -> str:
+    """The word that a rating gives a degree of."""
+    return rating["word"] if (rating := _RATING.fullmatch(_degree_first(key))) else key
 
 
 def absent_then_present(levels: Sequence[str]) -> list[str] | None:

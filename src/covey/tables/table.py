@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from covey.tables.names import hints
 from covey.tables.role import Role as Role
 from covey.text import Decision, Message, say
 
@@ -113,8 +114,11 @@ class Table:
 
     @property
     def row_ids(self) -> pl.Series | None:
-        """The id column that tells rows apart best, if there is one."""
-        ids = [self.frame[name] for name, column in self.columns.items() if column.role is Role.ID]
+        """The id column that tells rows apart best, if there is one. A form's record of a device names nobody."""
+        named = (one for one in self.columns.values() if one.is_asked or "device" not in hints(one.name))
+        ids = [
+            self.frame[one.name] for one in named if one.role is Role.ID and 2 * one.missing <= self.n_rows
+        ]
         return max(ids, key=lambda values: values.drop_nulls().n_unique(), default=None)
 
     def cells(self) -> pl.DataFrame:

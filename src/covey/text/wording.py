@@ -139,10 +139,12 @@ def plain_name(column: str) -> str:
 def is_question(column: str) -> bool:
     """Whether a column's name is a questionnaire's wording.
 
-    >>> [is_question(name) for name in ("Would you come again?", "6、您会推荐吗", "education")]
-    [True, True, False]
+    >>> [is_question(name) for name in ("Would you come again?", "6、您会推荐吗", "I like to cook", "education")]
+    [True, True, True, False]
     """
-    return bool(_QUESTION_MARKS.search(column) or re.search("[?？您]", column))
+    return bool(
+        _QUESTION_MARKS.search(column) or re.search("[?？您我]| - ", column) or len(column.split()) > 3
+    )
 
 
 def language_of(names: Collection[str]) -> str:

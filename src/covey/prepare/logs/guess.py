@@ -21,6 +21,7 @@ _CELLS = _WORDS["cells"]
 _SETTINGS = (*PARTS, "returns", "void", "credit", "guest", "sign", "per_invoice")
 _NEARLY_ALL = 0.98
 _MOST_KINDS = 12
+_FIRST_YEAR = 1900
 _MOST_PRODUCTS = 30  # with more, products are too many to stand in for categories
 _MOST_CREDIT = 0.3  # a commoner first letter is that of a shop or a series
 _REPEATS, _FEWEST_CUSTOMERS = 2.5, 10
@@ -41,7 +42,8 @@ def guess_recipe(sample: Table, by: str, settings: Mapping[str, Any]) -> tuple[R
         measures |= {"total": say(f"measure.total_{total}"), "mean": say(f"measure.mean_{total}")}
     attributes = tuple(name for name in log.steady if name not in parts.values())
     numbers = {parts[part] for part in (*MONEY, "refund") if part in parts}
-    roles = dict.fromkeys(numbers, Role.NUMERIC) | {parts.get("date"): Role.DATE}
+    day = Role.NUMERIC if "date" in parts and log.counts_days(parts["date"]) else Role.DATE
+    roles = dict.fromkeys(numbers, Role.NUMERIC) | {parts.get("date"): day}
     columns = tuple(
         log.column(name, roles.get(name)) for name in dict.fromkeys([*parts.values(), *attributes])
     )
@@ -94,6 +96,7 @@ class _Log:
         numbers = [name for name in self.free if self.frame[name].dtype.is_numeric()]
         words = [name for name in self.free if self.frame[name].dtype in (pl.String, pl.Enum)]
         self._find("date", filter(self._holds_days, self.free))
+        self._take("date", filter(self._numbers_days, numbers))
         self._find("invoice", (name for name in self.free if self._holds_invoices(name)))
         self._find("refund", numbers)
         self._find_money(numbers)
@@ -141,6 +144,10 @@ class _Log:
             check_choice("per_invoice", str(self.settings["per_invoice"]).lower(), ("true", "false"))
             == "true"
         )
+
+    def counts_days(self, name: str) -> bool:
+        """Whether a column of dates counts days from some start. Larger numbers are years or dates."""
+        return self.frame[name].dtype.is_numeric() and bool((self.frame[name] < _FIRST_YEAR).any())
 
     def column(self, name: str, role: Role | None) -> Column:
         """How to read a column in all the lines. Words get their role once there is one row a customer."""
@@ -201,6 +208,15 @@ class _Log:
         is_long = values.dtype.is_integer() and _rank("date", name) in (0, 1) and bool((values > 1e7).all())
         return is_long and not dates_from_numbers(values).has_nulls()
 
+    def _numbers_days(self, name: str) -> bool:
+        """Such as 1 to 700, and not a day of the week, or of the month in another column."""
+        cycle = 31 if any(_rank("month", other) is not None for other in self.free) else 7
+        return (
+            _rank("day", name) is not None
+            and self.counts_days(name)
+            and bool((self.frame[name] > cycle).any())
+        )
+
     def _holds_invoices(self, name: str) -> bool:
         """Each customer may count their own orders from 1, but these are no amounts, dates or kinds."""
         values = self.frame[name]
@@ -238,7 +254,8 @@ class _Log:
         if date is None:
             return False
         pairs = self.frame.select(self.by, date).drop_nulls()
-        return pairs.n_unique() < (0.7 if self.frame[date].dtype == pl.Date else _NEARLY_ALL) * pairs.height
+        has_no_time = self.frame[date].dtype == pl.Date or self.counts_days(date)
+        return pairs.n_unique() < (0.7 if has_no_time else _NEARLY_ALL) * pairs.height
 
     def _pattern(self, name: str, cells: str) -> str:
         if cells != "sale" and self._is_flag(name):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from covey.tables.table import Column
+from covey.tables.table import Column, Role
 
 PARTS = ("date", "amount", "quantity", "price", "refund", "invoice", "kind", "status", "category")
 MONEY = ("amount", "quantity", "price")
@@ -20,7 +20,7 @@ class Recipe:
     `patterns` tell which cells of "customer" are nobody, of "invoice" and "kind" a return, and of "status" void.
     Purchases have the `sign`, and the amount may be repeated `per_invoice` on each of its lines.
     `measures` names the summary's columns, and `shares` that of each main category, in lower case.
-    `period` is the first and the last day of the fitted log, counted from 1970.
+    `period` is the first and the last day of the fitted log, counted from 1970 unless it `counts_days` itself.
     """
 
     columns: tuple[Column, ...]
@@ -47,6 +47,11 @@ class Recipe:
         attributes = tuple(name for name in self.attributes if name in names)
         columns = tuple(one for one in self.columns if one.name in (*self.parts.values(), *attributes))
         return replace(self, columns=columns, attributes=attributes)
+
+    @property
+    def counts_days(self) -> bool:
+        """Whether the log has day numbers in place of dates."""
+        return any(one.name == self.parts.get("date") and one.role is Role.NUMERIC for one in self.columns)
 
     @property
     def has_amounts(self) -> bool:

@@ -56,13 +56,14 @@ def summarise_log(
     >>> summarise_log(log, "customer")[0].frame.rows()
     [('a', 0, 2, 8, 4), ('b', 6, 1, 7, 7)]
     """
-    lines, last = open_log(source, reading), _day(as_of)
+    lines = open_log(source, reading)
     by = find_column(by, lines.columns)
     types = dict(types or {})
     of_log = {name: role for name, role in types.items() if name in lines.columns}
     sample = _sample(lines, by, of_log)
     with in_language(chosen_language() or language_of_table(sample)):
         recipe, guesses = guess_recipe(sample, by, settings or {})
+        last = _day(as_of, recipe)
         census, read = lines.census(recipe, last)
         recipe = _with_own_names(replace(recipe, shares=_main_categories(census)))
     recipe = replace(recipe, period=_period(recipe, census, last))
@@ -79,7 +80,7 @@ def summarise_new_log(
     source: Any, recipe: Recipe, like: Sequence[Column], as_of: Any = None, **reading: Any
 ) -> Table:
     """The customers of another log, with the columns that a model needs read `like` its own."""
-    lines, last, fitted = open_log(source, reading), _day(as_of), recipe.period
+    lines, last, fitted = open_log(source, reading), _day(as_of, recipe), recipe.period
     census, read = lines.census(recipe, last)
     period = _period(recipe, census, last)
     if fitted and period and last is None and fitted[0] <= period[0] and period[1] <= fitted[1]:
@@ -108,9 +109,13 @@ def _sample(lines: "Lines | PartitionedLines", by: str, types: dict[str, Any]) -
     return load_table(cells, types=roles, **lines.reading | reading)
 
 
-def _day(as_of: Any) -> int | None:
+def _day(as_of: Any, recipe: Recipe) -> int | None:
     if as_of is None:
         return None
+    if recipe.counts_days:
+        if not str(as_of).isdecimal():
+            raise ValueError(say("refusal.as_of_number", text=as_of, column=recipe.parts["date"]))
+        return int(as_of)
     days = load_table({"day": [str(as_of)]}).frame.to_series()
     days = dates_from_numbers(days) if days.dtype.is_integer() and days[0] > 1e7 else days
     if not days.dtype.is_temporal() or days.has_nulls():
@@ -196,11 +201,9 @@ def _decisions(recipe: Recipe, census: Census, frame: pl.DataFrame) -> Iterator[
     n_lines = int(census.counts["lines"].sum())
     yield Decision("log.summary", "--by", lines=n_lines, rows=frame.height, column=parts["customer"])
     if recipe.period:
-        about: dict[str, Any] = {
-            "name": measures["recency"],
-            "column": parts["date"],
-            "day": date(recipe.period[1]),
-        }
+        last = recipe.period[1]
+        day = Message("log.day", number=last) if recipe.counts_days else date(last)
+        about: dict[str, Any] = {"name": measures["recency"], "column": parts["date"], "day": day}
         yield Decision("log.recency", "--log date=COLUMN, --as-of DATE", **about)
     if recipe.shares:
         yield Decision(
