@@ -44,7 +44,7 @@ def test_markup_stays_text(visit):
     )
     assert page.title().startswith("Clusters in")
     assert all(text in page.inner_text("main") for text in markup.values())
-    assert {markup["template"], markup["level"][:15] + "…"} <= set(chart_texts(page))
+    assert {markup["template"], markup["level"]} <= set(chart_texts(page))
 
     dot = page.locator("#picture .point").first
     dot.scroll_into_view_if_needed()

@@ -8,6 +8,7 @@ import polars as pl
 
 import covey
 from covey.report.page import render_notebook, render_report
+from covey.report.views import other_views
 from covey.text.wording import percent
 from tests.analysis import examples
 from tests.report import samples
@@ -167,3 +168,9 @@ def test_a_tied_vote_says_so_even_if_it_picks_the_chosen_k():
     sweep = replace(analysis.evidence.sweep, k=analysis.k, votes={analysis.k: 5, 9: 5, 7: 1})
     page = render_report(replace(analysis, evidence=replace(analysis.evidence, sweep=sweep)))
     assert f"is tied between {analysis.k} and 9 clusters" in words(page)
+
+
+def test_the_switch_numbers_clusters_of_one_size_as_their_solution_does():
+    analysis = samples.penguins()
+    for k, view in other_views(analysis).items():
+        assert view.labels.tolist() == analysis.solutions[k].labels.tolist()

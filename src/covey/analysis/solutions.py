@@ -22,7 +22,9 @@ def solutions(
     order = np.argsort(found.sample.rows)
 
     def lazily(trial: Trial) -> Alternative:
-        by_size = np.argsort(np.argsort(-trial.measures.sizes, kind="stable"))[trial.measures.labels[order]]
+        labels, fitted = trial.measures.labels, np.zeros(trial.k, int)
+        np.maximum.at(fitted, labels, trial.partition.fit.labels)  # ties go by these numbers in `solve` too
+        by_size = np.argsort(np.lexsort((fitted, -trial.measures.sizes)))[labels[order]]
         return Alternative(
             as_candidate(found, trial), by_size, _Deferred(source, dataset, found, trial.partition)
         )
