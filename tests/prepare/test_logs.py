@@ -249,3 +249,30 @@ def test_day_numbers_give_a_recency(name, settings, late):
 def test_a_day_of_the_week_or_month_gives_no_recency(days):
     log = {"customer": list("abab"), "amount": [5, 7, 3, 2], **days}
     assert "recency" not in summarise_log(log, "customer")[0].columns
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"totalamount": [5.5, 7, 3, 2], "taxamount": [1, 2, 0.5, 0.1]},
+        {"amount": [1, 2, 3, 1], "price": [5.5, 3.5, 1, 2]},
+        {"sl": [1, 2, 3, 1], "sj": [6, 4, 1, 2], "je": [5.5, 7, 3, 2]},
+    ],
+)
+def test_the_money_of_logs_with_other_names(columns):
+    log = {"customer": list("abab"), "order_time": [45000.5, 45002.1, 45010.9, 45001.2], **columns}
+    frame = summarise_log(log, "customer")[0].frame
+    assert frame["recency", "total_amount"].rows() == [(0, 8.5), (8, 9)]
+
+
+def test_views_and_carts_are_no_purchases():
+    events = ["view", "cart", "purchase", "view", "purchase", "remove_from_cart", "purchase"]
+    log = {"user": list("aaabbbb"), "event_type": events, "price": [5, 5, 5, 9, 2, 9, 1]}
+    assert summarise_log(log, "user")[0].frame["frequency", "total_amount"].rows() == [(1, 5), (2, 3)]
+
+
+def test_a_chinese_date_may_give_its_weekday():
+    days = ["2018-01-01 星期一", "2018-01-05 星期五", "2018年1月9日（周二）"]
+    log = {"卡号": list("aba"), "购药时间": days, "星期": ["星期一", "星期五", "星期二"], "金额": [5, 7, 3]}
+    assert summarise_log(log, "卡号")[0].frame["距上次消费天数"].to_list() == [0, 4]
+    assert not load_table(log).frame["星期"].dtype.is_temporal()

@@ -143,7 +143,7 @@ def column_figure(profiles: Profiles, name: str) -> Spec:
         shown = sorted(np.argsort(-summary.counts[WHOLE], kind="stable")[:_LEVELS_IN_FIGURE].tolist())
         traces = [_bars(summary, shown, at, group, titles[at]) for at, group in groups]
         ticks = [_two_lines(summary.levels[level], 50 // len(shown)) for level in shown]
-        x = theme.labelled_axis(ticks, range=[-0.5, len(shown) - 0.5], tickfont={"size": 11})
+        x = theme.labelled_axis(ticks, range=[-0.5, len(shown) - 0.5], tickfont={"size": 10}, tickangle=0)
     y = theme.rows_axis([*legend.tags, say("plot.all")], tickfont={"size": 11})
     margin = {"l": 8, "r": 12, "t": 4, "b": 8}
     height = theme.rows_height(len(groups)) - 20
@@ -169,7 +169,7 @@ def _two_lines(text: str, width: int) -> str:
     at = max(
         (found.end() for found in _WORD_BREAK.finditer(text, fitting // 3, fitting + 3)), default=fitting
     )
-    return f"{literal(text[:at], width + 2)}<br>{literal(text[at:], width + 2)}"
+    return f"{literal(text[:at], width + 2)}<br>{literal(text[at:], width + 1)}"
 
 
 def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:

@@ -87,11 +87,12 @@ def make_cards(
         asides = [
             t for t in profile.other_traits if t.strength >= _LEAST_ASIDE and t.column not in outcome_columns
         ][:2]
+        lines = [_line(profiles, averages, at, trait) for trait in traits]
         grades = {name: _grade(values[at], *_GRADES[name]) for name, values in scores.items()}
         cards.append(
             Card(
                 profile,
-                [_line(profiles, averages, at, trait) for trait in traits],
+                lines[:2] + [line for line in lines[2:] if line.value != line.usual],
                 [line for t in asides if (line := _line(profiles, averages, at, t)).value != line.usual],
                 shorten(names[at], 40),
                 {

@@ -18,7 +18,7 @@ _CLOCK = (
     r"(?::?(?P<second>[0-5][0-9](?:\.[0-9]+)?)秒?)? ?(?P<half>[ap]m)? ?(?:z|utc|gmt|[ecmp][sd]t)?"
     r"(?:(?P<zone>[-+][0-9]{1,2}):?(?P<zone_minute>[0-9]{2})?)?$"
 )
-_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |[ (（]+(?:星期|周)[一二三四五六日天][)）]?"
 _DAY_FIRST = r"(?P<day>[0-9]{1,2})[-/.](?P<month>[0-9]{1,2})[-/.]" + _ANY_YEAR
 _MONTH_FIRST = r"(?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})[-/.]" + _ANY_YEAR
 _SPELLINGS = (

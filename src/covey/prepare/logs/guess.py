@@ -22,6 +22,7 @@ _SETTINGS = (*PARTS, "returns", "void", "credit", "guest", "sign", "per_invoice"
 _NEARLY_ALL = 0.98
 _MOST_KINDS = 12
 _FIRST_YEAR = 1900
+_FEW_ITEMS = 5
 _MOST_PRODUCTS = 30  # with more, products are too many to stand in for categories
 _MOST_CREDIT = 0.3  # a commoner first letter is that of a shop or a series
 _REPEATS, _FEWEST_CUSTOMERS = 2.5, 10
@@ -102,6 +103,7 @@ class _Log:
         self._find_money(numbers)
         self._find("status", (name for name in self.free if self._marked(name, "void")))
         self._take("status", (name for name in self.free if self._holds_outcomes(name)))
+        self._take("status", filter(self._holds_visits, words))
         self._take("kind", (name for name in self.free if self._holds_returns(name)))
         self._find("kind", (name for name in words if self.frame[name].n_unique() == 1))  # for later logs
         self._find("category", (name for name in self.free if self._holds_categories(name)))
@@ -160,6 +162,8 @@ class _Log:
 
     def _find_money(self, numbers: list[str]) -> None:
         """An amount for each line if there is one, or else a quantity and a price, or else what there is."""
+        if any(_rank("price", name) is not None for name in numbers):
+            self._take("quantity", filter(self._counts_items, numbers))
         if self.settings.get("price") is None:
             self._find("amount", (name for name in numbers if not self._is_invoice_total(name)))
         self._find("quantity", numbers)
@@ -175,6 +179,13 @@ class _Log:
         ]
         if not self.parts.keys() & MONEY and len(measured) == 1:
             self._take("amount", measured)
+
+    def _counts_items(self, name: str) -> bool:
+        """Beside a price, an "amount" of a few whole units is a quantity."""
+        values = self.frame[name]
+        is_few = values.dtype.is_integer() and 2 * (values.abs() <= _FEW_ITEMS).sum() > values.count()
+        is_alone = all(_rank("quantity", other) is None for other in self.free)
+        return name_key(name) == "amount" and is_few and is_alone
 
     def _find(self, part: str, names: Iterable[str]) -> None:
         """Give a part to the best named of these columns. One that varies for a customer comes first."""
@@ -205,7 +216,11 @@ class _Log:
         values = self.frame[name].drop_nulls()
         if values.dtype.is_temporal():
             return bool((values.cast(pl.Date).to_physical() != 0).any())  # or it is a time of day
-        is_long = values.dtype.is_integer() and _rank("date", name) in (0, 1) and bool((values > 1e7).all())
+        # The surest names may hold a spreadsheet's count of days too.
+        rank = _rank("date", name)
+        is_long = (
+            values.dtype.is_numeric() and rank in (0, 1) and bool((values > (1e7 if rank else 3e4)).all())
+        )
         return is_long and not dates_from_numbers(values).has_nulls()
 
     def _numbers_days(self, name: str) -> bool:
@@ -241,6 +256,10 @@ class _Log:
             and not self._marked(name, "sale")
         )
 
+    def _holds_visits(self, name: str) -> bool:
+        """Such as "view", "cart" and "purchase"."""
+        return self._has_few(name) and self._marked(name, "sale") and self._marked(name, "browsing")
+
     def _has_few(self, name: str) -> bool:
         return self.frame[name].n_unique() <= _MOST_KINDS
 
@@ -262,6 +281,8 @@ class _Log:
             return _CELLS[cells] + "|" + _CELLS["yes"]
         if cells == "returns" and name and self._marked(name, "sale"):
             return _CELLS[cells] + "|" + _CELLS["beside_sale"]
+        if cells == "void" and name and self._holds_visits(name):
+            return _CELLS[cells] + "|" + _CELLS["browsing"]
         return str(_CELLS[cells])
 
     def _is_flag(self, name: str) -> bool:
