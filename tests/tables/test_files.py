@@ -199,6 +199,15 @@ def test_headers_and_edges(load, content, names, n_rows):
     assert (table.frame.columns, table.n_rows) == (names, n_rows)
 
 
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("separator", [", ", " , ", ",  ", "; ", " | ", "\t ", "  "])
+@pytest.mark.parametrize("step", [1, 0.25])
+def test_spaces_beside_the_separator(load, header, separator, step):
+    rows = [(row * 7 % 11 * step, 40 - row * step, row * row * step) for row in range(12)]
+    lines = [separator.join(map(str, row)) for row in [("a", "b", "c")] * header + rows]
+    assert load("\n".join(lines)).frame.rows() == rows
+
+
 def doubts(table):
     return " ".join(decision.text for decision in table.decisions if decision.is_doubt)
 

@@ -164,7 +164,8 @@ def _find_separator(text: str) -> str:
         ):
             scores[mark] = alike
     for mark in [mark for mark in scores if mark != ","]:
-        if all(is_number(cell) for line in lines for cell in line.split(mark) if "," in cell):
+        with_comma = (cell for line in lines for cell in line.split(mark) if "," in cell)
+        if all(is_number(cell) and not cell.endswith(",") for cell in with_comma):
             scores.pop(",", None)
     return max(scores, key=scores.__getitem__, default=",")
 

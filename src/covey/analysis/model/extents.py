@@ -61,8 +61,11 @@ class Extents:
         offsets = prepared.matrix - self.means[labels]
         remoteness = np.einsum("ij,ij->i", offsets, offsets) / (_RADII * self.radii[labels]) ** 2
         if self.landmarks is not None and self.reaches is not None:
-            squares = _squares_to_nearest(prepared.matrix, self.landmarks)
-            remoteness = np.fmax(remoteness, squares / self.reaches[labels] ** 2)
+            rows = np.flatnonzero(
+                (self.reaches < self.radii)[labels]
+            )  # other clusters have no room for a hole
+            squares = _squares_to_nearest(prepared.matrix[rows], self.landmarks)
+            remoteness[rows] = np.fmax(remoteness[rows], squares / self.reaches[labels[rows]] ** 2)
         trust = 1 / np.fmax(remoteness, 1)
         rows, known = prepared.incomplete()
         for cluster in np.unique(labels[rows]):
