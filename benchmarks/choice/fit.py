@@ -53,7 +53,7 @@ def examples(folders: list[Path]) -> Iterator[tuple[str, Example]]:
             if example.table.width > 3:
                 yield from (("parts", part_of(example, 4 * at + part)) for part in range(3))
     yield from (("planted", planted(seed)) for seed in range(108))
-    yield from (("simulated shapes", shapes(seed)) for seed in range(121))
+    yield from (("simulated shapes", shapes(seed)) for seed in range(144))
 
 
 def cases_of(kind: str, example: Example) -> Iterator[Case]:

@@ -36,7 +36,8 @@ def planted(seed: int, rows: int = 0, k: int = 0, ceiling: float = 0) -> Example
     )
     n, k, wanted = rows or sizes[0], k or sizes[1], ceiling or sizes[2]
     d = rng.integers(6, 21) if kind in CLASSES[:5] else rng.integers(2, 13)
-    shares = rng.dirichlet(np.full(k, 8))
+    shares = rng.dirichlet(np.full(k, 8)) * 0.3 ** (np.arange(k).clip(max=2) * (seed % 4 == 3))
+    shares /= shares.sum()
     truth, state = rng.choice(k, n, p=shares), rng.bit_generator.state
     for spread in np.geomspace(0.3, 6, 30):
         rng.bit_generator.state = state
@@ -101,6 +102,7 @@ SHAPES = (
     "moons",
     "many",
     "uneven",
+    "dominant",
     "slabs",
     "segments",
     "apart",
@@ -167,6 +169,9 @@ def shapes(seed: int) -> Example:
     elif kind == "uneven":
         sizes = (size * rng.lognormal(0, 1, k + 2)).clip(25, 2000).astype(int)
         parts = blobs(sizes, rng.integers(2, 4), 7, (sizes / sizes.max()) ** 0.25 * 1.5)
+    elif kind == "dominant":
+        sizes = [4 * size, *(4 * size * rng.uniform(0.03, 0.15, k - 1)).clip(15).astype(int)]
+        parts = blobs(sizes, rng.choice([2, 4, 6, 10, 20]), rng.uniform(6, 10))
     elif kind == "slabs":
         parts = [rng.normal(size=(size, 2)) * [rng.uniform(3, 10), 1] + [0, 7 * c] for c in range(k)]
         parts = [part @ [[1, fine * (k % 2)], [0, 1]] for part in parts]

@@ -45,7 +45,7 @@ def without_groups(seed: int) -> tuple[str, pl.DataFrame]:
         "0/1 columns": np.hstack(
             [normal, *(np.eye(m)[rng.integers(m, size=n)][:, rng.integers(2) :] for m in (3, 5))]
         ),
-        "codes": np.where(rng.random(shape) < 0.04, rng.choice([9, 99]), ratings),
+        "codes": np.where(rng.random(shape) < rng.uniform(0.02, 0.12), rng.choice([9, 99]), ratings),
         "heaped": np.where(
             rng.random(shape) < 0.6, (100 * amounts / step).round() * step, (100 * amounts).round()
         ),

@@ -23,6 +23,10 @@ def without_groups(kind):
         "flags": (normal > 0.3).astype(int),
         "one category as flags": np.c_[normal, np.eye(4)[rng.integers(4, size=800)]],
         "codes": np.where(rng.random((800, 5)) < 0.04, 9, ratings),
+        "shares": rng.dirichlet([9, 9, 9, 9], 800),
+        "missing": np.where(
+            rng.random((800, 5)) < 0.25, np.nan, (3 + rng.normal(size=(800, 5))).round().clip(1, 5)
+        ),
         "counts": rng.poisson(np.exp(0.5 + rng.normal(size=(800, 1)))),
     }[kind]
 
@@ -37,6 +41,8 @@ def without_groups(kind):
         "flags",
         "one category as flags",
         "codes",
+        "shares",
+        "missing",
         "counts",
     ],
 )
@@ -78,6 +84,12 @@ def test_groups_with_no_dip_between_them_are_weak():
     example = planted(2000, rows=2000, k=3, ceiling=0.55)
     found = covey.analyze(example.table)
     assert found.verdict == "weak" and found.evidence.strength > found.evidence.simulated.max()
+
+
+def test_a_group_that_holds_most_rows_is_not_cut_to_even_out_the_sizes():
+    X, truth = examples.blobs((1700, 160, 100, 40), d=6)
+    found = covey.analyze(X)
+    assert adjusted_rand_score(truth, found.labels) == 1 and found.method == "kmeans"
 
 
 def test_groups_in_one_column_alone_are_found_by_their_gap():

@@ -145,7 +145,8 @@ def search(sample: Sample, options: Options) -> Search:
             trials.widen(most)
     widest_gaps = trials.widest_gaps
     trials.add(asked or [1] * (widest_gaps is None))
-    return Search(sample, methods, asked, trials.made, widest_gaps or trials.made[0])
+    in_order = sorted(trials.made, key=lambda trial: methods.index(trial.method))
+    return Search(sample, methods, asked, in_order, widest_gaps or trials.made[0])
 
 
 def measure(sample: Sample, labels: np.ndarray) -> Measures:

@@ -125,7 +125,14 @@ class Sample:
     def twins(self) -> TwinTest:
         if self.metric == "precomputed":  # its columns are no variables
             return TwinTest(0.0, np.empty(0))
-        return twin_test(self.matrix, self.sources)
+        # A filled value depends on the rest of its row more than a real one does, so another row's stands in.
+        X, sources, prepared = self.matrix.copy(), self.sources, self.prepared
+        no_level = (np.flatnonzero(codes < 0) for codes in prepared.codes.T)
+        for source, rows in (prepared.missing | dict(enumerate(no_level, prepared.n_numeric))).items():
+            if len(rows) and len(known := np.delete(np.arange(self.n), rows)):
+                others, own = np.random.default_rng(source).choice(known, len(rows)), sources == source
+                X[np.ix_(rows, own)] = X[np.ix_(others, own)]
+        return twin_test(X, sources)
 
     @_once
     def space(self) -> Space:

@@ -19,7 +19,7 @@ WEIGHTS = {
 PARAMETER_COST = 3.5  # in deviance. BIC's log n misses small classes, and AIC's 2 invents them.
 
 # The verdict. There are groups if the table passes either bar, in standard errors.
-TWIN_BAR = 1.75
+TWIN_BAR = 1.9
 GAP_BAR = 0.5
 CLEAR_DEPTH = 0.6
 

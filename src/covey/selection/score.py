@@ -16,6 +16,7 @@ from covey.selection.gaps import Gaps, GapTests
 from covey.selection.gaps.boundaries import least_share
 
 _NEIGHBOURS, _COMPARED_ROWS = 5, 1500
+_NEARLY = 0.005  # with so little less support, the earlier candidate wins: its method or its k is simpler
 
 
 class Likelihood(NamedTuple):
@@ -175,5 +176,6 @@ class Contest(NamedTuple):
         return np.flatnonzero(able & (self.faults == self.faults[able].min()))
 
     def _consensus(self, score: np.ndarray, voters: np.ndarray, options: np.ndarray) -> int:
-        support = self.agreement[np.ix_(options, voters)] @ np.exp(score[voters] - score[voters].max())
-        return int(options[np.argmax(support.round(9))])
+        chances = np.exp(score[voters] - score[voters].max())
+        support = self.agreement[np.ix_(options, voters)] @ chances / chances.sum()
+        return int(options[np.argmax(support >= support.max() - _NEARLY)])

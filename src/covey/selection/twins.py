@@ -13,6 +13,7 @@ from covey.cluster.kmeans import kmeans
 
 _TWINS, _MOST_ROWS, _MOST_COLUMNS = 19, 1500, 40
 _KS = (2, 3, 4, 6, 9)
+_THINNEST = 0.05  # of the mean variance
 _TERMS = 24  # of the series that turns a latent correlation into the one that is seen
 
 
@@ -53,22 +54,23 @@ class TwinTest:
 def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
     """Compare k-means' sums of squares, at several k. The rows must be in random order."""
     copula, rng = Copula(X[:_MOST_ROWS], sources), np.random.default_rng(0)
-    losses = np.array(
-        [_losses(table, rng) for table in (copula.X, *(copula.draw(rng) for _ in range(_TWINS)))]
-    )
+    # A direction without spread, such as the sum of some shares, has none to cluster in. The twins' has a little.
+    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(copula.X.T, bias=True)))
+    rank = np.count_nonzero(variances >= _THINNEST * variances.mean())
+    tables = copula.X, *(copula.draw(rng) for _ in range(_TWINS))
+    losses = np.array([_losses(_components(table, min(rank, _KS[-1] - 1)), rng) for table in tables])
     z = (losses[1:].mean(axis=0) - losses) / np.hypot(losses[1:].std(axis=0, ddof=1), 0.003)
     # Groups show at some values of k, and may be looser than the twins at others.
     strengths = np.sqrt((z.clip(0) ** 2).mean(axis=1))
     return TwinTest(float(strengths[0]), strengths[1:])
 
 
-def _losses(X: np.ndarray, rng: np.random.Generator) -> list[float]:
+def _losses(scores: np.ndarray, rng: np.random.Generator) -> list[float]:
     """The log share of the variance that k clusters leave, in the k - 1 principal components that they span."""
-    scores, losses = _components(X, _KS[-1] - 1), []
-    scores += 1e-3 * rng.standard_normal(scores.shape)  # so that there are enough distinct rows
+    scores, losses = scores + 1e-3 * rng.standard_normal(scores.shape), []  # so that enough rows are distinct
     for k in _KS:
         points = np.ascontiguousarray(scores[:, : k - 1])
-        inertia = min(kmeans(points, min(k, len(X)), rng, refine=False).inertia for _ in range(2))
+        inertia = min(kmeans(points, min(k, len(points)), rng, refine=False).inertia for _ in range(2))
         losses.append(np.log(inertia / points.size + 0.01))
     return losses
 
