@@ -121,8 +121,9 @@ _RECORDS = (
         pool=Pool.EUCLIDEAN,
         variants=(
             {"covariance_type": "tied"},
+            {"covariance_type": "tied", "start": "linked"},
             {"covariance_type": "full"},
-            {"covariance_type": "full", "in_projection": True},
+            {"covariance_type": "full", "start": "projected"},
         ),
     ),
     Method(

@@ -6,13 +6,17 @@ import covey
 from covey.analysis.methods.fit import AllRows, Fit, stopping
 from covey.analysis.model.predictors import ByFuzzyCentre, ByMixture, ByOverlap, ByRule
 from covey.analysis.sample import Sample
+from covey.cluster.base import count_distinct, too_few_distinct
 from covey.cluster.fuzzy import fit_fuzzy
+from covey.cluster.hierarchical import cut_tree, link_space
 from covey.cluster.kmeans import kmeans
 from covey.cluster.mixture import fit_mixture
 from covey.cluster.rules.tree import rule_clusters
+from covey.distances.space import Space
 from covey.selection.score import Likelihood
 
 _ROWS_PER_PARAMETER = 10  # with fewer, simpler covariances compete with full ones on BIC
+_PIECES = 20
 _FUZZY_TOL = 1e-5  # a refit would otherwise spend most of its passes on digits that move almost no row
 
 
@@ -28,13 +32,8 @@ def fit_gaussians(sample: Sample, k: int) -> Fit:
     kinds = ["full"] if ample else ["full", "tied", "diag"]
     if "covariance_type" in params:
         kinds = [params.pop("covariance_type")]
-    if params.pop("in_projection", False):  # k-means sees other directions there
-        start = kmeans(sample.projected, k, sample.seed, refine=False).labels
-    else:
-        start = sample.kmeans(k).labels
-    models = [
-        fit_mixture(points, one, kind, **params).model for kind in kinds for one in (start, *sample.earlier)
-    ]
+    starts = _start(sample, k, params.pop("start", "")), *sample.earlier
+    models = [fit_mixture(points, start, kind, **params).model for kind in kinds for start in starts]
     scores, best = min(((model.scores(points), model) for model in models), key=lambda pair: pair[0].bic)
     values = "columns" if np.array_equal(embedding.principal.axes, np.eye(d)) else "components"
     likelihood = Likelihood(
@@ -44,6 +43,20 @@ def fit_gaussians(sample: Sample, k: int) -> Fit:
     return Fit(
         best.predict(points), ByMixture(best, embedding.principal), settings=settings, likelihood=likelihood
     )
+
+
+def _start(sample: Sample, k: int, kind: str) -> np.ndarray:
+    """The labels that EM starts from."""
+    if kind == "projected":  # k-means sees other directions there
+        return kmeans(sample.projected, k, sample.seed, refine=False).labels
+    if (
+        kind == "linked"
+    ):  # k-means would rather halve a large group than find a small one, so link small pieces
+        if k > (count := count_distinct(sample.principal, _PIECES)) // 2:
+            raise too_few_distinct(k, count, sample.n)
+        pieces = sample.shared("pieces", lambda: kmeans(sample.principal, count, sample.seed, refine=False))
+        return cut_tree(link_space(Space(pieces.centres), "single"), k)[pieces.labels]
+    return sample.kmeans(k).labels
 
 
 def refit_gaussians(start: ByMixture, sample: Sample, all_rows: AllRows) -> ByMixture:
