@@ -77,9 +77,7 @@ def fit(cases: list[Case]) -> np.ndarray:
     kinds, contests = Counter(one.kind for one in cases), []
     for one in cases:
         if (rivals := one.contest.k > 1 if one.ks is None else np.isin(one.contest.k, one.ks)).any():
-            weight = (1 if one.ks else 2) / np.sqrt(
-                kinds[one.kind]
-            )  # so that the many simulations do not rule
+            weight = (1 if one.ks else 2) / np.sqrt(kinds[one.kind])  # lest the many simulations rule
             contests.append((one.features[rivals] / spread, SHARPNESS * one.agreement[rivals], weight))
     total = sum(weight for *_, weight in contests)
 

@@ -42,9 +42,7 @@ def _analyse(source: Source, options: Options) -> Result:
     source = _weigh_rows(source)
     options, columns = _choose_variables(source, options)  # 1
     source = replace(source, table=replace(source.table, amounts=options.amounts))
-    datasets = prepare_dataset(
-        source.table, columns, options
-    ).without_noise()  # 2 to 4: scale, screen, measure
+    datasets = prepare_dataset(source.table, columns, options).without_noise()  # 2 to 4: scale and screen
     dataset, search = first_with_groups(datasets)  # 5 to 7: choose methods, fit candidates, decide on k
     solution = solve(source, dataset, search.chosen.partition)  # 8 and 10: fit all rows, and interpret
     judgement = validation.judge(search, solution, options)  # 11: validate

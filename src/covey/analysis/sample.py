@@ -53,9 +53,7 @@ class Sample:
     metric_params: dict[str, Any] = field(default_factory=dict)
     thorough: bool = False  # whether a fit is worth many starts: a candidate among dozens is not
     within: tuple["Sample", np.ndarray] | None = None  # the sample that it was taken from, and where
-    earlier: tuple[
-        np.ndarray, ...
-    ] = ()  # its labels there. EM starts from them too, to miss no better optimum.
+    earlier: tuple[np.ndarray, ...] = ()  # its labels there, from which EM starts too
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -195,7 +193,7 @@ class Sample:
 
     def unrestricted(self) -> "Sample":
         """The same rows, without the user's method and metric."""
-        kept = {key: value for key, value in self._shared.items() if key in ("embedding", "tests", "twins")}
+        kept = {key: self._shared[key] for key in self._shared.keys() & {"embedding", "tests", "twins"}}
         return replace(self, metric=None, params={}, metric_params={}, thorough=False, seed=0, _shared=kept)
 
 

@@ -56,7 +56,7 @@ def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
     copula, rng = Copula(X[:_MOST_ROWS], sources), np.random.default_rng(0)
     # A direction without spread, such as the sum of some shares, has none to cluster in. The twins' has a little.
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(copula.X.T, bias=True)))
-    rank = np.count_nonzero(variances >= _THINNEST * variances.mean())
+    rank = int(np.count_nonzero(variances >= _THINNEST * variances.mean()))
     tables = copula.X, *(copula.draw(rng) for _ in range(_TWINS))
     losses = np.array([_losses(_components(table, min(rank, _KS[-1] - 1)), rng) for table in tables])
     z = (losses[1:].mean(axis=0) - losses) / np.hypot(losses[1:].std(axis=0, ddof=1), 0.003)

@@ -49,9 +49,7 @@ def _start(sample: Sample, k: int, kind: str) -> np.ndarray:
     """The labels that EM starts from."""
     if kind == "projected":  # k-means sees other directions there
         return kmeans(sample.projected, k, sample.seed, refine=False).labels
-    if (
-        kind == "linked"
-    ):  # k-means would rather halve a large group than find a small one, so link small pieces
+    if kind == "linked":  # k-means would rather halve a large group than find a small one
         if k > (count := count_distinct(sample.principal, _PIECES)) // 2:
             raise too_few_distinct(k, count, sample.n)
         pieces = sample.shared("pieces", lambda: kmeans(sample.principal, count, sample.seed, refine=False))
