@@ -66,6 +66,19 @@ def test_a_start_from_labels_is_the_mixture_of_the_groups():
         assert_allclose(model.covariances[label], np.cov(IRIS[labels == label].T, ddof=0), atol=1e-9)
 
 
+def test_shrinkage_draws_each_covariance_towards_the_pooled_one():
+    X, labels = (part[20:] for part in load_iris(return_X_y=True))
+    own, counts = (
+        np.array([np.cov(X[labels == c].T, bias=True) for c in range(3)]),
+        np.bincount(labels)[:, None, None],
+    )
+    pooled = (counts * own).sum(axis=0) / len(X)
+    expected = (counts * own + 8 * pooled) / (counts + 8) + 0.1 * np.diag(pooled.diagonal())
+    assert_allclose(
+        fit_mixture(X, labels, reg_covar=0, max_iter=0, shrinkage=(2, 0.1)).model.covariances, expected
+    )
+
+
 def test_a_distant_start_costs_no_digits():
     X = IRIS + 1e9
     ours = GaussianMixture(

@@ -11,7 +11,7 @@ from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.model.predictors import measured
 from covey.analysis.model.ranges import Ranges
 from covey.analysis.options import Options
-from covey.analysis.sample import Pick, Sample
+from covey.analysis.sample import Sample, View
 from covey.cluster.base import first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans
 from covey.distances.metric import OF_PRESENCE
@@ -161,9 +161,9 @@ class Dataset:
             rows = rows[((np.arange(most) + rng.random()) * len(rows) / most).astype(np.intp)]
         return self._take(np.random.default_rng(0).permutation(rows))
 
-    def all_rows(self, pick: Pick) -> Rows:
-        """What `pick` takes from every row, with its weight."""
-        return LocalRows(frozen(self._values(pick)), frozen(self.weights))
+    def all_rows(self, view: View) -> Rows:
+        """What `view` takes from every row, with its weight."""
+        return LocalRows(frozen(self._values(view)), frozen(self.weights))
 
     def without_noise(self) -> list["Dataset"]:
         """The dataset without its columns of noise and, if that differs, without only the categories among them."""
@@ -184,13 +184,13 @@ class Dataset:
             self, preparation=self.preparation.without(names).with_donors(self.table), decisions=decisions
         )
 
-    def _values(self, pick: Pick) -> np.ndarray:
-        """What `pick` takes from every row, without a second copy of them."""
-        values = np.empty((self.table.n_rows, pick(self.layout).shape[1]))
+    def _values(self, view: View) -> np.ndarray:
+        """What `view` takes from every row, without a second copy of them."""
+        values = np.empty((self.table.n_rows, view(self.layout).shape[1]))
 
         def fill(start: int, stop: int) -> None:
             chunk = replace(self.table, frame=self.table.frame[start:stop])
-            values[start:stop] = pick(self.preparation.transform(chunk))
+            values[start:stop] = view(self.preparation.transform(chunk))
 
         map_ranges(fill, self.table.n_rows, CHUNK_ROWS, label=Message("progress.preparing"))
         return values

@@ -22,7 +22,7 @@ from covey.selection.twins import TwinTest, twin_test
 from covey.tables.table import Role, Table
 
 Value = TypeVar("Value")
-Pick = Callable[[Prepared], np.ndarray]  # the values that a method is fitted to
+View = Callable[[Prepared], np.ndarray]  # the values that a method is fitted to
 _SCALE_STEPS = 7  # a rating has fewer
 
 

@@ -12,7 +12,7 @@ from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.option_syntax import among
 from covey.analysis.options import Options
 from covey.analysis.result import Distributed
-from covey.analysis.sample import Pick
+from covey.analysis.sample import View
 from covey.distances.metric import OF_PRESENCE
 from covey.distances.space import Space
 from covey.engine.rows import Rows
@@ -69,9 +69,9 @@ class Source:
         """Those of all the rows, if they have weights."""
         return None if self.table.weights is None else WeightTotals.of(self.table.weights)
 
-    def all_rows(self, dataset: Dataset, pick: Pick) -> Rows:
-        """What `pick` takes from every prepared row, with its weight, which is 0 if it is extreme."""
-        return dataset.all_rows(pick)
+    def all_rows(self, dataset: Dataset, view: View) -> Rows:
+        """What `view` takes from every prepared row, with its weight, which is 0 if it is extreme."""
+        return dataset.all_rows(view)
 
     def clusters(self, dataset: Dataset, model: Model, held: Labelled) -> Clusters:
         """Label, count and profile all the rows, given the model's results for those in `table`."""

@@ -36,9 +36,8 @@ class Judgement(NamedTuple):
 
 def judge(found: Search, solution: Solution, options: Options) -> Judgement:
     """Measure the chosen candidate's final clusters on the sample, and give the verdict."""
-    if not METHODS[
-        found.chosen.method
-    ].takes_k:  # it counts neighbours, and saw another density in the sample
+    # Such a method counts neighbours, and saw another density in the sample.
+    if not METHODS[found.chosen.method].takes_k:
         found = found.of_solution(solution)
     chosen, labels = found.chosen, solution.clusters.held.labels[found.sample.rows]
     measures = measure(found.sample, labels)

@@ -69,9 +69,8 @@ def show_analysis(result: Result, folder: Path) -> None:
     if result.profiles.rows <= _MEMBERS_SHOWN and result.table.row_ids is not None:
         grid = _grid("number", "members")
         for cluster, names in result.members.items():
-            listed = (say("list.comma").strip() + " ").join(
-                shorten(name, 30) for name in names
-            )  # lines break at spaces
+            # Lines break at spaces.
+            listed = (say("list.comma").strip() + " ").join(shorten(name, 30) for name in names)
             grid.add_row(Text(str(cluster), style=f"bold {colour(cluster)}"), listed)
         console.print(grid, "")
     for note in _notes(result):

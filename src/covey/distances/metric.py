@@ -40,13 +40,8 @@ _TAKE_P = ("minkowski", "vdm", "minkovdm")
 _TAKE_LABELS = ("vdm", "minkovdm")
 ANGLES = ("cosine", "correlation")
 OF_PRESENCE = ("binary", "dice")
-RECODING = (
-    *ANGLES,
-    *OF_PRESENCE,
-    "mahalanobis",
-    "haversine",
-    "jensenshannon",
-)  # encoded rows are not the table's
+# Under these, the encoded rows are not the table's.
+RECODING = (*ANGLES, *OF_PRESENCE, "mahalanobis", "haversine", "jensenshannon")
 PYTHON = "python"  # the name of every metric that is a function
 MIXED_METRICS = ("gower", "hamming", "vdm", "minkovdm")
 METRICS = (

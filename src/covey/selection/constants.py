@@ -5,16 +5,16 @@
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "gaps": 0.92,
-    "shapes": 3.9,
-    "like_gaps": 4.8,
-    "false_boundaries": -1.35,
-    "cut": -6.23,
-    "model": 9.34,
-    "like_mixture": 5.85,
-    "independence": 10.11,
-    "evenness": 5.71,
-    "explained": -7.8,
+    "gaps": 1.75,
+    "shapes": 3.13,
+    "like_gaps": 5.05,
+    "false_boundaries": -1.44,
+    "cut": -7.22,
+    "model": 12.73,
+    "like_mixture": 7.78,
+    "independence": 8.06,
+    "evenness": 6.6,
+    "explained": -8.2,
 }
 PARAMETER_COST = 3.5  # in deviance. BIC's log n misses small classes, and AIC's 2 invents them.
 

@@ -127,9 +127,8 @@ def chance_copies(X: np.ndarray, sources: np.ndarray) -> np.ndarray:
         return np.arange(n)
     of_twin = _first_of_each(Copula(X, sources).draw(np.random.default_rng(0)))
     enough = max(of_twin[len(first)] if len(first) < len(of_twin) else n, 30)
-    if 3 * (enough - len(first)) > n - len(
-        first
-    ):  # groups alone make rows repeat somewhat more than twins do
+    # Groups alone make rows repeat somewhat more than twins do.
+    if 3 * (enough - len(first)) > n - len(first):
         return np.arange(n)
     return np.union1d(first, np.setdiff1d(np.arange(n), first)[::-1][: enough - len(first)])
 

@@ -14,9 +14,8 @@ from covey.tables.names import name_key
 from covey.tables.sheet import MAX_COLUMNS, Sheet, check_size, unique_names
 from covey.text import say
 
-_KNOWN_ZONE = re.compile(
-    r"UTC([-+][\d:]+)?|\w+/[-+\w/]+"
-)  # times in any other go as text, with their offsets
+# Times in any other zone go as text, with their offsets.
+_KNOWN_ZONE = re.compile(r"UTC([-+][\d:]+)?|\w+/[-+\w/]+")
 
 
 @any_time_zone()

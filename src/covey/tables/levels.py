@@ -41,9 +41,8 @@ _OPEN_END = re.compile(
     rf"(?:(?P<under>{_either('under')})|(?P<over>{_either('over')})|(?P<bound>{_either('up_to', 'at_least')}))?"
     rf" ?(?P<amount>[$€£¥]?\d[\d.,]*[k万]?)(?: ?[^\W\d]+?)?? ?(?P<onward>{_either('or_less', 'or_more')})?"
 )
-_OPTION_MARK = re.compile(
-    r"^[(（]?[a-z][.．、:：)）] ?(?=\S)|(?<=\S) ?[(（]\d+[)）]$"
-)  # its letter or its code
+# An option's letter or its code.
+_OPTION_MARK = re.compile(r"^[(（]?[a-z][.．、:：)）] ?(?=\S)|(?<=\S) ?[(（]\d+[)）]$")
 _SUBJECT = pattern("answers", "subjects")
 _DEGREE_LAST = re.compile(rf"(\w+)(?: |(?=一点))({_DEGREE})")
 _YES_NO = [pair.split("/") for pair in _WORDS["yes_no"]]

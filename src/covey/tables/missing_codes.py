@@ -98,9 +98,8 @@ class _Scale:
     def is_scale(self) -> bool:
         coded = sum(self.counts[code] for code in self.outside)
         filled = len(self.steps) > max(1, (self.top - self.low) * 0.6)
-        skipped = (
-            self.low == 1 and len(self.steps) > 2 and self.outside.isdisjoint((8, 9))
-        )  # by most, perhaps
+        # Most people may have skipped the question.
+        skipped = self.low == 1 and len(self.steps) > 2 and self.outside.isdisjoint((8, 9))
         return filled and self.outside <= _CODES and (skipped or 2 * coded < sum(self.counts.values()))
 
     def beyond(self, end: int, inner: int) -> float:

@@ -14,7 +14,7 @@ from covey.analysis.distributed.tally import tally_rows
 from covey.analysis.model import Labelled, Model
 from covey.analysis.options import Options
 from covey.analysis.result import Distributed, with_typical_rows
-from covey.analysis.sample import Pick
+from covey.analysis.sample import View
 from covey.analysis.source import Clusters, Counts, Source, by_falling_size, read_for_metric
 from covey.engine.distributed import DaskRows
 from covey.engine.rows import Rows
@@ -39,12 +39,12 @@ class PartitionedSource(Source):
     parts: Parts
     weight_totals: WeightTotals | None = None
 
-    def all_rows(self, dataset: Dataset, pick: Pick) -> Rows:
-        preparation, like = dataset.preparation, pick(dataset.layout)[:0]
+    def all_rows(self, dataset: Dataset, view: View) -> Rows:
+        preparation, like = dataset.preparation, view(dataset.layout)[:0]
         screen = dataset.outliers.screen if dataset.sets_aside else None
         reader = self._how_to_read(dataset, preparation.columns)
         unit = 1 if self.table.weights is None else self.table.weights.mean()
-        tasks = self.parts.map(partial(_picked, preparation, screen, reader, unit, pick, like), reader[0])
+        tasks = self.parts.map(partial(_viewed, preparation, screen, reader, unit, view, like), reader[0])
         with dask.config.set({"optimization.fuse.active": False}):  # or each would read every part
             return DaskRows(self.parts.stack(tasks, 0, like), self.parts.stack(tasks, 1, np.empty(0)))
 
@@ -119,12 +119,12 @@ def _weight_totals(parts: Parts, name: str, reading: dict[str, Any]) -> WeightTo
     return reduce(WeightTotals.merged, found) if found else None
 
 
-def _picked(
+def _viewed(
     preparation: Preparation,
     screen: Screen | None,
     reader: HowToRead,
     unit: float,
-    pick: Pick,
+    view: View,
     like: np.ndarray,
     part: Part,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -134,4 +134,4 @@ def _picked(
     table = part.read(*reader)
     prepared = preparation.transform(table)
     usable = 1.0 - (preparation.is_empty(table) | (screen.flag(prepared) if screen else False))
-    return pick(prepared), usable if table.weights is None else usable * table.weights / unit
+    return view(prepared), usable if table.weights is None else usable * table.weights / unit

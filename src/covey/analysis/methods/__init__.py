@@ -35,13 +35,9 @@ class Method:
     fit: Callable[[Sample, int], Fit]
     parameters: str = ""  # those that a user may set, separated by spaces
     aliases: str = ""
-    refit: Callable[[Predictor, Sample, AllRows], Predictor] | None = (
-        None  # goes on from a sample to all rows
-    )
-    most_rows: tuple[int, int] = (
-        2_000_000,
-        2_000_000,
-    )  # that `fit` is given, in up to four columns and beyond
+    refit: Callable[[Predictor, Sample, AllRows], Predictor] | None = None  # from a sample to all rows
+    # The rows that `fit` is given, in up to four columns and beyond.
+    most_rows: tuple[int, int] = (2_000_000, 2_000_000)
     takes_k: bool = True
     takes_metric: bool = False
     mixed_metric: str | None = "euclidean"  # its default with categories. None is the sample's projection.
@@ -121,9 +117,8 @@ _RECORDS = (
         pool=Pool.EUCLIDEAN,
         variants=(
             {"covariance_type": "tied"},
-            {"covariance_type": "tied", "start": "linked"},
-            {"covariance_type": "full"},
-            {"covariance_type": "full", "start": "projected"},
+            {"covariance_type": "full", "shrinkage": (2, 0.1)},
+            {"covariance_type": "full", "shrinkage": (2, 0), "start": "spectral"},
         ),
     ),
     Method(

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.analysis.model.predictors import Predictor
-from covey.analysis.sample import Pick, Sample
+from covey.analysis.sample import Sample, View
 from covey.engine.rows import Rows
 from covey.selection.score import Likelihood
 from covey.text import Decision
 
 # Gives what is picked from all the rows, in memory or on Dask, with a weight of 0 for the extreme ones.
-AllRows = Callable[[Pick], Rows]
+AllRows = Callable[[View], Rows]
 
 
 class Fit(NamedTuple):

@@ -21,7 +21,8 @@ def fit_spectral(sample: Sample, k: int) -> Fit:
     nodes, n_neighbors = _nodes(sample, k), _n_neighbors(sample, 10)
     m = min(-(-k // _VECTORS) * _VECTORS, nodes.space.n)
     spectrum = sample.shared(("spectrum", m), lambda: embed(_bridged(sample, max(n_neighbors - 1, 1)), m))
-    return Fit(spectral_labels(spectrum.vectors, k)[nodes.group], settings={"n_neighbors": n_neighbors})
+    labels = sample.shared(("spectral", k), lambda: spectral_labels(spectrum.vectors, k)[nodes.group])
+    return Fit(labels, settings={"n_neighbors": n_neighbors})
 
 
 def fit_leiden(sample: Sample, k: int) -> Fit:

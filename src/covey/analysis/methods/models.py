@@ -4,19 +4,16 @@ import numpy as np
 
 import covey
 from covey.analysis.methods.fit import AllRows, Fit, stopping
+from covey.analysis.methods.graphs import fit_spectral
 from covey.analysis.model.predictors import ByFuzzyCentre, ByMixture, ByOverlap, ByRule
 from covey.analysis.sample import Sample
-from covey.cluster.base import count_distinct, too_few_distinct
+from covey.cluster.base import number_by_first_row
 from covey.cluster.fuzzy import fit_fuzzy
-from covey.cluster.hierarchical import cut_tree, link_space
-from covey.cluster.kmeans import kmeans
 from covey.cluster.mixture import fit_mixture
 from covey.cluster.rules.tree import rule_clusters
-from covey.distances.space import Space
 from covey.selection.score import Likelihood
 
 _ROWS_PER_PARAMETER = 10  # with fewer, simpler covariances compete with full ones on BIC
-_PIECES = 20
 _FUZZY_TOL = 1e-5  # a refit would otherwise spend most of its passes on digits that move almost no row
 
 
@@ -46,21 +43,17 @@ def fit_gaussians(sample: Sample, k: int) -> Fit:
 
 
 def _start(sample: Sample, k: int, kind: str) -> np.ndarray:
-    """The labels that EM starts from."""
-    if kind == "projected":  # k-means sees other directions there
-        return kmeans(sample.projected, k, sample.seed, refine=False).labels
-    if kind == "linked":  # k-means would rather halve a large group than find a small one
-        if k > (count := count_distinct(sample.principal, _PIECES)) // 2:
-            raise too_few_distinct(k, count, sample.n)
-        pieces = sample.shared("pieces", lambda: kmeans(sample.principal, count, sample.seed, refine=False))
-        return cut_tree(link_space(Space(pieces.centres), "single"), k)[pieces.labels]
+    """The labels that EM starts from. k-means would rather halve a large group than find a small one."""
+    if kind == "spectral" and sample.within is None:  # a resample has the earlier labels instead
+        return number_by_first_row(fit_spectral(sample, k).labels)
     return sample.kmeans(k).labels
 
 
 def refit_gaussians(start: ByMixture, sample: Sample, all_rows: AllRows) -> ByMixture:
     projection, floor = start.projection, sample.params.get("reg_covar", sample.embedding.least_variance)
     rows = all_rows(lambda prepared: projection.view(prepared.matrix))
-    fit = fit_mixture(rows, start.mixture, start.mixture.covariance_type, reg_covar=floor, **stopping(sample))
+    params = stopping(sample) | {"reg_covar": floor, "shrinkage": sample.params.get("shrinkage")}
+    fit = fit_mixture(rows, start.mixture, start.mixture.covariance_type, **params)
     return ByMixture(fit.model, projection)
 
 

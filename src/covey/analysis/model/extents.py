@@ -8,10 +8,8 @@ from covey.prepare.prepared import Prepared
 
 _RADII = 2.5  # a row within so many times its cluster's root mean square radius is not far
 _LANDMARKS = 64
-_LEEWAY, _LEAST_REACH = (
-    1.5,
-    1 / 3,
-)  # a reach is so many times what 99% of rows need, or this share of the radius
+# A reach is so many times what 99% of rows need, or this share of the radius.
+_LEEWAY, _LEAST_REACH = (1.5, 1 / 3)
 _BASE_SHARE = 0.1  # of a cluster's squared radius, so that all columns decide between clusters with one mean
 
 
@@ -61,9 +59,8 @@ class Extents:
         offsets = prepared.matrix - self.means[labels]
         remoteness = np.einsum("ij,ij->i", offsets, offsets) / (_RADII * self.radii[labels]) ** 2
         if self.landmarks is not None and self.reaches is not None:
-            rows = np.flatnonzero(
-                (self.reaches < self.radii)[labels]
-            )  # other clusters have no room for a hole
+            # Other clusters have no room for a hole.
+            rows = np.flatnonzero((self.reaches < self.radii)[labels])
             squares = _squares_to_nearest(prepared.matrix[rows], self.landmarks)
             remoteness[rows] = np.fmax(remoteness[rows], squares / self.reaches[labels[rows]] ** 2)
         trust = 1 / np.fmax(remoteness, 1)

@@ -94,9 +94,8 @@ class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
             Z, n_parts = link_along(measured, graph, self.linkage, self.n_jobs)
         if k and k > (distinct := np.count_nonzero(Z[:, 2]) + 1):  # equal rows merge at height 0
             raise too_few_distinct(k, int(distinct), space.n)
-        if (
-            height is not None and self.connectivity is not None
-        ):  # heights can fall: count as scikit-learn does
+        # Heights can fall here, so count as scikit-learn does.
+        if height is not None and self.connectivity is not None:
             k, height = int(np.count_nonzero(Z[:, 2] > height)) + 1, None
         self.labels_ = cut_tree(Z, k, height=height)
         self.n_clusters_ = int(self.labels_.max()) + 1

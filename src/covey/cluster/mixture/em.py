@@ -22,6 +22,7 @@ _OWN_FLOOR = 1e-11  # of a component's own variances, which keeps the widest one
 _SAMPLE_ROWS, _SAMPLE_VALUES = 1024, 50_000
 
 Parameters = tuple[np.ndarray, np.ndarray, np.ndarray]  # weights, means, and covariances as kernels keep them
+Shrinkage = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,19 @@ def fit_mixture(
     reg_covar: float | np.ndarray | None = None,
     max_iter: int = 100,
     tol: float = 1e-3,
+    shrinkage: Shrinkage | None = None,
 ) -> MixtureFit:
     """Run EM once from `start`: one label a row (-1 for none), a matrix of centres, or a mixture.
 
     `reg_covar` is added to the variances. It is one number, one a column, or None for `variance_floor`.
+    `shrinkage` steadies full covariances in two ways (Friedman, 1989). Each takes in so many rows a column from the
+    pooled covariance, and then gains that share of the pooled variances.
 
     >>> X = np.array([[0.0], [1.0], [10.0], [11.0]])
     >>> fit_mixture(X, np.array([0, 0, 1, 1])).model.means
     array([[ 0.5], [10.5]])
     """
-    em = EM(rows_of(X), covariance_type, reg_covar)
+    em = EM(rows_of(X), covariance_type, reg_covar, shrinkage)
     if not isinstance(start, Mixture):
         start = em.from_labels(start) if start.ndim == 1 else em.from_centres(start)
     return em.run(start, max_iter, tol)
@@ -59,8 +63,14 @@ def fit_mixture(
 class EM:
     """The steps of EM on one table."""
 
-    def __init__(self, rows: Rows, covariance_type: str, reg_covar: float | np.ndarray | None) -> None:
-        self.rows = rows
+    def __init__(
+        self,
+        rows: Rows,
+        covariance_type: str,
+        reg_covar: float | np.ndarray | None,
+        shrinkage: Shrinkage | None = None,
+    ) -> None:
+        self.rows, self.shrinkage = rows, shrinkage
         self.covariance_type = check_choice("covariance_type", covariance_type, COVARIANCE_TYPES)
         self.diagonal = covariance_type in ("diag", "spherical")
         self.floor = variance_floor(rows) if reg_covar is None else reg_covar
@@ -121,6 +131,10 @@ class EM:
             if (shifts * shifts <= 1e4 * (variances + self.floor)).all():
                 break
         n = counts.sum()
+        if self.shrinkage:
+            pooled, prior = np.einsum("c,cab->ab", counts / n, covariances), self.shrinkage[0] * d
+            covariances += (prior / (counts + prior))[:, None, None] * (pooled - covariances)
+            variances += self.shrinkage[1] * pooled.diagonal()
         variances *= self.inflation
         variances += self.floor
         if self.covariance_type == "tied":

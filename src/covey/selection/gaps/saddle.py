@@ -66,9 +66,8 @@ def peakedness(saddles: Saddles, residuals: np.ndarray, sizes: np.ndarray) -> np
         for (a, b), limit in zip(saddles.pairs.tolist(), reach.tolist(), strict=True)
     ]
     root = np.sqrt(_SCALES[scale])
-    return 4 * (
-        np.array(counts) ** 0.25 - _MARGIN * root + 1.5 / root
-    )  # small counts get the benefit of the doubt
+    # Small counts get the benefit of the doubt.
+    return 4 * (np.array(counts) ** 0.25 - _MARGIN * root + 1.5 / root)
 
 
 @kernel
