@@ -19,11 +19,11 @@ from benchmarks.choice.with_groups import Example, part_of, planted, shapes
 from covey.analysis.dataset import prepare_dataset
 from covey.analysis.options import Options
 from covey.analysis.pipeline import first_with_groups
+from covey.analysis.source import read_for_metric
 from covey.engine.blas import one_blas_thread
 from covey.prepare.column_choice import choose_columns
 from covey.selection.constants import WEIGHTS
 from covey.selection.score import Contest
-from covey.tables.read import load_table
 
 FOLDS = 10
 SHARPNESS = 10  # a candidate that is 0.1 worse than the best is 1/e as right
@@ -58,7 +58,7 @@ def examples(folders: list[Path]) -> Iterator[tuple[str, Example]]:
 
 def cases_of(kind: str, example: Example) -> Iterator[Case]:
     """Unaided, and told k."""
-    table, truth = load_table(example.table), example.references[0]
+    table, truth = read_for_metric(example.table, Options()), example.references[0]
     k, found = len(np.unique(truth[truth >= 0])), None
     for ks in (None, [k]):
         if found is None or k not in found.sweep:

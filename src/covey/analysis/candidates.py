@@ -95,9 +95,12 @@ class Search:
 
     @cached_property
     def contest(self) -> score.Contest:
-        """Without groups, only the first method's slices compete, and those that one can act on go first."""
+        """Without groups, only the plainest methods' slices compete, and those that one can act on go first."""
         k = np.array([trial.k for trial in self.trials])
-        eligible = np.array([self.has_groups or trial.method == self.methods[0] for trial in self.trials])
+        plain = {self.methods[0]}
+        if self.sample.prepared.codes.size:
+            plain |= {name for name in self.methods if METHODS[name].slices_categories}
+        eligible = np.array([self.has_groups or trial.method in plain for trial in self.trials])
         # The graver a fault, the more it counts: more than all lesser ones together.
         faults = 4 * np.array([trial.measures.has_strays for trial in self.trials])
         if not self.has_groups:

@@ -45,6 +45,7 @@ class Method:
     pool: Pool = Pool.NONE
     variants: tuple[dict[str, Any], ...] = ({},)  # the parameters of each of its candidates in a pool
     is_slow: bool = False  # a pool tries it only for the usual k and the user's
+    slices_categories: bool = False  # it may cut the slices of a table with categories and no groups
     most_columns: float = math.inf  # of a table whose pool it is in
     is_free_form: bool = False  # its clusters have any shape, which an ellipse would misdescribe
     is_tree: bool = False  # its clusters are cut from a dendrogram
@@ -130,6 +131,7 @@ _RECORDS = (
         pool=Pool.EUCLIDEAN,
         is_slow=True,
         most_columns=120,
+        slices_categories=True,
     ),
     Method(
         "fuzzy",
