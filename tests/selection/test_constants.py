@@ -12,11 +12,11 @@ from covey.selection.gaps import GapTests, boundaries, saddle, spacing, valley
 from tests.analysis import examples
 
 DECIDED_BY = {
-    "gaps": lambda: shapes(45),
-    "shapes": lambda: shapes(89),
-    "like_gaps": lambda: shapes(76),
-    "false_boundaries": lambda: shapes(100),
-    "cut": lambda: shapes(68),
+    "gaps": lambda: shapes(127),
+    "shapes": lambda: shapes(67),
+    "like_gaps": lambda: shapes(109),
+    "false_boundaries": lambda: shapes(84),
+    "cut": lambda: shapes(64),
     "model": lambda: planted(0),
     "like_mixture": lambda: planted(88),
     "independence": lambda: planted(60),
