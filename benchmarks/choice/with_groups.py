@@ -36,7 +36,8 @@ def planted(seed: int, rows: int = 0, k: int = 0, ceiling: float = 0) -> Example
     )
     n, k, wanted = rows or sizes[0], k or sizes[1], ceiling or sizes[2]
     d = rng.integers(6, 21) if kind in CLASSES[:5] else rng.integers(2, 13)
-    shares = rng.dirichlet(np.full(k, 8)) * 0.3 ** (np.arange(k).clip(max=2) * (seed % 4 == 3))
+    is_uneven = seed % 4 == 3 and not rows  # a quarter of the tables whose size is drawn
+    shares = rng.dirichlet(np.full(k, 8)) * 0.3 ** (np.arange(k).clip(max=2) * is_uneven)
     shares /= shares.sum()
     truth, state = rng.choice(k, n, p=shares), rng.bit_generator.state
     for spread in np.geomspace(0.3, 6, 30):

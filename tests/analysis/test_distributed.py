@@ -176,7 +176,7 @@ def test_doubts_name_their_file(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("module", "step"), [(source, "_picked"), (tally, "_tally")])
+@pytest.mark.parametrize(("module", "step"), [(source, "_viewed"), (tally, "_tally")])
 def test_a_killed_worker_changes_nothing(dask_client, files, tmp_path, monkeypatch, module, step):
     options = {"k": 3, "method": "kmeans", "exclude": "group"}
     undisturbed, work, flag = covey.analyze(files, **options), getattr(module, step), str(tmp_path / "died")

@@ -49,9 +49,8 @@ def without_groups(kind):
 def test_what_only_looks_like_structure_gets_slices(kind):
     found = covey.analyze(without_groups(kind))
     assert found.verdict == "none" and "no evidence" in found.headline
-    assert (2 if "repeated" in kind else 3) <= found.k <= 8 and np.bincount(found.labels).min() >= 0.08 * len(
-        found.labels
-    )
+    sizes = np.bincount(found.labels[found.labels >= 0])
+    assert (2 if "repeated" in kind else 3) <= found.k <= 8 and sizes.min() >= 0.08 * len(found.labels)
 
 
 def test_slices_of_a_table_with_wild_values_still_divide_it():

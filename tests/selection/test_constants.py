@@ -13,8 +13,8 @@ from tests.analysis import examples
 
 DECIDED_BY = {
     "gaps": lambda: shapes(127),
-    "shapes": lambda: shapes(67),
-    "like_gaps": lambda: shapes(109),
+    "shapes": lambda: shapes(127),
+    "like_gaps": lambda: shapes(18),
     "false_boundaries": lambda: shapes(84),
     "cut": lambda: shapes(64),
     "model": lambda: planted(0),

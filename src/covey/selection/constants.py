@@ -5,16 +5,16 @@
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "gaps": 1.75,
-    "shapes": 3.13,
-    "like_gaps": 5.05,
-    "false_boundaries": -1.44,
-    "cut": -7.22,
-    "model": 12.73,
-    "like_mixture": 7.78,
-    "independence": 8.06,
-    "evenness": 6.6,
-    "explained": -8.2,
+    "gaps": 2.07,
+    "shapes": 2.45,
+    "like_gaps": 4.36,
+    "false_boundaries": -1.23,
+    "cut": -7.11,
+    "model": 12.72,
+    "like_mixture": 8.38,
+    "independence": 8.19,
+    "evenness": 6.23,
+    "explained": -8.03,
 }
 PARAMETER_COST = 3.5  # in deviance. BIC's log n misses small classes, and AIC's 2 invents them.
 

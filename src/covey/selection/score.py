@@ -95,10 +95,13 @@ def features(
     """The evidence for each candidate, in `d` dimensions. Some candidates come from `models`."""
     k, sound = np.array([(len(one.sizes), not one.has_strays) for one in partitions]).T
     gain, loss = np.array([(one.gaps.gain, one.gaps.loss) for one in partitions]).T
-    gaps = ((gain - loss) / max(((gain - loss) * sound).max(), 0.05)).clip(0, 1) ** 8
+    net = (gain - loss) * sound
+    gaps = ((gain - loss) / max(net.max(), 0.05)).clip(0, 1) ** 8
     high = max(1 - 3 / d, 0)  # in up to three dimensions, shapes can be seen and gaps can be trusted
     # A mixture of more components than its dimensions can span may only be tiling a curved shape.
+    # So may one that cuts across the gaps that can be seen.
     credible = np.exp(-(k - d - 1).clip(0) / 2)
+    credible *= 1 - (1 - high) * (net.max() > 0) * (1 - agreement[net.argmax()].clip(0)) ** 3
     like_mixture, best_model, independence = _of_models(models, agreement.clip(0), credible)
     best_model *= np.exp(-(k - 6).clip(0) / 2)  # near k = 10, too few larger models were tried to trust it
     return {

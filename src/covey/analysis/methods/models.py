@@ -52,7 +52,7 @@ def _start(sample: Sample, k: int, kind: str) -> np.ndarray:
 def refit_gaussians(start: ByMixture, sample: Sample, all_rows: AllRows) -> ByMixture:
     projection, floor = start.projection, sample.params.get("reg_covar", sample.embedding.least_variance)
     rows = all_rows(lambda prepared: projection.view(prepared.matrix))
-    params = stopping(sample) | {"reg_covar": floor, "shrinkage": sample.params.get("shrinkage")}
+    params = {"reg_covar": floor, "shrinkage": sample.params.get("shrinkage"), **stopping(sample)}
     fit = fit_mixture(rows, start.mixture, start.mixture.covariance_type, **params)
     return ByMixture(fit.model, projection)
 
