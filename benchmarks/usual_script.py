@@ -1,4 +1,4 @@
-"""The script that people write today, which the whole `covey analyze` process races: usual_script.py TABLE"""
+"""The script that people write today, which the whole analysis races: usual_script.py TABLE"""
 
 import sys
 
@@ -7,8 +7,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import StandardScaler
 
-if __name__ == "__main__":
-    X = StandardScaler().fit_transform(pd.read_csv(sys.argv[1]))
+
+def best_k(table: pd.DataFrame) -> int:
+    """By the silhouette of k-means on z-scores."""
+    X = StandardScaler().fit_transform(table)
     sample = 10_000 if len(X) > 10_000 else None
     scores = {
         k: silhouette_score(
@@ -16,4 +18,8 @@ if __name__ == "__main__":
         )
         for k in range(2, 16)
     }
-    print(max(scores, key=scores.get))
+    return max(scores, key=scores.get)
+
+
+if __name__ == "__main__":
+    print(best_k(pd.read_csv(sys.argv[1])))

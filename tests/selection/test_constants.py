@@ -12,16 +12,15 @@ from covey.selection.gaps import GapTests, boundaries, saddle, spacing, valley
 from tests.analysis import examples
 
 DECIDED_BY = {
-    "gaps": lambda: shapes(127),
-    "shapes": lambda: shapes(127),
-    "like_gaps": lambda: shapes(18),
+    "shapes": lambda: shapes(67),
+    "like_gaps": lambda: shapes(42),
     "false_boundaries": lambda: shapes(84),
     "cut": lambda: shapes(64),
     "model": lambda: planted(0),
     "like_mixture": lambda: planted(88),
-    "independence": lambda: planted(60),
+    "independence": lambda: planted(81),
     "evenness": lambda: bent_sheets(26),
-    "explained": lambda: bent_sheets(11),
+    "explained": lambda: bent_sheets(0),
 }
 
 

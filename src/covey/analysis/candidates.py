@@ -163,12 +163,7 @@ class _Trials:
     """The trials that have been `made`. The first method must manage the `least` k that will do."""
 
     def __init__(self, sample: Sample, methods: Sequence[str], in_variants: bool, least: int) -> None:
-        self.sample, self.methods, self.least = sample, methods, least
-        self.variants = [
-            (name, variant)
-            for name in methods
-            for variant in (METHODS[name].variants if in_variants else [{}])
-        ]
+        self.sample, self.methods, self.in_variants, self.least = sample, methods, in_variants, least
         self.made: list[Trial] = []
 
     @property
@@ -194,11 +189,14 @@ class _Trials:
         return any(one.gain > max(1.05 * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
 
     def add(self, ks: Iterable[int], quickly: bool = False) -> bool:
-        """Fit every method, or the quick ones, for each k that is new, and say whether any was."""
+        """Fit every variant, or the quick methods' first, for each k that is new, and say whether any was."""
         new = sorted(set(ks) - {trial.partition.asked for trial in self.made})
+        methods = [name for name in self.methods if not (quickly and METHODS[name].is_slow)] or self.methods
         variants = [
-            one for one in self.variants if not (quickly and METHODS[one[0]].is_slow)
-        ] or self.variants
+            (name, variant)
+            for name in methods
+            for variant in (METHODS[name].variants[: 1 if quickly else None] if self.in_variants else [{}])
+        ]
 
         def fit_all(k: int) -> list[Trial]:
             return [trial for variant in variants if (trial := self._trial(*variant, k))]

@@ -14,7 +14,6 @@ import numpy as np
 
 from covey.analysis.model.projection import Projection
 from covey.distances.space import Space
-from covey.prepare.ties import within_step
 
 MOST_DIMENSIONS = 30
 _STRETCH_ROWS, _STRETCH_PROBES, _STRETCH_ROUNDS = 1500, 300, 8
@@ -33,17 +32,19 @@ class Embedding(NamedTuple):
     factors: np.ndarray
 
 
-def embed(matrix: np.ndarray, sources: np.ndarray, n_numeric: int, rescale: bool) -> Embedding:
-    """Embed prepared rows that are in random order. Unless it may `rescale`, both views are the same."""
-    rng, centre = np.random.default_rng(0), matrix.mean(axis=0)
+def embed(matrix: np.ndarray, sources: np.ndarray, offsets: np.ndarray, rescale: bool) -> Embedding:
+    """Embed prepared rows that are in random order, with `offsets` that spread the ties among their numbers.
+
+    Unless it may `rescale`, both views are the same.
+    """
+    rng, centre, n_numeric = np.random.default_rng(1), matrix.mean(axis=0), offsets.shape[1]
     seen = points = matrix - centre
     axes, noise = None, np.empty(points.shape)
     if n_numeric < len(centre):
         axes = _predictors(points, sources, n_numeric)
         seen = points @ axes
         noise = _UNEXPLAINED_BLUR * (points - seen).std(axis=0) * rng.standard_normal(points.shape)
-    for column in range(n_numeric):
-        noise[:, column] = within_step(points[:, column], rng)
+    noise[:, :n_numeric] = offsets
     if is_wide := len(centre) > MOST_DIMENSIONS:
         leading = _principal_axes(seen)
         axes, seen, noise = leading if axes is None else axes @ leading, seen @ leading, noise @ leading

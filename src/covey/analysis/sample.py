@@ -17,6 +17,7 @@ from covey.distances.space import Space
 from covey.distances.spanning import SpanningTree, spanning_tree
 from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
+from covey.prepare.ties import within_step
 from covey.selection.gaps import GapTests
 from covey.selection.twins import TwinTest, twin_test
 from covey.tables.table import Role, Table
@@ -76,9 +77,14 @@ class Sample:
         return np.r_[0, np.cumsum(names[1:] != names[:-1])]
 
     @_once
+    def offsets(self) -> np.ndarray:
+        rng, numbers = np.random.default_rng(0), self.matrix[:, : self.prepared.n_numeric].T
+        return np.array([within_step(values, rng) for values in numbers]).reshape(-1, self.n).T
+
+    @_once
     def embedding(self) -> Embedding:
         if self.within is None:
-            return embed(self.matrix, self.sources, self.prepared.n_numeric, self.rescale)
+            return embed(self.matrix, self.sources, self.offsets, self.rescale)
         whole, indices = self.within
         return whole.embedding._replace(blurred=whole.blurred[indices])
 
@@ -113,11 +119,9 @@ class Sample:
         )
         if len(kept) == self.matrix.shape[1]:
             return self.tests
-        return (
-            GapTests(embed(self.matrix[:, kept], kept, len(kept), self.rescale).blurred)
-            if len(kept)
-            else None
-        )
+        if not len(kept):
+            return None
+        return GapTests(embed(self.matrix[:, kept], kept, self.offsets[:, kept], self.rescale).blurred)
 
     @_once
     def twins(self) -> TwinTest:

@@ -90,7 +90,7 @@ def _independent(prepared: Prepared) -> list[str]:
 def _rank_powers(values: np.ndarray) -> np.ndarray:
     _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks = (np.cumsum(counts) - counts / 2)[position] / len(values) - 0.5
-    return ranks[:, None] ** np.arange(1, _DEGREES + 1)
+    return np.vander(ranks, _DEGREES + 1, increasing=True)[:, 1:]
 
 
 def _levels(prepared: Prepared, name: str) -> np.ndarray:

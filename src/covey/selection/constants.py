@@ -5,16 +5,15 @@
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "gaps": 2.07,
-    "shapes": 2.45,
-    "like_gaps": 4.36,
-    "false_boundaries": -1.23,
-    "cut": -7.11,
-    "model": 12.72,
-    "like_mixture": 8.38,
-    "independence": 8.19,
-    "evenness": 6.23,
-    "explained": -8.03,
+    "shapes": 5.65,
+    "like_gaps": 3.36,
+    "false_boundaries": -1.2,
+    "cut": -7.24,
+    "model": 11.96,
+    "like_mixture": 8.68,
+    "independence": 9.97,
+    "evenness": 7.16,
+    "explained": -8.76,
 }
 PARAMETER_COST = 3.5  # in deviance. BIC's log n misses small classes, and AIC's 2 invents them.
 

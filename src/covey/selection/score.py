@@ -105,7 +105,6 @@ def features(
     like_mixture, best_model, independence = _of_models(models, agreement.clip(0), credible)
     best_model *= np.exp(-(k - 6).clip(0) / 2)  # near k = 10, too few larger models were tried to trust it
     return {
-        "gaps": gaps,
         "shapes": gaps * (1 - high),
         "like_gaps": agreement[(gain * sound).argmax()].clip(0) ** 3 * (gain * sound).any(),
         "false_boundaries": loss,
@@ -114,7 +113,7 @@ def features(
         "like_mixture": like_mixture,
         "independence": independence * high,
         "evenness": np.array([one.sizes.min() / one.sizes.mean() for one in partitions]),
-        "explained": np.array([one.explained for one in partitions]) * high,
+        "explained": np.array([one.explained for one in partitions]) * loss / (gain + loss + 1e-9) * high,
     }
 
 
