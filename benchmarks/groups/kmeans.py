@@ -117,6 +117,7 @@ def races() -> Iterator[Race]:
     yield _random_start(50_000, 768, 256, 4)
     for n, d, k in [(200_000, 16, 30), (1_000_000, 8, 10), (5_000, 10, 5)]:
         yield _defaults(f"{n:,} x {d}", partial(data.groups, n, d, k), k, 2, n_init=None)
+    yield _defaults("uniform 5,000 x 10", partial(data.uniform, 5_000, 10), 5, n_init=None)
     yield _defaults("200,000 x 16", partial(data.groups, 200_000, 16, 30), 30, 5)
     yield _defaults("200 x 13", partial(data.groups, 200, 13, 3), 3, 2)
     others = [

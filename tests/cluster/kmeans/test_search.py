@@ -9,7 +9,7 @@ from sklearn import cluster
 from sklearn.datasets import load_digits, load_wine, make_blobs
 
 from covey import KMeans
-from covey.cluster.kmeans import kmeans, kmeans_centres, seed_centres
+from covey.cluster.kmeans import breathing, kmeans, kmeans_centres, seed_centres
 from covey.cluster.kmeans.breathing import _sample, search
 from covey.cluster.kmeans.lloyd import Stop, lloyd
 from covey.engine.jit import frozen
@@ -129,3 +129,12 @@ def test_a_large_table_leaves_a_poor_optimum():
     assert poor.inertia > 2 * best
     found = search(rows, poor, [], start.copy, Stop(gain=1e-8), np.random.default_rng(0))
     assert found.inertia == pytest.approx(best)
+
+
+@pytest.mark.parametrize(("spread", "is_needed"), [(0.5, False), (4, True)])
+def test_attempts_are_spared_only_when_the_clusters_stand_apart(spread, is_needed, monkeypatch):
+    X = make_blobs(2000, 6, centers=4, cluster_std=spread, random_state=0)[0]
+    attempts, breathe = [], breathing._breathe
+    monkeypatch.setattr(breathing, "_breathe", lambda *given: attempts.append(1) or breathe(*given))
+    assert kmeans(X, 4).inertia <= cluster.KMeans(4, n_init=10, random_state=0).fit(X).inertia_ * (1 + 1e-9)
+    assert bool(attempts) == is_needed

@@ -19,6 +19,8 @@ _MOST_AGREEING, _CLOSE = 6, 1e-2
 _WORK, _FEWEST_ATTEMPTS, _MOST_ATTEMPTS, _MOST_ROUNDS = 1_000_000_000, 6, 80, 20
 # A run stops once an iteration gains this share of the inertia: only what is promising runs to the end.
 _CROWDED, _TRIAL, _PROMISING = 1e-2, 1e-4, 1e-6
+# No attempt is made if the cheapest merge costs so many times the best split. That is tested up to this k and width.
+_APART, _MOST_APART = 6, 32
 # A large table's attempts start on a sample of so many rows, or so many for each cluster. They end there if they
 # are worse by more than `_CLOSE`, or if the centres' squared moves are this share of one cluster's error.
 _SAMPLE_ROWS, _SAMPLE_ROWS_EACH, _UNMOVED = 8192, 256, 1e-2
@@ -43,6 +45,8 @@ def search(
     # A return says more where there are few clusters, or where a large table's summary has been searched.
     returns = 2 * _RETURN if effort <= 500 else _RETURN + (k <= 3)
     crowded, roughly, promising = (stop._replace(gain=gain) for gain in (_CROWDED, _TRIAL, _PROMISING))
+    if _stand_apart(rows, fit):
+        return polish(rows, fit, stop, rounds + 1)
     best, failures = polish(rows, fit, promising, rounds), 0
     sample = _sample(rows, best, rng)
     on_sample = sample and lloyd(sample, best.totals.means, promising)
@@ -66,7 +70,27 @@ def search(
         failures = 0 if gain > _REAL_GAIN else failures + (returns if abs(gain) < 10 * _PROMISING else 1)
         if gain > 1e-11:
             best, on_sample = trial, sample and lloyd(sample, trial.totals.means, promising)
+            if _stand_apart(rows, best):
+                break
     return polish(rows, best, stop, rounds + 1)
+
+
+def _stand_apart(rows: LocalRows, fit: Fit) -> bool:
+    """Whether any merge of a small table's clusters costs far more than any split gains, so that no attempt can pay.
+
+    A split gains at most the cluster's sum of squares along its first principal axis.
+    """
+    means, mass, d = fit.totals.means, fit.totals.mass, rows.n_columns
+    if rows.X.size > SMALL or len(rows.blocks) > 1 or max(len(means), d) > _MOST_APART:
+        return False
+    merges = ((means[:, None] - means) ** 2).sum(axis=2) / (1 / mass[:, None] + 1 / mass)
+    np.fill_diagonal(merges, np.inf)
+    if (allowed := merges.min() / _APART) * d < fit.totals.within.max():
+        return False
+    labels = fit.centres.labels(rows.blocks[0])
+    residuals = (rows.X - means.take(labels, axis=0)) * np.sqrt(rows.weight)[:, None]
+    parts = (residuals.compress(labels == c, axis=0) for c in range(len(means)))
+    return np.linalg.eigvalsh([part.T @ part for part in parts]).max() < allowed
 
 
 def _sample(rows: LocalRows, fit: Fit, rng: np.random.Generator) -> Rows | None:
