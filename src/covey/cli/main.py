@@ -144,7 +144,7 @@ def predict(
 def main() -> None:
     """Run a command. Anything that the user can put right ends in one line and exit status 1."""
     # Walking the libraries' objects, while they load and again at exit, would be a third of a small analysis.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -77,9 +77,8 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
         if _holds(path, sources):
             raise FileExistsError(say("unsaved.results_over_input", path=path))
         if os.path.lexists(path) and not is_ours(path):
-            with in_language(
-                chosen_language() or ("zh" if _earlier_summary(folder).get("lang") == "zh" else None)
-            ):  # the table is unread
+            earlier = "zh" if _earlier_summary(folder).get("lang") == "zh" else None  # the table is unread
+            with in_language(chosen_language() or earlier):
                 raise FileExistsError(say("unsaved.edited", path=path))
     other = folder / (PARTS if rows == CSV else CSV)
     return [other.name] if is_ours(other) and not _holds(other, sources) else []
