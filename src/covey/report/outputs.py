@@ -40,6 +40,9 @@ def save_results(result: Result, folder: Path) -> Path:
     else:
         rows, sources = CSV, [result.source] if result.source else []
     with staging(folder, check_folder(folder, sources, rows), SUMMARY) as stage:
+        content = summary(
+            result
+        )  # it fits the alternative, which takes less memory before the rows are written
         (stage / REPORT).write_text(render_report(held := result.on_table()), encoding="utf-8")
         write_workbook(held, stage / WORKBOOK)
         if result.distributed:
@@ -51,9 +54,7 @@ def save_results(result: Result, folder: Path) -> Path:
                 found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)
                 write_labelled(file, result.table, found, result.model.names)
         write_archive(result.model, stage / MODEL)
-        content = summary(result) | {
-            "files": {name: _digest(stage / name) for name in (REPORT, WORKBOOK, rows, MODEL)}
-        }
+        content["files"] = {name: _digest(stage / name) for name in (REPORT, WORKBOOK, rows, MODEL)}
         (stage / SUMMARY).write_bytes(
             msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda value: value.tolist())) + b"\n"
         )
