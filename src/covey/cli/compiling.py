@@ -54,7 +54,6 @@ def compile_ahead() -> None:
 
     from covey.cluster.genie import genie_cuts
     from covey.cluster.latent import EM
-    from covey.cluster.mixture import fit_mixture
     from covey.distances.space import Space
     from covey.distances.spanning import spanning_tree
     from covey.selection.vote import vote
@@ -62,7 +61,6 @@ def compile_ahead() -> None:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 3))
     tree = spanning_tree(Space(X))
-    fit_mixture(X, rng.integers(2, size=len(X)), max_iter=2).model.predict(X)
     em = EM(np.c_[X, rng.integers(3, size=len(X))], ["continuous"] * 3 + ["ordinal"])
     em.run([em.from_chance(2, rng)], max_iter=2)
     vote(X, dict(zip((2, 3), genie_cuts(tree, [2, 3]), strict=True)), sample_size=300)
