@@ -2,7 +2,6 @@
 
 import bz2
 import csv
-import datetime
 import gzip
 import io
 import lzma
@@ -13,29 +12,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from covey.tables import text
 from covey.tables.read import load_table, read_table
 from covey.tables.sheet import MAX_COLUMNS
-
-HEADER = ["name", "weight", "visits"]
-ROWS = [
-    ("Ann", 1.5, 10),
-    ("Bob", 2.25, 31),
-    ("Cy", 30.0, 12),
-    ("Di", 4.75, 43),
-    ("Ed", 5.5, 24),
-    ("Flo", 6.0, 15),
-]
-PLAIN = "".join(",".join(map(str, row)) + "\n" for row in [HEADER, *ROWS])
-LINES = PLAIN.splitlines(keepends=True)
-
-
-def said(table):
-    return " ".join(decision.text for decision in table.decisions)
+from tests.tables.samples import HEADER, LINES, PLAIN, ROWS, doubts, said
 
 
 def zipped(content):
@@ -208,40 +191,6 @@ def test_spaces_beside_the_separator(load, header, separator, step):
     assert load("\n".join(lines)).frame.rows() == rows
 
 
-def doubts(table):
-    return " ".join(decision.text for decision in table.decisions if decision.is_doubt)
-
-
-@pytest.mark.parametrize(
-    "row", ["Total,7,8", "Average,20,9", "Subtotal,1,2", "合计,9,9", "Zed,unknown,", "Christopher-James,,"]
-)
-@pytest.mark.parametrize("at", [1, 3, 7])
-def test_a_row_that_sums_up_nothing_is_data(load, row, at):
-    table = load("".join([*LINES[:at], row + "\n", *LINES[at:]]))
-    assert table.n_rows == 7 and table.frame[at - 1, 0] == row.partition(",")[0]
-
-
-@pytest.mark.parametrize("row", ["Zed,unknown,unknown", "Zed,heavy,many", ",unknown,refused", "Zed,low,few"])
-def test_a_first_row_of_words_is_data(load, row):
-    table = load("".join([LINES[0], row + "\n", *LINES[1:]]))
-    assert table.frame.rows()[1:] == ROWS and "line 2" in doubts(table)
-
-
-def test_a_brand_called_total_is_kept_beside_a_real_total(load):
-    table = load(PLAIN.replace("Cy", "Total") + "Grand Total,50,135\n")
-    assert table.frame["name"].to_list() == ["Ann", "Bob", "Total", "Di", "Ed", "Flo"]
-
-
-def test_a_category_called_total_is_no_subtotal_by_chance(load):
-    rng = np.random.default_rng(0)
-    rows = zip(rng.choice(["Shell", "Total"], 300), rng.integers(1, 6, 300), strict=True)
-    assert load("brand,stars\nShell,4\nBP,3\nTotal,3\nEsso,5\n").n_rows == 4
-    reviews = [f"a total joy {at}" if at % 3 else "fine" for at in range(300)]
-    stars = zip(reviews, rng.integers(1, 6, 300), strict=True)
-    assert load("review,stars\n" + "".join(f"{review},{n}\n" for review, n in stars)).n_rows == 300
-    assert load("brand,stars\n" + "".join(f"{brand},{stars}\n" for brand, stars in rows)).n_rows == 300
-
-
 @pytest.mark.parametrize(
     ("way", "doubted"),
     [
@@ -254,35 +203,6 @@ def test_a_category_called_total_is_no_subtotal_by_chance(load):
 )
 def test_leaving_out_numbers_is_a_doubt(load, way, doubted):
     assert ("Left out" in doubts(load(SAME[way]))) == doubted
-
-
-@pytest.mark.parametrize("n_groups", [4, 4000])
-def test_pages_and_subtotals_at_any_size(load, monkeypatch, n_groups):
-    monkeypatch.setattr(text, "_PIECE", 1 << 15)
-    values = np.random.default_rng(0).integers(10, 99, (n_groups, 5, 2))
-    content = ""
-    for at, group in enumerate(values):
-        content += "area,a,b\n" * (at % 50 in (0, 2)) + "".join(f"g{at},{a},{b}\n" for a, b in group)
-        content += "{},{},{}\n".format(f"g{at} Total" if at % 4 else "小计", *group.sum(axis=0))
-        content += "Total,{},{}\n".format(*values[at - 1 : at + 1].sum(axis=(0, 1))) * (at % 2)
-    table = load(content + "Grand Total,{},{}\n".format(*values.sum(axis=(0, 1))))
-    np.testing.assert_array_equal(table.frame["a", "b"].to_numpy(), values.reshape(-1, 2))
-    assert table.cells()["area"].equals(table.frame["area"])
-
-
-def test_a_models_level_is_no_summary(load):
-    like = list(load("grade,n\n" + "Poor,1\nAverage,25\nGood,3\n" * 9).columns.values())
-    assert load("grade,n\nPoor,10\nGood,20\nPoor,30\nAverage,20\n", like=like).n_rows == 4
-
-
-def test_new_rows_keep_their_empty_rows(load):
-    like = list(load(PLAIN).columns.values())
-    content = LINES[0] + ",,\nAnn,1,2\n\n,,\nBob,3,4\n,,\n"
-    assert load(content, like=like).frame["visits"].to_list() == [None, 2, None, 4, None]
-    assert load(content + "Source: us\n", like=like).n_rows == 4
-    assert load('visits\n1\n""\n\n2\n', like=like[2:]).frame["visits"].to_list() == [1, None, None, 2]
-    assert load(LINES[0] + ",,\n", like=like).n_rows == 1
-    assert load(content).n_rows == 2
 
 
 def test_a_header_of_numbers_is_reported(load):
@@ -345,130 +265,6 @@ def test_read_table_warns_of_a_stray_cell(tmp_path):
     (path := tmp_path / "t.csv").write_text(PLAIN.replace("4.75", "heavy"), encoding="utf-8")
     with pytest.warns(UserWarning, match=r"'weight'.*line 5 \('heavy'\)"):
         assert read_table(path)["weight"].to_list() == [1.5, 2.25, 30.0, None, 5.5, 6.0]
-
-
-class TestLongFiles:
-    """The middle of a long file is read in pieces, and its numbers are never held as text."""
-
-    N = 12_000
-
-    @pytest.fixture(autouse=True)
-    def small_pieces(self, monkeypatch):
-        monkeypatch.setattr(text, "_PIECE", 1 << 16)
-        monkeypatch.setattr(text, "_HELD_BYTES", 1 << 16)
-
-    def content(self, middle="6000,6000.5,w,7"):
-        rows = [f"{i},{i}.5,w,7" for i in range(self.N)]
-        rows[6000] = middle
-        return (
-            "Title\nid,x,word,n\n" + "\n".join(rows) + f"\nTotal,{self.N**2 / 2},,{7 * self.N}\nSource: us\n"
-        )
-
-    @pytest.mark.parametrize(
-        ("middle", "row"),
-        [
-            ("6000,6000.5,w,7", (6000, 6000.5, "w", 7)),
-            ("6000,NA,w,", (6000, None, "w", None)),
-            ("6000,oops,w,7.5", (6000, None, "w", 7.5)),
-            ('6000,"$6,000.50",w,7', (6000, 6000.5, "w", 7)),
-            ('6000,1.5,"two\nlines, and more",7', (6000, 1.5, "two\nlines, and more", 7)),
-            ('6000,1.5,5" nail,7', (6000, 1.5, '5" nail', 7)),
-            ("\n,,,\n6000,1.5,w,7", (6000, 1.5, "w", 7)),
-        ],
-    )
-    def test_a_surprise_in_the_middle(self, load, middle, row):
-        table = load(self.content(middle))
-        assert table.frame.row(6000) == row
-        assert table.frame["id"].to_list() == list(range(self.N))
-        assert table.cells()["id"].to_list() == [str(i) for i in range(self.N)]
-        assert ("line 6003" in said(table)) == ("oops" in middle)
-
-    @pytest.mark.parametrize("middle", ["6000,1,5,w,7", "6000,1.5,w"])
-    def test_a_shifted_row(self, load, middle):
-        with pytest.raises(ValueError, match="Line 6003 "):
-            load(self.content(middle))
-
-    def test_a_late_accent(self, load):
-        content = "a,b\n" + "1,plain text that fills the file\n" * 40_000 + "2,café crème\n"
-        assert load(content.encode("cp1252")).frame[-1, 1] == "café crème"
-
-    def test_a_changed_file_is_not_copied(self, load, tmp_path):
-        table = load(self.content())
-        (tmp_path / "table.csv").write_text(PLAIN, encoding="utf-8")
-        with pytest.raises(OSError, match="changed"):
-            table.cells()
-
-
-def test_workbook(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
-        book.add_worksheet("Notes").write_column(0, 0, ["about", "this", "file"])
-        sheet, day = book.add_worksheet("Data"), book.add_format({"num_format": "dd/mm/yy"})
-        sheet.write(1, 1, "A title")
-        sheet.write_row(3, 1, ["code", "dose", 2020, "day"])
-        for at in range(4):
-            sheet.write_row(4 + at, 1, [f"00{at}", (at + 1) * 1.25e-12, "oops" if at == 2 else at + 0.5])
-            sheet.write_datetime(4 + at, 4, datetime.datetime(2024, 1, at + 1), day)
-    table = load_table(path)
-    assert table.frame.columns == ["code", "dose", "2020", "day"]
-    assert table.frame.row(0) == ("000", 1.25e-12, 0.5, datetime.date(2024, 1, 1))
-    assert "line 7 ('oops')" in said(table)
-    assert (
-        load_table(path, sheet="Notes").frame.columns == load_table(path, sheet=1).frame.columns == ["about"]
-    )
-    with pytest.raises(ValueError, match="Did you mean 'Data'"):
-        load_table(path, sheet="data")
-
-
-def test_a_time_in_a_workbook_gains_no_date(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write(0, 0, "opens")
-        sheet.write_column(1, 0, [0.25, 0.5], book.add_format({"num_format": "hh:mm"}))
-    assert load_table(path).cells()["opens"].to_list() == ["06:00:00", "12:00:00"]
-
-
-def workbook(path, rows, old=b"", new=b"", **formats):
-    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
-        sheet = book.add_worksheet()
-        for at, row in enumerate(rows):
-            for column, cell in enumerate(row):
-                style = book.add_format({"num_format": formats.get(rows[0][column], "General")})
-                sheet.write(
-                    at, column, *((cell[0], style, cell[1]) if isinstance(cell, tuple) else (cell, style))
-                )
-    with zipfile.ZipFile(buffer) as source, zipfile.ZipFile(path / "book.xlsx", "w") as copy:
-        for name in source.namelist():
-            copy.writestr(name, source.read(name).replace(old, new))
-    return path / "book.xlsx"
-
-
-def test_numbers_in_a_workbook_are_not_parsed_again(tmp_path):
-    rows = [("a", "b", "c"), (2.125, "1,5", 2.125), (3.375, "2,5", "1,5"), (318, "7,25", "2.500")]
-    assert load_table(workbook(tmp_path, rows)).frame.rows() == [
-        (2.125, 1.5, 2.125),
-        (3.375, 2.5, 1.5),
-        (318, 7.25, 2500),
-    ]
-
-
-def test_durations_in_a_workbook(tmp_path):
-    rows = [("short", "long"), (0.25, 1.5), (0.5, 100), (0.125, 0.25)]
-    table = load_table(workbook(tmp_path, rows, short="[h]:mm", long="[h]:mm:ss"))
-    assert table.frame.rows() == [(86_400 * a, 86_400 * b) for a, b in rows[1:]]
-    assert table.cells().row(0) == ("6:00:00", "36:00:00")
-
-
-def test_newer_errors_in_a_workbook_are_missing_values(tmp_path):
-    rows = [("a", "b"), (1, 2.5), (2, ("=A1:A3", "#REF!")), (3, ('=""', "x")), (4, ("=1-1", 0))]
-    path = workbook(tmp_path, rows, b"#REF!", b"#SPILL!")
-    assert load_table(path).frame["b"].to_list() == [2.5, None, None, 0]
-
-
-@pytest.mark.parametrize("value", [b"<v>0</v>", b"<v />", b"<v></v>", b""])
-def test_formulas_without_values_are_refused(tmp_path, value):
-    path = workbook(tmp_path, [("a", "b"), (1, "=A2*2"), (2, "=A3*2")], b"</f><v>0</v>", b"</f>" + value)
-    with pytest.raises(ValueError, match="formulas without stored values, in B2 and B3"):
-        load_table(path)
 
 
 def write_with_csv(path, columns, separator, quoting=csv.QUOTE_MINIMAL):

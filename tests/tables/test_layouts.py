@@ -90,6 +90,21 @@ def test_orange(saved, uses, left_out):
     assert choose_columns(table).left_out == left_out
 
 
+def test_orange_with_prefixes(saved):
+    rows = "".join(f"{at}.5,{at % 3},{at * 7 % 11},{at % 4},{at % 5}.1\n" for at in range(24))
+    path = saved("C#x,D#legs,y,cD#kind,i#spare\n" + rows)
+    table = load_table(path)
+    assert list(table.columns) == ["x", "legs", "y", "kind", "spare"]
+    assert table.n_rows == 24 and table.columns["legs"].role == "nominal"
+    assert choose_columns(table).left_out == {"kind": "class", "spare": "declared"}
+    assert len(covey.analyze(path, k=2, method="kmeans").model.predict(path)) == 24
+
+
+@pytest.mark.parametrize("header", ["C#,Java,Go", "C#Developer,Java,Go", "C#4,D#4,F#4", "S#,c# years,age"])
+def test_other_hashes_are_part_of_a_name(saved, header):
+    assert covey.read_table(saved(header + "\n1,2,3\n4,6,5\n9,8,7\n")).columns == header.split(",")
+
+
 def test_letters_that_are_data_are_not_types(saved):
     assert len(covey.read_table(saved("cap,stem\nc,d\ns,c\nd,d\nc,s\n"))) == 4
 

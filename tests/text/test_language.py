@@ -48,6 +48,12 @@ def found():
     return covey.analyze(table(), outcome="是否流失")
 
 
+def test_names_are_chinese_without_a_header(tmp_path):
+    table().drop(NAMES["id"], NAMES["left"]).write_csv(path := tmp_path / "t.csv", include_header=False)
+    names = " ".join(covey.analyze(path, k=3, method="kmeans").profiles.names)
+    assert "第1列" in names and not re.search("[a-z]", names)
+
+
 def test_a_chinese_table_is_answered_in_chinese_long_after(found):
     said = [
         found.headline,

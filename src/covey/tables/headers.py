@@ -19,10 +19,9 @@ from covey.tables.words import pattern, word_lists
 _TOOLS = word_lists("headers")
 _MOST_ROWS, _MOST_SETTINGS = 6, 500
 _DATA_FOLLOWS = pattern("headers", "data_follows")
-_NOTE, _CHINESE_SPACE = (
-    pattern("headers", "caption"),
-    re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])"),
-)
+_NOTE = pattern("headers", "caption")
+_CHINESE_SPACE = re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
+_PREFIXED = re.compile(r"([cimw][CDST]?|[CDST][cimw]?)#([^\W_].*)")
 
 
 class ToolHeader(NamedTuple):
@@ -39,7 +38,7 @@ def tool_header(records: list[Record]) -> ToolHeader | None:
         return None
     width = len(records[0].cells)
     rows = [[cell.strip() for cell in (*record.cells, *[""] * width)][:width] for record in records[:20]]
-    return _with_questions(*rows[:3]) or _with_options(rows) or _with_types(rows)
+    return _with_questions(*rows[:3]) or _with_options(rows) or _with_types(rows) or _with_prefixes(rows[0])
 
 
 def _with_questions(names: list[str], questions: list[str], third: list[str]) -> ToolHeader | None:
@@ -97,11 +96,24 @@ def _with_types(rows: list[list[str]]) -> ToolHeader | None:
     if not typed or not (measured or (spelt and has_uses) or (spelt and all(roles) and len({*types}) == 1)):
         return None
     purposes = [_TOOLS["uses"].get(use.partition(" ")[0], "") * has_uses for use in uses]
-    declared = [
-        Declared(role=Role(role) if role in ("nominal", "text") else None, purpose=purpose)
-        for role, purpose in zip(roles, purposes, strict=True)
-    ]
-    return ToolHeader(2 + has_uses, names, declared)
+    return ToolHeader(2 + has_uses, names, list(map(_declared, roles, purposes)))
+
+
+def _with_prefixes(cells: list[str]) -> ToolHeader | None:
+    """In Orange's header of one row, a name may follow a letter for its use and a capital for its type."""
+    found = [_PREFIXED.fullmatch(cell) for cell in cells]
+    prefixes = [one[1] if one else "" for one in found]
+    other_use = any("#" in cell and not one for cell, one in zip(cells, found, strict=True))
+    if other_use or (set(prefixes) <= {"", "C"} and not all(prefixes)):  # C# is also a language
+        return None
+    roles = [_TOOLS["types"].get(re.sub("[a-z]", "", prefix).lower()) for prefix in prefixes]
+    purposes = [_TOOLS["uses"].get(re.sub("[A-Z]", "", prefix), "") for prefix in prefixes]
+    names = [one[2] if one else cell for cell, one in zip(cells, found, strict=True)]
+    return ToolHeader(1, names, list(map(_declared, roles, purposes)))
+
+
+def _declared(role: str | None, purpose: str) -> Declared:
+    return Declared(role=Role(role) if role in ("nominal", "text") else None, purpose=purpose)
 
 
 def count_metadata(records: list[Record]) -> int:

@@ -73,8 +73,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     declared = {
         name: one for name, one in zip(layout.names, tool.declared, strict=False) if one != Declared()
     }
-    decisions = [Decision("reading.header_rows", "--no-header", lines=lines), *layout.decisions]
-    return replace(layout, declared=declared, decisions=decisions)
+    code = "reading.header_rows" if tool.n_rows > 1 else "reading.prefixes"
+    decision = Decision(code, "--no-header" if tool.n_rows > 1 else "--types", lines=lines)
+    return replace(layout, declared=declared, decisions=[decision, *layout.decisions])
 
 
 def _plain_layout(records: list[Record], header: bool | None, keep_empty: bool) -> Layout:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from covey.tables.units import conversion, unit_name
+from covey.tables.units import QUALIFIER, conversion, unit_name
 from covey.tables.words import word_lists
 
 MISSING = tuple(word_lists("cells")["missing"])
@@ -25,7 +25,7 @@ _NUMBER = (
     rf"^(?P<open>\()? ?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(])?"
     r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
     rf" ?(?P<times>{_MULTIPLE})? ?"
-    r"(?P<unit>[%‰°$€£¥\p{L}][\p{L}/°.]{0,9}[23]?)??(?P<close>[-)])?$"
+    rf"(?P<unit>(?i:{QUALIFIER})?[%‰°$€£¥\p{{L}}][\p{{L}}/°.]{{0,9}}(?:\^?[23])?)??(?P<close>[-)])?$"
 )
 _DURATION = (
     r"^(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-)?"

@@ -14,7 +14,7 @@ from covey.tables.table import Table
 from covey.tables.words import pattern
 
 _SUM = pattern("cells", "sum").pattern
-_SURELY_WHOLE = pattern("cells", "surely_whole").pattern
+_NATION = pattern("cells", "nation").pattern
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{"mean": np.nanmean, "median": np.nanmedian, "min": np.nanmin, "max": np.nanmax},
     "count": lambda values, axis: np.isfinite(values).sum(axis),
@@ -25,6 +25,7 @@ _LABEL = r"(?i)^\s*(?:{})\s*(?:[(（].*[)）])?[.:：]?\s*$"
 _ANY = _LABEL.format("|".join([_SUM, *dict(_STATISTICS)]))
 _MOST_GROUPS = 60  # subtotals that a total of a higher level may span
 _ROUNDING = 2e-3  # of published figures
+_UNACCOUNTED = 0.1  # a nation's figure is not quite the sum of its provinces'
 
 
 def find_totals(sheet: Sheet, table: Table, levels: Collection[str]) -> np.ndarray:
@@ -112,13 +113,24 @@ def _statistics(values: np.ndarray, labels: dict[int, str], totals: list[int]) -
     for row in [row for row in labels if not inner[0] < row < inner[-1]][:_MOST_GROUPS]:
         label, own = labels[row], values[row, present]
         tests = [(get(rest, axis=0), spread / 15) for words, get in _STATISTICS if _says(words, label)]
-        if _says(_SUM, label):  # a nation's figure is not quite the sum of its provinces'
-            tests.append((sums, np.where(sums > 2 * largest, 0.1, _ROUNDING) * np.abs(sums)))
+        if _says(_SUM, label):
+            tests.append((sums, np.where(sums > 2 * largest, _UNACCOUNTED, _ROUNDING) * np.abs(sums)))
         sure = _says(_SUM, label) and (np.isclose(own, sums, rtol=1e-9) & (sums > 2 * largest)).any()
-        sure = sure or _says(_SURELY_WHOLE, label)
+        sure = sure or (_says(_NATION, label) and _encompasses(own, rest))
         if names.count(label) == 1 and (sure or any(_agree(own, *test) for test in tests)):
             found.append(row)
     return found
+
+
+def _encompasses(own: np.ndarray, parts: np.ndarray) -> bool:
+    """Whether most of a row's numbers could be those of a whole, of which some parts may be unlisted.
+
+    Its amounts are then about the parts' sum or more. Its rates are means by unknown weights, and so lie among theirs.
+    """
+    among = (np.nanmin(parts, axis=0) <= own) & (own <= np.nanmax(parts, axis=0))
+    sums = np.nansum(parts, axis=0)
+    covers = (own * sums > 0) & (np.abs(own) >= (1 - _UNACCOUNTED) * np.abs(sums))
+    return bool(2 * (among | covers).sum() > np.isfinite(own).sum())
 
 
 def _unlabelled_total(numbers: pl.DataFrame, totals: list[int]) -> list[int]:

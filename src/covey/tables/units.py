@@ -10,6 +10,11 @@ _UNITS = {
     for names, size in sizes.items()
     for name in names.split("|")
 }
+_LENGTHS = {name: size for name, (kind, size) in _UNITS.items() if kind == "length"}
+_UNITS |= {f"{name}2": ("area", size**2) for name, size in _LENGTHS.items()}
+_UNITS |= {f"{name}3": ("volume", 1000 * size**3) for name, size in _LENGTHS.items()}
+_POWERS = {"square": 2, "sq": 2, "平方": 2, "cubic": 3, "cu": 3, "立方": 3}
+QUALIFIER = rf"(?:{'|'.join(_POWERS)}|fl)\.? ?"  # the first word of a unit that has two
 _ZEROS = {"°f": 32}
 _MONEY = {"dollar", "euro", "sterling", "yuan"}
 _WRITTEN = re.compile(r"[(\[（].*[)\]）]|.*[%°$/].*|[千万亿]?[元人个次吨]|count|number|points|units?")
@@ -20,8 +25,13 @@ def unit_name(written: str) -> str:
 
     >>> unit_name("Lbs"), unit_name("ms"), unit_name("S")
     ('lb', 'ms', 's')
+    >>> unit_name("sq. ft."), unit_name("square metres"), unit_name("m^3"), unit_name("cups")
+    ('ft2', 'metre2', 'm3', 'cup')
     """
-    name = written.lower().removesuffix(".")
+    name = written.lower().removesuffix(".").replace("^", "")
+    found = None if name in _UNITS else re.fullmatch(f"({QUALIFIER})(.+)", name)
+    if found and (power := _POWERS.get(found[1].rstrip(". "))) and (side := unit_name(found[2])) in _LENGTHS:
+        return f"{side}{power}"
     return name if name in _UNITS else name.removesuffix("s")
 
 

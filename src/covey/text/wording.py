@@ -131,6 +131,8 @@ def plain_name(column: str) -> str:
     >>> plain_name("8、常用平台【多选题】：淘宝"), plain_name("Q2. Your age?"), plain_name("2.5 mm sieve")
     ('常用平台：淘宝', 'Your age', '2.5 mm sieve')
     """
+    if chosen_language() == "zh":
+        column = re.sub(r"^column_(\d+)$", r"第\1列", column)  # it had no name
     name = _UNITS.sub("", _QUESTION_MARKS.sub("", column)).replace("_", " ").strip() or column
     shouted = name.isascii() and name.isupper() and re.search("[A-Z]{5}", name)
     return shorten(name.lower() if shouted else name, 40)

@@ -1,0 +1,58 @@
+"""The middle of a long file is read in pieces, and its numbers are never held as text."""
+
+import pytest
+
+from covey.tables import text
+from tests.tables.samples import PLAIN, said
+
+N = 12_000
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(text, "_PIECE", 1 << 16)
+    monkeypatch.setattr(text, "_HELD_BYTES", 1 << 16)
+
+
+def long_file(middle="6000,6000.5,w,7"):
+    rows = [f"{i},{i}.5,w,7" for i in range(N)]
+    rows[6000] = middle
+    return "Title\nid,x,word,n\n" + "\n".join(rows) + f"\nTotal,{N**2 / 2},,{7 * N}\nSource: us\n"
+
+
+@pytest.mark.parametrize(
+    ("middle", "row"),
+    [
+        ("6000,6000.5,w,7", (6000, 6000.5, "w", 7)),
+        ("6000,NA,w,", (6000, None, "w", None)),
+        ("6000,oops,w,7.5", (6000, None, "w", 7.5)),
+        ('6000,"$6,000.50",w,7', (6000, 6000.5, "w", 7)),
+        ('6000,1.5,"two\nlines, and more",7', (6000, 1.5, "two\nlines, and more", 7)),
+        ('6000,1.5,5" nail,7', (6000, 1.5, '5" nail', 7)),
+        ("\n,,,\n6000,1.5,w,7", (6000, 1.5, "w", 7)),
+    ],
+)
+def test_a_surprise_in_the_middle(load, middle, row):
+    table = load(long_file(middle))
+    assert table.frame.row(6000) == row
+    assert table.frame["id"].to_list() == list(range(N))
+    assert table.cells()["id"].to_list() == [str(i) for i in range(N)]
+    assert ("line 6003" in said(table)) == ("oops" in middle)
+
+
+@pytest.mark.parametrize("middle", ["6000,1,5,w,7", "6000,1.5,w"])
+def test_a_shifted_row(load, middle):
+    with pytest.raises(ValueError, match="Line 6003 "):
+        load(long_file(middle))
+
+
+def test_a_late_accent(load):
+    content = "a,b\n" + "1,plain text that fills the file\n" * 40_000 + "2,café crème\n"
+    assert load(content.encode("cp1252")).frame[-1, 1] == "café crème"
+
+
+def test_a_changed_file_is_not_copied(load, tmp_path):
+    table = load(long_file())
+    (tmp_path / "table.csv").write_text(PLAIN, encoding="utf-8")
+    with pytest.raises(OSError, match="changed"):
+        table.cells()
