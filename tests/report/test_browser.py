@@ -123,7 +123,12 @@ def test_a_printed_report_of_twelve_clusters_loses_nothing(visit):
     page = drawn(visit, samples.twelve()).page
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
-    assert page.locator("details:not([open])").count() == 0
+    assert page.locator("details:not([open]) > summary").all_inner_texts() == [
+        "The solutions that were tried"
+    ]
+    printed = page.locator("main").inner_text()
+    assert "The options asked for 12 clusters." in printed
+    assert "Score" not in printed and "Choose one" not in printed
     assert page.locator(".figure:visible").count() == page.locator(".figure").count()
     edge = page.locator("main").evaluate("main => main.getBoundingClientRect().right")
     cut = "(all, edge) => all.filter(c => c.getBoundingClientRect().right > edge || c.scrollWidth > c.clientWidth + 1)"
@@ -138,7 +143,7 @@ def test_a_section_too_long_to_print_leaves_a_trace(visit):
     page = drawn(visit, samples.wide()).page
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
-    summary = page.locator("details:not([open]) > summary")
+    summary = page.locator("details:not([open]) > summary", has_text="All the numbers")
     assert summary.is_visible()
     assert "not printed" in summary.evaluate("summary => getComputedStyle(summary, '::after').content")
 

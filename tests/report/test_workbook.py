@@ -33,6 +33,7 @@ def test_the_numbers_are_the_tables(tmp_path):
     analysis = samples.penguins()
     book, frame = sheets(analysis, tmp_path), analysis.table.frame
     assert list(book) == ["Clusters", "Profiles", "Centres", "Members", "Solutions", "Decisions"]
+    assert not any("Score" in row for row in book["Solutions"])  # the result need not have the highest
     rows, k = {row[:2]: row[2:] for row in book["Profiles"]}, analysis.k
     mass = [frame["body_mass_g"].filter(analysis.labels == at).drop_nulls() for at in range(k)]
     first = rows["body_mass_g", "mean ± SD"]

@@ -269,18 +269,12 @@ def _members(result: Result) -> Sheet:
 def _solutions(result: Result) -> Sheet:
     rows = [
         [
-            *(one.k, str(METHODS[one.method].title), Cell(one.score, _SCORE), Cell(one.depth, _SHARE)),
-            *(
-                Cell(one.smallest, _SHARE),
-                Cell(one.bic, "0.0"),
-                flag or say("solutions.chosen"),
-            ),
+            *(one.k, str(METHODS[one.method].title), Cell(one.depth, _SHARE), Cell(one.smallest, _SHARE)),
+            *(Cell(one.bic, "0.0"), flag or say("solutions.chosen")),
         ]
         for one, flag in solution_rows(result)
     ]
-    headings = [
-        say(f"solutions.{name}") for name in ("k", "method", "score", "depth", "smallest", "bic", "flag")
-    ]
+    headings = [say(f"solutions.{name}") for name in ("k", "method", "depth", "smallest", "bic", "flag")]
     return Sheet(
         say("sheet.solutions"), [result.reason, say("solutions.columns")], headings, rows, [10, 24, 16]
     )
