@@ -105,9 +105,8 @@ def test_parts_give_what_the_whole_does(on_cluster, found, request, tmp_path, mo
     if on_cluster:
         request.getfixturevalue("dask_client")
     log = LOG.sample(frac=1, random_state=0)
-    log = pl.from_pandas(log).extend(
-        pl.from_pandas(LOG[LOG.CustomerID.isna()][:6])
-    )  # `write_files` drops a few
+    # `write_files` drops a few.
+    log = pl.from_pandas(log).extend(pl.from_pandas(LOG[LOG.CustomerID.isna()][:6]))
     folder = write_files(log, tmp_path / "parts")
     table = summarise_log(folder, "CustomerID")[0]
     assert_frame_equal(table.frame, found.table.frame, check_exact=True)

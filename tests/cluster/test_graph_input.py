@@ -17,10 +17,8 @@ X = make_blobs(200, centers=[[0, 0], [4, 0], [0, 5]], cluster_std=0.7, random_st
 
 @pytest.mark.parametrize("half", [False, True])
 def test_dbscan_of_a_radius_graph_is_that_of_the_rows(half):
-    rows, weight = (
-        np.vstack([X, [[9, 9]] * 6]),
-        np.maximum(np.arange(206) % 3, np.arange(206) >= 200),
-    )  # the copies are at a stored distance of 0
+    rows = np.vstack([X, [[9, 9]] * 6])  # the copies are at a stored distance of 0
+    weight = np.maximum(np.arange(206) % 3, np.arange(206) >= 200)
     index = NearestNeighbors(radius=0.6).fit(rows)
     graph = index.radius_neighbors_graph(rows, mode="distance")
     ours = DBSCAN(0.4, metric="precomputed").fit(sparse.triu(graph) if half else graph, sample_weight=weight)

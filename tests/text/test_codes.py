@@ -20,15 +20,8 @@ ENGLISH = catalogue("en")
 SECTIONS = {code.partition(".")[0] for code in ENGLISH}
 LANGUAGES = sorted({file.parent.name for file in SOURCE.glob("text/*/*.toml")})
 SPEAKERS = ("say", "Message", "Decision")
-FILE_ENDINGS = (
-    "covey",
-    "csv",
-    "html",
-    "json",
-    "max",
-    "parquet",
-    "xlsx",
-)  # of names such as model.covey and memory.max
+# Of names such as model.covey and memory.max.
+FILE_ENDINGS = ("covey", "csv", "html", "json", "max", "parquet", "xlsx")
 
 
 def patterns(node):

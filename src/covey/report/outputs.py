@@ -40,9 +40,8 @@ def save_results(result: Result, folder: Path) -> Path:
     else:
         rows, sources = CSV, [result.source] if result.source else []
     with staging(folder, check_folder(folder, sources, rows), SUMMARY) as stage:
-        content = summary(
-            result
-        )  # it fits the alternative, which takes less memory before the rows are written
+        # This fits the alternative, which takes less memory before the rows are written.
+        content = summary(result)
         (stage / REPORT).write_text(render_report(held := result.on_table()), encoding="utf-8")
         write_workbook(held, stage / WORKBOOK)
         if result.distributed:

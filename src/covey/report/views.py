@@ -131,12 +131,9 @@ def other_views(result: Result) -> dict[int, View]:
     wanted = {*columns.leading_columns(whole, _COLUMNS_OF_OTHERS), *list(whole.amounts)[:2]}
     wanted |= {outcome.summary.name for outcome in result.outcomes.values()}
     kept = {name: column for name, column in table.columns.items() if name in wanted}
-    sample, used = (
-        replace(
-            table, frame=table.frame[list(kept)][rows], columns=kept, weighted_by=None
-        ),  # it was drawn by weight
-        [c for c in result.used if c in kept],
-    )
+    # The sample was drawn by weight, so it needs none.
+    sample = replace(table, frame=table.frame[list(kept)][rows], columns=kept, weighted_by=None)
+    used = [c for c in result.used if c in kept]
     views = {}
     for k, one in others.items():
         profiles = profile_clusters(

@@ -38,9 +38,8 @@ class PartitionedLines:
         if not (found := list(filter(None, gather(tasks, Message("progress.counting"))))):
             raise ValueError(say("unreadable.no_rows"))
         censuses, empties, doubted = zip(*found, strict=True)
-        self._schema = pl.concat(
-            empties, how="vertical_relaxed"
-        ).schema  # one part's numbers may all be whole
+        # One part's numbers may all be whole.
+        self._schema = pl.concat(empties, how="vertical_relaxed").schema
         return Census.merged(censuses), merge_doubts(doubt for some in doubted for doubt in some)
 
     def totals(self, recipe: Recipe, as_of: int | None) -> pl.DataFrame:
