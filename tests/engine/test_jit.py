@@ -55,12 +55,23 @@ def test_kernels_run_with_nowhere_to_cache(tmp_path):
     assert probe(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["2", "0"]
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_costs_one_compile(tmp_path, suffix):
+def cut_short(content):
+    return content[:40]
+
+
+def zeroed_in_part(content):
+    """The machine code comes first, and the file still unpickles."""
+    return content[:200] + bytes(500) + content[700:]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"), [("nbi", cut_short), ("nbc", cut_short), ("nbc", zeroed_in_part)]
+)
+def test_a_damaged_cache_costs_one_compile(tmp_path, suffix, damage):
     package = small_copy(tmp_path)
     probe(tmp_path)
     (file,) = package.rglob(f"*.{suffix}")
-    file.write_bytes(file.read_bytes()[:40])
+    file.write_bytes(damage(file.read_bytes()))
     assert probe(tmp_path) == ["2", "0"]
     assert probe(tmp_path) == ["2", "1"]
 

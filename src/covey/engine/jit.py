@@ -1,7 +1,9 @@
 """The one way that covey compiles a function."""
 
 import hashlib
+import pickle
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,7 +12,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -58,8 +60,24 @@ def frozen(array: ArrayLike, dtype: DTypeLike = np.float64) -> np.ndarray:
     return view
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """Cache entries with a checksum. Damaged machine code can unpickle well, and then crash every process."""
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump(data)
+        super().save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        checksum, content = super().load(key) or (None, b"")
+        return pickle.loads(content) if zlib.crc32(content) == checksum else None
+
+
 class _Cache(FunctionCache):
     """Numba's cache, in which a damaged file or a full disk costs only a compile."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
