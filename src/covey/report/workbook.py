@@ -275,9 +275,8 @@ def _solutions(result: Result) -> Sheet:
         for one, flag in solution_rows(result)
     ]
     headings = [say(f"solutions.{name}") for name in ("k", "method", "depth", "smallest", "bic", "flag")]
-    return Sheet(
-        say("sheet.solutions"), [result.reason, say("solutions.columns")], headings, rows, [10, 24, 16]
-    )
+    notes = [result.reason, say("solutions.columns"), say("solutions.bic_lead")]
+    return Sheet(say("sheet.solutions"), notes, headings, rows, [10, 24, 16])
 
 
 def _decisions(result: Result) -> Sheet:
