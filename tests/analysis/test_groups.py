@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import covey
 from benchmarks.choice.with_groups import planted
+from covey.tables.read import DoubtWarning
 from tests.analysis import examples
 
 
@@ -163,3 +164,36 @@ def test_a_chosen_k_above_ten_is_among_the_solutions():
     found = covey.analyze(X)
     assert list(found.solutions) == [*range(2, 11), 14] == found.evidence.sweep.ks
     assert_array_equal(covey.analyze(X, k=14).labels, found.labels)
+
+
+@pytest.mark.parametrize(
+    ("seed", "params"), [(3, {"reg_covar": 0.3}), (5, {"reg_covar": 0.3}), (7, {"covariance_type": "tied"})]
+)
+def test_the_fit_to_all_rows_keeps_the_clusters_that_were_chosen(seed, params):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.normal(size=(80, 3)).round(), rng.integers(0, 4, 80) * rng.lognormal(size=80)
+    table = dict(zip("abcw", [*X.T, weights], strict=True))
+    with pytest.warns(DoubtWarning, match="uneven"):
+        found = covey.analyze(table, row_weights="w", method="mixture", k=8, params=params)
+    assert found.k == found.candidates[0].k and np.bincount(found.labels, weights).all()
+    assert_allclose(found.memberships.sum(axis=1), 1, rtol=1e-5)
+    new = dict(zip("abc", (1.5 * rng.normal(size=(3, 5000))).round(), strict=True))
+    assert found.predict(new, force=True).min() == 0
+
+
+@pytest.mark.parametrize("method", ["mixture", "latent"])
+def test_a_method_that_falls_short_of_k_gives_what_it_found_and_says_so(method):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90, 3)) + 6 * np.eye(3)[rng.integers(3, size=90)]
+    found = covey.analyze(X, method=method, k=40, params={"mixture": {"reg_covar": 0.02}}.get(method))
+    assert 10 < found.k < 40
+    assert any(d.text.startswith("Asked for 40 clusters") for d in found.decisions)
+    assert_allclose(found.memberships.sum(axis=1), 1, rtol=1e-5)
+
+
+def test_an_automatic_methods_settings_are_changed_by_naming_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2)) @ [[3, 3], [0.4, -0.4]] + [[0, 3]] * rng.integers(2, size=(600, 1))
+    k = next(k for k, one in covey.analyze(X).solutions.items() if one.method == "mixture")
+    [settings] = [d for d in covey.analyze(X, k=k).decisions if d.code == "method.settings"]
+    assert settings.option == "--method mixture --params NAME=VALUE"

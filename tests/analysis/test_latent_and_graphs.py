@@ -93,3 +93,7 @@ def test_a_resolution_gives_the_estimator_s_communities():
 def test_the_classes_names_are_understood():
     names = ["LatentClasses", "latent-class", "LCA", "SpectralClustering", "Leiden"]
     assert list(map(method_name, names)) == ["latent"] * 3 + ["spectral", "leiden"]
+
+
+def test_leiden_takes_a_resample_of_one_row():
+    assert covey.analyze({"size": [1.5, 2.5, 4.0]}, method="leiden", k=1).k == 1

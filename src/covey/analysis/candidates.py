@@ -119,7 +119,11 @@ class Search:
 
     @cached_property
     def chosen(self) -> Trial:
-        return self.trials[self.contest.best(np.array(list(self.scores.values())), self.ks)]
+        """The best of the solutions that the user allows. If the methods fell short of those, of what they gave."""
+        ks = self.ks
+        if ks and self.solutions.keys().isdisjoint(ks):
+            ks = [trial.k for trial in self.trials if trial.partition.asked in ks]
+        return self.trials[self.contest.best(np.array(list(self.scores.values())), ks)]
 
     @property
     def sweep(self) -> dict[int, Trial]:

@@ -50,7 +50,7 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
 
 def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Decision]:
     """From the distance to the final fit."""
-    clusters, (name, asked, _, fit) = solution.clusters, solution.partition
+    clusters, (name, _, _, fit) = solution.clusters, solution.partition
     method, k, counts = METHODS[name], len(clusters.profiles), clusters.counts
     if clusters.model.screen is not dataset.outliers.screen:
         yield Decision("outliers.small_group", "--outliers keep")
@@ -65,12 +65,13 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
         for name, value in fit.settings.items()
         if name not in (dataset.options.params or {})
     ]:
-        yield Decision("method.settings", "--params NAME=VALUE", method=method.title, settings=settings)
+        flag = f"--method {method.name} " * (dataset.options.method == "auto") + "--params NAME=VALUE"
+        yield Decision("method.settings", flag, method=method.title, settings=settings)
     if len(ks := search.ks or list(search.sweep)) > 1:
         code = "k.from_list" if ks[-1] - ks[0] >= len(ks) else "k.from_range"
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
-    elif method.takes_k and k != asked:
-        yield Decision("k.differs", "--k", asked=asked, method=method.title, k=k)
+    elif method.takes_k and k != ks[0]:
+        yield Decision("k.differs", "--k", asked=ks[0], method=method.title, k=k)
     if dataset.copies:
         yield Decision("sample.copies", "--method", count=dataset.copies)
     if dataset.table.weighted_by is not None:

@@ -1,5 +1,6 @@
 """Carry a candidate from the sample to all rows, and profile it (steps 8 and 10)."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -45,39 +46,53 @@ def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
 
     It changes nothing that it is given, so it can be called at any time for any candidate.
     """
-    method = METHODS[candidate.method]
-    partition, predictor, fitted = _fit_table(dataset, candidate, method)
-    model, held = _label_table(dataset, partition, predictor)
-    is_whole = source.n_rows == dataset.table.n_rows
-    covers_all = is_whole and fitted >= dataset.usable.sum()
-    covers_all &= dataset.table.weighted_by is None or method.refit is not None
-    if method.refit and not is_whole:
-        predictor = method.refit(predictor, partition.sample, partial(source.all_rows, dataset))
-        refitted, labelled = _label_table(dataset, partition, predictor)
-        if len(refitted.order) >= len(model.order):  # a cluster with no row in the table has no profile
-            model, held, covers_all = refitted, labelled, True
+    method, table = METHODS[candidate.method], dataset.table
+    partition = _fit_sample(dataset, candidate, method)
+    fits, k = list(_predictors(source, dataset, partition, method)), len(np.unique(partition.fit.labels))
+    while fits:
+        predictor, fitted = fits.pop()
+        model, held = _label_table(dataset, partition, predictor)
+        # More rows can make a cluster dissolve into the others, and then the fit before is the one that was chosen.
+        if np.count_nonzero(table.sizes(held.labels)[1:]) >= k:
+            break
     with in_language(dataset.options.lang):  # of the names and rules
-        return Solution(source.clusters(dataset, model, held), partition, None if covers_all else fitted)
+        return Solution(source.clusters(dataset, model, held), partition, fitted)
 
 
-def _fit_table(dataset: Dataset, partition: Partition, method: Method) -> tuple[Partition, Predictor, int]:
-    """The last fit to a sample, what labels rows, and the number of rows that it rests on."""
+def _leaves_out_rows(dataset: Dataset, sample: Sample) -> bool:
+    """Whether the table has usable rows, or weights, that a fit to the sample knows nothing of."""
+    return dataset.usable.sum() > sample.n or dataset.table.weighted_by is not None
+
+
+def _fit_sample(dataset: Dataset, partition: Partition, method: Method) -> Partition:
+    """The last fit to a sample: the candidate's, or one to more rows if its method cannot go on to all."""
     _, asked, sample, fit = partition
-    is_weighted = dataset.table.weighted_by is not None
-    if (usable := int(dataset.usable.sum())) > sample.n or is_weighted:
-        if fit.predictor and method.refit:
-            return partition, method.refit(fit.predictor, sample, dataset.all_rows), usable
-        if fit.predictor or dataset.options.method != "auto":
-            is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
-            # Copies of a row are its weight to a mean or a linkage, but would fill its list of neighbours.
-            sample = dataset.draw(method.most_rows[not is_narrow], repeats=not method.is_free_form)
-            fit = method.fit(sample, asked)
+    may_grow = not method.refit and (fit.predictor or dataset.options.method != "auto")
+    if may_grow and _leaves_out_rows(dataset, sample):
+        is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
+        # Copies of a row are its weight to a mean or a linkage, but would fill its list of neighbours.
+        sample = dataset.draw(method.most_rows[not is_narrow], repeats=not method.is_free_form)
+        fit = method.fit(sample, asked)
     if (k := fit.labels.max() + 1) == 0:
         raise ValueError(say("refusal.all_noise", method=method.title))
     if k > MOST_CLUSTERS:
         raise ValueError(say("refusal.too_many_clusters", method=method.title, k=k))
+    return Partition(method.name, asked, sample, fit)
+
+
+def _predictors(
+    source: Source, dataset: Dataset, partition: Partition, method: Method
+) -> Iterator[tuple[Predictor, int | None]]:
+    """What labels rows, fitted to ever more of them, and how many those are. None is all."""
+    sample, fit = partition.sample, partition.fit
+    is_whole, is_part = source.n_rows == dataset.table.n_rows, _leaves_out_rows(dataset, sample)
     predictor = fit.predictor or _exemplars(sample, fit)
-    return Partition(method.name, asked, sample, fit), predictor, sample.n
+    yield predictor, None if is_whole and not is_part else sample.n
+    if method.refit and is_part:
+        predictor = method.refit(predictor, sample, dataset.all_rows)
+        yield predictor, None if is_whole else int(dataset.usable.sum())
+    if method.refit and not is_whole:
+        yield method.refit(predictor, sample, partial(source.all_rows, dataset)), None
 
 
 def _label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -> tuple[Model, Labelled]:

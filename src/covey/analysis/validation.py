@@ -161,7 +161,7 @@ def _missed_gaps(found: Search, options: Options) -> Trial | None:
 def _reason(found: Search) -> Iterator[Message]:
     """Why the chosen partition won, and what came second."""
     chosen, scores = found.chosen, found.scores
-    rivals = [one for one in found.trials if found.ks is None or one.k in found.ks] or found.trials
+    rivals = [one for one in found.trials if found.ks is None or one.k in (*found.ks, chosen.k)]
     tell = partial(Message, count=len(rivals), chosen=chosen.name, method=METHODS[chosen.method].title)
     if not METHODS[chosen.method].takes_k:
         yield tell("reason.sets_k")

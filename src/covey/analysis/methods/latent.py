@@ -45,11 +45,13 @@ def fit_latent(sample: Sample, k: int) -> Fit:
             decisions.append(Decision(f"distance.likelihood_{kind}", "--types", columns=found))
     if any(column.missing for column in sample.preparation.columns):
         decisions.append(Decision("distance.likelihood_missing", "--method"))
-    shares, predictor = model.memberships(_em(sample).rows), ByLatentClass(model, columns.whole_numbers)
+    shares = model.memberships(_em(sample).rows)
+    winners, labels = np.unique(shares.argmax(axis=1), return_inverse=True)  # the rest are no clusters
+    predictor = ByLatentClass(model.take(winners), columns.whole_numbers)
     is_gaussian = set(columns.kinds) == {"continuous"} and not sample.prepared.missing
     fits = scores.log_likelihood, model.n_parameters, scores.bic, _dependence(sample, shares)
     likelihood = Likelihood("latent", "columns" if is_gaussian else "levels", *fits)
-    return Fit(shares.argmax(axis=1), predictor, decisions=tuple(decisions), likelihood=likelihood)
+    return Fit(labels, predictor, decisions=tuple(decisions), likelihood=likelihood)
 
 
 def _dependence(sample: Sample, shares: np.ndarray) -> float:

@@ -37,9 +37,9 @@ def fit_gaussians(sample: Sample, k: int) -> Fit:
         best.covariance_type, values, scores.log_likelihood, best.n_parameters, scores.bic
     )
     settings = {"covariance_type": best.covariance_type}
-    return Fit(
-        best.predict(points), ByMixture(best, embedding.principal), settings=settings, likelihood=likelihood
-    )
+    winners, labels = np.unique(best.predict(points), return_inverse=True)  # the rest are no clusters
+    predictor = ByMixture(best.take(winners), embedding.principal)
+    return Fit(labels, predictor, settings=settings, likelihood=likelihood)
 
 
 def _start(sample: Sample, k: int, kind: str) -> np.ndarray:

@@ -89,8 +89,10 @@ class LatentModel:
         return count
 
     def take(self, classes: np.ndarray) -> "LatentModel":
-        """The same model with its classes in another order."""
-        return LatentModel(self.kinds, self.widths, self.parameters[:, classes], self.powers)
+        """The model of only these classes, in this order."""
+        parameters = self.parameters[:, classes]
+        parameters[0] /= parameters[0].sum()
+        return LatentModel(self.kinds, self.widths, parameters, self.powers)
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's most probable class."""

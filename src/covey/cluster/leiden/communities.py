@@ -63,7 +63,8 @@ def merge_communities(graph: Graph, labels: np.ndarray, k: int) -> np.ndarray:
     """Merge communities until `k` are left, in the order in which it would pay as the resolution falls."""
     count, volumes = labels.max() + 1, np.bincount(labels, graph.degrees()) + 1e-100
     pairs = labels[graph.sources()] * count + labels[graph.targets]
-    between, merged = np.bincount(pairs, graph.weights, count * count).reshape(count, count), np.arange(count)
+    between = np.bincount(pairs, graph.weights, count * count).reshape(count, count)
+    between, merged = between.astype(float, copy=False), np.arange(count)  # without edges, it holds integers
     np.fill_diagonal(between, -np.inf)
     for _ in range(count - k):
         a, b = divmod(int((between / volumes / volumes[:, None]).argmax()), count)

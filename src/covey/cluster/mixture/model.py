@@ -125,6 +125,12 @@ class Mixture:
             return Components.of(self.weights, self.means, self.covariances.reshape(-1, d, d))
         return Components.of(self.weights, self.means, self.covariances.reshape(k, 1, -1) * np.ones(d))
 
+    def take(self, components: np.ndarray) -> "Mixture":
+        """The mixture of only these components."""
+        weights = self.weights[components]
+        covariances = self.covariances if self.covariance_type == "tied" else self.covariances[components]
+        return Mixture(self.covariance_type, weights / weights.sum(), self.means[components], covariances)
+
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's most probable component."""
         return self._rows(X).apply(_labels, self.components)
