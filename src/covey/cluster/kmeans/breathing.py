@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.hartigan import polish
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
-from covey.cluster.kmeans.nearest import SMALL, Centres, nearest_centres, reblock
+from covey.cluster.kmeans.nearest import SMALL, nearest_centres, reblock
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
 

@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.centres import check_shape
 from covey.cluster.inputs import as_rows, check_weights, check_width, record_columns
+from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.exact import all_distances
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
-from covey.cluster.kmeans.nearest import SMALL, Centres, is_sparse, place, reblock
+from covey.cluster.kmeans.nearest import SMALL, is_sparse, place, reblock
 from covey.cluster.kmeans.solve import INITS, block_labels, solve
 from covey.cluster.kmeans.sparse import SparseRows
 from covey.engine.checks import check_choice

@@ -5,9 +5,9 @@ A row that joins a cluster pulls its mean closer, so a move can pay although the
 
 import numpy as np
 
+from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.exact import squared_distance
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
-from covey.cluster.kmeans.nearest import Centres
 from covey.engine.jit import kernel
 from covey.engine.rows import Block, Rows
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.base import refuse
-from covey.cluster.kmeans.nearest import LABELS_ONLY, Centres, place
+from covey.cluster.kmeans.centres import LABELS_ONLY, Centres
+from covey.cluster.kmeans.nearest import place
 from covey.cluster.kmeans.tiles import Margins, Tiles, sweep
 from covey.cluster.kmeans.totals import Step, Totals, assess, transfer
 from covey.cluster.sample import highest_rows

@@ -7,7 +7,8 @@ from typing import TypeGuard
 import numpy as np
 
 from covey.cluster.base import refuse
-from covey.cluster.kmeans.nearest import SMALL, Centres, is_sparse, place, reblock
+from covey.cluster.kmeans.centres import Centres
+from covey.cluster.kmeans.nearest import SMALL, is_sparse, place, reblock
 from covey.cluster.kmeans.totals import assess, new_totals, transfer
 from covey.cluster.sample import highest_rows
 from covey.engine.jit import frozen, kernel

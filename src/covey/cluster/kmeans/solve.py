@@ -8,8 +8,9 @@ import numpy as np
 
 from covey.cluster.base import refuse
 from covey.cluster.kmeans.breathing import search
+from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
-from covey.cluster.kmeans.nearest import Centres, reblock
+from covey.cluster.kmeans.nearest import reblock
 from covey.cluster.kmeans.seeding import box_seeds, greedy_seeds, is_small, random_seeds, summarise
 from covey.engine.checks import RandomState, generator
 from covey.engine.jit import frozen

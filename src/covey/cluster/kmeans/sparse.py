@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from covey.cluster.base import refuse
-from covey.cluster.kmeans.nearest import Centres
+from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.totals import Step, Totals, assess, new_totals
 from covey.engine.jit import frozen, kernel
 from covey.engine.rows import Block, LocalRows
