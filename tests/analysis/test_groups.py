@@ -197,3 +197,11 @@ def test_an_automatic_methods_settings_are_changed_by_naming_it():
     k = next(k for k, one in covey.analyze(X).solutions.items() if one.method == "mixture")
     [settings] = [d for d in covey.analyze(X, k=k).decisions if d.code == "method.settings"]
     assert settings.option == "--method mixture --params NAME=VALUE"
+
+
+@pytest.mark.parametrize("n", [3, 4, 6, 8])
+def test_a_handful_of_rows_has_groups_only_across_a_wide_gap(n):
+    tables = np.random.default_rng(n).normal(size=(8, n, 5))
+    assert all(covey.analyze(X).evidence.gap_strength is None for X in tables)
+    found = covey.analyze(np.r_[tables[0], tables[1] + 30])
+    assert (found.k, found.verdict) == (2, "clear")

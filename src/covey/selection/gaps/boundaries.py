@@ -14,6 +14,7 @@ from covey.selection.gaps.spacing import Spacings
 from covey.selection.gaps.valley import valley_test
 
 _UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
+_ROWS_FOR_HUMPS = 15  # fewer rows show two humps along some line, wherever they lie
 
 
 def least_share(n: int) -> float:
@@ -98,7 +99,7 @@ class GapTests:
         strengths[0], depths[0] = saddle.saddle_test(saddles, self.distances, order, sizes)
         strengths[1], depths[1] = self.spacings.test(labels, sizes, pairs)
         peakedness = saddle.peakedness(saddles, residuals, sizes)
-        if (peaked := peakedness > -2).any():
+        if (peaked := (peakedness > -2) & (len(labels) >= _ROWS_FOR_HUMPS)).any():
             strengths[2, peaked], depths[2, peaked] = valley_test(centres, residuals, sizes, pairs[peaked])
             strengths[2] = np.minimum(strengths[2], peakedness)
         real, shallow = strengths > 0, np.where(peaked, depths[2], depths[0])
