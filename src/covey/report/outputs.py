@@ -40,8 +40,6 @@ def save_results(result: Result, folder: Path) -> Path:
     else:
         rows, sources = CSV, [result.source] if result.source else []
     with staging(folder, check_folder(folder, sources, rows), SUMMARY) as stage:
-        # This fits the alternative, which takes less memory before the rows are written.
-        content = summary(result)
         (stage / REPORT).write_text(render_report(held := result.on_table()), encoding="utf-8")
         write_workbook(held, stage / WORKBOOK)
         if result.distributed:
@@ -53,7 +51,8 @@ def save_results(result: Result, folder: Path) -> Path:
                 found = Labelled(result.labels, result.confidence, result.outliers, result.memberships)
                 write_labelled(file, result.table, found, result.model.names)
         write_archive(result.model, stage / MODEL)
-        content["files"] = {name: _digest(stage / name) for name in (REPORT, WORKBOOK, rows, MODEL)}
+        files = {name: _digest(stage / name) for name in (REPORT, WORKBOOK, rows, MODEL)}
+        content = summary(result) | {"files": files}
         (stage / SUMMARY).write_bytes(
             msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda value: value.tolist())) + b"\n"
         )
@@ -127,13 +126,8 @@ def summary(result: Result) -> dict[str, Any]:
         "stability": evidence.stability,
         "separation": evidence.separation,
         "profiles": result.profiles.to_dict(),
-        "alternative": other
-        and {
-            "k": other.k,
-            "method": other.method,
-            "sizes": [p.size for p in other.profiles],
-            "names": other.profiles.names,
-        },
+        # Its sizes and names would need a second fit to all rows, which can take as long as the first.
+        "alternative": other and {"k": other.k, "method": other.method},
         "outcomes": [outcome.to_dict() for outcome in result.outcomes.values()],
         "known": result.known and result.known.to_dict(),
         "candidates": [asdict(candidate) for candidate in result.candidates],
