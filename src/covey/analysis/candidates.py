@@ -30,11 +30,10 @@ _ROWS_FOR_THREE = 500  # with so many, two halves are surely no groups, and say 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A candidate partition, and what it shows on the sample. `variant` has the parameters it was given."""
+    """A candidate partition, and what it shows on the sample."""
 
     partition: Partition
     measures: Measures
-    variant: Mapping[str, Any]
 
     @property
     def method(self) -> str:
@@ -70,9 +69,10 @@ class Search:
     @cached_property
     def has_gaps(self) -> bool:
         """Whether rows lie apart in the columns of measurements. Between levels they always do."""
-        best, tests = self.widest_gaps, self.sample.tests_of_measurements
+        best = self.widest_gaps
         if best.measures.has_strays or not are_real(best.gaps):
             return False
+        tests = self.sample.tests_of_measurements
         return tests is not None and are_real(tests.gaps(best.measures.labels))
 
     @cached_property
@@ -134,7 +134,7 @@ class Search:
     def of_solution(self, solution: Solution) -> "Search":
         """The search whose only trial is a fit to more rows, as it labels those of the sample."""
         measures = measure(self.sample, solution.clusters.held.labels[self.sample.rows])
-        trial = Trial(solution.partition, measures, {})
+        trial = Trial(solution.partition, measures)
         return Search(self.sample, self.methods, self.ks, [trial], trial)
 
 
@@ -219,4 +219,4 @@ class _Trials:
             if method == self.methods[0] and k <= self.least:
                 raise
             return None
-        return Trial(Partition(method, k, sample, fit), measure(self.sample, fit.labels), variant)
+        return Trial(Partition(method, k, sample, fit), measure(self.sample, fit.labels))
