@@ -9,9 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from covey.engine.jit import frozen, kernel, lean
-from covey.engine.simd import prefetch
 
-_AHEAD = 8
 _intrinsic: Callable[..., Any] = intrinsic
 
 
@@ -96,12 +94,6 @@ def _name_merges(
     Z: np.ndarray,
 ) -> None:
     for step in range(len(edges)):
-        for end in range(2 * (step + 2 * _AHEAD < len(edges))):  # merges come in no order of place
-            prefetch(parent, edges[step + 2 * _AHEAD, end])
-            above = parent[edges[step + _AHEAD, end]]
-            prefetch(parent, above)
-            prefetch(cluster, above)
-            prefetch(size, above)
         a, b = np.uint64(find(parent, edges[step, 0])), np.uint64(find(parent, edges[step, 1]))
         Z[step, 0], Z[step, 1] = min(cluster[a], cluster[b]), max(cluster[a], cluster[b])
         Z[step, 2], Z[step, 3] = heights[step], size[a] + size[b]
