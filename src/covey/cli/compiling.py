@@ -62,7 +62,7 @@ def compile_ahead() -> None:
     X = rng.normal(size=(2000, 3))
     tree = spanning_tree(Space(X))
     em = EM(np.c_[X, rng.integers(3, size=len(X))], ["continuous"] * 3 + ["ordinal"])
-    em.run([em.from_chance(2, rng)], max_iter=2)
+    em.run([em.from_random(2, rng)], max_iter=2)
     vote(X, dict(zip((2, 3), genie_cuts(tree, [2, 3]), strict=True)), sample_size=300)
 
 

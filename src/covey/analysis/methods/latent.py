@@ -76,9 +76,9 @@ def latent_classes(sample: Sample, k: int) -> LatentFit:
     def fit() -> LatentFit:
         em, rng = _em(sample), np.random.default_rng(sample.seed)
         n_starts = _STARTS if sample.thorough else 1 if "continuous" in em.kinds else _STARTS - 1
-        by_chance = (em.from_chance(k, rng) for _ in range(sample.params.get("n_init", n_starts) - 1))
+        at_random = (em.from_random(k, rng) for _ in range(sample.params.get("n_init", n_starts) - 1))
         stop = ({} if sample.thorough else _QUICKLY) | stopping(sample)
-        return em.run([*map(em.from_labels, (sample.kmeans(k).labels, *sample.earlier)), *by_chance], **stop)
+        return em.run([*map(em.from_labels, (sample.kmeans(k).labels, *sample.earlier)), *at_random], **stop)
 
     return sample.shared(("latent", k), fit)
 

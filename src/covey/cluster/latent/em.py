@@ -72,7 +72,7 @@ def fit_latent_classes(
     if isinstance(start, LatentModel):
         return em.run([start], max_iter, tol)
     rng = generator(random_state)
-    return em.run([em.from_chance(start, rng) for _ in range(n_init)], max_iter, tol)
+    return em.run([em.from_random(start, rng) for _ in range(n_init)], max_iter, tol)
 
 
 @dataclass
@@ -196,7 +196,7 @@ class EM:
         self._maximise(sums, self.prior or self.mass / self.rows.n_rows, parameters)
         return self._model(parameters)
 
-    def from_chance(self, k: int, rng: np.random.Generator) -> LatentModel:
+    def from_random(self, k: int, rng: np.random.Generator) -> LatentModel:
         """Classes that stray at random from the whole table. No row is drawn, so their order does not matter."""
         return self._model(self._scatter(self.overall, k, rng))
 

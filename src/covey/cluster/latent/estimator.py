@@ -99,7 +99,7 @@ class LatentClasses(DensityMixin, BaseEstimator):
         rows = self._rows(X, columns, sample_weight)
         require_distinct(rows, k)
         em = EM(rows, coding.kinds, prior, self._floors(columns), coding.widths)
-        fit = em.run([em.from_chance(k, rng) for _ in range(n_init if k > 1 else 1)], max_iter, tol)
+        fit = em.run([em.from_random(k, rng) for _ in range(n_init if k > 1 else 1)], max_iter, tol)
         if n_init > 1:
             fit = em.refine(fit, rng, max_iter, tol)
         if not fit.converged:
