@@ -22,8 +22,8 @@ from covey.analysis.final_fit import Partition
 from covey.analysis.methods import METHODS
 from covey.engine import distributed
 from covey.engine.distributed import DaskRows
-from covey.tables.parquet import Slice
-from covey.tables.parts import Parts
+from covey.tables.files.parquet import Slice
+from covey.tables.files.parts import Parts
 from tests.analysis import examples
 from tests.analysis.parts import NUMBERS, sorted_table, write_files
 

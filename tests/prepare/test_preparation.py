@@ -7,8 +7,8 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
+from covey.analysis.inspection import inspect
 from covey.analysis.options import Options
-from covey.analysis.pipeline import inspect
 from covey.prepare.column_choice import choose_columns
 from covey.prepare.preparation import fit_preparation, missing_decisions
 from covey.tables.read import load_table

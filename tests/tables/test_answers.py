@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import covey
-from covey.tables.levels import in_order
+from covey.tables.cells.levels import in_order
 from covey.tables.read import load_table
 
 

@@ -15,9 +15,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from covey.tables import text
+from covey.tables.files import text
+from covey.tables.files.sheet import MAX_COLUMNS
 from covey.tables.read import load_table, read_table
-from covey.tables.sheet import MAX_COLUMNS
 from tests.tables.samples import HEADER, LINES, PLAIN, ROWS, doubts, said
 
 

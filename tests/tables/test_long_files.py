@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey.tables import text
+from covey.tables.files import text
 from tests.tables.samples import PLAIN, said
 
 N = 12_000

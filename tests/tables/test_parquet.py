@@ -4,7 +4,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from covey.tables.parquet import is_partitioned, open_dataset
+from covey.tables.files.parquet import is_partitioned, open_dataset
 
 
 def write(folder, files):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import covey
-from covey.tables.exported import RESULT_COLUMNS
+from covey.tables.files.exported import RESULT_COLUMNS
 from covey.tables.read import load_table
 
 GROUP = np.arange(60) // 30

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from covey.tables import text
+from covey.tables.files import text
 from tests.tables.samples import LINES, PLAIN, ROWS, doubts
 
 

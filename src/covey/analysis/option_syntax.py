@@ -89,7 +89,7 @@ def _parse_codes(flag: str, items: list[str]) -> Any:
 
 
 def _write_codes(value: Any) -> list[str]:
-    from covey.tables.missing_codes import as_codes
+    from covey.tables.schema.missing_codes import as_codes
 
     if isinstance(value, Mapping):
         return [f"{name}={','.join(as_codes(codes))}" for name, codes in value.items()]

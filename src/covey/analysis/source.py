@@ -20,8 +20,8 @@ from covey.explain.known import KnownComparison, compare_known
 from covey.explain.profiles import Profiles, profile_clusters
 from covey.prepare.derivation import derive_columns
 from covey.prepare.logs import Recipe
+from covey.tables.files.reshaped import as_square
 from covey.tables.read import load_table
-from covey.tables.reshaped import as_square
 from covey.tables.table import Role, Table
 from covey.tables.weights import WeightTotals
 from covey.text import Decision

@@ -23,7 +23,7 @@ class Execution:
 
     def open(self, table: str) -> tuple[Any, list[Path]]:
         """A table's checked Parquet files if it goes to a cluster, or else None, and the files that it is in."""
-        from covey.tables.parquet import is_partitioned, open_dataset
+        from covey.tables.files.parquet import is_partitioned, open_dataset
 
         if self.scheduler and self != Execution(scheduler=self.scheduler):
             raise ValueError(say("dask.own_flags"))

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from covey.report.outputs import SUMMARY
-from covey.tables.parquet import base_name
+from covey.tables.files.parquet import base_name
 
 
 def results_folder(table: str, sheet: str | int | None) -> Path:

@@ -77,17 +77,17 @@ def inspect(
     *,
     options: Options,
 ) -> None:
-    from covey.analysis import pipeline
+    from covey.analysis import inspection
     from covey.analysis.option_checks import checked_options
-    from covey.cli import terminal
+    from covey.cli.inspection import show_inspection
 
     with compiling():
-        found = pipeline.inspect(table, checked_options(options.keywords))
+        found = inspection.inspect(table, checked_options(options.keywords))
     if as_json:
         print(json.dumps(found, indent=2))
     else:
         with in_language(found["lang"]):
-            terminal.show_inspection(found)
+            show_inspection(found)
 
 
 @app.command(help=say("help.predict"))

@@ -6,43 +6,28 @@ import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
+from covey.cli.console import new_grid, open_console, show_notices
 from covey.tables.table import Table
 from covey.text import Decision, in_own_language, say
-from covey.text.wording import percent, shorten, text_width
+from covey.text.wording import percent, shorten
 
 if TYPE_CHECKING:
     from covey.analysis.model import Labelled
     from covey.analysis.model.drift import Drift
     from covey.analysis.result import Result
 
-_CLUSTERS_SHOWN, _DOUBTS_SHOWN = 10, 3  # so that the summary fits one screen
+_CLUSTERS_SHOWN = 10  # so that the summary fits one screen
 _MEMBERS_SHOWN, _DRIFTING_ROWS = 60, 20
-_COUNTS = ("then", "now", "number", "rows", "share", "stability", "missing", "distinct")
 _VERDICT_STYLES = {"clear": "bold green", "weak": "bold yellow", "none": "bold"}
-
-
-def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-def _grid(*headings: str) -> Grid:
-    grid = Grid(box=None, header_style="dim", pad_edge=False)
-    for heading in headings:
-        grid.add_column(
-            say(f"heading.{heading}"), justify="right" if heading in _COUNTS else "left", overflow="fold"
-        )
-    return grid
 
 
 def show_compiling() -> None:
     """Why this run takes longer."""
-    _console(stderr=True).print(say("terminal.compiling"), style="dim")
+    open_console(stderr=True).print(say("terminal.compiling"), style="dim")
 
 
 @in_own_language
@@ -50,14 +35,14 @@ def show_analysis(result: Result, folder: Path) -> None:
     """The verdict, the clusters and where the files are."""
     from covey.plots.theme import colour
 
-    console = _console()
+    console = open_console()
     console.print(result.headline, style=_VERDICT_STYLES[result.verdict])
     counts = {"used": len(result.used), "columns": len(result.table.columns)}
     console.print(say(f"terminal.verdict_{result.verdict}", method=result.method_title, **counts))
     if result.warning:
         console.print(result.warning, style="yellow")
     console.print()
-    grid = _grid("number", "rows", "share", "stability", "name")
+    grid = new_grid("number", "rows", "share", "stability", "name")
     for profile, jaccard in zip(result.profiles[:_CLUSTERS_SHOWN], result.evidence.stability, strict=False):
         number = Text(str(profile.cluster), style=f"bold {colour(profile.cluster)}")
         name = shorten(profile.name, max(20, console.width - 36))
@@ -67,7 +52,7 @@ def show_analysis(result: Result, folder: Path) -> None:
         console.print(say("terminal.smaller", count=result.k - _CLUSTERS_SHOWN), style="dim")
     console.print()
     if result.profiles.rows <= _MEMBERS_SHOWN and result.table.row_ids is not None:
-        grid = _grid("number", "members")
+        grid = new_grid("number", "members")
         for cluster, names in result.members.items():
             # Lines break at spaces.
             listed = (say("list.comma").strip() + " ").join(shorten(name, 30) for name in names)
@@ -75,7 +60,7 @@ def show_analysis(result: Result, folder: Path) -> None:
         console.print(grid, "")
     for note in _notes(result):
         console.print(shorten(note, 1000), soft_wrap=True)
-    _show_doubts(result.decisions, _DOUBTS_SHOWN)
+    show_notices(result.decisions, briefly=True)
     report = shorten(str(folder / "report.html"), 1000)
     console.print(say("terminal.report", path=report), style="bold", soft_wrap=True)
     console.print(say("terminal.beside", labelled=result.labelled_name), style="dim")
@@ -105,39 +90,6 @@ def _notes(result: Result) -> Iterator[str]:
         yield say("terminal.agreement", column=shorten(known.column, 30), **known.indices)
 
 
-def _show_doubts(decisions: Iterable[Decision], most: int | None = None) -> None:
-    doubts = [decision for decision in decisions if decision.is_doubt]
-    console = _console(stderr=True)
-    for doubt in doubts[:most]:
-        console.print(say("terminal.doubt", doubt=shorten(doubt.text, 1000)), style="yellow", soft_wrap=True)
-    if most is not None and len(doubts) > most:
-        console.print(say("terminal.more_doubts", count=len(doubts) - most), style="yellow")
-
-
-def show_inspection(found: dict[str, Any]) -> None:
-    """Each column's role and use, and what was noticed."""
-    console = _console()
-    size = say(
-        "terminal.size", table=shorten(found["name"], 60), rows=found["rows"], columns=found["columns"]
-    )
-    console.print(size + "\n", style="bold")
-    grid = _grid("column", "role", "missing", "distinct", "used", "why")
-    for column in found["columns"]:
-        counts = f"{column['missing']:,}", f"{column['distinct']:,}"
-        name = column["name"] if text_width(column["name"]) <= 28 else column["title"]
-        name, why = shorten(name, 28), shorten(column["reason"], 200)
-        used, style = (say("terminal.yes"), None) if column["used"] else (say("terminal.no"), "dim")
-        grid.add_row(name, column["role"], *counts, used, why, style=style)
-    console.print(grid, "")
-    for finding in found["findings"]:
-        option = f" [{finding['option']}]" if finding["option"] else ""
-        console.print(
-            shorten(f"{finding['step']}: {finding['text']}{option}", 2000),
-            style="yellow" if finding["code"].startswith("doubt.") else None,
-            soft_wrap=True,  # Rich breaks only at spaces, which Chinese lacks
-        )
-
-
 def show_prediction(table: Table, found: Labelled, names: Sequence[str], out: Path | None) -> None:
     """The labelled rows as CSV, unless they went to the file `out`, and then a line about them."""
     from covey.report.labelled import write_labelled
@@ -152,8 +104,8 @@ def show_prediction(table: Table, found: Labelled, names: Sequence[str], out: Pa
 
 def show_labelled(out: Path | None, n_rows: int, unusual: int, decisions: Iterable[Decision]) -> None:
     """How many rows were labelled, and any doubts about them."""
-    _show_doubts(decisions)
-    console, path = _console(stderr=out is None), shorten(str(out), 1000)
+    show_notices(decisions)
+    console, path = open_console(stderr=out is None), shorten(str(out), 1000)
     console.print(
         say("terminal.labelled_in" if out else "terminal.labelled", rows=n_rows, path=path), soft_wrap=True
     )
@@ -165,7 +117,7 @@ def show_drift(drift: Drift, stderr: bool) -> None:
     """Each cluster's share then and now, and the columns that moved most, unless the rows are too few to say."""
     if drift.rows < _DRIFTING_ROWS:
         return
-    console, grid = _console(stderr), _grid("number", "then", "now", "name")
+    console, grid = open_console(stderr), new_grid("number", "then", "now", "name")
     changes = (drift.clusters["now"] - drift.clusters["then"]).abs().rank("ordinal", descending=True)
     for cluster, name, then, now in drift.clusters.filter(changes <= 2 * _CLUSTERS_SHOWN).iter_rows():
         grid.add_row(str(cluster), percent(then), percent(now), shorten(name, max(20, console.width - 24)))

@@ -86,7 +86,7 @@ def level_order(column: Column) -> list[str] | None:
     names = column.level_names()
     if names is None or column.declared:
         return names
-    from covey.tables.levels import in_order  # loads Polars
+    from covey.tables.cells.levels import in_order  # loads Polars
 
     try:
         return sorted(names, key=float)
@@ -96,7 +96,7 @@ def level_order(column: Column) -> list[str] | None:
 
 def _absent_first(column: Column) -> list[str]:
     """An asymmetric column's two levels. Unless they are words for no and yes, the second means present."""
-    from covey.tables.levels import absent_then_present  # loads Polars
+    from covey.tables.cells.levels import absent_then_present  # loads Polars
 
     names = column.level_names() or []
     if len(names) > 2:

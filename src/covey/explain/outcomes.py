@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Levels, Numbers
-from covey.tables.levels import absent_then_present
+from covey.tables.cells.levels import absent_then_present
 from covey.text import in_own_language, say
 from covey.text.wording import fine_percent, shorten
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 
-from covey.tables.answers import fill_blanks, share_questions, split_choices
-from covey.tables.cycles import wrap_cycles
-from covey.tables.one_hot import merge_one_hot
+from covey.tables.schema.answers import fill_blanks, share_questions, split_choices
+from covey.tables.schema.cycles import wrap_cycles
+from covey.tables.schema.one_hot import merge_one_hot
 from covey.tables.table import Table
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from covey.tables.exported import RESULT_COLUMNS
+from covey.tables.files.exported import RESULT_COLUMNS
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
 from covey.tables.words import pattern

@@ -8,8 +8,8 @@ import polars as pl
 
 from covey import __version__
 from covey.analysis.model import Labelled
-from covey.tables.exported import RESULT_COLUMNS, as_clock, escaped
-from covey.tables.parquet import MARK
+from covey.tables.files.exported import RESULT_COLUMNS, as_clock, escaped
+from covey.tables.files.parquet import MARK
 from covey.tables.table import Table
 
 

@@ -19,8 +19,8 @@ from covey.analysis.result import Result
 from covey.report.labelled import write_labelled, write_parquet
 from covey.report.page import render_report
 from covey.report.staging import staging
-from covey.tables.exported import RESULT_COLUMNS
-from covey.tables.parquet import is_marked
+from covey.tables.files.exported import RESULT_COLUMNS
+from covey.tables.files.parquet import is_marked
 from covey.tables.table import Table
 from covey.text import chosen_language, in_language, in_own_language, say
 

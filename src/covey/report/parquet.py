@@ -9,7 +9,7 @@ from typing import NamedTuple
 from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.analysis.model.drift import Census
 from covey.report.labelled import write_parquet
-from covey.tables.parts import Part, PlacedDoubt, doubts, gather, merge_doubts
+from covey.tables.files.parts import Part, PlacedDoubt, doubts, gather, merge_doubts
 from covey.text import Decision, Message, say
 
 

@@ -1,38 +1,23 @@
 """Read a file or a frame into a `Table`."""
 
-import lzma
-import os
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from covey.engine.checks import check_choice
-from covey.tables.answers import fill_blanks
-from covey.tables.delimited import split
-from covey.tables.derived import written
-from covey.tables.exported import unescaped
-from covey.tables.formats import read_other_format
-from covey.tables.frames import from_memory
-from covey.tables.interpret import read_columns, read_like
-from covey.tables.missing_codes import NO_GUESS, named_codes
+from covey.tables.files.sheet import Sheet
+from covey.tables.files.source import load_sheet
+from covey.tables.files.totals import find_totals
 from covey.tables.names import find_column
-from covey.tables.parquet import read_columnar
-from covey.tables.reshaped import all_cells, transposed, with_names_on_top
-from covey.tables.rows import Pieces, read_rows
-from covey.tables.sheet import Sheet, check_size
+from covey.tables.schema.answers import fill_blanks
+from covey.tables.schema.derived import written
+from covey.tables.schema.interpret import read_columns, read_like
+from covey.tables.schema.missing_codes import NO_GUESS, named_codes
 from covey.tables.table import Column, Role, Table
-from covey.tables.text import TextFile
-from covey.tables.totals import find_totals
 from covey.tables.weights import weighted
-from covey.tables.workbook import read_workbook
-from covey.text import Decision, Message, say
+from covey.text import Decision, Message
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -69,14 +54,8 @@ class DoubtWarning(UserWarning):
 def warn_of_doubts(decisions: Iterable[Decision]) -> None:
     """Warn the caller of a public function of each decision that they should check."""
     for decision in decisions:
-        if decision.is_doubt:
+        if decision.is_notice:
             warnings.warn(decision.text, DoubtWarning, stacklevel=3)
-
-
-@cache
-def _first_process() -> int:
-    """The process that first read a table. Only a forked child remembers another one than itself."""
-    return os.getpid()
 
 
 def load_table(
@@ -107,7 +86,8 @@ def load_table(
         and not transpose
     ):
         return source
-    name, raw = load_sheet(source, like, sheet, encoding, separator, header, decimal, transpose)
+    expected = [column.name for column in written(like or ())]
+    name, raw = load_sheet(source, expected, sheet, encoding, separator, header, decimal, transpose)
     if like is not None and raw.lines is not None and raw.frame.width > len(written(like)):
         raw = _without_blank_rows(raw)
     if row_weights is not None:  # a weight of 99 is no code
@@ -135,104 +115,8 @@ def load_table(
     return table if row_weights is None else weighted(table, row_weights, raw.frame[row_weights], raw.place)
 
 
-def load_sheet(
-    source: Any,
-    like: Sequence[Column] | None = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    transpose: bool = False,
-) -> tuple[str, Sheet]:
-    """The name of `source`, and its cells before they are given types."""
-    if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
-        raise RuntimeError(
-            "Polars, which holds covey's tables, cannot run in a forked child once the parent has used it. "
-            'Start processes with multiprocessing.get_context("spawn"), or use joblib.'
-        )
-    if decimal is not None:
-        check_choice("decimal mark", decimal, (".", ","))
-    if isinstance(source, Sheet):
-        name, raw = "table", source
-    elif isinstance(source, Table):
-        ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
-        name, raw = (
-            source.name,
-            Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
-        )
-    elif isinstance(source, str | os.PathLike):
-        name = Path(source).name
-        raw = _read_file(
-            Path(source), sheet, encoding, separator, header, decimal, like is not None, transpose
-        )
-        transpose = False
-    else:
-        name, raw = "table", from_memory(source, [column.name for column in written(like or ())])
-    if transpose and not raw.frame.is_empty():
-        raw = _turned(raw, header, decimal)
-    if raw.frame.is_empty():
-        raise ValueError(say("unreadable.no_rows"))
-    return name, raw
-
-
-def _read_file(
-    path: Path,
-    sheet: str | int | None,
-    encoding: str | None,
-    separator: str | None,
-    header: bool | None,
-    decimal: str | None,
-    keep_empty: bool,
-    transpose: bool,
-) -> Sheet:
-    """Go by what the file holds, because its extension is often wrong."""
-    path = path.expanduser().absolute()
-    if path.exists() and not path.is_file():
-        raise OSError(say("unreadable.not_a_file", path=path))
-    with path.open("rb") as file:
-        start = file.read(64)
-    try:
-        if start.startswith((b"PAR1", b"ARROW1")):
-            found = from_memory(read_columnar(path))
-            return _turned(found, header, decimal) if transpose else found
-        if start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\x03\x04") and _is_workbook(path)):
-            return unescaped(read_workbook(path, sheet, header, decimal, keep_empty, transpose))
-        if sheet is not None:
-            raise ValueError(say("unreadable.no_sheets", file=path.name))
-        text = TextFile(path, encoding)
-        if other := read_other_format(text):
-            return _turned(other, header, decimal) if transpose else other
-        pieces: Pieces = partial(split, text, separator)
-        if transpose:
-            pieces = [transposed(all_cells(pieces()))].copy
-        found = read_rows(pieces, header, decimal, keep_empty)
-    except UnicodeError:
-        raise ValueError(say("unreadable.wrong_encoding", file=path.name, encoding=text.encoding)) from None
-    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
-        raise ValueError(say("unreadable.damaged", file=path.name)) from error
-    if encoding is None and not (text.encoding or "utf").lower().startswith(("utf", "ascii")):
-        found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=text.encoding))
-    return unescaped(found)
-
-
 def _without_blank_rows(sheet: Sheet) -> Sheet:
     blank = sheet.frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_numpy()
     if not 0 < len(blank) < sheet.frame.height:
         return sheet
     return sheet.without(blank, Decision("reading.blank_rows", count=len(blank)))
-
-
-def _turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:
-    """A table with its columns as rows. Where its first column holds numbers, that is data too."""
-    named = not sheet.frame.dtypes[0].is_numeric() or sheet.frame.columns[0] in sheet.labels
-    piece = transposed(with_names_on_top(sheet))
-    return read_rows([piece].copy, named if header is None else header, decimal or ".", keep_empty=True)
-
-
-def _is_workbook(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        check_size(0, sum(member.file_size for member in archive.infolist()))
-        if "word/document.xml" in archive.namelist():
-            raise ValueError(say("unreadable.format", file=path.name, format="Word"))
-        return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())

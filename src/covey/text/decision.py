@@ -9,7 +9,8 @@ from covey.text.language import in_own_language
 class Decision(Message):
     """One automatic choice, and the `option` that overrides it, such as ``--scale zscore``.
 
-    The section of its code is the step that made it. Those of the section "doubt" ask the user to check.
+    The section of its code is the step that made it. In "changed" a guess changed a value or left
+    something out. Those in "doubt" ask the user to check.
     """
 
     def __init__(self, code: str, option: str = "", /, **fields: Any) -> None:
@@ -23,8 +24,13 @@ class Decision(Message):
 
     @property
     def is_doubt(self) -> bool:
-        """Whether the terminal and a Python warning show it, and not only the report."""
+        """Whether it asks the user to check something."""
         return self.section == "doubt"
+
+    @property
+    def is_notice(self) -> bool:
+        """Whether the terminal and a Python warning show it, and not only the report."""
+        return self.section in ("changed", "doubt")
 
     @property
     @in_own_language

@@ -1,3 +1,3 @@
 """The analysis of a table beyond memory: choices are made on a sample, and Dask carries them to all rows."""
 
-import covey.tables.parts  # noqa: F401  (without Dask, it says how to install it)
+import covey.tables.files.parts  # noqa: F401  (without Dask, it says how to install it)

@@ -9,7 +9,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from covey.analysis.model import Labelled, Model
-from covey.tables.parts import Part, Parts
+from covey.tables.files.parts import Part, Parts
 from covey.tables.table import Column, Table
 
 

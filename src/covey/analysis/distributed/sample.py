@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from covey.tables.parquet import rows_within
-from covey.tables.parts import Part, Parts, gather
+from covey.tables.files.parquet import rows_within
+from covey.tables.files.parts import Part, Parts, gather
 from covey.tables.table import Table
 from covey.text import Message, say
 

@@ -22,8 +22,8 @@ from covey.explain.profiles import describe
 from covey.explain.summaries import Numbers, summarise
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
+from covey.tables.files.parts import Part, Parts, gather, merge_doubts
 from covey.tables.names import find_column
-from covey.tables.parts import Part, Parts, gather, merge_doubts
 from covey.tables.table import Column, Role
 from covey.tables.weights import WeightTotals
 from covey.text import Message, say

@@ -9,7 +9,7 @@ import polars as pl
 from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.explain.known import KnownComparison, compare_levels
 from covey.explain.summaries import SUMS, Levels, Numbers, cross, list_levels, or_one
-from covey.tables.parts import Part, PlacedDoubt, doubts, gather
+from covey.tables.files.parts import Part, PlacedDoubt, doubts, gather
 from covey.tables.table import Column
 from covey.text import Message
 

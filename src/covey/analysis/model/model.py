@@ -14,14 +14,14 @@ from covey.engine.threads import map_ranges
 from covey.prepare.logs import Recipe, summarise_new_log
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
-from covey.tables.parquet import is_partitioned
+from covey.tables.files.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_doubts
 from covey.tables.table import Table
 from covey.text import Message, in_own_language, say
 from covey.text.wording import language_of
 
 if TYPE_CHECKING:
-    from covey.tables.parts import Parts
+    from covey.tables.files.parts import Parts
 
 CHUNK_ROWS = 16_384
 _CHECKED_PARTS = 4
@@ -98,7 +98,7 @@ class Model:
         has the customers in the order of their ids.
         """
         if is_partitioned(table) and not self.log:
-            from covey.tables.parts import Parts
+            from covey.tables.files.parts import Parts
 
             parts, columns = Parts(table), self.preparation.columns
             labels = parts.apply(lambda part: self.label(part).labels, np.int64, columns, reading)
@@ -123,7 +123,7 @@ class Model:
             read = self.read(table, True, **reading)
             warn_of_doubts(read.decisions)
             return self.drift_of([baseline.census(read, self.label(read).labels)])
-        from covey.tables.parts import Part, Parts, gather
+        from covey.tables.files.parts import Part, Parts, gather
 
         def count(part: Part) -> Census:
             read = part.read(columns, reading)
@@ -164,7 +164,7 @@ class Model:
 
     def check_parts(self, parts: "Parts", reading: dict[str, Any]) -> None:
         """Check a partitioned table as `read` checks a whole one. If a few parts pass, the rest are not read."""
-        from covey.tables.parts import gather
+        from covey.tables.files.parts import gather
 
         ranges, preparation, columns = self.ranges, self.preparation, self.preparation.columns
         if ranges is None:

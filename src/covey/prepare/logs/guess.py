@@ -11,7 +11,7 @@ import polars as pl
 
 from covey.engine.checks import check_choice
 from covey.prepare.logs.recipe import MONEY, PARTS, Recipe
-from covey.tables.dates import dates_from_numbers
+from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.names import find_column, name_key
 from covey.tables.table import Column, Role, Table, tally
 from covey.text import Decision, say

@@ -7,8 +7,9 @@ import polars as pl
 
 from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Census, lines_of, totals, with_places
-from covey.tables.read import load_sheet, load_table
-from covey.tables.sheet import Sheet
+from covey.tables.files.sheet import Sheet
+from covey.tables.files.source import load_sheet
+from covey.tables.read import load_table
 from covey.text import Decision
 
 SAMPLE_LINES = 100_000

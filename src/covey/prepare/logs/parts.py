@@ -12,10 +12,10 @@ from covey.engine.distributed import current_client, task
 from covey.prepare.logs.lines import sampled
 from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Census, lines_of, totals, with_places
-from covey.tables.frames import from_memory
-from covey.tables.parquet import rows_within
-from covey.tables.parts import Part, Parts, PlacedDoubt, doubts, gather, merge_doubts
-from covey.tables.sheet import Sheet
+from covey.tables.files.frames import from_memory
+from covey.tables.files.parquet import rows_within
+from covey.tables.files.parts import Part, Parts, PlacedDoubt, doubts, gather, merge_doubts
+from covey.tables.files.sheet import Sheet
 from covey.text import Decision, Message, say
 
 _PIECE_CELLS = 6_000_000  # every part sends lines to every piece, so pieces are few and large

@@ -11,13 +11,13 @@ from covey.prepare.logs.guess import guess_recipe, lettered_invoices
 from covey.prepare.logs.lines import Lines
 from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Census
-from covey.tables.dates import dates_from_numbers
+from covey.tables.cells.dates import dates_from_numbers
+from covey.tables.files.parquet import is_partitioned
+from covey.tables.files.sheet import unique_names
 from covey.tables.language import language_of_table
-from covey.tables.missing_codes import NO_GUESS, named_codes
 from covey.tables.names import find_column
-from covey.tables.parquet import is_partitioned
 from covey.tables.read import load_table
-from covey.tables.sheet import unique_names
+from covey.tables.schema.missing_codes import NO_GUESS, named_codes
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, Message, chosen_language, in_language, say
 from covey.text.wording import date, number
@@ -36,7 +36,7 @@ def open_log(source: Any, reading: dict[str, Any]) -> "Lines | PartitionedLines"
     """A log, in memory or on Dask."""
     if not is_partitioned(source):
         return Lines(source, reading)
-    from covey.tables import parts  # noqa: F401, I001  (without Dask, it says how to install it)
+    from covey.tables.files import parts  # noqa: F401, I001  (without Dask, it says how to install it)
     from covey.prepare.logs.parts import PartitionedLines
 
     return PartitionedLines(source, reading)

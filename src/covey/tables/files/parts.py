@@ -1,0 +1,211 @@
+"""Parquet files and Dask collections alike, as parts that workers read into Polars frames."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import getitem
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import polars as pl
+
+from covey.text import Decision, Message, chosen_language, in_language, say
+
+try:
+    import dask.array as da
+    import distributed  # noqa: F401
+    import pandas as pd
+    from dask.dataframe.utils import make_meta
+    from dask.delayed import Delayed
+    from dask.highlevelgraph import HighLevelGraph
+except ImportError as error:
+    raise ModuleNotFoundError(say("dask.not_installed")) from error
+
+from covey.engine.distributed import current_client, opaque, task
+from covey.engine.progress import Progress
+from covey.engine.rows import is_dask
+from covey.tables.files.arrow import any_time_zone, with_plain_dates
+from covey.tables.files.frames import from_memory
+from covey.tables.files.parquet import Dataset, Slice, base_name, open_dataset
+from covey.tables.read import load_table
+from covey.tables.schema.derived import written
+from covey.tables.table import Column, Table
+
+PlacedDoubt = tuple[str | Message, Decision]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some consecutive rows, and where a user will find them."""
+
+    frame: pl.DataFrame
+    number: int
+    place: str | Message
+
+    def read(self, like: Sequence[Column], reading: dict[str, Any]) -> Table:
+        """These columns, read as they were before. An error names the part."""
+        try:
+            return load_table(self.frame, like=like, **reading)
+        except ValueError as error:
+            raise ValueError(say("dask.in_part", place=self.place, error=error)) from None
+
+
+class Parts:
+    """A partitioned table. Nothing but the footers of its files is read until a task is computed."""
+
+    def __init__(self, source: Any) -> None:
+        self.path: str | None = None
+        self.files: list[Path] = []
+        self.ids: frozenset[str] = frozenset()  # the columns that were a frame's index
+        self._pieces: Sequence[Slice | Delayed]
+        self._known_sizes: list[int] | None = None
+        if not is_dask(source):
+            dataset = source if isinstance(source, Dataset) else open_dataset(source)
+            self.path, self.files, self.schema = dataset.path, dataset.files, dataset.schema
+            self._pieces, self._known_sizes = dataset.slices, [piece.n_rows for piece in dataset.slices]
+        elif isinstance(source, da.Array):
+            self.schema = dict(_as_frame(np.empty((0, *source.shape[1:]), source.dtype)).schema)
+            self._pieces = (
+                source.rechunk(dict.fromkeys(range(1, source.ndim), -1)).to_delayed().ravel().tolist()
+            )
+            self._known_sizes = None if math.isnan(source.shape[0]) else list(source.chunks[0])
+        else:
+            empty = make_meta(source)
+            self.schema, self.ids = dict(_as_frame(empty).schema), from_memory(empty).labels
+            self._pieces = source.to_delayed()
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    @property
+    def name(self) -> str:
+        """What a report calls the table."""
+        return "table" if self.path is None else base_name(self.path)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The number of rows in each part."""
+        if self._known_sizes is None:
+            self._known_sizes = list(
+                gather([task(len, piece) for piece in self._pieces], Message("progress.counting"))
+            )
+        return self._known_sizes
+
+    def require(self, like: Sequence[Column], reading: dict[str, Any]) -> None:
+        """Refuse a table without these columns at once, and not on a worker."""
+        if reading.get("transpose"):
+            raise ValueError(say("unreadable.transpose_parts"))
+        load_table({name: [None] for name in self.schema}, like=like, **reading)
+
+    def apply(
+        self,
+        function: Callable[[Table], np.ndarray],
+        dtype: type,
+        like: Sequence[Column],
+        reading: dict[str, Any],
+    ) -> Any:
+        """A value for each row as a lazy array, from parts that are read `like` these columns."""
+        self.require(like, reading)
+        empty: np.ndarray = np.empty(0, dtype)
+
+        def of_part(part: Part) -> list[np.ndarray]:
+            return [function(part.read(like, reading)) if part.frame.height else empty]
+
+        return self.stack(self.map(of_part, like), 0, empty)
+
+    def map(self, function: Callable[[Part], Any], like: Sequence[Column] = ()) -> list[Delayed]:
+        """A task for each part. Of a file only what these columns need is read, if it has the same names."""
+        schema, columns = self.schema, [column.name for column in written(like)]
+        if columns and set(columns) <= set(schema):
+            schema = {name: schema[name] for name in columns}
+        call = opaque(partial(_in_language, chosen_language(), _read_and_call, function, schema))
+        return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
+
+    def stack(self, tasks: list[Any], field: int, like: np.ndarray) -> da.Array:
+        """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
+        name, columns = f"covey-rows-{uuid4().hex}", like.shape[1:]
+        layer: Any = {
+            (name, at, *[0] * len(columns)): (getitem, one.key, field) for at, one in enumerate(tasks)
+        }
+        chunks = tuple(self._known_sizes or [math.nan] * len(self)), *((width,) for width in columns)
+        return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like[:0])
+
+
+def gather(tasks: list[Delayed], label: Message) -> Iterator[Any]:
+    """The tasks' results in order, from the current client, or else from this process's threads."""
+    together = task(list, tasks)  # one graph: Dask would build each task's own, with all the input's in it
+    if (client := current_client()) is None:
+        yield from together.compute(optimize_graph=False)
+        return
+    futures = client.get(together.dask, [one.key for one in tasks], sync=False)
+    try:
+        with Progress(label, len(futures)) as progress:
+            for done, future in enumerate(futures, 1):
+                yield future.result()
+                future.release()
+                progress.reach(done)
+    finally:
+        for future in futures:
+            future.release()
+
+
+def doubts(part: Part, table: Table) -> list[PlacedDoubt]:
+    """What was doubtful in reading a part, each with the part's place."""
+    return [(part.place, decision) for decision in table.decisions if decision.is_doubt]
+
+
+def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = ()) -> list[Decision]:
+    """The first doubt of each kind, and how many parts share it. The sample's own follow, if they are new."""
+    kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
+    for place, doubt in found:
+        kinds.setdefault(_kind(doubt), []).append((place, doubt))
+    merged = [
+        Decision(
+            "doubt.in_parts" if more else "doubt.in_part",
+            doubt.option,
+            place=place,
+            doubt=doubt,
+            more=len(more),
+        )
+        for (place, doubt), *more in kinds.values()
+    ]
+    new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
+    return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
+
+
+def _kind(doubt: Decision) -> tuple[str, Any]:
+    return doubt.code, doubt.fields.get("column")
+
+
+def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
+    return call(piece, number)
+
+
+def _in_language(language: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    with in_language(language):
+        return function(*arguments)
+
+
+def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int) -> Any:
+    if isinstance(piece, Slice):
+        place = Message("place.slice", file=piece.name, row=piece.start + 1) if piece.start else piece.name
+        return function(Part(piece.read(schema), number, place))
+    return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
+
+
+@any_time_zone()
+def _as_frame(piece: Any) -> pl.DataFrame:
+    """A NumPy or pandas partition. Columns that pandas keeps in Arrow or with a mask are converted whole."""
+    if not isinstance(piece, pd.DataFrame):
+        return from_memory(piece).frame
+    whole = {
+        name: pl.from_pandas(values)
+        for name, values in piece.items()
+        if isinstance(name, str) and not isinstance(values.dtype, np.dtype | pd.CategoricalDtype)
+    }
+    frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame.fill_nan(None)
+    converted = (pl.Series(name.strip(), values) for name, values in whole.items())
+    return with_plain_dates(frame.with_columns(converted))

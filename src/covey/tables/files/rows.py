@@ -1,0 +1,175 @@
+"""Take the rows of data from the pieces of a file, each in the same way whatever the file's size."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from covey.tables.cells.numbers import MISSING_NUMBER, are_among, may_be_thousands
+from covey.tables.files.delimited import Piece, Record
+from covey.tables.files.layout import Layout, find_layout, left_out
+from covey.tables.files.ragged import count_footnotes, fitted, shifted
+from covey.tables.files.reshaped import read_triangle
+from covey.tables.files.sheet import Sheet
+from covey.text import Decision
+
+_AHEAD = 4  # pieces in hand at once: Polars alone leaves threads idle at the start and end of each
+_HEAD_CELLS, _HEAD_ROWS, _TAIL_ROWS = 3000, 30, 100
+_HABIT = 3  # this many short rows are a way of saving, and fewer are an accident
+_PLAIN = re.compile(r" *(?!0\d|\d{16})[-+]?\d*(\.\d*)?([eE][-+]?\d+)?|NA")  # 007 is a code
+
+Pieces = Callable[[], Iterable[Piece]]
+Changes = list[tuple[str, Record]]  # what was done to each row that did not fit
+Batch = tuple[pl.DataFrame, np.ndarray, Changes]  # a piece's rows, and their lines
+
+
+def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_empty: bool) -> Sheet:
+    """The table in some `pieces`. With `keep_empty`, a row of empty cells is a row too."""
+    first = next(rest := iter(pieces()))
+    shape = first.shape()
+    n_head = max(_HEAD_ROWS, int(shape.widths.cumsum().searchsorted(_HEAD_CELLS)))
+    head = first.records(shape, np.arange(len(shape.lines))[:n_head])
+    head = [record for record in head if record.filled()]
+    if triangle := read_triangle(head, pieces, decimal or (None if first.separator == ";" else ".")):
+        return triangle
+    layout = find_layout(head, header, keep_empty)
+    layout = replace(layout, spare=layout.spare and not first.of_workbook)
+    decimal, usual = decimal or layout.decimal, None if first.separator == ";" else "."
+
+    # Columns that start as plain numbers are never held as text, unless the file is small.
+    sample = [row for row in layout.sample[:20] if len(row) == len(layout.names) and not first.last]
+    plain = {
+        at: cells
+        for at, cells in enumerate(zip(*sample, strict=True))
+        if layout.kinds[at] == "number" and all(map(_PLAIN.fullmatch, cells))
+    }
+    reader = _Reader(layout, [*plain], (decimal or usual) == ".")
+    if plain:  # words further down, as among invoice numbers, would have the whole file read twice
+        dtypes = reader.read_piece(first.from_line(layout.start))[0].dtypes
+        plain = {at: cells for at, cells in plain.items() if dtypes[at] != pl.String}
+        reader = replace(reader, plain=[*plain])
+    frames, numbers, changes = zip(*reader.read(chain([first], rest)), strict=True)
+    frame, lines = pl.concat(frames, how="vertical_relaxed"), np.concatenate(numbers)
+    frame.columns = layout.names
+    names = [name for name in layout.names if name not in layout.unnamed or frame[name].count()]
+    cells = partial(replace(reader, plain=[]).cells, pieces, names)
+
+    # Where the way that numbers were written turns out to matter, they are read again as text.
+    typed = [(frame.to_series(at), start) for at, start in plain.items()]
+    doubtful = any(may_be_thousands(values, start) for values, start in typed)
+    if again := [one.name for one, _ in typed if one.count() and (doubtful or one.dtype == pl.String)]:
+        frame = frame.with_columns(pl.concat(batch[again] for batch in cells()).get_columns())
+    frame = frame[names] if len(names) < frame.width else frame
+    decisions = [
+        *layout.decisions,
+        *_decisions([*chain(*changes)], lines, len(layout.names), first.separator),
+    ]
+    declared = {name: one for name, one in layout.declared.items() if name in frame}
+    batches = [frame].copy if first.last else cells
+    return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions, declared=declared)
+
+
+def _decisions(changes: Changes, lines: np.ndarray, width: int, separator: str) -> Iterator[Decision]:
+    for change in dict.fromkeys(change for change, _ in changes):
+        records = [record for one, record in changes if one == change]
+        if change == "doubt.short_rows" and len(records) < _HABIT:
+            raise shifted(records[0], width, separator)
+        if change in ("within", "below"):
+            yield left_out(records, change)
+        elif change != "blank":
+            yield Decision(change, lines=[record.line for record in records], separator=separator)
+        elif blank := sum(lines[0] < record.line < lines[-1] for record in records if len(lines)):
+            yield Decision("reading.blank_rows", count=int(blank))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """The columns in `plain` come as numbers, in each piece where that loses nothing."""
+
+    layout: Layout
+    plain: list[int]
+    decimal_points: bool
+
+    def read(self, pieces: Iterable[Piece]) -> Iterator[Batch]:
+        waiting: deque[Future[Batch]] = deque()
+        with ThreadPoolExecutor(_AHEAD) as pool:
+            for piece in pieces:
+                waiting.append(pool.submit(self.read_piece, piece.from_line(self.layout.start)))
+                while len(waiting) > _AHEAD * (not piece.last):
+                    yield waiting.popleft().result()
+
+    def cells(self, pieces: Pieces, names: list[str]) -> Iterator[pl.DataFrame]:
+        for frame, _, _ in self.read(pieces()):
+            frame.columns = self.layout.names
+            yield frame[names]
+
+    def read_piece(self, piece: Piece) -> Batch:
+        layout, dtype = self.layout, pl.Float64 if self.decimal_points and b"." in piece.text else pl.Int64
+        types = dict.fromkeys(self.plain, dtype)
+        if (frame := piece.even_frame(len(layout.names), types)) is not None:
+            last = frame.to_series(-1)
+            notes = piece.last and not last.tail(1).count()
+            if not (notes or (layout.spare and last.count()) or _rows_like(frame, layout.not_data)):
+                even = frame.height == piece.n_lines
+                return frame, piece.line + np.arange(frame.height) if even else piece.shape().lines, []
+        frame, lines, changes = self._mended(piece)
+        columns = [_as_numbers(cells, dtype) if at in types else cells for at, cells in enumerate(frame)]
+        return pl.DataFrame(columns), lines, changes
+
+    def _mended(self, piece: Piece) -> Batch:
+        layout, width = self.layout, len(self.layout.names)
+        shape, frame = piece.shape(), piece.frame(width)
+        end, changes, mended = frame.height, [], {}
+        if piece.last:
+            rows = np.setdiff1d(np.arange(end), _rows_like(frame, [[""] * width]))[-_TAIL_ROWS:]
+            if n := count_footnotes(tail := piece.records(shape, rows), layout):
+                end, changes = rows[-n - 1] + 1, [("below", note) for note in tail[-n:] if note.filled()]
+        idle = set(_rows_like(frame, layout.not_data))
+        odd = (shape.widths != width) | (layout.spare & frame.to_series(-1).is_not_null().to_numpy())
+        odd[list(idle)] = True
+        rows = np.flatnonzero(odd[:end])
+        for row, record in zip(rows, piece.records(shape, rows), strict=True):
+            if not record.filled():
+                change = "blank"
+            elif row in idle or record.is_comment():
+                change = "within"
+            else:
+                change, cells = fitted(record, layout, piece.separator)
+                mended[row] = [cell or None for cell in cells]
+            changes += [(change, record)] * bool(change)
+        kept = np.flatnonzero(~odd[:end])
+        frame = pl.concat([frame[kept], pl.DataFrame(list(mended.values()), frame.schema, orient="row")])
+        order = np.argsort(kept := np.append(kept, np.array([*mended], int)))
+        return frame[order], shape.lines[kept[order]], changes
+
+
+def _rows_like(frame: pl.DataFrame, patterns: list[list[str]]) -> list[int]:
+    """The rows that hold just the cells of one of the `patterns`, apart from spaces."""
+    missing = pl.Series([True])
+    for column in frame:  # no pattern holds a number, which rules out most pieces at once
+        if column.dtype != pl.String and not (
+            column.has_nulls() and (missing := column.is_null() & missing).any()
+        ):
+            return []
+    first, found = frame.to_series(), []
+    for cells in patterns:
+        alike = first.str.ends_with(cells[0] or " ") if first.dtype == pl.String else first.is_null()
+        rows = alike.fill_null(not cells[0]).arg_true()
+        for column, cell in zip(frame, cells, strict=True):
+            if len(rows):
+                text = column.gather(rows).cast(pl.String).str.strip_chars(" \t\ufeff").fill_null("")
+                rows = rows.filter(text == cell.strip())
+        found += rows.to_list()
+    return found
+
+
+def _as_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
+    """The cells as this type, if all that are no numbers are missing values."""
+    numbers = cells.cast(dtype, strict=False)
+    return numbers if are_among(cells.filter(numbers.is_null()).drop_nulls(), MISSING_NUMBER).all() else cells
