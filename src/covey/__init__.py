@@ -15,6 +15,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "analyze": "api",
     "Analysis": "api",
+    "inspect": "api",
+    "Schema": "tables.schema.codebook",
     "load": "analysis.model",
     "read_table": "tables.read",
     "Scaler": "prepare.scaler",

@@ -1,18 +1,21 @@
-"""`covey.analyze`, and the `Analysis` that it returns, which adds saving and display to a `Result`."""
+"""`covey.inspect`, `covey.analyze`, and the `Analysis` that it returns, which adds saving and display to a `Result`."""
 
 import os
 import textwrap
+from dataclasses import replace
 from inspect import Parameter, cleandoc, signature
 from pathlib import Path
 from typing import Any
 
+from covey.analysis import inspection
 from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, Reading, declared
 from covey.analysis.pipeline import run
 from covey.analysis.result import Result
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
-from covey.tables.read import warn_of_doubts
+from covey.tables.read import warn_of_notices
+from covey.tables.schema.codebook import Schema
 from covey.text import in_own_language, say
 
 
@@ -26,6 +29,12 @@ class Analysis(Result):
         CSV file. It replaces earlier results in the folder, but never a file that covey did not write.
         """
         return save_results(self, Path(folder))
+
+    @property
+    def schema(self) -> Schema:
+        """How the table was read, and which columns were used. Give it to `analyze` to treat another table alike."""
+        options = replace(self.options, lang=self.lang)
+        return inspection.schema_of(self.table, self.used, self.decisions, self.profiles.rows, options)
 
     @in_own_language
     def __repr__(self) -> str:
@@ -72,5 +81,21 @@ def analyze(table: Any, **options: Any) -> Analysis:
     [65, 62, 51]
     """
     result = run(table, checked_options(options))
-    warn_of_doubts(result.decisions)
+    warn_of_notices(result.decisions)
     return Analysis(**vars(result))
+
+
+@_with_options
+def inspect(table: Any, **options: Any) -> Schema:
+    """How `analyze` would read a table with the same options, and which columns it would use.
+
+    Save the schema to edit it, and give it or its file to `analyze`.
+
+    >>> inspect({"size": [1.5, 2.5, 9.0], "kind": ["a", "b", "a"]}, exclude="kind")
+    table: 3 rows, 2 columns
+    size: numeric, numbers
+    kind: nominal, words that repeat; not used: excluded
+    """
+    schema = inspection.inspect(table, checked_options(options))
+    warn_of_notices(schema.decisions)
+    return schema

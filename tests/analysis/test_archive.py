@@ -56,9 +56,10 @@ def test_stored_files_label_as_they_did_and_again_once_saved_anew(path, tmp_path
 @pytest.mark.parametrize("record", CLASSES, ids=lambda record: record.__name__)
 def test_every_attribute_that_a_prediction_needs_is_stored(record):
     """A new attribute goes in the schema, or here if only the fit uses it or `analyze` refuses it."""
-    only_for_the_fit = {schema.Column: {"missing", "reason"}, schema.Metric: {"names", "function"}}.get(
-        record, set()
-    )
+    only_for_the_fit = {
+        schema.Column: {"missing", "reason", "weight", "fixed"},
+        schema.Metric: {"names", "function"},
+    }.get(record, set())
     stored = set(attributes(record).values())
     assert set(inspect.signature(CLASSES[record][0]).parameters) - only_for_the_fit == stored
 

@@ -91,7 +91,8 @@ def test_a_model_of_the_first_release_says_why_it_cannot():
 def test_dates_and_ordered_words_move_in_their_own_terms():
     days = pl.date_range(dt.date(2020, 1, 1), dt.date(2020, 1, 1) + dt.timedelta(199), eager=True)
     table = pl.DataFrame({"joined": days, "size": ["small", "medium", "large", "large"] * 50})
-    model = covey.analyze(table, k=2, method="kmeans", types={"size": ["small", "medium", "large"]}).model
+    types = {"size": ["small", "medium", "large"]}
+    model = covey.analyze(table, k=2, method="kmeans", types=types, columns="joined,size").model
     said = repr(model.drift(table.with_columns(pl.col("joined").dt.offset_by("366d"), size=pl.lit("small"))))
     assert "from 2020-04-09 to 2021-04-10" in said
     assert "'small' went from 25% to 100%" in said

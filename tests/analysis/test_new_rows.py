@@ -80,8 +80,9 @@ def test_ranges_through_zero_with_wild_values_dates_and_rare_levels():
         for factor in (1000, 0.001):
             with pytest.raises(ValueError, match=name):
                 model.predict(later.with_columns(pl.col(name) * factor))
+    assert len(model.predict(later.with_columns(pl.col("opened") + timedelta(900)))) == 400
     with pytest.raises(ValueError, match="the model saw 2024-01-01 to 2024-03-30"):
-        model.predict(later.with_columns(pl.col("opened") + timedelta(900)))
+        model.predict(later.with_columns(pl.col("opened") - timedelta(900)))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from covey.analysis.inspection import inspect
 from covey.analysis.options import Options
-from covey.prepare.column_choice import choose_columns
+from covey.analysis.reading import read_variables
 from covey.prepare.preparation import fit_preparation, missing_decisions
 from covey.tables.read import load_table
 
@@ -36,7 +36,9 @@ def customers():
 
 def prepare(frame, scale="auto", **options):
     table = load_table(frame)
-    preparation, decisions = fit_preparation(table, choose_columns(table, **options), scale)
+    table = read_variables(table, Options(**options))[0].table
+    preparation, decisions = fit_preparation(table, table, scale)
+    decisions = table.decisions + decisions
     decisions += missing_decisions({one.name: one.missing for one in preparation.columns}, 0)
     return preparation, preparation.transform(table), " ".join(decision.text for decision in decisions)
 
@@ -203,9 +205,8 @@ def test_inspection():
     rng = np.random.default_rng(6)
     cm = rng.normal(170, 10, N)
     extra = {"cm": cm, "inches": cm / 2.54, "hours": np.r_[999, 999, rng.integers(60, size=N - 2)]}
-    found = json.loads(
-        json.dumps(inspect(customers().with_columns(**extra), Options(exclude=["sex"], method="kmeans")))
-    )
+    schema = inspect(customers().with_columns(**extra), Options(exclude=["sex"], method="kmeans"))
+    found = json.loads(json.dumps(schema.to_dict()))
     assert found["rows"] == N
     assert [(c["role"], c["used"]) for c in found["columns"][:3]] == [
         ("id", False),
@@ -215,5 +216,5 @@ def test_inspection():
     said = " ".join(finding["text"] for finding in found["findings"])
     assert "'cm' and 'inches'" in said and "999 in 'hours' (2 values)" in said
     unnamed = inspect(np.c_[rng.normal(size=(N, 4)), np.arange(N) % 3], Options())
-    assert "--known" in [finding["option"] for finding in unnamed["findings"]]
-    assert inspect([[1, 2]], Options())["columns"][0]["left_out"] == "constant"
+    assert "--known" in [decision.option for decision in unnamed.decisions]
+    assert inspect([[1, 2]], Options()).to_dict()["columns"][0]["left_out"] == "constant"

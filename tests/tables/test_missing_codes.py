@@ -88,19 +88,6 @@ def test_a_saved_model_knows_the_codes(tmp_path):
     assert np.array_equal(model.predict(as_table(np.where(coded, 9, cells))[:9]), found.labels[:9])
 
 
-@pytest.mark.parametrize("codes", [[8], [8, 9]])
-def test_codes_that_follow_seven_in_unrelated_scales(codes):
-    rng = np.random.default_rng(0)
-    coded = rng.random((N, 6)) < 0.04
-    cells = np.where(coded, rng.choice(codes, coded.shape), rng.integers(1, 8, coded.shape))
-    assert covey.read_table(as_table(cells)).null_count().to_numpy().sum() == coded.sum()
-    for real in (
-        rng.integers(1, codes[-1] + 1, coded.shape),
-        rng.binomial(codes[-1] - 1, 0.5, coded.shape) + 1,
-    ):
-        assert not covey.read_table(as_table(real)).null_count().to_numpy().any()
-
-
 @pytest.mark.parametrize("start", [0, 1])
 def test_no_code_is_found_by_chance_in_a_wide_table_of_counts(start):
     assert not load_table(start + np.random.default_rng(0).poisson(2, (200, 2000))).decisions

@@ -1,6 +1,7 @@
 """How a table is read and prepared, without the analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from covey.analysis import decisions
@@ -8,37 +9,35 @@ from covey.analysis.dataset import prepare_dataset
 from covey.analysis.options import Options
 from covey.analysis.pipeline import first_with_groups
 from covey.analysis.reading import read_variables
-from covey.analysis.source import Counts, Source
+from covey.analysis.source import Counts
 from covey.engine.blas import one_blas_thread
-from covey.prepare.column_choice import ColumnChoice
-from covey.prepare.inspection import describe_columns
+from covey.tables.schema.codebook import Schema
+from covey.tables.table import Table
 from covey.text import Decision, in_language
 
 
 @one_blas_thread()
-def inspect(data: Any, options: Options) -> dict[str, Any]:
-    """How a table is read and prepared, as plain data: the same steps, as far as the columns depend on them."""
-    source, options, columns = read_variables(data, options)
+def inspect(data: Any, options: Options) -> Schema:
+    """The same steps as an analysis, as far as the columns depend on them."""
+    source, options, _ = read_variables(data, options)
+    table = source.table
+    used, findings = table.used, table.decisions
     with in_language(options.lang):
-        return _inspect(source, options, columns)
-
-
-def _inspect(source: Source, options: Options, columns: ColumnChoice) -> dict[str, Any]:
-    table, findings = source.table, list(source.table.decisions)
-    used: Sequence[str] = ()
-    if columns.weights:
-        datasets = prepare_dataset(table, columns, options).without_noise()
-        dataset = datasets[0] if len(datasets) == 1 else first_with_groups(datasets)[0]
-        used = dataset.used
-        findings = list(
-            decisions.of_preparation(dataset, Counts.of_table(dataset, ~(dataset.usable | dataset.empty)))
-        )
+        if used:
+            datasets = prepare_dataset(table, table, options).without_noise()
+            dataset = datasets[0] if len(datasets) == 1 else first_with_groups(datasets)[0]
+            counts = Counts.of_table(dataset, ~(dataset.usable | dataset.empty))
+            used, findings = dataset.used, list(decisions.of_preparation(dataset, counts))
     if table.n_rows < source.n_rows:
-        findings.append(Decision("sample.inspected", held=table.n_rows))
-    return {
-        "name": table.name,
-        "lang": options.lang,
-        "rows": source.n_rows,
-        "columns": describe_columns(table, columns, used),
-        "findings": [finding.to_dict() for finding in findings],
-    }
+        findings = [*findings, Decision("sample.inspected", held=table.n_rows)]
+    return schema_of(table, used, findings, source.n_rows, options)
+
+
+def schema_of(
+    table: Table, used: Collection[str], found: Iterable[Decision], rows: int, options: Options
+) -> Schema:
+    """The schema of a table, once those of its chosen columns that are not `used` have been set aside as noise."""
+    noise = (replace(table.columns[name], left_out="noise") for name in set(table.used).difference(used))
+    return Schema(
+        replace(table.with_columns(noise), decisions=list(found)), rows, options.lang, options.opening
+    )

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from numbers import Integral
 from typing import Any, NamedTuple
 
 from covey.text import say
@@ -89,7 +87,7 @@ def _parse_codes(flag: str, items: list[str]) -> Any:
 
 
 def _write_codes(value: Any) -> list[str]:
-    from covey.tables.schema.missing_codes import as_codes
+    from covey.tables.read import as_codes
 
     if isinstance(value, Mapping):
         return [f"{name}={','.join(as_codes(codes))}" for name, codes in value.items()]
@@ -122,30 +120,19 @@ def _several(value: Any) -> list[Any]:
 def _name(column: Any, columns: Any) -> str:
     from covey.tables.names import find_column
 
-    return find_column(int(column) if isinstance(column, Integral) else column, columns)
+    return find_column(column, columns)
 
 
 def _names(value: Any, columns: Any) -> list[str]:
-    from covey.tables.names import split_names
+    from covey.tables.names import find_columns
 
-    return [_name(column, columns) for column in split_names(_several(value), columns)]
-
-
-def among(value: Any, columns: Any) -> set[str]:
-    """Those of the columns that a value refers to. Any other name is passed over."""
-    from covey.tables.names import split_names
-
-    known, found = dict.fromkeys(columns), set()
-    for column in () if value is None else split_names(_several(value), known):
-        with suppress(ValueError):
-            found.add(_name(column, known))
-    return found
+    return find_columns(_several(value), columns)
 
 
 def _keys(value: Any, columns: Any) -> Any:
-    if hasattr(value, "items"):
-        return {_name(column, columns): setting for column, setting in value.items()}
-    return _several(value)
+    from covey.tables.names import by_column
+
+    return by_column(value, columns) if hasattr(value, "items") else _several(value)
 
 
 WORD, INTEGER, SWITCH = Syntax(str), Syntax(int), Syntax(bool)

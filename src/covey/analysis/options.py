@@ -3,14 +3,20 @@
 An option's help is the catalogue's ``option.NAME``. Nothing here loads a heavy library, since ``--help`` reads it.
 """
 
+import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 from covey.analysis import option_syntax as syntax
 from covey.analysis.methods import METHODS
 from covey.text import say
+
+if TYPE_CHECKING:
+    from covey.tables.schema.codebook import Codebook
+
+_OPENING = ("sheet", "encoding", "separator", "header", "transpose", "by", "log", "as_of")
 
 
 class Flag(NamedTuple):
@@ -102,6 +108,7 @@ class Options(Reading):
 
     k: Annotated[int | Iterable[int] | None, Flag(syntax.K_VALUES, "N", alias="-k")] = None
     method: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
+    schema: Annotated[Any, Flag(syntax.WORD, "FILE", "columns")] = None
     columns: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
     exclude: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
     types: Annotated[Mapping[Any, Any] | None, Flag(syntax.COLUMN_PAIRS, "NAME=ROLE", "columns")] = None
@@ -132,22 +139,45 @@ class Options(Reading):
             self, **{one.name: one.flag.syntax.by_name(value, columns) for one, value in self.given()}
         )
 
-    def treatments(self, columns: Sequence[str]) -> dict[str, tuple[Any, ...]]:
-        """What the options say of each written column. They may also name columns that are yet to be derived."""
-        said = [
-            syntax.among(one, columns)
-            for one in (self.columns, self.exclude, self.outcome, self.known, self.row_weights)
-        ]
-        if hasattr(self.weights, "items"):
-            weights = {at: str(w) for key, w in self.weights.items() for at in syntax.among(key, columns)}
-        else:  # a list has a place for each written column, so none may stand for another
-            weights = {} if self.weights is None else {name: name for name in columns}
-        return {name: (weights.get(name), *(name in names for names in said)) for name in columns}
+    @property
+    def opening(self) -> dict[str, Any]:
+        """Those that a schema keeps, since they decide which columns there are. Pairs are as their flag takes them."""
+        return {
+            option.name: value if isinstance(value, str | int) else option.flag.syntax.write(value)
+            for option, value in self.given()
+            if option.name in _OPENING
+        }
+
+    def over(self, codebook: "Codebook") -> Self:
+        """These options, and where they say nothing, those that a schema's file amounts to."""
+        known = {option.name: option for option in declared(self) if option.name in _OPENING}
+        if unknown := codebook.options.keys() - known.keys():
+            raise ValueError(say("schema.no_option", name=min(unknown), options=_OPENING))
+        said = {
+            name: known[name].flag.syntax.parse(name, value if name == "log" else value[0])
+            if isinstance(value, list)
+            else value
+            for name, value in codebook.options.items()
+        }
+        entries = codebook.columns | codebook.derived
+        for use in ("known", "outcome", "row_weights"):
+            if names := [name for name, entry in entries.items() if entry.use == use]:
+                said[use] = names if use == "outcome" else names[0]
+        weights = {
+            name: one.weight
+            for name, one in entries.items()
+            if one.weight is not None and one.use in (None, "cluster")
+        }
+        said["weights"] = weights or None
+        return replace(self, **said | self.keywords)
 
     def command(self, path: str | None) -> str:
-        """The command line that repeats the run on a file, or the Python call if the table was in memory."""
-        if path is None:
-            keywords = "".join(f", {name}={value!r}" for name, value in self.keywords.items())
+        """The command line that repeats the run on a file, or the Python call if the table or the schema was in memory."""
+        if path is None or not isinstance(self.schema, str | os.PathLike | None):
+            keywords = "".join(
+                f", {name}={'schema' if hasattr(value, 'codebook') else repr(value)}"
+                for name, value in self.keywords.items()
+            )
             return f"covey.analyze(table{keywords})"
         flags = (word for option, value in self.given() for word in option.words(value))
         return shlex.join(["covey", "analyze", path, *flags])

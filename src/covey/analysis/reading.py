@@ -4,83 +4,133 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from covey.analysis import decisions
 from covey.analysis.methods import METHODS
 from covey.analysis.options import Options
-from covey.analysis.source import Source, read_for_metric
-from covey.prepare.column_choice import ColumnChoice, choose_columns
+from covey.analysis.source import Source
+from covey.distances.metric import OF_PRESENCE
+from covey.distances.space import Space
 from covey.prepare.logs import advise, place_of_customer, summarise_log
 from covey.tables.files.parquet import is_partitioned, path_of
+from covey.tables.files.reshaped import as_square
 from covey.tables.language import language_of_table
 from covey.tables.names import find_column
-from covey.tables.role import Role
+from covey.tables.read import load_table
+from covey.tables.schema.choices import find_choices
+from covey.tables.schema.codebook import Codebook
+from covey.tables.schema.columns import code_levels
+from covey.tables.schema.policy import BLANKS, FORMS, choose_variables, decide
+from covey.tables.schema.use import Uses
+from covey.tables.table import Role, Table
 from covey.tables.weights import weighted
 from covey.text import asked_language, in_language, say
 from covey.text.wording import language_of
 
 
-def read_variables(data: Any, options: Options) -> tuple[Source, Options, ColumnChoice]:
-    """The rows, the options with a language and with exact names for columns, and the columns to cluster on."""
-    source, options = _read(data, options)
+def read_variables(data: Any, options: Options) -> tuple[Source, Options, Table]:
+    """The rows, with a use for each column, and the options with a language and with exact names for columns."""
+    with in_language(asked_language(options.lang)):
+        codebook = Codebook.of(options.schema)
+        source, options = _read(data, options.over(codebook), codebook)
     with in_language(options.lang):
-        source = _weigh_rows(source)
-        options, columns = _choose_variables(source, options)
-    return replace(source, table=replace(source.table, amounts=options.amounts)), options, columns
+        table = _for_metric(codebook.derive(source.table), options)
+        detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
+        table = choose_variables(table, Uses(*(getattr(options, name) for name in Uses._fields)), detectors)
+        options = options.by_name(table.columns)
+        return *(
+            found := _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
+        ), found[0].table
 
 
-def _read(data: Any, options: Options) -> tuple[Source, Options]:
+def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Options]:
     """Read the table, and take its language unless the options name one."""
-    source: Source
     asked = asked_language(options.lang)
-    with in_language(asked):
-        if options.by is not None:
-            table, log = summarise_log(
-                data, options.by, options.log, options.as_of, options.types, **options.reading
+    if options.by is not None:
+        table, log = summarise_log(
+            data, options.by, options.log, options.as_of, options.types, **options.reading
+        )
+        spare = (table.columns[name] for name in log.attributes if table.columns[name].role.is_usable)
+        table = table.with_columns(replace(column, left_out="attribute") for column in spare)
+        table = replace(table, place=partial(place_of_customer, table))
+        if options.row_weights is not None:
+            table = weighted(
+                table, name := find_column(options.row_weights, table.columns), table.frame[name]
             )
-            worded = replace(
-                options, by=log.parts["customer"], lang=asked or language_of(log.measures.values())
-            )
-            if options.row_weights is not None:
-                name = find_column(options.row_weights, table.columns)
-                table = weighted(table, name, table.frame[name], partial(place_of_customer, table))
-            return Source(table, path_of(data), table.n_rows, log=log), worded
-        if is_partitioned(data):
-            from covey.analysis.distributed.source import open_parts
+        worded = replace(options, by=log.parts["customer"], lang=asked or language_of(log.measures.values()))
+        return Source(table, path_of(data), table.n_rows, log=log), worded
 
-            source = open_parts(data, options)
-        else:
-            table = read_for_metric(data, options)
-            is_triangle = any(decision.code.endswith(".triangle") for decision in table.decisions)
-            if (
-                is_triangle
-                and options.metric == "auto"
-                and (options.method == "auto" or METHODS[options.method].takes_metric)
-            ):
-                options = replace(options, metric="precomputed")
-                table = read_for_metric(data, options)
-            source = Source(table, path_of(data), table.n_rows)
-    advice = advise(source.table, source.n_rows)
-    source = replace(source, table=replace(source.table, decisions=source.table.decisions + advice))
-    return source, replace(options, lang=asked or language_of_table(source.table))
+    def load(rows: Any, options: Options) -> Table:
+        reading: Any = (
+            {"missing": ()} if options.metric == "precomputed" else {}
+        )  # a distance of 99 is no code
+        typing = {"entries": codebook.entries, "types": options.types, "row_weights": options.row_weights}
+        return load_table(rows, **reading | options.reading | typing)
+
+    source: Source
+    if is_partitioned(data):
+        from covey.analysis.distributed.source import open_parts
+
+        source = open_parts(data, options, load)
+    else:
+        table = load(data, options)
+        takes_distances = options.metric == "auto" and (
+            options.method == "auto" or METHODS[options.method].takes_metric
+        )
+        if takes_distances and any(decision.code.endswith(".triangle") for decision in table.decisions):
+            table = load(data, options := replace(options, metric="precomputed"))
+        if options.metric == "precomputed":
+            table = _as_distances(table)
+        source = Source(table, path_of(data), table.n_rows)
+    table = source.table.with_columns((), *advise(source.table, source.n_rows))
+    return replace(source, table=table), replace(options, lang=asked or language_of_table(table))
 
 
-def _weigh_rows(source: Source) -> Source:
-    """Record what the rows' weights come to. Equal ones are no weights at all."""
-    table, totals = source.table, source.weight_totals
-    if totals is None or (name := table.weighted_by) is None:
-        return source
+def _as_distances(table: Table) -> Table:
+    """A square table of numbers, from that, from one of its triangles, or from a column as `covey.pdist` gives it."""
+    if (table := as_square(table)).frame.width == 1:
+        distances = table.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
+        table = load_table(Space(distances, "precomputed").matrix(), missing=())
+    numbers = (
+        one for one in table.columns.values() if table.frame[one.name].dtype.is_numeric() and not one.is_asked
+    )
+    return table.with_columns(replace(column, role=Role.NUMERIC, levels=()) for column in numbers)
+
+
+def _for_metric(table: Table, options: Options) -> Table:
+    """A metric of presence takes any two values as absent and present, and its flags stay apart."""
+    if options.metric not in OF_PRESENCE:
+        return table
+    table = decide(table, [*BLANKS, find_choices])
+    return table.with_columns(
+        replace(
+            one,
+            role=Role.ASYMMETRIC,
+            levels=tuple(code_levels(table.frame[one.name], Role.ASYMMETRIC, one.levels)),
+        )
+        for one in table.columns.values()
+        if one.role is Role.NOMINAL and len(one.levels) == 2 and "role" not in one.fixed
+    )
+
+
+def _weigh_rows(source: Source, options: Options) -> tuple[Source, Options]:
+    """Take up the weights that a file declares, and record what any come to. Equal ones are no weights at all."""
+    table = source.table
+    for name in [
+        name for name, one in table.columns.items() if one.left_out == "row_weights" and not table.weighted_by
+    ]:
+        table = replace(
+            table, frame=table.frame.with_columns(table.frame[name].fill_null(0).clip(0))
+        )  # as SPSS has it
+        table, options = weighted(table, name, table.frame[name]), replace(options, row_weights=name)
+    source = replace(source, table=table)
+    if (totals := source.weight_totals) is None or (name := table.weighted_by or "") == "":
+        return source, options
     if not totals.total:
         raise ValueError(say("refusal.no_weight", column=name))
-    table = replace(table, decisions=[*table.decisions, *decisions.of_weights(name, totals, source.n_rows)])
+    table = table.with_columns((), *decisions.of_weights(name, totals, source.n_rows))
     if totals.least == totals.greatest:
         constant = replace(table.columns[name], role=Role.CONSTANT, reason="one_value")
-        table = replace(table, columns=table.columns | {name: constant}, weighted_by=None)
-    return replace(source, table=table)
-
-
-def _choose_variables(source: Source, options: Options) -> tuple[Options, ColumnChoice]:
-    """Find the columns that the options refer to, and choose those to cluster on."""
-    named = options.by_name(source.table.columns)
-    spare = dict.fromkeys(source.log.attributes if source.log else (), "attribute")
-    held_back = named.known, named.outcome, spare, named.row_weights
-    return named, choose_columns(source.table, named.columns, named.exclude, named.weights, *held_back)
+        table = replace(table.with_columns([constant]), weighted_by=None)
+    return replace(source, table=table), options

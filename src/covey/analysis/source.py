@@ -2,27 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from covey.analysis.dataset import Dataset
 from covey.analysis.model import Labelled, Model, renumber
-from covey.analysis.option_syntax import among
-from covey.analysis.options import Options
 from covey.analysis.result import Distributed
 from covey.analysis.sample import View
-from covey.distances.metric import OF_PRESENCE
-from covey.distances.space import Space
 from covey.engine.rows import Rows
 from covey.explain.known import KnownComparison, compare_known
 from covey.explain.profiles import Profiles, profile_clusters
-from covey.prepare.derivation import derive_columns
 from covey.prepare.logs import Recipe
-from covey.tables.files.reshaped import as_square
-from covey.tables.read import load_table
-from covey.tables.table import Role, Table
+from covey.tables.table import Table
 from covey.tables.weights import WeightTotals
 from covey.text import Decision
 
@@ -88,41 +80,3 @@ def by_falling_size(model: Model, held: Labelled, sizes: np.ndarray) -> tuple[Mo
     order = np.argsort(-sizes, kind="stable")
     renumbered = replace(model, order=tuple(model.order[at] for at in order))
     return renumbered, renumber(held, tuple(order), len(order)), order
-
-
-def read_for_metric(data: Any, options: Options) -> Table:
-    """Read a table. Distances are all numbers, and the binary metric takes two values as absent and present."""
-    reading = options.reading
-    if options.metric == "precomputed":  # a distance of 99 is no code
-        reading.setdefault("missing", ())
-    table = load_table(data, types=options.types, row_weights=options.row_weights, **reading)
-    if options.metric == "precomputed":
-        table = as_square(table)
-    else:
-        names, as_flags = list(table.columns), options.metric in OF_PRESENCE
-        whole = among(options.known, names) | among(options.outcome, names)
-        table = derive_columns(table, options.treatments(names), whole, as_flags)
-        if not as_flags:
-            return table
-    if options.metric == "precomputed" and table.frame.width == 1:  # they are in the order of `covey.pdist`
-        distances = table.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
-        table = load_table(Space(distances, "precomputed").matrix(), missing=())
-    roles = {}
-    for values, column in zip(table.frame, table.columns.values(), strict=True):
-        if options.metric == "precomputed" and values.dtype.is_numeric():
-            roles[column.name] = Role.NUMERIC
-        elif (
-            options.metric in OF_PRESENCE
-            and column.role is Role.NOMINAL
-            and values.drop_nulls().n_unique() == 2
-        ):
-            roles[column.name] = Role.ASYMMETRIC
-    roles = {name: role for name, role in roles.items() if not table.columns[name].is_asked}
-    if not roles:
-        return table
-    typed = load_table(table.frame[list(roles)], types=roles, missing=())
-    columns = {
-        name: replace(table.columns[name], role=column.role, levels=column.levels)
-        for name, column in typed.columns.items()
-    }
-    return replace(table, frame=table.frame.with_columns(typed.frame), columns=table.columns | columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 from rich.console import Console
@@ -11,7 +12,7 @@ from covey.text import Decision, say
 from covey.text.wording import shorten
 
 _COUNTS = ("then", "now", "number", "rows", "share", "stability", "missing", "distinct")
-_DOUBTS_SHOWN = 3
+_SHOWN = 3  # doubts, and changes of each kind, so that a summary fits one screen
 
 
 def open_console(stderr: bool = False) -> Console:
@@ -28,10 +29,15 @@ def new_grid(*headings: str) -> Grid:
 
 
 def show_notices(decisions: Iterable[Decision], briefly: bool = False) -> None:
-    most = _DOUBTS_SHOWN if briefly else None
-    doubts = [decision for decision in decisions if decision.is_notice]
-    console = open_console(stderr=True)
-    for doubt in doubts[:most]:
-        console.print(say("terminal.doubt", doubt=shorten(doubt.text, 1000)), style="yellow", soft_wrap=True)
-    if most is not None and len(doubts) > most:
-        console.print(say("terminal.more_doubts", count=len(doubts) - most), style="yellow")
+    """What a guess changed, and then what the user should check."""
+    console, seen = open_console(stderr=True), Counter[str]()
+    for notice in sorted((one for one in decisions if one.is_notice), key=lambda one: one.is_doubt):
+        seen[kind := "doubt" if notice.is_doubt else notice.code] += 1
+        if seen[kind] <= _SHOWN or not briefly:
+            text = say(
+                "terminal.doubt" if notice.is_doubt else "terminal.changed",
+                notice=shorten(notice.notice, 1000),
+            )
+            console.print(text, style="yellow", soft_wrap=True)
+    if briefly and (more := sum(max(0, count - _SHOWN) for count in seen.values())):
+        console.print(say("terminal.more_notices", count=more), style="yellow")

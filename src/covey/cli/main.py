@@ -74,6 +74,7 @@ def analyze(
 def inspect(
     table: TablePath,
     as_json: Annotated[bool, typer.Option("--json", help=say("help.json"))] = False,
+    save: Annotated[Path | None, typer.Option("--save", metavar="FILE", help=say("help.save"))] = None,
     *,
     options: Options,
 ) -> None:
@@ -83,11 +84,12 @@ def inspect(
 
     with compiling():
         found = inspection.inspect(table, checked_options(options.keywords))
+    if save:
+        found.save(save)
     if as_json:
-        print(json.dumps(found, indent=2))
+        print(json.dumps(found.to_dict(), indent=2))
     else:
-        with in_language(found["lang"]):
-            show_inspection(found)
+        show_inspection(found)
 
 
 @app.command(help=say("help.predict"))

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from covey.tables.table import Column, Role, tally
-
-MOST_LEVELS = 30
-RARE_SHARE = 0.01
+from covey.tables.cells.levels import common_levels
+from covey.tables.table import Column, Role
 
 
 @dataclass(frozen=True)
@@ -47,13 +45,9 @@ class Encoding:
         return np.vstack([points, np.full(points.shape[1], np.nan)])
 
 
-def fit_encoding(column: Column, words: pl.Series) -> tuple[Encoding, int, float]:
-    """The encoding of a column, how many levels it pools, and the share of the values that they hold."""
+def fit_encoding(column: Column, words: pl.Series) -> tuple[Encoding, int]:
+    """The encoding of a column, and how many levels it pools."""
     if column.role is Role.ASYMMETRIC:
-        return Encoding(column.levels, False), 0, 0.0
-    counts = tally(words)
-    sizes, n = counts["count"].to_numpy(), words.count()
-    common = int(np.clip((sizes >= max(RARE_SHARE * n, 1 + (n >= 30))).sum(), 1, MOST_LEVELS))
-    common += len(sizes) == common + 1  # a pool of one is that level
-    encoding = Encoding(tuple(counts["level"].head(common)), common < len(sizes))
-    return encoding, len(sizes) - common, float(sizes[common:].sum() / n)
+        return Encoding(column.levels, False), 0
+    levels, n_rare, _ = common_levels(words)
+    return Encoding(tuple(levels), n_rare > 0), n_rare

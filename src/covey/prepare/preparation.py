@@ -1,6 +1,5 @@
 """From a table to the arrays that are clustered: fitted once, and replayed on any rows."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import astuple, dataclass, replace
 from typing import Any
@@ -13,13 +12,14 @@ from covey.engine.memory import require
 from covey.engine.rows import LocalRows
 from covey.engine.threads import map_ranges
 from covey.prepare import findings
-from covey.prepare.categories import Encoding
-from covey.prepare.column_choice import ColumnChoice, choose_columns
+from covey.prepare.categories import Encoding, fit_encoding
 from covey.prepare.donors import Donors, make_donors
 from covey.prepare.missing import fill_missing
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
-from covey.tables.names import hints
+from covey.tables.names import suggests
+from covey.tables.schema.policy import choose_variables
+from covey.tables.schema.use import left_out
 from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
@@ -159,7 +159,7 @@ class Preparation:
 
 
 def fit_preparation(
-    table: Table, choice: ColumnChoice | None = None, scale: str = "auto"
+    table: Table, choice: Table | None = None, scale: str = "auto"
 ) -> tuple[Preparation, list[Decision]]:
     """Scale and weigh the chosen columns of `table`, by default all that are of use, and say what was decided.
 
@@ -173,39 +173,35 @@ def fit_preparation(
            [ 1.,  0.]])
     """
     check_choice("scale", scale, (*METHODS, "none"))
-    choice = choice or choose_columns(table)
-    if not choice.weights:
-        code = "refusal.one_distinct_row" if "constant" in choice.left_out.values() else "refusal.no_columns"
-        raise ValueError(say(code, reasons=_left_out(choice)))
-    quantities = [name for name in choice.weights if name not in choice.encodings]
-    names = [*quantities, *choice.encodings]
-    scaling = _fit_quantities(table, quantities, scale)
-    width = len(quantities) + sum(encoding.width for encoding in choice.encodings.values())
+    table = choice or choose_variables(table)
+    if not (used := [table.columns[name] for name in table.used]):
+        is_constant = any(column.left_out == "constant" for column in table.columns.values())
+        code = "refusal.one_distinct_row" if is_constant else "refusal.no_columns"
+        raise ValueError(say(code, reasons=left_out(table.columns.values())))
+    quantities = [column for column in used if column.role.is_quantity]
+    fitted = {one.name: fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category}
+    encodings = tuple(encoding for encoding, _ in fitted.values())
+    columns = (*quantities, *map(_to_store, map(table.columns.__getitem__, fitted), encodings))
     preparation = Preparation(
-        tuple(_to_store(table.columns[name], choice.encodings.get(name)) for name in names),
-        np.array([choice.weights[name] * table.columns[name].share for name in names]),
-        scaling,
-        tuple(choice.encodings.values()),
-        np.zeros((1, width)),
+        columns,
+        np.array([column.weight * column.share for column in columns]),
+        _fit_quantities(table, names := [column.name for column in quantities], scale),
+        encodings,
+        np.zeros((1, len(quantities) + sum(encoding.width for encoding in encodings))),
     )
     donors = _donors(table, preparation)
     decisions = [
-        *_choice_decisions(choice),
-        *findings.held_back(choice.left_out),
-        *findings.likely_labels(preparation.columns),
-        *findings.near_duplicates(quantities, donors.sample[:, : len(quantities)]),
-        *findings.sentinels(table, quantities),
-        *_treatment_decisions(preparation, choice, scale),
+        *findings.likely_labels(columns),
+        *findings.near_duplicates(names, donors.sample[:, : len(names)]),
+        *_treatment_decisions(preparation, {name: pooled for name, (_, pooled) in fitted.items()}, scale),
     ]
     return replace(
         preparation, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids
     ), decisions
 
 
-def _to_store(column: Column, encoding: Encoding | None) -> Column:
+def _to_store(column: Column, encoding: Encoding) -> Column:
     """A column without its pooled levels, which may be names or remarks. Short codes affect reading."""
-    if encoding is None:
-        return column
     kept = (level for level in column.levels if level in encoding.levels or len(level.encode()) <= 4)
     return replace(column, levels=tuple(kept))
 
@@ -234,7 +230,7 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
     straight = [
         column.role is not Role.NUMERIC
-        or "place" in hints(column.name)
+        or suggests(column.name, "place")
         or column.rule in ("wrapped", "nearness")
         for column in map(table.columns.__getitem__, names)
     ]
@@ -263,35 +259,18 @@ def _donors(table: Table, preparation: Preparation) -> Donors:
     return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
 
-def _left_out(choice: ColumnChoice) -> list[Message]:
-    by_reason = defaultdict(list)
-    for name, reason in choice.left_out.items():
-        by_reason[reason].append(name)
-    return [
-        Message("variables.reason", columns=names, reason=Message(f"left_out.{reason}"))
-        for reason, names in by_reason.items()
-    ]
-
-
-def _choice_decisions(choice: ColumnChoice) -> Iterator[Decision]:
-    code = "variables.some" if choice.left_out else "variables.all"
-    yield Decision(code, "--columns", count=len(choice.weights), reasons=_left_out(choice))
-    if weights := [
-        Message("variables.weight", column=c, weight=w) for c, w in choice.weights.items() if w != 1
-    ]:
-        yield Decision("variables.weights", "--weights", weights=weights)
-
-
-def _treatment_decisions(preparation: Preparation, choice: ColumnChoice, scale: str) -> Iterator[Decision]:
+def _treatment_decisions(
+    preparation: Preparation, pooled: Mapping[str, int], scale: str
+) -> Iterator[Decision]:
     log_scale = preparation.scaling.log_scale
     if len(log_scale):
         yield Decision(f"scaling.{scale}", "--scale")
     if skewed := [preparation.columns[at].name for at in np.flatnonzero(log_scale)]:
         yield Decision("scaling.skew", "--scale", columns=skewed)
-    if choice.encodings:
+    if pooled:
         yield Decision("categories.weight", "--weights")
-    if pooled := _by_column(choice.pooled):
-        yield Decision("categories.pooled", "--weights", counts=pooled)
+    if counts := _by_column(pooled):
+        yield Decision("categories.pooled", "--weights", counts=counts)
 
 
 def missing_decisions(missing: Mapping[str, int], n_empty: int) -> Iterator[Decision]:

@@ -25,16 +25,17 @@ def write_labelled(
 
     The byte order mark is what makes Excel read UTF-8.
     """
+    # Where each cell was read as a bare number, none can be a formula. A rule may have filled one that was not.
+    numbers = {
+        name
+        for name, column in table.columns.items()
+        if table.frame[name].dtype.is_numeric() and not (column.missing or column.sources or column.unit)
+    }
     for number, batch in enumerate(labelled_batches(table, found, names)):
         header = pl.DataFrame({"name": batch.columns}).select(_defused("name"))["name"]
         texts = [
             name for name, dtype in batch.schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)
         ]
-        numbers = {
-            name
-            for name, values in table.frame.to_dict().items()
-            if values.dtype.is_numeric() and not values.has_nulls()
-        }
         safe = batch.with_columns(_defused(name) for name in texts if name not in numbers)
         safe = safe.with_columns(as_clock(pl.selectors.duration()))
         if number == 0:

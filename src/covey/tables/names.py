@@ -1,9 +1,11 @@
-"""What a column's name says about it, in English and Chinese."""
+"""What a column's name suggests, in English and Chinese, and which columns a user means."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from numbers import Integral
 from typing import Any
 
 from covey.engine.checks import check_choice
@@ -11,9 +13,13 @@ from covey.tables.words import pattern, word_lists
 from covey.text import Message
 
 SEPARATORS = "_=:.-/ ：(（[—"  # between a question and its answer, in a name
-_HINTS = {hint: pattern("names", hint) for hint in word_lists("names") if hint != "things"}
+# How survey tools name the columns of one question: "Q5_1", "Fruit - Fig", "Fruit [Fig]" and "3、水果(梨)".
+_QUESTION = re.compile(
+    r"(?i)(q\d+[a-z]?(?=[_.r]\d+$)|\d+(?=、.*[(（])|.+(?= - | \[.*\]$|: |：|:[\u3400-\u9fff])|.+?(?=[(（].*[)）]$))"
+)
 
 
+@lru_cache(maxsize=1 << 15)
 def name_key(name: str) -> str:
     """A name as lower-case words, so that spellings of one name compare equal.
 
@@ -39,34 +45,71 @@ def shared_stem(names: Sequence[str]) -> str:
     return max(shared, key=len, default="")
 
 
+def question(name: str) -> str:
+    """The question of which a column is one option or item, if its name shows one."""
+    return found[0].strip(SEPARATORS) if (found := _QUESTION.match(name)) else ""
+
+
+def suggests(name: str, *kinds: str) -> bool:
+    """Whether a name suggests that its column holds any of these `kinds`, as the word lists call them.
+
+    >>> suggests("CustomerID", "id"), suggests("malic_acid", "id"), suggests("客户类型", "id", "category")
+    (True, False, True)
+    """
+    key = "index" if name == "#" else name_key(name) + " no" * name.endswith("#")
+    return bool(kinds) and _matcher(kinds).search(key) is not None
+
+
+@cache
+def _matcher(kinds: tuple[str, ...]) -> re.Pattern[str]:
+    """The patterns in ``held_back.toml`` are of the whole name."""
+    whole = word_lists("held_back")
+    parts = (
+        f"^(?:{pattern('held_back', kind).pattern})$" if kind in whole else pattern("names", kind).pattern
+        for kind in kinds
+    )
+    return re.compile("|".join(parts))
+
+
+def hints(name: str) -> frozenset[str]:
+    return frozenset(kind for kind in word_lists("names") if suggests(name, kind))
+
+
 def find_column(name: object, columns: Collection[str]) -> str:
     """The column that a user means by a name or a position from 0. The error suggests the nearest name."""
-    if isinstance(name, int) and str(name) not in columns and 0 <= name < len(columns):
+    if isinstance(name, Integral) and str(name) not in columns and 0 <= int(name) < len(columns):
         return list(columns)[name]
     return check_choice(Message("choice.column"), str(name).strip(), columns)
 
 
-@lru_cache(maxsize=1 << 15)
-def hints(name: str) -> frozenset[str]:
-    """What a name suggests that its column holds, as keys of ``words/names.toml``.
+def find_columns(names: Any, columns: Collection[str], strict: bool = True) -> list[str]:
+    """The columns that a user means by names, positions, lists, patterns and ranges. An exact name goes first.
 
-    >>> sorted(hints("CustomerID")), sorted(hints("malic_acid")), sorted(hints("客户类型"))
-    (['id'], [], ['category'])
+    >>> find_columns(["id,q_*", "b:d"], ["id", "q_1", "q_2", "a", "b", "c", "d"])
+    ['id', 'q_1', 'q_2', 'b', 'c', 'd']
     """
-    special = {"#": "index", "X": ""}  # R calls a column of row numbers X
-    key = special.get(name, name_key(re.sub("#$", " no", name)))
-    return frozenset(hint for hint, words in _HINTS.items() if words.search(key))
+    found = []
+    for name in names if isinstance(names, Iterable) and not isinstance(names, str) else [names]:
+        for part in name.split(",") if isinstance(name, str) and name not in columns else [name]:
+            try:
+                found += _spanned(str(part).strip(), columns) or [find_column(part, columns)]
+            except ValueError:
+                if strict:
+                    raise
+    return list(dict.fromkeys(found))
 
 
-def split_names(names: Any, columns: Collection[str]) -> Any:
-    """Column names, with "a,b" taken as two unless a column is really called that."""
-    if names is None:
-        return None
-    names = [names] if isinstance(names, str) else names
-    return [
-        part
-        for name in names
-        for part in (
-            [name] if not isinstance(name, str) or name in columns else map(str.strip, name.split(","))
-        )
-    ]
+def _spanned(text: str, columns: Collection[str]) -> list[str]:
+    if text in columns:
+        return [text]
+    for colon in re.finditer(":", text):
+        ends = text[: colon.start()].strip(), text[colon.end() :].strip()
+        if all(end in columns for end in ends):
+            first, last = sorted(map(list(columns).index, ends))
+            return list(columns)[first : last + 1]
+    return [name for name in columns if fnmatchcase(name, text.replace("[", "[[]"))]
+
+
+def by_column(settings: Any, columns: Collection[str], strict: bool = True) -> dict[str, Any]:
+    """A mapping whose keys are as `find_columns` takes them, with a key for each column."""
+    return {name: value for key, value in settings.items() for name in find_columns(key, columns, strict)}

@@ -1,31 +1,42 @@
-"""Read a file or a frame into a `Table`."""
+"""Read a file or a frame into a `Table`: afresh, or as a model read its own."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 
+from covey.engine.checks import check_choice
+from covey.engine.threads import map_tasks
+from covey.tables.cells.values import Parser
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
 from covey.tables.files.totals import find_totals
-from covey.tables.names import find_column
-from covey.tables.schema.answers import fill_blanks
-from covey.tables.schema.derived import written
-from covey.tables.schema.interpret import read_columns, read_like
-from covey.tables.schema.missing_codes import NO_GUESS, named_codes
-from covey.tables.table import Column, Role, Table
+from covey.tables.names import by_column, find_column, name_key
+from covey.tables.schema.apply import apply, written
+from covey.tables.schema.columns import PARSED, Entry, describe
+from covey.tables.schema.declared import declared_decisions, declared_entry
+from covey.tables.schema.policy import BLANKS, decide, without_codes
+from covey.tables.table import Column, Role, Table, place_of_row
 from covey.tables.weights import weighted
-from covey.text import Decision, Message
+from covey.text import Decision, Message, say
+
+NO_GUESS = "none"
+_RULES = ("blank_is_zero", "chosen", "wrapped")  # that `types` may ask for
+_TYPES = [*(role.value for role in Role if role not in (Role.CONSTANT, Role.SOURCE)), *_RULES]
+_LONG = 1_000_000  # rows, from which columns are read side by side
+Given = tuple[str | None, bool | None]  # the options `decimal` and `day_first`
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """Read a table as people save it, and return a typed Polars frame.
 
     `source` is the path of a text, Excel, Parquet, SPSS, Stata, SAS, ARFF or JSON file, a pandas, Polars or
-    Arrow frame, or an array.
-    Anything doubtful, such as a stray cell or an ambiguous number, is a warning that gives its line.
+    Arrow frame, or an array. Each guess that changes a value, and anything doubtful, is a warning. As long as the
+    frame is not altered, analysing it is the same as analysing `source`.
 
     Options, each worked out if it is not given:
 
@@ -34,88 +45,201 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     - `decimal` ("." or ",") and `day_first` (True if 01/02/2024 is in February).
     - `types`: maps a column to its role, or to a list of its levels from low to high.
     - `transpose`: True if each thing to cluster has a column, and each variable a row.
-    - `missing`: further codes for a missing value, as a list or as a dict by column. Those outside a scale,
+    - `missing`: further codes for a missing value, as a list or as a dict by column. Those far outside a scale,
       such as 9 among 1 to 5, are found without it, unless it is or includes "none". With "blank", an empty
       cell is missing even in a tick box or a pivot table.
 
     >>> read_table({"price": ["$1,200.50", "n/a"], "day": ["31 Jan 2024", "1 Feb 2024"]}).row(0)
     (1200.5, datetime.date(2024, 1, 31))
     """
-    table = load_table(source, **options)
-    table = fill_blanks(table, [name for name, column in table.columns.items() if not column.is_asked])
-    warn_of_doubts(table.decisions)
+    typing = {key: options.pop(key, None) for key in ("types", "missing", "day_first")}
+    name, sheet = load_sheet(source, **options)
+    entries = _entries(sheet, {}, typing["types"], typing["missing"])
+    again = {
+        "source": sheet,
+        "entries": entries,
+        "decimal": options.get("decimal"),
+        "day_first": typing["day_first"],
+    }
+    table = decide(load_table(**again), BLANKS)
+    warn_of_notices(table.decisions)
+    # A frame has no place for codes, labels and units, which a model needs in order to read new rows.
+    vars(table.frame)["_covey"] = table.frame.clone(), name, again
     return table.frame
 
 
 class DoubtWarning(UserWarning):
-    """Something in the input may have been read wrongly."""
+    """A guess changed the input, or something in it may have been read wrongly."""
 
 
-def warn_of_doubts(decisions: Iterable[Decision]) -> None:
-    """Warn the caller of a public function of each decision that they should check."""
+def warn_of_notices(decisions: Iterable[Decision]) -> None:
+    """Warn the caller of a public function of each decision that they should know of."""
     for decision in decisions:
         if decision.is_notice:
-            warnings.warn(decision.text, DoubtWarning, stacklevel=3)
+            warnings.warn(decision.notice, DoubtWarning, stacklevel=3)
 
 
 def load_table(
     source: Any,
     *,
-    types: Mapping[Any, str | Sequence[str]] | None = None,
     like: Sequence[Column] | None = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
+    entries: Mapping[str, Entry] | None = None,
+    types: Mapping[Any, str | Sequence[str]] | None = None,
+    missing: Any = None,
     decimal: str | None = None,
     day_first: bool | None = None,
-    missing: Any = None,
-    transpose: bool = False,
     row_weights: str | int | None = None,
+    **opening: Any,
 ) -> Table:
-    """Read `source` with the options of `read_table`.
+    """Read `source` with the options of `read_table`, and with a schema's `entries`.
 
-    With `like`, the frame holds just those columns, found by name and read as they were before. If a file has
+    With `like`, the table has just those columns, found by name and read as they were before. If a file has
     no others, a row of empty cells is a row too, and gets a label. The column of `row_weights` is checked.
     """
     if (
         isinstance(source, Table)
-        and not types
-        and like is None
+        and not (like or entries or types or opening)
         and missing is row_weights is None
-        and not transpose
     ):
         return source
-    expected = [column.name for column in written(like or ())]
-    name, raw = load_sheet(source, expected, sheet, encoding, separator, header, decimal, transpose)
-    if like is not None and raw.lines is not None and raw.frame.width > len(written(like)):
-        raw = _without_blank_rows(raw)
+    as_read, name, first = getattr(source, "__dict__", {}).get("_covey", (None, "", {}))
+    if is_as_read := bool(first) and like is None and not opening and as_read.equals(source):
+        sheet, entries = first["source"], {**first["entries"], **(entries or {})}
+        decimal, day_first = (
+            decimal or first["decimal"],
+            first["day_first"] if day_first is None else day_first,
+        )
+    else:
+        name, sheet = load_sheet(
+            source, [one.name for one in written(like or ())], decimal=decimal, **opening
+        )
     if row_weights is not None:  # a weight of 99 is no code
-        row_weights = find_column(row_weights, raw.frame.columns)
-        types = {**(types or {}), row_weights: Role.NUMERIC}
-        missing = named_codes(missing, raw.frame.columns) | {row_weights: [NO_GUESS]}
-
-    def read(raw: Sheet) -> Table:
-        if like is None:
-            frame, columns, decisions = read_columns(raw, types or {}, missing, decimal, day_first)
-        else:
-            frame, columns, decisions = read_like(raw, like, missing, decimal, day_first)
-        return Table(frame, columns, raw.cell_batches, name, [*raw.decisions, *decisions], raw.headerless)
-
-    table = read(raw)
-    marks = [one.fields["mark"] for one in table.decisions if one.code == "doubt.marks_thousands"]
-    if raw.usual_decimal in marks:  # what one column shows holds for the others
-        table = read(raw := replace(raw, usual_decimal=","))
+        row_weights = find_column(row_weights, sheet.frame.columns)
+        entries = {
+            **(entries or {}),
+            row_weights: {"role": Role.NUMERIC, "reason": "asked", "fixed": {"role", "missing"}},
+        }
+    if like is None:
+        read = partial(_read_afresh, entries=_entries(sheet, entries or {}, types, missing))
+    else:
+        read = partial(_read_like, like=like, entries=_entries(sheet, {}, None, missing, strict=False))
+        sheet = _without_blank_rows(sheet) if sheet.frame.width > len(written(like)) else sheet
+    table = read(sheet, (decimal, day_first))
+    if any(
+        one.code == "doubt.marks_thousands" and one.fields["mark"] == sheet.usual_decimal
+        for one in table.decisions
+    ):
+        table = read(
+            sheet := replace(sheet, usual_decimal=","), (decimal, day_first)
+        )  # it holds for all columns
     levels = {level for column in written(like or ()) for level in column.levels}
-    if raw.lines is not None and len(totals := find_totals(raw, table, levels)):
-        labels = raw.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
-        places = zip(raw.lines[totals].tolist(), labels, strict=True)
+    if sheet.lines is not None and len(totals := find_totals(sheet, table, levels)):
+        labels = sheet.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
+        places = zip(sheet.lines[totals].tolist(), labels, strict=True)
         lines = [Message("place.numbered", line=line, text=label) for line, label in places]
-        table = read(raw := raw.without(totals, Decision("doubt.totals", lines=lines)))
-    return table if row_weights is None else weighted(table, row_weights, raw.frame[row_weights], raw.place)
+        table = read(
+            sheet := sheet.without(totals, Decision("doubt.totals", lines=lines)), (decimal, day_first)
+        )
+    table = replace(table if like else without_codes(table), name=name)
+    table = replace(table, cell_batches=[as_read].copy) if is_as_read else table
+    return table if row_weights is None else weighted(table, row_weights, sheet.frame[row_weights])
+
+
+def as_codes(codes: Any) -> list[str]:
+    """One code for a missing value or several, as text. None at all turns the guess off."""
+    codes = codes if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
+    texts = [str(code).strip().removesuffix(".0") for code in codes if code is not None and code is not False]
+    return texts or [NO_GUESS]
+
+
+def _entries(
+    sheet: Sheet, given: Mapping[str, Entry], types: Any, missing: Any, strict: bool = True
+) -> dict[str, Entry]:
+    """What the user says of each column: the `given` entries, and over them the options."""
+    names, entries = dict.fromkeys(sheet.frame.columns), defaultdict[str, Any](dict)
+
+    def add(name: str, fixed: Iterable[str] = (), **fields: Any) -> None:
+        entries[name] |= fields | {"fixed": frozenset({*entries[name].get("fixed", ()), *fixed})}
+
+    for name, entry in given.items():
+        add(find_column(name, names), **entry)
+    for name, kind in by_column(types or {}, names).items():
+        levels = tuple(map(str, kind)) if isinstance(kind, list | tuple) else ()
+        if not levels and check_choice("type", kind, _TYPES) in _RULES:
+            add(name, [kind])
+        else:
+            add(name, ["role"], role=Role.ORDINAL if levels else Role(kind), reason="asked", levels=levels)
+    for_all = {} if missing is None or missing is True else dict.fromkeys(names, missing)
+    for name, codes in (
+        by_column(missing, names, strict) if isinstance(missing, Mapping) else for_all
+    ).items():
+        codes = [*entries[name].get("missing_codes", ()), *as_codes(codes)]
+        add(
+            name,
+            ["missing"] * (NO_GUESS in codes),
+            missing_codes=tuple(code for code in codes if code != NO_GUESS),
+        )
+    return entries
+
+
+def _read_afresh(sheet: Sheet, given: Given, entries: Mapping[str, Entry]) -> Table:
+    found, first = [], sheet.frame.width > 1
+    for name in sheet.frame.columns:
+        found.append(describe(sheet, name, entries.get(name, {}), first, given))
+        first = len(found) == 1 and found[0][1].reason == "counter"  # the names may follow a rank
+    values, columns, notes = zip(*found, strict=True)
+    return _applied(
+        sheet,
+        values,
+        columns,
+        [*declared_decisions(sheet, columns), *(one for some in notes for one in some)],
+    )
+
+
+def _read_like(sheet: Sheet, given: Given, like: Sequence[Column], entries: Mapping[str, Entry]) -> Table:
+    def read(column: Column) -> tuple[pl.Series, list[Decision]]:
+        name, rule = names[column.name], {key: getattr(column, key) for key in PARSED}
+        rule["role"] = Role.NUMERIC if column.role is Role.ORDINAL and not column.levels else column.role
+        own = entries.get(name, {})
+        if name in sheet.declared:  # the new file may code the same labels in another way
+            own = declared_entry(sheet, name, {**own, "fixed": {"missing"}})[0]
+            labels = own.get("value_labels", ())
+            rule["value_labels"] = (
+                labels if {*dict(labels).values()} & {*column.levels} else column.value_labels
+            )
+        rule["missing_codes"] += own.get("missing_codes", ())
+        parser = Parser(sheet, name, replays=True, given=given, **rule)
+        return parser.read().alias(column.name), parser.decisions
+
+    sources = written(like)
+    names = _matched([column.name for column in sources], sheet.frame.columns)
+    values, notes = zip(*map_tasks(read, sources, None if sheet.frame.height > _LONG else 1), strict=True)
+    return _applied(sheet, values, like, [one for some in notes for one in some])
+
+
+def _applied(
+    sheet: Sheet, values: Sequence[pl.Series], columns: Sequence[Column], notes: list[Decision]
+) -> Table:
+    about: Any = {"headerless": sheet.headerless, "place": partial(place_of_row, lines=sheet.lines)}
+    return apply(
+        Table(pl.DataFrame(values), {}, sheet.cell_batches, "", [*sheet.decisions, *notes], **about), columns
+    )
+
+
+def _matched(wanted: list[str], names: list[str]) -> dict[str, str]:
+    """Each wanted column's name in the new table, which may differ in case and spacing."""
+    found = {name: name for name in set(wanted) & set(names)}
+    if len(found) < len(wanted):
+        spare = {name_key(name).replace(" ", ""): name for name in names if name not in found}
+        found = {name: found.get(name) or spare.get(name_key(name).replace(" ", ""), "") for name in wanted}
+    if absent := [name for name in wanted if not found[name]]:
+        raise ValueError(say("unreadable.absent_columns", absent=absent, columns=names))
+    return found
 
 
 def _without_blank_rows(sheet: Sheet) -> Sheet:
+    if sheet.lines is None:  # a frame's rows are all kept
+        return sheet
     blank = sheet.frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_numpy()
     if not 0 < len(blank) < sheet.frame.height:
         return sheet

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from covey.tables.names import hints
+from covey.tables.names import suggests
 from covey.tables.role import Role as Role
 from covey.text import Decision, Message, say
+
+_ROLES = frozenset(Role)
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,11 @@ class Column:
     of a sentence in the catalogue's section ``role_reason``. The `missing_codes` count as missing values.
 
     A derived column is worked out from its written `sources` by a `rule` of `derived.py`, with these `terms`.
-    One of several that answer one question has a `share` of its weight. A file may give a column a `label`,
-    pair its codes with `value_labels`, and name a `purpose` other than clustering, as a key of ``left_out``.
+    One of several that answer one question has a `share` of its weight. A file may give a column a `label`, and
+    pair its codes with `value_labels`. `multiples` says whether 2m is two million, if any cell showed it.
+
+    It is clustered on with a `weight`, unless it is `left_out` for a reason in that section of the catalogue.
+    No guess may change what the user has `fixed`: its "role", its "missing" codes, its "use" or its "weight".
     """
 
     name: str
@@ -42,10 +47,13 @@ class Column:
     share: float = 1.0
     label: str = ""
     value_labels: tuple[tuple[str, str], ...] = ()
-    purpose: str = ""
+    multiples: bool | None = None
+    left_out: str = ""
+    weight: float = 1.0
+    fixed: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        if self.role not in list(Role) or self.decimal not in (".", ","):
+        if self.role not in _ROLES or self.decimal not in (".", ","):
             raise ValueError(f"Column {self.name!r} has an unknown role or decimal mark.")
         object.__setattr__(self, "role", Role(self.role))
         if not 0 < self.share <= 1 or bool(self.rule) != bool(self.sources):
@@ -69,6 +77,15 @@ class Column:
         return Message(f"role_reason.{self.reason}")
 
 
+def place_of_row(row: int, lines: np.ndarray | None = None) -> Message:
+    """Where the user will find a row: on its line, if it is a file's."""
+    return (
+        Message("place.row", number=row + 1)
+        if lines is None
+        else Message("place.line", number=int(lines[row]))
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """One row per input row, in the original units.
@@ -78,7 +95,7 @@ class Table:
     `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
     copied without being held in memory as text. `headerless` marks a file whose columns had no names.
     `weighted_by` names the column that says how much each row counts, if they do not all count alike.
-    `amounts` are the columns that add up, if the user has named them.
+    `amounts` are the columns that add up, if the user has named them. `place` says where to find a row.
     """
 
     frame: pl.DataFrame
@@ -89,6 +106,7 @@ class Table:
     headerless: bool = False
     weighted_by: str | None = None
     amounts: Sequence[str] | None = None
+    place: Callable[[int], Message] = field(default=place_of_row)
 
     @property
     def n_rows(self) -> int:
@@ -114,12 +132,35 @@ class Table:
 
     @property
     def row_ids(self) -> pl.Series | None:
-        """The id column that tells rows apart best, if there is one. A form's record of a device names nobody."""
-        named = (one for one in self.columns.values() if one.is_asked or "device" not in hints(one.name))
+        """The id column that names the rows best, if there is one that the user has not excluded."""
+
+        def merit(column: Column) -> tuple[bool, bool, bool, int]:
+            distinct = self.frame[column.name].drop_nulls().n_unique()
+            return (
+                distinct >= 0.9 * self.n_rows,
+                column.reason != "contact",
+                column.reason != "counter",
+                distinct,
+            )
+
         ids = [
-            self.frame[one.name] for one in named if one.role is Role.ID and 2 * one.missing <= self.n_rows
+            one
+            for one in self.columns.values()
+            if one.role is Role.ID and one.left_out != "excluded" and 2 * one.missing <= self.n_rows
+            if one.is_asked or not suggests(one.name, "device")  # a form's record of a device names nobody
         ]
-        return max(ids, key=lambda values: values.drop_nulls().n_unique(), default=None)
+        best = max(ids, key=merit, default=None)
+        return self.frame[best.name] if best and any(merit(best)[:2]) else None
+
+    @property
+    def used(self) -> list[str]:
+        """The columns that are not left out."""
+        return [name for name, column in self.columns.items() if not column.left_out]
+
+    def with_columns(self, columns: Iterable[Column], *decisions: Decision) -> "Table":
+        """The same values, described by these columns. New ones come last, so that positions hold."""
+        described = self.columns | {column.name: column for column in columns}
+        return replace(self, columns=described, decisions=[*self.decisions, *decisions])
 
     def cells(self) -> pl.DataFrame:
         """Every input row and column, exactly as it was written."""
@@ -157,7 +198,23 @@ def tally(values: pl.Series) -> pl.DataFrame:
     return counts.sort(["count", "level"], descending=[True, False])
 
 
+def present(column: pl.Series) -> np.ndarray:
+    """The numbers that are not null."""
+    if column.dtype == pl.Float64:
+        x = column.to_numpy()
+        return x[~np.isnan(x)] if column.has_nulls() else x
+    column = column.drop_nulls() if column.has_nulls() else column
+    return (column.cast(pl.Int8) if column.dtype == pl.Boolean else column).to_numpy()
+
+
 def as_words(values: pl.Series) -> pl.Series:
     """Values as strings, with whole floats written as integers."""
     words = values.cast(pl.String)
     return words.str.strip_suffix(".0") if values.dtype.is_float() else words
+
+
+def locate(cells: pl.Series, rows: np.ndarray, place: Callable[[int], Message]) -> Message:
+    """The first of the `cells` that the mask `rows` marks, its `place`, and how many more there are."""
+    row, more = int(rows.argmax()), int(rows.sum()) - 1
+    cell = "" if cells[row] is None else cells[row]
+    return Message("place.cells" if more else "place.cell", place=place(row), cell=cell, more=more)

@@ -1,14 +1,13 @@
 """Weights of rows: checking a column of them, and drawing rows in proportion to them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from covey.tables.table import Table
-from covey.text import Message, say
+from covey.tables.table import Table, locate
+from covey.text import say
 
 _MOST_LOST = 0.1  # the share of the weight that a sample may leave out by taking a heavy row only once
 _LEAST, _MOST = 1e-100, 1e100  # so that sums of squares stay finite
@@ -45,17 +44,14 @@ class WeightTotals(NamedTuple):
         return float(self.total**2 / self.squares)
 
 
-def weighted(table: Table, name: str, cells: pl.Series, place: Callable[[int], Message]) -> Table:
-    """The table with a column as its weights. A bad one is shown as it is in `cells`, with its `place`."""
+def weighted(table: Table, name: str, cells: pl.Series) -> Table:
+    """The table with a column as its weights. A bad one is shown as it is in `cells`."""
     values = table.frame[name]
     weights = (
         values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else np.full(len(values), np.nan)
     )
     if (bad := ~((weights >= _LEAST) & (weights <= _MOST) | (weights == 0))).any():
-        row, more = int(bad.argmax()), int(bad.sum()) - 1
-        cell = "" if cells[row] is None else cells[row]
-        where = Message("place.cells" if more else "place.cell", place=place(row), cell=cell, more=more)
-        raise ValueError(say("refusal.bad_weight", column=name, where=where))
+        raise ValueError(say("refusal.bad_weight", column=name, where=locate(cells, bad, table.place)))
     return replace(table, weighted_by=name)
 
 

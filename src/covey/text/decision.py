@@ -43,6 +43,11 @@ class Decision(Message):
         """What was done and why, in plain sentences."""
         return str(self)
 
+    @property
+    def notice(self) -> str:
+        """The text with its option, as the terminal and a warning give it."""
+        return f"{self} [{self.option}]" if self.option and self.option not in str(self) else str(self)
+
     def to_dict(self) -> dict[str, str]:
         """Plain data, ready for JSON."""
         return {"code": self.code, "step": self.step, "text": self.text, "option": self.option}

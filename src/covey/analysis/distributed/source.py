@@ -1,5 +1,6 @@
 """All the rows of a partitioned table: a sample in memory, and passes over the parts for the rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -15,7 +16,7 @@ from covey.analysis.model import Labelled, Model
 from covey.analysis.options import Options
 from covey.analysis.result import Distributed, with_typical_rows
 from covey.analysis.sample import View
-from covey.analysis.source import Clusters, Counts, Source, by_falling_size, read_for_metric
+from covey.analysis.source import Clusters, Counts, Source, by_falling_size
 from covey.engine.distributed import DaskRows
 from covey.engine.rows import Rows
 from covey.explain.profiles import describe
@@ -24,7 +25,7 @@ from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
 from covey.tables.files.parts import Part, Parts, gather, merge_doubts
 from covey.tables.names import find_column
-from covey.tables.table import Column, Role
+from covey.tables.table import Column, Role, Table
 from covey.tables.weights import WeightTotals
 from covey.text import Message, say
 
@@ -91,8 +92,8 @@ class PartitionedSource(Source):
         return (*columns, self.table.columns[name]), dataset.options.reading | {"row_weights": name}
 
 
-def open_parts(data: Any, options: Options) -> PartitionedSource:
-    """Draw the sample, and read it."""
+def open_parts(data: Any, options: Options, load: Callable[[Any, Options], Table]) -> PartitionedSource:
+    """Draw the sample, and `load` it."""
     if options.metric == "precomputed":
         raise ValueError(say("refusal.distances_in_parts"))
     if options.transpose:
@@ -104,7 +105,7 @@ def open_parts(data: Any, options: Options) -> PartitionedSource:
         totals = _weight_totals(parts, options.row_weights, options.reading)
     frame, positions = draw_sample(parts, options.seed)
     types = dict.fromkeys(parts.ids, Role.ID) | dict(options.types or {})
-    table = replace(read_for_metric(frame, replace(options, types=types)), name=parts.name)
+    table = replace(load(frame, replace(options, types=types)), name=parts.name)
     return PartitionedSource(
         SampledTable(**vars(table), positions=positions), parts.path, sum(parts.sizes), parts, totals
     )

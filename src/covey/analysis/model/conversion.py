@@ -28,7 +28,7 @@ from covey.tables.table import Column
 CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.Model: (Model, {"outlier_screen": "screen"}),
     schema.Preparation: (Preparation, {}),
-    schema.Column: (Column, {}),
+    schema.Column: (Column, {"purpose": "left_out"}),
     schema.Log: (Recipe, {}),
     schema.Scaling: (Scaling, {}),
     schema.Encoding: (Encoding, {}),

@@ -15,7 +15,7 @@ from covey.prepare.logs import Recipe, summarise_new_log
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
 from covey.tables.files.parquet import is_partitioned
-from covey.tables.read import load_table, warn_of_doubts
+from covey.tables.read import load_table, warn_of_notices
 from covey.tables.table import Table
 from covey.text import Message, in_own_language, say
 from covey.text.wording import language_of
@@ -106,7 +106,7 @@ class Model:
                 self.check_parts(parts, reading)
             return labels
         read = self.read(table, force, **reading)
-        warn_of_doubts(read.decisions)
+        warn_of_notices(read.decisions)
         return self.label(read).labels
 
     @in_own_language
@@ -121,7 +121,7 @@ class Model:
         baseline = self._baseline()
         if self.log or not is_partitioned(table):
             read = self.read(table, True, **reading)
-            warn_of_doubts(read.decisions)
+            warn_of_notices(read.decisions)
             return self.drift_of([baseline.census(read, self.label(read).labels)])
         from covey.tables.files.parts import Part, Parts, gather
 
@@ -158,9 +158,11 @@ class Model:
             raise ValueError(say("refusal.no_log"))
         else:
             read = load_table(table, like=columns, **reading)
-        if ranges and (why := ranges.refusal([ranges.survey(read, self.preparation)], self.preparation)):
+        if ranges is None:
+            return read
+        if why := ranges.refusal(surveys := [ranges.survey(read, self.preparation)], self.preparation):
             raise ValueError(why)
-        return read
+        return read.with_columns((), *dict.fromkeys(ranges.doubts(surveys, self.preparation)))
 
     def check_parts(self, parts: "Parts", reading: dict[str, Any]) -> None:
         """Check a partitioned table as `read` checks a whole one. If a few parts pass, the rest are not read."""

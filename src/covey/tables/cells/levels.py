@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from string import ascii_lowercase
 
 import polars as pl
 
-from covey.tables.cells.numbers import parse_numbers, tidy
+from covey.tables.cells.numbers import NOTHING, parse_numbers, tidy
 from covey.tables.table import tally
 from covey.tables.words import pattern, word_lists
 
@@ -45,6 +46,8 @@ _OPEN_END = re.compile(
 _OPTION_MARK = re.compile(r"^[(（]?[a-z][.．、:：)）] ?(?=\S)|(?<=\S) ?[(（]\d+[)）]$")
 _SUBJECT = pattern("answers", "subjects")
 _DEGREE_LAST = re.compile(rf"(\w+)(?: |(?=一点))({_DEGREE})")
+_HETEROZYGOTES = [letter.upper() + letter for letter in ascii_lowercase]
+_MOST_LEVELS, _RARE_SHARE = 30, 0.01
 _YES_NO = [pair.split("/") for pair in _WORDS["yes_no"]]
 NO, YES = (frozenset(words) for words in zip(*_YES_NO, strict=True))
 
@@ -67,7 +70,10 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
     (['Yes', 'No'], 1)
     """
     counts = tally(words).rename({"level": "word"})
-    counts = counts.with_columns(key=_keys(counts["word"]))
+    keys = _keys(counts["word"])
+    if counts["word"].is_in(_HETEROZYGOTES).any():  # in AA, Aa and aa the case is all that counts
+        keys = counts["word"]
+    counts = counts.with_columns(key=keys)
     usual = pl.col("word").first().over("key").str.normalize("NFC")
     if known:
         spellings = dict(zip(_keys(pl.Series(known)), known, strict=True))
@@ -77,11 +83,20 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
         numbers = dict(zip(_bare(pl.Series(known)), known, strict=True))
         usual = pl.lit(_bare(counts["key"])).replace_strict(numbers, default=usual)
         usual = pl.col("key").replace_strict(spellings, default=usual)
+        usual = pl.when(pl.col("word").is_in(list(known))).then("word").otherwise(usual)
     counts = counts.with_columns(usual=usual, total=pl.col("count").sum().over("key"))
     levels = counts.unique("usual").sort(["total", "usual"], descending=[True, False])["usual"]
     if not counts["word"].equals(counts["usual"]):
         words = words.replace(counts["word"], counts["usual"])
     return words, levels.to_list(), len(counts) - len(levels)
+
+
+def common_levels(words: pl.Series) -> tuple[list[str], int, float]:
+    """The levels that are common enough to stand alone, how many others there are, and the share of those."""
+    counts, n = tally(words), words.count()
+    common = min(max(1, int((counts["count"] >= max(_RARE_SHARE * n, 1 + (n >= 30))).sum())), _MOST_LEVELS)
+    common += len(counts) == common + 1  # a pool of one is that level
+    return counts["level"][:common].to_list(), len(counts) - common, float(counts["count"][common:].sum()) / n
 
 
 def in_order(levels: Sequence[str]) -> list[str] | None:
@@ -189,6 +204,7 @@ def _as_frequencies(keys: list[str]) -> list[float] | None:
 
 
 def _as_bands(keys: list[str]) -> list[float] | None:
+    keys = ["0" if key in NOTHING else key for key in keys]
     if any(re.search(r"\d ?(days?|天)$", key) for key in keys):
         keys = ["999 days" if re.fullmatch(_either("all_days"), key) else key for key in keys]
     bands = [band for key in keys if (band := _BAND.fullmatch(re.sub(r"(?<=than )(an?|one)\b", "1", key)))]

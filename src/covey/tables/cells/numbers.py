@@ -6,13 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from covey.tables.cells.units import QUALIFIER, conversion, unit_name
+from covey.tables.cells.units import QUALIFIER, conversion, in_full, is_money, unit_name
 from covey.tables.words import word_lists
 
 MISSING = tuple(word_lists("cells")["missing"])
 MISSING_NUMBER = (*MISSING, *word_lists("cells")["missing_number"])
 
+NOTHING = ("none", "无")  # among a few counts these are an answer, and among measurements they are missing
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₫฿]|USD|EUR|GBP|CNY|RMB|JPY|INR|CHF|AUD|CAD|Rs\.?|Rp\.?)"
+# Alone after a number, these may be multiples or units: 2m is two million, or two metres.
+_LETTERS = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "G": 1e9, "T": 1e12}
 _TIMES = {
     **dict.fromkeys(("k", "K", "thousand", "千"), 1e3),
     **dict.fromkeys(("M", "mn", "Mn", "million", "Million", "百万"), 1e6),
@@ -119,8 +122,10 @@ def parse_compounds(cells: pl.Series) -> tuple[pl.Series, str]:
     return found.select(value).to_series(), "in" if found["feet"].count() else "s"
 
 
-def parse_numbers(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]:
+def parse_numbers(cells: pl.Series, decimal: str, multiples: bool = True) -> tuple[pl.Series, pl.Series]:
     """The value of each tidy cell or null, and its unit. A percentage keeps its face value.
+
+    A lone letter is a unit, unless it follows a currency or letters are `multiples`.
 
     >>> values, units = parse_numbers(pl.Series(["$1,200.50", "($3)", "$2m", "7-", "5 kg", "1,2"]), ".")
     >>> values.to_list(), units.to_list()
@@ -128,37 +133,59 @@ def parse_numbers(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]
     """
     part = pl.col
     parts = cells.str.extract_groups(_NUMBER).struct.unnest()
-    millions = (part("unit") == "m") & (part("currency").is_not_null() | part("times").is_not_null().any())
+    suffix = pl.concat_str("times", "unit", ignore_nulls=True)
+    is_letter = suffix.is_in(list(_LETTERS))
+    multiplies = is_letter & (part("currency").is_not_null() | multiples)
     compass = part("unit").str.contains("^°[NSEW]$")
     parts = parts.with_columns(
-        times=pl.when(millions).then(pl.lit("M")).otherwise("times"),
-        unit=pl.when(millions).then(None).when(compass).then(pl.lit("°")).otherwise("unit"),
+        times=pl.when(multiplies).then(suffix).when(~is_letter).then("times"),
+        unit=pl.when(compass).then(pl.lit("°")).when(~is_letter).then("unit").when(~multiplies).then(suffix),
         sign=pl.when(part("unit").is_in(["°S", "°W"])).then(pl.lit("-")).otherwise("sign"),
     )
     digits = part("digits").str.replace_all(f"[^0-9{decimal}]", "").str.replace(",", ".", literal=True)
     size = (digits + part("exponent").fill_null("")).cast(pl.Float64, strict=False)
-    size *= part("times").replace_strict(_TIMES, default=1.0, return_dtype=pl.Float64)
+    size *= part("times").replace_strict(_TIMES | _LETTERS, default=1.0, return_dtype=pl.Float64)
     negative = pl.any_horizontal(part("sign", "inner").eq_missing("-"), part("close").is_not_null())
     opened = part("open").is_not_null() | part("inner").eq_missing("(")
     valid = part("digits").str.contains(_digits(decimal)) & (opened == part("close").eq_missing(")"))
     valid &= ~pl.lit(cells).str.contains("^[0-9]{5,}[A-Z]$")  # a code such as 84406B
     unit = pl.concat_str("currency", "unit", ignore_nulls=True).replace("", None)
-    letters = unit.filter(valid).str.contains("^[A-Za-z]$").any()
-    valid &= unit.is_not_null() | part("times").is_null() | ~letters  # unlike 1B beside 1A
     value = pl.when(negative).then(-size).otherwise(size)
     values, units = parts.select(value=pl.when(valid).then(value), unit=pl.when(valid).then(unit))
-    return values.alias(cells.name), units.replace(
-        {one: unit_name(one) for one in units.drop_nulls().unique()}
-    )
+    names = {one: unit_name(one) for one in units.drop_nulls().unique()}
+    return values.alias(cells.name), units.replace(names)
 
 
-def in_one_unit(values: pl.Series, units: pl.Series) -> tuple[pl.Series, str]:
+def are_multiples(cells: pl.Series, decimal: str) -> bool | None:
+    """Whether the lone letters in a column are multiples. None if it has no such letter.
+
+    People pick a suffix that keeps a number short, so the right reading brings the values closer together.
+
+    >>> [are_multiples(pl.Series(cells), ".") for cells in (["2.0m", "500k"], ["800m", "5k"], ["1 M", "2 M"])]
+    [True, False, False]
+    """
+    if not (lettered := cells.str.contains(rf"^[-+]?[\d.,]+ ?[{''.join(_LETTERS)}]$")).any():
+        return None
+    (multiplied, others), (values, units) = (parse_numbers(cells, decimal, way) for way in (True, False))
+    if others.count():  # as in 800m beside 5km, or 1B beside 1A
+        return bool(others.drop_nulls().map_elements(is_money, pl.Boolean).all())
+    measured = in_one_unit(values, units)[0]
+    if measured.count() < multiplied.count():
+        return True
+    sizes = (np.log10(one.filter(one != 0).abs().to_numpy()) for one in (measured, multiplied))
+    gain = np.subtract(*(np.ptp(size) if len(size) else 0 for size in sizes))
+    return bool(gain > 0 if abs(gain) > 1e-9 else not cells.filter(lettered).str.contains(" |m").any())
+
+
+def in_one_unit(values: pl.Series, units: pl.Series, expected: str = "") -> tuple[pl.Series, str]:
     """The values in their commonest unit, and that unit. Those that cannot be converted to it are null.
 
     >>> values, unit = in_one_unit(pl.Series([3.0, 4, 2, 5, 6]), pl.Series(["g", "g", "kg", "cm", None]))
     >>> values.to_list(), unit
     ([3.0, 4.0, 2000.0, None, None], 'g')
     """
+    written = units.drop_nulls().unique().sort().to_list()
+    units = units.replace({unit: in_full(unit, [*written, expected]) for unit in written})
     usual = str(units.drop_nulls().mode().min() or "")
     if len(found := units.drop_nulls().unique()) < 2:
         return values, usual

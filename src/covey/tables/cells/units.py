@@ -40,6 +40,19 @@ def is_unit(cell: str) -> bool:
     return unit_name(cell) in _UNITS or _WRITTEN.fullmatch(cell.lower()) is not None
 
 
+def in_full(unit: str, others: list[str]) -> str:
+    """The unit that a lone prefix stands for among `others`. Any other stays as it is.
+
+    >>> in_full("k", ["m"]), in_full("t", ["gb"]), in_full("t", ["kg"])
+    ('km', 'tb', 't')
+    """
+    others = [other for other in others if other and other != unit]
+    if len(unit) > 1 or any(conversion(unit, other) for other in others):
+        return unit
+    whole = ((unit + other[-1], other) for other in others if unit in "kt" or len(other) > 1)
+    return next((name for name, other in whole if conversion(name, other)), unit)
+
+
 def is_money(unit: str) -> bool:
     return unit in _UNITS and _UNITS[unit][0] in _MONEY
 

@@ -1,150 +1,145 @@
-"""Give one column its role and its levels, once its values are read."""
+"""The first description of each column: parse its cells, and give it a role and levels."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
-from covey.tables import names
 from covey.tables.cells.levels import absent_then_present, answers, in_order, merge_spellings
-from covey.tables.cells.numbers import (
-    MISSING,
-    are_among,
-)
-from covey.tables.cells.units import conversion
-from covey.tables.cells.values import LOCAL_TIME, SAMPLE, ValueReader
-from covey.tables.schema.missing_codes import without_codes
+from covey.tables.cells.values import SAMPLE, Parser
+from covey.tables.files.sheet import Sheet
+from covey.tables.schema.declared import declared_entry
 from covey.tables.schema.roles import number_role, word_role
 from covey.tables.table import Column, Role, as_words, tally
-from covey.text import Decision, Message, say
+from covey.text import Decision, say
 
-_STORED_LEVELS = 200
+Entry = Mapping[str, Any]  # those fields of a `Column` that the user or the file gives
+PARSED = ("role", "levels", "decimal", "day_first", "unit", "multiples", "missing_codes", "value_labels")
+_STORED_LEVELS, _MANY_LEVELS = 200, 2000
+_COMMON_NA = 0.1
 
 
-class ColumnReader(ValueReader):
-    """Reads a column's values, and works out what they are for."""
+def describe(
+    sheet: Sheet, name: str, entry: Entry, first: bool, given: tuple[str | None, bool | None]
+) -> tuple[pl.Series, Column, list[Decision]]:
+    """A column's parsed values and their description. `first` says that it stands where a row's name would."""
+    notes: list[Decision] = []
+    if name in sheet.declared:
+        entry, notes = declared_entry(sheet, name, entry)
+    parser = Parser(sheet, name, given=given, **{key: entry[key] for key in PARSED if key in entry})
+    if parser.role and "role" not in entry.get(
+        "fixed", ()
+    ):  # a file's word gives way to what the values show
+        parser.role, parser.levels = None, ()
+    values = parser.read().alias(name)
+    if parser.missing_codes and "role" not in entry.get("fixed", ()) and name not in sheet.declared:
+        uncoded = describe(sheet, name, {**entry, "missing_codes": ()}, first, given)
+        if uncoded[1].role is Role.ID:  # an id of 99 is no code
+            return uncoded
+    role, reason, levels = _role_and_levels(values, entry, first, sheet, parser.decisions)
+    read = {key: getattr(parser, key) for key in ("day_first", "unit", "multiples")}
+    mark = parser.decimal or given[0] or sheet.decimal or sheet.usual_decimal or "."
+    fields = {**entry, **read, "decimal": mark, "role": role, "reason": reason, "levels": tuple(levels)}
+    return values, Column(name, **fields), notes + parser.decisions
 
-    def read(self) -> tuple[pl.Series, Column]:
-        """The typed values, and their description."""
-        raw = self.sheet.frame.get_column(self.name)
-        self.first = self.sheet.frame.width > 1 and self.sheet.frame.to_series().name == self.name
-        self.hints = frozenset() if self.name in self.sheet.unnamed else names.hints(self.name)
-        if self.first and self.sheet.unnamed == {self.name}:  # how pandas and R save row names
-            self.hints = frozenset({"id"})
-        cells = without_codes(raw, self.missing_codes)
-        if self.value_labels:
-            values = as_words(cells).replace(dict(self.value_labels))
-        else:
-            values = without_codes(self._typed(cells), self.missing_codes)
-        if values.dtype == pl.String:
-            values, role, reason = self._words(values, raw.dtype)
-        elif values.dtype.is_temporal():
-            role, reason = (
-                (Role.DATE, "dates") if values.min() != values.max() else (Role.CONSTANT, "one_date")
-            )
-        elif not self.role:
-            role, reason = number_role(values, self.hints, self.first)
-            reason = "times_of_day" if raw.dtype == pl.Time and role is Role.NUMERIC else reason
-        if self.role:
-            role, reason = self.role, "asked"
-        elif role != Role.ID and (why := self._why_row_names(values)):
-            role, reason = Role.ID, why
-        if role.is_category and values.dtype != pl.String:
-            self.levels = self.levels or self._code_levels(values, role)
-        if self.before and values.dtype.is_numeric():
-            values = self._in_unit(values, self.before.unit)
-        if values.dtype.is_temporal():
-            self.unit = self.unit or LOCAL_TIME
-        levels = tuple(self.levels) if role.is_category or values.dtype == pl.Enum else ()
-        mark = self._expected_mark() or "."
-        how = mark, self.day_first, self.unit, tuple(self.missing_codes)
-        return values, Column(self.name, role, values.null_count(), reason, levels, *how)
 
-    def _in_unit(self, values: pl.Series, old: str) -> pl.Series:
-        """New values in a model's unit. Bare numbers may be in any, but a spreadsheet holds 58% as 0.58."""
-        if way := conversion(self.unit, old):
-            return values if way == (1, 0) else values * way[0] + way[1]
-        fractions = (
-            old == "%" and not self.unit and values.is_between(-1, 1).all() and values.cast(pl.Boolean).any()
+def with_own_role(column: Column, values: pl.Series) -> Column:
+    """A column of numbers, with the role that it has for these values unless the user or the file gave one."""
+    role, reason = column.role, column.reason
+    if "role" not in column.fixed and reason != "declared":
+        role, reason = number_role(values, column.name, False)
+    return replace(column, role=role, reason=reason, levels=tuple(code_levels(values, role)))
+
+
+def _role_and_levels(
+    values: pl.Series, entry: Entry, first: bool, sheet: Sheet, decisions: list[Decision]
+) -> tuple[Role, str, list[str]]:
+    name, asked, given, found = values.name, entry.get("role"), list(entry.get("levels", ())), list[str]()
+    source, is_fixed = sheet.frame.get_column(name).dtype, "role" in entry.get("fixed", ())
+    is_unnamed = first and sheet.unnamed == {name}  # how pandas and R save row names
+    if is_fixed and not (asked.is_usable and values.dtype == pl.String):  # type: ignore[union-attr]
+        role, reason = entry["role"], ""
+    elif values.dtype == pl.String:
+        keeps_na = "NA" in given or "missing" in entry.get("fixed", ()) or source in (pl.Enum, pl.Categorical)
+        role, reason, found = _of_words(
+            values, first, asked, keeps_na and not (given and "NA" not in given), decisions
         )
-        if (self.unit and old) or fractions or self.unit == "%":
-            now, then = (
-                Message("unit.named" if unit else "unit.none", unit=unit) for unit in (self.unit, old)
-            )
-            self.decisions.append(Decision("doubt.other_unit", column=self.name, now=now, then=then))
-        return values
-
-    def _why_row_names(self, values: pl.Series) -> str:
-        """Why a column names the rows, by where it stands and whatever its type."""
-        sheet = self.sheet
-        if self.name in sheet.labels:
-            return "index"
-        if self.first and sheet.unnamed == {self.name} and values.n_unique() == len(values):
-            return "first_unnamed"
-        if self.first and sheet.headerless and sheet.frame.width > 5 and values.dtype.is_integer():
-            typical = (column.head(SAMPLE).cast(pl.Float64, strict=False).median() for column in sheet.frame)
-            long = [isinstance(middle, float) and middle >= 1e5 for middle in typical]
-            if long[0] and sum(long) == 1 and values.n_unique() >= 0.9 * len(values):
-                return "first_long"
-        return ""
-
-    def _words(self, text: pl.Series, source: pl.DataType) -> tuple[pl.Series, Role, str]:
-        """Words without their missing values, with one spelling for each level, and their role with its reason."""
-        stripped = text.str.strip_chars()
-        missing = are_among(stripped, MISSING)
-        if missing.any():
-            # Among two-letter codes, NA is North America or Namibia.
-            codes = stripped.filter(~missing).str.contains("^[A-Z]{2,5}$")
-            pairs = stripped.filter(~missing).str.len_bytes() == 2
-            if "NA" in self.levels or (
-                not self.levels and codes.all() and pairs.any() and "country" in self.hints
-            ):
-                missing &= stripped.ne_missing("NA")
-            stripped = stripped.set(missing, None)
-        if self.role in (Role.ID, Role.TEXT):
-            return stripped, self.role, ""
-        # Merging spellings is slow where there are many, and then hardly changes their number.
-        if self.role is None and (distinct := stripped.n_unique()) > 2000:
-            sample = stripped.drop_nulls().gather_every(stripped.count() // SAMPLE).to_list()
-            role, reason = word_role(
-                stripped, sample, distinct - stripped.has_nulls(), self.hints, self.first
-            )
-            if role in (Role.ID, Role.TEXT):
-                return stripped, role, reason
-        words, levels, merged = merge_spellings(stripped, self.levels)
-        role, reason = word_role(words, levels[:SAMPLE], len(levels), self.hints, self.first)
-        if isinstance(source, pl.Enum) and role != Role.CONSTANT and self.role in (None, Role.ORDINAL):
-            role, reason = Role.ORDINAL, "ordered_category"
-            order = [level.strip() for level in source.categories]
-            self.levels, words, merged = self.levels or list(dict.fromkeys(order)), stripped, 0
-        role = self.role or role
-        if role in (Role.ID, Role.TEXT):
-            return stripped, role, reason
-        if merged:
-            self.decisions.append(Decision("reading.spellings", column=self.name, count=merged))
-        if role == Role.ORDINAL:
-            return self._ranked(words, levels), role, reason
-        self.levels = self.levels or (
-            self._flag_levels(levels) if role == Role.ASYMMETRIC else levels[:_STORED_LEVELS]
+    elif values.dtype.is_temporal():
+        role, reason = (Role.DATE, "dates") if values.min() != values.max() else (Role.CONSTANT, "one_date")
+    else:
+        role, reason = number_role(
+            values, "id" if is_unnamed else name, first and name == sheet.frame.columns[0]
         )
-        return words, role, reason
+        reason = "times_of_day" if source == pl.Time and role is Role.NUMERIC else reason
+    if isinstance(source, pl.Enum) and role is not Role.CONSTANT and asked in (None, Role.ORDINAL):
+        role, reason = Role.ORDINAL, "ordered_category"
+        given = given or list(dict.fromkeys(level.strip() for level in source.categories))
+    if asked and (is_fixed or (role.is_usable and role is not Role.DATE)):
+        role, reason = asked, entry["reason"]
+    if not is_fixed and role is not Role.ID and (why := _why_row_names(values, first, is_unnamed, sheet)):
+        role, reason = Role.ID, why
+    if given or not (role.is_category or (role is Role.ORDINAL and found)):
+        return role, reason, given
+    if role is not Role.ORDINAL:
+        return role, reason, code_levels(values, role, found)
+    if not (order := in_order(answers(found))):
+        decisions.append(
+            Decision("doubt.alphabetical", "--types", column=name, levels=(order := sorted(found)))
+        )
+    return role, reason, order
 
-    def _ranked(self, words: pl.Series, levels: list[str]) -> pl.Series:
-        self.levels = self.levels or in_order(answers(levels)) or ()
-        if not self.levels:
-            self.levels = sorted(levels)
-            self.decisions.append(
-                Decision("doubt.alphabetical", "--types", column=self.name, levels=self.levels)
-            )
-        ranked = words.cast(pl.Enum(self.levels), strict=False)
-        unknown = (ranked.is_null() & words.is_not_null()).to_numpy()
-        self._doubt(words, unknown, "unranked_level")
-        return ranked
 
-    def _code_levels(self, values: pl.Series, role: Role) -> list[str]:
-        if role == Role.ASYMMETRIC:
-            return self._flag_levels(as_words(values.drop_nulls().unique().sort()).to_list())
-        return as_words(tally(values)["level"].head(_STORED_LEVELS)).to_list()
+def _of_words(
+    values: pl.Series, first: bool, asked: Role | None, keeps_na: bool, decisions: list[Decision]
+) -> tuple[Role, str, list[str]]:
+    """The role of a column of words, the reason, and its levels by falling count."""
+    name, is_na = values.name, values.eq_missing("NA")
+    words = values.filter(~is_na).drop_nulls()
+    # Merging spellings is slow where there are many, and then hardly changes their number.
+    if asked is None and (distinct := words.n_unique()) > _MANY_LEVELS:
+        role, reason = word_role(
+            words, words.gather_every(len(words) // SAMPLE).to_list(), distinct, name, first
+        )
+        if not role.is_usable:
+            return role, reason, []
+    levels = merge_spellings(words)[1]
+    role, reason = word_role(words, levels[:SAMPLE], len(levels), name, first)
+    # Among abbreviations, NA is North America or Namibia.
+    are_short = 2 * sum(bool(re.fullmatch("[A-Z]{2,5}|[A-Z][a-z]?[A-Z]", one)) for one in levels) > len(
+        levels
+    )
+    if (count := is_na.sum()) and levels and (keeps_na or (are_short and reason in ("words", "one_value"))):
+        levels = ["NA", *levels]
+        return *word_role(values, levels[:SAMPLE], len(levels), name, first), levels
+    if count >= _COMMON_NA * len(values) and role is Role.NOMINAL:
+        decisions.append(Decision("changed.na", "--missing NAME=none", column=name, count=count))
+    return role, reason, levels
 
-    def _flag_levels(self, levels: list[str]) -> list[str]:
-        """Absent, then present: by their meaning, or else the second of `levels` is present."""
-        if len(levels) > 2:
-            raise ValueError(say("unreadable.not_a_flag", column=self.name, count=len(levels)))
-        return absent_then_present(levels) or levels
+
+def _why_row_names(values: pl.Series, first: bool, is_unnamed: bool, sheet: Sheet) -> str:
+    """Why a column names the rows, by where it stands and whatever its type."""
+    if values.name in sheet.labels:
+        return "index"
+    if is_unnamed and values.n_unique() == len(values):
+        return "first_unnamed"
+    if first and sheet.headerless and sheet.frame.width > 5 and values.dtype.is_integer():
+        typical = (column.head(SAMPLE).cast(pl.Float64, strict=False).median() for column in sheet.frame)
+        long = [isinstance(middle, float) and middle >= 1e5 for middle in typical]
+        if long[0] and sum(long) == 1 and values.n_unique() >= 0.9 * len(values):
+            return "first_long"
+    return ""
+
+
+def code_levels(values: pl.Series, role: Role, words: Sequence[str] = ()) -> list[str]:
+    """A category's commonest levels. A flag's are absent and then present: by their meaning, or else the second."""
+    if role is not Role.ASYMMETRIC:
+        return (
+            (list(words) or as_words(tally(values)["level"]).to_list())[:_STORED_LEVELS]
+            if role.is_category
+            else []
+        )
+    if len(levels := list(words) or as_words(values.drop_nulls().unique().sort()).to_list()) > 2:
+        raise ValueError(say("unreadable.not_a_flag", column=values.name, count=len(levels)))
+    return absent_then_present(levels) or levels

@@ -1,21 +1,22 @@
 """What a file says about a column besides its cells, as those of SPSS and of survey tools do."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from covey.tables.cells.levels import answers, in_order
-from covey.tables.schema.missing_codes import outside_the_run
-from covey.tables.table import Role, as_words
-
-_MOST_LEVELS = 30
+from covey.tables.names import suggests
+from covey.tables.table import Column, Role, as_words
+from covey.text import Decision
 
 
 @dataclass(frozen=True)
 class Declared:
     """Its `label`, its `role`, the `value_labels` of its codes in their order, and its `missing_codes`.
 
-    `purpose` is as in `Column`.
+    A `purpose` other than clustering is a key of the catalogue's section ``left_out``.
     """
 
     label: str = ""
@@ -24,35 +25,88 @@ class Declared:
     missing_codes: tuple[str, ...] = ()
     purpose: str = ""
 
-    def settled(self, values: pl.Series, guess: bool) -> "Declared":
-        """As much as the values bear out. Labels stand in for codes only if each code has its own.
 
-        SPSS calls a new column nominal until it is told otherwise, so that says little of a known scale.
-        With `guess`, a code such as 9 for "Don't know" is missing though the file does not declare it so.
-        """
-        if not (self.role or self.value_labels):
-            return self
-        seen, role = set(as_words(values.drop_nulls().unique())) - set(self.missing_codes), self.role
-        said = {code: label for code, label in self.value_labels if code not in self.missing_codes}
-        complete = seen <= said.keys() and len(set(said.values())) == len(said) and role is not Role.NUMERIC
-        answered = set(answers(list(said.values())))
-        silent = {code for code, label in said.items() if label not in answered}
-        outside = outside_the_run(said.keys() | seen)
-        steps = [label for code, label in said.items() if code not in silent | outside]
-        if complete and len(steps) > 2 and in_order(steps):
-            role = Role.ORDINAL
-        elif complete and role is not Role.ORDINAL:
-            role = None if len(said.keys() - (silent & outside)) == 2 else Role.NOMINAL
-        elif role is Role.NOMINAL and (said or not 2 < len(seen) <= _MOST_LEVELS):
-            role = None
-        # Among categories, 3 for "Unknown" and 9 for "Other" are categories like the rest.
-        unanswered = silent | outside if role is Role.ORDINAL else silent & outside if complete else silent
-        missing = (*self.missing_codes, *sorted(unanswered if guess else ()))
-        kept = tuple(pair for pair in said.items() if complete and pair[0] not in missing)
-        return Declared(self.label, role, kept, missing, self.purpose)
+def declared_entry(sheet: Any, name: str, asked: Mapping[str, Any]) -> tuple[dict[str, Any], list[Decision]]:
+    """The file's description of a column, as far as its values bear it out, under what the user `asked`."""
+    declared, values, notes = sheet.declared[name], sheet.frame.get_column(name), []
+    entry = {"label": declared.label, "left_out": declared.purpose, "reason": "declared"}
+    if declared.purpose == "row_weights":
+        return entry | {"role": Role.NUMERIC, "fixed": frozenset({"role", "missing"})} | dict(asked), []
+    missing = (*declared.missing_codes, *asked.get("missing_codes", ()))
+    if declared.role or declared.value_labels:
+        seen = set(as_words(values.drop_nulls().unique())) - set(missing)
+        said = {code: label for code, label in declared.value_labels if code not in missing}
+        role, unanswered = _role(sheet, name, said, seen)
+        if unanswered and "missing" not in asked.get("fixed", ()):
+            missing += tuple(unanswered)
+            if count := as_words(values).is_in(unanswered).sum():
+                labels = [said.get(code, code) for code in unanswered]
+                notes.append(
+                    Decision("changed.no_answer", "--missing none", column=name, labels=labels, count=count)
+                )
+        labelled = {code: label for code, label in said.items() if code not in missing}
+        shown = (role is Role.NOMINAL or seen - set(missing) <= said.keys()) and len({*said.values()}) == len(
+            said
+        )
+        if (
+            shown
+            and Role.NUMERIC not in (role, asked.get("role"))
+            and said.keys().isdisjoint(asked.get("levels", ()))
+        ):
+            entry["value_labels"], labels = tuple(labelled.items()), list(labelled.values())
+            if asked.get("role", role) is Role.ORDINAL:  # a known scale need not run the way of its codes
+                entry["levels"] = in_order(labels) or labels
+        entry["role"] = role
+    return entry | dict(asked) | {"missing_codes": tuple(dict.fromkeys(missing))}, notes
 
-    @property
-    def levels(self) -> list[str]:
-        """Those of an ordinal column from low to high, which for a known scale need not be its codes' order."""
-        labels = [label for _, label in self.value_labels]
-        return (in_order(labels) or labels) if self.role is Role.ORDINAL else []
+
+def declared_decisions(sheet: Any, columns: Sequence[Column]) -> list[Decision]:
+    """The record of what the file's own descriptions were used for."""
+    fields = {"question_labels": "label", "value_labels": "value_labels", "declared_codes": "missing_codes"}
+    described = [column for column in columns if column.name in sheet.declared]
+    found = {code: [one.name for one in described if getattr(one, field)] for code, field in fields.items()}
+    return [Decision(f"reading.{code}", columns=names) for code, names in found.items() if names]
+
+
+def _role(sheet: Any, name: str, said: dict[str, str], seen: set[str]) -> tuple[Role | None, list[str]]:
+    """The role, and the codes that stand for no answer. `said` has the labels, and `seen` the codes in use."""
+    role, answered = sheet.declared[name].role, set(answers(list(said.values())))
+    silent = {code for code, label in said.items() if label not in answered}
+    run = _run((said.keys() | seen) - silent)
+    if seen <= said.keys() and role is not Role.NUMERIC:
+        for steps in (
+            said.keys() - silent,
+            run,
+        ):  # a known scale may have an odd code beside it, such as 9 for Other
+            if len(steps) > 2 and in_order([said[code] for code in steps]):
+                return Role.ORDINAL, sorted(said.keys() - steps)
+        if role is not Role.ORDINAL:  # among categories, 3 for "Unknown" is a category like the rest
+            silent -= set(_run(said.keys()))
+            role = None if len(said) - len(silent) == 2 else Role.NOMINAL
+    elif role is Role.NOMINAL and _is_quantity(sheet, name, said.keys() - silent, seen - silent, run):
+        role = None
+    return role, sorted(silent)
+
+
+def _is_quantity(sheet: Any, name: str, labelled: set[str], seen: set[str], run: list[str]) -> bool:
+    """Whether a column is "nominal" only because SPSS calls every new column of few values so."""
+    if len(seen) <= 2 or sheet.frame[name].dtype.is_float() or (not labelled and suggests(name, "measure")):
+        return True
+    if len(run) < 4 or len(seen - set(run)) > 2 or suggests(name, "category"):
+        return False
+    if labelled:  # a rating may have words at its ends and in its middle
+        return labelled <= {run[0], run[-1], run[(len(run) - 1) // 2]}
+    nominal = [sheet.frame[other] for other, one in sheet.declared.items() if one.role is Role.NOMINAL]
+    alike = sum(values.dtype != pl.String and str(values.max()) == run[-1] for values in nominal)
+    never_set = all(one.role is not Role.ORDINAL for one in sheet.declared.values())
+    return run[0] == "0" or run[-1] == "10" or alike > 2 or (never_set and run[-1] in "57")
+
+
+def _run(codes: Any) -> list[str]:
+    """The codes that run on from 0 or 1 without a break, upwards and downwards."""
+    low, high = 1, 0
+    while str(low - 1) in codes:
+        low -= 1
+    while str(high + 1) in codes:
+        high += 1
+    return [str(code) for code in range(low, high + 1)]

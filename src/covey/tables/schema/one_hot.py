@@ -1,7 +1,7 @@
 """Find the 0/1 columns that together are one category. Left apart, their levels would pass for clusters."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from math import lgamma, log
 
@@ -9,43 +9,33 @@ import numpy as np
 import polars as pl
 
 from covey.tables.names import SEPARATORS, shared_stem, stems
-from covey.tables.schema.derived import derive, free_name, is_set, with_derived, written
+from covey.tables.schema.apply import RULES, derived_from, free_name, is_set, written
+from covey.tables.schema.proposal import Evidence, Proposal
 from covey.tables.table import Column, Role, Table, tally
-from covey.text import Decision
 
 _CHANCE = 1e-3
 _MOST_FLAGS = 2000
 _BLOCK_ROWS = 8192
 
 
-def merge_one_hot(table: Table, names: Sequence[str]) -> Table:
-    """The table with a nominal column for each set of these columns of which no row has two."""
-    flags = sorted(written(filter(_is_flag, map(table.columns.__getitem__, names))), key=_name)
-    if not 2 <= len(flags) <= _MOST_FLAGS:
-        return table
-    cells = pl.DataFrame([_as_booleans(table.frame.get_column(flag.name), flag) for flag in flags])
-    for members in _Flags(cells).categories():
-        column = _category(table, [flags[at] for at in members])
-        decision = Decision(
-            "reading.one_hot", "--types", columns=list(map(_name, column.sources)), column=column.name
-        )
-        table = with_derived(table, [column], [decision])
-    return table
-
-
-def _name(column: Column) -> str:
-    return column.name
-
-
-def _is_flag(column: Column) -> bool:
-    zero_one = {level.lower() for level in column.levels} in ({"0", "1"}, {"false", "true"})
-    return column.role.is_category and (zero_one or column.rule == "ticked")
-
-
-def _as_booleans(values: pl.Series, flag: Column) -> pl.Series:
-    if values.dtype == pl.String:
-        values = values.to_frame().select(is_set(flag)).to_series()
-    return values.cast(pl.Boolean).fill_null(False)
+def find_one_hot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
+    """A nominal column for each set of flags, all put to one use, of which no row has two."""
+    by_use = defaultdict(list)
+    for column in sorted(columns, key=lambda one: one.name):
+        is_binary = {level.lower() for level in column.levels} in ({"0", "1"}, {"false", "true"})
+        if (
+            column.role.is_category
+            and (is_binary or column.rule == "ticked")
+            and column.left_out != "earlier"
+        ):
+            by_use[column.left_out, column.weight, "use" in column.fixed].append(column)
+    for flags in by_use.values():
+        if 2 <= len(flags) <= _MOST_FLAGS:
+            cells = table.frame.select(is_set(flag).fill_null(False).alias(flag.name) for flag in flags)
+            for members in _Flags(cells).categories():
+                column = _category(table, [flags[at] for at in members])
+                about = {"columns": [one.name for one in column.sources], "column": column.name}
+                yield Proposal("one_hot", Evidence.DECISIVE, [column], "--types", about)
 
 
 class _Flags:
@@ -71,6 +61,8 @@ class _Flags:
             exclusive = self.apart[np.ix_(members, members)].sum() == len(members) * (len(members) - 1)
             if exclusive and self.free[members].all() and self._chance(members) < log(10 * _CHANCE):
                 yield self._take(members)
+        if 4 * len(self.names) > self.n:  # as in an adjacency matrix, where many columns never meet
+            return
         strict = log(_CHANCE) - 2 * log(len(self.names))
         by_size = np.argsort(-self.sizes, kind="stable")
         for complete in (True, False):
@@ -119,20 +111,15 @@ class _Flags:
 
 def _category(table: Table, flags: list[Column]) -> Column:
     """It is called after the start that the names share, and its levels after the rest of each."""
-    names = list(map(_name, flags))
+    names = [flag.name for flag in flags]
     stem = shared_stem(names)
-    terms = [name.removeprefix(stem) for name in names]
-    title = stem.strip(SEPARATORS)
+    title, terms = stem.strip(SEPARATORS), [name.removeprefix(stem) for name in names]
     if not all(terms) or title.lower() in ("", "is", "has", "column"):
         title, terms = "/".join(names[:3]) + "/…" * (len(names) > 3), names
     if table.frame.select((~pl.any_horizontal(map(is_set, flags))).any()).item():
         terms = [*terms, free_name("other" if title.isascii() else "其他", terms)]
-    column = Column(
-        free_name(title, table.columns),
-        Role.NOMINAL,
-        reason="from_one_hot",
-        rule="one_hot",
-        sources=tuple(flags),
-        terms=tuple(terms),
+    column = derived_from(flags, free_name(title, table.columns), Role.NOMINAL, "one_hot", terms=tuple(terms))
+    column = replace(column, reason="from_one_hot", sources=tuple(written(flags)))
+    return replace(
+        column, levels=tuple(tally(table.frame.select(RULES["one_hot"](column)).to_series())["level"])
     )
-    return replace(column, levels=tuple(tally(derive(table.frame, [column])[column.name])["level"]))

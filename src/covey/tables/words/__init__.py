@@ -13,6 +13,7 @@ def word_lists(topic: str) -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name(f"{topic}.toml").read_text(encoding="utf-8"))
 
 
+@cache
 def pattern(topic: str, key: str) -> re.Pattern[str]:
     """What matches any of a list's regular expressions. In those, ``<<other>>`` stands for another list."""
     either = "|".join(word_lists(topic)[key])

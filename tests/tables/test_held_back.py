@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import covey
-from covey.prepare.column_choice import choose_columns
 from covey.tables.read import load_table
+from covey.tables.schema.policy import choose_variables
+from covey.tables.schema.use import Uses
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -32,7 +33,7 @@ KINDS, SECONDS = RNG.choice(["a", "b"], N), RNG.integers(60, 900, N)
         (MEASURES, "是否流失", KINDS, "likely_outcome"),
         (ANSWERS, "weight", RNG.normal(70, 9, N), None),
         (MEASURES, "wt", RNG.uniform(1.5, 5.5, N), None),
-        (MEASURES, "Timestamp", TIMES, None),
+        (MEASURES, "Timestamp", TIMES, "timestamp"),
         (MEASURES, "duration", SECONDS, None),
         (MEASURES, "response time", SECONDS, None),
         ({}, "label", KINDS, None),
@@ -40,8 +41,8 @@ KINDS, SECONDS = RNG.choice(["a", "b"], N), RNG.integers(60, 900, N)
 )
 def test_what_is_held_back(table, name, values, reason):
     read = load_table({**table, name: values})
-    assert choose_columns(read).left_out.get(name) == reason
-    assert name in choose_columns(read, weights={name: 1}).weights
+    assert choose_variables(read).columns[name].left_out == (reason or "")
+    assert name in choose_variables(read, Uses(weights={name: 1})).used
 
 
 def test_a_column_that_is_held_back_is_profiled_and_recorded():

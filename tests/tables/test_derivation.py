@@ -5,15 +5,18 @@ import polars as pl
 import pytest
 
 import covey
-from covey.prepare.derivation import derive_columns
-from covey.prepare.held_back import held_back
 from covey.tables.read import load_table
+from covey.tables.schema.policy import BLANKS, FORMS, choose_variables
 
 N = 300
 
 
+def derive_columns(table):
+    return choose_variables(table, detectors=BLANKS + FORMS)
+
+
 def derived(frame):
-    table = derive_columns(load_table(frame), {})
+    table = derive_columns(load_table(frame))
     return {
         name: {one.name for one in column.sources} for name, column in table.columns.items() if column.sources
     }
@@ -56,7 +59,7 @@ def test_one_hot_columns_give_the_result_of_their_category(plain, tmp_path):
     assert found.used == ["x", "y", "shift"]
     assert found.table.frame["shift"].equals(plain["shift"])
     assert np.array_equal(found.labels, covey.analyze(plain, **options).labels)
-    assert "reading.one_hot" in [one.code for one in found.decisions]
+    assert "changed.one_hot" in [one.code for one in found.decisions]
     folder = found.save(tmp_path / "out")
     assert pl.read_csv(folder / "clusters.csv").columns[: dummies.width + 1] == [*dummies.columns, "cluster"]
     assert np.array_equal(covey.load(folder / "model.covey").predict(dummies[:5, ::-1]), found.labels[:5])
@@ -72,7 +75,8 @@ def test_options_name_the_written_columns_or_the_category(plain):
     assert used(exclude=flags) == used(exclude="shift") == ["x", "y"]
     assert used(columns=["x", *flags]) == used(columns=[0, 2, 3, 4]) == ["x", "shift"]
     assert used(weights=dict.fromkeys(flags, 2)) == used(known=flags[0]) == ["x", "y", "shift"]
-    assert used(types=dict.fromkeys(flags, "nominal")) == used(weights=[1] * 6) == dummies.columns
+    assert used(weights=[1] * 6) == used(columns="x:y,shift_*") == ["x", "y", "shift"]
+    assert used(types=dict.fromkeys(flags, "nominal")) == used(weights=range(1, 7)) == dummies.columns
 
 
 def test_parts_are_derived_like_the_sample(plain, tmp_path):
@@ -132,7 +136,7 @@ def test_tick_boxes_are_flags_of_one_question(tick, tmp_path):
 
 def test_boxes_of_which_one_is_ticked_are_a_category(plain):
     boxes = plain.to_dummies("shift").with_columns(pl.col("^shift.*$").replace_strict({0: None, 1: "x"}))
-    assert derive_columns(load_table(boxes), {}).frame["shift"].equals(plain["shift"])
+    assert derive_columns(load_table(boxes)).frame["shift"].equals(plain["shift"])
 
 
 def test_a_constant_with_missing_values_is_no_tick_box(plain):
@@ -157,7 +161,7 @@ def test_multiple_choice_becomes_a_flag_for_each_option(mark, tmp_path):
     assert sorted(found.used) == sorted(flags.columns) and np.array_equal(flags.to_numpy() == "yes", LIKED)
     assert agreement(found) > 0.95 and spread(found) == pytest.approx(1, abs=0.05)
     assert pl.read_csv(tmp_path / "out" / "clusters.csv").columns[:2] == ["Fruit", "cluster"]
-    assert not derive_columns(load_table(table, types={"Fruit": "nominal"}), {}).derived
+    assert not derive_columns(load_table(table, types={"Fruit": "nominal"})).derived
 
 
 def test_addresses_and_paths_are_not_multiple_choice():
@@ -269,7 +273,7 @@ def test_every_rule_is_replayed_on_parts(tmp_path):
     assert np.array_equal(whole.predict(tmp_path).compute(), whole.labels)
 
 
-@pytest.mark.parametrize(("name", "held"), [("weight", True), ("Whole weight", False), ("weight_kg", False)])
+@pytest.mark.parametrize(("name", "held"), [("weight", True), ("Net weight", False), ("weight_kg", False)])
 def test_a_thing_that_weighs_about_one_has_no_sampling_weight(plain, name, held):
     table = load_table(plain.with_columns(pl.Series(name, np.linspace(0.5, 1.5, N))))
-    assert (name in held_back(table, False)) == held
+    assert (name not in choose_variables(table).used) == held

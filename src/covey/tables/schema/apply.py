@@ -1,0 +1,153 @@
+"""Put columns into force: the one place where a parsed value changes, in a fit, in new rows, in logs and on Dask.
+
+A derived column is worked out from written ones, by a rule that is stored with it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from math import tau
+from typing import Any
+
+import polars as pl
+
+from covey.tables.cells.levels import NO, YES, merge_spellings
+from covey.tables.cells.values import as_integers, without_codes
+from covey.tables.table import Column, Role, Table, locate
+from covey.text import Decision
+
+DAY = 86_400
+
+
+def apply(table: Table, columns: Iterable[Column]) -> Table:
+    """The table with these columns' missing codes, levels and rules in force. Doing it twice changes nothing more."""
+    columns, decisions, frame = list(columns), list[Decision](), table.frame
+    changed = [
+        values
+        for column in written(columns)
+        if (values := _coded(parsed := frame.get_column(column.name), column, table, decisions)) is not parsed
+    ]
+    frame = frame.with_columns(changed) if changed else frame
+    if derived := [column for column in columns if column.sources]:
+        frame = frame.with_columns(RULES[column.rule](column).alias(column.name) for column in derived)
+    sources = [
+        replace(table.columns[source.name], role=Role.SOURCE, reason=column.rule, left_out="source")
+        for column in derived
+        for source in column.sources
+        if source.name in table.columns
+    ]
+    counted = [
+        column
+        if (count := frame.get_column(column.name).null_count()) == column.missing
+        else replace(column, missing=count)
+        for column in columns
+    ]
+    return replace(table, frame=frame).with_columns([*sources, *counted], *decisions)
+
+
+def _coded(values: pl.Series, column: Column, table: Table, decisions: list[Decision]) -> pl.Series:
+    """A written column without its missing codes, and with one spelling and any order for its levels."""
+    if values.dtype != pl.String:
+        if not column.missing_codes or not values.dtype.is_numeric():
+            return values
+        values = without_codes(values, column.missing_codes)
+        return as_integers(values) if values.dtype.is_float() else values
+    words = values if "NA" in column.levels else values.set(values.eq_missing("NA"), None)
+    if column.role in (Role.ID, Role.TEXT):
+        return words
+    merged = merge_spellings(words, column.levels)[0]
+    if count := merged.ne(words).sum():
+        decisions.append(Decision("changed.spellings", "--schema", column=column.name, count=count))
+    if column.role is not Role.ORDINAL or not column.levels:
+        return merged
+    ranked = merged.cast(pl.Enum(column.levels), strict=False)
+    if (unknown := (ranked.is_null() & merged.is_not_null()).to_numpy()).any():
+        where = locate(merged, unknown, table.place)
+        decisions.append(Decision("doubt.unranked_level", "--types", column=column.name, where=where))
+    return ranked
+
+
+def is_set(column: Column) -> pl.Expr:
+    """Where a written column says yes, or null if it does not say. A tick box is text, and its blank is no."""
+    word = pl.col(column.name).cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
+    if column.role is Role.TEXT:
+        return word.is_not_null() & ~word.is_in(list(NO))
+    return word.replace_strict(dict.fromkeys(NO, False) | dict.fromkeys(YES, True), default=None)
+
+
+def _one_hot(column: Column) -> pl.Expr:
+    """The term of the one source that is set. A further term is the level of the rows in which none is."""
+    flags, terms = [is_set(source) for source in column.sources], column.terms
+    level = pl.coalesce(pl.when(flag).then(pl.lit(term)) for flag, term in zip(flags, terms, strict=False))
+    rest = pl.lit(terms[-1] if len(terms) > len(flags) else None, pl.String)
+    return pl.when(pl.sum_horizontal(flags) == 1).then(level).when(~pl.any_horizontal(flags)).then(rest)
+
+
+def chosen_options(cells: pl.Expr, mark: str) -> pl.Expr:
+    """The list of options in each cell. A mark in brackets is part of one, and a write-in in 〖〗 is not."""
+    option = rf"(?:\([^)]*\)|（[^）]*）|[^{pl.escape_regex(mark)}])+"
+    parts = cells.str.replace_all("〖[^〗]*〗", "").str.extract_all(option)
+    return parts.list.eval(pl.element().str.strip_chars().replace("", None).drop_nulls())
+
+
+def position(column: Column) -> pl.Expr:
+    """A written column's place in its cycle. For a time that is in seconds."""
+    values = pl.col(column.name)
+    return values.dt.epoch("us") / 1e6 if column.role is Role.DATE else values.cast(pl.Float64)
+
+
+def _source(column: Column) -> pl.Expr:
+    return pl.col(column.sources[0].name)
+
+
+def _no_or_yes(column: Column, yes: pl.Expr) -> pl.Expr:
+    return yes.replace_strict([False, True], list(column.levels), return_dtype=pl.String)
+
+
+def _chosen(column: Column) -> pl.Expr:
+    """The terms are the mark between options, and this column's option."""
+    mark, option = column.terms
+    options = chosen_options(_source(column).cast(pl.String).str.to_lowercase(), mark)
+    return _no_or_yes(column, options.list.contains(option.lower()))
+
+
+def _wrapped(column: Column) -> pl.Expr:
+    """The terms are the period, and the value from which it now runs."""
+    period, start = map(float, column.terms)
+    value = position(column.sources[0])
+    value -= period * ((value - start) / period).floor()
+    return (value * 1e6).round().cast(pl.Datetime("us")) if column.role is Role.DATE else value
+
+
+def _nearness(column: Column) -> pl.Expr:
+    """From 1 at the second term, to -1 half of the period away."""
+    period, value = map(float, column.terms)
+    return ((position(column.sources[0]) - value) * (tau / period)).cos()
+
+
+RULES: dict[str, Callable[[Column], pl.Expr]] = {
+    "one_hot": _one_hot,
+    "ticked": lambda column: _no_or_yes(column, is_set(column.sources[0])),
+    "chosen": _chosen,
+    "blank_is_zero": lambda column: _source(column).fill_null(0),
+    "wrapped": _wrapped,
+    "nearness": _nearness,
+}
+
+
+def written(columns: Iterable[Column]) -> list[Column]:
+    """The columns of the input that these are read from."""
+    return list({one.name: one for column in columns for one in column.sources or [column]}.values())
+
+
+def derived_from(sources: Sequence[Column], name: str, role: Role, rule: str, **fields: Any) -> Column:
+    """A new column, which is put to the same use as its first source."""
+    use: Any = {"left_out": sources[0].left_out, "weight": sources[0].weight, "fixed": sources[0].fixed}
+    return Column(name, role, reason=rule, rule=rule, sources=tuple(sources), **use | fields)
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """A name for a new column that no other has, and that Polars does not take for a pattern."""
+    name, taken = name.lstrip("^*") or "_", set(taken)
+    while name in taken:
+        name += "_"
+    return name

@@ -1,0 +1,116 @@
+"""Find the blanks that are answers: boxes that were not ticked, and the zeros of a pivot table."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from covey.tables.cells.levels import NO, YES
+from covey.tables.names import name_key, question, stems, suggests
+from covey.tables.schema.apply import derived_from
+from covey.tables.schema.choices import new_flag
+from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.table import Column, Role, Table, present
+from covey.tables.words import word_lists
+
+BLANK = "blank"  # the code that says that an empty cell is missing, and never "no" or 0
+_FEWEST_ROWS, _COMPARED_ROWS = 10, 5000
+_PER_UNIT = re.compile(r"(?i)[%％]|(g|mol|\bi?u)[/_ ][dm]?l\b")  # as in "mg/dL"
+
+
+def find_ticks(table: Table, columns: list[Column]) -> Iterator[Proposal]:
+    """Of columns with one value, those whose blanks are answers. A constant with missing values is none."""
+    columns = [one for one in _with_blanks(table, columns) if one.role is Role.CONSTANT]
+    marks, n = {*word_lists("answers")["ticks"], *YES}, table.n_rows
+    blanks = {one.name: table.frame[one.name].is_null().to_numpy().tobytes() for one in columns}
+    patterns, questions = Counter(blanks.values()), Counter(question(one.name) for one in columns)
+    varied = [one for one in columns if one.missing >= n / 10 and patterns[blanks[one.name]] == 1]
+    is_set = len(varied) > 2 and any(one.missing >= n * 0.4 for one in varied)
+
+    def is_box(column: Column) -> bool:
+        value = table.words(column.name).drop_nulls()[0].lower()
+        if value in NO or table.frame[column.name].dtype.is_temporal():
+            return False
+        has_siblings = question(column.name) and questions[question(column.name)] > 1
+        is_worded = (
+            len(value) > 1 and not value.isdecimal() and value in (column.label or column.name).lower()
+        )
+        if value in marks:
+            return len(varied) > 1 or (column.missing >= n / 10 and value != "1")
+        return bool(((has_siblings or is_worded) and len(varied) > 1) or (is_set and column in varied))
+
+    if boxes := [replace(one, role=Role.TEXT) for one in columns if is_box(one)]:
+        flags = [new_flag(table, one, one.name, "ticked", label=one.label) for one in boxes]
+        yield Proposal("ticked", Evidence.DECISIVE, flags, f"--missing {BLANK}", _about(boxes))
+
+
+def find_pivot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
+    """Amounts or counts of one kind that are often blank and never 0."""
+    numeric = [
+        one for one in _with_blanks(table, columns) if table.frame.get_column(one.name).dtype.is_numeric()
+    ]
+    if asked := [one for one in numeric if "blank_is_zero" in one.fixed]:
+        yield _zeroed(asked, Evidence.DECISIVE)
+    often = [one for one in numeric if one.missing >= table.n_rows * 0.15 and one.role is not Role.ID]
+    amounts = [one for one in often if table.frame[one.name].gt(0).all() and not one.missing_codes]
+    readings = sum(
+        suggests(one.name, "bounded", "reading") or bool(_PER_UNIT.search(one.name + one.unit))
+        for one in amounts
+    )
+    if asked or len(amounts) < max(3, 0.9 * len(often), 3 * readings):
+        return
+    frame = table.frame[[one.name for one in amounts]].gather_every(table.n_rows // _COMPARED_ROWS + 1)
+    blank = np.isnan(frame.to_numpy().astype(float))
+    blank = blank[:, np.argsort(blank.sum(axis=0))]
+    # Those who drop out of a study, or skip a section, leave blanks that nest.
+    is_nested = np.mean(blank[:, :-1] & ~blank[:, 1:]) < 0.02
+    if (
+        blank.mean() < 0.35
+        or is_nested
+        or not _are_amounts([present(one).astype(float) for one in frame if one.count()])
+    ):
+        return
+    kinds, names = {_kind(one.name) for one in amounts}, {one.name for one in amounts}
+    others = [one for one in table.columns.values() if one.role.is_quantity and one.name not in names]
+    popular = [one for one in others if one in numeric and table.frame[one.name].gt(0).all()]
+    popular = [one for one in popular if _kind(one.name) in kinds or not suggests(one.name, "measure")]
+    # A row is in a pivot table because it has some amount.
+    is_whole = len(others) <= len(amounts) and (any(popular) or blank.all(axis=1).mean() < 0.005)
+    is_sure = is_whole and 3 < len(amounts) < len(np.unique(blank, axis=0)) and blank.mean() > 0.45
+    yield _zeroed(amounts + popular, Evidence.DECISIVE if is_sure else Evidence.PLAUSIBLE)
+
+
+def _are_amounts(columns: list[np.ndarray]) -> bool:
+    """Ratings and most measurements seldom reach down towards 0, and have no long upper tail."""
+    middles, pooled = np.array([np.median(x) for x in columns]), np.concatenate(columns)
+    if (pooled % 1 == 0).all() and np.quantile(pooled, 0.99) <= 10:
+        ones, twos, threes = (np.mean(pooled == count) for count in (1, 2, 3))
+        return bool(ones > max(0.3, twos) and twos > threes and pooled.max() > 2)
+    low, high = np.quantile(pooled / np.repeat(middles, [len(x) for x in columns]), [0.05, 0.95])
+    alike = np.quantile(middles, 0.9) <= 10 * np.quantile(middles, 0.1)
+    return bool(alike and high > 2.5 * low and high - 1 > 1.15 * (1 - low))
+
+
+def _zeroed(columns: list[Column], evidence: Evidence) -> Proposal:
+    sources = [replace(one, role=Role.NUMERIC, levels=()) for one in columns]
+    zeroed = [
+        derived_from([one], one.name, one.role, "blank_is_zero", label=one.label, unit=one.unit)
+        for one in sources
+    ]
+    option = f"--missing {BLANK}" if evidence is Evidence.DECISIVE else "--types NAME=blank_is_zero"
+    return Proposal("blank_is_zero", evidence, zeroed, option, _about(columns))
+
+
+def _with_blanks(table: Table, columns: list[Column]) -> list[Column]:
+    open_ = (one for one in columns if 0 < one.missing < table.n_rows and not one.sources)
+    return [one for one in open_ if BLANK not in one.missing_codes and table.n_rows >= _FEWEST_ROWS]
+
+
+def _about(columns: list[Column]) -> dict[str, object]:
+    return {"columns": [one.name for one in columns], "count": sum(one.missing for one in columns)}
+
+
+def _kind(name: str) -> str:
+    return next(iter(stems(name)), re.sub(r"\d+", "", name_key(name)))
