@@ -16,7 +16,7 @@ _HOMES = {
     "analyze": "api",
     "Analysis": "api",
     "inspect": "api",
-    "Schema": "tables.schema.codebook",
+    "Schema": "analysis.codebook",
     "load": "analysis.model",
     "read_table": "tables.read",
     "Scaler": "prepare.scaler",

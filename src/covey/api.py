@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from covey.analysis import inspection
+from covey.analysis.codebook import Schema
 from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, Reading, declared
 from covey.analysis.pipeline import run
@@ -15,7 +16,6 @@ from covey.analysis.result import Result
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
 from covey.tables.read import warn_of_notices
-from covey.tables.schema.codebook import Schema
 from covey.text import in_own_language, say
 
 

@@ -209,3 +209,27 @@ def test_confidence_falls_in_the_hole_of_a_ring(method, tmp_path):
     model = covey.load(found.save(tmp_path))
     holes = model.label(model.read({"x": [0, 60], "y": [0, 0]}))
     assert holes.confidence.max() < 0.2 and found.confidence.min() > 0.7
+
+
+def test_no_part_of_the_fitted_table_is_refused():
+    rng, n = np.random.default_rng(0), 3000
+    table = pl.DataFrame(
+        {
+            "spend": np.r_[rng.normal(9e4, 1e4, 45), rng.lognormal(3, 1, n - 75), rng.random(30) / 100],
+            "age": np.r_[rng.normal(40, 9, n - 25), [np.nan] * 25],
+            "town": [f"t{at}" if at % 50 == 0 else "abc"[at % 3] for at in range(n)],
+        }
+    )
+    found = covey.analyze(table, k=3, method="kmeans")
+    for rows in (slice(45), slice(-30, None), slice(-25, None), slice(0, None, 50)):
+        assert np.array_equal(found.predict(table[rows]), found.labels[rows])
+    with pytest.raises(ValueError, match="'age' is empty"):
+        found.predict(table.with_columns(age=None))
+
+
+def test_options_that_are_all_unknown_are_refused():
+    liked, fruit = np.random.default_rng(0).random((200, 4)) < 0.5, np.array(["fig", "kiwi", "lime", "plum"])
+    table = pl.DataFrame({"fruit": [";".join(fruit[row]) or None for row in liked]})
+    model = covey.analyze(table, k=2, method="kmeans").model
+    with pytest.raises(ValueError, match=r"'fruit' .* this table has 'oak;yew', and the model saw"):
+        model.predict({"fruit": ["oak;yew"] * 30})

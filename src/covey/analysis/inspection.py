@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from covey.analysis import decisions
+from covey.analysis.codebook import Schema, opening
 from covey.analysis.dataset import prepare_dataset
 from covey.analysis.options import Options
 from covey.analysis.pipeline import first_with_groups
 from covey.analysis.reading import read_variables
 from covey.analysis.source import Counts
 from covey.engine.blas import one_blas_thread
-from covey.tables.schema.codebook import Schema
 from covey.tables.table import Table
 from covey.text import Decision, in_language
 
@@ -39,5 +39,5 @@ def schema_of(
     """The schema of a table, once those of its chosen columns that are not `used` have been set aside as noise."""
     noise = (replace(table.columns[name], left_out="noise") for name in set(table.used).difference(used))
     return Schema(
-        replace(table.with_columns(noise), decisions=list(found)), rows, options.lang, options.opening
+        replace(table.with_columns(noise), decisions=list(found)), rows, options.lang, opening(options)
     )

@@ -42,7 +42,7 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
             raise ValueError(say("refusal.not_a_dict", option=option.name))
         if option.flag.syntax is COLUMN and not isinstance(value, str | Integral):
             raise ValueError(say("refusal.one_column", option=option.name))
-        if option.flag.panel == "log" and asked.by is None:
+        if option.flag.panel == "log" and asked.by is asked.schema is None:
             raise ValueError(say("refusal.needs_by", option=option.spelling))
     if asked.metric != "auto" and metric_name(asked.metric) == PYTHON:
         raise ValueError(say("refusal.metric_function"))

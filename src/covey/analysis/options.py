@@ -7,16 +7,11 @@ import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from covey.analysis import option_syntax as syntax
 from covey.analysis.methods import METHODS
 from covey.text import say
-
-if TYPE_CHECKING:
-    from covey.tables.schema.codebook import Codebook
-
-_OPENING = ("sheet", "encoding", "separator", "header", "transpose", "by", "log", "as_of")
 
 
 class Flag(NamedTuple):
@@ -139,40 +134,8 @@ class Options(Reading):
             self, **{one.name: one.flag.syntax.by_name(value, columns) for one, value in self.given()}
         )
 
-    @property
-    def opening(self) -> dict[str, Any]:
-        """Those that a schema keeps, since they decide which columns there are. Pairs are as their flag takes them."""
-        return {
-            option.name: value if isinstance(value, str | int) else option.flag.syntax.write(value)
-            for option, value in self.given()
-            if option.name in _OPENING
-        }
-
-    def over(self, codebook: "Codebook") -> Self:
-        """These options, and where they say nothing, those that a schema's file amounts to."""
-        known = {option.name: option for option in declared(self) if option.name in _OPENING}
-        if unknown := codebook.options.keys() - known.keys():
-            raise ValueError(say("schema.no_option", name=min(unknown), options=_OPENING))
-        said = {
-            name: known[name].flag.syntax.parse(name, value if name == "log" else value[0])
-            if isinstance(value, list)
-            else value
-            for name, value in codebook.options.items()
-        }
-        entries = codebook.columns | codebook.derived
-        for use in ("known", "outcome", "row_weights"):
-            if names := [name for name, entry in entries.items() if entry.use == use]:
-                said[use] = names if use == "outcome" else names[0]
-        weights = {
-            name: one.weight
-            for name, one in entries.items()
-            if one.weight is not None and one.use in (None, "cluster")
-        }
-        said["weights"] = weights or None
-        return replace(self, **said | self.keywords)
-
     def command(self, path: str | None) -> str:
-        """The command line that repeats the run on a file, or the Python call if the table or the schema was in memory."""
+        """The command line that repeats the run, or the Python call if the table or the schema was in memory."""
         if path is None or not isinstance(self.schema, str | os.PathLike | None):
             keywords = "".join(
                 f", {name}={'schema' if hasattr(value, 'codebook') else repr(value)}"

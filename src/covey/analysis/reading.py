@@ -1,26 +1,25 @@
 """Read the table and choose its variables (step 1)."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import polars as pl
 
 from covey.analysis import decisions
+from covey.analysis.codebook import Codebook
 from covey.analysis.methods import METHODS
 from covey.analysis.options import Options
 from covey.analysis.source import Source
 from covey.distances.metric import OF_PRESENCE
 from covey.distances.space import Space
-from covey.prepare.logs import advise, place_of_customer, summarise_log
+from covey.prepare.logs import advise, summarise_log
 from covey.tables.files.parquet import is_partitioned, path_of
 from covey.tables.files.reshaped import as_square
 from covey.tables.language import language_of_table
 from covey.tables.names import find_column
 from covey.tables.read import load_table
 from covey.tables.schema.choices import find_choices
-from covey.tables.schema.codebook import Codebook
-from covey.tables.schema.columns import code_levels
+from covey.tables.schema.columns import levels_of
 from covey.tables.schema.policy import BLANKS, FORMS, choose_variables, decide
 from covey.tables.schema.use import Uses
 from covey.tables.table import Role, Table
@@ -33,7 +32,7 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options, Table]
     """The rows, with a use for each column, and the options with a language and with exact names for columns."""
     with in_language(asked_language(options.lang)):
         codebook = Codebook.of(options.schema)
-        source, options = _read(data, options.over(codebook), codebook)
+        source, options = _read(data, codebook.under(options), codebook)
     with in_language(options.lang):
         table = _for_metric(codebook.derive(source.table), options)
         detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
@@ -53,7 +52,6 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
         )
         spare = (table.columns[name] for name in log.attributes if table.columns[name].role.is_usable)
         table = table.with_columns(replace(column, left_out="attribute") for column in spare)
-        table = replace(table, place=partial(place_of_customer, table))
         if options.row_weights is not None:
             table = weighted(
                 table, name := find_column(options.row_weights, table.columns), table.frame[name]
@@ -107,7 +105,7 @@ def _for_metric(table: Table, options: Options) -> Table:
         replace(
             one,
             role=Role.ASYMMETRIC,
-            levels=tuple(code_levels(table.frame[one.name], Role.ASYMMETRIC, one.levels)),
+            levels=tuple(levels_of(table.frame[one.name], Role.ASYMMETRIC, one.levels)),
         )
         for one in table.columns.values()
         if one.role is Role.NOMINAL and len(one.levels) == 2 and "role" not in one.fixed

@@ -1,7 +1,7 @@
 """What ``covey inspect`` prints."""
 
+from covey.analysis.codebook import Schema
 from covey.cli.console import new_grid, open_console
-from covey.tables.schema.codebook import Schema
 from covey.text import in_own_language, say
 from covey.text.wording import shorten, text_width
 

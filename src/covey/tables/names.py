@@ -1,6 +1,7 @@
 """What a column's name suggests, in English and Chinese, and which columns a user means."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ from typing import Any
 from covey.engine.checks import check_choice
 from covey.tables.words import pattern, word_lists
 from covey.text import Message
+from covey.text.wording import shorten
 
 SEPARATORS = "_=:.-/ ：(（[—"  # between a question and its answer, in a name
 # How survey tools name the columns of one question: "Q5_1", "Fruit - Fig", "Fruit [Fig]" and "3、水果(梨)".
@@ -63,12 +65,11 @@ def suggests(name: str, *kinds: str) -> bool:
 @cache
 def _matcher(kinds: tuple[str, ...]) -> re.Pattern[str]:
     """The patterns in ``held_back.toml`` are of the whole name."""
-    whole = word_lists("held_back")
-    parts = (
-        f"^(?:{pattern('held_back', kind).pattern})$" if kind in whole else pattern("names", kind).pattern
-        for kind in kinds
-    )
-    return re.compile("|".join(parts))
+    whole = [
+        f"^(?:{pattern('held_back', kind).pattern})$" for kind in kinds if kind in word_lists("held_back")
+    ]
+    parts = [pattern("names", kind).pattern for kind in kinds if kind not in word_lists("held_back")]
+    return re.compile("|".join(whole + parts))
 
 
 def hints(name: str) -> frozenset[str]:
@@ -108,6 +109,15 @@ def _spanned(text: str, columns: Collection[str]) -> list[str]:
             first, last = sorted(map(list(columns).index, ends))
             return list(columns)[first : last + 1]
     return [name for name in columns if fnmatchcase(name, text.replace("[", "[[]"))]
+
+
+def flag(option: str, column: str, value: str) -> str:
+    """An option that says something of one column, as it is typed.
+
+    >>> flag("--types", "first name", "id")
+    "--types 'first name=id'"
+    """
+    return f"{option} {shlex.quote(f'{shorten(column, 60)}={value}')}"
 
 
 def by_column(settings: Any, columns: Collection[str], strict: bool = True) -> dict[str, Any]:

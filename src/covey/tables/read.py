@@ -3,24 +3,23 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from covey.engine.checks import check_choice
 from covey.engine.threads import map_tasks
-from covey.tables.cells.values import Parser
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
 from covey.tables.files.totals import find_totals
 from covey.tables.names import by_column, find_column, name_key
 from covey.tables.schema.apply import apply, written
-from covey.tables.schema.columns import PARSED, Entry, describe
-from covey.tables.schema.declared import declared_decisions, declared_entry
+from covey.tables.schema.columns import Entry, Given, describe, replay
+from covey.tables.schema.declared import ROW_WEIGHTS, declared_decisions
 from covey.tables.schema.policy import BLANKS, decide, without_codes
-from covey.tables.table import Column, Role, Table, place_of_row
+from covey.tables.table import Column, Role, Table
 from covey.tables.weights import weighted
 from covey.text import Decision, Message, say
 
@@ -28,7 +27,7 @@ NO_GUESS = "none"
 _RULES = ("blank_is_zero", "chosen", "wrapped")  # that `types` may ask for
 _TYPES = [*(role.value for role in Role if role not in (Role.CONSTANT, Role.SOURCE)), *_RULES]
 _LONG = 1_000_000  # rows, from which columns are read side by side
-Given = tuple[str | None, bool | None]  # the options `decimal` and `day_first`
+_ORIGIN = "_covey_origin"  # the attribute in which a frame from `read_table` remembers its cells
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -52,19 +51,13 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     >>> read_table({"price": ["$1,200.50", "n/a"], "day": ["31 Jan 2024", "1 Feb 2024"]}).row(0)
     (1200.5, datetime.date(2024, 1, 31))
     """
-    typing = {key: options.pop(key, None) for key in ("types", "missing", "day_first")}
+    types, missing, day_first = (options.pop(key, None) for key in ("types", "missing", "day_first"))
     name, sheet = load_sheet(source, **options)
-    entries = _entries(sheet, {}, typing["types"], typing["missing"])
-    again = {
-        "source": sheet,
-        "entries": entries,
-        "decimal": options.get("decimal"),
-        "day_first": typing["day_first"],
-    }
-    table = decide(load_table(**again), BLANKS)
+    cells = _Cells(name, sheet, _entries(sheet, {}, types, missing), (options.get("decimal"), day_first))
+    table = decide(cells.read(), BLANKS)
     warn_of_notices(table.decisions)
     # A frame has no place for codes, labels and units, which a model needs in order to read new rows.
-    vars(table.frame)["_covey"] = table.frame.clone(), name, again
+    vars(table.frame)[_ORIGIN] = table.frame.clone(), cells
     return table.frame
 
 
@@ -82,7 +75,7 @@ def warn_of_notices(decisions: Iterable[Decision]) -> None:
 def load_table(
     source: Any,
     *,
-    like: Sequence[Column] | None = None,
+    like: Sequence[Column] = (),
     entries: Mapping[str, Entry] | None = None,
     types: Mapping[Any, str | Sequence[str]] | None = None,
     missing: Any = None,
@@ -102,47 +95,62 @@ def load_table(
         and missing is row_weights is None
     ):
         return source
-    as_read, name, first = getattr(source, "__dict__", {}).get("_covey", (None, "", {}))
-    if is_as_read := bool(first) and like is None and not opening and as_read.equals(source):
-        sheet, entries = first["source"], {**first["entries"], **(entries or {})}
-        decimal, day_first = (
-            decimal or first["decimal"],
-            first["day_first"] if day_first is None else day_first,
-        )
-    else:
-        name, sheet = load_sheet(
-            source, [one.name for one in written(like or ())], decimal=decimal, **opening
-        )
-    if row_weights is not None:  # a weight of 99 is no code
-        row_weights = find_column(row_weights, sheet.frame.columns)
-        entries = {
-            **(entries or {}),
-            row_weights: {"role": Role.NUMERIC, "reason": "asked", "fixed": {"role", "missing"}},
-        }
-    if like is None:
-        read = partial(_read_afresh, entries=_entries(sheet, entries or {}, types, missing))
-    else:
-        read = partial(_read_like, like=like, entries=_entries(sheet, {}, None, missing, strict=False))
-        sheet = _without_blank_rows(sheet) if sheet.frame.width > len(written(like)) else sheet
-    table = read(sheet, (decimal, day_first))
-    if any(
-        one.code == "doubt.marks_thousands" and one.fields["mark"] == sheet.usual_decimal
-        for one in table.decisions
-    ):
-        table = read(
-            sheet := replace(sheet, usual_decimal=","), (decimal, day_first)
-        )  # it holds for all columns
-    levels = {level for column in written(like or ()) for level in column.levels}
-    if sheet.lines is not None and len(totals := find_totals(sheet, table, levels)):
-        labels = sheet.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
-        places = zip(sheet.lines[totals].tolist(), labels, strict=True)
-        lines = [Message("place.numbered", line=line, text=label) for line, label in places]
-        table = read(
-            sheet := sheet.without(totals, Decision("doubt.totals", lines=lines)), (decimal, day_first)
-        )
-    table = replace(table if like else without_codes(table), name=name)
+    as_read, cells = getattr(source, "__dict__", {}).get(_ORIGIN, (None, None))
+    if not (is_as_read := cells and not (like or opening) and as_read.equals(source)):
+        expected = [column.name for column in written(like)]
+        cells = _Cells(*load_sheet(source, expected, decimal=decimal, **opening), {}, (None, None))
+    sheet, entries = cells.sheet, {**cells.entries, **(entries or {})}
+    if row_weights is not None:
+        entries[row_weights := find_column(row_weights, sheet.frame.columns)] = ROW_WEIGHTS
+    given = decimal or cells.given[0], cells.given[1] if day_first is None else day_first
+    table = _Cells(cells.name, sheet, _entries(sheet, entries, types, missing, not like), given).read(like)
     table = replace(table, cell_batches=[as_read].copy) if is_as_read else table
-    return table if row_weights is None else weighted(table, row_weights, sheet.frame[row_weights])
+    return table if row_weights is None else weighted(table, str(row_weights), sheet.frame[row_weights])
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A source's cells, what the user says of its columns, and the options `decimal` and `day_first`."""
+
+    name: str
+    sheet: Sheet
+    entries: Mapping[str, Entry]
+    given: Given
+
+    def read(self, like: Sequence[Column] = ()) -> Table:
+        """The table, once more where the first reading shows a row or a decimal mark to be something else."""
+        sheet, sources = self.sheet, written(like)
+        if like and sheet.lines is not None and sheet.frame.width > len(sources):
+            blank = sheet.frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true()
+            if 0 < len(blank) < sheet.frame.height:
+                sheet = sheet.without(blank.to_numpy(), Decision("reading.blank_rows", count=len(blank)))
+        table = self._typed(sheet, like)
+        marks = [one.fields["mark"] for one in table.decisions if one.code == "doubt.marks_thousands"]
+        if sheet.usual_decimal in marks:  # what one column shows holds for the others
+            table = self._typed(sheet := replace(sheet, usual_decimal=","), like)
+        levels = {level for column in sources for level in column.levels}
+        if sheet.lines is not None and len(totals := find_totals(sheet, table, levels)):
+            labels = sheet.frame[totals].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
+            places = zip(sheet.lines[totals].tolist(), labels, strict=True)
+            lines = [Message("place.numbered", line=line, text=label) for line, label in places]
+            table = self._typed(sheet.without(totals, Decision("doubt.totals", lines=lines)), like)
+        return table if like else without_codes(table)
+
+    def _typed(self, sheet: Sheet, like: Sequence[Column]) -> Table:
+        if like:
+            names = _matched([column.name for column in written(like)], sheet.frame.columns)
+            tasks = [(names[one.name], self.entries.get(names[one.name], {}), one) for one in written(like)]
+            n_jobs = None if sheet.frame.height > _LONG else 1
+            found = map_tasks(lambda task: replay(sheet, *task, self.given), tasks, n_jobs)
+        else:
+            found, first = [], sheet.frame.width > 1
+            for name in sheet.frame.columns:
+                found.append(describe(sheet, name, self.entries.get(name, {}), first, self.given))
+                first = len(found) == 1 and found[0][1].reason == "counter"  # the names may follow a rank
+        values, columns, notes = zip(*found, strict=True)
+        decisions = [*sheet.decisions, *([] if like else declared_decisions(sheet, columns)), *chain(*notes)]
+        table = Table(pl.DataFrame(values), {}, sheet.cell_batches, self.name, decisions, sheet.headerless)
+        return apply(replace(table, lines=sheet.lines), like or columns)
 
 
 def as_codes(codes: Any) -> list[str]:
@@ -152,9 +160,7 @@ def as_codes(codes: Any) -> list[str]:
     return texts or [NO_GUESS]
 
 
-def _entries(
-    sheet: Sheet, given: Mapping[str, Entry], types: Any, missing: Any, strict: bool = True
-) -> dict[str, Entry]:
+def _entries(sheet: Sheet, given: Any, types: Any, missing: Any, strict: bool = True) -> dict[str, Entry]:
     """What the user says of each column: the `given` entries, and over them the options."""
     names, entries = dict.fromkeys(sheet.frame.columns), defaultdict[str, Any](dict)
 
@@ -169,61 +175,13 @@ def _entries(
             add(name, [kind])
         else:
             add(name, ["role"], role=Role.ORDINAL if levels else Role(kind), reason="asked", levels=levels)
-    for_all = {} if missing is None or missing is True else dict.fromkeys(names, missing)
-    for name, codes in (
-        by_column(missing, names, strict) if isinstance(missing, Mapping) else for_all
-    ).items():
-        codes = [*entries[name].get("missing_codes", ()), *as_codes(codes)]
-        add(
-            name,
-            ["missing"] * (NO_GUESS in codes),
-            missing_codes=tuple(code for code in codes if code != NO_GUESS),
-        )
+    if not isinstance(missing, Mapping):
+        missing = {} if missing is None or missing is True else dict.fromkeys(names, missing)
+    for name, value in by_column(missing, names, strict).items():
+        codes = dict.fromkeys([*entries[name].get("missing_codes", ()), *as_codes(value)])
+        fixed = ["missing"] * (NO_GUESS in codes)
+        add(name, fixed, missing_codes=tuple(code for code in codes if code != NO_GUESS))
     return entries
-
-
-def _read_afresh(sheet: Sheet, given: Given, entries: Mapping[str, Entry]) -> Table:
-    found, first = [], sheet.frame.width > 1
-    for name in sheet.frame.columns:
-        found.append(describe(sheet, name, entries.get(name, {}), first, given))
-        first = len(found) == 1 and found[0][1].reason == "counter"  # the names may follow a rank
-    values, columns, notes = zip(*found, strict=True)
-    return _applied(
-        sheet,
-        values,
-        columns,
-        [*declared_decisions(sheet, columns), *(one for some in notes for one in some)],
-    )
-
-
-def _read_like(sheet: Sheet, given: Given, like: Sequence[Column], entries: Mapping[str, Entry]) -> Table:
-    def read(column: Column) -> tuple[pl.Series, list[Decision]]:
-        name, rule = names[column.name], {key: getattr(column, key) for key in PARSED}
-        rule["role"] = Role.NUMERIC if column.role is Role.ORDINAL and not column.levels else column.role
-        own = entries.get(name, {})
-        if name in sheet.declared:  # the new file may code the same labels in another way
-            own = declared_entry(sheet, name, {**own, "fixed": {"missing"}})[0]
-            labels = own.get("value_labels", ())
-            rule["value_labels"] = (
-                labels if {*dict(labels).values()} & {*column.levels} else column.value_labels
-            )
-        rule["missing_codes"] += own.get("missing_codes", ())
-        parser = Parser(sheet, name, replays=True, given=given, **rule)
-        return parser.read().alias(column.name), parser.decisions
-
-    sources = written(like)
-    names = _matched([column.name for column in sources], sheet.frame.columns)
-    values, notes = zip(*map_tasks(read, sources, None if sheet.frame.height > _LONG else 1), strict=True)
-    return _applied(sheet, values, like, [one for some in notes for one in some])
-
-
-def _applied(
-    sheet: Sheet, values: Sequence[pl.Series], columns: Sequence[Column], notes: list[Decision]
-) -> Table:
-    about: Any = {"headerless": sheet.headerless, "place": partial(place_of_row, lines=sheet.lines)}
-    return apply(
-        Table(pl.DataFrame(values), {}, sheet.cell_batches, "", [*sheet.decisions, *notes], **about), columns
-    )
 
 
 def _matched(wanted: list[str], names: list[str]) -> dict[str, str]:
@@ -235,12 +193,3 @@ def _matched(wanted: list[str], names: list[str]) -> dict[str, str]:
     if absent := [name for name in wanted if not found[name]]:
         raise ValueError(say("unreadable.absent_columns", absent=absent, columns=names))
     return found
-
-
-def _without_blank_rows(sheet: Sheet) -> Sheet:
-    if sheet.lines is None:  # a frame's rows are all kept
-        return sheet
-    blank = sheet.frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_numpy()
-    if not 0 < len(blank) < sheet.frame.height:
-        return sheet
-    return sheet.without(blank, Decision("reading.blank_rows", count=len(blank)))

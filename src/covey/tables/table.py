@@ -77,15 +77,6 @@ class Column:
         return Message(f"role_reason.{self.reason}")
 
 
-def place_of_row(row: int, lines: np.ndarray | None = None) -> Message:
-    """Where the user will find a row: on its line, if it is a file's."""
-    return (
-        Message("place.row", number=row + 1)
-        if lines is None
-        else Message("place.line", number=int(lines[row]))
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
     """One row per input row, in the original units.
@@ -95,7 +86,7 @@ class Table:
     `cell_batches()` yields the input as it was written, some rows at a time, so that a large file can be
     copied without being held in memory as text. `headerless` marks a file whose columns had no names.
     `weighted_by` names the column that says how much each row counts, if they do not all count alike.
-    `amounts` are the columns that add up, if the user has named them. `place` says where to find a row.
+    `amounts` are the columns that add up, if the user has named them. `lines` has the line of each row of a file.
     """
 
     frame: pl.DataFrame
@@ -106,7 +97,7 @@ class Table:
     headerless: bool = False
     weighted_by: str | None = None
     amounts: Sequence[str] | None = None
-    place: Callable[[int], Message] = field(default=place_of_row)
+    lines: np.ndarray | None = None
 
     @property
     def n_rows(self) -> int:
@@ -132,24 +123,15 @@ class Table:
 
     @property
     def row_ids(self) -> pl.Series | None:
-        """The id column that names the rows best, if there is one that the user has not excluded."""
+        """The id column that names the rows best. One that is excluded does not, nor a form's record of a device."""
 
         def merit(column: Column) -> tuple[bool, bool, bool, int]:
-            distinct = self.frame[column.name].drop_nulls().n_unique()
-            return (
-                distinct >= 0.9 * self.n_rows,
-                column.reason != "contact",
-                column.reason != "counter",
-                distinct,
-            )
+            count, reason = self.frame[column.name].drop_nulls().n_unique(), column.reason
+            return count >= 0.9 * self.n_rows, reason != "contact", reason != "counter", count
 
-        ids = [
-            one
-            for one in self.columns.values()
-            if one.role is Role.ID and one.left_out != "excluded" and 2 * one.missing <= self.n_rows
-            if one.is_asked or not suggests(one.name, "device")  # a form's record of a device names nobody
-        ]
-        best = max(ids, key=merit, default=None)
+        ids = [one for one in self.columns.values() if one.role is Role.ID and one.left_out != "excluded"]
+        named = (one for one in ids if one.is_asked or not suggests(one.name, "device"))
+        best = max((one for one in named if 2 * one.missing <= self.n_rows), key=merit, default=None)
         return self.frame[best.name] if best and any(merit(best)[:2]) else None
 
     @property
@@ -161,6 +143,14 @@ class Table:
         """The same values, described by these columns. New ones come last, so that positions hold."""
         described = self.columns | {column.name: column for column in columns}
         return replace(self, columns=described, decisions=[*self.decisions, *decisions])
+
+    def place(self, row: int) -> Message:
+        """Where the user will find a row: on its line, by its id if it sums up others, or else by its number."""
+        if (first := next(iter(self.columns.values()), None)) and first.reason == "of_log":
+            return Message("place.customer", column=first.name, name=self.frame[first.name][row])
+        if self.lines is None:
+            return Message("place.row", number=row + 1)
+        return Message("place.line", number=int(self.lines[row]))
 
     def cells(self) -> pl.DataFrame:
         """Every input row and column, exactly as it was written."""
@@ -189,7 +179,7 @@ class Table:
         def cell_batches() -> Iterator[pl.DataFrame]:
             yield self.cells()[positions]
 
-        return replace(self, frame=self.frame[positions], cell_batches=cell_batches)
+        return replace(self, frame=self.frame[positions], cell_batches=cell_batches, lines=None)
 
 
 def tally(values: pl.Series) -> pl.DataFrame:

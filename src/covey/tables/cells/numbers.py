@@ -173,8 +173,9 @@ def are_multiples(cells: pl.Series, decimal: str) -> bool | None:
     if measured.count() < multiplied.count():
         return True
     sizes = (np.log10(one.filter(one != 0).abs().to_numpy()) for one in (measured, multiplied))
-    gain = np.subtract(*(np.ptp(size) if len(size) else 0 for size in sizes))
-    return bool(gain > 0 if abs(gain) > 1e-9 else not cells.filter(lettered).str.contains(" |m").any())
+    as_units, as_multiples = (round(np.ptp(size), 9) if len(size) else 0 for size in sizes)
+    is_spaced = cells.filter(lettered).str.contains(" |m").any()  # as units are written
+    return bool(as_multiples < as_units or (as_multiples == as_units and not is_spaced))
 
 
 def in_one_unit(values: pl.Series, units: pl.Series, expected: str = "") -> tuple[pl.Series, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -84,7 +85,7 @@ class Parser:
         if not values.dtype.is_integer():
             values = values if values.dtype == pl.Float64 else values.cast(pl.Float64)
             # Some programs write the largest float for "no data". NaN fails the comparison too.
-            if not abs(values.sum()) + abs(values.max() or 0) < 1e300:  # type: ignore[arg-type]
+            if not abs(float(values.sum())) + abs(cast(float, values.max() or 0)) < 1e300:
                 size = np.abs(values.to_numpy())
                 self._doubt(values, size >= 1e300, "infinite")
                 values = values.set(pl.Series(~(size < 1e300)), None)

@@ -18,30 +18,23 @@ from covey.text import Decision
 DAY = 86_400
 
 
-def apply(table: Table, columns: Iterable[Column]) -> Table:
+def apply(table: Table, columns: Sequence[Column]) -> Table:
     """The table with these columns' missing codes, levels and rules in force. Doing it twice changes nothing more."""
-    columns, decisions, frame = list(columns), list[Decision](), table.frame
-    changed = [
-        values
-        for column in written(columns)
-        if (values := _coded(parsed := frame.get_column(column.name), column, table, decisions)) is not parsed
-    ]
-    frame = frame.with_columns(changed) if changed else frame
+    frame, decisions, described = table.frame, list[Decision](), list[Column]()
+    coded = (one for one in written(columns) if one.missing_codes or one.role is not Role.NUMERIC)
+    if changed := [_coded(frame.get_column(column.name), column, table, decisions) for column in coded]:
+        frame = frame.with_columns(changed)
     if derived := [column for column in columns if column.sources]:
         frame = frame.with_columns(RULES[column.rule](column).alias(column.name) for column in derived)
-    sources = [
-        replace(table.columns[source.name], role=Role.SOURCE, reason=column.rule, left_out="source")
-        for column in derived
-        for source in column.sources
-        if source.name in table.columns
-    ]
-    counted = [
-        column
-        if (count := frame.get_column(column.name).null_count()) == column.missing
-        else replace(column, missing=count)
-        for column in columns
-    ]
-    return replace(table, frame=frame).with_columns([*sources, *counted], *decisions)
+    for column in derived:
+        sources = (table.columns[source.name] for source in column.sources if source.name in table.columns)
+        described += [
+            replace(one, role=Role.SOURCE, reason=column.rule, left_out="source") for one in sources
+        ]
+    for column in columns:
+        count = frame.get_column(column.name).null_count()
+        described.append(column if count == column.missing else replace(column, missing=count))
+    return replace(table, frame=frame).with_columns(described, *decisions)
 
 
 def _coded(values: pl.Series, column: Column, table: Table, decisions: list[Decision]) -> pl.Series:
@@ -140,9 +133,10 @@ def written(columns: Iterable[Column]) -> list[Column]:
 
 
 def derived_from(sources: Sequence[Column], name: str, role: Role, rule: str, **fields: Any) -> Column:
-    """A new column, which is put to the same use as its first source."""
-    use: Any = {"left_out": sources[0].left_out, "weight": sources[0].weight, "fixed": sources[0].fixed}
-    return Column(name, role, reason=rule, rule=rule, sources=tuple(sources), **use | fields)
+    """A new column, which is put to the same use as its first source. One that replaces it keeps its label."""
+    kept = ("left_out", "weight", "fixed", "label")[: 4 if name == sources[0].name else 3]
+    fields = {key: getattr(sources[0], key) for key in kept} | fields
+    return Column(name, role, reason=rule, rule=rule, sources=tuple(sources), **fields)
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

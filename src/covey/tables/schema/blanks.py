@@ -12,7 +12,7 @@ from covey.tables.names import name_key, question, stems, suggests
 from covey.tables.schema.apply import derived_from
 from covey.tables.schema.choices import new_flag
 from covey.tables.schema.proposal import Evidence, Proposal
-from covey.tables.table import Column, Role, Table, present
+from covey.tables.table import Column, Role, Table
 from covey.tables.words import word_lists
 
 BLANK = "blank"  # the code that says that an empty cell is missing, and never "no" or 0
@@ -34,71 +34,60 @@ def find_ticks(table: Table, columns: list[Column]) -> Iterator[Proposal]:
         if value in NO or table.frame[column.name].dtype.is_temporal():
             return False
         has_siblings = question(column.name) and questions[question(column.name)] > 1
-        is_worded = (
-            len(value) > 1 and not value.isdecimal() and value in (column.label or column.name).lower()
-        )
+        is_worded = len(value) > 1 and value in re.sub(r"\d", "", column.label or column.name).lower()
         if value in marks:
             return len(varied) > 1 or (column.missing >= n / 10 and value != "1")
         return bool(((has_siblings or is_worded) and len(varied) > 1) or (is_set and column in varied))
 
     if boxes := [replace(one, role=Role.TEXT) for one in columns if is_box(one)]:
-        flags = [new_flag(table, one, one.name, "ticked", label=one.label) for one in boxes]
+        flags = [new_flag(table, one, one.name, "ticked") for one in boxes]
         yield Proposal("ticked", Evidence.DECISIVE, flags, f"--missing {BLANK}", _about(boxes))
 
 
 def find_pivot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
     """Amounts or counts of one kind that are often blank and never 0."""
-    numeric = [
-        one for one in _with_blanks(table, columns) if table.frame.get_column(one.name).dtype.is_numeric()
-    ]
+    numeric = [one for one in _with_blanks(table, columns) if table.frame[one.name].dtype.is_numeric()]
     if asked := [one for one in numeric if "blank_is_zero" in one.fixed]:
         yield _zeroed(asked, Evidence.DECISIVE)
-    often = [one for one in numeric if one.missing >= table.n_rows * 0.15 and one.role is not Role.ID]
-    amounts = [one for one in often if table.frame[one.name].gt(0).all() and not one.missing_codes]
-    readings = sum(
-        suggests(one.name, "bounded", "reading") or bool(_PER_UNIT.search(one.name + one.unit))
+    positive = [one for one in numeric if one.role is not Role.ID and table.frame[one.name].gt(0).all()]
+    often = [one for one in numeric if one.missing >= table.n_rows * 0.15]
+    amounts = [one for one in positive if one.missing >= table.n_rows * 0.15 and not one.missing_codes]
+    readings = [
+        one
         for one in amounts
-    )
-    if asked or len(amounts) < max(3, 0.9 * len(often), 3 * readings):
+        if suggests(one.name, "bounded", "reading") or _PER_UNIT.search(one.name + one.unit)
+    ]
+    if asked or len(amounts) < max(3, 0.9 * len(often), 3 * len(readings)):
         return
-    frame = table.frame[[one.name for one in amounts]].gather_every(table.n_rows // _COMPARED_ROWS + 1)
-    blank = np.isnan(frame.to_numpy().astype(float))
-    blank = blank[:, np.argsort(blank.sum(axis=0))]
+    X = table.frame[[one.name for one in amounts]].gather_every(table.n_rows // _COMPARED_ROWS + 1).to_numpy()
+    blank = np.isnan(X[:, np.argsort(np.isnan(X).sum(axis=0))])
     # Those who drop out of a study, or skip a section, leave blanks that nest.
     is_nested = np.mean(blank[:, :-1] & ~blank[:, 1:]) < 0.02
-    if (
-        blank.mean() < 0.35
-        or is_nested
-        or not _are_amounts([present(one).astype(float) for one in frame if one.count()])
-    ):
+    if blank.mean() < 0.35 or is_nested or not _are_amounts(X[:, ~np.isnan(X).all(axis=0)]):
         return
     kinds, names = {_kind(one.name) for one in amounts}, {one.name for one in amounts}
-    others = [one for one in table.columns.values() if one.role.is_quantity and one.name not in names]
-    popular = [one for one in others if one in numeric and table.frame[one.name].gt(0).all()]
-    popular = [one for one in popular if _kind(one.name) in kinds or not suggests(one.name, "measure")]
-    # A row is in a pivot table because it has some amount.
-    is_whole = len(others) <= len(amounts) and (any(popular) or blank.all(axis=1).mean() < 0.005)
+    n_others = sum(one.role.is_quantity and one.name not in names for one in table.columns.values())
+    columns = [one for one in positive if _kind(one.name) in kinds or not suggests(one.name, "measure")]
+    # A row is in a pivot table because it has some amount, and each has its own choice of them.
+    is_whole = n_others <= len(amounts) and (len(columns) > len(amounts) or blank.all(axis=1).mean() < 0.005)
     is_sure = is_whole and 3 < len(amounts) < len(np.unique(blank, axis=0)) and blank.mean() > 0.45
-    yield _zeroed(amounts + popular, Evidence.DECISIVE if is_sure else Evidence.PLAUSIBLE)
+    yield _zeroed(columns, Evidence.DECISIVE if is_sure else Evidence.PLAUSIBLE)
 
 
-def _are_amounts(columns: list[np.ndarray]) -> bool:
+def _are_amounts(X: np.ndarray) -> bool:
     """Ratings and most measurements seldom reach down towards 0, and have no long upper tail."""
-    middles, pooled = np.array([np.median(x) for x in columns]), np.concatenate(columns)
+    middles, pooled = np.nanmedian(X, axis=0), X[~np.isnan(X)]
     if (pooled % 1 == 0).all() and np.quantile(pooled, 0.99) <= 10:
         ones, twos, threes = (np.mean(pooled == count) for count in (1, 2, 3))
         return bool(ones > max(0.3, twos) and twos > threes and pooled.max() > 2)
-    low, high = np.quantile(pooled / np.repeat(middles, [len(x) for x in columns]), [0.05, 0.95])
+    low, high = np.nanquantile(X / middles, [0.05, 0.95])
     alike = np.quantile(middles, 0.9) <= 10 * np.quantile(middles, 0.1)
     return bool(alike and high > 2.5 * low and high - 1 > 1.15 * (1 - low))
 
 
 def _zeroed(columns: list[Column], evidence: Evidence) -> Proposal:
     sources = [replace(one, role=Role.NUMERIC, levels=()) for one in columns]
-    zeroed = [
-        derived_from([one], one.name, one.role, "blank_is_zero", label=one.label, unit=one.unit)
-        for one in sources
-    ]
+    zeroed = [derived_from([one], one.name, one.role, "blank_is_zero", unit=one.unit) for one in sources]
     option = f"--missing {BLANK}" if evidence is Evidence.DECISIVE else "--types NAME=blank_is_zero"
     return Proposal("blank_is_zero", evidence, zeroed, option, _about(columns))
 

@@ -1,7 +1,6 @@
 """Find the columns that describe the clusters but should not form them: records, weights, classes and outcomes."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from covey.tables.files.exported import RESULT_COLUMNS
 from covey.tables.names import suggests
 from covey.tables.schema.roles import ENOUGH_ROWS, FEW
-from covey.tables.table import Column, Role, Table, present
+from covey.tables.table import Column, Role, Table
 
 _RESULT = re.compile(rf"({'|'.join(RESULT_COLUMNS)}|membership_\d+)(_input)*")
 _COMPARED_ROWS, _COMPARED_COLUMNS = 2000, 100
@@ -31,7 +30,7 @@ def find_bookkeeping(table: Table, columns: list[Column]) -> dict[str, str]:
             return "bookkeeping"
         if (role is Role.DATE or suggests(name, "timestamp", "clock")) and _is_timestamp(table, column):
             return "timestamp"
-        if role.is_quantity and suggests(name, "weight") and _weighs_rows(table, name, is_form):
+        if role.is_quantity and suggests(name, "weight") and _weighs_rows(table, column, is_form):
             return "sampling_weight"
         if suggests(name, "outcome"):
             return "likely_outcome"
@@ -49,36 +48,37 @@ def find_bookkeeping(table: Table, columns: list[Column]) -> dict[str, str]:
 
 def _is_timestamp(table: Table, column: Column) -> bool:
     """Whether it says when each row was recorded: at even steps in any order, or ever later down the file."""
-    values = table.frame[column.name]
-    x = present(pl.Series(table.numbers(column.name), nan_to_null=True)) if not column.levels else np.empty(0)
+    x = _known(table, column.name) if column.role.is_quantity else np.empty(0)
     moments, counts = np.unique(x, return_counts=True)
-    if len(moments) < ENOUGH_ROWS or (column.role is Role.DATE and 0 <= moments[0] <= moments[-1] < 1):
+    if len(moments) < ENOUGH_ROWS or (column.role is Role.DATE and -1 < moments[0] <= moments[-1] < 2):
         return False  # or they are times of day
-    steps, falls = np.diff(moments), np.mean(np.diff(x) < 0)
-    is_regular = (
-        np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.7
-        and np.mean(counts == np.median(counts)) > 0.9
-    )
-    if (
-        not values.dtype.is_temporal() and moments[0] < 1e9
-    ):  # a number may as well be a time that was measured
-        return bool(is_regular and falls == 0)
-    return bool(is_regular or min(falls, np.mean(np.diff(x) > 0)) < 0.01)
+    steps, moves = np.diff(moments), np.sign(np.diff(x))
+    has_even_steps = np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.7
+    is_regular = has_even_steps and np.mean(counts == np.median(counts)) > 0.9
+    is_sorted = min(np.mean(moves < 0), np.mean(moves > 0)) < 0.01
+    is_date = column.role is Role.DATE or moments[0] > 1e9  # a smaller number may be a time that was measured
+    return bool(is_regular or is_sorted if is_date else is_regular and is_sorted)
 
 
-def _weighs_rows(table: Table, name: str, is_form: bool) -> bool:
-    """Sampling weights average 1, or else vary far more than what people weigh. Neither goes with a row's size."""
-    x = present(pl.Series(table.numbers(name), nan_to_null=True))
-    if table.columns[name].levels or x.min() < 0 or suggests(name, "sampling_weight"):
-        return suggests(name, "sampling_weight")
-    has_origin = suggests(name, "maybe_sampling_weight") or (is_form and not 2.5 < x.mean() < 400)
-    varies = x.std() > 0.3 * x.mean() and len(np.unique(x)) > FEW
-    fits = abs(x.mean() - 1) < (0.1 if x.std() > 0.15 else 0.01) or (has_origin and varies)
-    if not fits or table.columns[name].unit or suggests(name, "physical_weight"):
+def _weighs_rows(table: Table, column: Column, is_form: bool) -> bool:
+    """Sampling weights average 1, or else vary far more than what people weigh, and go with no measure of size."""
+    name, x = column.name, _known(table, column.name)
+    if suggests(name, "sampling_weight"):
+        return True
+    if column.levels or column.unit or x.min() < 0 or suggests(name, "physical_weight"):
         return False
+    if is_form and not 2.5 < x.mean() < 400:
+        return True
+    varies = x.std() > 0.3 * x.mean() and suggests(name, "maybe_sampling_weight")
     Z, rows = _other_numbers(table, name)
-    own = _ranks(table.numbers(name)[rows, None])
-    return bool(np.abs(Z.T @ own).max(initial=0) < 0.8)
+    is_unrelated = np.abs(Z.T @ _ranks(table.numbers(name)[rows, None])).max(initial=0) < 0.8
+    return bool(
+        abs(x.mean() - 1) < 0.01 or (is_unrelated and (varies or abs(x.mean() - 1) < min(0.11, x.std() / 3)))
+    )
+
+
+def _known(table: Table, name: str) -> np.ndarray:
+    return (x := table.numbers(name))[~np.isnan(x)]
 
 
 def _follows_from_others(table: Table, column: Column) -> bool:
@@ -113,19 +113,13 @@ def _ranks(X: np.ndarray) -> np.ndarray:
 
 def _other_names(table: Table, columns: list[Column]) -> Iterator[str]:
     """Words that only name again what a repeating id names, as a surname does a customer."""
-    ids = [table.frame[one.name] for one in table.columns.values() if one.role is Role.ID]
-    by_count = defaultdict(list)
-    for column in columns:
-        if column.role is Role.NOMINAL and len(column.levels) > 2 * FEW and ids:
-            by_count[table.frame[column.name].n_unique()].append(table.frame[column.name])
-    for values in ids if by_count else ():
-        if (distinct := values.n_unique()) < table.n_rows / 2:
-            alike = (
-                one for count, some in by_count.items() if 0.7 * distinct <= count <= distinct for one in some
-            )
-            yield from (
-                one.name for one in alike if pl.DataFrame([values, one]).n_unique() <= 1.05 * distinct
-            )
+    words = [
+        table.frame[one.name] for one in columns if one.role is Role.NOMINAL and len(one.levels) > 2 * FEW
+    ]
+    for ids in (table.frame[one.name] for one in table.columns.values() if words and one.role is Role.ID):
+        if (distinct := ids.n_unique()) < table.n_rows / 2:
+            alike = (one for one in words if one.n_unique() >= 0.7 * distinct)
+            yield from (one.name for one in alike if pl.DataFrame([ids, one]).n_unique() <= 1.05 * distinct)
 
 
 def _earlier_results(names: list[str]) -> Iterable[str]:

@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from covey.tables.cells.values import as_integers, without_codes
 from covey.tables.names import suggests
-from covey.tables.schema.columns import with_own_role
+from covey.tables.schema.columns import levels_of
 from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.schema.roles import number_role
 from covey.tables.table import Column, Role, Table, present
 from covey.text import Message
 
@@ -32,49 +35,52 @@ class _Scale(NamedTuple):
 
 
 def find_codes(table: Table, columns: list[Column]) -> Iterator[Proposal]:
-    """One proposal for the sure codes and one for the doubtful. A scale gets its battery's, for rows to come."""
+    """One proposal for the sure codes, and one for the doubtful."""
     counted = (one for one in columns if one.role in (Role.NUMERIC, Role.ORDINAL) or len(one.levels) == 2)
-    numbers = {
-        one.name: own for one in counted if (own := table.frame.get_column(one.name)).dtype.is_numeric()
-    }
-    ends = {name: (own.min(), own.max()) for name, own in numbers.items() if own.count() >= 10}
-    if not (suspects := {name for name, pair in ends.items() if not _CODES.isdisjoint(pair)}):
-        return
-    batteries, found = defaultdict(list), defaultdict[str, dict[float, bool]](dict)
-    for name, (low, high) in ends.items():
-        is_short = numbers[name].dtype.is_integer() and low in (0, 1, 2) and high <= _LONGEST_SCALE  # type: ignore[operator]
-        if name in suspects or is_short:
-            values, counts = np.unique(present(numbers[name]), return_counts=True)
-            if scale := _as_scale(name, values, counts):
-                batteries[scale.top].append(scale)
-            else:
-                found[name] = dict(_among_measurements(name, values, counts))
-    for battery in batteries.values():
-        for code, is_sure in _outside_scales(table, battery):
-            for scale in battery:
-                if is_sure or code in scale.codes:
-                    found[scale.name][code] = is_sure
-    for evidence, option in (
-        (Evidence.DECISIVE, "--missing none"),
-        (Evidence.PLAUSIBLE, "--missing NAME=CODE"),
-    ):
-        coded, groups = [], defaultdict[tuple[str, ...], dict[str, int]](dict)
-        for name, sure in found.items():
-            if codes := tuple(
-                str(c).removesuffix(".0") for c in sorted(sure) if sure[c] == (evidence is Evidence.DECISIVE)
-            ):
-                column, left = (
-                    table.columns[name],
-                    as_integers(without_codes(numbers[name], codes).cast(float)),
-                )
-                coded.append(replace(with_own_role(column, left), missing_codes=column.missing_codes + codes))
-                groups[codes] |= {name: count} if (count := left.null_count() - column.missing) else {}
-        said = [
-            Message("reading.codes_in", codes=codes, columns=list(counts), count=sum(counts.values()))
-            for codes, counts in groups.items()
+    filled = (table.frame.get_column(one.name) for one in counted if table.n_rows - one.missing >= 10)
+    found = sorted(
+        _codes(table, [values for values in filled if values.dtype.is_numeric()]), key=itemgetter(1)
+    )
+    for evidence, option in ((Evidence.DECISIVE, "--missing none"), (Evidence.PLAUSIBLE, "--missing")):
+        codes, coded, counts = defaultdict[str, tuple[str, ...]](tuple), [], defaultdict[Any, Any](dict)
+        for name, code, is_sure in found:
+            codes[name] += (str(code).removesuffix(".0"),) * (is_sure == (evidence is Evidence.DECISIVE))
+        for column in (one for one in columns if codes.get(one.name)):
+            own = codes[column.name]
+            left = as_integers(without_codes(table.frame[column.name], own).cast(float))
+            counts[own] |= {column.name: n} if (n := left.null_count() - column.missing) else {}
+            if "role" not in column.fixed and column.reason != "declared":
+                role, reason = number_role(left, column.name, False)
+                column = replace(column, role=role, reason=reason)
+            missing, levels = column.missing_codes + own, levels_of(left, column.role)
+            coded.append(replace(column, missing_codes=missing, levels=levels))
+        groups = [
+            Message("reading.codes_in", codes=own, columns=[*n], count=sum(n.values()))
+            for own, n in counts.items()
         ]
         if coded:
-            yield Proposal("codes", evidence, coded, option, {"groups": said})
+            yield Proposal("codes", evidence, coded, option, {"groups": groups})
+
+
+def _codes(table: Table, columns: list[pl.Series]) -> Iterator[tuple[str, float, bool]]:
+    """Each column's likely codes, and whether they are sure. A scale gets its battery's, for rows to come."""
+    suspects = {one.name for one in columns if one.max() in _CODES or one.min() in _CODES}
+    batteries = defaultdict(list)
+    for column in columns if suspects else ():
+        if column.name in suspects or (
+            column.dtype.is_integer() and column.max() in range(_LONGEST_SCALE + 1)
+        ):
+            values, counts = np.unique(present(column), return_counts=True)
+            if scale := _as_scale(column.name, values, counts):
+                batteries[scale.top].append(scale)
+            else:
+                yield from _among_measurements(column.name, values, counts)
+    n_longer = sum(8 in scale.codes for scale in batteries.get(7, ()))
+    for top, battery in batteries.items():
+        for code, is_sure in _outside_scales(table, battery):
+            # Among nine-point scales, some lack a 7 by chance.
+            is_sure &= not (top == 6 and code in (8, 9) and n_longer >= len(battery))
+            yield from ((scale.name, code, is_sure) for scale in battery if is_sure or code in scale.codes)
 
 
 def _as_scale(name: str, values: np.ndarray, counts: np.ndarray) -> _Scale | None:
@@ -84,9 +90,8 @@ def _as_scale(name: str, values: np.ndarray, counts: np.ndarray) -> _Scale | Non
     highest = _LONGEST_SCALE if 10 in seen else 7  # 8 and 9 are judged by `_outside_scales`
     steps = Counter({value: count for value, count in seen.items() if 0 <= value <= highest})
     codes, top = seen - steps, max(steps, default=0)
-    return (
-        _Scale(name, top, steps, codes) if len(steps) > max(1, 0.6 * top) and codes.keys() <= _CODES else None
-    )
+    is_scale = len(steps) > max(1, 0.6 * top) and codes.keys() <= _CODES
+    return _Scale(name, top, steps, codes) if is_scale else None
 
 
 def _outside_scales(table: Table, battery: list[_Scale]) -> Iterator[tuple[int, bool]]:
@@ -102,7 +107,7 @@ def _outside_scales(table: Table, battery: list[_Scale]) -> Iterator[tuple[int, 
         if code in _FAR or abs(code) > _LONGEST_SCALE:
             is_priced = any(suggests(scale.name, "price") for scale in battery if code in scale.codes)
             yield code, not is_priced and (code in _FAR or len(own) > 1)
-        elif sum(own) >= 5 and not (is_bipolar and code < 0) and 3 * count < steps.total():
+        elif sum(own) >= 5 and not (is_bipolar and -top <= code < 0) and 3 * count < steps.total():
             adjoins = top == 7 and 8 in seen if code > 0 else 0 in steps and -1 in seen and code > -7
             is_shared = len(own) > 1 and (own[-2] > 2 or 2 * len(own) >= max(6, len(battery)))
             leans = _leans(table, battery, code) if len(battery) > 2 else None
@@ -131,28 +136,23 @@ def _leans(table: Table, battery: list[_Scale], code: int) -> bool | None:
     return bool(at_code.mean() > at_end.mean() / 2)
 
 
-def _among_measurements(name: str, values: np.ndarray, counts: np.ndarray) -> Iterator[tuple[float, bool]]:
-    """Each likely code at either end of a column's distinct `values`, and whether it is sure.
-
-    An amount can be 999, and a day can be -7. An age cannot.
-    """
+def _among_measurements(
+    name: str, values: np.ndarray, counts: np.ndarray
+) -> Iterator[tuple[str, float, bool]]:
+    """The likely codes at the ends of some distinct `values`. An amount can be 999 and a day -7, but not an age."""
     real = np.flatnonzero(~np.isin(values, list(_CODES - {8, 9})))
     if len(real) < 5 or 20 * counts[real].sum() < counts.sum():
         return
-    low, high = values[real[[0, -1]]].astype(float)
-    span, is_bounded = high - low, suggests(name, "bounded") and low >= 0
+    low, high = values[real[[0, -1]]].tolist()
+    span, is_bounded = high - low, low >= 0 and suggests(name, "bounded")
     for at in (*range(real[0]), *range(real[-1] + 1, len(values))):
         value, count = values[at].item(), counts[at]
-        gap = max(value - high, low - value)
-        is_long = abs(value) >= (99_997 if value > 0 else 97) and abs(value) > 4 * max(high, -low)
+        gap, is_far = max(value - high, low - value), value in _FAR and abs(value) > 4 * max(high, -low)
         if value < 0:
-            is_apart = low >= 0 and values[real[0] - 1] < low - 1 and count > 1 and span > _LONGEST_SCALE
-            is_sure = is_long or is_bounded or (low >= 0 and value in _FAR and count > 1)
+            is_apart = low >= 0 and count > 1 and values[real[0] - 1] < low - 1 and span > _LONGEST_SCALE
+            is_sure = is_far or is_bounded or (is_apart and value in _FAR)
         else:
-            is_apart = is_bounded and gap > span / 5 and count >= _HEAP and value in _FAR
-            is_sure = (is_long and not suggests(name, "price")) or (
-                is_bounded and value in _FAR and value > 4 * high
-            )
-            is_sure = is_sure or is_apart
+            is_apart = is_bounded and value in _FAR and gap > span / 5 and count >= _HEAP
+            is_sure = is_apart or (is_far and (is_bounded or value > 99_000))
         if is_sure or is_apart or (gap > span / 2 and value in _FAR):
-            yield value, bool(is_sure)
+            yield name, value, bool(is_sure) and not suggests(name, "price")

@@ -11,6 +11,12 @@ from covey.tables.names import suggests
 from covey.tables.table import Column, Role, as_words
 from covey.text import Decision
 
+ROW_WEIGHTS = {
+    "role": Role.NUMERIC,
+    "reason": "asked",
+    "fixed": frozenset({"role", "missing"}),
+}  # 99 is no code
+
 
 @dataclass(frozen=True)
 class Declared:
@@ -28,36 +34,28 @@ class Declared:
 
 def declared_entry(sheet: Any, name: str, asked: Mapping[str, Any]) -> tuple[dict[str, Any], list[Decision]]:
     """The file's description of a column, as far as its values bear it out, under what the user `asked`."""
-    declared, values, notes = sheet.declared[name], sheet.frame.get_column(name), []
+    declared, notes = sheet.declared[name], []
     entry = {"label": declared.label, "left_out": declared.purpose, "reason": "declared"}
     if declared.purpose == "row_weights":
-        return entry | {"role": Role.NUMERIC, "fixed": frozenset({"role", "missing"})} | dict(asked), []
-    missing = (*declared.missing_codes, *asked.get("missing_codes", ()))
+        return {**entry, **ROW_WEIGHTS, **asked}, []
+    missing = [*declared.missing_codes, *asked.get("missing_codes", ())]
     if declared.role or declared.value_labels:
-        seen = set(as_words(values.drop_nulls().unique())) - set(missing)
+        codes = as_words(sheet.frame.get_column(name)).drop_nulls()
+        seen = set(codes.unique()) - set(missing)
         said = {code: label for code, label in declared.value_labels if code not in missing}
-        role, unanswered = _role(sheet, name, said, seen)
-        if unanswered and "missing" not in asked.get("fixed", ()):
-            missing += tuple(unanswered)
-            if count := as_words(values).is_in(unanswered).sum():
-                labels = [said.get(code, code) for code in unanswered]
-                notes.append(
-                    Decision("changed.no_answer", "--missing none", column=name, labels=labels, count=count)
-                )
-        labelled = {code: label for code, label in said.items() if code not in missing}
-        shown = (role is Role.NOMINAL or seen - set(missing) <= said.keys()) and len({*said.values()}) == len(
-            said
-        )
-        if (
-            shown
-            and Role.NUMERIC not in (role, asked.get("role"))
-            and said.keys().isdisjoint(asked.get("levels", ()))
-        ):
-            entry["value_labels"], labels = tuple(labelled.items()), list(labelled.values())
-            if asked.get("role", role) is Role.ORDINAL:  # a known scale need not run the way of its codes
-                entry["levels"] = in_order(labels) or labels
-        entry["role"] = role
-    return entry | dict(asked) | {"missing_codes": tuple(dict.fromkeys(missing))}, notes
+        entry["role"], unanswered = _role(sheet, name, said, seen)
+        if "missing" not in asked.get("fixed", ()):
+            missing, seen = missing + unanswered, seen - set(unanswered)
+            about = {"column": name, "labels": [said.pop(code) for code in unanswered]}
+            if count := codes.is_in(unanswered).sum():
+                notes.append(Decision("changed.no_answer", "--missing none", count=count, **about))
+        role, labels = asked.get("role", entry["role"]), list(said.values())
+        are_whole = (role is Role.NOMINAL or seen <= said.keys()) and len(set(labels)) == len(labels)
+        if are_whole and role is not Role.NUMERIC and said.keys().isdisjoint(asked.get("levels", ())):
+            entry["value_labels"] = tuple(said.items())
+            if role is Role.ORDINAL and not asked.get("levels"):  # a known scale may run against its codes
+                asked = {**asked, "levels": in_order(labels) or labels}
+    return {**entry, **asked, "missing_codes": tuple(dict.fromkeys(missing))}, notes
 
 
 def declared_decisions(sheet: Any, columns: Sequence[Column]) -> list[Decision]:
@@ -74,10 +72,7 @@ def _role(sheet: Any, name: str, said: dict[str, str], seen: set[str]) -> tuple[
     silent = {code for code, label in said.items() if label not in answered}
     run = _run((said.keys() | seen) - silent)
     if seen <= said.keys() and role is not Role.NUMERIC:
-        for steps in (
-            said.keys() - silent,
-            run,
-        ):  # a known scale may have an odd code beside it, such as 9 for Other
+        for steps in (said.keys() - silent, run):  # a known scale may have 9 for "Other" beside it
             if len(steps) > 2 and in_order([said[code] for code in steps]):
                 return Role.ORDINAL, sorted(said.keys() - steps)
         if role is not Role.ORDINAL:  # among categories, 3 for "Unknown" is a category like the rest

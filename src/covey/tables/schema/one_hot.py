@@ -68,10 +68,8 @@ class _Flags:
         for complete in (True, False):
             for first in by_size[self.free[by_size]]:
                 members = self._grown(first, by_size) if self.free[first] else []
-                whole = self.sizes[members].sum() == self.n
-                if self._chance(members) < strict and (
-                    whole if complete else self._stand_alone(members, strict)
-                ):
+                fits = self.sizes[members].sum() == self.n if complete else self._stand_alone(members, strict)
+                if members and fits and self._chance(members) < strict:
                     yield self._take(members)
 
     def _take(self, members: list[int]) -> list[int]:
@@ -120,6 +118,5 @@ def _category(table: Table, flags: list[Column]) -> Column:
         terms = [*terms, free_name("other" if title.isascii() else "其他", terms)]
     column = derived_from(flags, free_name(title, table.columns), Role.NOMINAL, "one_hot", terms=tuple(terms))
     column = replace(column, reason="from_one_hot", sources=tuple(written(flags)))
-    return replace(
-        column, levels=tuple(tally(table.frame.select(RULES["one_hot"](column)).to_series())["level"])
-    )
+    levels = tally(table.frame.select(RULES["one_hot"](column)).to_series())["level"]
+    return replace(column, levels=tuple(levels))

@@ -12,9 +12,8 @@ from covey.tables.table import Role, present
 FEW = 12  # levels that a set of codes or a rating may have
 ENOUGH_ROWS = 20  # to tell few values from few rows
 _RARE_FLAG = 0.2
-_EMAIL = re.compile(r"[^@ ]+@[^@ ]+\.\w+")
-_STREET = re.compile(
-    r"(?i)\d+\w?,? .*\b(st|street|rd|road|ave|avenue|dr|drive|lane|ln|blvd|way)\b|.*[路街巷道]\d+号"
+_CONTACT = re.compile(  # an email address, or a street with a number
+    r"(?i)[^@ ]+@[^@ ]+\.\w|\d+\w?,? .*\b(st|street|rd|road|ave|avenue|drive|lane|blvd)\b|.*[路街巷道]\d+号"
 )
 
 
@@ -39,11 +38,8 @@ def number_role(column: pl.Series, name: str, first: bool) -> tuple[Role, str]:
         return Role.NOMINAL, "named_code"
     if len(values) == 2 and (n >= ENOUGH_ROWS or values.tolist() == [0, 1]):
         return flag_role(counts[1] / n) if values[0] == 0 else (Role.NOMINAL, "two_values")
-    if (
-        suggests(name, "category")
-        and not suggests(name, "measure")
-        and len(values) <= min(n / 2, 60 if whole else FEW)
-    ):
+    is_few = len(values) <= min(n / 2, 60 if whole else FEW)
+    if is_few and suggests(name, "category") and not suggests(name, "measure"):
         return Role.NOMINAL, "named_category"
     if whole and n >= ENOUGH_ROWS and values[0] in (0, 1) and values[-1] <= 7:
         return Role.ORDINAL, "small_numbers"
@@ -81,15 +77,13 @@ def _why_id(values: np.ndarray, counts: np.ndarray, name: str, first: bool) -> s
     return next((why for why, holds in tests.items() if holds), "")
 
 
-def word_role(words: pl.Series, levels: list[str], distinct: int, name: str, first: bool) -> tuple[Role, str]:
+def word_role(words: pl.Series, levels: list[str], distinct: int, first: bool) -> tuple[Role, str]:
     """The role of a column of words. `levels` has its `distinct` values, or a sample."""
-    n = words.count()
+    n, name = words.count(), words.name
     if distinct < 2:
         return Role.CONSTANT, "one_value" if n else "empty"
     phones = suggests(name, "phone") and np.median([sum(map(str.isdigit, level)) for level in levels]) >= 7
-    if phones or any(
-        4 * sum(bool(form.match(one)) for one in levels) > len(levels) for form in (_EMAIL, _STREET)
-    ):
+    if phones or 4 * sum(map(bool, map(_CONTACT.match, levels))) > len(levels):
         return Role.ID, "contact"
     few = distinct <= min(2 * FEW, max(FEW, n / 2)) and not "".join(levels).isdecimal()
     if few and len(steps := answers(levels)) > 2 and in_order(steps):
@@ -105,9 +99,8 @@ def word_role(words: pl.Series, levels: list[str], distinct: int, name: str, fir
     uniform = len({len(level) for level in levels}) == 1
     if distinct >= 0.9 * n and n > 2:
         coded = uniform or all(" " not in level and any(map(str.isdigit, level)) for level in levels)
-        return Role.ID if first or coded or suggests(
-            name, "code", "number", "label"
-        ) else Role.TEXT, "all_differ"
+        is_id = first or coded or suggests(name, "code", "number", "label")
+        return Role.ID if is_id else Role.TEXT, "all_differ"
     if distinct > max(n / 2, 2 * FEW) and not uniform:
         return Role.ID if suggests(name, "label") else Role.TEXT, "most_differ"
     return Role.NOMINAL, "words"

@@ -9,23 +9,26 @@ import polars as pl
 
 from covey.engine.checks import check_number
 from covey.tables.cells.levels import common_levels
-from covey.tables.names import by_column, find_columns
+from covey.tables.names import find_columns
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, Message, say
 
-# What makes use of a column that is held back, and the reasons for which covey leaves one out unasked.
-_HELD = {"class": "--known", "likely_outcome": "--outcome", "sampling_weight": "--row-weights"}
-_ASKED = (
-    "excluded",
-    "not_asked",
-    "no_weight",
-    "known",
-    "outcome",
+_BARRING = {"exclude": "excluded", "outcome": "outcome", "known": "known", "row_weights": "row_weights"}
+_HELD = {
+    "class": "--known",
+    "likely_outcome": "--outcome",
+    "sampling_weight": "--row-weights",
+}  # and their use
+_DECLARED = (
+    "asked",
+    "schema",
+    "declared",
+    "index",
+    "of_log",
+    "attribute",
     "row_weights",
     "source",
-    "declared",
-    "described",
-)
+)  # no guesses
 
 
 class Uses(NamedTuple):
@@ -46,65 +49,47 @@ def with_uses(table: Table, uses: Uses) -> Table:
         found = [] if names is None else find_columns(names, table.columns, strict=False)
         return [one for name in found for one in table.derived.get(name, [name])]
 
-    barred = dict.fromkeys(named(uses.exclude), "excluded") | dict.fromkeys(named(uses.outcome), "outcome")
-    barred |= dict.fromkeys(named(uses.known), "known")
-    for name in named(uses.row_weights):
-        if barred.get(name) in ("outcome", "known"):
-            raise ValueError(say("refusal.weights_in_use", column=name))
-        barred[name] = "row_weights"
+    if clashes := set(named(uses.row_weights)) & {*named(uses.outcome), *named(uses.known)}:
+        raise ValueError(say("refusal.weights_in_use", column=clashes.pop()))
+    barred = {name: why for option, why in _BARRING.items() for name in named(getattr(uses, option))}
     chosen = [name for name in named(uses.columns) or table.columns if name not in barred]
-    given = by_column(_by_name(uses.weights, table, chosen), table.columns, strict=False)
-    weights = {
-        one: check_number(say("refusal.weight_of", column=one), weight, minimum=0)
-        for name, weight in given.items()
-        for one in named([name])
-    }
+    weights = {name: weight for key, weight in _by_name(uses.weights, table, chosen) for name in named([key])}
     if uses.columns is None:
         reasons = dict.fromkeys(weights if hasattr(uses.weights, "items") else (), "")
     else:
         reasons = dict.fromkeys(table.columns, "not_asked") | dict.fromkeys(named(uses.columns), "")
-    reasons |= {name: "no_weight" for name, weight in weights.items() if not weight} | barred
-    table = table.with_columns(
-        replace(table.columns[name], weight=weight, fixed=table.columns[name].fixed | {"weight"})
-        for name, weight in weights.items()
-    )
-    return table.with_columns(
-        replace(table.columns[name], left_out=reason, fixed=table.columns[name].fixed | {"use"})
-        for name, reason in reasons.items()
-        if name not in table.derived
-    )
+    columns = dict(table.columns)
+    for name, given in weights.items():
+        weight = check_number(say("refusal.weight_of", column=name), given, minimum=0)
+        columns[name] = replace(columns[name], weight=weight, fixed=columns[name].fixed | {"weight"})
+        reasons |= {} if weight else {name: "no_weight"}
+    for name, reason in (reasons | barred).items():
+        if name not in table.derived:
+            columns[name] = replace(columns[name], left_out=reason, fixed=columns[name].fixed | {"use"})
+    return replace(table, columns=columns)
 
 
-def _by_name(weights: Any, table: Table, chosen: list[str]) -> Any:
+def _by_name(weights: Any, table: Table, chosen: list[str]) -> Iterable[tuple[Any, Any]]:
     """A list of weights has one for each column that was chosen, for each there is, or for each that is usable."""
     if weights is None or hasattr(weights, "items"):
-        return {} if weights is None else weights
+        return () if weights is None else weights.items()
     values = list(weights) if isinstance(weights, Iterable) else [weights]
-    for names in (
-        chosen,
-        list(table.columns),
-        [name for name in chosen if table.columns[name].role.is_usable],
-    ):
+    usable = [name for name in chosen if table.columns[name].role.is_usable]
+    for names in (chosen, list(table.columns), usable):
         if len(names) == len(values):
-            return dict(zip(names, values, strict=True))
+            return zip(names, values, strict=True)
     raise ValueError(say("refusal.weight_count", count=len(values), columns=chosen))
 
 
 def find_unusable(table: Table) -> dict[str, str]:
     """The columns that cannot be used, or should not be unless they are asked for, each with the reason."""
-    usable = [table.columns[name] for name in table.used if table.columns[name].role.is_usable]
-    blank = 0  # rows that have no value at all, and will take no part
-    if usable and all(one.missing for one in usable):
-        blank = table.frame.select(
-            pl.all_horizontal(pl.col(one.name).is_null() for one in usable).sum()
-        ).item()
-    for column in table.columns.values():
-        if column.left_out == "outcome" and column.missing == table.n_rows:
-            raise ValueError(say("refusal.outcome_empty", column=column.name))
-        if column.left_out == "outcome" and not column.role.is_usable:
-            raise ValueError(
-                say("refusal.outcome_unusable", column=column.name, role=say(f"left_out.{column.role}"))
-            )
+    for column in (one for one in table.columns.values() if one.left_out == "outcome"):
+        if column.missing == table.n_rows or not column.role.is_usable:
+            code = "refusal.outcome_empty" if column.missing == table.n_rows else "refusal.outcome_unusable"
+            raise ValueError(say(code, column=column.name, role=Message(f"left_out.{column.role}")))
+    usable, blank = [name for name in table.used if table.columns[name].role.is_usable], 0
+    if usable and all(table.columns[name].missing for name in usable):  # a row without values takes no part
+        blank = table.frame.select(pl.all_horizontal(pl.col(usable).is_null()).sum()).item()
     return {name: why for name in table.used if (why := _objection(table, table.columns[name], blank))}
 
 
@@ -130,30 +115,25 @@ def _objection(table: Table, column: Column, blank: int) -> str:
 def left_out(columns: Iterable[Column]) -> list[Message]:
     """Those that are left out, by reason."""
     by_reason = defaultdict(list)
-    for column in columns:
-        by_reason[column.left_out].append(column.name)
-    return [
-        Message("variables.reason", columns=names, reason=Message(f"left_out.{reason}"))
-        for reason, names in by_reason.items()
-        if reason
-    ]
+    for column in (one for one in columns if one.left_out):
+        by_reason[Message(f"left_out.{column.left_out}")].append(column.name)
+    return [Message("variables.reason", columns=names, reason=reason) for reason, names in by_reason.items()]
 
 
 def use_decisions(table: Table) -> Iterator[Decision]:
     """The record of the columns' uses. Those that a guess left out are said aloud."""
-    columns = list(table.columns.values())
-    guessed = [one for one in columns if one.left_out not in (*_ASKED, *_HELD) and "role" not in one.fixed]
-    if reasons := left_out(
-        one for one in guessed if one.reason not in ("index", "of_log") and one.left_out != "attribute"
-    ):
-        yield Decision("changed.left_out", "--columns", reasons=reasons)
+    columns = table.columns.values()
+    guessed = [
+        one for one in columns if one.left_out and "use" not in one.fixed and one.left_out not in _DECLARED
+    ]
     for reason, option in _HELD.items():
-        if names := [one.name for one in columns if one.left_out == reason]:
+        if names := [one.name for one in guessed if one.left_out == reason]:
             yield Decision(f"changed.held_{reason}", option, columns=names)
-    reasons = left_out(columns)
-    yield Decision(
-        "variables.some" if reasons else "variables.all", "--columns", count=len(table.used), reasons=reasons
-    )
+    guessed = [one for one in guessed if one.role.is_usable or one.reason not in _DECLARED]
+    if reasons := left_out(one for one in guessed if one.left_out not in _HELD):
+        yield Decision("changed.left_out", "--columns, --types", reasons=reasons)
+    code = "variables.some" if (reasons := left_out(columns)) else "variables.all"
+    yield Decision(code, "--columns", count=len(table.used), reasons=reasons)
     weighted = [one for one in columns if one.weight != 1 and not one.left_out]
     if weights := [Message("variables.weight", column=one.name, weight=one.weight) for one in weighted]:
         yield Decision("variables.weights", "--weights", weights=weights)

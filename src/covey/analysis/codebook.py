@@ -10,6 +10,8 @@ from typing import Any, Literal
 import msgspec
 import tomli_w
 
+from covey.analysis.option_checks import checked_options
+from covey.analysis.options import Options, declared
 from covey.tables.names import find_column
 from covey.tables.read import as_codes
 from covey.tables.schema.apply import RULES, apply, written
@@ -27,6 +29,12 @@ _USES = {
     "row_weights": "row_weights",
 }
 _AS_THEY_ARE = ("label", "unit", "decimal", "day_first", "multiples", "share", "rule", "terms")
+# The options that decide which columns there are.
+_OPENING = {
+    option.name: option.flag.syntax
+    for option in declared(Options)
+    if option.name in ("sheet", "encoding", "separator", "header", "transpose", "by", "log", "as_of")
+}
 Cell = str | int | float
 
 
@@ -53,12 +61,15 @@ class _Entry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     @classmethod
     def of(cls, column: Column) -> "_Entry":
         """A column that only feeds others has no use of its own."""
+        fields = {
+            key: value for key in _AS_THEY_ARE if (value := getattr(column, key)) != getattr(cls(), key)
+        }
         codes: Any = [
             int(code) if code.lstrip("-").isdecimal() and str(int(code)) == code else code
             for code in column.missing_codes
         ]
         return cls(
-            **{key: getattr(column, key) for key in _AS_THEY_ARE},
+            **fields,
             role=None if column.role is Role.CONSTANT else column.role.value,  # type: ignore[arg-type]
             use=None if column.left_out == "source" else _USES.get(column.left_out, "describe"),  # type: ignore[arg-type]
             missing=None if column.sources else codes,
@@ -108,6 +119,19 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def entries(self) -> dict[str, dict[str, Any]]:
         return {name: entry.fields() | {"rule": ""} for name, entry in self.columns.items()}
+
+    def under(self, options: Options) -> Options:
+        """The user's options and, where they say nothing, those that this amounts to."""
+        if unknown := self.options.keys() - _OPENING.keys():
+            raise ValueError(say("schema.no_option", name=min(unknown), options=list(_OPENING)))
+        said = {name: _OPENING[name].parse(name, value) for name, value in self.options.items()}
+        entries = self.columns | self.derived
+        for use in ("known", "outcome", "row_weights"):
+            if names := [name for name, entry in entries.items() if entry.use == use]:
+                said[use] = names if use == "outcome" else names[0]
+        weighted = {name: one.weight for name, one in entries.items() if one.use in (None, "cluster")}
+        said["weights"] = {name: weight for name, weight in weighted.items() if weight is not None} or None
+        return checked_options(said | options.keywords)
 
     def derive(self, table: Table) -> Table:
         """A table that was read with the `entries`, and now has the derived columns too."""
@@ -211,6 +235,14 @@ class Schema:
         ):
             return str(column.why)
         return say("schema.not_used", role=column.why, reason=say(f"left_out.{column.left_out}"))
+
+
+def opening(options: Options) -> dict[str, Any]:
+    """Those of the options that a schema keeps, as their flags take them."""
+    kept = {name: value for name, value in options.keywords.items() if name in _OPENING}
+    words = {name: _OPENING[name].write(value) for name, value in kept.items()}
+    plain = {name: value for name, value in kept.items() if isinstance(value, str | int)}
+    return {name: some if name == "log" else some[0] for name, some in words.items()} | plain
 
 
 def _sealed(text: bytes) -> bytes:
