@@ -39,9 +39,23 @@ def test_shortened_text_is_one_line_that_fits(text, width):
     assert "\x1b" not in short
 
 
+@given(st.text(), st.integers(2, 60))
+def test_elided_text_is_one_line_that_fits(text, width):
+    short = wording.elide(text, width)
+    assert wording.text_width(short) <= width
+    assert len(short.splitlines()) <= 1
+
+
 @pytest.mark.parametrize(
     ("column", "plain"),
-    [("body_mass_g", "body mass"), ("x_g", "x g"), ("收入（元）", "收入"), ("(%)", "(%)"), ("_", "_")],
+    [
+        ("body_mass_g", "body mass"),
+        ("x_g", "x g"),
+        ("Q3_1", "Q3_1"),
+        ("收入（元）", "收入"),
+        ("(%)", "(%)"),
+        ("_", "_"),
+    ],
 )
 def test_plain_names(column, plain):
     assert wording.plain_name(column) == plain

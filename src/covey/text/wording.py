@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from covey.text.language import chosen_language
 
+TITLE_WIDTH = 48
 _UNITS = re.compile(r"(?<=\w)(\s*[(（\[][^()（）\[\]]*[)）\]]\s*|(?<=\w{4})_(mm|cm|km|mg|g|kg|ml|usd|eur))$")
 _QUESTION_MARKS = re.compile(
     r"^(?:[Qq]?\d+(?:[、．]|[.)] |\.(?=[\u3400-\u9fff]))|[Qq]\d+[.:])\s*(?=\D)|【\w+题】|[?？:：]+$"
@@ -87,19 +88,42 @@ def fine_percent(share: float) -> str:
     return f"{float(f'{100 * share:.2g}'):g}%" if 1e-6 < share < 0.1 else percent(share)
 
 
+def one_line(text: str) -> str:
+    """Without line breaks, control characters or runs of spaces."""
+    return _SPACES.sub(" ", text).strip()
+
+
 def shorten(text: str, width: int) -> str:
     """One line about `width` letters wide, where a Chinese character counts as two.
 
     >>> shorten("Density\\n(P/Km2)", 20), shorten("PURCHASES_INSTALLMENTS", 12)
     ('Density (P/Km2)', 'PURCHASES_I…')
     """
-    text = _SPACES.sub(" ", text).strip()
+    text = one_line(text)
     if text_width(text) <= width:
         return text
     text = text[:width]
     while text_width(text) >= width:
         text = text[:-1]
     return text.rstrip() + "…"
+
+
+def elide(text: str, width: int) -> str:
+    """One line of at most `width`, with whole words left out of its middle: either end may hold its subject.
+
+    >>> elide("Share of households in the region that own a car", 30)
+    'Share of households…own a car'
+    """
+    if text_width(text := one_line(text)) <= width:
+        return text
+    words = re.findall(r"[^\s\u3400-\u9fff]{1,16}\s*|\S\s*", text)
+    tail = ""
+    while text_width(words[-1] + tail) <= 0.4 * width:
+        tail = words.pop() + tail
+    head = ""
+    while text_width(head + words[0].rstrip() + tail) < width:
+        head += words.pop(0)
+    return f"{head.rstrip()}…{tail}"
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -133,9 +157,14 @@ def plain_name(column: str) -> str:
     """
     if chosen_language() == "zh":
         column = re.sub(r"^column_(\d+)$", r"第\1列", column)  # it had no name
-    name = _UNITS.sub("", _QUESTION_MARKS.sub("", column)).replace("_", " ").strip() or column
+    name = re.sub(r"(?<!\d)_|_(?!\d)", " ", _UNITS.sub("", unnumbered(column))).strip() or column
     shouted = name.isascii() and name.isupper() and re.search("[A-Z]{5}", name)
-    return shorten(name.lower() if shouted else name, 40)
+    return elide(name.lower() if shouted else name, TITLE_WIDTH)
+
+
+def unnumbered(question: str) -> str:
+    """A question without its number, its type or its final mark."""
+    return _QUESTION_MARKS.sub("", question)
 
 
 def is_question(column: str) -> bool:
