@@ -98,7 +98,7 @@ def test_rules_grow_only_when_they_must():
 def test_categories_make_rules_and_new_levels_follow_the_crowd(kind):
     frame = kind({"城市": ["北京"] * 5 + ["上海"] * 3, "收入": [1.0, 9, 2, 8, 5, 30, 1, 40]})
     fit = RuleClustering(2, types={"城市": "nominal"}).fit(frame[["城市"]])
-    assert fit.rules_ == ["城市 = 北京", "城市 = 上海"]
+    assert fit.rules_ == ["城市 ≠ 上海", "城市 = 上海"]
     assert fit.predict(kind({"城市": ["广州", None, "上海"]})).tolist() == [0, 0, 1]
     assert any(" 且 " in rule for rule in RuleClustering(3).fit(frame).rules_)
 

@@ -1,5 +1,7 @@
 """Automatic names are true beside the other clusters."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -32,22 +34,32 @@ def test_a_cluster_that_leads_on_a_column_is_named_for_it():
     assert "high d" in names(centres, [100] * 5)[0]
 
 
-def test_tiers_along_one_trait_are_named_as_tiers():
-    assert names(np.outer([0, 5, 10], np.ones(6)), [200, 60, 10]) == [
-        "bottom tier, low overall",
-        "middle tier overall",
-        "top tier, high overall",
-    ]
-    assert names(np.outer(np.arange(7), np.full(4, 6)), [20] * 7)[1] == "tier 6 of 7 overall"
+def test_clusters_that_many_columns_put_in_one_order_are_named_by_level_and_not_by_merit():
+    expected = [f"{level} on most measures" for level in ("low", "mid", "high")]
+    assert names(np.outer([0, 5, 10], np.ones(6)), [200, 60, 10]) == expected
 
 
-def test_tiers_are_not_high_overall_where_a_column_runs_against_them():
-    found = names(np.outer([0, 1, 2], [20, 6, -6]), [50] * 3)
-    assert found == ["bottom tier by a", "middle tier by a", "top tier by a"]
+def test_columns_that_run_against_each_other_are_named():
+    found = names(np.outer([0, 1, 2], [20, 20, 20, -20, -20, -20]), [50] * 3)
+    assert all(re.fullmatch(r"(\w+ [a-f](, )?){2}", name) for name in found[::2])
 
 
-def test_clusters_that_columns_order_differently_are_no_tiers():
-    assert not any("tier" in name for name in names([[0, 0, 9], [9, 9, 0], [18, 18, 18]], [50] * 3))
+def test_a_year_is_early_or_late():
+    assert names([1960, 1990], [50, 50], ["release year"]) == ["early release year", "late release year"]
+    assert names([6, 19], [50, 50], ["trips a year"]) == ["low trips a year", "high trips a year"]
+
+
+def test_a_level_that_most_of_a_cluster_lacks_is_only_often_there():
+    towns = np.repeat(["York", "Ely", "Rye", "Hay", "Ely", "Rye", "Hay"], [40, 20, 20, 20, 80, 10, 10])
+    found = profile_clusters(load_table({"town": towns}), np.repeat([0, 1], 100), ["town"]).names
+    assert found == ["town: often York", "town: Ely"]
+
+
+def test_the_options_of_a_question_say_it_once():
+    ticks = np.repeat(["yes", "no"], 20)
+    table = load_table({"Fruit - Plum": ticks, "Fruit - Pear": ticks[::-1]})
+    found = profile_clusters(table, np.repeat([0, 1], 20), list(table.columns)).names
+    assert found[0] == "Fruit - Plum: yes, Pear: no"
 
 
 @pytest.mark.parametrize(

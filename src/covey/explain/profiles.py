@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from covey.cluster.rules.rule import Rule
 from covey.engine.checks import check_choice
 from covey.explain.amounts import shares_of_totals
 from covey.explain.naming import name_clusters
-from covey.explain.rules import ScoredRule, learn_rules
+from covey.explain.rules import ScoredRule, learn_rules, score_rules
 from covey.explain.summaries import WHOLE, Levels, LevelSummary, Numbers, NumberSummary, summarise
 from covey.explain.traits import NOTABLE, Contrasts, Trait
 from covey.metrics.labels import clusters
-from covey.tables.table import Column, Role, Table
-from covey.tables.titles import captions, titles
+from covey.tables.table import Role, Table
+from covey.tables.titles import captions
 from covey.text import chosen_language, in_language, in_own_language, say
-from covey.text.wording import is_question, language_of, percent
+from covey.text.wording import language_of, percent
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
@@ -181,7 +182,13 @@ class Profiles(Sequence[Profile]):
 
 
 def profile_clusters(
-    table: Table, labels: Any, used: Sequence[str], *, seed: int = 0, with_rules: bool = True
+    table: Table,
+    labels: Any,
+    used: Sequence[str],
+    *,
+    seed: int = 0,
+    with_rules: bool = True,
+    definitions: Sequence[Rule] = (),
 ) -> Profiles:
     """Describe and name the clusters of a table.
 
@@ -193,6 +200,7 @@ def profile_clusters(
     labels : one cluster a row, or -1 for noise.
     used : the columns that were clustered on. Names and rules mention only these.
     with_rules : whether to learn a rule for each cluster, which takes most of the time.
+    definitions : the rules that formed the clusters, if rules did. Then no others are learned.
 
     >>> from covey.tables.read import load_table
     >>> table = load_table(pl.DataFrame({"income": [9.5, 9.1, 8.7, 1.2, 1.5], "debt": [0.5, 1.5, 1, 7, 9]}))
@@ -205,7 +213,9 @@ def profile_clusters(
     codes, distinct = clusters(labels, table.n_rows)
     k = len(distinct)
     sizes = np.array([np.bincount(codes + 1, minlength=k + 1), table.sizes(codes, k)])
-    return describe(table, codes, distinct, sizes, summarise(table, codes, k), used, seed, with_rules)
+    return describe(
+        table, codes, distinct, sizes, summarise(table, codes, k), used, seed, with_rules, definitions
+    )
 
 
 def describe(
@@ -217,6 +227,7 @@ def describe(
     used: Sequence[str],
     seed: int,
     with_rules: bool = True,
+    definitions: Sequence[Rule] = (),
 ) -> Profiles:
     """Profiles from the `sizes` and `summaries` of all rows. `table` may be a sample.
 
@@ -235,23 +246,15 @@ def describe(
     # A cluster that is nearly the whole table differs only from a few stray rows, which says nothing of it.
     most = np.where(masses[1:] > _NEARLY_ALL * masses.sum(), 0, _TRAITS)
     traits = [contrasts.traits(cluster, inside, most[cluster]) for cluster in range(k)]
-    dates = {name for name in used if summaries[name].role is Role.DATE}
     with in_language(lang := chosen_language() or language_of(used)):
-        names = name_clusters(
-            traits,
-            used,
-            dates,
-            contrasts.tiers(inside) if most.all() else None,
-            titles(table.columns.values()),
-            by_value=[name for name in used if table.columns[name].rule == "wrapped"],
-            questions=[name for name in used if _is_question(table.columns[name], summaries[name])],
-        )
+        names = name_clusters(contrasts, traits, inside, table.columns)
     importance = dict(sorted(zip(summaries, contrasts.importance.tolist(), strict=True), key=lambda x: -x[1]))
 
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
     few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
     tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS] if with_rules else []
-    rules = learn_rules(sample.take(few), codes[rows[few]], masses, tested, seed)
+    judged = sample.take(few), codes[rows[few]], masses
+    rules = score_rules(definitions, *judged) if definitions else learn_rules(*judged, tested, seed)
     profiles = [
         Profile(
             cluster=label,
@@ -291,11 +294,6 @@ def sample_rows(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
     for label in np.flatnonzero(missed & (sizes > 0)) - 1:
         drawn[np.argmax(labels == label)] = True
     return np.flatnonzero(drawn)
-
-
-def _is_question(column: Column, summary: Numbers | Levels) -> bool:
-    """Whether a question has answers in words. Nobody is "high" on "Would you come again?"."""
-    return isinstance(summary, Levels) and (bool(column.label) or is_question(column.name))
 
 
 def _brief(summary: NumberSummary | LevelSummary) -> tuple[Any, ...]:

@@ -142,10 +142,15 @@ class Levels(_Summary):
     def is_ordered(self) -> bool:
         return self.role is Role.ORDINAL and len(self.levels) > 2
 
+    @cached_property
+    def quantiles(self) -> np.ndarray:
+        """The positions of the levels at the percentiles of `Numbers`, if the levels have an order."""
+        running = self.counts.cumsum(axis=1)[:, None]
+        return np.argmax(running >= _QUANTILES[:, None] * running[..., -1:], axis=2)
+
     @property
     def medians(self) -> np.ndarray:
-        """The position of each group's middle level, if the levels have an order."""
-        return np.argmax(2 * self.counts.cumsum(axis=1) >= self.counts.sum(axis=1, keepdims=True), axis=1)
+        return self.quantiles[:, 2]
 
     def typical(self, group: int) -> str:
         """A group's middle level, or else its commonest."""

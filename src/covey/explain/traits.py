@@ -4,8 +4,6 @@ Numbers are compared by rank, so that a few huge values cannot hide that a clust
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,11 +15,9 @@ from covey.tables.table import Table
 NOTABLE = 0.2  # a weaker trait says nothing about a cluster
 _ROWS_FOR_REPEATS = 1000
 _MIDDLE = 0.15  # a cluster whose mean rank is this close to one half is neither high nor low
-_TIER_COLUMNS = 3  # fewer can all be named
-_TELLING = 0.3  # of the greatest importance
 # What a trait's merit is multiplied by, where the cluster is above all others, below all, or between them.
 _FIRST, _LAST, _BETWEEN = 2.0, 1.2, 0.8
-_USUAL_ANSWER = 0.5  # and where the cluster's usual answer is the whole table's too
+_USUAL_VALUE = 0.5  # and where its usual answer, or the value that most of it has, is the whole table's too
 
 
 @dataclass(frozen=True)
@@ -29,9 +25,10 @@ class Trait:
     """One cluster against the other rows, on one column.
 
     `kind` is its place among the clusters: "very high", "high", "upper middle", "middle", "lower middle",
-    "low", "very low" or, for a category, "level". `strength` runs from 0 (like the others) to 1 (no overlap
-    with them). `rank` is the cluster's mean rank from 0 to 1, or its share of the level. `value` is its
-    median or level, as text. It `leads` if it is clearly above every other cluster.
+    "low", "very low", "unclear" if its values bear out none of these or, for a category, "level".
+    `strength` runs from 0 (like the others) to 1 (no overlap with them). `rank` is the cluster's mean rank
+    from 0 to 1, or its share of the level. `value` is its median or level, as text. It `leads` if it is
+    clearly above every other cluster.
     """
 
     column: str
@@ -42,18 +39,12 @@ class Trait:
     leads: bool = False
 
 
-class Tiers(NamedTuple):
-    """Clusters in one `order` from the top: on the whole, or by a `column` if some run against it."""
-
-    order: list[int]
-    column: str | None
-
-
 class Contrasts:
     """The clusters against each other on every summarised column, with ranks from a `sample` of the rows.
 
     `ranks[row, column]` runs from 0 to 1; for a category it is the position of the row's level instead.
-    `positions[cluster, column]` is a cluster's mean rank, and `strengths` is laid out the same way.
+    `positions[cluster, column]` is a cluster's mean rank, and `kinds` and `strengths` are laid out the same
+    way, as are `merits`, by which a cluster's traits are chosen.
     `importance[column]` is the share of its variation that lies between the clusters.
     """
 
@@ -77,73 +68,87 @@ class Contrasts:
             lean = np.nan_to_num(2 * means / (1 - counts / totals), posinf=0, neginf=0)
             narrowness = np.nan_to_num(1 - np.sqrt(variances / (squares / totals)))
         self.positions = np.nan_to_num(means) + 0.5
+        spread = 12 * squares / np.maximum(totals, 1)  # of the ranks: 1 without ties, and less with them
         # Sitting on a value that most rows share, such as zero, is narrow but says little.
-        narrowness *= 12 * squares / np.maximum(totals, 1) > 0.9
-        self.middling = (np.abs(means) < _MIDDLE) & (narrowness > np.abs(lean))
+        narrowness *= spread > 0.9
+        self._middling = (np.abs(means) < _MIDDLE) & (narrowness > np.abs(lean))
         leaning = np.maximum(np.abs(lean), np.minimum(narrowness, 2 * np.abs(lean)) * 0.75)
-        self.strengths = np.where(self.middling, narrowness, leaning).clip(0, 1)
+        self.strengths = np.where(self._middling, narrowness, leaning).clip(0, 1)
         self.importance = _share_between(counts, means, variances)
         self.levels = np.zeros(self.strengths.shape, dtype=np.intp)
         numeric = {j: s for j, s in enumerate(self.summaries) if isinstance(s, Numbers)}
         if numeric:
             self._heed_values(list(numeric), list(numeric.values()))
+        quantiles = np.full((5, k + 1, len(self.summaries)), np.nan)
         for j, summary in enumerate(self.summaries):
-            if isinstance(summary, Levels) and not self.ordered[j]:
+            if self.ordered[j]:
+                quantiles[:, :, j] = np.where(summary.mass > 0, summary.quantiles.T, np.nan)
+            elif isinstance(summary, Levels):
                 self._compare_levels(j, summary)
-        # A box is a cluster's quartiles. Ordered words have none, and are compared by rank alone.
-        self.boxes = np.full((3, *self.positions.shape), np.nan)
-        for j, numbers in numeric.items():
-            self.boxes[:, :, j] = numbers.values[:WHOLE, 4:7].T
-        self.has_values = counts > 0
+        self._above, self._below = self._count_others(*quantiles[1:4, :WHOLE])
+        self.kinds = np.where(self.ordered, self._kinds(quantiles[2, :WHOLE], quantiles[:, WHOLE]), "level")
+        self.strengths[self.kinds == "unclear"] = 0
+        self.merits = self._merits(spread, *quantiles[1:4])
 
-    def _steps(self, cluster: int, columns: np.ndarray) -> np.ndarray:
-        """For each cluster and column: 1 if it is clearly above `cluster`, -1 if clearly below, or else 0.
+    def _count_others(self, q1: np.ndarray, median: np.ndarray, q3: np.ndarray) -> np.ndarray:
+        """For each cluster and column, how many clusters are clearly above it, and how many clearly below.
 
-        Mean ranks must differ, but less so for each median that lies outside the other's box: a small, far
-        cluster differs little in rank.
+        Mean ranks must differ, but less so for each median that lies outside the other's quartiles: a small,
+        far cluster differs little in rank.
         """
-        (q1, median, q3), ranks = self.boxes[:, :, columns], self.positions[:, columns]
-        apart = ranks - ranks[cluster]
-        outside = np.sign(apart) * (
-            (median > q3[cluster]) * 1
-            + (q1 > median[cluster])
-            - (median < q1[cluster])
-            - (q3 < median[cluster])
+        counts = np.zeros((2, *median.shape), dtype=np.intp)
+        for cluster, own in enumerate(median):
+            outside = (median > q3[cluster]) * 1 + (q1 > own)
+            apart = self.positions - self.positions[cluster]
+            is_above = (apart > 0) & (apart >= _MIDDLE * (1 - outside / 2)) & (median >= own)
+            counts[0, cluster] = is_above.sum(axis=0)
+            counts[1] += is_above
+        return counts
+
+    def _kinds(self, median: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """Each word needs both the cluster's place among the others, and its `median` beside the `whole` table's.
+
+        High means that hardly any cluster is higher, or that hardly any row is.
+        """
+        floor, q1, centre, q3, ceiling = whole
+        above, below, lean = self._above, self._below, self.positions - 0.5
+        least, most = np.fmin.reduce(median, initial=np.inf), np.fmax.reduce(median, initial=-np.inf)
+        is_central = self._middling & (above + below == 0) & (q1 <= median) & (median <= q3)
+        is_between = (above > 0) & (below > 0) & (least < median) & (median < most)
+        is_middle = (is_central | is_between) & (floor < median) & (median < ceiling)
+        up, down = (lean > 0) & (median >= centre), (lean < 0) & (median <= centre)
+        high = up & (
+            (~is_middle & (above == 0)) | (median >= ceiling) | ((below >= 3 * above) & (lean > _MIDDLE))
         )
-        clear = np.abs(apart) >= _MIDDLE * (1 - outside / 2)
-        compared = self.ordered[columns] & self.has_values[:, columns] & self.has_values[cluster, columns]
-        return (np.sign(apart) * clear * compared).astype(int)
+        low = down & (
+            (~is_middle & (below == 0)) | (median <= floor) | ((above >= 3 * below) & (lean < -_MIDDLE))
+        )
+        off_centre = is_middle & (np.abs(lean) > _MIDDLE / 2)
+        kinds = {
+            # Too many are high for none of them to be among those that are clearly below it.
+            "very high": high & (median == most) & (median > q3) & (high.sum(axis=0) + below > len(median)),
+            "very low": low & (median == least) & (median < q1) & (low.sum(axis=0) + above > len(median)),
+            "high": high,
+            "low": low,
+            "upper middle": off_centre & up & (below > above),
+            "lower middle": off_centre & down & (above > below),
+            "middle": is_middle,
+        }
+        return np.select(list(kinds.values()), list(kinds), "unclear")
 
-    def _kind(self, cluster: int, j: int) -> str:
-        """High means that hardly any cluster is higher, whatever the cluster's rank among the rows."""
-        steps, lean = self._steps(cluster, np.array([j])), self.positions[cluster, j] - 0.5
-        above, below = int((steps > 0).sum()), int((steps < 0).sum())
-        if not above and not below:
-            return "middle" if self.middling[cluster, j] else "high" if lean > 0 else "low"
-        if not above or (below >= 3 * above and lean > _MIDDLE):
-            return "high"
-        if not below or (above >= 3 * below and lean < -_MIDDLE):
-            return "low"
-        if abs(lean) > _MIDDLE / 2 and (below - above) * lean > 0:
-            return "upper middle" if lean > 0 else "lower middle"
-        return "middle"
-
-    def tiers(self, columns: np.ndarray) -> Tiers | None:
-        """The clusters as tiers, if several columns tell them apart and all put them in the same order."""
-        k, importance = len(self.positions), self.importance[columns]
-        telling = columns[importance > _TELLING * importance.max(initial=0)]
-        if k < 2 or len(telling) < _TIER_COLUMNS or not self.ordered[telling].all():
-            return None
-        best = telling[np.argmax(self.importance[telling])]
-        order = np.argsort(-self.positions[:, best], kind="stable").tolist()
-        signs = np.sign(self.positions[order[0], telling] - self.positions[order[-1], telling])
-        for upper, lower in pairwise(order):
-            steps = self._steps(lower, telling)[upper] * signs
-            if steps.min() < 0 or steps.mean() < 0.5:
-                return None
-        if signs.min() > 0 and 3 * len(telling) >= 2 * len(columns):
-            return Tiers(order, None)
-        return Tiers(order, self.summaries[best].name) if k > 2 else None  # any two clusters have an order
+    def _merits(self, spread: np.ndarray, q1: np.ndarray, median: np.ndarray, q3: np.ndarray) -> np.ndarray:
+        # Importance settles near ties, so that clusters tend to be described by the same columns.
+        merits = self.strengths * (1 + self.importance / 4)
+        # Ties hold a strength down: rain on half of its days is much, where no other cluster has any.
+        others = len(merits) - 1
+        merits /= np.where(self._below == others, spread.clip(0.3, 1), 1)
+        in_words = np.array([isinstance(summary, Levels) for summary in self.summaries], dtype=bool)
+        is_usual = (median == median[WHOLE]) & (in_words | (q1 == q3))
+        merits[is_usual[:WHOLE]] *= _USUAL_VALUE
+        if others > 1:
+            places = [self._below == others, self._above == others, (self._above > 0) & (self._below > 0)]
+            merits *= np.select(places, [_FIRST, _LAST, _BETWEEN], 1)
+        return merits
 
     def _heed_values(self, columns: list[int], summaries: list[Numbers]) -> None:
         """Ranks understate a small, far cluster, and must not call "high" one whose mean is low."""
@@ -155,7 +160,7 @@ class Contrasts:
         with np.errstate(all="ignore"):
             on_values = _share_between(mass, means, sds**2 * (counts - 1) / counts)
         self.importance[columns] = np.maximum(self.importance[columns], on_values)
-        disagree = (np.sign(means) != np.sign(self.positions[:, columns] - 0.5)) & ~self.middling[:, columns]
+        disagree = (np.sign(means) != np.sign(self.positions[:, columns] - 0.5)) & ~self._middling[:, columns]
         self.strengths[:, columns] *= np.where(disagree, 0.25, 1)
 
     def _compare_levels(self, j: int, summary: Levels) -> None:
@@ -177,30 +182,19 @@ class Contrasts:
 
     def trait(self, cluster: int, j: int) -> Trait:
         """How `cluster` stands out on column `j`."""
-        summary, rank = self.summaries[j], float(self.positions[cluster, j])
-        kind, steps = self._kind(cluster, j), self._steps(cluster, np.array([j]))[:, 0]
-        passed = np.flatnonzero(steps == {"high": -1, "low": 1}.get(kind, 2))
-        nearest = passed[np.argsort(np.abs(self.positions[passed, j] - rank))[:1]]
-        if any(self._kind(other, j) == kind for other in nearest):  # beyond another that is high
-            kind = f"very {kind}"
+        summary, kind = self.summaries[j], str(self.kinds[cluster, j])
         value = summary.typical(cluster)
-        if isinstance(summary, Levels) and summary.levels and not self.ordered[j]:
-            kind, value = "level", summary.levels[self.levels[cluster, j]]
-        leads = len(steps) > 2 and int(steps.sum()) == 1 - len(steps)
-        return Trait(summary.name, kind, float(self.strengths[cluster, j]), rank, value, leads)
+        if isinstance(summary, Levels) and kind == "level":
+            kind, value = (
+                (kind, summary.levels[self.levels[cluster, j]]) if summary.levels else ("unclear", value)
+            )
+        strength, rank = float(self.strengths[cluster, j]), float(self.positions[cluster, j])
+        leads = bool(self._below[cluster, j] == len(self.kinds) - 1 > 1)
+        return Trait(summary.name, kind, strength, rank, value, leads)
 
     def traits(self, cluster: int, columns: np.ndarray, count: int) -> list[Trait]:
         """The strongest traits among `columns`, passing over one that only repeats an earlier one."""
-        # Importance settles near ties, so that clusters tend to be described by the same columns.
-        merits = self.strengths[cluster] * (1 + self.importance / 4)
-        for j in columns[self.ordered[columns]]:
-            summary = self.summaries[j]
-            if isinstance(summary, Levels) and summary.typical(cluster) == summary.typical(WHOLE):
-                merits[j] *= _USUAL_ANSWER
-        if (others := len(self.positions) - 1) > 1:
-            steps = self._steps(cluster, columns)
-            places = [steps.sum(axis=0) == -others, steps.sum(axis=0) == others, np.ptp(steps, axis=0) == 2]
-            merits[columns] *= np.select(places, [_FIRST, _LAST, _BETWEEN], 1)
+        merits = self.merits[cluster]
         columns = columns[np.argsort(-merits[columns], kind="stable")[: 4 * count]]
         marks = self.ranks[:: -(-len(self.ranks) // _ROWS_FOR_REPEATS), columns]
         marks = np.where(self.ordered[columns], marks, marks == self.levels[cluster, columns])

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from covey.cluster.rules.features import Feature, Limit, write_rule
+from covey.cluster.rules.features import Feature, Limit, read_features, write_rule
 from covey.cluster.rules.rule import Rule
 from covey.tables.table import Table
 
@@ -33,7 +33,7 @@ class RuleLearner:
     """
 
     def __init__(self, table: Table, columns: Sequence[str], max_conditions: int = 3) -> None:
-        self._features = [Feature.of(table, name) for name in columns]
+        self._features = read_features(table, columns)
         self._max_conditions = max_conditions
         self._ranked = [at for at, feature in enumerate(self._features) if feature.role.is_quantity]
         values = np.array([self._features[at].values for at in self._ranked]).reshape(-1, table.n_rows)
@@ -150,5 +150,7 @@ def _best_levels(feature: Feature, worth: np.ndarray) -> tuple[Limit, float]:
     worst, best = rising[:_LISTED_LEVELS], rising[-_LISTED_LEVELS:]
     kept, not_left_out = np.zeros(len(named) + 1, dtype=bool), np.ones(len(named) + 1, dtype=bool)
     kept[best], not_left_out[worst] = named[best] > 0, named[worst] >= 0
-    allowed = not_left_out if sums[:-1] @ not_left_out > sums[:-1] @ kept + 1e-9 else kept
+    is_shorter = np.count_nonzero(~not_left_out) < np.count_nonzero(kept)
+    margin = -1e-9 if is_shorter else 1e-9  # a tie goes to the shorter list
+    allowed = not_left_out if sums[:-1] @ not_left_out > sums[:-1] @ kept + margin else kept
     return Limit(missing, allowed=allowed), sums[:-1] @ allowed + missing * sums[-1]

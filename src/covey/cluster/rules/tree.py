@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.cluster.kmeans import kmeans
-from covey.cluster.rules.features import Feature, Limit, write_rule
+from covey.cluster.rules.features import Feature, Limit, read_features, write_rule
 from covey.cluster.rules.rule import RuleSet
 from covey.engine.checks import RandomState, check_integer
 from covey.engine.jit import frozen, summing_kernel
@@ -71,7 +71,7 @@ def rule_clusters(
     """
     k, max_conditions = check_integer("n_clusters", k), check_integer("max_conditions", max_conditions)
     n_jobs = n_jobs if table.n_rows >= _THREADED_ROWS else 1
-    features = [Feature.of(table, name) for name in columns]
+    features = read_features(table, columns)
     orders = map_tasks(_order, features, n_jobs)
     points, rows = frozen(matrix - matrix.mean(axis=0)), frozen(np.arange(table.n_rows), np.int32)
     guide = kmeans(points, k, random_state)
@@ -220,7 +220,11 @@ def _split_levels(feature: Feature, rows: np.ndarray, target: _Target, mean: np.
     sizes = sides @ counts
     gains = ((sides @ sums) ** 2).sum(axis=1) * len(rows) / (sizes * (len(rows) - sizes))
     best = (gains * _TIE >= gains.max()).argmax()
-    left = np.full(len(totals), 2 * sizes[best] > len(rows))  # levels that were not met go to the larger side
+    # Levels that were not met join the side with more levels, so that both rules can list the fewer.
+    named = sides[best][met < len(feature.levels)]
+    is_larger = 2 * sizes[best] > len(rows)
+    left = np.full(len(totals), 2 * named.sum() + is_larger > len(named))
+    left[-1] = is_larger
     left[met] = sides[best]
     return _Split(
         float(gains[best]), Limit(bool(left[-1]), allowed=left[:-1]), Limit(not left[-1], allowed=~left[:-1])
