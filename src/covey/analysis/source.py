@@ -69,7 +69,9 @@ class Source:
         """Label, count and profile all the rows, given the model's results for those in `table`."""
         table, options = self.table, dataset.options
         model, held, _ = by_falling_size(model, held, table.sizes(held.labels)[1:])
-        profiles = profile_clusters(table, held.labels, dataset.used, seed=options.seed)
+        profiles = profile_clusters(
+            table, held.labels, dataset.used, seed=options.seed, definitions=model.rules
+        )
         known = None if options.known is None else compare_known(table, held.labels, options.known)
         counts = Counts.of_table(dataset, held.outliers)
         return Clusters(replace(model, names=tuple(profiles.names)), held, held, profiles, counts, known)

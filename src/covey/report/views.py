@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from covey.analysis.methods import METHODS
-from covey.analysis.model.predictors import ByRule
 from covey.analysis.result import Result, with_typical_rows
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome, outcomes
@@ -61,14 +60,11 @@ class View:
 
     @cached_property
     def cards(self) -> list[Card]:
-        result, found, predictor = self.result, self.result.evidence, self.result.model.predictor
+        result, found = self.result, self.result.evidence
         if not self.is_chosen:
             return make_cards(result.table, self.profiles, self.outcomes)
-        rules = (
-            [predictor.rules.rules[at] for at in result.model.order] if isinstance(predictor, ByRule) else []
-        )
         scores = {"stability": found.stability, "separation": found.separation}
-        return make_cards(result.table, self.profiles, self.outcomes, rules, **scores)
+        return make_cards(result.table, self.profiles, self.outcomes, result.model.rules, **scores)
 
     @cached_property
     def members(self) -> dict[int, list[str]]:

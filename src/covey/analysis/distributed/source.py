@@ -69,7 +69,16 @@ class PartitionedSource(Source):
             for name, of_sample in summarise(table, held.labels, k).items()
         }
         used = dataset.used
-        profiles = describe(table, held.labels, np.arange(k), tally.sizes, summaries, used, options.seed)
+        profiles = describe(
+            table,
+            held.labels,
+            np.arange(k),
+            tally.sizes,
+            summaries,
+            used,
+            options.seed,
+            definitions=model.rules,
+        )
         model = replace(model, names=tuple(profiles.names))
         labelling = Labelling(
             self.parts, Reader(model, model.preparation.columns, reader.flags, options.reading)

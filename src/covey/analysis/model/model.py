@@ -8,8 +8,9 @@ import numpy as np
 
 from covey.analysis.model.drift import Baseline, Census, Drift
 from covey.analysis.model.extents import Extents
-from covey.analysis.model.predictors import Predictor
+from covey.analysis.model.predictors import ByRule, Predictor
 from covey.analysis.model.ranges import FEWEST_ROWS, Ranges
+from covey.cluster.rules.rule import Rule
 from covey.engine.threads import map_ranges
 from covey.prepare.logs import Recipe, summarise_new_log
 from covey.prepare.outliers import Screen
@@ -81,6 +82,12 @@ class Model:
     def lang(self) -> str:
         """The language of its analysis. Where the file does not say, that of its columns."""
         return self.language or language_of([column.name for column in self.preparation.columns])
+
+    @property
+    def rules(self) -> list[Rule]:
+        """Each cluster's rule, if rules formed the clusters."""
+        by = self.predictor
+        return [by.rules.rules[at] for at in self.order] if isinstance(by, ByRule) else []
 
     def __repr__(self) -> str:
         n_columns = len(self.preparation.columns)
