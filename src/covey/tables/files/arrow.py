@@ -36,28 +36,18 @@ def any_time_zone() -> Iterator[None]:
                 os.environ.pop(_SWITCH, None)
 
 
-def with_plain_dates(frame: Frame) -> Frame:
-    """Times at a fixed offset as the local clock shows them, and periods as their first moment."""
-    plain = [moment.alias(name) for name, moment, _ in _rare_dates(frame)]
-    return frame.with_columns(plain) if plain else frame
-
-
-def with_written_dates(frame: pl.DataFrame) -> pl.DataFrame:
-    """The same columns as text, which keeps the offset and the length of the period."""
-    written = [text.alias(name) for name, _, text in _rare_dates(frame)]
-    return frame.with_columns(written) if written else frame
-
-
-def _rare_dates(frame: Frame) -> Iterator[tuple[str, pl.Expr, pl.Expr]]:
+def rare_dates(frame: Frame) -> tuple[Frame, Frame]:
+    """With periods as their first moment and times at a fixed offset as local ones, and then with both as text."""
+    plain, written = {}, {}
     for at, (name, dtype) in enumerate(frame.collect_schema().items()):
-        if _is_period(dtype):
+        if hasattr(dtype, "ext_name") and dtype.ext_name() == "pandas.period":
             frequency = json.loads(dtype.ext_metadata())["freq"]  # type: ignore[attr-defined]
-            start, text = _period(pl.nth(at).ext.storage(), frequency)
-            yield name, start, text
+            plain[name], written[name] = _period(pl.nth(at).ext.storage(), frequency)
         elif isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone or "").startswith(("+", "-")):
             minutes = int(zone[:3]) * 60 + int(zone[0] + zone[-2:])
             local = pl.nth(at).to_physical().cast(pl.Datetime(dtype.time_unit)) + pl.duration(minutes=minutes)
-            yield name, local, local.dt.to_string(f"%F %T%.f{zone}")
+            plain[name], written[name] = local, local.dt.to_string(f"%F %T%.f{zone}")
+    return (frame.with_columns(**plain), frame.with_columns(**written)) if plain else (frame, frame)
 
 
 def ordered_types(batches: Iterable[Any]) -> dict[Any, Any]:
@@ -68,10 +58,6 @@ def ordered_types(batches: Iterable[Any]) -> dict[Any, Any]:
             if getattr(field.type, "ordered", False) and "string" in str(field.type.value_type):
                 levels.setdefault(field.name, []).extend(values.dictionary.to_pylist())
     return {name: pl.Enum(list(dict.fromkeys(found))) for name, found in levels.items()}
-
-
-def _is_period(dtype: Any) -> bool:
-    return hasattr(dtype, "ext_name") and dtype.ext_name() == "pandas.period"
 
 
 def _period(count: pl.Expr, frequency: str) -> tuple[pl.Expr, pl.Expr]:

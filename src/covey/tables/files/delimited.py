@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,37 +10,24 @@ import numpy as np
 import polars as pl
 
 from covey.tables.cells.numbers import is_number
+from covey.tables.files.records import Record, count_settings
+from covey.tables.files.sheet import check_size
 from covey.tables.files.text import TextFile, count
-from covey.tables.words import pattern
 from covey.text import say
 
 _NAMED = {
     "comma": ",",
     "semicolon": ";",
-    "tab": "\t",
-    "\\t": "\t",
     "pipe": "|",
+    "tab": "\t",
+    r"\t": "\t",
     "space": " ",
     "whitespace": " ",
 }
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that tells Excel the separator
 _CANDIDATES = "\t;,|， "  # the first wins a tie
-_DATA_FOLLOWS = pattern("headers", "data_follows")
 _ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
 _LF, _CR, _SPACE, _QUOTE = b'\n\r "'
-
-
-class Record(NamedTuple):
-    """The cells of one row, and the line on which it starts."""
-
-    line: int
-    cells: Sequence[str]
-
-    def filled(self) -> list[str]:
-        return list(filter(None, map(str.strip, self.cells)))
-
-    def is_comment(self) -> bool:
-        return self.cells[0].startswith(("# ", "##")) or (self.cells[0][:1] == "#" and len(self.cells) == 1)
 
 
 class Shape(NamedTuple):
@@ -80,6 +67,7 @@ class Piece:
         return frame if found == frame.height * (width - 1) else None
 
     def _parse(self, text: bytes, width: int, types: Mapping[int, Any], **options: Any) -> pl.DataFrame:
+        check_size(0, 4 * width * self.n_lines)  # short rows are padded
         schema = {str(at): types.get(at, pl.String) for at in range(width)}
         if b'"' in text or b"N" in text:  # looking for them has a cost in every cell
             options["null_values"] = {str(at): "NA" if at in types else "" for at in range(width)}
@@ -116,6 +104,20 @@ class Piece:
         return replace(self, text=text, line=self.line + skipped, n_lines=self.n_lines - skipped)
 
 
+Pieces = Callable[[], Iterable[Piece]]
+
+
+def as_pieces(cells: pl.DataFrame) -> Pieces:
+    """Cells of text, none of which is known to be a name, as the one piece of a file."""
+    text = cells.write_csv(include_header=False).encode()
+    return [Piece(text, ",", 1, cells.height, last=True, of_workbook=True)].copy
+
+
+def all_cells(pieces: Pieces) -> pl.DataFrame:
+    """Every row as text, as wide as the widest."""
+    return pl.concat([piece.frame(int(piece.shape().widths.max())) for piece in pieces()], how="diagonal")
+
+
 def split(file: TextFile, separator: str | None) -> Iterator[Piece]:
     """The pieces of a file. A `separator` of None is worked out."""
     separator, line = separator and _NAMED.get(separator.lower(), separator), 1
@@ -145,10 +147,11 @@ def _quoted_cell(separators: str) -> re.Pattern[str]:
 def _find_separator(text: str) -> str:
     """The character that splits most lines into the same number of cells, outside quotes."""
     bare = _quoted_cell(_CANDIDATES).sub("x", text) if '"' in text else text
-    rows = [row for row in bare.replace("\r", "\n").split("\n") if not re.match("#[# ]|#?$", row)]
-    after = (at + 1 for at, row in enumerate(rows[:500]) if _DATA_FOLLOWS.fullmatch(row.strip(_CANDIDATES)))
-    rows = rows[next(after, 0) :]
-    lines = [re.sub("  +", " ", row.strip(" ")) for row in rows[:60]]
+    rows = [re.sub("  +", " ", row.strip(" ")) for row in re.split("\r*\n|\r", bare, maxsplit=2000)]
+    numbered = [(at, row) for at, row in enumerate(rows) if not re.match("#[# ]|#?$", row)]
+    marks = [mark for mark in _CANDIDATES if mark in bare]
+    starts = (count_settings(Record(at, row.split(mark)) for at, row in numbered) for mark in marks)
+    lines = [row for _, row in numbered[max(starts, default=0) :][:60]]
     if lines[1:] and not re.search("[,\t|]", lines[0]) and all(map(_ONE_NUMBER.fullmatch, lines[1:])):
         return ";"  # one column, whose commas mark decimals
     scores = {}

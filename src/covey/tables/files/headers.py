@@ -1,68 +1,54 @@
-"""Headers of several rows: those that survey and data-mining tools write, and those of yearbooks.
-
-A block of settings above a table is found here too.
-"""
+"""Headers of several rows: those that survey and data-mining tools write, and those of yearbooks."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import numpy as np
+from itertools import accumulate
 
 from covey.tables.cells.numbers import is_number
-from covey.tables.files.delimited import Record
+from covey.tables.files.records import Record
 from covey.tables.names import name_key
 from covey.tables.role import Role
 from covey.tables.schema.declared import Declared
 from covey.tables.words import pattern, word_lists
 
 _TOOLS = word_lists("headers")
-_MOST_ROWS, _MOST_SETTINGS = 6, 500
-_DATA_FOLLOWS = pattern("headers", "data_follows")
+_MOST_ROWS = 6
 _NOTE = pattern("headers", "caption")
 _CHINESE_SPACE = re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
 _PREFIXED = re.compile(r"([cimw][CDST]?|[CDST][cimw]?)#([^\W_].*)")
 
-
-class ToolHeader(NamedTuple):
-    """The first `n_rows` rows give these `names`, and say more of each column."""
-
-    n_rows: int
-    names: list[str]
-    declared: list[Declared]
+ToolHeader = tuple[int, list[str], list[Declared]]  # its number of rows, the names, and what else it says
 
 
 def tool_header(records: list[Record]) -> ToolHeader | None:
     """The header, if it is as Qualtrics, SurveyMonkey or Orange writes it."""
-    if len(records) < 3 or len(records[0].cells) < 2:
+    if len(records) < 3 or (width := len(records[0].cells)) < 2:
         return None
-    width = len(records[0].cells)
-    rows = [[cell.strip() for cell in (*record.cells, *[""] * width)][:width] for record in records[:20]]
+    rows = [record.padded(width) for record in records[:20]]
     return _with_questions(*rows[:3]) or _with_options(rows) or _with_types(rows) or _with_prefixes(rows[0])
 
 
 def _with_questions(names: list[str], questions: list[str], third: list[str]) -> ToolHeader | None:
     """Qualtrics has short names, then each question in full, and then ids for importing them."""
     has_ids = any(cell.startswith('{"ImportId"') for cell in third)
-    own = sum(name_key(question) in _TOOLS["qualtrics"] for question in questions)
-    if not has_ids and (
-        own < 2 or not all(names) or sum(map(is_number, questions)) or len({*names}) < len(names)
-    ):
+    worded = len({*names} - {""}) == len(names) and not any(map(is_number, questions))
+    if not (has_ids or (worded and _count_own(questions) > 1 and (_count_own(names) or "V1" in names))):
         return None
-    if (
-        own >= 2
-        and not has_ids
-        and not any(name == "V1" or name_key(name) in _TOOLS["qualtrics"] for name in names)
-    ):
-        return None
-    questions = [question.replace(_TOOLS["selected"], "") for question in questions]
-    pairs = [
-        (question, "")
-        if re.fullmatch(r"V\d+", name)
-        else (name, question * (name_key(question) != name_key(name)))
-        for name, question in zip(names, questions, strict=True)
+    labels = [question.replace(_TOOLS["selected"], "") for question in questions]
+    names = [
+        label if re.fullmatch(r"V\d+", name) else name for name, label in zip(names, labels, strict=True)
     ]
-    return ToolHeader(2 + has_ids, [name for name, _ in pairs], [Declared(label) for _, label in pairs])
+    pairs = zip(names, labels, strict=True)
+    return (
+        2 + has_ids,
+        names,
+        [Declared(label * (name_key(label) != name_key(name))) for name, label in pairs],
+    )
+
+
+def _count_own(cells: list[str]) -> int:
+    return sum(name_key(cell) in _TOOLS["qualtrics"] for cell in cells)
 
 
 def _with_options(rows: list[list[str]]) -> ToolHeader | None:
@@ -70,18 +56,11 @@ def _with_options(rows: list[list[str]]) -> ToolHeader | None:
     questions, options, *data = rows
     plain = [at for at, option in enumerate(options) if option in _TOOLS["response"]]
     repeated = any(row[at] == options[at] for row in data for at in plain)
-    known = (
-        len(plain) > 1
-        or (plain and not all(questions))
-        or (_TOOLS["collector"] in questions and not options[0])
-    )
+    known = len(plain) > all(questions) or (_TOOLS["collector"] in questions and not options[0])
     if repeated or not known or not questions[0]:
         return None
-    names, question = [], ""
-    for at, (own, option) in enumerate(zip(questions, options, strict=True)):
-        question = own or question
-        names.append(question if at in plain or not option else f"{question} - {option}")
-    return ToolHeader(2, names, [Declared()] * len(names))
+    pairs = enumerate(zip(_spread(questions), options, strict=True))
+    return 2, [f"{one} - {option}" if option and at not in plain else one for at, (one, option) in pairs], []
 
 
 def _with_types(rows: list[list[str]]) -> ToolHeader | None:
@@ -89,14 +68,14 @@ def _with_types(rows: list[list[str]]) -> ToolHeader | None:
     names, types, uses, *data = rows
     roles = [_TOOLS["types"].get(kind) for kind in types]
     numeric = [at for at, role in enumerate(roles) if role == "numeric"]
-    has_uses = any(uses) and all(use.partition(" ")[0] in ("", *_TOOLS["uses"]) for use in uses)
+    uses = [use.partition(" ")[0] for use in uses]
+    has_uses = any(uses) and {*uses} <= {"", *_TOOLS["uses"]}
     typed = all(role or " " in kind or not kind for role, kind in zip(roles, types, strict=True))
     measured = numeric and all(any(is_number(row[at]) for row in data) for at in numeric)
     spelt = any(role and len(kind) > 1 for role, kind in zip(roles, types, strict=True)) and types not in data
-    if not typed or not (measured or (spelt and has_uses) or (spelt and all(roles) and len({*types}) == 1)):
+    if not typed or not (measured or (spelt and (has_uses or len({*types}) == 1))):
         return None
-    purposes = [_TOOLS["uses"].get(use.partition(" ")[0], "") * has_uses for use in uses]
-    return ToolHeader(2 + has_uses, names, list(map(_declared, roles, purposes)))
+    return 2 + has_uses, names, list(map(_declared, types, [use * has_uses for use in uses]))
 
 
 def _with_prefixes(cells: list[str]) -> ToolHeader | None:
@@ -106,62 +85,79 @@ def _with_prefixes(cells: list[str]) -> ToolHeader | None:
     other_use = any("#" in cell and not one for cell, one in zip(cells, found, strict=True))
     if other_use or (set(prefixes) <= {"", "C"} and not all(prefixes)):  # C# is also a language
         return None
-    roles = [_TOOLS["types"].get(re.sub("[a-z]", "", prefix).lower()) for prefix in prefixes]
-    purposes = [_TOOLS["uses"].get(re.sub("[A-Z]", "", prefix), "") for prefix in prefixes]
+    kinds, uses = [one.strip("cimw").lower() for one in prefixes], [one.strip("CDST") for one in prefixes]
     names = [one[2] if one else cell for cell, one in zip(cells, found, strict=True)]
-    return ToolHeader(1, names, list(map(_declared, roles, purposes)))
+    return 1, names, list(map(_declared, kinds, uses))
 
 
-def _declared(role: str | None, purpose: str) -> Declared:
-    return Declared(role=Role(role) if role in ("nominal", "text") else None, purpose=purpose)
+def _declared(kind: str, use: str) -> Declared:
+    role = _TOOLS["types"].get(kind)
+    return Declared(
+        role=Role(role) if role in ("nominal", "text") else None, purpose=_TOOLS["uses"].get(use, "")
+    )
 
 
-def count_metadata(records: list[Record]) -> int:
-    """How many of the first rows are a block of settings, each a name and a value, above a wider table."""
-    sizes = [len(record.filled()) for record in records[:_MOST_SETTINGS]]
-    for at in range(2, len(sizes) - 5 if sizes[0] <= 2 else 0):
-        before, record = records[at - 1 : at + 1]
-        marked = sizes[at - 1] == 1 and _DATA_FOLLOWS.fullmatch(before.filled()[0])
-        apart = record.line > before.line + 1 or (at >= 8 and max(sizes[:at]) <= 2)
-        if marked or (
-            apart
-            and sizes[at] > 2
-            and not any(map(is_number, record.cells))
-            and np.quantile(sizes[:at], 0.7) <= 2 < min(sizes[at : at + 5])
-            and at < 5 * (len(records) - at)
-        ):
-            return at
-    return 0
+def _spread(cells: list[str]) -> list[str]:
+    """Each merged cell in all the columns that it spans."""
+    return list(accumulate(cells, lambda last, cell: cell or last))
 
 
 def stacked_rows(above: Sequence[Record], width: int) -> list[Record]:
     """The last rows above the data, if they name every column between them, and none does so alone."""
     rows: list[Record] = []
     for record in reversed(above[-_MOST_ROWS:]):
-        filled = record.filled()
-        if len(record.cells) > width or (rows and rows[0].line - record.line > 2) or _NOTE.search(filled[0]):
+        fits = len(record.cells) <= width and (len(record.cells) >= width - 1 or len(record.filled) > 1)
+        if not fits or (rows and rows[0].line - record.line > 2) or _NOTE.search(record.filled[0]):
             break
-        if len(record.cells) < width - 1 and len(filled) < 2:
-            break
-        rows.insert(0, record._replace(cells=[*record.cells, *[""] * width][:width]))
-    while rows and len(rows[0].filled()) < 2 and rows[0].cells[1:2] != rows[0].filled():  # a title
+        rows.insert(0, record)
+    while rows and len(rows[0].filled) < 2 and rows[0].cells[1:2] != rows[0].filled:  # a title
         rows.pop(0)
-    named = sum(any(map(str.strip, cells)) for cells in zip(*(row.cells for row in rows), strict=True))
-    best = max((len(set(row.filled())) for row in rows), default=width)
+    named = sum(map(any, zip(*(row.padded(width) for row in rows), strict=True)))
+    best = max((len(set(row.filled)) for row in rows), default=width)
     return rows if len(rows) > 1 and named >= width - 1 and best < named - (named > 4) else []
 
 
-def stacked_names(rows: Sequence[Record]) -> list[str]:
+def stacked_names(rows: Sequence[list[str]]) -> list[str]:
     """Each column's cells from the top down. A merged cell spans until the next one in its row or above it.
 
-    >>> stacked_names([Record(0, row.split(",")) for row in ("区,产量,,", ",梨,,桃", ",早,晚,")])
+    >>> stacked_names([row.split(",") for row in ("区,产量,,", ",梨,,桃", ",早,晚,")])
     ['区', '产量 梨 早', '产量 梨 晚', '产量 桃']
     """
     names, spanning = [], [""] * len(rows)
-    for column in zip(*(row.cells for row in rows), strict=True):
+    for column in zip(*rows, strict=True):
         cells = [" ".join(_CHINESE_SPACE.sub("", cell).split()) for cell in column]
-        filled = [level for level, cell in enumerate(cells) if cell]
-        first = filled[0] if filled else 0
+        first = next((level for level, cell in enumerate(cells) if cell), 0)
         spanning = spanning[:first] + cells[first:]
         names.append(" ".join(dict.fromkeys(filter(None, spanning))))
+    return names
+
+
+def with_neighbours(row: Record, above: list[Record], width: int) -> tuple[list[str], list[Record]]:
+    """The names in a `row`, completed by the rows next to it where cells are merged, and all the rows so used."""
+    names, used = row.padded(len(row.cells)), [row]
+    if names[0] == "#" and len(names) == width + 1:
+        names = names[1:]
+    names[0] = names[0].removeprefix("# ")
+    while len(names) > width and not names[-1]:
+        names.pop()
+    for other in above:
+        if (
+            len(other.cells) == len(names) == width
+            and len(other.filled) > 1
+            and abs(other.line - row.line) == 1
+        ):
+            cells, higher = other.padded(width), other.line < row.line
+            joined = _joined(*((cells, names) if higher else (names, cells)), lower_leads=higher)
+            names, used = joined, used + [other] * (joined != names)
+    return names, used
+
+
+def _joined(upper: list[str], lower: list[str], *, lower_leads: bool) -> list[str]:
+    """Names from a row of groups and a row of their parts. Where neither spans, the leading row is kept."""
+    sizes = Counter(group for group, part in zip(_spread(upper), lower, strict=True) if part)
+    written, uses, names = Counter(upper), Counter(lower), []
+    for own, group, part in zip(upper, _spread(upper), lower, strict=True):
+        alone = not part or (own and sizes[group] == 1 and not lower_leads)
+        clear = uses[part] == 1 and (lower_leads or written[group] == 1)
+        names.append(own if alone else part if clear else f"{group} {part}".strip())
     return names

@@ -15,7 +15,7 @@ import polars as pl
 
 from covey.engine.memory import budget
 from covey.engine.rows import is_dask
-from covey.tables.files.arrow import any_time_zone, ordered_types, with_plain_dates
+from covey.tables.files.arrow import any_time_zone, ordered_types, rare_dates
 from covey.tables.files.sheet import check_size
 from covey.text import Message, say
 
@@ -183,7 +183,7 @@ def _keys(file: Path, root: Path) -> dict[str, str | None]:
 def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]:
     try:
         with any_time_zone():
-            scan = with_plain_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
+            scan, _ = rare_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
             own = scan.collect_schema()
             yield scan.with_columns(
                 pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own

@@ -17,7 +17,6 @@ from covey.text import Decision, Message, chosen_language, in_language, say
 try:
     import dask.array as da
     import distributed  # noqa: F401
-    import pandas as pd
     from dask.dataframe.utils import make_meta
     from dask.delayed import Delayed
     from dask.highlevelgraph import HighLevelGraph
@@ -27,7 +26,6 @@ except ImportError as error:
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
-from covey.tables.files.arrow import any_time_zone, with_plain_dates
 from covey.tables.files.frames import from_memory
 from covey.tables.files.parquet import Dataset, Slice, base_name, open_dataset
 from covey.tables.read import load_table
@@ -121,7 +119,7 @@ class Parts:
         schema, columns = self.schema, [column.name for column in written(like)]
         if columns and set(columns) <= set(schema):
             schema = {name: schema[name] for name in columns}
-        call = opaque(partial(_in_language, chosen_language(), _read_and_call, function, schema))
+        call = opaque(partial(_read_and_call, chosen_language(), function, schema))
         return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
 
     def stack(self, tasks: list[Any], field: int, like: np.ndarray) -> da.Array:
@@ -184,28 +182,19 @@ def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
     return call(piece, number)
 
 
-def _in_language(language: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+def _read_and_call(
+    language: str | None, function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int
+) -> Any:
     with in_language(language):
-        return function(*arguments)
-
-
-def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int) -> Any:
-    if isinstance(piece, Slice):
+        if not isinstance(piece, Slice):
+            return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
         place = Message("place.slice", file=piece.name, row=piece.start + 1) if piece.start else piece.name
         return function(Part(piece.read(schema), number, place))
-    return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
 
 
-@any_time_zone()
 def _as_frame(piece: Any) -> pl.DataFrame:
-    """A NumPy or pandas partition. Columns that pandas keeps in Arrow or with a mask are converted whole."""
-    if not isinstance(piece, pd.DataFrame):
+    """A NumPy or pandas partition. In one part of a table, row numbers cannot be told from ids."""
+    if isinstance(piece, np.ndarray):
         return from_memory(piece).frame
-    whole = {
-        name: pl.from_pandas(values)
-        for name, values in piece.items()
-        if isinstance(name, str) and not isinstance(values.dtype, np.dtype | pd.CategoricalDtype)
-    }
-    frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame.fill_nan(None)
-    converted = (pl.Series(name.strip(), values) for name, values in whole.items())
-    return with_plain_dates(frame.with_columns(converted))
+    numbered = piece.index.name is None and piece.index.dtype.kind in "iu"
+    return from_memory(piece.reset_index(drop=True) if numbered else piece).frame.fill_nan(None)

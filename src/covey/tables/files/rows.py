@@ -1,8 +1,8 @@
-"""Take the rows of data from the pieces of a file, each in the same way whatever the file's size."""
+"""Take the rows of data from the pieces of a file, and mend or leave out those that do not fit."""
 
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,31 +12,36 @@ import numpy as np
 import polars as pl
 
 from covey.tables.cells.numbers import MISSING_NUMBER, are_among, may_be_thousands
-from covey.tables.files.delimited import Piece, Record
+from covey.tables.files.delimited import Piece, Pieces, all_cells, as_pieces
 from covey.tables.files.layout import Layout, find_layout, left_out
-from covey.tables.files.ragged import count_footnotes, fitted, shifted
-from covey.tables.files.reshaped import read_triangle
+from covey.tables.files.records import Record, compare, count_settings_below, kind_of
+from covey.tables.files.reshaped import read_triangle, transposed
 from covey.tables.files.sheet import Sheet
-from covey.text import Decision
+from covey.tables.words import pattern
+from covey.text import Decision, say
 
 _AHEAD = 4  # pieces in hand at once: Polars alone leaves threads idle at the start and end of each
 _HEAD_CELLS, _HEAD_ROWS, _TAIL_ROWS = 3000, 30, 100
 _HABIT = 3  # this many short rows are a way of saving, and fewer are an accident
 _PLAIN = re.compile(r" *(?!0\d|\d{16})[-+]?\d*(\.\d*)?([eE][-+]?\d+)?|NA")  # 007 is a code
+_NOTE, _LIKE_A_NOTE = pattern("cells", "note"), pattern("cells", "like_a_note")
 
-Pieces = Callable[[], Iterable[Piece]]
 Changes = list[tuple[str, Record]]  # what was done to each row that did not fit
 Batch = tuple[pl.DataFrame, np.ndarray, Changes]  # a piece's rows, and their lines
 
 
-def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_empty: bool) -> Sheet:
+def read_rows(
+    pieces: Pieces, header: bool | None, decimal: str | None, keep_empty: bool, transpose: bool
+) -> Sheet:
     """The table in some `pieces`. With `keep_empty`, a row of empty cells is a row too."""
+    pieces = as_pieces(transposed(all_cells(pieces))) if transpose else pieces
     first = next(rest := iter(pieces()))
     shape = first.shape()
     n_head = max(_HEAD_ROWS, int(shape.widths.cumsum().searchsorted(_HEAD_CELLS)))
-    head = first.records(shape, np.arange(len(shape.lines))[:n_head])
-    head = [record for record in head if record.filled()]
-    if triangle := read_triangle(head, pieces, decimal or (None if first.separator == ";" else ".")):
+    head = [record for record in first.records(shape, np.arange(len(shape.lines))[:n_head]) if record.filled]
+    if not transpose and (
+        triangle := read_triangle(head, pieces, decimal or (None if first.separator == ";" else "."))
+    ):
         return triangle
     layout = find_layout(head, header, keep_empty)
     layout = replace(layout, spare=layout.spare and not first.of_workbook)
@@ -50,36 +55,45 @@ def read_rows(pieces: Pieces, header: bool | None, decimal: str | None, keep_emp
         if layout.kinds[at] == "number" and all(map(_PLAIN.fullmatch, cells))
     }
     reader = _Reader(layout, [*plain], (decimal or usual) == ".")
-    if plain:  # words further down, as among invoice numbers, would have the whole file read twice
-        dtypes = reader.read_piece(first.from_line(layout.start))[0].dtypes
-        plain = {at: cells for at, cells in plain.items() if dtypes[at] != pl.String}
-        reader = replace(reader, plain=[*plain])
-    frames, numbers, changes = zip(*reader.read(chain([first], rest)), strict=True)
+    # Words among the first numbers, as among those of invoices, would have the whole file read twice.
+    batch = reader.read_piece(first)
+    reader = replace(reader, plain=[at for at, dtype in enumerate(batch[0].dtypes) if dtype != pl.String])
+    frames, numbers, changes = zip(batch, *reader.read(rest), strict=True)
     frame, lines = pl.concat(frames, how="vertical_relaxed"), np.concatenate(numbers)
     frame.columns = layout.names
     names = [name for name in layout.names if name not in layout.unnamed or frame[name].count()]
     cells = partial(replace(reader, plain=[]).cells, pieces, names)
 
     # Where the way that numbers were written turns out to matter, they are read again as text.
-    typed = [(frame.to_series(at), start) for at, start in plain.items()]
+    typed = [(frame.to_series(at), plain[at]) for at in reader.plain]
     doubtful = any(may_be_thousands(values, start) for values, start in typed)
     if again := [one.name for one, _ in typed if one.count() and (doubtful or one.dtype == pl.String)]:
         frame = frame.with_columns(pl.concat(batch[again] for batch in cells()).get_columns())
     frame = frame[names] if len(names) < frame.width else frame
-    decisions = [
-        *layout.decisions,
-        *_decisions([*chain(*changes)], lines, len(layout.names), first.separator),
+    decisions = layout.decisions + [
+        *_decisions([*chain(*changes)], lines, len(layout.names), first.separator)
     ]
     declared = {name: one for name, one in layout.declared.items() if name in frame}
     batches = [frame].copy if first.last else cells
     return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions, declared=declared)
 
 
+def turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:
+    """A table that has types, with its columns as rows. Where its first column holds numbers, that is data too."""
+    named = not sheet.frame.dtypes[0].is_numeric() or sheet.frame.columns[0] in sheet.labels
+    cells = sheet.frame.cast(pl.String)
+    if len(sheet.unnamed) < cells.width:
+        names = {name: None if name in sheet.unnamed else name for name in cells.columns}
+        cells = pl.concat([pl.DataFrame([names], cells.schema), cells])
+    header = named if header is None else header
+    return read_rows(as_pieces(cells), header, decimal or ".", keep_empty=True, transpose=True)
+
+
 def _decisions(changes: Changes, lines: np.ndarray, width: int, separator: str) -> Iterator[Decision]:
     for change in dict.fromkeys(change for change, _ in changes):
         records = [record for one, record in changes if one == change]
         if change == "doubt.short_rows" and len(records) < _HABIT:
-            raise shifted(records[0], width, separator)
+            raise _shifted(records[0], width, separator)
         if change in ("within", "below"):
             yield left_out(records, change)
         elif change != "blank":
@@ -100,7 +114,7 @@ class _Reader:
         waiting: deque[Future[Batch]] = deque()
         with ThreadPoolExecutor(_AHEAD) as pool:
             for piece in pieces:
-                waiting.append(pool.submit(self.read_piece, piece.from_line(self.layout.start)))
+                waiting.append(pool.submit(self.read_piece, piece))
                 while len(waiting) > _AHEAD * (not piece.last):
                     yield waiting.popleft().result()
 
@@ -111,7 +125,7 @@ class _Reader:
 
     def read_piece(self, piece: Piece) -> Batch:
         layout, dtype = self.layout, pl.Float64 if self.decimal_points and b"." in piece.text else pl.Int64
-        types = dict.fromkeys(self.plain, dtype)
+        piece, types = piece.from_line(layout.start), dict.fromkeys(self.plain, dtype)
         if (frame := piece.even_frame(len(layout.names), types)) is not None:
             last = frame.to_series(-1)
             notes = piece.last and not last.tail(1).count()
@@ -128,19 +142,19 @@ class _Reader:
         end, changes, mended = frame.height, [], {}
         if piece.last:
             rows = np.setdiff1d(np.arange(end), _rows_like(frame, [[""] * width]))[-_TAIL_ROWS:]
-            if n := count_footnotes(tail := piece.records(shape, rows), layout):
-                end, changes = rows[-n - 1] + 1, [("below", note) for note in tail[-n:] if note.filled()]
+            if n := _count_footnotes(tail := piece.records(shape, rows), layout):
+                end, changes = rows[-n - 1] + 1, [("below", note) for note in tail[-n:] if note.filled]
         idle = set(_rows_like(frame, layout.not_data))
         odd = (shape.widths != width) | (layout.spare & frame.to_series(-1).is_not_null().to_numpy())
         odd[list(idle)] = True
         rows = np.flatnonzero(odd[:end])
         for row, record in zip(rows, piece.records(shape, rows), strict=True):
-            if not record.filled():
+            if not record.filled:
                 change = "blank"
             elif row in idle or record.is_comment():
                 change = "within"
             else:
-                change, cells = fitted(record, layout, piece.separator)
+                change, cells = _fitted(record, layout, piece.separator)
                 mended[row] = [cell or None for cell in cells]
             changes += [(change, record)] * bool(change)
         kept = np.flatnonzero(~odd[:end])
@@ -173,3 +187,64 @@ def _as_numbers(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
     """The cells as this type, if all that are no numbers are missing values."""
     numbers = cells.cast(dtype, strict=False)
     return numbers if are_among(cells.filter(numbers.is_null()).drop_nulls(), MISSING_NUMBER).all() else cells
+
+
+def _fitted(record: Record, layout: Layout, separator: str) -> tuple[str, list[str]]:
+    """The code of the decision, if any, that gives a row the table's width, and its cells after that."""
+    cells, width = list(record.cells), len(layout.names)
+    padded = record.filled + [""] * layout.spare
+    beyond = "".join(cells[width - layout.spare :]).strip()
+    if (
+        len(cells) > len(padded) == width
+        and beyond
+        and (separator == "\t" or not compare(padded, layout.kinds)[1])
+    ):
+        return "reading.padding" if separator == "\t" else "doubt.padding", padded
+    if not compare(cells, layout.kinds)[1] and not "".join(cells[width:]).strip():
+        short = "number" in layout.kinds[len(cells) :] or len(cells) == 1
+        return "doubt.short_rows" * short, (cells + [""] * width)[:width]
+    if len(cells) >= width and not separator.isspace() and (joined := _rejoined(cells, layout, separator)):
+        return "doubt.rejoined", joined
+    raise _shifted(record, width, separator)
+
+
+def _shifted(record: Record, width: int, separator: str) -> ValueError:
+    code = "unreadable.short_row" if len(record.cells) < width else "unreadable.long_row"
+    fields = {"line": record.line, "found": len(record.cells), "width": width, "separator": separator}
+    return ValueError(say(code, text=separator.join(record.cells), **fields))
+
+
+def _count_footnotes(records: list[Record], layout: Layout) -> int:
+    """How many of a file's last rows are notes. They are sparse, and the first of them reads like a note.
+
+    Where each row is to get a label, one that has all its cells must say that it is a note, or stand apart.
+    """
+    width, count = len(layout.names), count_settings_below(records)
+    labels = ["".join(record.filled[:1]) for record in records]
+    for at in range(len(records) - 1 - count, 0, -1):
+        line, cells, label = records[at].line, records[at].cells, labels[at]
+        fit, misfit = compare(cells, layout.kinds)
+        if fit or (len(cells) >= width - 1 and len(records[at].filled) > min(2, width // 2)):
+            break
+        apart = line > records[at - 1].line + 1 + "".join(records[at - 1].cells).count("\n")
+        long = len(label.encode()) > max(30, *(2 * len(other.encode()) for other in labels[:at]))
+        words = _NOTE if layout.keep_empty else _LIKE_A_NOTE
+        worded = words.search(label.lower()) and not words.search(labels[at - 1].lower())
+        long &= not layout.keep_empty or apart or misfit > 0
+        if label and (len(cells) < width or long or worded or (label.count(" ") > 1 and (apart or misfit))):
+            count = len(records) - at
+    return count
+
+
+def _rejoined(cells: list[str], layout: Layout, separator: str) -> list[str] | None:
+    """The row with two neighbouring texts joined, if one such pair fits the other rows best."""
+    width, scored = len(layout.names), []
+    words = [at for at, kind in enumerate(layout.kinds) if kind == "word"]
+    seen = Counter(pair for other in layout.sample if other != cells for pair in enumerate(other))
+    for at in words:
+        row = [*cells[:at], separator.join(pair := cells[at : at + 2]), *cells[at + 2 :], ""]
+        fits = not compare(row, layout.kinds)[1] and not "".join(row[width:]).strip()
+        if fits and [*map(kind_of, pair)] == ["word", "word"]:
+            scored.append((sum(seen[column, row[column]] for column in words), row[:width]))
+    scored.sort(reverse=True)
+    return scored[0][1] if len(scored) == 1 or (scored and scored[0][0] > scored[1][0]) else None

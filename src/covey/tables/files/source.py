@@ -1,7 +1,9 @@
 """Know a source by what it holds, and read its cells."""
 
+import codecs
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -12,18 +14,54 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
+from covey.tables.files.arff import read_arff
 from covey.tables.files.delimited import split
 from covey.tables.files.exported import unescaped
-from covey.tables.files.formats import read_other_format
 from covey.tables.files.frames import from_memory
+from covey.tables.files.json import COMMENTS, read_json
 from covey.tables.files.parquet import read_columnar
-from covey.tables.files.reshaped import all_cells, transposed, with_names_on_top
-from covey.tables.files.rows import Pieces, read_rows
-from covey.tables.files.sheet import Sheet, check_size
+from covey.tables.files.rows import read_rows, turned
+from covey.tables.files.sheet import Sheet
+from covey.tables.files.statistics import read_statistics
 from covey.tables.files.text import TextFile
-from covey.tables.files.workbook import read_workbook
+from covey.tables.files.workbook import is_workbook, read_workbook
 from covey.tables.table import Role, Table
 from covey.text import Decision, say
+
+_STATISTICS = {
+    "sav": rb"\$FL[23]@",
+    "por": rb".{0,120}ASCII SPSS PORT FILE",
+    "dta": rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
+_TEXTS = {
+    "arff": rb"(?i:(\s*+%[^\n]*+)*+\s*@(relation|attribute)\s)|(\s*+%[^\n]*+){200}",
+    "json": COMMENTS.encode() + rb'((\[\s*)?\{\s*["}]|\[\s*\[\s*([-\d"]|null|true|false))',
+}
+_NOT_READ = {
+    "PDF": rb"%PDF",
+    "HTML": rb"(?i:\s*<(!doctype|html|table))",
+    "XML": rb"\s*<\?xml",
+    "RTF": rb"\{\\rtf",
+    "R": rb"RD[ABX]\d\n|[BX]\n\x00\x00\x00",
+    "SQLite": rb"SQLite format",
+    "DuckDB": rb".{8}DUCK\x40",
+    "Access": rb"\x00\x01\x00\x00Standard",
+    "dBase": rb"[\x03\x30\x83].[\x01-\x0c][\x01-\x1f].{3}\x00",
+    "HDF5": rb"\x89HDF",
+    "NetCDF": rb"CDF[\x01\x02\x05]",
+    "MATLAB": rb"MATLAB \d\.\d MAT-file",
+    "NumPy": rb"\x93NUMPY",
+    "pickle": rb"\x80[\x04\x05]\x95|\x80[\x02\x03][c\]}]",
+    "ORC": rb"ORC[\x00-\x08\x0b\x0e-\x1f]|ORC\n[\x00-\x08]",
+    "Avro": rb"Obj\x01",
+    "7z": rb"7z\xbc\xaf",
+    "RAR": rb"Rar!\x1a",
+    "Zstandard": rb"\x28\xb5\x2f\xfd",
+    "PNG": rb"\x89PNG",
+    "JPEG": rb"\xff\xd8\xff",
+}
 
 
 @cache
@@ -50,77 +88,62 @@ def load_sheet(
         )
     if decimal is not None:
         check_choice("decimal mark", decimal, (".", ","))
-    if isinstance(source, Sheet):
-        name, raw = "table", source
-    elif isinstance(source, Table):
+    if isinstance(source, Table):
         ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
         name, raw = (
             source.name,
             Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
         )
     elif isinstance(source, str | os.PathLike):
-        name = Path(source).name
-        raw = _read_file(Path(source), sheet, encoding, separator, header, decimal, bool(expected), transpose)
-        transpose = False
+        path = Path(source).expanduser().absolute()
+        rows = partial(
+            read_rows, header=header, decimal=decimal, keep_empty=bool(expected), transpose=transpose
+        )
+        try:
+            name, raw = path.name, _read_file(path, sheet, encoding, separator, rows)
+            transpose = transpose and raw.lines is None  # a page of text has been turned already
+        except UnicodeError as error:
+            raise ValueError(say("unreadable.wrong_encoding", file=path.name)) from error
+        except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+            raise ValueError(say("unreadable.damaged", file=path.name)) from error
     else:
-        name, raw = "table", from_memory(source, expected)
-    if transpose and not raw.frame.is_empty():
-        raw = _turned(raw, header, decimal)
+        name, raw = "table", source if isinstance(source, Sheet) else from_memory(source, expected)
     if raw.frame.is_empty():
         raise ValueError(say("unreadable.no_rows"))
-    return name, raw
+    return name, turned(raw, header, decimal) if transpose else raw
 
 
 def _read_file(
-    path: Path,
-    sheet: str | int | None,
-    encoding: str | None,
-    separator: str | None,
-    header: bool | None,
-    decimal: str | None,
-    keep_empty: bool,
-    transpose: bool,
+    path: Path, sheet: str | int | None, encoding: str | None, separator: str | None, rows: partial[Sheet]
 ) -> Sheet:
-    """Go by what the file holds, because its extension is often wrong."""
-    path = path.expanduser().absolute()
+    """Go by what the file holds, because its extension is often wrong. `rows` finds the table on a page."""
     if path.exists() and not path.is_file():
         raise OSError(say("unreadable.not_a_file", path=path))
-    with path.open("rb") as file:
-        start = file.read(64)
-    try:
-        if start.startswith((b"PAR1", b"ARROW1")):
-            found = from_memory(read_columnar(path))
-            return _turned(found, header, decimal) if transpose else found
-        if start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\x03\x04") and _is_workbook(path)):
-            return unescaped(read_workbook(path, sheet, header, decimal, keep_empty, transpose))
-        if sheet is not None:
-            raise ValueError(say("unreadable.no_sheets", file=path.name))
-        text = TextFile(path, encoding)
-        if other := read_other_format(text):
-            return _turned(other, header, decimal) if transpose else other
-        pieces: Pieces = partial(split, text, separator)
-        if transpose:
-            pieces = [transposed(all_cells(pieces()))].copy
-        found = read_rows(pieces, header, decimal, keep_empty)
-    except UnicodeError:
-        raise ValueError(say("unreadable.wrong_encoding", file=path.name, encoding=text.encoding)) from None
-    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
-        raise ValueError(say("unreadable.damaged", file=path.name)) from error
-    if encoding is None and not (text.encoding or "utf").lower().startswith(("utf", "ascii")):
-        found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=text.encoding))
-    return unescaped(found)
+    with path.open("rb") as stream:
+        start = stream.read(8)
+    if start.startswith((b"PAR1", b"ARROW1")):
+        return from_memory(read_columnar(path))
+    if is_workbook(path, start):
+        return unescaped(read_workbook(path, sheet, rows))
+    if sheet is not None:
+        raise ValueError(say("unreadable.no_sheets", file=path.name))
+    file = TextFile(path, encoding)
+    if (kind := _format(file.start)) in _NOT_READ:
+        raise ValueError(say("unreadable.format", file=path.name, format=kind))
+    if kind in _STATISTICS:
+        return read_statistics(file, kind)
+    if kind in _TEXTS:
+        found = (read_arff if kind == "arff" else read_json)(file.text(), path.name)
+    else:
+        found = unescaped(rows(partial(split, file, separator)))
+    if encoding is None and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
+        found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=file.encoding))
+    return found
 
 
-def _turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:
-    """A table with its columns as rows. Where its first column holds numbers, that is data too."""
-    named = not sheet.frame.dtypes[0].is_numeric() or sheet.frame.columns[0] in sheet.labels
-    piece = transposed(with_names_on_top(sheet))
-    return read_rows([piece].copy, named if header is None else header, decimal or ".", keep_empty=True)
-
-
-def _is_workbook(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        check_size(0, sum(member.file_size for member in archive.infolist()))
-        if "word/document.xml" in archive.namelist():
-            raise ValueError(say("unreadable.format", file=path.name, format="Word"))
-        return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
+def _format(start: bytes) -> str:
+    """The format of a file that starts like this, or "" for delimited text."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.decode("utf-16", "ignore").encode()
+    start, signatures = start.removeprefix(codecs.BOM_UTF8), _STATISTICS | _TEXTS | _NOT_READ
+    return next((kind for kind, signature in signatures.items() if re.match(signature, start, re.DOTALL)), "")

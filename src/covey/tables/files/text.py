@@ -8,7 +8,7 @@ import lzma
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,79 +23,98 @@ _WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")  # GB18030 has 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252"
+# Words that are not valid in these encodings by chance.
+_TELLING = {"utf-8": rb"[\xe0-\xf4]|.{5}|[A-Za-z]\xc3|\xc2[\xa3\xb0\xb5]", "gb18030": rb"[\x80-\xff]{4}"}
 
 
-@dataclass
 class TextFile:
     """A file that can be read twice. A small one is kept in memory, so it need not outlive the reading.
 
-    An `encoding` of None is settled by the first stretch that is not plain ASCII, if there is one.
+    `start` has its first bytes, unpacked. An `encoding` of None is settled when the text needs one.
     """
 
-    path: Path
-    encoding: str | None
-
-    def __post_init__(self) -> None:
+    def __init__(self, path: Path, encoding: str | None) -> None:
         try:
-            "".encode(self.encoding or "utf-8")
+            "".encode(encoding or "utf-8")
         except LookupError:
-            raise ValueError(say("unreadable.unknown_encoding", encoding=self.encoding)) from None
-        self.stamp = _stamp(self.path)
-        check_size(0, self.stamp[0])
-        self.content = self.path.read_bytes() if self.stamp[0] <= _HELD_BYTES else None
-
-    def start(self) -> bytes:
-        """The first bytes, unpacked."""
+            raise ValueError(say("unreadable.unknown_encoding", encoding=encoding)) from None
+        self.path, self.encoding, self._status = path, encoding, path.stat()
+        check_size(0, size := self._status.st_size)
+        self._content = path.read_bytes() if size <= _HELD_BYTES else None
         with self._open() as stream:
-            return stream.read(_FIRST_PIECE)
+            self.start = stream.read(_FIRST_PIECE)
+
+    def unpacked(self) -> bytes:
+        """All the bytes."""
+        return b"".join(piece for piece, _ in _cut(self._open(), self._status.st_size))
+
+    def text(self) -> str:
+        """All the text, if there is room for the objects that a parser makes of it."""
+        content = b"".join(piece for piece, _ in self.pieces())
+        check_size(0, 4 * len(content))
+        return content.decode()
 
     def pieces(self) -> Iterator[tuple[bytes, bool]]:
         """The text as UTF-8, and whether each piece is the last. The first is short, and the last is not."""
-        start = self.start()
-        with self._open() as stream:
-            wide = b"\0" in start  # then a line's end cannot be found in the bytes
-            if wide or start.startswith(codecs.BOM_UTF8):
-                self._find_encoding(start)
-            source = io.TextIOWrapper(stream, self.encoding, newline="") if wide else stream
-            for piece, last in _cut(source, self.stamp[0]):
-                if not (wide or piece.isascii() or self._find_encoding(piece).lower().startswith("utf-8")):
-                    piece = piece.decode(self._find_encoding(piece)).encode()
+        wide = b"\0" in self.start  # then a line's end cannot be found in the bytes
+        stream = (
+            io.TextIOWrapper(self._open(), self._settle(self.start), newline="") if wide else self._open()
+        )
+        try:
+            for piece, last in _cut(stream, self._status.st_size):
+                if not (wide or piece.isascii()):
+                    piece = piece.decode(self._settle(piece)).encode()
                 yield piece.removeprefix(codecs.BOM_UTF8), last
+        except UnicodeError:
+            with io.TextIOWrapper(self._open(), self.encoding, "replace") as text:
+                lines = [number for number, line in enumerate(text, 1) if "\ufffd" in line]
+            fields = {"file": self.path.name, "encoding": self.encoding, "lines": lines}
+            raise ValueError(say("unreadable.bad_bytes", **fields)) from None
 
-    def _find_encoding(self, sample: bytes) -> str:
+    def _settle(self, sample: bytes) -> str:
+        """The encoding. A few stray bytes must not turn all the other words into those of another one."""
         import chardet
 
-        if self.encoding is None:
-            if b"\0" not in sample:  # numbers, or one word many times over, would drown the evidence
-                words = dict.fromkeys(_WORD.findall(sample))
-                sample = b" ".join(word for word in words if not word.isascii())
-            self.encoding = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
-        if self.encoding is None:
+        if self.encoding is None and b"\0" not in sample:
+            if sample.startswith(codecs.BOM_UTF8) or _is_valid(sample, "utf-8"):
+                self.encoding = "utf-8"
+                return self.encoding
+            # Numbers, or one word many times over, would drown the evidence.
+            lines = (line for piece, _ in _cut(self._open(), 0) for line in piece.splitlines())
+            found = _WORD.findall(b" ".join(islice(filterfalse(bytes.isascii, lines), 2000)))
+            sample = b" ".join(words := [word for word in dict.fromkeys(found) if not word.isascii()])
+            for name, telling in _TELLING.items():
+                if 4 * sum(_is_valid(word, name) for word in words if re.search(telling, word)) >= len(words):
+                    self.encoding = self.encoding or name
+        self.encoding = (
+            self.encoding or chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+        )
+        if self.encoding is None and b"\0" in sample:
             raise ValueError(say("unreadable.not_text", file=self.path.name))
+        self.encoding = self.encoding or "utf-8"
         return self.encoding
 
     def _open(self) -> IO[bytes]:
-        if self.content is None and _stamp(self.path) != self.stamp:
-            raise OSError(say("unreadable.changed", path=self.path))
-        with io.BytesIO(self.content) if self.content is not None else self.path.open("rb") as stream:
+        source: Any = self.path if self._content is None else io.BytesIO(self._content)
+        if self._content is None:
+            now, then = self.path.stat(), self._status
+            if (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
+                raise OSError(say("unreadable.changed", path=self.path))
+        with io.BytesIO(self._content) if self._content is not None else self.path.open("rb") as stream:
             start = stream.read(8)
-        source: Any = self.path if self.content is None else io.BytesIO(self.content)
         if start.startswith(b"PK\x03\x04"):
             return _only_member(zipfile.ZipFile(source))
         unpack = next((unpack for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), None)
-        return unpack(source) if unpack else self.path.open("rb") if self.content is None else source
+        return unpack(source) if unpack else self.path.open("rb") if self._content is None else source
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+def _is_valid(text: bytes, encoding: str) -> bool:
+    return text.decode(encoding, "ignore").encode(encoding) == text
 
 
 def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
     with archive:
-        members = [
-            m for m in archive.infolist() if not m.is_dir() and not Path(m.filename).name.startswith(".")
-        ]
+        members = [one for one in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", one)]
         if len(members) != 1:
             raise ValueError(say("unreadable.archive", count=len(members)))
         return archive.open(members[0])
@@ -111,21 +130,22 @@ def _cut(stream: IO[Any], allowed: int) -> Iterator[tuple[bytes, bool]]:
     """The pieces of a stream. Beyond the `allowed` bytes, which are known to fit, memory is checked."""
     following: list[bytes] = []
     piece, quotes, size, step = b"", 0, 0, _FIRST_PIECE
-    while text := stream.read(0 if following else step) + stream.readline(_PIECE):
-        following.append(text := text.encode() if isinstance(text, str) else text)
-        quotes += count(text, b'"')
-        if (size := size + len(text)) > allowed:
-            check_size(0, allowed := size + _PIECE)
-        # After an odd number of quotes a cell goes on. The first piece needs rows to find the layout in.
-        if quotes % 2 or not text.endswith(b"\n") or (not piece and len(following) < _FIRST_LINES):
-            continue
-        text, following = b"".join(following), []
-        if not piece:  # a piece has a cost for each column, so that of a wide table holds 400 rows
-            step = min(max(_PIECE, 400 * len(text) // text.count(b"\n")), 8 * _PIECE)
-        elif len(text) >= _FIRST_PIECE:
-            yield piece, False
-            piece = b""
-        piece += text
+    with stream:
+        while text := stream.read(0 if following else step) + stream.readline(_PIECE):
+            following.append(text := text.encode() if isinstance(text, str) else text)
+            quotes += count(text, b'"')
+            if (size := size + len(text)) > allowed:
+                check_size(0, allowed := size + _PIECE)
+            # After an odd number of quotes a cell goes on. The first piece needs rows to find the layout in.
+            if quotes % 2 or not text.endswith(b"\n") or (not piece and len(following) < _FIRST_LINES):
+                continue
+            text, following = b"".join(following), []
+            if not piece:  # a piece has a cost for each column, so that of a wide table holds 1,000 rows
+                step = min(max(_PIECE, 1000 * len(text) // text.count(b"\n")), 20 * _PIECE)
+            elif len(text) >= _FIRST_PIECE:
+                yield piece, False
+                piece = b""
+            piece += text
     if piece and sum(map(len, following)) >= _FIRST_PIECE:
         yield piece, False
         piece = b""

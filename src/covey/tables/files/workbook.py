@@ -11,45 +11,51 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
+from covey.tables.files.delimited import as_pieces
 from covey.tables.files.exported import as_clock
-from covey.tables.files.reshaped import as_piece, transposed
-from covey.tables.files.rows import read_rows
-from covey.tables.files.sheet import Sheet
+from covey.tables.files.sheet import Sheet, check_size
 from covey.text import Decision, say
 
 _ERROR = re.compile(rb'(t="e"[^>]*>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>)#[^<]*')
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?')
+_COLUMN, _LAST_ROW = re.compile(rb'<c r="([A-Z]+)[^>/]*>'), re.compile(rb'(?s).*<c r="[A-Z]+(\d+)[^>/]*>')
 
 
-def read_workbook(
-    path: Path,
-    sheet: str | int | None,
-    header: bool | None,
-    decimal: str | None,
-    keep_empty: bool,
-    transpose: bool,
-) -> Sheet:
+def is_workbook(path: Path, start: bytes) -> bool:
+    """Whether the file, which has this `start`, is a workbook."""
+    if not start.startswith(b"PK\x03\x04"):
+        return start.startswith(b"\xd0\xcf\x11\xe0")
+    with zipfile.ZipFile(path) as archive:
+        check_size(0, sum(member.file_size for member in archive.infolist()))
+        if "word/document.xml" in archive.namelist():
+            raise ValueError(say("unreadable.format", file=path.name, format="Word"))
+        return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
+
+
+def read_workbook(path: Path, sheet: str | int | None, rows: partial[Sheet]) -> Sheet:
     """The table on `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
     import fastexcel
 
+    content, formulas = _checked(path.read_bytes())
     try:
-        book = fastexcel.read_excel(content := _with_known_errors(path.read_bytes()))
+        book = fastexcel.read_excel(content)
         load = partial(book.load_sheet, header_row=None, skip_rows=0)
-        names = book.sheet_names if sheet is None else [_named(book.sheet_names, sheet)]
+        names = book.sheet_names if sheet is None else [_named(book.sheet_names, str(sheet))]
         sheets = [load(name, dtypes="string") for name in names]
         texts = {one.name: one.to_polars() for one in sheets if one.visible == "visible" or len(sheets) == 1}
         name = max(texts, key=lambda name: sum(column.count() for column in texts[name]))
-        _check_formulas(content, book.sheet_names.index(name), name)
+        if unknown := formulas.get(f"xl/worksheets/sheet{book.sheet_names.index(name) + 1}.xml"):
+            raise ValueError(say("unreadable.formulas", sheet=name, cells=unknown))
         cells, stored = _as_written(texts[name], partial(load, name))
     except fastexcel.FastExcelError as error:
         raise ValueError(say("unreadable.damaged_workbook", file=path.name)) from error
     if cells.is_empty():
         raise ValueError(say("unreadable.empty"))
 
-    found = read_rows([transposed(cells) if transpose else as_piece(cells)].copy, header, decimal, keep_empty)
+    found = rows(as_pieces(cells))
     if others := [other for other, text in texts.items() if other != name and text.height]:
-        found.decisions.insert(0, Decision("reading.sheet", "--sheet", sheet=name, others=others))
-    if transpose or found.lines is None:
+        found.decisions.insert(0, Decision("changed.sheet", "--sheet", sheet=name, others=others))
+    if found.lines is None or rows.keywords["transpose"]:
         return found
     pairs = zip(stored[found.lines - 1], cells[found.lines - 1], strict=True)
     numbers = [values for values, text in pairs if text.count()]  # an empty column may have been left out
@@ -57,36 +63,34 @@ def read_workbook(
     return replace(found, stored=dict(zip(filled, numbers, strict=True)))
 
 
-def _named(names: list[str], sheet: Any) -> str:
-    if str(sheet) not in names and str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-        return names[int(sheet) - 1]
-    return check_choice("sheet", str(sheet), names)
+def _named(names: list[str], sheet: str) -> str:
+    positions = {str(at): name for at, name in enumerate(names, 1) if str(at) not in names}
+    return positions.get(sheet) or check_choice("sheet", sheet, names)
 
 
-def _with_known_errors(content: bytes) -> bytes:
-    """The library refuses a whole sheet for one of Excel's newer errors, such as #SPILL!."""
+def _checked(content: bytes) -> tuple[bytes, dict[str, list[str]]]:
+    """The workbook as the library can read it, and for each sheet's XML the formulas that have no value."""
+    formulas: dict[str, list[str]] = {}
     if not content.startswith(b"PK"):
-        return content
+        return content, formulas
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        never_opened = "xl/workbook.xml" in old.namelist() and b"fullCalcOnLoad" in old.read(
+            "xl/workbook.xml"
+        )
         for name in dict.fromkeys(old.namelist()):
-            new.writestr(name, _ERROR.sub(rb"\1#N/A", old.read(name)))
-    return buffer.getvalue()
-
-
-def _check_formulas(content: bytes, position: int, name: str) -> None:
-    """Programs that write formulas cannot work them out. They store no value, or 0 for every one."""
-    if not content.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as book:
-        if (member := f"xl/worksheets/sheet{position + 1}.xml") not in book.namelist():
-            return
-        xml, never_opened = book.read(member), b"fullCalcOnLoad" in book.read("xl/workbook.xml")
-    formulas = _FORMULA.findall(xml) if b"</f>" in xml else []
-    zeros = never_opened and {value for _, _, value in formulas} == {b"0"}
-    if cells := [
-        cell.decode() for cell, kind, value in formulas if zeros or not (value or b't="str"' in kind)
-    ]:
-        raise ValueError(say("unreadable.formulas", sheet=name, cells=cells))
+            # The library refuses a whole sheet for one of Excel's newer errors, such as #SPILL!.
+            new.writestr(name, xml := _ERROR.sub(rb"\1#N/A", old.read(name)))
+            if last := _LAST_ROW.match(xml):  # it also makes room for every cell up to the farthest
+                letters = max(set(_COLUMN.findall(xml)), key=lambda letters: (len(letters), letters))
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+                check_size(0, 32 * width * int(last[1]))
+            # Programs that write formulas cannot work them out. They store no value, or 0 for every one.
+            found = _FORMULA.findall(xml) if b"</f>" in xml else []
+            zeros = never_opened and {value for _, _, value in found} == {b"0"}
+            formulas[name] = [
+                at.decode() for at, kind, value in found if zeros or not (value or b't="str"' in kind)
+            ]
+    return buffer.getvalue(), formulas
 
 
 def _as_written(texts: pl.DataFrame, load: Any) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -101,9 +105,10 @@ def _as_written(texts: pl.DataFrame, load: Any) -> tuple[pl.DataFrame, pl.DataFr
         text = number.cast(pl.String).zip_with(read.ne(number).fill_null(False), text)
         number = number.set(flag.is_null() | read.is_null(), None)
         early = text.str.contains(r"^(1899|190\d)-\d\d-\d\d \d\d:").arg_true()
-        if len(early) and load(use_columns=[at], skip_rows=early[0], n_rows=1).to_polars().dtypes == [
-            pl.Duration
-        ]:
+        if (
+            len(early)
+            and pl.Duration in load(use_columns=[at], skip_rows=early[0], n_rows=1).to_polars().dtypes
+        ):
             spans = load(use_columns=[at], dtypes="duration").to_polars()
             text = spans.select(as_clock(pl.first())).to_series().fill_null(text).alias(text.name)
             number = spans.to_series().dt.total_milliseconds() / 1000

@@ -1,0 +1,110 @@
+"""Read the table in a JSON file: records, or a frame in any of the layouts that pandas writes."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from covey.tables.files.frames import are_positions, from_memory
+from covey.tables.files.sheet import Sheet, unique_names
+from covey.text import Decision, say
+
+COMMENTS = r"(?:\s++|(?://|#|```)[^\n]*+|/\*(?s:.*?)\*/)*+"  # and the fence around a block of Markdown
+_NUMBER_OR_DATE = re.compile(r"-?\d[-\d:.TZ ]*")
+
+
+def read_json(text: str, file: str) -> Sheet:
+    """A list of records, a record on each line, or an object that holds the table."""
+    try:
+        found = list(_documents(text))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(say("unreadable.bad_json", file=file, line=getattr(error, "lineno", 1))) from error
+    match found[0] if len(found) == 1 else found:
+        case {"schema": {"fields": _} as schema, "data": rows} if _all(dict, rows):
+            keys = schema.get("primaryKey", [])
+            index = [row.pop("index", None) for row in rows] if keys == ["index"] else []
+            sheet = _from_records(rows, index)
+            return replace(
+                sheet, labels=sheet.labels | {name for name in sheet.frame.columns if name in keys}
+            )
+        case {"columns": [*names], "data": rows, **more} if _all(list, rows) and not _all(dict, names):
+            names, _ = unique_names([" ".join(map(str, n)) if isinstance(n, list) else str(n) for n in names])
+            return _from_records(
+                [dict(zip(names, row, strict=False)) for row in rows], more.get("index") or ()
+            )
+        case dict(parts) if lists := [part for part in parts.values() if _all(dict, part)]:
+            if len(lists) == 1:
+                return _from_records(lists[0])
+        case dict(parts) if _all(dict, [*parts.values()]):
+            return _from_keyed(parts)
+        case dict(parts):
+            return from_memory(parts) if _all(list, [*parts.values()]) else _from_records([parts])
+        case rows if _all(dict, rows) or _all(list, rows):
+            return _from_records(rows) if _all(dict, rows) else from_memory(rows)
+    raise ValueError(say("unreadable.json_not_a_table", file=file))
+
+
+def _documents(text: str) -> Iterator[Any]:
+    decoder, start, end = json.JSONDecoder(), re.compile(COMMENTS + "(?=.)"), 0
+    while found := start.match(text, end):
+        document, end = decoder.raw_decode(text, found.end())
+        yield document
+
+
+def _all(kind: type, items: Any) -> bool:
+    return isinstance(items, list) and set(map(type, items)) == {kind}
+
+
+def _from_records(rows: list[dict[str, Any]], index: Sequence[Any] = (), named: bool = False) -> Sheet:
+    """The `index` becomes a column of ids, if it is known to have `named` the rows or does more than number them."""
+    numbers = [int(key) for key in index if re.fullmatch(r"\d{1,18}", str(key))]
+    if len(index) != len(rows) or (len(numbers) == len(index) and not named and are_positions(numbers)):
+        return from_memory([dict(_flattened(row)) for row in rows])
+    name = "" if "id" in rows[0] else "id"
+    sheet = _from_records([{name: key, **row} for key, row in zip(index, rows, strict=True)])
+    return replace(sheet, labels=frozenset(sheet.frame.columns[:1]))
+
+
+def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """An inner record gives names such as "address.town", and a list the cell of a multiple choice."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, "; ".join(map(str, value)) or None if isinstance(value, list) else value
+
+
+def _from_keyed(outer: dict[str, dict[str, Any]]) -> Sheet:
+    """An object of objects, each of which is a column, as pandas has it by default, or else a row."""
+    inner: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, part in outer.items():
+        for key, value in part.items():
+            inner[key][name] = value
+    # A column holds one type. A stray word is as much out of place in its row, so it decides nothing.
+    strays, other_strays = _count_strays(outer), _count_strays(inner)
+    numbered, other_numbered = (all(map(_NUMBER_OR_DATE.fullmatch, keys)) for keys in (outer, inner))
+    by_types = abs(strays - other_strays) > max(strays, other_strays, min(len(outer), len(inner))) / 2
+    if by_types:
+        are_rows = strays > other_strays
+    elif other_numbered and not numbered and ("0" in inner or len(inner) >= len(outer)):
+        are_rows = False
+    else:  # pandas gives every column all the keys
+        uneven = any(len(part) < len(inner) for part in outer.values())
+        are_rows = uneven or len(outer) > len(inner) * (1 if numbered > other_numbered else 2)
+    rows = outer if are_rows else inner
+    sheet = _from_records(list(rows.values()), list(rows), named=are_rows and "0" not in rows)
+    sure = by_types or (numbered > other_numbered if are_rows else other_numbered > numbered)
+    code = "reading.json_rows" if sure else "doubt.json_rows"
+    return replace(
+        sheet, decisions=[Decision(code, "--transpose", rows=len(rows), columns=sheet.frame.columns)]
+    )
+
+
+def _count_strays(columns: dict[str, dict[str, Any]]) -> int:
+    """How many values are not of their column's commonest type."""
+    types = (
+        Counter(type(value) for value in part.values() if value is not None) for part in columns.values()
+    )
+    return sum(counts.total() - max(counts.values(), default=0) for counts in types)
