@@ -129,6 +129,17 @@ def test_blocks_of_metadata(saved, above, below, width, padded):
     assert frame.columns == rows[0] and np.array_equal(frame[:, 1:].to_numpy(), VALUES[:, : width - 1])
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("count", [12, 400])
+@pytest.mark.parametrize("width", [2, 5])
+@pytest.mark.parametrize("mark", [": ", "=", " = ", "\t", ",", ":,"])
+def test_a_table_under_a_block_of_settings(load, mark, width, count, separator):
+    settings = [f"Setting{at}{mark}{('fast', 12, 'North hall')[at % 3]}" for at in range(count)]
+    rows = [separator.join(map(str, row[:width])) for row in ["abcde", *VALUES]]
+    frame = load("\n".join(["[Setup]", *settings, *rows])).frame
+    assert frame.columns == list("abcde"[:width]) and np.array_equal(frame.to_numpy(), VALUES[:, :width])
+
+
 POINTS = np.array([0, 1, 2.5, 20, 21, 23.5, 24])
 DISTANCES = np.abs(POINTS - POINTS[:, None])
 
@@ -157,6 +168,49 @@ def test_a_triangle_is_clustered_as_distances(saved):
     for table, options in [(path, {}), (np.tril(DISTANCES), {"metric": "precomputed"})]:
         found = covey.analyze(table, k=2, method="average", **options)
         assert found.labels.tolist() == [1, 1, 1, 0, 0, 0, 0] and found.options.metric == "precomputed"
+
+
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun"]
+COHORTS = np.triu(np.round(900 * 0.4 ** (np.arange(6) - np.arange(6)[:, None])))
+
+
+def triangle(values, across, down):
+    rows = [[*down[at : at + 1], *(str(one or "") for one in row)] for at, row in enumerate(values)]
+    return "".join(",".join(row) + "\n" for row in [["cohort", *across]] * bool(across) + rows)
+
+
+@pytest.mark.parametrize("values", [COHORTS, COHORTS.T, COHORTS[:, ::-1]], ids=["upper", "lower", "run-off"])
+@pytest.mark.parametrize(
+    ("across", "down"),
+    [
+        (MONTHS, [f"joined {month}" for month in MONTHS]),
+        (MONTHS, MONTHS),
+        ([*MONTHS[1:], "Jul"], MONTHS),
+        ([f"year {at}" for at in range(6)], [str(2015 + at) for at in range(6)]),
+    ],
+)
+def test_cohorts_are_not_distances(load, values, across, down):
+    table = load(triangle(values, across, down))
+    assert np.array_equal(table.frame[:, 1:].fill_null(0).to_numpy(), values)
+    assert not any(one.code.endswith(".triangle") for one in table.decisions)
+
+
+@pytest.mark.parametrize(("across", "down"), [([], []), ([], MONTHS), ([*MONTHS[1:], "Jul"], MONTHS)])
+def test_any_triangle_is_distances_if_the_user_says_so(saved, across, down):
+    path = saved(triangle(COHORTS, across, down))
+    table = load_table(path)
+    assert table.n_rows == 6 and ("doubt.not_mirrored" in [one.code for one in table.decisions]) != bool(
+        across
+    )
+    found = covey.analyze(path, k=2, method="average", metric="precomputed")
+    square = np.pad(COHORTS, ((0, 1), (1, 0)))
+    assert np.array_equal(found.table.frame[:, -7:].to_numpy(), square + square.T)
+
+
+def test_a_triangle_as_r_prints_it(load):
+    table = load(triangle(np.tril(DISTANCES)[1:, :-1], list("ABCDEF"), list("BCDEFG")))
+    assert table.frame.columns[1:] == list("ABCDEFG") and np.array_equal(table.frame[:, 1:], DISTANCES)
+    assert [one.code for one in table.decisions if one.is_notice] == ["changed.triangle"]
 
 
 def test_samples_in_columns(saved, tmp_path):

@@ -51,6 +51,19 @@ def test_a_late_accent(load):
     assert load(content.encode("cp1252")).frame[-1, 1] == "café crème"
 
 
+@pytest.mark.parametrize("stray", [b"\xff", b"\x81"])
+@pytest.mark.parametrize("line", [3, N - 5])
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("utf-8", "Zürich"), ("utf-8", "Sí"), ("utf-8", "男 女"), ("utf-8", "Тверь"), ("gbk", "北京 上海 广州")],
+)
+def test_a_stray_byte_is_named_by_its_line(load, encoding, words, line, stray):
+    lines = [b"word,n", *(f"{words if at > 5000 else 'a'},{at}".encode(encoding) for at in range(N))]
+    lines[line - 1] = b"caf" + stray + b",7"
+    with pytest.raises(ValueError, match=rf"on line {line}\. .*--encoding"):
+        load(b"\n".join(lines))
+
+
 def test_a_changed_file_is_not_copied(load, tmp_path):
     table = load(long_file())
     (tmp_path / "table.csv").write_text(PLAIN, encoding="utf-8")

@@ -24,6 +24,9 @@ def test_workbook(tmp_path):
     assert table.frame.columns == ["code", "dose", "2020", "day"]
     assert table.frame.row(0) == ("000", 1.25e-12, 0.5, datetime.date(2024, 1, 1))
     assert "line 7 ('oops')" in said(table)
+    assert [one.code for one in table.decisions if one.is_notice and "'Notes'" in one.text] == [
+        "changed.sheet"
+    ]
     assert (
         load_table(path, sheet="Notes").frame.columns == load_table(path, sheet=1).frame.columns == ["about"]
     )

@@ -23,6 +23,7 @@ _ATTRIBUTE = re.compile(
 )
 _VALUES = re.compile(rf"{_QUOTED}|[^\s,](?:[^,\t\n]*[^\s,])?")
 _WORDS = re.compile(rf"{_QUOTED}|[^\s,]+")  # spaces may separate values too
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 
 
@@ -80,6 +81,4 @@ def _date(form: str, cell: str) -> str:
 def _unquoted(cell: str) -> str:
     if len(cell) < 2 or cell[0] not in "'\"" or cell[-1] != cell[0]:
         return cell
-    return re.sub(
-        r"\\(.)", lambda escape: {"n": "\n", "r": "\r", "t": "\t"}.get(escape[1], escape[1]), cell[1:-1]
-    )
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), cell[1:-1])

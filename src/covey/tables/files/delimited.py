@@ -15,15 +15,7 @@ from covey.tables.files.sheet import check_size
 from covey.tables.files.text import TextFile, count
 from covey.text import say
 
-_NAMED = {
-    "comma": ",",
-    "semicolon": ";",
-    "pipe": "|",
-    "tab": "\t",
-    r"\t": "\t",
-    "space": " ",
-    "whitespace": " ",
-}
+_NAMED = {"comma": ",", "semicolon": ";", "pipe": "|", "tab": "\t", "space": " ", "whitespace": " "}
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that tells Excel the separator
 _CANDIDATES = "\t;,|， "  # the first wins a tie
 _ONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
@@ -120,7 +112,7 @@ def all_cells(pieces: Pieces) -> pl.DataFrame:
 
 def split(file: TextFile, separator: str | None) -> Iterator[Piece]:
     """The pieces of a file. A `separator` of None is worked out."""
-    separator, line = separator and _NAMED.get(separator.lower(), separator), 1
+    separator, line = separator and _NAMED.get(separator.lower(), separator.replace(r"\t", "\t")), 1
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise ValueError(say("unreadable.separator", separator=separator))
     for text, last in file.pieces():

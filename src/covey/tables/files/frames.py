@@ -22,6 +22,7 @@ _KNOWN_ZONE = re.compile(r"UTC([-+][\d:]+)?|\w+/[-+\w/]+")
 _MOST_EMPTY_CELLS = 10_000_000
 
 
+@any_time_zone()
 def from_memory(source: Any, expected: Collection[str] = ()) -> Sheet:
     """Every row of `source`. A pandas index becomes a column of ids, unless it only numbers the rows.
 
@@ -59,13 +60,13 @@ def from_columns(keys: Sequence[Any], columns: Iterable[Any], n_labels: int = 0)
     parts = (key if isinstance(key, tuple) else (key,) for key in keys)
     names, unnamed = unique_names([" ".join(str(part) for part in key if part is not None) for key in parts])
     series, stored = {}, {}
-    with any_time_zone():
-        for name, values in zip(names, map(_typed, columns), strict=True):
-            series[name], numbers = _from_cells(values) if isinstance(values, list) else (values, None)
-            stored |= {} if numbers is None else {name: numbers.alias(name)}
-        if len({len(values) for values in series.values()}) > 1:
-            raise ValueError(say("unreadable.uneven_columns"))
-        frame, cells = rare_dates(pl.DataFrame(series))
+    for name, values in zip(names, map(_typed, columns), strict=True):
+        series[name], numbers = _from_cells(values) if isinstance(values, list) else (values, None)
+        if numbers is not None:
+            stored[name] = numbers.alias(name)
+    if len({len(values) for values in series.values()}) > 1:
+        raise ValueError(say("unreadable.uneven_columns"))
+    frame, cells = rare_dates(pl.DataFrame(series))
     return Sheet(frame, [cells].copy, unnamed=unnamed, labels=frozenset(names[:n_labels]), stored=stored)
 
 
@@ -84,12 +85,10 @@ def _named_columns(source: Any) -> tuple[Sequence[Any], Iterable[Any]]:
             raise ValueError(say("unreadable.scattered_keys", rows=len(source), keys=len(keys)))
         check_size(len(keys), 8 * len(keys) * len(source))
         return keys, ([row.get(key) for row in source] for key in keys)
-    if isinstance(source, pl.LazyFrame) or any(
-        hasattr(source, f"__arrow_c_{s}__") for s in ("stream", "array")
-    ):
-        with any_time_zone():
-            frame = source.collect() if isinstance(source, pl.LazyFrame) else pl.DataFrame(source)
-            frame = frame.cast(ordered_types(source.to_batches())) if hasattr(source, "to_batches") else frame
+    source = source.collect() if isinstance(source, pl.LazyFrame) else source
+    if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
+        frame = pl.DataFrame(source)
+        frame = frame.cast(ordered_types(source.to_batches())) if hasattr(source, "to_batches") else frame
         return frame.columns, frame.get_columns()
     array = np.array(source, dtype=object) if isinstance(source, Sequence) else np.asanyarray(source)
     if array.dtype.names:
@@ -116,13 +115,8 @@ def _typed(values: Any) -> pl.Series | list[Any]:
         return pl.Series(np.array(values, dtype=values.dtype.newbyteorder("=")))
     if not isinstance(values, pl.Series):
         return list(values)
-    is_plain = not values.dtype.is_nested() and values.dtype not in (
-        pl.Object,
-        pl.Binary,
-        pl.Int128,
-        pl.UInt128,
-    )
-    return values if is_plain else values.to_list()
+    rare = values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Int128, pl.UInt128)
+    return values.to_list() if rare else values
 
 
 def _from_pandas(values: Any) -> Any:
@@ -149,9 +143,8 @@ def _from_cells(cells: list[Any]) -> tuple[pl.Series, pl.Series | None]:
         with suppress(OverflowError, TypeError):  # an id of 20 digits keeps them as text
             numbers = [None if cell is None else number(cell) for cell in cells]
             return pl.Series(numbers, dtype=pl.Int64 if number is int else pl.Float64), None
-    if kinds in (set(), {bool}, {date}, {time}, {timedelta}, {datetime}) and not any(
-        getattr(cell, "tzinfo", None) for cell in cells
-    ):
+    zoned = kinds & {time, datetime} and any(getattr(cell, "tzinfo", None) for cell in cells)
+    if kinds in (set(), {bool}, {date}, {time}, {timedelta}, {datetime}) and not zoned:
         return pl.Series(cells), None
     text = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
     if not numeric:

@@ -36,15 +36,9 @@ def _with_questions(names: list[str], questions: list[str], third: list[str]) ->
     if not (has_ids or (worded and _count_own(questions) > 1 and (_count_own(names) or "V1" in names))):
         return None
     labels = [question.replace(_TOOLS["selected"], "") for question in questions]
-    names = [
-        label if re.fullmatch(r"V\d+", name) else name for name, label in zip(names, labels, strict=True)
-    ]
-    pairs = zip(names, labels, strict=True)
-    return (
-        2 + has_ids,
-        names,
-        [Declared(label * (name_key(label) != name_key(name))) for name, label in pairs],
-    )
+    names = [label if re.fullmatch(r"V\d+", own) else own for own, label in zip(names, labels, strict=True)]
+    labels = [label * (name_key(label) != name_key(name)) for name, label in zip(names, labels, strict=True)]
+    return 2 + has_ids, names, list(map(Declared, labels))
 
 
 def _count_own(cells: list[str]) -> int:
@@ -91,15 +85,13 @@ def _with_prefixes(cells: list[str]) -> ToolHeader | None:
 
 
 def _declared(kind: str, use: str) -> Declared:
-    role = _TOOLS["types"].get(kind)
-    return Declared(
-        role=Role(role) if role in ("nominal", "text") else None, purpose=_TOOLS["uses"].get(use, "")
-    )
+    role, purpose = _TOOLS["types"].get(kind), _TOOLS["uses"].get(use, "")
+    return Declared(role=Role(role) if role in ("nominal", "text") else None, purpose=purpose)
 
 
 def _spread(cells: list[str]) -> list[str]:
     """Each merged cell in all the columns that it spans."""
-    return list(accumulate(cells, lambda last, cell: cell or last))
+    return [*accumulate(cells, lambda last, cell: cell or last, initial="")][1:]
 
 
 def stacked_rows(above: Sequence[Record], width: int) -> list[Record]:
@@ -140,12 +132,8 @@ def with_neighbours(row: Record, above: list[Record], width: int) -> tuple[list[
     names[0] = names[0].removeprefix("# ")
     while len(names) > width and not names[-1]:
         names.pop()
-    for other in above:
-        if (
-            len(other.cells) == len(names) == width
-            and len(other.filled) > 1
-            and abs(other.line - row.line) == 1
-        ):
+    for other in [other for other in above if abs(other.line - row.line) == 1]:
+        if len(other.cells) == len(names) == width and len(other.filled) > 1:
             cells, higher = other.padded(width), other.line < row.line
             joined = _joined(*((cells, names) if higher else (names, cells)), lower_leads=higher)
             names, used = joined, used + [other] * (joined != names)

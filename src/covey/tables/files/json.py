@@ -23,17 +23,13 @@ def read_json(text: str, file: str) -> Sheet:
         raise ValueError(say("unreadable.bad_json", file=file, line=getattr(error, "lineno", 1))) from error
     match found[0] if len(found) == 1 else found:
         case {"schema": {"fields": _} as schema, "data": rows} if _all(dict, rows):
-            keys = schema.get("primaryKey", [])
-            index = [row.pop("index", None) for row in rows] if keys == ["index"] else []
-            sheet = _from_records(rows, index)
-            return replace(
-                sheet, labels=sheet.labels | {name for name in sheet.frame.columns if name in keys}
-            )
+            keys = schema.get("primaryKey") or []
+            sheet = _from_records(rows, [row.pop("index", None) for row in rows if keys == ["index"]])
+            return replace(sheet, labels=sheet.labels | {key for key in sheet.frame.columns if key in keys})
         case {"columns": [*names], "data": rows, **more} if _all(list, rows) and not _all(dict, names):
             names, _ = unique_names([" ".join(map(str, n)) if isinstance(n, list) else str(n) for n in names])
-            return _from_records(
-                [dict(zip(names, row, strict=False)) for row in rows], more.get("index") or ()
-            )
+            records = [dict(zip(names, row, strict=False)) for row in rows]
+            return _from_records(records, index if isinstance(index := more.get("index"), list) else ())
         case dict(parts) if lists := [part for part in parts.values() if _all(dict, part)]:
             if len(lists) == 1:
                 return _from_records(lists[0])
@@ -97,14 +93,11 @@ def _from_keyed(outer: dict[str, dict[str, Any]]) -> Sheet:
     sheet = _from_records(list(rows.values()), list(rows), named=are_rows and "0" not in rows)
     sure = by_types or (numbered > other_numbered if are_rows else other_numbered > numbered)
     code = "reading.json_rows" if sure else "doubt.json_rows"
-    return replace(
-        sheet, decisions=[Decision(code, "--transpose", rows=len(rows), columns=sheet.frame.columns)]
-    )
+    decision = Decision(code, "--transpose", rows=len(rows), columns=sheet.frame.columns)
+    return replace(sheet, decisions=[decision])
 
 
 def _count_strays(columns: dict[str, dict[str, Any]]) -> int:
     """How many values are not of their column's commonest type."""
-    types = (
-        Counter(type(value) for value in part.values() if value is not None) for part in columns.values()
-    )
+    types = (Counter(type(one) for one in part.values() if one is not None) for part in columns.values())
     return sum(counts.total() - max(counts.values(), default=0) for counts in types)

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -47,10 +46,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
     if not records:
         raise ValueError(say("unreadable.empty"))
-    decisions, declared = [], list[Declared]()
+    decisions, declared, settings = [], list[Declared](), list[Record]()
     while n := count_settings(records):
-        decisions.append(left_out(records[:n], "above"))
-        records = records[n:]
+        settings, records = settings + records[:n], records[n:]
     if header is not False and (tool := tool_header(records)):
         n, written, declared = tool
         lines = [record.line for record in records[:n]]
@@ -78,7 +76,7 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
         above.append(data.pop(0))  # the units of columns that have none
     check_size(max(len(written), len(kinds)))
     names, unnamed = unique_names(Record(0, written).padded(max(len(written), len(kinds))))
-    skipped = [record for record in above if record not in used]
+    skipped = settings + [record for record in above if record not in used]
     decisions += [*found, left_out(skipped, "above")] if skipped else found
     if not used:
         decisions.append(Decision("reading.no_header", "--header", line=data[0].line, last=names[-1]))
@@ -89,13 +87,13 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     spare = names[-1] in unnamed and sum(bool(row[-1].strip()) for row in sample) < len(sample) / 2
     kinds[-1] = "word" if spare else kinds[-1]
     numbers = (cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number")
-    decimal = decimal_mark(islice(numbers, 10 * _SAMPLE_CELLS))
+    decimal = decimal_mark(islice(numbers, 3 * _SAMPLE_CELLS))
     start, rows = above[-1].line + 1 if used else data[0].line, [record.cells for record in data]
     said = {name: one for name, one in zip(names, declared, strict=False) if one != Declared()}
     return Layout(names, unnamed, kinds, start, not_data, rows, spare, decimal, decisions, keep_empty, said)
 
 
-def left_out(records: Sequence[Record], where: str) -> Decision:
+def left_out(records: list[Record], where: str) -> Decision:
     """The record of rows that are not data. If one holds a number, the user is asked to check."""
     has_number = any(is_number(cell) for record in records for cell in record.cells)
     lines = [Message("place.numbered", line=record.line, text=record.filled[0]) for record in records]
@@ -107,10 +105,8 @@ def _typical_rows(head: list[Record]) -> list[list[str]]:
     fuller = [record.cells for record in head if len(record.filled) > 1]
     rows = fuller if len(fuller) >= len(head) / 5 else [record.cells for record in head]
     [(width, _)] = Counter(map(len, reversed(rows))).most_common(1)
-    sample = [row for row in rows[len(rows) // 2 :] if len(row) == width] or [
-        r for r in rows if len(r) == width
-    ]
-    return sample[: max(3, _SAMPLE_CELLS // width)]
+    rows = [row for row in rows if len(row) == width]
+    return rows[len(rows) // 2 :][: max(3, _SAMPLE_CELLS // width)]
 
 
 def _is_title(record: Record, usual: int) -> bool:

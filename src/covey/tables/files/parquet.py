@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 
 from covey.engine.memory import budget
@@ -23,22 +24,22 @@ MARK = "covey"  # the key, in a file's metadata, by which covey knows that it wr
 _SLICE_CELLS, _SLICE_ROWS = 5_000_000, 500_000
 _WORD_CELLS = 8  # a word takes more room than a number, and becomes several indicators
 _LOGS = ("_delta_log/*", "metadata/*.metadata.json", ".hoodie/*")  # of Delta Lake, Iceberg and Hudi
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 _SAVED_INDEX = re.compile(r"__(null_dask_index|index_level_\d+)__")
 
 
 @dataclass(frozen=True)
 class Slice:
-    """`n_rows` rows of a file from `start`. `keys` are the columns that its folders' names give."""
+    """`n_rows` rows of a file from `start`. Its `name` is its path within the dataset."""
 
     path: Path
     name: str
     start: int
     n_rows: int
-    keys: dict[str, str | None]
 
     def read(self, schema: dict[str, pl.DataType]) -> pl.DataFrame:
         """These columns, with these types."""
-        with _scanning(self.path, self.keys) as scan:
+        with _scanning(self.path, self.name) as scan:
             frame = scan.slice(self.start, self.n_rows).select(pl.selectors.by_name(*schema)).collect()
             return pl.DataFrame([frame.get_column(name).cast(dtype) for name, dtype in schema.items()])
 
@@ -60,7 +61,7 @@ def is_partitioned(source: Any) -> bool:
     path = Path(source).expanduser().absolute()
     if not _is_parquet(path):
         return path.is_dir() or _root(path) != path
-    schema, n_rows = _survey(path, {})
+    schema, n_rows = _survey(path, "")
     try:
         check_size(len(schema), 8 * len(schema) * n_rows)
     except MemoryError:
@@ -87,30 +88,23 @@ def base_name(source: str | os.PathLike[str]) -> str:
 def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     """Find the files and check that they have the same columns. Only their footers are read."""
     path = Path(source).expanduser().absolute()
-    root = _root(path)
-    files, schemas, sizes = _find(path, root), {}, {}
-    for file in files:
-        schema, n_rows = _survey(file, _keys(file, root))
-        if n_rows:  # a file without rows often has arbitrary types
-            schemas[_name(file, root)], sizes[file] = schema, n_rows
-    if not sizes:
-        raise ValueError(say("unreadable.no_rows"))
-    schema = _common_schema(schemas)
+    files = _find(path)
+    surveys = {name: _survey(file, name) for name, file in files.items()}
+    # A file without rows often has arbitrary types.
+    schema = _common_schema({name: own for name, (own, n_rows) in surveys.items() if n_rows})
     width = sum(1 if dtype.is_numeric() or dtype.is_temporal() else _WORD_CELLS for dtype in schema.values())
     most, slices = rows_within(_SLICE_CELLS, width, _SLICE_ROWS), []
-    for file, n_rows in sizes.items():
-        count = -(-n_rows // most)
-        for start, stop in pairwise(n_rows * at // count for at in range(count + 1)):
-            slices.append(Slice(file, _name(file, root), start, stop - start, _keys(file, root)))
-    return Dataset(os.fspath(source), files, schema, slices)
+    for name, (_, n_rows) in surveys.items():
+        edges = np.linspace(0, n_rows, -(-n_rows // most) + 1, dtype=int).tolist()
+        slices += [Slice(files[name], name, start, stop - start) for start, stop in pairwise(edges)]
+    return Dataset(os.fspath(source), list(files.values()), schema, slices)
 
 
 @any_time_zone()
 def read_columnar(path: Path) -> pl.DataFrame:
     """All of one Parquet or Arrow file, as a frame."""
-    parquet = _is_parquet(path)
     with path.open("rb") as file:
-        scan = pl.scan_parquet(file) if parquet else pl.scan_ipc(file)
+        scan = pl.scan_parquet(file) if _is_parquet(path) else pl.scan_ipc(file)
         schema = scan.collect_schema()
         check_size(len(schema), 8 * len(schema) * scan.select(pl.len()).collect().item())
         return scan.collect().cast(_ordered_types(path, schema))
@@ -143,64 +137,49 @@ def _is_parquet(path: Path) -> bool:
 
 def _root(path: Path) -> Path:
     """The path up to its first wildcard."""
-    return next(
-        part for part in (path, *path.parents) if part.exists() or glob.escape(str(part)) == str(part)
-    )
+    return next(one for one in (path, *path.parents) if one.exists() or glob.escape(str(one)) == str(one))
 
 
-def _name(file: Path, root: Path) -> str:
-    return file.name if file == root else file.relative_to(root).as_posix()
-
-
-def _find(path: Path, root: Path) -> list[Path]:
-    """The files in the order of their names, with part-2 before part-10."""
-    matches = filter(Path.exists, [path]) if path == root else root.glob(str(path.relative_to(root)))
-    found = set()
-    for match in matches:
+def _find(path: Path) -> dict[str, Path]:
+    """The files by their names within the dataset, in order, with part-2 before part-10."""
+    if path.is_file():
+        return {path.name: path}
+    root, found = _root(path), set()
+    for match in filter(Path.exists, [path]) if path == root else root.glob(str(path.relative_to(root))):
         inside = [file for file in match.rglob("*") if file.suffix == ".parquet" or _is_parquet(file)]
-        found |= {file for file in [match, *inside] if not file.is_dir()}
+        found |= {file.relative_to(root).as_posix() for file in [match, *inside] if not file.is_dir()}
     # Writers keep their own records under names such as _SUCCESS, and covey may have put results there.
-    files = [
-        file for file in found if not re.search(r"(^|/)[._][^/=]*(/|$)", _name(file, root)) or file == root
-    ]
-    results = {folder for folder in {file.parent for file in files} - {root} if is_marked(folder)}
-    files = [file for file in files if file.parent not in results] or files
+    names = sorted(found, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(20), name), name))
+    files = {name: root / name for name in names if not re.search(r"(^|/)[._][^/=]*(/|$)", name)}
     if not files:
         raise FileNotFoundError(say("unreadable.no_parquet", path=path))
-    for folder in {folder for file in files if file != root for folder in file.parents}:
+    for folder in {folder for file in files.values() for folder in file.parents}:
         if any(next(folder.glob(log), None) for log in _LOGS):
             raise ValueError(say("unreadable.logged_table", folder=folder))
-    return sorted(files, key=lambda file: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)), file))
-
-
-def _keys(file: Path, root: Path) -> dict[str, str | None]:
-    """The columns of a layout such as year=2024/part-0.parquet."""
-    pairs = (unquote(part).split("=", 1) for part in file.relative_to(root).parts[:-1] if "=" in part)
-    return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}
+    results = set(filter(is_marked, {file.parent for file in files.values()} - {root}))
+    return {name: file for name, file in files.items() if file.parent not in results} or files
 
 
 @contextmanager
-def _scanning(path: Path, keys: dict[str, str | None]) -> Iterator[pl.LazyFrame]:
+def _scanning(path: Path, name: str) -> Iterator[pl.LazyFrame]:
+    """A file, with the columns that the folders in a `name` such as year=2024/part-0.parquet give."""
+    keys = dict(unquote(folder).split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
     try:
         with any_time_zone():
             scan, _ = rare_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
-            own = scan.collect_schema()
-            yield scan.with_columns(
-                pl.lit(keys[name], pl.String).alias(name) for name in keys if name not in own
-            )
+            given = {key: pl.lit(keys[key]) for key in keys if key not in scan.collect_schema()}
+            yield scan.with_columns(**{key: one.replace(_NO_KEY, None) for key, one in given.items()})
     except pl.exceptions.PolarsError as error:
         raise ValueError(say("unreadable.damaged", file=path.name)) from error
 
 
-def _survey(path: Path, keys: dict[str, str | None]) -> tuple[dict[str, pl.DataType], int]:
+def _survey(path: Path, name: str) -> tuple[dict[str, pl.DataType], int]:
     """A file's columns, without the row numbers that pandas and Dask save, and its number of rows."""
     if path.suffix != ".parquet" and not _is_parquet(path):
         raise ValueError(say("unreadable.not_parquet", file=path.name))
-    with _scanning(path, keys) as scan:
+    with _scanning(path, name) as scan:
         columns = scan.collect_schema().items()
-        schema = {
-            name: kind for name, kind in columns if not (kind.is_integer() and _SAVED_INDEX.match(name))
-        }
+        schema = {key: kind for key, kind in columns if not (kind.is_integer() and _SAVED_INDEX.match(key))}
         return schema | _ordered_types(path, schema), scan.select(pl.len()).collect().item()
 
 
@@ -219,12 +198,11 @@ def _ordered_types(path: Path, schema: dict[str, pl.DataType]) -> dict[Any, Any]
 
 def _common_schema(schemas: dict[str, dict[str, pl.DataType]]) -> dict[str, pl.DataType]:
     """The first file's columns, each with a type that holds it in every file."""
+    if not schemas:
+        raise ValueError(say("unreadable.no_rows"))
     first, columns = next(iter(schemas.items()))
     for file, own in schemas.items():
-        lacks, adds = (
-            [name for name in columns if name not in own],
-            [name for name in own if name not in columns],
-        )
+        lacks, adds = sorted(columns.keys() - own), sorted(own.keys() - columns)
         if lacks or adds:
             code = "other_columns" if lacks and adds else "lacks_columns" if lacks else "adds_columns"
             raise ValueError(say(f"unreadable.{code}", file=file, first=first, lacks=lacks, adds=adds))
@@ -233,12 +211,10 @@ def _common_schema(schemas: dict[str, dict[str, pl.DataType]]) -> dict[str, pl.D
 
 def _common_type(name: str, files: dict[pl.DataType, str]) -> pl.DataType:
     """`files` names a file for each type that a column has."""
-    dtypes: Sequence[pl.DataType] = [dtype for dtype in files if dtype != pl.Null] or [pl.String()]
+    dtypes = [dtype for dtype in files if dtype != pl.Null] or [pl.String()]
     kinds = {_kind(dtype): files.get(dtype) for dtype in dtypes}
     if len(kinds) > 1:
-        where = [
-            Message(f"stored.{kind}", detail=detail, file=file) for (kind, detail), file in kinds.items()
-        ]
+        where = [Message(f"stored.{kind}", detail=more, file=file) for (kind, more), file in kinds.items()]
         raise ValueError(say("unreadable.mixed_types", column=name, kinds=where))
     if ("text", "") in kinds and len(dtypes) > 1:
         return pl.String()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import getitem
+from operator import call, getitem
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -66,9 +66,8 @@ class Parts:
             self._pieces, self._known_sizes = dataset.slices, [piece.n_rows for piece in dataset.slices]
         elif isinstance(source, da.Array):
             self.schema = dict(_as_frame(np.empty((0, *source.shape[1:]), source.dtype)).schema)
-            self._pieces = (
-                source.rechunk(dict.fromkeys(range(1, source.ndim), -1)).to_delayed().ravel().tolist()
-            )
+            whole_rows = source.rechunk(dict.fromkeys(range(1, source.ndim), -1))
+            self._pieces = whole_rows.to_delayed().ravel().tolist()
             self._known_sizes = None if math.isnan(source.shape[0]) else list(source.chunks[0])
         else:
             empty = make_meta(source)
@@ -87,9 +86,8 @@ class Parts:
     def sizes(self) -> list[int]:
         """The number of rows in each part."""
         if self._known_sizes is None:
-            self._known_sizes = list(
-                gather([task(len, piece) for piece in self._pieces], Message("progress.counting"))
-            )
+            counts = [task(len, piece) for piece in self._pieces]
+            self._known_sizes = list(gather(counts, Message("progress.counting")))
         return self._known_sizes
 
     def require(self, like: Sequence[Column], reading: dict[str, Any]) -> None:
@@ -99,11 +97,7 @@ class Parts:
         load_table({name: [None] for name in self.schema}, like=like, **reading)
 
     def apply(
-        self,
-        function: Callable[[Table], np.ndarray],
-        dtype: type,
-        like: Sequence[Column],
-        reading: dict[str, Any],
+        self, function: Callable[[Table], Any], dtype: type, like: Sequence[Column], reading: dict[str, Any]
     ) -> Any:
         """A value for each row as a lazy array, from parts that are read `like` these columns."""
         self.require(like, reading)
@@ -119,15 +113,14 @@ class Parts:
         schema, columns = self.schema, [column.name for column in written(like)]
         if columns and set(columns) <= set(schema):
             schema = {name: schema[name] for name in columns}
-        call = opaque(partial(_read_and_call, chosen_language(), function, schema))
-        return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
+        read = opaque(partial(_read_and_call, chosen_language(), function, schema))
+        return [task(call, read, piece, number) for number, piece in enumerate(self._pieces)]
 
     def stack(self, tasks: list[Any], field: int, like: np.ndarray) -> da.Array:
         """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
         name, columns = f"covey-rows-{uuid4().hex}", like.shape[1:]
-        layer: Any = {
-            (name, at, *[0] * len(columns)): (getitem, one.key, field) for at, one in enumerate(tasks)
-        }
+        zeros = [0] * len(columns)
+        layer: Any = {(name, at, *zeros): (getitem, one.key, field) for at, one in enumerate(tasks)}
         chunks = tuple(self._known_sizes or [math.nan] * len(self)), *((width,) for width in columns)
         return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like[:0])
 
@@ -160,26 +153,16 @@ def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = (
     kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
     for place, doubt in found:
         kinds.setdefault(_kind(doubt), []).append((place, doubt))
-    merged = [
-        Decision(
-            "doubt.in_parts" if more else "doubt.in_part",
-            doubt.option,
-            place=place,
-            doubt=doubt,
-            more=len(more),
-        )
-        for (place, doubt), *more in kinds.values()
-    ]
+    merged = []
+    for (place, doubt), *more in kinds.values():
+        code = "doubt.in_parts" if more else "doubt.in_part"
+        merged.append(Decision(code, doubt.option, place=place, doubt=doubt, more=len(more)))
     new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
     return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
 
 
 def _kind(doubt: Decision) -> tuple[str, Any]:
     return doubt.code, doubt.fields.get("column")
-
-
-def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
-    return call(piece, number)
 
 
 def _read_and_call(

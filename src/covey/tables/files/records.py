@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice, pairwise
 
 from covey.tables.cells.dates import is_date
 from covey.tables.cells.levels import answers
@@ -61,21 +61,17 @@ def count_settings(records: Iterable[Record]) -> int:
     The block ends with a line such as [Data], or at a row of names under which all rows are fuller than most above.
     """
     rest = iter(records)
-    if not (head := list(takewhile(lambda first: _fullness(first) < 3, islice(rest, 1)))):
+    if not (head := [first for first in islice(rest, 1) if _fullness(first) < 3]):
         return 0
     head += islice(rest, _MOST_SETTINGS)
     sizes, counts = [_fullness(record) for record in head], [0] * 4
-    for at, (before, record) in enumerate(zip(head, head[1:-3], strict=False), 1):
+    for at, (before, record) in enumerate(pairwise(head[:-3]), 1):
         counts[sizes[at - 1]] += 1
         if len(before.filled) == 1 and _DATA_FOLLOWS.fullmatch(before.filled[0]):
             return at
-        apart = at >= (2 if record.line > before.line + 1 else 8)
-        if (
-            apart
-            and sum(counts[: min(sizes[at + 1 : at + 6])]) > 0.7 * at
-            and len(record.filled) >= min(3, len(head[at + 1].filled))
-            and not any(map(is_number, record.cells))
-        ):
+        least = min(sizes[at + 1 : at + 6])
+        is_block = at >= (2 if record.line > before.line + 1 else 8) and sum(counts[:least]) > 0.7 * at
+        if is_block and sizes[at] >= (3 if least == 3 else 1) and not any(map(is_number, record.cells)):
             return at
     return 0
 

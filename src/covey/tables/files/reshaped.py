@@ -40,9 +40,8 @@ def read_triangle(head: Sequence[Record], pieces: Pieces, decimal: str | None) -
         across, down = [*filter(None, cells.row(0)[side:])] * top, [*cells[top:, 0].drop_nulls()] * side
         # A triangle without its edge is still a triangle, so an edge of numbers needs a word in the corner.
         edges = [across] * top + [down] * side
-        named = (top and side and not is_number(cells[0, 0] or "")) or not any(
-            all(map(is_number, e)) for e in edges
-        )
+        corner = top and side and not is_number(cells[0, 0] or "")
+        named = corner or not any(all(map(is_number, edge)) for edge in edges)
         if words.any() or not named or (matrix := _mirrored(values)) is None:
             continue
         n, names = len(matrix), _item_names(across, down, len(matrix))
@@ -64,37 +63,24 @@ def read_triangle(head: Sequence[Record], pieces: Pieces, decimal: str | None) -
 
 def as_square(table: Table) -> Table:
     """A table of distances in which one triangle is blank or 0, with that filled in. Any other stays as it is."""
-    ids = [
-        name
-        for name, dtype in table.frame.schema.items()
-        if not dtype.is_numeric() and table.frame[name].count()
-    ]
-    ids += [name for name, column in table.columns.items() if column.role is Role.ID]
+    words = [column.name for column in table.frame if column.count() and not column.dtype.is_numeric()]
+    ids = [name for name, column in table.columns.items() if column.role is Role.ID or name in words]
     numbers = table.frame[[name for name in table.columns if name not in ids]].cast(pl.Float64)
     if min(numbers.shape) < 2 or (numbers[0, -1] and numbers[-1, 0]):
         return table
     values, down = numbers.to_numpy(), table.words(ids[0]).to_list() if ids else []
-    filled = np.nan_to_num(values)
-    if (
-        numbers.width == numbers.height
-        and not filled.trace()
-        and np.triu(filled).any() != np.tril(filled).any()
-    ):
+    filled, columns = np.nan_to_num(values), dict(table.columns)
+    if numbers.width == numbers.height and np.triu(filled).any() != np.tril(filled).any():
         frame = table.frame.with_columns(pl.DataFrame(filled + filled.T, numbers.columns, orient="row"))
     elif down != numbers.columns and (matrix := _mirrored(values)) is not None:  # it lacks the diagonal
         sheet = _square(matrix, _item_names(numbers.columns, down, len(matrix)))
-        ids = list(sheet.labels)
+        frame, ids, table = sheet.frame, list(sheet.labels), replace(table, cell_batches=sheet.cell_batches)
         columns = {name: Column(name, Role.ID, reason="index") for name in ids}
-        frame, table = sheet.frame, replace(table, columns=columns, cell_batches=sheet.cell_batches)
     else:
         return table
-    columns = {
-        name: Column(name, Role.NUMERIC, reason="numbers") for name in frame.columns if name not in ids
-    }
+    columns |= {one: Column(one, Role.NUMERIC, reason="numbers") for one in frame.columns if one not in ids}
     decision = Decision("changed.triangle", "--metric", count=frame.height)
-    return replace(
-        table, frame=frame, columns=table.columns | columns, decisions=[*table.decisions, decision]
-    )
+    return replace(table, frame=frame, columns=columns, decisions=[*table.decisions, decision])
 
 
 def _square(matrix: np.ndarray, names: list[str]) -> Sheet:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,38 +24,43 @@ from covey.text import Decision, say
 _AHEAD = 4  # pieces in hand at once: Polars alone leaves threads idle at the start and end of each
 _HEAD_CELLS, _HEAD_ROWS, _TAIL_ROWS = 3000, 30, 100
 _HABIT = 3  # this many short rows are a way of saving, and fewer are an accident
-_PLAIN = re.compile(r" *(?!0\d|\d{16})[-+]?\d*(\.\d*)?([eE][-+]?\d+)?|NA")  # 007 is a code
+_PLAIN = re.compile(r"(?:(?: *+(?!0\d|\d{16})[-+]?\d*+(?:\.\d*+)?(?:[eE][-+]?\d+)?|NA)\n)*+")  # 007 is a code
+_OPEN_POINT = re.compile(r"[^.]*(\.\d{3})?")
 _NOTE, _LIKE_A_NOTE = pattern("cells", "note"), pattern("cells", "like_a_note")
 
 Changes = list[tuple[str, Record]]  # what was done to each row that did not fit
 Batch = tuple[pl.DataFrame, np.ndarray, Changes]  # a piece's rows, and their lines
 
 
-def read_rows(
-    pieces: Pieces, header: bool | None, decimal: str | None, keep_empty: bool, transpose: bool
-) -> Sheet:
-    """The table in some `pieces`. With `keep_empty`, a row of empty cells is a row too."""
+class Reading(NamedTuple):
+    """How to take a page of cells. With `keep_empty`, a row of empty cells is a row too."""
+
+    header: bool | None
+    decimal: str | None
+    keep_empty: bool
+    transpose: bool
+
+
+def read_rows(pieces: Pieces, reading: Reading) -> Sheet:
+    """The table in some `pieces`."""
+    header, decimal, keep_empty, transpose = reading
     pieces = as_pieces(transposed(all_cells(pieces))) if transpose else pieces
     first = next(rest := iter(pieces()))
     shape = first.shape()
     n_head = max(_HEAD_ROWS, int(shape.widths.cumsum().searchsorted(_HEAD_CELLS)))
     head = [record for record in first.records(shape, np.arange(len(shape.lines))[:n_head]) if record.filled]
-    if not transpose and (
-        triangle := read_triangle(head, pieces, decimal or (None if first.separator == ";" else "."))
-    ):
+    usual = None if first.separator == ";" else "."
+    if not transpose and (triangle := read_triangle(head, pieces, decimal or usual)):
         return triangle
     layout = find_layout(head, header, keep_empty)
     layout = replace(layout, spare=layout.spare and not first.of_workbook)
-    decimal, usual = decimal or layout.decimal, None if first.separator == ";" else "."
+    decimal = decimal or layout.decimal
 
     # Columns that start as plain numbers are never held as text, unless the file is small.
     sample = [row for row in layout.sample[:20] if len(row) == len(layout.names) and not first.last]
-    plain = {
-        at: cells
-        for at, cells in enumerate(zip(*sample, strict=True))
-        if layout.kinds[at] == "number" and all(map(_PLAIN.fullmatch, cells))
-    }
-    reader = _Reader(layout, [*plain], (decimal or usual) == ".")
+    starts = list(zip(*sample, strict=True))
+    plain = [at for at, cells in enumerate(starts) if _PLAIN.fullmatch("\n".join(cells) + "\n")]
+    reader = _Reader(layout, [at for at in plain if layout.kinds[at] == "number"], (decimal or usual) == ".")
     # Words among the first numbers, as among those of invoices, would have the whole file read twice.
     batch = reader.read_piece(first)
     reader = replace(reader, plain=[at for at, dtype in enumerate(batch[0].dtypes) if dtype != pl.String])
@@ -65,14 +71,13 @@ def read_rows(
     cells = partial(replace(reader, plain=[]).cells, pieces, names)
 
     # Where the way that numbers were written turns out to matter, they are read again as text.
-    typed = [(frame.to_series(at), plain[at]) for at in reader.plain]
-    doubtful = any(may_be_thousands(values, start) for values, start in typed)
-    if again := [one.name for one, _ in typed if one.count() and (doubtful or one.dtype == pl.String)]:
+    typed = frame[:, reader.plain]
+    points = [at for at in reader.plain if _OPEN_POINT.fullmatch(starts[at][0])]
+    doubtful = any(may_be_thousands(frame.to_series(at), starts[at]) for at in points)
+    if again := [one.name for one in (typed if doubtful else typed.select(pl.col(pl.String))) if one.count()]:
         frame = frame.with_columns(pl.concat(batch[again] for batch in cells()).get_columns())
     frame = frame[names] if len(names) < frame.width else frame
-    decisions = layout.decisions + [
-        *_decisions([*chain(*changes)], lines, len(layout.names), first.separator)
-    ]
+    decisions = [*layout.decisions, *_decisions([*chain(*changes)], lines, layout, first.separator)]
     declared = {name: one for name, one in layout.declared.items() if name in frame}
     batches = [frame].copy if first.last else cells
     return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions, declared=declared)
@@ -85,15 +90,15 @@ def turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:
     if len(sheet.unnamed) < cells.width:
         names = {name: None if name in sheet.unnamed else name for name in cells.columns}
         cells = pl.concat([pl.DataFrame([names], cells.schema), cells])
-    header = named if header is None else header
-    return read_rows(as_pieces(cells), header, decimal or ".", keep_empty=True, transpose=True)
+    reading = Reading(named if header is None else header, decimal or ".", keep_empty=True, transpose=True)
+    return read_rows(as_pieces(cells), reading)
 
 
-def _decisions(changes: Changes, lines: np.ndarray, width: int, separator: str) -> Iterator[Decision]:
+def _decisions(changes: Changes, lines: np.ndarray, layout: Layout, separator: str) -> Iterator[Decision]:
     for change in dict.fromkeys(change for change, _ in changes):
         records = [record for one, record in changes if one == change]
         if change == "doubt.short_rows" and len(records) < _HABIT:
-            raise _shifted(records[0], width, separator)
+            raise _shifted(records[0], len(layout.names), separator)
         if change in ("within", "below"):
             yield left_out(records, change)
         elif change != "blank":
@@ -167,9 +172,7 @@ def _rows_like(frame: pl.DataFrame, patterns: list[list[str]]) -> list[int]:
     """The rows that hold just the cells of one of the `patterns`, apart from spaces."""
     missing = pl.Series([True])
     for column in frame:  # no pattern holds a number, which rules out most pieces at once
-        if column.dtype != pl.String and not (
-            column.has_nulls() and (missing := column.is_null() & missing).any()
-        ):
+        if column.dtype != pl.String and not (missing := column.is_null() & missing).sum():
             return []
     first, found = frame.to_series(), []
     for cells in patterns:
@@ -193,12 +196,8 @@ def _fitted(record: Record, layout: Layout, separator: str) -> tuple[str, list[s
     """The code of the decision, if any, that gives a row the table's width, and its cells after that."""
     cells, width = list(record.cells), len(layout.names)
     padded = record.filled + [""] * layout.spare
-    beyond = "".join(cells[width - layout.spare :]).strip()
-    if (
-        len(cells) > len(padded) == width
-        and beyond
-        and (separator == "\t" or not compare(padded, layout.kinds)[1])
-    ):
+    too_long = len(cells) > len(padded) == width and "".join(cells[width - layout.spare :]).strip()
+    if too_long and (separator == "\t" or not compare(padded, layout.kinds)[1]):
         return "reading.padding" if separator == "\t" else "doubt.padding", padded
     if not compare(cells, layout.kinds)[1] and not "".join(cells[width:]).strip():
         short = "number" in layout.kinds[len(cells) :] or len(cells) == 1

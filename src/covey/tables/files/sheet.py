@@ -1,6 +1,5 @@
 """What every source is turned into before its columns are given a meaning."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -83,7 +82,7 @@ def unique_names(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:
     ['column_1', 'size', 'size_2']
     """
     # Polars would take "*" and "^...$" for patterns that select columns.
-    given = [re.sub(r"(?s)^(\*|\^.*\$)$", r"\1_", name.strip()) for name in header]
+    given = [name + "_" * (name == "*" or name[:1] + name[-1:] == "^$") for name in map(str.strip, header)]
     taken, uses, names = set(given), Counter[str](), []
     for position, name in enumerate(given, 1):
         uses[name] += 1

@@ -20,7 +20,7 @@ from covey.tables.files.exported import unescaped
 from covey.tables.files.frames import from_memory
 from covey.tables.files.json import COMMENTS, read_json
 from covey.tables.files.parquet import read_columnar
-from covey.tables.files.rows import read_rows, turned
+from covey.tables.files.rows import Reading, read_rows, turned
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.statistics import read_statistics
 from covey.tables.files.text import TextFile
@@ -90,17 +90,13 @@ def load_sheet(
         check_choice("decimal mark", decimal, (".", ","))
     if isinstance(source, Table):
         ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
-        name, raw = (
-            source.name,
-            Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids),
-        )
+        name = source.name
+        raw = Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser().absolute()
-        rows = partial(
-            read_rows, header=header, decimal=decimal, keep_empty=bool(expected), transpose=transpose
-        )
+        reading = Reading(header, decimal, bool(expected), transpose)
         try:
-            name, raw = path.name, _read_file(path, sheet, encoding, separator, rows)
+            name, raw = path.name, _read_file(path, sheet, encoding, separator, reading)
             transpose = transpose and raw.lines is None  # a page of text has been turned already
         except UnicodeError as error:
             raise ValueError(say("unreadable.wrong_encoding", file=path.name)) from error
@@ -114,9 +110,9 @@ def load_sheet(
 
 
 def _read_file(
-    path: Path, sheet: str | int | None, encoding: str | None, separator: str | None, rows: partial[Sheet]
+    path: Path, sheet: str | int | None, encoding: str | None, separator: str | None, reading: Reading
 ) -> Sheet:
-    """Go by what the file holds, because its extension is often wrong. `rows` finds the table on a page."""
+    """Go by what the file holds, because its extension is often wrong."""
     if path.exists() and not path.is_file():
         raise OSError(say("unreadable.not_a_file", path=path))
     with path.open("rb") as stream:
@@ -124,10 +120,10 @@ def _read_file(
     if start.startswith((b"PAR1", b"ARROW1")):
         return from_memory(read_columnar(path))
     if is_workbook(path, start):
-        return unescaped(read_workbook(path, sheet, rows))
+        return unescaped(read_workbook(path, sheet, reading))
     if sheet is not None:
         raise ValueError(say("unreadable.no_sheets", file=path.name))
-    file = TextFile(path, encoding)
+    file = TextFile(path, start, encoding)
     if (kind := _format(file.start)) in _NOT_READ:
         raise ValueError(say("unreadable.format", file=path.name, format=kind))
     if kind in _STATISTICS:
@@ -135,7 +131,7 @@ def _read_file(
     if kind in _TEXTS:
         found = (read_arff if kind == "arff" else read_json)(file.text(), path.name)
     else:
-        found = unescaped(rows(partial(split, file, separator)))
+        found = unescaped(read_rows(partial(split, file, separator), reading))
     if encoding is None and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
         found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=file.encoding))
     return found

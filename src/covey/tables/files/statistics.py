@@ -73,10 +73,12 @@ def _parse(content: bytes, kind: str, encoding: str | None) -> Any:
             raise (UnicodeError if "encoding" in str(error) else EOFError) from error
 
     first, _ = read(row_limit=10)
-    row_bytes = 1 + sum(20 + max(len(str(cell)) for cell in ["", *cells]) for cells in first.values())
+    texts = ([cell for cell in cells if isinstance(cell, str)] for cells in first.values())
+    row_bytes = 1 + sum(20 + max(map(len, text), default=0) for text in texts)
     check_size(len(first), row_bytes * (read(metadataonly=True)[1].number_rows or 0))
-    columns, about = read(row_limit=(most := min(budget() // row_bytes + 1, 2**31 - 1)))
-    check_size(len(first), row_bytes * most * (about.number_rows == most))
+    too_many = int(0.6 * budget() + 2e6) // row_bytes + 1  # well past what the check lets through
+    columns, about = read(row_limit=min(too_many, 2**31 - 1))
+    check_size(len(first), row_bytes * about.number_rows)
     return columns, about
 
 
@@ -109,21 +111,17 @@ def _unit(kind: str, display: str) -> str:
 
 def _times(values: pl.Series, unit: str, kind: str) -> pl.Series:
     """The dates, times of day or durations that these numbers count. A clock may show any of the three."""
-    count, start = (
-        pl.first().cast(pl.Int64),
-        date(1582, 10, 14) if _FORMATS[kind] is _SPSS else date(1960, 1, 1),
-    )
-    if unit == "w":  # Stata's years have 52 weeks
-        first = pl.date(1960 + count // 52, 1, 1)
-        return values.to_frame().select(first + pl.duration(weeks=count % 52)).to_series()
-    if months := _MONTHS.get(unit):
-        first = pl.date(1960 + count * months // 12, count * months % 12 + 1, 1)
-        return values.to_frame().select(first).to_series()
+    count, months = pl.first().cast(pl.Int64), _MONTHS.get(unit, 0)
+    if months or unit == "w":  # Stata's years have 52 weeks
+        month = pl.date(1960 + count * months // 12, count * months % 12 + 1, 1)
+        week = pl.date(1960 + count // 52, 1, 1) + pl.duration(weeks=count % 52)
+        return values.to_frame().select(month if months else week).to_series()
     seconds = values * (86_400 if unit == "day" else 1e-3 if kind == "dta" else 1)
     if unit == "duration" or (unit == "clock" and (seconds.abs() < 1e7).all()):
         span = (seconds * 1e6).round().cast(pl.Int64, strict=False)
         within_a_day = unit == "clock" and seconds.is_between(0, 86_400, "left").all()
         return (span * 1000).cast(pl.Time) if within_a_day else span.cast(pl.Duration("us"))
+    start = date(1582, 10, 14) if _FORMATS[kind] is _SPSS else date(1960, 1, 1)
     seconds -= (date(1970, 1, 1) - start).total_seconds()
     return without_midnights((seconds * 1e6).round().cast(pl.Datetime("us"), strict=False))
 

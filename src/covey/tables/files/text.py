@@ -8,7 +8,7 @@ import lzma
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,27 +20,38 @@ from covey.text import say
 _HELD_BYTES = 32 << 20
 _PIECE, _FIRST_PIECE, _FIRST_LINES = 3 << 20, 1 << 15, 10
 _WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")  # GB18030 has digits within rare characters
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252"
 # Words that are not valid in these encodings by chance.
 _TELLING = {"utf-8": rb"[\xe0-\xf4]|.{5}|[A-Za-z]\xc3|\xc2[\xa3\xb0\xb5]", "gb18030": rb"[\x80-\xff]{4}"}
 
 
+def _only_member(stream: IO[bytes]) -> IO[bytes]:
+    with zipfile.ZipFile(stream) as archive:
+        members = [one for one in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", one)]
+        if len(members) != 1:
+            raise ValueError(say("unreadable.archive", count=len(members)))
+        return archive.open(members[0])
+
+
+_UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open, b"PK\3\4": _only_member}
+
+
 class TextFile:
-    """A file that can be read twice. A small one is kept in memory, so it need not outlive the reading.
+    """A file that can be read twice. A small or compressed one is held, so it need not outlive the reading.
 
     `start` has its first bytes, unpacked. An `encoding` of None is settled when the text needs one.
     """
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, magic: bytes, encoding: str | None) -> None:
         try:
             "".encode(encoding or "utf-8")
         except LookupError:
             raise ValueError(say("unreadable.unknown_encoding", encoding=encoding)) from None
         self.path, self.encoding, self._status = path, encoding, path.stat()
         check_size(0, size := self._status.st_size)
-        self._content = path.read_bytes() if size <= _HELD_BYTES else None
+        self._unpack: Any = next((one for key, one in _UNPACKERS.items() if re.match(key, magic)), None)
+        self._content = path.read_bytes() if self._unpack or size <= _HELD_BYTES else None
         with self._open() as stream:
             self.start = stream.read(_FIRST_PIECE)
 
@@ -57,9 +68,8 @@ class TextFile:
     def pieces(self) -> Iterator[tuple[bytes, bool]]:
         """The text as UTF-8, and whether each piece is the last. The first is short, and the last is not."""
         wide = b"\0" in self.start  # then a line's end cannot be found in the bytes
-        stream = (
-            io.TextIOWrapper(self._open(), self._settle(self.start), newline="") if wide else self._open()
-        )
+        stream: IO[Any] = self._open()
+        stream = io.TextIOWrapper(stream, self._settle(self.start), newline="") if wide else stream
         try:
             for piece, last in _cut(stream, self._status.st_size):
                 if not (wide or piece.isascii()):
@@ -72,52 +82,43 @@ class TextFile:
             raise ValueError(say("unreadable.bad_bytes", **fields)) from None
 
     def _settle(self, sample: bytes) -> str:
-        """The encoding. A few stray bytes must not turn all the other words into those of another one."""
-        import chardet
-
-        if self.encoding is None and b"\0" not in sample:
-            if sample.startswith(codecs.BOM_UTF8) or _is_valid(sample, "utf-8"):
-                self.encoding = "utf-8"
-                return self.encoding
-            # Numbers, or one word many times over, would drown the evidence.
-            lines = (line for piece, _ in _cut(self._open(), 0) for line in piece.splitlines())
-            found = _WORD.findall(b" ".join(islice(filterfalse(bytes.isascii, lines), 2000)))
-            sample = b" ".join(words := [word for word in dict.fromkeys(found) if not word.isascii()])
-            for name, telling in _TELLING.items():
-                if 4 * sum(_is_valid(word, name) for word in words if re.search(telling, word)) >= len(words):
-                    self.encoding = self.encoding or name
-        self.encoding = (
-            self.encoding or chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
-        )
         if self.encoding is None and b"\0" in sample:
+            self.encoding = _detect(sample)
+        elif self.encoding is None and (sample.startswith(codecs.BOM_UTF8) or _is_valid(sample, "utf-8")):
+            self.encoding = "utf-8"
+        elif self.encoding is None:  # numbers, or one word many times over, would drown the evidence
+            lines = (line for piece, _ in _cut(self._open(), 0) for line in piece.splitlines())
+            found = _WORD.findall(b" ".join(islice((line for line in lines if not line.isascii()), 2000)))
+            self.encoding = _encoding_of([word for word in dict.fromkeys(found) if not word.isascii()])
+        if self.encoding is None:
             raise ValueError(say("unreadable.not_text", file=self.path.name))
-        self.encoding = self.encoding or "utf-8"
         return self.encoding
 
     def _open(self) -> IO[bytes]:
-        source: Any = self.path if self._content is None else io.BytesIO(self._content)
-        if self._content is None:
-            now, then = self.path.stat(), self._status
-            if (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
-                raise OSError(say("unreadable.changed", path=self.path))
-        with io.BytesIO(self._content) if self._content is not None else self.path.open("rb") as stream:
-            start = stream.read(8)
-        if start.startswith(b"PK\x03\x04"):
-            return _only_member(zipfile.ZipFile(source))
-        unpack = next((unpack for magic, unpack in _UNPACKERS.items() if re.match(magic, start)), None)
-        return unpack(source) if unpack else self.path.open("rb") if self._content is None else source
+        if self._content is not None:
+            return self._unpack(io.BytesIO(self._content)) if self._unpack else io.BytesIO(self._content)
+        now, then = self.path.stat(), self._status
+        if (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
+            raise OSError(say("unreadable.changed", path=self.path))
+        return self.path.open("rb")
+
+
+def _encoding_of(words: list[bytes]) -> str:
+    """To chardet one stray byte rules an encoding out, which would garble all the other words."""
+    for name, telling in _TELLING.items():
+        if 4 * sum(_is_valid(word, name) for word in words if re.search(telling, word)) >= len(words):
+            return name
+    return _detect(b" ".join(words)) or "utf-8"
+
+
+def _detect(sample: bytes) -> str | None:
+    import chardet
+
+    return chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
 
 
 def _is_valid(text: bytes, encoding: str) -> bool:
     return text.decode(encoding, "ignore").encode(encoding) == text
-
-
-def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
-    with archive:
-        members = [one for one in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", one)]
-        if len(members) != 1:
-            raise ValueError(say("unreadable.archive", count=len(members)))
-        return archive.open(members[0])
 
 
 def count(text: bytes, byte: bytes) -> int:

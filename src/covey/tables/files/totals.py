@@ -40,16 +40,14 @@ def find_totals(sheet: Sheet, table: Table, levels: Collection[str]) -> np.ndarr
         typed = table.frame.get_column(cells.name, default=cells)
         has_words = typed.dtype in (pl.String, pl.Enum) or typed.null_count() > cells.null_count()
         if cells.dtype == pl.String and has_words and len(rows := cells.str.contains(_ANY).arg_true()):
-            labels |= {
-                row: cell for row, cell in zip(rows, cells.gather(rows), strict=True) if cell not in levels
-            }
+            pairs = zip(rows, cells.gather(rows), strict=True)
+            labels |= {row: cell for row, cell in pairs if cell not in levels}
     if labels:
         values = numbers.cast(pl.Float64).to_numpy()
         of_sums = {label for label in set(labels.values()) if _says(_SUM, label)}
         if sums := {row: labels[row] for row in sorted(labels) if labels[row] in of_sums}:
-            found = _subtotals(
-                values, sums, sheet.frame.to_series().cast(pl.String).forward_fill().fill_null("")
-            )
+            groups = sheet.frame.to_series().cast(pl.String).forward_fill().fill_null("")
+            found = _subtotals(values, sums, groups)
         found += _statistics(values, labels, found)
     return np.unique([*found, *_unlabelled_total(numbers, found)]).astype(int)
 

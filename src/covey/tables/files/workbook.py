@@ -13,9 +13,11 @@ import polars as pl
 from covey.engine.checks import check_choice
 from covey.tables.files.delimited import as_pieces
 from covey.tables.files.exported import as_clock
+from covey.tables.files.rows import Reading, read_rows
 from covey.tables.files.sheet import Sheet, check_size
 from covey.text import Decision, say
 
+_BOOK = "xl/workbook.xml"
 _ERROR = re.compile(rb'(t="e"[^>]*>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>)#[^<]*')
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?')
 _COLUMN, _LAST_ROW = re.compile(rb'<c r="([A-Z]+)[^>/]*>'), re.compile(rb'(?s).*<c r="[A-Z]+(\d+)[^>/]*>')
@@ -32,7 +34,7 @@ def is_workbook(path: Path, start: bytes) -> bool:
         return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
 
 
-def read_workbook(path: Path, sheet: str | int | None, rows: partial[Sheet]) -> Sheet:
+def read_workbook(path: Path, sheet: str | int | None, reading: Reading) -> Sheet:
     """The table on `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
     import fastexcel
 
@@ -52,10 +54,10 @@ def read_workbook(path: Path, sheet: str | int | None, rows: partial[Sheet]) -> 
     if cells.is_empty():
         raise ValueError(say("unreadable.empty"))
 
-    found = rows(as_pieces(cells))
+    found = read_rows(as_pieces(cells), reading)
     if others := [other for other, text in texts.items() if other != name and text.height]:
         found.decisions.insert(0, Decision("changed.sheet", "--sheet", sheet=name, others=others))
-    if found.lines is None or rows.keywords["transpose"]:
+    if found.lines is None or reading.transpose:
         return found
     pairs = zip(stored[found.lines - 1], cells[found.lines - 1], strict=True)
     numbers = [values for values, text in pairs if text.count()]  # an empty column may have been left out
@@ -74,9 +76,7 @@ def _checked(content: bytes) -> tuple[bytes, dict[str, list[str]]]:
     if not content.startswith(b"PK"):
         return content, formulas
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
-        never_opened = "xl/workbook.xml" in old.namelist() and b"fullCalcOnLoad" in old.read(
-            "xl/workbook.xml"
-        )
+        never_opened = any(b"fullCalcOnLoad" in old.read(one) for one in {_BOOK} & {*old.namelist()})
         for name in dict.fromkeys(old.namelist()):
             # The library refuses a whole sheet for one of Excel's newer errors, such as #SPILL!.
             new.writestr(name, xml := _ERROR.sub(rb"\1#N/A", old.read(name)))
@@ -87,9 +87,8 @@ def _checked(content: bytes) -> tuple[bytes, dict[str, list[str]]]:
             # Programs that write formulas cannot work them out. They store no value, or 0 for every one.
             found = _FORMULA.findall(xml) if b"</f>" in xml else []
             zeros = never_opened and {value for _, _, value in found} == {b"0"}
-            formulas[name] = [
-                at.decode() for at, kind, value in found if zeros or not (value or b't="str"' in kind)
-            ]
+            unknown = (cell for cell, kind, value in found if zeros or not (value or b't="str"' in kind))
+            formulas[name] = [cell.decode() for cell in unknown]
     return buffer.getvalue(), formulas
 
 
@@ -105,15 +104,12 @@ def _as_written(texts: pl.DataFrame, load: Any) -> tuple[pl.DataFrame, pl.DataFr
         text = number.cast(pl.String).zip_with(read.ne(number).fill_null(False), text)
         number = number.set(flag.is_null() | read.is_null(), None)
         early = text.str.contains(r"^(1899|190\d)-\d\d-\d\d \d\d:").arg_true()
-        if (
-            len(early)
-            and pl.Duration in load(use_columns=[at], skip_rows=early[0], n_rows=1).to_polars().dtypes
-        ):
+        probe = load(use_columns=[at], skip_rows=early[0], n_rows=1).to_polars().dtypes if len(early) else []
+        if probe == [pl.Duration]:
             spans = load(use_columns=[at], dtypes="duration").to_polars()
             text = spans.select(as_clock(pl.first())).to_series().fill_null(text).alias(text.name)
             number = spans.to_series().dt.total_milliseconds() / 1000
         stored.append(number.alias(text.name))
-        columns.append(
-            text.str.strip_prefix("1899-12-31 ").str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-        )
+        text = text.str.strip_prefix("1899-12-31 ")
+        columns.append(text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
     return pl.DataFrame(columns).select(pl.all().replace("", None)), pl.DataFrame(stored)
