@@ -55,6 +55,14 @@ def test_a_stray_word_does_not_turn_a_table(load):
     assert load(frame.to_json()).frame.shape == (N, 4)
 
 
+@pytest.mark.parametrize("orient", ["columns", "index"])
+@pytest.mark.parametrize("n_rows", [1, 5, N])
+def test_a_models_columns_show_the_layout_of_new_rows(load, orient, n_rows):
+    text = NUMBERS.set_axis(INDEXES["names"])[:n_rows].to_json(orient=orient)
+    table = load(text, like=list(load_table(NUMBERS).columns.values()))
+    assert np.array_equal(table.frame.to_numpy(), NUMBERS[:n_rows]) and not doubts(table)
+
+
 def test_an_ambiguous_layout_can_be_turned(load):
     text = NUMBERS.set_axis(INDEXES["names"]).to_json()
     assert np.array_equal(load(text, transpose=True).frame[:, 1:].to_numpy(), NUMBERS.T)

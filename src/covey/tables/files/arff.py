@@ -35,7 +35,7 @@ def read_arff(text: str, file: str) -> Sheet:
         levels = [_unquoted(level) for level in _VALUES.findall(listed)]
         names.append(_unquoted(name))
         readers.append(_reader(levels, kind.lower(), _unquoted(form.strip())))
-        zeros.append(levels[0] if levels else 0.0 if readers[-1] is float else None)
+        zeros.append(levels[0] if levels else 0 if readers[-1] is _number else None)
         coded.append(any(map(is_number, levels)))
     lines, rows = "".join(data).split("\n"), []
     check_size(len(names), 16 * len(names) * len(lines))
@@ -66,9 +66,13 @@ def _row(line: str, readers: list[Callable[[str], Any]], zeros: list[Any]) -> li
 def _reader(levels: list[str], kind: str, form: str) -> Callable[[str], Any]:
     if levels:
         return {level: level for level in levels}.__getitem__
-    if kind == "date":
+    if kind == "date" and "dd" in form:
         return partial(_date, re.sub(r"(\w)\1+|'", lambda field: _DATE_FIELDS.get(field[0], ""), form))
-    return float if kind in ("numeric", "real", "integer") else str
+    return _number if kind in ("numeric", "real", "integer") else str
+
+
+def _number(cell: str) -> float:
+    return int(cell) if cell.removeprefix("-").isdecimal() else float(cell)
 
 
 def _date(form: str, cell: str) -> str:

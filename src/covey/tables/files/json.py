@@ -15,8 +15,8 @@ COMMENTS = r"(?:\s++|(?://|#|```)[^\n]*+|/\*(?s:.*?)\*/)*+"  # and the fence aro
 _NUMBER_OR_DATE = re.compile(r"-?\d[-\d:.TZ ]*")
 
 
-def read_json(text: str, file: str) -> Sheet:
-    """A list of records, a record on each line, or an object that holds the table."""
+def read_json(text: str, file: str, expected: Sequence[str]) -> Sheet:
+    """A list of records, a record on each line, or an object that holds the table. A model `expected` columns."""
     try:
         found = list(_documents(text))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -34,7 +34,7 @@ def read_json(text: str, file: str) -> Sheet:
             if len(lists) == 1:
                 return _from_records(lists[0])
         case dict(parts) if _all(dict, [*parts.values()]):
-            return _from_keyed(parts)
+            return _from_keyed(parts, expected)
         case dict(parts):
             return from_memory(parts) if _all(list, [*parts.values()]) else _from_records([parts])
         case rows if _all(dict, rows) or _all(list, rows):
@@ -72,7 +72,7 @@ def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield prefix + key, "; ".join(map(str, value)) or None if isinstance(value, list) else value
 
 
-def _from_keyed(outer: dict[str, dict[str, Any]]) -> Sheet:
+def _from_keyed(outer: dict[str, dict[str, Any]], expected: Sequence[str]) -> Sheet:
     """An object of objects, each of which is a column, as pandas has it by default, or else a row."""
     inner: dict[str, dict[str, Any]] = defaultdict(dict)
     for name, part in outer.items():
@@ -82,7 +82,9 @@ def _from_keyed(outer: dict[str, dict[str, Any]]) -> Sheet:
     strays, other_strays = _count_strays(outer), _count_strays(inner)
     numbered, other_numbered = (all(map(_NUMBER_OR_DATE.fullmatch, keys)) for keys in (outer, inner))
     by_types = abs(strays - other_strays) > max(strays, other_strays, min(len(outer), len(inner))) / 2
-    if by_types:
+    if by_model := len(outer.keys() & expected) - len(inner.keys() & expected):
+        are_rows = by_model < 0
+    elif by_types:
         are_rows = strays > other_strays
     elif other_numbered and not numbered and ("0" in inner or len(inner) >= len(outer)):
         are_rows = False
@@ -91,7 +93,7 @@ def _from_keyed(outer: dict[str, dict[str, Any]]) -> Sheet:
         are_rows = uneven or len(outer) > len(inner) * (1 if numbered > other_numbered else 2)
     rows = outer if are_rows else inner
     sheet = _from_records(list(rows.values()), list(rows), named=are_rows and "0" not in rows)
-    sure = by_types or (numbered > other_numbered if are_rows else other_numbered > numbered)
+    sure = by_model or by_types or (numbered > other_numbered if are_rows else other_numbered > numbered)
     code = "reading.json_rows" if sure else "doubt.json_rows"
     decision = Decision(code, "--transpose", rows=len(rows), columns=sheet.frame.columns)
     return replace(sheet, decisions=[decision])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -33,17 +33,18 @@ Batch = tuple[pl.DataFrame, np.ndarray, Changes]  # a piece's rows, and their li
 
 
 class Reading(NamedTuple):
-    """How to take a page of cells. With `keep_empty`, a row of empty cells is a row too."""
+    """With `keep_empty`, a row of empty cells is a row too. A model `expected` these columns in the file."""
 
     header: bool | None
     decimal: str | None
     keep_empty: bool
     transpose: bool
+    expected: Sequence[str] = ()
 
 
 def read_rows(pieces: Pieces, reading: Reading) -> Sheet:
     """The table in some `pieces`."""
-    header, decimal, keep_empty, transpose = reading
+    header, decimal, keep_empty, transpose, _ = reading
     pieces = as_pieces(transposed(all_cells(pieces))) if transpose else pieces
     first = next(rest := iter(pieces()))
     shape = first.shape()

@@ -94,7 +94,7 @@ def load_sheet(
         raw = Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser().absolute()
-        reading = Reading(header, decimal, bool(expected), transpose)
+        reading = Reading(header, decimal, bool(expected), transpose, () if transpose else expected)
         try:
             name, raw = path.name, _read_file(path, sheet, encoding, separator, reading)
             transpose = transpose and raw.lines is None  # a page of text has been turned already
@@ -128,8 +128,10 @@ def _read_file(
         raise ValueError(say("unreadable.format", file=path.name, format=kind))
     if kind in _STATISTICS:
         return read_statistics(file, kind)
-    if kind in _TEXTS:
-        found = (read_arff if kind == "arff" else read_json)(file.text(), path.name)
+    if kind == "arff":
+        found = read_arff(file.text(), path.name)
+    elif kind == "json":
+        found = read_json(file.text(), path.name, reading.expected)
     else:
         found = unescaped(read_rows(partial(split, file, separator), reading))
     if encoding is None and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
