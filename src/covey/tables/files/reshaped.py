@@ -46,12 +46,8 @@ def read_triangle(head: Sequence[Record], pieces: Pieces, decimal: str | None) -
             continue
         n, names = len(matrix), _item_names(across, down, len(matrix))
         has_zeros = np.isfinite(values).sum() == n * (n + 1) // 2
-        if (
-            has_zeros
-            or counted
-            or (names and across == down)
-            or ((names or not edges) and _is_metric(matrix))
-        ):
+        stated = has_zeros or counted or (names and across == down)
+        if stated or ((names or not edges) and _is_metric(matrix)):
             return _square(matrix, names)
         if top:
             return None

@@ -22,7 +22,7 @@ class Sheet:
     `lines` holds each row's line in the file, `unnamed` the columns whose names were made up, and
     `decimal` the decimal mark if some cells give it away. `usual_decimal` is the format's own.
     `labels` are the columns that are known to label the rows, such as a frame's index. `stored` has the
-    numbers that a workbook holds as numbers, which its text only shows. `declared` is what else a file says.
+    numbers that a source holds as numbers, where their column is text. `declared` is what else a file says.
     """
 
     frame: pl.DataFrame
