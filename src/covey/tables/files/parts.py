@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import getitem
+from operator import call, getitem
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -17,7 +17,6 @@ from covey.text import Decision, Message, chosen_language, in_language, say
 try:
     import dask.array as da
     import distributed  # noqa: F401
-    import pandas as pd
     from dask.dataframe.utils import make_meta
     from dask.delayed import Delayed
     from dask.highlevelgraph import HighLevelGraph
@@ -27,7 +26,6 @@ except ImportError as error:
 from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
-from covey.tables.files.arrow import any_time_zone, with_plain_dates
 from covey.tables.files.frames import from_memory
 from covey.tables.files.parquet import Dataset, Slice, base_name, open_dataset
 from covey.tables.read import load_table
@@ -68,9 +66,8 @@ class Parts:
             self._pieces, self._known_sizes = dataset.slices, [piece.n_rows for piece in dataset.slices]
         elif isinstance(source, da.Array):
             self.schema = dict(_as_frame(np.empty((0, *source.shape[1:]), source.dtype)).schema)
-            self._pieces = (
-                source.rechunk(dict.fromkeys(range(1, source.ndim), -1)).to_delayed().ravel().tolist()
-            )
+            whole_rows = source.rechunk(dict.fromkeys(range(1, source.ndim), -1))
+            self._pieces = whole_rows.to_delayed().ravel().tolist()
             self._known_sizes = None if math.isnan(source.shape[0]) else list(source.chunks[0])
         else:
             empty = make_meta(source)
@@ -89,9 +86,8 @@ class Parts:
     def sizes(self) -> list[int]:
         """The number of rows in each part."""
         if self._known_sizes is None:
-            self._known_sizes = list(
-                gather([task(len, piece) for piece in self._pieces], Message("progress.counting"))
-            )
+            counts = [task(len, piece) for piece in self._pieces]
+            self._known_sizes = list(gather(counts, Message("progress.counting")))
         return self._known_sizes
 
     def require(self, like: Sequence[Column], reading: dict[str, Any]) -> None:
@@ -101,11 +97,7 @@ class Parts:
         load_table({name: [None] for name in self.schema}, like=like, **reading)
 
     def apply(
-        self,
-        function: Callable[[Table], np.ndarray],
-        dtype: type,
-        like: Sequence[Column],
-        reading: dict[str, Any],
+        self, function: Callable[[Table], Any], dtype: type, like: Sequence[Column], reading: dict[str, Any]
     ) -> Any:
         """A value for each row as a lazy array, from parts that are read `like` these columns."""
         self.require(like, reading)
@@ -121,15 +113,14 @@ class Parts:
         schema, columns = self.schema, [column.name for column in written(like)]
         if columns and set(columns) <= set(schema):
             schema = {name: schema[name] for name in columns}
-        call = opaque(partial(_in_language, chosen_language(), _read_and_call, function, schema))
-        return [task(_call, call, piece, number) for number, piece in enumerate(self._pieces)]
+        read = opaque(partial(_read_and_call, chosen_language(), function, schema))
+        return [task(call, read, piece, number) for number, piece in enumerate(self._pieces)]
 
     def stack(self, tasks: list[Any], field: int, like: np.ndarray) -> da.Array:
         """One `field` of the tasks' results as a lazy array, with a row `like` this for each input row."""
         name, columns = f"covey-rows-{uuid4().hex}", like.shape[1:]
-        layer: Any = {
-            (name, at, *[0] * len(columns)): (getitem, one.key, field) for at, one in enumerate(tasks)
-        }
+        zeros = [0] * len(columns)
+        layer: Any = {(name, at, *zeros): (getitem, one.key, field) for at, one in enumerate(tasks)}
         chunks = tuple(self._known_sizes or [math.nan] * len(self)), *((width,) for width in columns)
         return da.Array(HighLevelGraph.from_collections(name, layer, tasks), name, chunks, meta=like[:0])
 
@@ -162,16 +153,10 @@ def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = (
     kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
     for place, doubt in found:
         kinds.setdefault(_kind(doubt), []).append((place, doubt))
-    merged = [
-        Decision(
-            "doubt.in_parts" if more else "doubt.in_part",
-            doubt.option,
-            place=place,
-            doubt=doubt,
-            more=len(more),
-        )
-        for (place, doubt), *more in kinds.values()
-    ]
+    merged = []
+    for (place, doubt), *more in kinds.values():
+        code = "doubt.in_parts" if more else "doubt.in_part"
+        merged.append(Decision(code, doubt.option, place=place, doubt=doubt, more=len(more)))
     new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
     return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
 
@@ -180,32 +165,19 @@ def _kind(doubt: Decision) -> tuple[str, Any]:
     return doubt.code, doubt.fields.get("column")
 
 
-def _call(call: Callable[..., Any], piece: Any, number: int) -> Any:
-    return call(piece, number)
-
-
-def _in_language(language: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+def _read_and_call(
+    language: str | None, function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int
+) -> Any:
     with in_language(language):
-        return function(*arguments)
-
-
-def _read_and_call(function: Callable[[Part], Any], schema: dict[str, Any], piece: Any, number: int) -> Any:
-    if isinstance(piece, Slice):
+        if not isinstance(piece, Slice):
+            return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
         place = Message("place.slice", file=piece.name, row=piece.start + 1) if piece.start else piece.name
         return function(Part(piece.read(schema), number, place))
-    return function(Part(_as_frame(piece), number, Message("place.partition", number=number)))
 
 
-@any_time_zone()
 def _as_frame(piece: Any) -> pl.DataFrame:
-    """A NumPy or pandas partition. Columns that pandas keeps in Arrow or with a mask are converted whole."""
-    if not isinstance(piece, pd.DataFrame):
+    """A NumPy or pandas partition. In one part of a table, row numbers cannot be told from ids."""
+    if isinstance(piece, np.ndarray):
         return from_memory(piece).frame
-    whole = {
-        name: pl.from_pandas(values)
-        for name, values in piece.items()
-        if isinstance(name, str) and not isinstance(values.dtype, np.dtype | pd.CategoricalDtype)
-    }
-    frame = from_memory(piece.assign(**dict.fromkeys(whole, False))).frame.fill_nan(None)
-    converted = (pl.Series(name.strip(), values) for name, values in whole.items())
-    return with_plain_dates(frame.with_columns(converted))
+    numbered = piece.index.name is None and piece.index.dtype.kind in "iu"
+    return from_memory(piece.reset_index(drop=True) if numbered else piece).frame.fill_nan(None)
