@@ -104,7 +104,7 @@ def test_other_statistics_files(write, tmp_path):
     assert covey.read_table(tmp_path / "s").rows() == [(1.5, "x"), (None, "y"), (3, "x")]
 
 
-def test_labelled_codes_outside_the_answers_are_missing(tmp_path):
+def test_a_code_that_is_labelled_as_no_answer_is_missing(tmp_path):
     named = {
         "mood": {1: "Glum", 2: "Meh", 3: "Jolly", 9: "Pass"},
         "owns": {1: "Yes", 2: "No", 9: "Don't know"},
@@ -114,7 +114,7 @@ def test_labelled_codes_outside_the_answers_are_missing(tmp_path):
     pyreadstat.write_sav(
         frame, tmp_path / "s", variable_value_labels=named, variable_measure={"mood": "ordinal"}
     )
-    assert covey.read_table(tmp_path / "s").row(2) == (None, None, "Other")
+    assert covey.read_table(tmp_path / "s").row(2) == ("Pass", None, "Other")
     assert covey.read_table(tmp_path / "s", missing="none").row(2) == ("Pass", "Don't know", "Other")
 
 

@@ -102,7 +102,8 @@ def test_a_name_that_goes_with_a_repeating_id_is_held_back():
 
 
 def test_memberships_of_zero_and_one_are_earlier_results(tmp_path):
-    first = covey.analyze(SIZES, k=3, method="mixture")
+    apart = {name: values + 60 * (at == GROUP) for at, (name, values) in enumerate(SIZES.items())}
+    first = covey.analyze(apart, k=3, method="mixture")
     assert set(first.memberships.round(6).flat) == {0, 1}
     assert covey.inspect(first.save(tmp_path) / "clusters.csv").used == list(SIZES)
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import covey
-from covey.prepare.column_choice import choose_columns
 from covey.tables.read import load_table
+from covey.tables.schema.policy import choose_variables
 
 VALUES = np.random.default_rng(0).integers(100, 999, (12, 5))
 BODY = "".join(
@@ -82,12 +82,16 @@ def test_surveymonkey(saved):
     )
 
 
+def reasons(table):
+    return {name: one.left_out for name, one in choose_variables(table).columns.items() if one.left_out}
+
+
 @pytest.mark.parametrize(("uses", "left_out"), [("\t\tclass\n", {"kind": "class"}), ("\t\t\n", {})])
 def test_orange(saved, uses, left_out):
     rows = "".join(f"{at}.5\t{at % 3}\t{'ab'[at % 2]}\n" for at in range(24))
     table = load_table(saved("x\tlegs\tkind\nc\td\ta b\n" + uses + rows))
     assert table.n_rows == 24 and table.columns["legs"].role == "nominal"
-    assert choose_columns(table).left_out == left_out
+    assert reasons(table) == left_out
 
 
 def test_orange_with_prefixes(saved):
@@ -96,7 +100,7 @@ def test_orange_with_prefixes(saved):
     table = load_table(path)
     assert list(table.columns) == ["x", "legs", "y", "kind", "spare"]
     assert table.n_rows == 24 and table.columns["legs"].role == "nominal"
-    assert choose_columns(table).left_out == {"kind": "class", "spare": "declared"}
+    assert reasons(table) == {"kind": "class", "spare": "declared"}
     assert len(covey.analyze(path, k=2, method="kmeans").model.predict(path)) == 24
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+import polars as pl
 import tomli_w
 
 from covey.analysis.option_checks import checked_options
@@ -137,10 +138,12 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         """A table that was read with the `entries`, and now has the derived columns too."""
         columns = []
         for name, entry in self.derived.items():
-            if entry.rule not in RULES or not (entry.role and entry.sources):
-                raise ValueError(say("schema.no_rule", column=name, rules=list(RULES)))
             sources = tuple(table.columns[find_column(source, table.columns)] for source in entry.sources)
-            columns.append(replace(Column(name, **entry.fields(), sources=sources), reason=entry.rule))
+            try:
+                columns.append(replace(Column(name, **entry.fields(), sources=sources), reason=entry.rule))
+                table.frame.head(1).select(RULES[entry.rule](columns[-1]))
+            except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
+                raise ValueError(say("schema.no_rule", column=name, rules=list(RULES))) from None
         return apply(table, columns)
 
 

@@ -10,9 +10,8 @@ from typing import Any
 
 from covey.tables.cells.numbers import is_number
 from covey.tables.files.frames import from_columns
-from covey.tables.files.sheet import Sheet, check_size
+from covey.tables.files.sheet import Declared, Sheet, check_size
 from covey.tables.role import Role
-from covey.tables.schema.declared import Declared
 from covey.text import say
 
 _QUOTED = r"""(?<![^\s,{])(?:'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?)"""

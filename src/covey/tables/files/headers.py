@@ -7,9 +7,9 @@ from itertools import accumulate
 
 from covey.tables.cells.numbers import is_number
 from covey.tables.files.records import Record
+from covey.tables.files.sheet import Declared
 from covey.tables.names import name_key
 from covey.tables.role import Role
-from covey.tables.schema.declared import Declared
 from covey.tables.words import pattern, word_lists
 
 _TOOLS = word_lists("headers")

@@ -11,8 +11,7 @@ from covey.tables.cells.numbers import decimal_mark, is_number
 from covey.tables.cells.units import is_unit
 from covey.tables.files.headers import stacked_names, stacked_rows, tool_header, with_neighbours
 from covey.tables.files.records import Record, compare, count_settings, kind_of
-from covey.tables.files.sheet import check_size, unique_names
-from covey.tables.schema.declared import Declared
+from covey.tables.files.sheet import Declared, check_size, unique_names
 from covey.text import Decision, Message, say
 
 _HEAD_ROWS = 100

@@ -29,7 +29,7 @@ from covey.engine.rows import is_dask
 from covey.tables.files.frames import from_memory
 from covey.tables.files.parquet import Dataset, Slice, base_name, open_dataset
 from covey.tables.read import load_table
-from covey.tables.schema.derived import written
+from covey.tables.schema.apply import written
 from covey.tables.table import Column, Table
 
 PlacedDoubt = tuple[str | Message, Decision]

@@ -9,10 +9,26 @@ import numpy as np
 import polars as pl
 
 from covey.engine.memory import require
-from covey.tables.schema.declared import Declared
+from covey.tables.role import Role
 from covey.text import Decision, Message, say
 
 MAX_COLUMNS = 25_000
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of a column: its `label`, its `role`, its codes' `value_labels` and its `missing_codes`.
+
+    A `purpose` other than clustering is a key of the catalogue's section ``left_out``. The role may be
+    one that the program gave `by_default`.
+    """
+
+    label: str = ""
+    role: Role | None = None
+    value_labels: tuple[tuple[str, str], ...] = ()
+    missing_codes: tuple[str, ...] = ()
+    purpose: str = ""
+    by_default: bool = False
 
 
 @dataclass(frozen=True)

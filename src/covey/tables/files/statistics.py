@@ -11,9 +11,8 @@ import polars as pl
 from covey.engine.memory import budget
 from covey.tables.cells.dates import without_midnights
 from covey.tables.files.frames import from_memory
-from covey.tables.files.sheet import Sheet, check_size
+from covey.tables.files.sheet import Declared, Sheet, check_size
 from covey.tables.files.text import TextFile
-from covey.tables.schema.declared import Declared
 from covey.tables.table import Role, as_words
 
 _MEASURES = {"scale": Role.NUMERIC, "ordinal": Role.ORDINAL, "nominal": Role.NOMINAL}
@@ -53,7 +52,8 @@ def read_statistics(file: TextFile, kind: str) -> Sheet:
         role = _MEASURES.get(about.variable_measure.get(name)) if values.dtype.is_numeric() else None
         pairs = tuple((_code(code), text) for code in codes if (text := labels[code].strip()))
         purpose = "row_weights" if name == weight else ""
-        declared.append(Declared(label * (label != name), role, pairs, tuple(map(_code, missing)), purpose))
+        absent = tuple(map(_code, missing))
+        declared.append(Declared(label * (label != name), role, pairs, absent, purpose, by_default=True))
     sheet = from_memory(series)
     return replace(sheet, declared=dict(zip(sheet.frame.columns, declared, strict=True)))
 

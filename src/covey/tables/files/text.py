@@ -23,7 +23,10 @@ _WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")  # GB18030 has 
 # Every further candidate makes a short Chinese or Western file likelier to be misread.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 cp1252"
 # Words that are not valid in these encodings by chance.
-_TELLING = {"utf-8": rb"[\xe0-\xf4]|.{5}|[A-Za-z]\xc3|\xc2[\xa3\xb0\xb5]", "gb18030": rb"[\x80-\xff]{4}"}
+_UNLIKE_CHANCE = {
+    "utf-8": rb"[\xe0-\xf4]|.{5}|[A-Za-z]\xc3|\xc2[\xa3\xb0\xb5]",
+    "gb18030": rb"[\x80-\xff]{4}",
+}
 
 
 def _only_member(stream: IO[bytes]) -> IO[bytes]:
@@ -105,8 +108,8 @@ class TextFile:
 
 def _encoding_of(words: list[bytes]) -> str:
     """To chardet one stray byte rules an encoding out, which would garble all the other words."""
-    for name, telling in _TELLING.items():
-        if 4 * sum(_is_valid(word, name) for word in words if re.search(telling, word)) >= len(words):
+    for name, shape in _UNLIKE_CHANCE.items():
+        if 4 * sum(_is_valid(word, name) for word in words if re.search(shape, word)) >= len(words):
             return name
     return _detect(b" ".join(words)) or "utf-8"
 

@@ -30,7 +30,9 @@ _UNACCOUNTED = 0.1  # a nation's figure is not quite the sum of its provinces'
 
 def find_totals(sheet: Sheet, table: Table, levels: Collection[str]) -> np.ndarray:
     """The positions of the totals, subtotals and other statistics among the rows. Known `levels` are data."""
-    numeric = [name for name, dtype in table.frame.schema.items() if dtype.is_numeric()]
+    numeric = [
+        name for name, dtype in table.frame.schema.items() if dtype.is_numeric() and name in table.columns
+    ]
     numbers = table.frame[[name for name in numeric if table.columns[name].role is not Role.ID][:50]]
     if numbers.is_empty():
         return np.empty(0, int)

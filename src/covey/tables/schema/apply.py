@@ -31,7 +31,10 @@ def apply(table: Table, columns: Sequence[Column]) -> Table:
         described += [
             replace(one, role=Role.SOURCE, reason=column.rule, left_out="source") for one in sources
         ]
+    replaced = {source.name for column in derived for source in column.sources if source.name != column.name}
     for column in columns:
+        if column.sources and column.name in replaced:  # it stays, to describe the clusters
+            column = replace(column, left_out="source")
         count = frame.get_column(column.name).null_count()
         described.append(column if count == column.missing else replace(column, missing=count))
     return replace(table, frame=frame).with_columns(described, *decisions)

@@ -57,8 +57,7 @@ def _wrapped(table: Table, column: Column, x: np.ndarray, period: float, origin:
     about: dict[str, Any] = {"column": column.name, "start": _text(start, period)}
     start -= period * (period != DAY and np.mean(x < start) > 0.5)  # so that most values stay as written
     role, unit = (Role.DATE, "") if period == DAY else (column.role, column.unit)
-    cut = derived_from([column], column.name, role, "wrapped", unit=unit, terms=(str(period), str(start)))
-    found = [replace(cut, left_out="source") if is_busy else cut]
+    found = [derived_from([column], column.name, role, "wrapped", unit=unit, terms=(str(period), str(start)))]
     for at in (0, period / 4) if is_busy else ():
         title = Message("reading.nearness", column=column.name, value=_text(at, period))
         name = free_name(str(title.worded_in(language_of([column.name]))), table.columns)

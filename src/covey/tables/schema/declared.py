@@ -1,12 +1,12 @@
-"""What a file says about a column besides its cells, as those of SPSS and of survey tools do."""
+"""Weigh what a file says about a column, as those of SPSS and of survey tools do, against its values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from covey.tables.cells.levels import answers, in_order
+from covey.tables.files.sheet import Sheet
 from covey.tables.names import suggests
 from covey.tables.table import Column, Role, as_words
 from covey.text import Decision
@@ -18,24 +18,12 @@ ROW_WEIGHTS = {
 }  # 99 is no code
 
 
-@dataclass(frozen=True)
-class Declared:
-    """Its `label`, its `role`, the `value_labels` of its codes in their order, and its `missing_codes`.
-
-    A `purpose` other than clustering is a key of the catalogue's section ``left_out``.
-    """
-
-    label: str = ""
-    role: Role | None = None
-    value_labels: tuple[tuple[str, str], ...] = ()
-    missing_codes: tuple[str, ...] = ()
-    purpose: str = ""
-
-
-def declared_entry(sheet: Any, name: str, asked: Mapping[str, Any]) -> tuple[dict[str, Any], list[Decision]]:
+def declared_entry(
+    sheet: Sheet, name: str, asked: Mapping[str, Any]
+) -> tuple[dict[str, Any], list[Decision]]:
     """The file's description of a column, as far as its values bear it out, under what the user `asked`."""
     declared, notes = sheet.declared[name], []
-    entry = {"label": declared.label, "left_out": declared.purpose, "reason": "declared"}
+    entry: dict[str, Any] = {"label": declared.label, "left_out": declared.purpose, "reason": "declared"}
     if declared.purpose == "row_weights":
         return {**entry, **ROW_WEIGHTS, **asked}, []
     missing = [*declared.missing_codes, *asked.get("missing_codes", ())]
@@ -58,7 +46,7 @@ def declared_entry(sheet: Any, name: str, asked: Mapping[str, Any]) -> tuple[dic
     return {**entry, **asked, "missing_codes": tuple(dict.fromkeys(missing))}, notes
 
 
-def declared_decisions(sheet: Any, columns: Sequence[Column]) -> list[Decision]:
+def declared_decisions(sheet: Sheet, columns: Sequence[Column]) -> list[Decision]:
     """The record of what the file's own descriptions were used for."""
     fields = {"question_labels": "label", "value_labels": "value_labels", "declared_codes": "missing_codes"}
     described = [column for column in columns if column.name in sheet.declared]
@@ -66,7 +54,7 @@ def declared_decisions(sheet: Any, columns: Sequence[Column]) -> list[Decision]:
     return [Decision(f"reading.{code}", columns=names) for code, names in found.items() if names]
 
 
-def _role(sheet: Any, name: str, said: dict[str, str], seen: set[str]) -> tuple[Role | None, list[str]]:
+def _role(sheet: Sheet, name: str, said: dict[str, str], seen: set[str]) -> tuple[Role | None, list[str]]:
     """The role, and the codes that stand for no answer. `said` has the labels, and `seen` the codes in use."""
     role, answered = sheet.declared[name].role, set(answers(list(said.values())))
     silent = {code for code, label in said.items() if label not in answered}
@@ -83,8 +71,10 @@ def _role(sheet: Any, name: str, said: dict[str, str], seen: set[str]) -> tuple[
     return role, sorted(silent)
 
 
-def _is_quantity(sheet: Any, name: str, labelled: set[str], seen: set[str], run: list[str]) -> bool:
+def _is_quantity(sheet: Sheet, name: str, labelled: set[str], seen: set[str], run: list[str]) -> bool:
     """Whether a column is "nominal" only because SPSS calls every new column of few values so."""
+    if not sheet.declared[name].by_default:
+        return False
     if len(seen) <= 2 or sheet.frame[name].dtype.is_float() or (not labelled and suggests(name, "measure")):
         return True
     if len(run) < 4 or len(seen - set(run)) > 2 or suggests(name, "category"):

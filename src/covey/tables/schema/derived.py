@@ -1,1 +1,0 @@
-from covey.tables.schema.apply import written  # noqa
