@@ -53,6 +53,9 @@ def _pandas(kind: str, n: int) -> Any:
     bought = log[(log["quantity"] > 0) & ~log["invoice"].str.startswith("C")].groupby("customer")
     summary = log.groupby("customer").agg(total_amount=("amount", "sum"))
     summary["recency"] = (log["date"].max().normalize() - bought["date"].max().dt.normalize()).dt.days
+    summary["tenure"] = (log["date"].max().normalize() - bought["date"].min().dt.normalize()).dt.days
+    returned = -log["amount"].clip(upper=0).groupby(log["customer"]).sum()
+    summary["return_share"] = (returned / (summary["total_amount"].clip(lower=0) + returned)).fillna(0)
     summary["frequency"] = bought["invoice"].nunique().reindex(summary.index, fill_value=0)
     summary["mean_amount"] = summary["total_amount"] / summary["frequency"].replace(0, np.nan)
     spent = log.groupby(["customer", "category"])["amount"].sum().unstack(fill_value=0).round(6).clip(lower=0)

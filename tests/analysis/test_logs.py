@@ -59,6 +59,27 @@ def test_a_customer_alone_keeps_their_cluster(found):
     )
 
 
+def test_a_customer_whose_orders_were_all_cancelled_has_one_label_alone_and_among_others():
+    log = LOG.dropna()[lambda log: log.Quantity > 0]
+    log = log.assign(Status=np.where((log.CustomerID == 12_002) | (log.index % 50 == 0), "Cancelled", "Done"))
+    found = covey.analyze(log, by="CustomerID", k=3, method="kmeans")
+    assert found.predict(log[log.CustomerID == 12_002]).tolist() == [found.labels[2]]
+
+
+def test_a_later_customer_alone_needs_the_day_to_count_from(found):
+    later = retail(seed=1)[0].assign(InvoiceDate=lambda log: log.InvoiceDate + np.timedelta64(400, "D"))
+    own = later[later.CustomerID == 12_002]
+    with pytest.raises(ValueError, match="--as-of"):
+        found.predict(own)
+    assert found.predict(own, as_of=later.InvoiceDate.max().date()).tolist() == [found.predict(later)[2]]
+
+
+def test_a_prediction_says_the_amount_and_its_total(found):
+    [summary] = [one for one in found.model.read(LOG).decisions if one.code == "log.summary"]
+    total = (LOG.Quantity * LOG.UnitPrice)[LOG.CustomerID.notna()].sum()
+    assert f"'Quantity' and 'UnitPrice', and comes to {total:,.2f}" in summary.text
+
+
 def test_a_shorter_log_is_doubted(found):
     month = LOG[LOG.InvoiceDate >= "2023-12-01"]
     with pytest.warns(DoubtWarning, match="covers 31 days"):
@@ -71,7 +92,7 @@ def test_the_commands(tmp_path):
     assert "doubt.log" in [one["code"] for one in findings]
     flags = ["--by", "CustomerID", "--log", "category=none", "--known", "Country"]
     seen = json.loads(run("inspect", log, "--json", *flags))
-    assert seen["rows"] == LOG.CustomerID.nunique() and len(seen["columns"]) == 6
+    assert seen["rows"] == LOG.CustomerID.nunique() and len(seen["columns"]) == 8
     run("analyze", log, *flags, "-k", 3, "--method", "kmeans", "--out", out := tmp_path / "out")
     run("predict", out, log, "--out", tmp_path / "again.csv")
     first, again = (
@@ -111,3 +132,35 @@ def test_parts_give_what_the_whole_does(on_cluster, found, request, tmp_path, mo
     table = summarise_log(folder, "CustomerID")[0]
     assert_frame_equal(table.frame, found.table.frame, check_exact=True)
     assert_array_equal(found.predict(folder), found.labels)
+
+
+def test_parts_follow_every_rule_that_the_whole_does(tmp_path):
+    pytest.importorskip("distributed")
+    log = LOG.dropna().reset_index(drop=True)
+    emails = "u" + log.CustomerID.astype(int).astype(str) + "@shop.com"
+    log = log.assign(
+        CustomerID=emails.where(log.index % 7 > 0, emails.str.upper()),
+        InvoiceDate=log.InvoiceDate.astype("M8[us]").where(log.index != 9, np.datetime64("2203-01-01")),
+        Status=np.random.default_rng(0).choice(
+            ["Paid", "Refunded", "Cancelled"], len(log), p=[0.9, 0.05, 0.05]
+        ),
+        RefundAmount=(log.index % 40 == 0) * 0.5,
+        Profit=log.UnitPrice // 1,
+        Currency="EUR",
+    )
+    log.loc[9, "Status"] = "Paid"
+
+    def written(log, name):
+        (folder := tmp_path / name).mkdir()
+        for at in range(3):
+            log[at::3].to_parquet(folder / f"{at}.parquet", index=False)
+        return folder
+
+    whole, recipe = summarise_log(log, "CustomerID", outcome="Profit")
+    parts, same = summarise_log(written(log, "one"), "CustomerID", outcome="Profit")
+    assert_frame_equal(parts.frame, whole.frame, check_exact=True)
+    assert [one.text for one in parts.decisions] == [one.text for one in whole.decisions]
+    assert same.period == recipe.period and same.stray_days == recipe.stray_days != ()
+    mixed = log.assign(Currency=np.where(log.index == 5, "GBP", "EUR"), Status="Paid")
+    with pytest.raises(ValueError, match="'EUR' and 'GBP'"):
+        summarise_log(written(mixed, "two"), "CustomerID")

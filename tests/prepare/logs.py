@@ -43,12 +43,15 @@ def by_pandas(log, as_of=None):
     log = log[log.day <= (as_of := pd.Timestamp(as_of or log.day.max()))]
     bought, total = log[log.Quantity > 0].groupby("CustomerID"), log.groupby("CustomerID").amount.sum()
     frequency = bought.InvoiceNo.nunique()
+    returned = -log.amount.clip(upper=0).groupby(log.CustomerID).sum()
     summary = pd.DataFrame(
         {
             "recency": (as_of - bought.day.max()).dt.days,
             "frequency": frequency.reindex(total.index, fill_value=0),
             "total_amount": total,
             "mean_amount": total / frequency,
+            "tenure": (as_of - bought.day.min()).dt.days,
+            "return_share": (returned / (total.clip(lower=0) + returned)).fillna(0),
         }
     )
     spent = log.pivot_table("amount", "CustomerID", "Category", "sum", 0).round(6).clip(lower=0)

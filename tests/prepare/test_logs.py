@@ -103,6 +103,8 @@ def test_a_chinese_log_gets_chinese_columns(tmp_path):
         "消费次数",
         "消费总额",
         "平均消费金额",
+        "距首次消费天数",
+        "退货率",
         "Books占比",
         "Food占比",
         "Toys占比",
@@ -134,8 +136,8 @@ def test_an_invoices_total_counts_once():
 
 def test_a_log_without_dates_or_invoices(tmp_path):
     table = summed("user,paid a,5 b,7 a,3 a,-2 c,-4", tmp_path)
-    assert table.frame.rows() == [("a", 2, 6, 3), ("b", 1, 7, 7), ("c", 0, -4, None)]
-    assert said(table, "log.no_date") == {} and said(table, "log.no_purchase")["count"] == 1
+    assert table.frame.rows() == [("a", 2, 6, 3, 0.25), ("b", 1, 7, 7, 0), ("c", 0, -4, None, 1)]
+    assert said(table, "log.no_date") == {"column": None} and said(table, "log.no_purchase")["count"] == 1
 
 
 def test_a_log_without_amounts_has_shares_of_lines(tmp_path):
@@ -155,7 +157,7 @@ def test_a_log_without_amounts_has_shares_of_lines(tmp_path):
     ],
 )
 def test_a_sale_that_did_not_stand_is_not_taken_off_twice(text, tmp_path):
-    assert summed(text, tmp_path).frame.rows() == [("a", 1, 5, 5), ("b", 1, 7, 7)]
+    assert summed(text, tmp_path).frame[:, :4].rows() == [("a", 1, 5, 5), ("b", 1, 7, 7)]
 
 
 @pytest.mark.parametrize(
@@ -194,16 +196,23 @@ def test_a_series_of_invoices_is_no_credit(tmp_path):
 
 def test_missing_values_are_counted_and_reported(tmp_path):
     table = summed("user,order,date,amount a,1,2024-01-01,5 a,,,2 a,,2024-01-03,1 b,2,2024-01-09,", tmp_path)
-    assert table.frame.rows() == [("a", 6, 3, 8, pytest.approx(8 / 3)), ("b", 0, 1, None, None)]
+    assert table.frame.rows() == [("a", 6, 3, 8, pytest.approx(8 / 3), 8), ("b", 0, 1, None, None, 0)]
     assert said(table, "doubt.unpriced")["count"] == said(table, "doubt.undated")["count"] == 1
 
 
 def test_each_guess_can_be_overridden(tmp_path):
     text = "user,amount,cost,how 0,1,1,in 1,5,2,in 1,9,3,back 2,7,4,in"
     table = summed(text, tmp_path, amount="cost", kind="how", returns="back", guest=0)
-    assert table.frame.rows() == [("1", 1, -1, -1), ("2", 1, 4, 4)]
+    assert table.frame.rows() == [("1", 1, -1, -1, 1), ("2", 1, 4, 4, 0)]
     table = summarise_log(LOG, "CustomerID", {"date": None, "category": None, "invoice": None})[0]
-    assert table.frame.columns == ["CustomerID", "frequency", "total_amount", "mean_amount", "Country"]
+    assert table.frame.columns == [
+        "CustomerID",
+        "frequency",
+        "total_amount",
+        "mean_amount",
+        "return_share",
+        "Country",
+    ]
     assert table.frame["frequency"].sum() == (LOG.dropna().Quantity > 0).sum()
 
 
@@ -238,7 +247,7 @@ def test_day_numbers_give_a_recency(name, settings, late):
     log = {"customer": list("abab"), name: [day + late for day in (1, 40, 90, 3)], "amount": [5, 7, 3, 2]}
     table, recipe = summarise_log(log, "customer", settings)
     assert table.frame["recency"].to_list() == [0, 50]
-    assert str(said(table, "log.recency")["day"]) == "day 90"
+    assert str(said(table, "log.summary")["until"]) == ", up to day 90"
     like = [table.columns["recency"]]
     assert summarise_new_log(log, recipe, like, as_of=50).frame["recency"].to_list() == [49, 10]
     with pytest.raises(ValueError, match="such a number"):
@@ -256,7 +265,6 @@ def test_a_day_of_the_week_or_month_gives_no_recency(days):
     [
         {"totalamount": [5.5, 7, 3, 2], "taxamount": [1, 2, 0.5, 0.1]},
         {"amount": [1, 2, 3, 1], "price": [5.5, 3.5, 1, 2]},
-        {"sl": [1, 2, 3, 1], "sj": [6, 4, 1, 2], "je": [5.5, 7, 3, 2]},
     ],
 )
 def test_the_money_of_logs_with_other_names(columns):

@@ -219,6 +219,11 @@ class Log(Record):
     measures: dict[str, str]
     shares: dict[str, str]
     period: tuple[int, int] | None = None
+    stray_days: tuple[int, ...] = ()
+    outcomes: tuple[str, ...] = ()
+    amount_once: bool = False
+    ignore_case: bool = False
+    currency: str = ""
 
 
 class Model(Record):

@@ -1,7 +1,4 @@
-"""A log of purchases becomes one row for each customer.
-
-`guess.py` finds the `Recipe`, `totals.py` follows it, and `summary.py` makes the table and its decisions.
-"""
+"""A log of purchases becomes one row for each customer: `guess.py` finds a `Recipe`, and `totals.py` follows it."""
 
 from covey.prepare.logs.guess import advise
 from covey.prepare.logs.recipe import Recipe

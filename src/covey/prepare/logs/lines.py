@@ -1,4 +1,4 @@
-"""A log in memory, as `summary.py` asks for it. `parts.py` has the same for a log on Dask."""
+"""A log in memory. `parts.py` has the same for a log on Dask."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from covey.prepare.logs.recipe import Recipe
-from covey.prepare.logs.totals import Census, lines_of, totals, with_places
+from covey.prepare.logs.totals import Counts, count_lines, of_customers, totals, typed_lines
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
 from covey.tables.read import load_table
@@ -26,24 +26,20 @@ class Lines:
 
     def sample(self, by: str) -> Sheet:
         """All the lines of some customers."""
-        sheet = self.sheet
-        kept = sampled(sheet.frame[by], sheet.frame.height)
-        return replace(
-            sheet,
-            frame=sheet.frame[kept],
-            lines=None if sheet.lines is None else sheet.lines[kept],
-            stored={name: numbers[kept] for name, numbers in sheet.stored.items()},
-        )
+        sheet, kept = self.sheet, sampled(self.sheet.frame[by], self.sheet.frame.height)
+        lines = None if sheet.lines is None else sheet.lines[kept]
+        stored = {name: numbers[kept] for name, numbers in sheet.stored.items()}
+        return replace(sheet, frame=sheet.frame[kept], lines=lines, stored=stored)
 
-    def census(self, recipe: Recipe, as_of: int | None) -> tuple[Census, list[Decision]]:
+    def count(self, recipe: Recipe, as_of: int | None) -> tuple[Counts, list[Decision]]:
         """Count all the lines, and say how they were read."""
         table = load_table(self.sheet, like=recipe.columns, **self.reading)
-        self._lines, census = lines_of(table, recipe, as_of)
-        return census, table.decisions
+        self._lines = typed_lines(table.frame, recipe, as_of)
+        return count_lines(self._lines), table.decisions
 
     def totals(self, recipe: Recipe, as_of: int | None) -> pl.DataFrame:
-        """Each customer's totals, after the `census`."""
-        return totals(with_places(self._lines, recipe), recipe)
+        """Each customer's totals, after the `count`."""
+        return totals(of_customers(self._lines, recipe), recipe)
 
 
 def sampled(customers: pl.Series, n_lines: int) -> pl.Series:

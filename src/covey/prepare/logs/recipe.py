@@ -7,20 +7,22 @@ import polars as pl
 
 from covey.tables.table import Column, Role
 
-PARTS = ("date", "amount", "quantity", "price", "refund", "invoice", "kind", "status", "category")
-MONEY = ("amount", "quantity", "price")
-MEASURES = ("recency", "frequency", "total", "mean")
+PARTS = ("date", "amount", "quantity", "price", "refund", "currency", "invoice", "kind", "status", "category")
+NUMBERS = ("amount", "quantity", "price", "refund")
+MEASURES = ("recency", "frequency", "total", "mean", "tenure", "returns")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """`parts` names the customer's column and that of each of the `PARTS` that the log has.
 
-    `attributes` are the columns that stay the same for a customer, and `columns` says how all these are read.
-    `patterns` tell which cells of "customer" are nobody, of "invoice" and "kind" a return, and of "status" void.
-    Purchases have the `sign`, and the amount may be repeated `per_invoice` on each of its lines.
+    `attributes` stay the same for a customer, `outcomes` are added up, and `columns` says how all are read.
+    `patterns` tell which cells of "customer" are nobody, of "invoice" and "kind" a return, and of "status" void,
+    and which of the void were "returned". Purchases have the `sign`. An invoice's amount may be repeated on
+    each line (`per_invoice`), or stand on one (`amount_once`).
     `measures` names the summary's columns, and `shares` that of each main category, in lower case.
     `period` is the first and the last day of the fitted log, counted from 1970 unless it `counts_days` itself.
+    Its `stray_days` lay far outside that.
     """
 
     columns: tuple[Column, ...]
@@ -32,10 +34,16 @@ class Recipe:
     measures: dict[str, str]
     shares: dict[str, str]
     period: tuple[int, int] | None = None
+    stray_days: tuple[int, ...] = ()
+    outcomes: tuple[str, ...] = ()
+    amount_once: bool = False
+    ignore_case: bool = False
+    currency: str = ""
 
     def __post_init__(self) -> None:
-        named = {*self.parts.values(), *self.attributes} <= {column.name for column in self.columns}
-        if not (named and "customer" in self.parts and self.measures.keys() <= set(MEASURES)):
+        named = {*self.parts.values(), *self.attributes, *self.outcomes} <= {one.name for one in self.columns}
+        marked = {"status" if key == "returned" else key for key in self.patterns} | {"customer"}
+        if not (named and marked <= self.parts.keys() and self.measures.keys() <= set(MEASURES)):
             raise ValueError("The summary of a log does not match its columns.")
         try:
             pl.select(pl.lit("").str.contains(pattern).alias(at) for at, pattern in self.patterns.items())
@@ -43,16 +51,26 @@ class Recipe:
             raise ValueError("The summary of a log has a faulty pattern.") from error
 
     def for_columns(self, names: Collection[str]) -> "Recipe":
-        """The recipe with only these attributes, so that a new log needs no others."""
+        """The recipe with only these attributes and no outcomes, so that a new log needs no others."""
         attributes = tuple(name for name in self.attributes if name in names)
         columns = tuple(one for one in self.columns if one.name in (*self.parts.values(), *attributes))
-        return replace(self, columns=columns, attributes=attributes)
+        return replace(self, columns=columns, attributes=attributes, outcomes=())
+
+    @property
+    def descriptive(self) -> list[str]:
+        """The summary's columns that should only describe the clusters, since they would make false ones.
+
+        The mean follows from total and frequency, one purchase has its recency as tenure, and most return nothing.
+        """
+        return [name for measure, name in self.measures.items() if measure in ("mean", "tenure", "returns")]
 
     @property
     def counts_days(self) -> bool:
         """Whether the log has day numbers in place of dates."""
         return any(one.name == self.parts.get("date") and one.role is Role.NUMERIC for one in self.columns)
 
-    @property
-    def has_amounts(self) -> bool:
-        return any(part in self.parts for part in MONEY)
+
+def amount_columns(parts: dict[str, str]) -> list[str]:
+    """The columns whose product is a line's amount."""
+    factors = ["amount"] if "amount" in parts else ["quantity", "price"]
+    return [parts[part] for part in factors if part in parts]
