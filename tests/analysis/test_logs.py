@@ -11,9 +11,12 @@ from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
 import covey
+from covey.analysis.model import schema
+from covey.analysis.model.conversion import from_record
 from covey.cli.main import app
-from covey.prepare.logs import summarise_log
+from covey.prepare.logs import summarise_log, summarise_new_log
 from covey.tables.read import DoubtWarning
+from covey.tables.table import Column
 from tests.analysis.parts import write_files
 from tests.prepare.logs import by_pandas, retail
 
@@ -164,3 +167,14 @@ def test_parts_follow_every_rule_that_the_whole_does(tmp_path):
     mixed = log.assign(Currency=np.where(log.index == 5, "GBP", "EUR"), Status="Paid")
     with pytest.raises(ValueError, match="'EUR' and 'GBP'"):
         summarise_log(written(mixed, "two"), "CustomerID")
+
+
+def test_a_recipe_without_the_newer_fields_sums_up_as_it_did():
+    """It kept ids apart by case, and counted from the last date however far off."""
+    columns = tuple(schema.Column(*one) for one in [("id", "id"), ("day", "numeric"), ("paid", "numeric")])
+    parts, measures = {"customer": "id", "date": "day", "amount": "paid"}, {"recency": "r", "total": "t"}
+    stored = schema.Log(columns, parts, (), {}, 1, False, measures | {"frequency": "f"}, {}, (1, 90_000))
+    log = {"id": ["A@x.org", "a@x.org"] * 50, "day": [*range(1, 100), 90_000], "paid": [1, 2] * 50}
+    like = [Column(name, "numeric") for name in measures.values()]
+    found = summarise_new_log(log, from_record(stored), like)
+    assert found.frame.rows() == [("A@x.org", 89_901, 50), ("a@x.org", 0, 100)]

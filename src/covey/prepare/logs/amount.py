@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from covey.prepare.logs.sample import NEARLY_ALL, Sample, is_named, is_plain, is_unlike, rank, share
+from covey.tables.names import hints
 from covey.tables.table import Role
 from covey.text import Decision, say
 
@@ -37,9 +38,11 @@ def find_amount(log: Sample) -> None:
 def _doubt_quantity(log: Sample, counts: list[str]) -> None:
     """Suggest a count beside a price, or that an amount which does not grow with the quantity is a price."""
     amount, price, quantity = map(log.parts.get, ("amount", "price", "quantity"))
-    other = next((name for name in counts if name in log.free and log.frame[name].min() == 1), None)
-    if price and other and "quantity" not in (*log.parts, *log.settings):
-        log.doubts.append(Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=other))
+    others = [name for name in counts if log.frame[name].min() == 1 and "id" not in hints(name)]
+    if price and len(others) == 1 and "quantity" not in (*log.parts, *log.settings):
+        log.doubts.append(
+            Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=others[0])
+        )
     is_open = amount and not is_named("total", amount) and log.frame.height > 10 * _FEWEST_LINES
     if (
         is_open

@@ -126,7 +126,7 @@ def _holds_dates(values: pl.Series) -> bool:
 
 def _counts_days(values: pl.Series) -> bool:
     """Whether a column of dates counts days from some start. Larger numbers are years or dates."""
-    return values.dtype.is_numeric() and bool((values < _FIRST_YEAR).any())
+    return values.dtype.is_numeric() and bool((values.cast(pl.Float64) < _FIRST_YEAR).any())
 
 
 def _numbers_days(log: Sample, name: str) -> bool:

@@ -26,7 +26,7 @@ class Returns:
         self._find_refunds()
         for name in (name for name in few if name in log.free and name not in log.attributes):
             for part, words in (("status", _UNDONE), ("kind", _RETURNS + ["yes"] * is_plain("flag", name))):
-                marked = log.marked(name, *words) & ~self.returns & ~void
+                marked = log.marked(name, *words) & ~self.returns & ~void & self.amounts.ne_missing(0)
                 if marked.any() and part not in log.settings:
                     self._suggest(name, log.table.words(name), marked, f"{part}={name}")
                     break
