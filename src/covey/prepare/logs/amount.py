@@ -38,18 +38,13 @@ def find_amount(log: Sample) -> None:
 def _doubt_quantity(log: Sample, counts: list[str]) -> None:
     """Suggest a count beside a price, or that an amount which does not grow with the quantity is a price."""
     amount, price, quantity = map(log.parts.get, ("amount", "price", "quantity"))
-    others = [name for name in counts if log.frame[name].min() == 1 and "id" not in hints(name)]
-    if price and len(others) == 1 and "quantity" not in (*log.parts, *log.settings):
-        log.doubts.append(
-            Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=others[0])
-        )
-    is_open = amount and not is_named("total", amount) and log.frame.height > 10 * _FEWEST_LINES
-    if (
-        is_open
-        and quantity
-        and log.frame.select(pl.corr(str(amount), quantity, method="spearman") < 0.1).item()
-    ):
-        log.doubts.append(Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity))
+    rest = [name for name in counts if log.frame[name].min() == 1 and "id" not in hints(name)]
+    if price and len(rest) == 1 and "quantity" not in (*log.parts, *log.settings):
+        log.doubts.append(Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=rest[0]))
+    if amount and quantity and not is_named("total", amount) and log.frame.height > 10 * _FEWEST_LINES:
+        is_flat = log.frame.select(pl.corr(amount, quantity, method="spearman") < 0.1).item()
+        doubt = Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity)
+        log.doubts += [doubt] if is_flat else []
 
 
 def _candidates(log: Sample, counts: list[str]) -> list[str]:
@@ -67,9 +62,8 @@ def _candidates(log: Sample, counts: list[str]) -> list[str]:
         return named
     largest = max(frame[name].abs().sum() for name in named)
     in_cents = [one for one in frame[others] if one.dtype.is_float() and (one.round(2) == one).all()]
-    return named + [
-        one.name for one in in_cents if one.sum() > 2 * largest and not is_unlike("amount", one.name)
-    ]
+    larger = [one.name for one in in_cents if one.sum() > 2 * largest]
+    return named + [name for name in larger if not is_unlike("amount", name)]
 
 
 def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
@@ -117,7 +111,9 @@ def _is_per_unit(log: Sample, name: str) -> bool:
     """A price is, unless it is always a multiple of the quantity. So is an amount that each product fixes."""
     if (quantity := log.parts.get("quantity")) is None:
         return _is_price(name)
-    if _is_price(name) or not (is_named("amount", name) or is_named("total", name)):
+    if is_named("total", name):
+        return False
+    if _is_price(name) or not is_named("amount", name):
         return not _is_multiple(log.frame, name, quantity)
     products = [one for one in log.free if is_named("category", one) and one not in log.numbers]
     return any(log.is_constant(name, one) and log.is_constant(quantity, one) is False for one in products)
@@ -134,9 +130,8 @@ def _agree(lines: pl.DataFrame, one: str, other: str) -> bool:
     """Whether two columns differ only by a few rates, or by other columns such as tax, shipping and discount."""
     known = lines.drop_nulls([one, other]).fill_null(0)
     rates = (known[other] / known[one]).round(2)
-    if len(rates) >= _FEWEST_LINES and rates.filter(rates > 0).unique_counts().top_k(
-        _FEW
-    ).sum() > _MOST * len(rates):
+    at_few_rates = rates.filter(rates > 0).unique_counts().top_k(_FEW).sum()
+    if len(rates) >= _FEWEST_LINES and at_few_rates > _MOST * len(rates):
         return True
     left, rest = (known[one] - known[other]).to_numpy(), known.drop(one, other).to_numpy()
     if rest.size:

@@ -1,5 +1,7 @@
 """Find the marks of returns and of sales that did not stand. Those that are only plausible are suggested."""
 
+from functools import partial
+
 import polars as pl
 
 from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, rank, share
@@ -101,29 +103,21 @@ class Returns:
         marked = (refunds > 0).fill_null(False) & ~self.returns
         signs = [refunds > 2 * self.amounts]
         signs += [(log.frame[gross] - refunds - self.amounts).abs() < 0.01 for gross in log.numbers]
-        is_net = is_named("net", log.parts.get("amount", "")) or any(
-            share(one.filter(marked)) > 0.5 for one in signs
-        )
+        is_net = any(share(sign.filter(marked)) > 0.5 for sign in signs)
+        is_net |= is_named("net", log.parts.get("amount", ""))
         if marked.any() and (is_net or self._have_returns(marked, refunds)):
             name = log.parts.pop("refund")
             log.doubts.append(Decision("doubt.refund_kept", f"--log refund={name}", column=name))
 
     def _suggest(self, name: str, cells: pl.Series, marked: pl.Series, setting: str) -> None:
-        about = {
-            "column": name,
-            "cell": cells.filter(marked).min(),
-            "share": share(marked),
-            "setting": setting,
-        }
-        self.log.doubts.append(Decision("doubt.marks", f"--log {setting}", **about))
+        about = {"cell": cells.filter(marked).min(), "share": share(marked), "setting": setting}
+        self.log.doubts.append(Decision("doubt.marks", f"--log {setting}", column=name, **about))
 
     def _undo_purchases(self, marked: pl.Series) -> bool:
         """Whether these lines repeat the amount of a customer's purchase, far more often than the rest do."""
         these, rest = marked & ~self.returns, ~marked & ~self.returns
-        return (
-            these.any()
-            and self._paired(these, rest, self.amounts) > self._paired(rest, rest, self.amounts) + 0.5
-        )
+        repeats = partial(self._paired, those=rest, key=self.amounts)
+        return these.any() and repeats(these) > repeats(rest) + 0.5
 
     def _have_returns(self, marked: pl.Series, amounts: pl.Series) -> bool:
         """Whether these sales have a line for their return too, by its amount or by its invoice."""
