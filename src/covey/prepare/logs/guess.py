@@ -32,8 +32,9 @@ def guess_recipe(
         check_choice("log setting", name, _SETTINGS)
     log = Sample(sample, by, settings)
     frame, parts = log.frame, log.parts
-    log.find("date", (name for name in log.free if _holds_dates(frame[name])))
-    log.take("date", (name for name in log.free if _numbers_days(log, name)))
+    dates = [name for name in frame.columns if name in (*log.free, parts.get("invoice"))]  # it may be both
+    log.find("date", (name for name in dates if _holds_dates(frame[name])))
+    log.take("date", (name for name in dates if _numbers_days(log, name)))
     log.find("invoice", (name for name in log.free if _holds_invoices(frame[name])))
     find_amount(log)
     if "date" in parts and _joins_lines(log, parts["date"]):
