@@ -47,11 +47,8 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
     """Read the table, and take its language unless the options name one."""
     asked = asked_language(options.lang)
     if options.by is not None:
-        table, log = summarise_log(
-            data, options.by, options.log, options.as_of, options.types, **options.reading
-        )
-        spare = (table.columns[name] for name in log.attributes if table.columns[name].role.is_usable)
-        table = table.with_columns(replace(column, left_out="attribute") for column in spare)
+        settings = options.log, options.as_of, options.types, options.outcome, codebook.entries
+        table, log = summarise_log(data, options.by, *settings, **options.reading)
         if options.row_weights is not None:
             table = weighted(
                 table, name := find_column(options.row_weights, table.columns), table.frame[name]

@@ -54,7 +54,7 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     types, missing, day_first = (options.pop(key, None) for key in ("types", "missing", "day_first"))
     name, sheet = load_sheet(source, **options)
     cells = _Cells(name, sheet, _entries(sheet, {}, types, missing), (options.get("decimal"), day_first))
-    table = decide(cells.read(), BLANKS)
+    table = decide(without_codes(cells.read()), BLANKS)
     warn_of_notices(table.decisions)
     # A frame has no place for codes, labels and units, which a model needs in order to read new rows.
     vars(table.frame)[_ORIGIN] = table.frame.clone(), cells
@@ -82,12 +82,14 @@ def load_table(
     decimal: str | None = None,
     day_first: bool | None = None,
     row_weights: str | int | None = None,
+    guesses: bool = True,
     **opening: Any,
 ) -> Table:
     """Read `source` with the options of `read_table`, and with a schema's `entries`.
 
     With `like`, the table has just those columns, found by name and read as they were before. If a file has
     no others, a row of empty cells is a row too, and gets a label. The column of `row_weights` is checked.
+    Without `guesses`, no number is taken for a code.
     """
     if (
         isinstance(source, Table)
@@ -104,6 +106,7 @@ def load_table(
         entries[row_weights := find_column(row_weights, sheet.frame.columns)] = ROW_WEIGHTS
     given = decimal or cells.given[0], cells.given[1] if day_first is None else day_first
     table = _Cells(cells.name, sheet, _entries(sheet, entries, types, missing, not like), given).read(like)
+    table = without_codes(table) if guesses and not like else table
     table = replace(table, cell_batches=[as_read].copy) if is_as_read else table
     return table if row_weights is None else weighted(table, str(row_weights), sheet.frame[row_weights])
 
@@ -134,7 +137,7 @@ class _Cells:
             places = zip(sheet.lines[totals].tolist(), labels, strict=True)
             lines = [Message("place.numbered", line=line, text=label) for line, label in places]
             table = self._typed(sheet.without(totals, Decision("doubt.totals", lines=lines)), like)
-        return table if like else without_codes(table)
+        return table
 
     def _typed(self, sheet: Sheet, like: Sequence[Column]) -> Table:
         if like:

@@ -46,7 +46,11 @@ class Decision(Message):
     @property
     def notice(self) -> str:
         """The text with its option, as the terminal and a warning give it."""
-        return f"{self} [{self.option}]" if self.option and self.option not in str(self) else str(self)
+        return (
+            f"{self} [{self.option}]"
+            if self.option and self.option.split()[0] not in str(self)
+            else str(self)
+        )
 
     def to_dict(self) -> dict[str, str]:
         """Plain data, ready for JSON."""

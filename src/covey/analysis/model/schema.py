@@ -31,6 +31,7 @@ class Column(Record):
     label: str = ""
     value_labels: tuple[tuple[str, str], ...] = ()
     purpose: str = ""
+    multiples: bool | None = None
 
 
 class Scaling(Record):
@@ -187,6 +188,7 @@ class Ranges(Record):
     high: ndarray
     tiny: ndarray
     unknown: ndarray
+    odd: ndarray | None = None
 
 
 class Extents(Record):

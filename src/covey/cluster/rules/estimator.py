@@ -12,7 +12,7 @@ from covey.cluster.rules.tree import rule_clusters
 from covey.distances.columns import Columns, narrowest, require_finite
 from covey.engine.checks import RandomState, check_integer
 from covey.prepare.preparation import fit_preparation, missing_decisions
-from covey.tables.names import hints
+from covey.tables.names import suggests
 from covey.tables.read import load_table
 from covey.tables.table import Role, Table
 from covey.text import Decision
@@ -116,7 +116,7 @@ class RuleClustering(ClusterMixin, BaseEstimator):
         if columns.names and fitted_names(self):
             frame = nw.maybe_reset_index(nw.from_native(X, eager_only=True))[columns.names]
             kinds = enumerate(frame.schema.items())
-            numeric = [at for at, (name, dtype) in kinds if dtype.is_numeric() and "id" not in hints(name)]
+            numeric = [at for at, (name, dtype) in kinds if dtype.is_numeric() and not suggests(name, "id")]
             source = frame.to_native()
         else:
             names = fitted_names(self) or [f"x{at}" for at in range(columns.shape[1])]

@@ -2,6 +2,6 @@
 
 from covey.prepare.logs.guess import advise
 from covey.prepare.logs.recipe import Recipe
-from covey.prepare.logs.summary import place_of_customer, summarise_log, summarise_new_log
+from covey.prepare.logs.summary import summarise_log, summarise_new_log
 
-__all__ = ["Recipe", "advise", "place_of_customer", "summarise_log", "summarise_new_log"]
+__all__ = ["Recipe", "advise", "summarise_log", "summarise_new_log"]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from covey.prepare.logs.sample import NEARLY_ALL, Sample, is_named, is_plain, is_unlike, rank, share
-from covey.tables.names import hints
+from covey.tables.names import suggests
 from covey.tables.table import Role
 from covey.text import Decision, say
 
@@ -38,7 +38,7 @@ def find_amount(log: Sample) -> None:
 def _doubt_quantity(log: Sample, counts: list[str]) -> None:
     """Suggest a count beside a price, or that an amount which does not grow with the quantity is a price."""
     amount, price, quantity = map(log.parts.get, ("amount", "price", "quantity"))
-    rest = [name for name in counts if log.frame[name].min() == 1 and "id" not in hints(name)]
+    rest = [name for name in counts if log.frame[name].min() == 1 and not suggests(name, "id")]
     if price and len(rest) == 1 and "quantity" not in (*log.parts, *log.settings):
         log.doubts.append(Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=rest[0]))
     if amount and quantity and not is_named("total", amount) and log.frame.height > 10 * _FEWEST_LINES:

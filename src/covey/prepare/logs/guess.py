@@ -112,7 +112,8 @@ def _column(log: Sample, name: str, outcomes: Sequence[str]) -> Column:
         role = Role.ID
     else:
         role = Role.NUMERIC if dtype.is_numeric() else Role.DATE if dtype.is_temporal() else Role.TEXT
-    return replace(log.table.columns[name], role=role, levels=(), missing=0, reason="")
+    column = log.table.columns[name]
+    return replace(column, role=role, levels=("NA",) * ("NA" in column.levels), missing=0, reason="")
 
 
 def _holds_dates(values: pl.Series) -> bool:

@@ -18,11 +18,10 @@ from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.files.parquet import is_partitioned
 from covey.tables.files.sheet import unique_names
 from covey.tables.language import language_of_table
-from covey.tables.names import find_column, split_names
+from covey.tables.names import find_column, find_columns
 from covey.tables.read import load_table
-from covey.tables.schema.missing_codes import NO_GUESS, named_codes
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, Message, chosen_language, in_language, say
+from covey.text import Decision, chosen_language, in_language, say
 
 _MOST_CATEGORIES, _LEAST_SHARE = 8, 0.02
 _OTHER_LENGTH = 1.5
@@ -38,12 +37,13 @@ def summarise_log(
     settings: Mapping[str, Any] | None = None,
     as_of: Any = None,
     types: Mapping[Any, Any] | None = None,
-    outcome: Any = None,
+    outcome: Any = (),
+    entries: Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> tuple[Table, Recipe]:
     """One row for each value of the column `by`, in their order, and the recipe that made it.
 
-    Any columns of the log that `outcome` names are added up for each customer too.
+    Any columns of the log that `outcome` names are added up too. A schema's `entries` are of the summary.
 
     >>> log = {"customer": ["a", "b", "a"], "date": ["2024-01-01", "2024-01-03", "2024-01-09"], "amount": [5, 7, 3]}
     >>> summarise_log(log, "customer")[0].frame.rows()
@@ -52,7 +52,7 @@ def summarise_log(
     lines, settings, types = _open(source, reading), settings or {}, dict(types or {})
     by = find_column(by, lines.columns)
     of_log = {name: role for name, role in types.items() if name in lines.columns}
-    outcomes = [name for name in split_names(outcome, lines.columns) or () if name in lines.columns]
+    outcomes = find_columns(outcome or (), lines.columns, strict=False)
     numbers = {settings[part]: Role.NUMERIC for part in NUMBERS if settings.get(part) is not None}
     sample = _sample(lines, by, of_log | numbers)
     with in_language(chosen_language() or language_of_table(sample)):
@@ -72,8 +72,11 @@ def summarise_log(
     varied = [one for one in measures if frame[one].min() != frame[one].max()]
     roles = {by: Role.ID} | dict.fromkeys(varied, Role.NUMERIC)
     given = {name: role for name, role in types.items() if name not in of_log or name in recipe.attributes}
-    table = load_table(frame, types=roles | given, missing=dict.fromkeys(measures, NO_GUESS))
-    table.columns.update({one: replace(table.columns[one], reason="of_log") for one in roles.keys() - given})
+    table = load_table(frame, entries=entries, types=roles | given, missing=dict.fromkeys(measures, ()))
+    table = table.with_columns(replace(table.columns[one], reason="of_log") for one in roles.keys() - given)
+    spare = dict.fromkeys(recipe.attributes, "attribute") | dict.fromkeys(recipe.descriptive, "descriptive")
+    free = (one for one in table.columns.values() if one.role.is_usable and "use" not in one.fixed)
+    table = table.with_columns(replace(one, left_out=spare.get(one.name, "")) for one in free)
     return replace(table, name=lines.name, decisions=decisions + table.decisions), recipe
 
 
@@ -100,11 +103,6 @@ def summarise_new_log(
     return replace(table, name=lines.name, decisions=read + decisions + table.decisions)
 
 
-def place_of_customer(table: Table, row: int) -> Message:
-    """How a message points to a row of a summary, which is on no line of the log."""
-    return Message("place.customer", column=table.frame.columns[0], name=table.frame[row, 0])
-
-
 def _open(source: Any, reading: dict[str, Any]) -> Any:
     if not is_partitioned(source):
         return Lines(source, reading)
@@ -116,11 +114,10 @@ def _open(source: Any, reading: dict[str, Any]) -> Any:
 
 def _sample(lines: Lines, by: str, types: dict[str, Any]) -> Table:
     """The typed sample. A quantity of -1 is no code for a missing value, nor an invoice C123 a stray cell."""
-    cells, codes = lines.sample(by), named_codes(lines.reading.get("missing"), lines.columns)
-    reading: dict[str, Any] = {"missing": {name: [*codes.get(name, ()), NO_GUESS] for name in lines.columns}}
+    cells = lines.sample(by)
     invoices = (one for one in cells.frame if one.dtype == pl.String and is_named("invoice", one.name))
     roles = {one.name: Role.ID for one in invoices if one.str.contains(r"^\p{L}+[-_/ ]?\d+$").any()}
-    return load_table(cells, types=roles | types | {by: Role.ID}, **lines.reading | reading)
+    return load_table(cells, types=roles | types | {by: Role.ID}, guesses=False, **lines.reading)
 
 
 def _day(as_of: Any, recipe: Recipe) -> int | None:

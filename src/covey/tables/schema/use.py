@@ -19,16 +19,8 @@ _HELD = {
     "likely_outcome": "--outcome",
     "sampling_weight": "--row-weights",
 }  # and their use
-_DECLARED = (
-    "asked",
-    "schema",
-    "declared",
-    "index",
-    "of_log",
-    "attribute",
-    "row_weights",
-    "source",
-)  # no guesses
+# The reasons for a role or a use that are no guess.
+_DECLARED = {"asked", "schema", "declared", "index", "of_log"} | {"attribute", "descriptive", "row_weights"}
 
 
 class Uses(NamedTuple):
@@ -124,7 +116,9 @@ def use_decisions(table: Table) -> Iterator[Decision]:
     """The record of the columns' uses. Those that a guess left out are said aloud."""
     columns = table.columns.values()
     guessed = [
-        one for one in columns if one.left_out and "use" not in one.fixed and one.left_out not in _DECLARED
+        one
+        for one in columns
+        if one.left_out and "use" not in one.fixed and one.left_out not in (*_DECLARED, "source")
     ]
     for reason, option in _HELD.items():
         if names := [one.name for one in guessed if one.left_out == reason]:
