@@ -50,6 +50,7 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
         asked,
         k=None if asked.k is None else _checked_k(asked.k),
         method=check_choice(Message("choice.method"), method_name(asked.method), ["auto", *METHODS]),
+        goal=check_choice(Message("choice.goal"), asked.goal, ("auto", "groups", "segments")),
         metric="auto" if asked.metric == "auto" else metric_name(asked.metric),
         outliers=check_choice(Message("choice.outliers"), asked.outliers, ("flag", "remove", "keep")),
         names=None if asked.names is None else checked_names(asked.names),

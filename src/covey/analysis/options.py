@@ -101,6 +101,7 @@ class Options(Reading):
     """The keywords of `covey.analyze`, whose signature has the inherited ones as ``**reading``."""
 
     k: Annotated[int | Iterable[int] | None, Flag(syntax.K_VALUES, "N", alias="-k")] = None
+    goal: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
     method: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
     columns: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
     exclude: Annotated[Sequence[Any] | None, Flag(syntax.COLUMNS, "A,B", "columns")] = None
