@@ -17,8 +17,8 @@ from scipy.special import logsumexp, softmax
 from benchmarks.choice.tables import tables_in
 from benchmarks.choice.with_groups import Example, part_of, planted, shapes
 from covey.analysis.dataset import prepare_dataset
+from covey.analysis.goals import find_groups
 from covey.analysis.options import Options
-from covey.analysis.pipeline import first_with_groups
 from covey.analysis.source import read_for_metric
 from covey.engine.blas import one_blas_thread
 from covey.prepare.column_choice import choose_columns
@@ -63,7 +63,7 @@ def cases_of(kind: str, example: Example) -> Iterator[Case]:
     for ks in (None, [k]):
         if found is None or k not in found.sweep:
             datasets = prepare_dataset(table, choose_columns(table), Options(k=ks)).without_noise()
-            found = first_with_groups(datasets)[1]
+            found = find_groups(datasets).search
             right = np.array(
                 [example.agreement(one.measures.labels, found.sample.rows) for one in found.trials]
             )

@@ -219,7 +219,7 @@ def test_a_candidate_solved_later_is_what_asking_for_it_gives(files, in_parts):
     with patch.object(pipeline, "solve", wraps=pipeline.solve) as solve:
         covey.analyze(table, k=3, **options)
     rows, dataset, _ = solve.call_args.args
-    candidate = Partition("kmeans", 2, dataset.sample, METHODS["kmeans"].fit(dataset.sample, 2))
+    candidate = Partition(METHODS["kmeans"], 2, dataset.sample, METHODS["kmeans"].fit(dataset.sample, 2))
     later, asked = pipeline.solve(rows, dataset, candidate).clusters, covey.analyze(table, k=2, **options)
     assert_array_equal(later.found.labels, asked.labels)
     assert later.profiles.to_dict() == asked.profiles.to_dict()

@@ -22,7 +22,10 @@ def test_one_cluster_is_not_called_the_best_of_several():
 
 def test_tiny_slices_are_admitted():
     found = covey.analyze(np.random.default_rng(0).normal(size=(300, 3)), method="single")
-    assert np.bincount(found.labels).min() == 1 and "some are tiny" in found.reason
+    assert (
+        np.bincount(found.labels).min() == 1
+        and "No number from 3 to 8 gives every segment 5%" in found.reason
+    )
 
 
 def test_a_list_of_k_is_not_called_a_run():

@@ -120,11 +120,12 @@ def test_a_phone_keeps_ids_row_names_and_links(visit):
 
 
 def test_a_printed_report_of_twelve_clusters_loses_nothing(visit):
-    page = drawn(visit, samples.twelve()).page
+    analysis = samples.twelve()
+    page = drawn(visit, analysis).page
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     assert page.locator("details:not([open]) > summary").all_inner_texts() == [
-        "The solutions that were tried"
+        f"The {len(analysis.candidates)} candidates"
     ]
     printed = page.locator("main").inner_text()
     assert "The options asked for 12 clusters." in printed

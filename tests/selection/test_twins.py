@@ -45,7 +45,7 @@ def test_agreements_are_adjusted_rand_indices():
 
 
 def test_a_candidate_that_others_agree_with_beats_a_lone_one_that_scores_a_little_more():
-    agreement, everyone = np.array([[1, 0, 0], [0, 1, 0.9], [0, 0.9, 1]]), np.ones(3, bool)
-    contest = score.Contest(agreement, np.array([2, 3, 3]), everyone, np.zeros(3))
+    agreement = np.array([[1, 0, 0], [0, 1, 0.9], [0, 0.9, 1]])
+    contest = score.Contest(agreement, np.array([2, 3, 3]), np.zeros(3))
     assert contest.best(np.array([0.3, 0.1, 0])) == 1 and contest.best(np.array([3, 0.1, 0])) == 0
     assert contest.best(np.array([3, 0.1, 0]), [3]) == 1

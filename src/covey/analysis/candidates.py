@@ -1,42 +1,55 @@
 """Fit candidate partitions, and choose the best for each k and the best of all (steps 5 to 7)."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from covey.analysis.final_fit import Partition, Solution
-from covey.analysis.methods import METHODS, pool
+from covey.analysis.methods import METHODS, Method, pool
 from covey.analysis.methods.density import absorb_noise
 from covey.analysis.options import Options
 from covey.analysis.sample import Sample
 from covey.cluster.base import TooFewDistinctError, count_distinct, number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.selection import score
-from covey.selection.constants import SMALLEST_SLICE, TWIN_BAR
+from covey.selection.constants import SEGMENT_KS, SMALLEST_SEGMENT, TWIN_BAR, USUAL_KS
 from covey.selection.gaps import Gaps
+from covey.selection.gaps.steps import telling_column
 from covey.selection.score import Measures
-from covey.selection.verdict import are_real
+from covey.selection.verdict import are_apart, are_real
 from covey.text import Message
 
-USUAL_KS = range(2, 11)
-MOST_K, MOST_SEGMENTS = 100, 8  # that are tried unasked, and that people can still tell apart and act on
+MOST_K = 100  # that are tried unasked
 _ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
 _NEAR_EDGE = 0.8
-_ROWS_FOR_THREE = 500  # with so many, two halves are surely no groups, and say no more than a median does
+
+
+class Recipe(NamedTuple):
+    """A method, and the parameters that make it one kind of candidate."""
+
+    method: Method
+    variant: Mapping[str, Any]
+
+    def fit(self, sample: Sample, k: int) -> Partition:
+        """Both goals try some of the same candidates, so each is kept."""
+        own = sample.using(self.variant)
+        key = self.method.fit, str(self.variant), k
+        return sample.shared(key, lambda: Partition(self.method, k, own, self.method.fit(own, k)))
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     """A candidate partition, and what it shows on the sample."""
 
+    recipe: Recipe
     partition: Partition
     measures: Measures
 
     @property
-    def method(self) -> str:
+    def method(self) -> Method:
         return self.partition.method
 
     @property
@@ -53,7 +66,7 @@ class Trial:
 
     @property
     def name(self) -> Message:
-        return Message("reason.candidate", method=METHODS[self.method].title, k=self.k)
+        return Message("reason.candidate", method=self.method.title, k=self.k)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +78,7 @@ class Search:
     ks: Sequence[int] | None
     trials: list[Trial]
     widest_gaps: Trial  # of the trials that the user's k had no say in
+    goal: ClassVar[str] = "groups"
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -72,12 +86,26 @@ class Search:
         best = self.widest_gaps
         if best.measures.has_strays or not are_real(best.gaps):
             return False
-        tests = self.sample.tests_of_measurements
+        tests = self.sample.tests_in(set(self.sample.measurements) - self.sample.derived.columns)
         return tests is not None and are_real(tests.gaps(best.measures.labels))
+
+    @property
+    def groups(self) -> "Search":
+        """The search that says whether the table has groups."""
+        return self
 
     @cached_property
     def has_groups(self) -> bool:
         return self.sample.twins.strength > TWIN_BAR or self.has_gaps
+
+    def parts(self, measures: Measures) -> bool:
+        """Whether deep gaps part these clusters, and real ones are left without the column that tells them best."""
+        if not are_apart(measures.gaps, measures.sizes):
+            return False
+        if (telling := telling_column(self.sample.levels, measures.labels)) is None:
+            return True
+        tests = self.sample.tests_in(set(self.sample.sources.tolist()) - {telling})
+        return tests is not None and are_real(tests.gaps(measures.labels))
 
     @cached_property
     def agreement(self) -> np.ndarray:
@@ -95,21 +123,11 @@ class Search:
 
     @cached_property
     def contest(self) -> score.Contest:
-        """Without groups, only the plainest methods' slices compete, and those that one can act on go first."""
-        k = np.array([trial.k for trial in self.trials])
-        plain = {self.methods[0]}
-        if self.sample.prepared.codes.size:
-            plain |= {name for name in self.methods if METHODS[name].slices_categories}
-        eligible = np.array([self.has_groups or trial.method in plain for trial in self.trials])
-        # The graver a fault, the more it counts: more than all lesser ones together.
-        faults = 4 * np.array([trial.measures.has_strays for trial in self.trials])
+        """Without evidence of groups, those that are few and large enough to act on go first."""
+        k, faults = np.array([(one.k, 2 * one.measures.has_strays) for one in self.trials]).T
         if not self.has_groups:
-            faults += 8 * np.array(
-                [trial.measures.sizes.max() > 0.9 * self.sample.n for trial in self.trials]
-            )
-            faults += 2 * np.array([trial.smallest < SMALLEST_SLICE for trial in self.trials])
-            faults += (k < 2 + (self.sample.n >= _ROWS_FOR_THREE)) | (k > MOST_SEGMENTS)
-        return score.Contest(self.agreement, k, eligible, faults)
+            faults += [one.smallest < SMALLEST_SEGMENT or one.k > SEGMENT_KS[-1] for one in self.trials]
+        return score.Contest(self.agreement, k, faults)
 
     @cached_property
     def solutions(self) -> dict[int, Trial]:
@@ -125,35 +143,48 @@ class Search:
             ks = [trial.k for trial in self.trials if trial.partition.asked in ks]
         return self.trials[self.contest.best(np.array(list(self.scores.values())), ks)]
 
+    @cached_property
+    def listed(self) -> list[Trial]:
+        """The chosen trial and then the others by falling score, without repeats or those that divide nothing."""
+        others = sorted((one for one in self.trials if one.k > 1), key=lambda one: -self.scores[one])
+        distinct: dict[Hashable, Trial] = {}
+        for trial in (self.chosen, *others):
+            distinct.setdefault((trial.method.name, id(trial.measures)), trial)
+        return list(distinct.values())
+
+    @cached_property
+    def unasked(self) -> "Search":
+        """The same, as if the user had given no k."""
+        return self if self.ks is None else replace(self, ks=None)
+
     @property
     def sweep(self) -> dict[int, Trial]:
         """The first method's trials, by the k that it was asked for."""
-        own = {one.partition.asked: one for one in self.trials if one.method == self.methods[0]}
+        own = {one.partition.asked: one for one in self.trials if one.method.name == self.methods[0]}
         return dict(sorted(own.items()))
 
     def of_solution(self, solution: Solution) -> "Search":
         """The search whose only trial is a fit to more rows, as it labels those of the sample."""
         measures = measure(self.sample, solution.clusters.held.labels[self.sample.rows])
-        trial = Trial(solution.partition, measures)
+        trial = Trial(self.chosen.recipe, solution.partition, measures)
         return Search(self.sample, self.methods, self.ks, [trial], trial)
 
 
 def search(sample: Sample, options: Options) -> Search:
     """Try the user's method, or else the pool, for the usual k, for more while that pays, and for the user's."""
     is_auto = options.method == "auto"
-    methods = pool(sample) if is_auto else [options.method]
-    distinct = count_distinct(sample.matrix, max(MOST_K, *(options.ks or [0])))
-    asked = options.ks and [k for k in options.ks if k <= distinct]
-    trials = _Trials(sample, methods, is_auto, min(asked or [2]))
-    most = max(2, min(MOST_K, distinct, max(sample.n // _ROWS_PER_CLUSTER, min(4, sample.n // 3))))
-    if METHODS[methods[0]].takes_k:
-        trials.add(range(2, max(2, min(USUAL_KS[-1], distinct, sample.n // 2)) + 1))
-        if is_auto or not asked:
-            trials.widen(most)
+    names = pool(sample) if is_auto else [options.method]
+    methods, trials = [METHODS[name] for name in names], Trials(sample, options.ks)
+    recipes = [Recipe(one, variant) for one in methods for variant in (one.variants if is_auto else [{}])]
+    if methods[0].takes_k:
+        trials.add(trials.usual, recipes)
+        if is_auto:
+            trials.widen([Recipe(one, one.variants[0]) for one in methods if not one.is_slow])
+        elif not trials.asked:
+            trials.widen(recipes)
     widest_gaps = trials.widest_gaps
-    trials.add(asked or [1] * (widest_gaps is None))
-    in_order = sorted(trials.made, key=lambda trial: methods.index(trial.method))
-    return Search(sample, methods, asked, in_order, widest_gaps or trials.made[0])
+    trials.add(trials.asked or [1] * (widest_gaps is None), recipes)
+    return trials.search(names, widest_gaps)
 
 
 def measure(sample: Sample, labels: np.ndarray) -> Measures:
@@ -163,26 +194,33 @@ def measure(sample: Sample, labels: np.ndarray) -> Measures:
     return sample.shared(labels.tobytes(), lambda: score.measure(labels, sample.tests))
 
 
-class _Trials:
-    """The trials that have been `made`. The first method must manage the `least` k that will do."""
+class Trials:
+    """The trials that have been `made` on a sample, which has enough distinct rows for the `usual` and `asked` k."""
 
-    def __init__(self, sample: Sample, methods: Sequence[str], in_variants: bool, least: int) -> None:
-        self.sample, self.methods, self.in_variants, self.least = sample, methods, in_variants, least
+    def __init__(self, sample: Sample, ks: Sequence[int] | None) -> None:
+        distinct, n = count_distinct(sample.matrix, max(MOST_K, *(ks or [0]))), sample.n
+        self.sample, self.asked = sample, ks and [k for k in ks if k <= distinct]
+        self.usual = range(2, max(2, min(USUAL_KS[-1], distinct, n // 2)) + 1)
+        self.most = max(2, min(MOST_K, distinct, max(n // _ROWS_PER_CLUSTER, min(4, n // 3))))
         self.made: list[Trial] = []
 
     @property
     def widest_gaps(self) -> Trial | None:
         return max(self.made, key=lambda one: (not one.measures.has_strays, one.gaps.net), default=None)
 
-    def widen(self, most: int) -> None:
+    def search(self, methods: Sequence[str], widest_gaps: Trial | None) -> Search:
+        in_order = sorted(self.made, key=lambda trial: methods.index(trial.method.name))
+        return Search(self.sample, methods, self.asked, in_order, widest_gaps or self.made[0])
+
+    def widen(self, recipes: Sequence[Recipe]) -> None:
         """Try larger k, in growing steps, while gaps are being added. Then fill in around the widest."""
         edge = USUAL_KS[-1]
-        while edge < most and self._improving(edge):
-            steps = np.geomspace(edge, min(most, 1.6 * edge), 4)[1:].round().astype(int).tolist()
-            self.add(steps, quickly=True)
+        while edge < self.most and self._improving(edge):
+            steps = np.geomspace(edge, min(self.most, 1.6 * edge), 4)[1:].round().astype(int).tolist()
+            self.add(steps, recipes)
             edge = steps[-1]
         while (best := self.widest_gaps) and self.add(
-            range(max(best.k - 2, USUAL_KS.stop), min(best.k + 2, most) + 1), quickly=True
+            range(max(best.k - 2, USUAL_KS.stop), min(best.k + 2, self.most) + 1), recipes
         ):
             pass
 
@@ -192,31 +230,26 @@ class _Trials:
         gain, net = max((one.gain for one in before), default=0), max((one.net for one in before), default=0)
         return any(one.gain > max(1.05 * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
 
-    def add(self, ks: Iterable[int], quickly: bool = False) -> bool:
-        """Fit every variant, or the quick methods' first, for each k that is new, and say whether any was."""
+    def add(self, ks: Iterable[int], recipes: Sequence[Recipe]) -> bool:
+        """Fit each k that is new, and say whether any was. The first recipe must manage the least that will do."""
         new = sorted(set(ks) - {trial.partition.asked for trial in self.made})
-        methods = [name for name in self.methods if not (quickly and METHODS[name].is_slow)] or self.methods
-        variants = [
-            (name, variant)
-            for name in methods
-            for variant in (METHODS[name].variants[: 1 if quickly else None] if self.in_variants else [{}])
-        ]
 
         def fit_all(k: int) -> list[Trial]:
-            return [trial for variant in variants if (trial := self._trial(*variant, k))]
+            made = []
+            for recipe in recipes:
+                try:
+                    partition = recipe.fit(self.sample, k)
+                except (
+                    TooFewDistinctError
+                ):  # a method's own distance may tell fewer rows apart than the matrix
+                    if recipe is recipes[0] and k <= min(self.asked or [2]):
+                        raise
+                else:
+                    made.append(Trial(recipe, partition, measure(self.sample, partition.fit.labels)))
+            return made
 
         if new and not self.made:  # the first k builds what the others share, and so is given all threads
             self.made, new = fit_all(new[0]), new[1:]
         found = map_tasks(fit_all, new[::-1], self.sample.n_jobs, Message("progress.candidates"))
         self.made += [trial for trials in found[::-1] for trial in trials]
         return any(found)
-
-    def _trial(self, method: str, variant: Mapping[str, Any], k: int) -> Trial | None:
-        sample = self.sample.using(variant)
-        try:
-            fit = METHODS[method].fit(sample, k)
-        except TooFewDistinctError:  # a method's own distance may tell fewer rows apart than the matrix does
-            if method == self.methods[0] and k <= self.least:
-                raise
-            return None
-        return Trial(Partition(method, k, sample, fit), measure(self.sample, fit.labels))

@@ -118,6 +118,11 @@ class Dataset:
         return self.draw(max(size, 10 * max(self.options.ks or [2])))
 
     @property
+    def is_sampled(self) -> bool:
+        """Whether chance had a say in which of the usable rows the choices are made on."""
+        return bool(self._drawn.n < np.count_nonzero(self.weights))
+
+    @property
     def copies(self) -> int:
         """How many of the drawn rows were left out of the sample, because they repeat beyond chance."""
         return max(self._drawn.n - self.sample.n, 0)

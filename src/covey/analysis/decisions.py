@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from covey.analysis.candidates import Search
 from covey.analysis.dataset import NEED_ZERO, UNSCALED, Dataset
-from covey.analysis.embedding import MOST_DIMENSIONS
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import latitude_first
@@ -12,15 +11,16 @@ from covey.analysis.sample import Sample
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
 from covey.prepare.preparation import missing_decisions
+from covey.selection.constants import MOST_DIMENSIONS, SEGMENT_KS
 from covey.tables.weights import WeightTotals
 from covey.text import Decision, Message, say
 
 _FEW_ROWS = 50
 
 
-def headline(verdict: str, k: int, rows: int, noise: int = 0) -> str:
+def headline(verdict: str, k: int, rows: int, noise: int = 0, goal: str = "groups") -> str:
     """The verdict as one sentence. `noise` of the `rows` are in no cluster."""
-    kind = "one" if k == 1 else verdict
+    kind = "one" if k == 1 else "segments" if (goal, verdict) == ("segments", "weak") else verdict
     code = f"headline.{kind}_with_noise" if noise and kind != "none" else f"headline.{kind}"
     return say(code, k=k, rows=rows, clustered=rows - noise)
 
@@ -50,14 +50,16 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
 
 def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Decision]:
     """From the distance to the final fit."""
-    clusters, (name, _, _, fit) = solution.clusters, solution.partition
-    method, k, counts = METHODS[name], len(clusters.profiles), clusters.counts
+    clusters, (method, _, _, fit) = solution.clusters, solution.partition
+    k, counts = len(clusters.profiles), clusters.counts
     if clusters.model.screen is not dataset.outliers.screen:
         yield Decision("outliers.small_group", "--outliers keep")
     if not any(decision.section == "distance" for decision in fit.decisions):
         yield from _distance(dataset, solution.partition)
     yield from fit.decisions
-    if dataset.options.method == "auto":
+    if dataset.options.method == "auto" and search.goal == "segments":
+        yield Decision("method.for_segments", "--method", method=method.title)
+    elif dataset.options.method == "auto":
         tried = [METHODS[one].title for one in search.methods]
         yield Decision("method.chosen", "--method", tried=tried, method=method.title)
     if settings := [
@@ -67,7 +69,8 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     ]:
         flag = f"--method {method.name} " * (dataset.options.method == "auto") + "--params NAME=VALUE"
         yield Decision("method.settings", flag, method=method.title, settings=settings)
-    if len(ks := search.ks or list(search.sweep)) > 1:
+    tried_ks = [one for one in search.sweep if search.goal == "groups" or one in SEGMENT_KS]
+    if len(ks := search.ks or tried_ks or list(search.sweep)) > 1:
         code = "k.from_list" if ks[-1] - ks[0] >= len(ks) else "k.from_range"
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
     elif method.takes_k and k != ks[0]:
@@ -77,7 +80,7 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     if dataset.table.weighted_by is not None:
         code = "sample.weighted_all" if solution.fitted is None else "sample.weighted_some"
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
-    elif dataset.sample.n + dataset.copies + counts.outliers + counts.empty < counts.rows:
+    elif dataset.is_sampled or dataset.table.n_rows < counts.rows:
         code = "sample.fitted_all" if solution.fitted is None else "sample.fitted_some"
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
     if dataset.table.n_rows < counts.rows:
@@ -95,7 +98,7 @@ def of_amounts(found: Sequence[str], asked: Sequence[str] | None) -> Iterator[De
 
 def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
     """What the user did not choose about the distance."""
-    options, metric, method = dataset.options, dataset.metric, METHODS[partition.method]
+    options, metric, method = dataset.options, dataset.metric, partition.method
     if options.metric == "auto":
         yield Decision("distance.gower" if metric == "gower" else "distance.euclidean", "--metric")
         if method.projects or (metric is None and method.takes_metric):

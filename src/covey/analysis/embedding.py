@@ -14,8 +14,8 @@ import numpy as np
 
 from covey.analysis.model.projection import Projection
 from covey.distances.space import Space
+from covey.selection.constants import MOST_DIMENSIONS
 
-MOST_DIMENSIONS = 30
 _STRETCH_ROWS, _STRETCH_PROBES, _STRETCH_ROUNDS = 1500, 300, 8
 _LEAST_STRETCH, _MOST_STRETCH = 2.5, 4  # less than the least is mostly sampling noise
 _UNEXPLAINED_BLUR = 0.5  # the share of a category's unpredictable spread that returns as noise
@@ -46,7 +46,7 @@ def embed(matrix: np.ndarray, sources: np.ndarray, offsets: np.ndarray, rescale:
         noise = _UNEXPLAINED_BLUR * (points - seen).std(axis=0) * rng.standard_normal(points.shape)
     noise[:, :n_numeric] = offsets
     if is_wide := len(centre) > MOST_DIMENSIONS:
-        leading = _principal_axes(seen)
+        leading = principal_axes(seen)
         axes, seen, noise = leading if axes is None else axes @ leading, seen @ leading, noise @ leading
     principal = Projection(centre, np.eye(len(centre)) if axes is None else axes)
     blurred = seen + noise
@@ -89,7 +89,7 @@ def _predictors(points: np.ndarray, sources: np.ndarray, n_numeric: int) -> np.n
     return axes
 
 
-def _principal_axes(points: np.ndarray) -> np.ndarray:
+def principal_axes(points: np.ndarray) -> np.ndarray:
     """The leading axes, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
     basis = np.random.default_rng(0).standard_normal((points.shape[1], MOST_DIMENSIONS + 15))
     for _ in range(4):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.analysis.dataset import Dataset
-from covey.analysis.methods import METHODS, Method
+from covey.analysis.methods import Method
 from covey.analysis.methods.fit import Fit
 from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.model.predictors import ByExemplar, Predictor
@@ -26,7 +26,7 @@ _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
 class Partition(NamedTuple):
     """A method's `fit` to a `sample`, when it was `asked` for that many clusters."""
 
-    method: str
+    method: Method
     asked: int
     sample: Sample
     fit: Fit
@@ -46,7 +46,7 @@ def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
 
     It changes nothing that it is given, so it can be called at any time for any candidate.
     """
-    method, table = METHODS[candidate.method], dataset.table
+    method, table = candidate.method, dataset.table
     partition = _fit_sample(dataset, candidate, method)
     fits, k = list(_predictors(source, dataset, partition, method)), len(np.unique(partition.fit.labels))
     while fits:
@@ -59,6 +59,13 @@ def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
         return Solution(source.clusters(dataset, model, held), partition, fitted)
 
 
+def labels_of(partition: Partition, rows: np.ndarray) -> np.ndarray:
+    """A candidate's labels for any of the table's `rows`, without a fit to more."""
+    sample, fit = partition.sample, partition.fit
+    table, predictor = sample.table.take(rows), fit.predictor or _exemplars(sample, fit)
+    return predictor.assign(table, sample.preparation.transform(table)).labels
+
+
 def _leaves_out_rows(dataset: Dataset, sample: Sample) -> bool:
     """Whether the table has usable rows, or weights, that a fit to the sample knows nothing of."""
     return dataset.usable.sum() > sample.n or dataset.table.weighted_by is not None
@@ -67,7 +74,7 @@ def _leaves_out_rows(dataset: Dataset, sample: Sample) -> bool:
 def _fit_sample(dataset: Dataset, partition: Partition, method: Method) -> Partition:
     """The last fit to a sample: the candidate's, or one to more rows if its method cannot go on to all."""
     _, asked, sample, fit = partition
-    may_grow = not method.refit and (fit.predictor or dataset.options.method != "auto")
+    may_grow = method.grows and not method.refit and (fit.predictor or dataset.options.method != "auto")
     if may_grow and _leaves_out_rows(dataset, sample):
         is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
         # Copies of a row are its weight to a mean or a linkage, but would fill its list of neighbours.
@@ -77,7 +84,7 @@ def _fit_sample(dataset: Dataset, partition: Partition, method: Method) -> Parti
         raise ValueError(say("refusal.all_noise", method=method.title))
     if k > MOST_CLUSTERS:
         raise ValueError(say("refusal.too_many_clusters", method=method.title, k=k))
-    return Partition(method.name, asked, sample, fit)
+    return Partition(method, asked, sample, fit)
 
 
 def _predictors(
@@ -99,7 +106,9 @@ def _label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -
     """The model of the clusters that win rows in the table, and its results there."""
     removes, k = dataset.sets_aside and dataset.options.outliers == "remove", predictor.k
     screen, unnamed = dataset.outliers.screen, ("",) * k
-    model = Model(partition.method, dataset.preparation, screen, removes, predictor, tuple(range(k)), unnamed)
+    model = Model(
+        partition.method.name, dataset.preparation, screen, removes, predictor, tuple(range(k)), unnamed
+    )
     model = replace(model, ranges=dataset.ranges).with_extents(dataset.table.take(dataset.sample.rows))
     held = model.label(dataset.table)
     if dataset.sets_aside and (stricter := dataset.outliers.screen_given(held.labels)) is not screen:

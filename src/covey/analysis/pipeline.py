@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from covey.analysis import candidates, decisions, validation
+from covey.analysis import decisions, validation
 from covey.analysis.dataset import Dataset, prepare_dataset
 from covey.analysis.final_fit import solve
-from covey.analysis.methods import METHODS
+from covey.analysis.goals import Answer, pursue
 from covey.analysis.model.drift import Baseline
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
-from covey.analysis.result import Result
-from covey.analysis.solutions import solutions
+from covey.analysis.result import Lazy, Result
+from covey.analysis.solutions import other_goal, solutions
 from covey.analysis.source import Source
 from covey.engine.blas import one_blas_thread
 from covey.prepare.column_choice import ColumnChoice
@@ -32,15 +32,16 @@ def run(data: Any, options: Options) -> Result:
 
 def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
     datasets = prepare_dataset(source.table, columns, options).without_noise()  # 2 to 4: scale and screen
-    dataset, search = first_with_groups(datasets)  # 5 to 7: choose methods, fit candidates, decide on k
+    answer, other, why = pursue(datasets)  # 5 to 7: choose a goal and methods, fit candidates, decide on k
+    dataset, search = answer
     solution = solve(source, dataset, search.chosen.partition)  # 8 and 10: fit all rows, and interpret
-    judgement = validation.judge(search, solution, options)  # 11: validate
-    by_k = solutions(source, dataset, search, solution, judgement)
+    judgement = validation.judge(search, solution, dataset)  # 11: validate
 
-    clusters, method = solution.clusters, METHODS[search.chosen.method]
+    clusters, method = solution.clusters, search.chosen.method
     profiles = clusters.profiles
     baseline = Baseline.of(source.table, clusters.model.preparation, profiles)
     log = source.log and source.log.for_columns(dataset.layout.names)
+    has_alternative = options.k is None and search.goal == "groups"
     return Result(
         **clusters.found._asdict(),
         **judgement._asdict(),
@@ -48,18 +49,23 @@ def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
         source=None if source.path is None else Path(source.path).absolute(),
         path=source.path,
         used=dataset.used,
+        goal=search.goal,
         k=len(profiles),
         method=method.name,
         method_title=str(method.title),
-        headline=decisions.headline(judgement.verdict, len(profiles), profiles.rows, profiles.noise),
+        headline=decisions.headline(
+            judgement.verdict, len(profiles), profiles.rows, profiles.noise, search.goal
+        ),
         profiles=profiles,
-        solutions=by_k,
-        alternative=by_k.get(validation.alternative_k(search)) if options.k is None else None,
+        solutions=solutions(source, answer, solution, judgement),
+        _alternative_k=Lazy(lambda: validation.alternative_k(search) if has_alternative else 0),
+        _other_goal=Lazy(lambda: other and other_goal(source, answer, other())),
         known=clusters.known,
         decisions=[
             decision.worded_in(options.lang)
             for decision in (
                 *decisions.of_preparation(dataset, clusters.counts),
+                *filter(None, [why]),
                 *decisions.of_fit(dataset, search, solution),
                 *decisions.of_amounts(list(profiles.amounts), options.amounts),
             )
@@ -77,10 +83,6 @@ def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
     )
 
 
-def first_with_groups(datasets: Sequence[Dataset]) -> tuple[Dataset, candidates.Search]:
-    """The first set of columns that shows groups, or else the last."""
-    for dataset in datasets:
-        search = candidates.search(dataset.sample, dataset.options)
-        if search.has_groups:
-            break
-    return dataset, search
+def first_with_groups(datasets: Sequence[Dataset]) -> Answer:
+    """The set of columns that the analysis uses: the first that shows its goal some groups, or else the last."""
+    return pursue(datasets).answer

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from covey.analysis.option_checks import checked_names
+from covey.engine.blas import one_blas_thread
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome, outcomes
-from covey.text import in_own_language, say
+from covey.text import Message, in_own_language, say
 
 if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from covey.tables.table import Table
     from covey.text import Decision
 
+Value = TypeVar("Value")
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -32,7 +36,8 @@ class Candidate:
 
     `score` weighs the evidence for it against the other candidates: higher is better. `depth` is how empty its
     weakest boundary is, from 0 (as crowded as the clusters beside it) to 1 (no rows at all). `smallest` is its
-    smallest cluster's share. A mixture or latent classes have a `bic`, for which lower is better.
+    smallest cluster's share. A mixture or latent classes have a `bic`, for which lower is better. Segments have
+    the share of the variance that they have `explained`, and their score is that less a cost for each.
     """
 
     method: str
@@ -41,6 +46,7 @@ class Candidate:
     depth: float
     smallest: float
     bic: float | None = None
+    explained: float | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,9 @@ class Evidence:
     gap_strength: float | None  # that of the widest gap between rows, if one is beyond chance
     sweep: KChoice | None  # the classic indices and their vote over k, where several k were tried
     tree: np.ndarray  # a SciPy linkage matrix over those rows: the method's own, or else a standard one
+    is_sample: (
+        bool  # whether the rows were drawn at random, and are not merely the ordinary and distinct ones
+    )
 
 
 class Worked(NamedTuple):
@@ -116,6 +125,43 @@ class Alternative:
         return found._replace(found=found.held, profiles=with_typical_rows(found.profiles, self._place))
 
 
+class OtherGoal(NamedTuple):
+    """The `solution` that the other `goal` gives, with its `verdict`. It may be the `same` as the result."""
+
+    goal: str
+    verdict: str
+    solution: Alternative
+    same: bool
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether it is worth a look: it has other clusters, and they are not groups without evidence."""
+        return not self.same and (self.goal, self.verdict) != ("groups", "none")
+
+    @property
+    def summary(self) -> Message:
+        """What the other goal gives, in a sentence."""
+        if (self.goal, self.verdict) == ("groups", "none"):
+            return Message("other_goal.no_groups")
+        kind = "same" if self.same else "segments" if self.goal == "segments" else self.verdict
+        return Message(f"other_goal.{kind}", goal=self.goal, k=self.solution.k)
+
+
+class Lazy(Generic[Value]):
+    """A value that is worked out when it is first used. A pickle holds the value, and not the way to it."""
+
+    def __init__(self, make: Callable[[], Value]) -> None:
+        self._make = make
+
+    @cached_property
+    def value(self) -> Value:
+        with one_blas_thread():
+            return self._make()
+
+    def __getstate__(self) -> dict[str, Value]:
+        return {"value": self.value}
+
+
 @dataclass(frozen=True)
 class Distributed:
     """Of an input too large to hold: where the sample's rows are in it, and their results."""
@@ -140,6 +186,7 @@ class Result:
     confidence: np.ndarray  # from 0 (on a boundary) to 1
     outliers: np.ndarray  # a mask
     memberships: np.ndarray | None  # rows x clusters, from mixture, latent, fuzzy and overlapping methods
+    goal: str  # "groups" or "segments"
     k: int
     method: str  # as `--method` takes it
     method_title: str  # in words, such as "Gaussian mixture"
@@ -151,13 +198,24 @@ class Result:
     candidates: list[Candidate]  # every partition tried: the chosen one, then the rest by falling score
     evidence: Evidence
     solutions: dict[int, Alternative]  # for k from 2 to 10, and the chosen k
-    alternative: Alternative | None  # a coarser or finer one of them that is stable too
+    _alternative_k: Lazy[int]
+    _other_goal: Lazy[OtherGoal | None]
     known: KnownComparison | None
     decisions: list[Decision]
     options: Options
     model: Model
     n_outliers: int
     distributed: Distributed | None = None
+
+    @property
+    def alternative(self) -> Alternative | None:
+        """A stable one of the `solutions` that is coarser or finer than these groups."""
+        return self.solutions.get(self._alternative_k.value)
+
+    @property
+    def other_goal(self) -> OtherGoal | None:
+        """What the other goal gives. There is none for one cluster, or if the method sets k by itself."""
+        return self._other_goal.value
 
     @property
     def command(self) -> str:
@@ -220,9 +278,12 @@ class Result:
         found = replace(
             self, **self.distributed.found._asdict(), profiles=with_typical_rows(self.profiles, place)
         )
-        return replace(
-            found, solutions=solutions, alternative=self.alternative and solutions[self.alternative.k]
-        )
+
+        def other_on_table() -> OtherGoal | None:
+            other = self.other_goal
+            return other and other._replace(solution=other.solution.on_table(place))
+
+        return replace(found, solutions=solutions, _other_goal=Lazy(other_on_table))
 
     def predict(self, table: Any, force: bool = False, **reading: Any) -> np.ndarray:
         """The cluster of each row of a new table, as `Model.predict` gives it."""

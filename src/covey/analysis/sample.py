@@ -1,12 +1,12 @@
 """Rows ready for clustering, with what several fits can share worked out once."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from covey.analysis.embedding import MOST_DIMENSIONS, Embedding, embed
+from covey.analysis.embedding import Embedding, embed
 from covey.analysis.model.predictors import measured
 from covey.analysis.model.projection import Projection
 from covey.cluster.base import number_by_first_row
@@ -18,13 +18,15 @@ from covey.distances.spanning import SpanningTree, spanning_tree
 from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
 from covey.prepare.ties import within_step
+from covey.selection.constants import MOST_DIMENSIONS
+from covey.selection.derived import Derived, find_derived
 from covey.selection.gaps import GapTests
+from covey.selection.gaps.steps import Counts, is_scale
 from covey.selection.twins import TwinTest, twin_test
 from covey.tables.table import Role, Table
 
 Value = TypeVar("Value")
 View = Callable[[Prepared], np.ndarray]  # the values that a method is fitted to
-_SCALE_STEPS = 7  # a rating has fewer
 
 
 class _once(Generic[Value]):
@@ -107,21 +109,51 @@ class Sample:
         return self.embedding.principal.view(self.matrix)
 
     @_once
-    def tests(self) -> GapTests:
-        return GapTests(self.blurred)
+    def numbers(self) -> np.ndarray:
+        """The quantities in the table's units."""
+        table, names = self.table.take(self.rows), self.prepared.names[: self.prepared.n_numeric]
+        return np.array([table.numbers(name) for name in names]).reshape(-1, self.n).T
 
     @_once
-    def tests_of_measurements(self) -> GapTests | None:
-        """The tests without the categories and short scales, whose levels make gaps of their own."""
-        numbers = np.sort(self.matrix[:, : self.prepared.n_numeric], axis=0)
-        kept = np.flatnonzero(
-            np.count_nonzero(np.diff(numbers, axis=0), axis=0) >= min(_SCALE_STEPS, self.n // 2)
+    def measurements(self) -> list[int]:
+        """The columns that are neither categories nor scales, whose levels make gaps of their own."""
+        if self.metric == "precomputed":
+            return list(range(self.prepared.n_numeric))
+        return [at for at, values in enumerate(self.numbers.T) if not is_scale(values)]
+
+    @_once
+    def derived(self) -> Derived:
+        return (
+            Derived(set(), [])
+            if self.metric == "precomputed"
+            else find_derived(self.numbers, self.measurements)
         )
-        if len(kept) == self.matrix.shape[1]:
-            return self.tests
-        if not len(kept):
-            return None
-        return GapTests(embed(self.matrix[:, kept], kept, self.offsets[:, kept], self.rescale).blurred)
+
+    @_once
+    def levels(self) -> np.ndarray:
+        """Each column as codes. Of a measurement they tell only whether a row has its commonest value."""
+        codes = [np.unique(values, return_inverse=True)[1] for values in self.numbers.T]
+        for at in self.measurements:
+            counts = np.bincount(codes[at])
+            codes[at] = (codes[at] == counts.argmax()) * (counts.max() > 2)
+        return np.column_stack([*codes, self.prepared.codes + 1])
+
+    @_once
+    def tests(self) -> GapTests:
+        return GapTests(self.blurred, Counts(self.derived.counts))
+
+    def tests_in(self, columns: Collection[int]) -> GapTests | None:
+        """The tests in only some of the table's columns, as `sources` numbers them."""
+        kept = np.flatnonzero(np.isin(self.sources, list(columns)))
+        if len(kept) in (0, self.matrix.shape[1]):
+            return self.tests if len(kept) else None
+
+        def make() -> GapTests:
+            offsets = self.offsets[:, kept[kept < self.prepared.n_numeric]]
+            blurred = embed(self.matrix[:, kept], self.sources[kept], offsets, self.rescale).blurred
+            return GapTests(blurred, self.tests.counts)
+
+        return self.shared(("tests", kept.tobytes()), make)
 
     @_once
     def twins(self) -> TwinTest:
@@ -134,7 +166,8 @@ class Sample:
             if len(rows) and len(known := np.delete(np.arange(self.n), rows)):
                 others, own = np.random.default_rng(source).choice(known, len(rows)), sources == source
                 X[np.ix_(rows, own)] = X[np.ix_(others, own)]
-        return twin_test(X, sources)
+        kept = ~np.isin(sources, list(self.derived.columns))
+        return twin_test(X[:, kept], np.unique(sources[kept], return_inverse=True)[1])
 
     @_once
     def space(self) -> Space:
@@ -170,9 +203,9 @@ class Sample:
             X = self.principal if is_wide else self.matrix
             runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 3)]
             if self.within is None and self.space.coordinates is not None:
-                runs.append(_from_labels(X, cut_tree(self.linkage("ward"), k)))
+                runs.append(from_labels(X, cut_tree(self.linkage("ward"), k)))
             best = min(runs, key=lambda run: run.inertia)
-            return _from_labels(self.matrix, best.labels) if is_wide else best
+            return from_labels(self.matrix, best.labels) if is_wide else best
 
         return self.shared(
             ("kmeans", k), (lambda: kmeans(self.matrix, k, self.seed)) if self.thorough else quickly
@@ -201,7 +234,12 @@ class Sample:
         return replace(self, metric=None, params={}, metric_params={}, thorough=False, seed=0, _shared=kept)
 
 
-def _from_labels(X: np.ndarray, labels: np.ndarray) -> Partition:
+def from_labels(X: np.ndarray, labels: np.ndarray) -> Partition:
     """Lloyd's iterations from the means of some clusters."""
+    return kmeans(X, labels.max() + 1, refine=False, start=means(X, labels))
+
+
+def means(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Of the clusters, which are numbered from 0."""
     members = labels == np.arange(labels.max() + 1)[:, None]
-    return kmeans(X, len(members), refine=False, start=members @ X / members.sum(axis=1, keepdims=True))
+    return members @ X / members.sum(axis=1, keepdims=True)

@@ -80,6 +80,8 @@ def _notes(result: Result) -> Iterator[str]:
         yield from [decision.text for decision in result.decisions if decision.section == "sample"][:1]
     if other := result.alternative:
         yield say("terminal.finer" if other.k > result.k else "terminal.coarser", k=other.k)
+    if other_goal := result.other_goal:
+        yield str(other_goal.summary)
     for decision in result.decisions:
         if decision.code == "variables.likely_label":
             yield say("terminal.hold_back", finding=decision.text)

@@ -109,9 +109,10 @@ def check_labelled(path: Path, sources: Sequence[Path], in_parts: bool) -> None:
 
 def summary(result: Result) -> dict[str, Any]:
     """The findings as plain data, without any id or free text."""
-    evidence, other = result.evidence, result.alternative
+    evidence, other, other_goal = result.evidence, result.alternative, result.other_goal
     return {
         "covey": __version__,
+        "goal": result.goal,
         "k": result.k,
         "lang": result.lang,
         "method": result.method,
@@ -128,6 +129,13 @@ def summary(result: Result) -> dict[str, Any]:
         "profiles": result.profiles.to_dict(),
         # Its sizes and names would need a second fit to all rows, which can take as long as the first.
         "alternative": other and {"k": other.k, "method": other.method},
+        "other_goal": other_goal
+        and {
+            "goal": other_goal.goal,
+            "k": other_goal.solution.k,
+            "method": other_goal.solution.method,
+            "verdict": other_goal.verdict,
+        },
         "outcomes": [outcome.to_dict() for outcome in result.outcomes.values()],
         "known": result.known and result.known.to_dict(),
         "candidates": [asdict(candidate) for candidate in result.candidates],

@@ -52,6 +52,7 @@ def render_report(result: Result) -> str:
         solutions=solution_rows(result),
         stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
+        strength=_beside(result.evidence.strength, result.evidence.threshold),
         steps=steps,
         methods=METHODS,
         from_tree=METHODS[result.method].is_tree,
@@ -81,7 +82,7 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     )
 
 
-def _figures(result: Result, clustering: Clustering, others: dict[int, View]) -> dict[str, Any]:
+def _figures(result: Result, clustering: Clustering, others: dict[int | str, View]) -> dict[str, Any]:
     """Each figure of the evidence by name. "indices" holds several, each under its own heading."""
     found, legend = result.evidence, clustering.legend
     labels = clustering.labels[found.rows]
@@ -90,9 +91,9 @@ def _figures(result: Result, clustering: Clustering, others: dict[int, View]) ->
             found.tree, labels, legend, lambda some: row_names(result.table, found.rows[some])
         )
     }
-    if others:
+    if len(result.solutions) > 1:
         figures["splits"] = flow_figure(
-            result, {k: Legend.named(view.profiles) for k, view in others.items()}
+            result, {k: Legend.named(others[k].profiles) for k in result.solutions if k in others}
         )
     if result.k > 1:
         figures["stability"] = evidence.stability_figure(found.stability, legend)
@@ -101,10 +102,20 @@ def _figures(result: Result, clustering: Clustering, others: dict[int, View]) ->
         figures["null_comparison"] = evidence.null_figure(found.strength, found.simulated, found.threshold)
     if sweep := found.sweep:
         figures["votes"] = evidence.votes_figure(sweep, result.k)
-        figures["indices"] = {index: evidence.index_figure(sweep, index) for index in sweep.picks}
+        figures["indices"] = {index: evidence.index_figure(sweep, index) for index in sweep.values}
         if np.isfinite(sweep.within).any():
             figures["elbow"] = evidence.elbow_figure(sweep, result.k)
     return figures
+
+
+def _beside(value: float, bar: float) -> str:
+    """A value with enough decimals to show on which side of a bar it lies.
+
+    >>> _beside(2.34, 1.9), _beside(1.874, 1.9)
+    ('+2.3', '+1.87')
+    """
+    decimals = next((count for count in range(1, 9) if round(value, count) != bar), 1)
+    return f"{value:+z.{decimals}f}"
 
 
 def _blocks(count: int) -> list[range]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import ByRule
-from covey.analysis.result import Result, with_typical_rows
+from covey.analysis.result import Alternative, Result, with_typical_rows
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome, outcomes
 from covey.explain.profiles import Profiles, profile_clusters
@@ -29,13 +29,17 @@ _BESIDE_WIDTH = 60  # and up to this many letters across its cells
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A solution's `profiles`, and the `labels` of the table's rows, of which only `rows` may be known."""
+    """A solution's `profiles`, and the `labels` of the table's rows, of which only `rows` may be known.
+
+    Any but the result has the `flag` that would make it the result.
+    """
 
     result: Result
     method: str
     profiles: Profiles
     labels: np.ndarray
     rows: int
+    flag: str = ""
 
     @classmethod
     def chosen(cls, result: Result) -> "View":
@@ -44,6 +48,17 @@ class View:
     @property
     def is_chosen(self) -> bool:
         return self.profiles is self.result.profiles
+
+    @property
+    def is_other_goal(self) -> bool:
+        return self.flag.startswith("--goal")
+
+    @property
+    def are_segments(self) -> bool:
+        """Whether its clusters were cut for use, and not found."""
+        if self.is_other_goal:
+            return self.result.goal == "groups"
+        return self.result.goal == "segments" or self.result.verdict == "none"
 
     @property
     def is_sample(self) -> bool:
@@ -117,33 +132,36 @@ class View:
         }
 
 
-def other_views(result: Result) -> dict[int, View]:
-    """The other solutions, profiled without rules on the rows that they were compared on, which is quick.
+def other_views(result: Result) -> dict[int | str, View]:
+    """The other solutions by their k, and then the other goal's by its name."""
+    views: dict[int | str, View] = {
+        k: _view(result, solution, f"--k {k}") for k, solution in result.solutions.items() if k != result.k
+    }
+    if (other := result.other_goal) and other.is_offered:
+        views[other.goal] = _view(result, other.solution, f"--goal {other.goal}")
+    return views
 
-    A table that is short enough to list gets them in full, so that its unusual rows are listed too.
+
+def _view(result: Result, solution: Alternative, flag: str) -> View:
+    """Profiled without rules on the rows that it was compared on, which is quick.
+
+    A table that is short enough to list gets it in full, so that its unusual rows are listed too.
     """
-    others = {k: solution for k, solution in result.solutions.items() if k != result.k}
     table, whole, rows = result.table, result.profiles, result.evidence.rows
     if len(rows) < whole.rows <= LISTED_ROWS:
-        return {
-            k: View(result, one.method, one.profiles, one.labels, whole.rows) for k, one in others.items()
-        }
+        return View(result, solution.method, solution.profiles, solution.labels, whole.rows, flag)
     wanted = {*columns.leading_columns(whole, _COLUMNS_OF_OTHERS), *list(whole.amounts)[:2]}
     wanted |= {outcome.summary.name for outcome in result.outcomes.values()}
     kept = {name: column for name, column in table.columns.items() if name in wanted}
     # The sample was drawn by weight, so it needs none.
     sample = replace(table, frame=table.frame[list(kept)][rows], columns=kept, weighted_by=None)
     used = [c for c in result.used if c in kept]
-    views = {}
-    for k, one in others.items():
-        profiles = profile_clusters(
-            sample, one.sample_labels, used, seed=result.options.seed, with_rules=False
-        )
-        profiles = with_typical_rows(profiles, rows.__getitem__)
-        amounts = {name: profiles.amounts[name] for name in whole.amounts if name in profiles.amounts}
-        labels = np.full(table.n_rows, -1, np.int8)
-        labels[rows] = one.sample_labels
-        views[k] = View(
-            result, one.method, replace(profiles, amounts=amounts, captions=whole.captions), labels, len(rows)
-        )
-    return views
+    profiles = profile_clusters(
+        sample, solution.sample_labels, used, seed=result.options.seed, with_rules=False
+    )
+    profiles = with_typical_rows(profiles, rows.__getitem__)
+    amounts = {name: profiles.amounts[name] for name in whole.amounts if name in profiles.amounts}
+    labels = np.full(table.n_rows, -1, np.int16)
+    labels[rows] = solution.sample_labels
+    profiles = replace(profiles, amounts=amounts, captions=whole.captions)
+    return View(result, solution.method, profiles, labels, len(rows), flag)

@@ -267,14 +267,17 @@ def _members(result: Result) -> Sheet:
 
 
 def _solutions(result: Result) -> Sheet:
+    figures = {"explained": _SHARE} if result.goal == "segments" else {}
+    figures |= {"depth": _SHARE, "smallest": _SHARE, "bic": "0.0"}
     rows = [
         [
-            *(one.k, str(METHODS[one.method].title), Cell(one.depth, _SHARE), Cell(one.smallest, _SHARE)),
-            *(Cell(one.bic, "0.0"), flag or say("solutions.chosen")),
+            *(one.k, str(METHODS[one.method].title)),
+            *(Cell(getattr(one, name), look) for name, look in figures.items()),
+            flag or say("solutions.chosen"),
         ]
         for one, flag in solution_rows(result)
     ]
-    headings = [say(f"solutions.{name}") for name in ("k", "method", "depth", "smallest", "bic", "flag")]
+    headings = [say(f"solutions.{name}") for name in ("k", "method", *figures, "flag")]
     notes = [result.reason, say("solutions.columns"), say("solutions.bic_lead")]
     return Sheet(say("sheet.solutions"), notes, headings, rows, [10, 24, 16])
 

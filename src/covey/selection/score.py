@@ -53,11 +53,17 @@ class Measures(NamedTuple):
 
 def measure(labels: np.ndarray, tests: GapTests) -> Measures:
     """Measure a partition of the tests' centred rows, whose clusters are numbered from 0."""
-    sizes, X = np.bincount(labels), tests.points
     cut = (labels[tests.neighbours[:, :_NEIGHBOURS]] != labels[:, None]).mean()
+    return Measures(
+        labels, np.bincount(labels), tests.gaps(labels), float(cut), explained(tests.points, labels)
+    )
+
+
+def explained(X: np.ndarray, labels: np.ndarray) -> float:
+    """The share of the variance of centred rows that lies between their clusters."""
+    sizes = np.bincount(labels)
     sums = (labels == np.arange(len(sizes))[:, None]) @ X
-    explained = (sums**2).sum(axis=1) @ (1 / sizes) / (np.vdot(X, X) or 1)
-    return Measures(labels, sizes, tests.gaps(labels), float(cut), float(explained))
+    return float((sums**2).sum(axis=1) @ (1 / sizes) / (np.vdot(X, X) or 1))
 
 
 def agreements(partitions: Sequence[Measures]) -> np.ndarray:
@@ -153,17 +159,16 @@ def scores(evidence: dict[str, np.ndarray]) -> np.ndarray:
 
 
 class Contest(NamedTuple):
-    """Candidates with `k` clusters each. Only `eligible` ones can win, and those with the least `faults` go first."""
+    """Candidates with `k` clusters each. Those with the least `faults` go first."""
 
     agreement: np.ndarray
     k: np.ndarray
-    eligible: np.ndarray
     faults: np.ndarray
 
     def best_by_k(self, score: np.ndarray) -> dict[int, int]:
         """The position of the best candidate for each k, as if that k were known to be right."""
         best = {}
-        for k in np.unique(self.k[self.eligible]).tolist():
+        for k in np.unique(self.k).tolist():
             rivals = self._voters(self.k == k)
             best[k] = self._consensus(score, rivals, rivals)
         return best
@@ -174,7 +179,7 @@ class Contest(NamedTuple):
         return self._consensus(score, voters, np.array([by_k[k] for k in np.unique(self.k[voters])]))
 
     def _voters(self, wanted: np.ndarray) -> np.ndarray:
-        able = self.eligible & wanted if (self.eligible & wanted).any() else self.eligible
+        able = wanted if wanted.any() else ~wanted
         return np.flatnonzero(able & (self.faults == self.faults[able].min()))
 
     def _consensus(self, score: np.ndarray, voters: np.ndarray, options: np.ndarray) -> int:

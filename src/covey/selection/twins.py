@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from covey.cluster.kmeans import kmeans
+from covey.selection.constants import MOST_COLUMNS
 
-_TWINS, _MOST_ROWS, _MOST_COLUMNS = 19, 1500, 40
+_TWINS, _MOST_ROWS = 19, 1500
 _KS = (2, 3, 4, 6, 9)
 _THINNEST = 0.05  # of the mean variance
 _TERMS = 24  # of the series that turns a latent correlation into the one that is seen
@@ -27,7 +28,7 @@ class Copula:
     """
 
     def __init__(self, X: np.ndarray, sources: np.ndarray) -> None:
-        kept = sources % -(-(sources[-1] + 1) // _MOST_COLUMNS) == 0
+        kept = sources % -(-(sources[-1] + 1) // MOST_COLUMNS) == 0
         self.X, self._sources = X[:, kept], np.unique(sources[kept], return_inverse=True)[1]
         keys = _sort_keys(self.X, self._sources)
         self._order = np.argsort(keys, axis=0, kind="stable")

@@ -4,7 +4,6 @@ import numpy as np
 
 from covey.selection.constants import CLEAR_DEPTH, GAP_BAR
 from covey.selection.gaps import Gaps
-from covey.selection.results import RECOVERED
 
 
 def are_real(gaps: Gaps) -> bool:
@@ -12,7 +11,6 @@ def are_real(gaps: Gaps) -> bool:
     return gaps.net > 0 and gaps.strength > GAP_BAR
 
 
-def are_clear(gaps: Gaps, sizes: np.ndarray, stability: np.ndarray) -> bool:
-    """Whether the average row's cluster is separated from the others, and comes back on resampling."""
-    deep, stable = np.average(gaps.depths, weights=sizes), np.average(stability, weights=sizes)
-    return bool(are_real(gaps) and deep >= CLEAR_DEPTH and stable >= RECOVERED)
+def are_apart(gaps: Gaps, sizes: np.ndarray) -> bool:
+    """Whether the gaps are real, and deep around the average row's cluster."""
+    return bool(are_real(gaps) and np.average(gaps.depths, weights=sizes) >= CLEAR_DEPTH)

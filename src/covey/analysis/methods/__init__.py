@@ -35,9 +35,10 @@ class Method:
     fit: Callable[[Sample, int], Fit]
     parameters: str = ""  # those that a user may set, separated by spaces
     aliases: str = ""
-    refit: Callable[[Predictor, Sample, AllRows], Predictor] | None = None  # from a sample to all rows
+    refit: Callable[[Any, Sample, AllRows], Predictor] | None = None  # from a sample to all rows
     # The rows that `fit` is given, in up to four columns and beyond.
     most_rows: tuple[int, int] = (2_000_000, 2_000_000)
+    grows: bool = True  # without a `refit`, whether `fit` may be given more rows than the sample's
     takes_k: bool = True
     takes_metric: bool = False
     mixed_metric: str | None = "euclidean"  # its default with categories. None is the sample's projection.
@@ -45,7 +46,7 @@ class Method:
     pool: Pool = Pool.NONE
     variants: tuple[dict[str, Any], ...] = ({},)  # the parameters of each of its candidates in a pool
     is_slow: bool = False  # a pool tries it only for the usual k and the user's
-    slices_categories: bool = False  # it may cut the slices of a table with categories and no groups
+    scouts: bool = False  # the goal of segments looks for natural groups with its first variant
     most_columns: float = math.inf  # of a table whose pool it is in
     is_free_form: bool = False  # its clusters have any shape, which an ellipse would misdescribe
     is_tree: bool = False  # its clusters are cut from a dendrogram
@@ -88,7 +89,7 @@ def _graph_cut(name: str, parameters: str, aliases: str) -> Method:
     return replace(method, most_rows=(200_000, 50_000))
 
 
-# A pool keeps this order. Its first method also cuts the slices where a table has no groups.
+# A pool keeps this order. Its first method also cuts the segments.
 _RECORDS = (
     Method(
         "kmeans",
@@ -115,6 +116,7 @@ _RECORDS = (
         aliases="gmm gaussianmixture",
         refit=_call("models:refit_gaussians"),
         projects=True,
+        scouts=True,
         pool=Pool.EUCLIDEAN,
         variants=(
             {"covariance_type": "tied"},
@@ -131,7 +133,7 @@ _RECORDS = (
         pool=Pool.EUCLIDEAN,
         is_slow=True,
         most_columns=120,
-        slices_categories=True,
+        scouts=True,
     ),
     Method(
         "fuzzy",
@@ -167,6 +169,7 @@ _RECORDS = (
             _call("trees:fit_lumbermark"),
             "min_cluster_factor min_cluster_size min_samples",
             pool=Pool.ALL,
+            scouts=True,
         )
     ),
     _free_form(Method("density", _call("density:fit_dense_regions"), pool=Pool.ALL)),

@@ -17,22 +17,21 @@ from covey.text import Decision, say
 _PROTOTYPE_PASSES = 30  # later ones move almost no row
 
 
-def _by_means(centres: np.ndarray, labels: np.ndarray | None = None) -> ByCentre:
+def by_means(centres: np.ndarray, labels: np.ndarray | None = None) -> ByCentre:
+    """The predictor that gives a row the label of its nearest centre."""
     return ByCentre(Metric.fit(centres), centres, np.arange(len(centres)) if labels is None else labels)
 
 
 def fit_kmeans(sample: Sample, k: int) -> Fit:
     if sample.params:
         model = covey.KMeans(k, random_state=sample.seed, **sample.params).fit(sample.matrix)
-        return Fit(model.labels_, _by_means(model.cluster_centers_))
+        return Fit(model.labels_, by_means(model.cluster_centers_))
     found = sample.kmeans(k)
-    return Fit(found.labels, _by_means(found.centres))
+    return Fit(found.labels, by_means(found.centres))
 
 
 def refit_kmeans(start: ByCentre, sample: Sample, all_rows: AllRows) -> ByCentre:
-    return _by_means(
-        moved_means(all_rows(lambda prepared: prepared.matrix), start.points, **stopping(sample))
-    )
+    return by_means(moved_means(all_rows(lambda prepared: prepared.matrix), start.points, **stopping(sample)))
 
 
 def fit_kmedoids(sample: Sample, k: int, method: str) -> Fit:
@@ -68,5 +67,5 @@ def fit_lvq(sample: Sample, k: int) -> Fit:
         raise ValueError(say("refusal.lvq_needs_known"))
     X, taught = sample.matrix, sample.known >= 0
     model = covey.LVQ(random_state=sample.seed, **sample.params).fit(X[taught], sample.known[taught])
-    predictor = _by_means(model.model_.prototypes, model.prototype_labels_)
+    predictor = by_means(model.model_.prototypes, model.prototype_labels_)
     return Fit(model.predict(X), predictor, decisions=(Decision("method.learned_known", "--method"),))

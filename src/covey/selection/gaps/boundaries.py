@@ -11,6 +11,7 @@ from covey.engine.jit import frozen
 from covey.selection.constants import FALSE_BOUNDARY_COST
 from covey.selection.gaps import saddle
 from covey.selection.gaps.spacing import Spacings
+from covey.selection.gaps.steps import Counts
 from covey.selection.gaps.valley import valley_test
 
 _UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
@@ -54,8 +55,8 @@ class GapTests:
     True
     """
 
-    def __init__(self, points: np.ndarray) -> None:
-        self.points, space = points, Space(points)
+    def __init__(self, points: np.ndarray, counts: Counts | None = None) -> None:
+        self.points, self.counts, space = points, counts, Space(points)
         distances, neighbours = nearest_neighbours(space, min(saddle.NEIGHBOURS, len(points) - 1))
         self.distances, self.neighbours = frozen(distances, np.float32), frozen(neighbours, np.int32)
         self.spacings = Spacings(space)
@@ -65,6 +66,11 @@ class GapTests:
         labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.int16)[labels.astype(np.intp)]
         sizes = np.bincount(labels)
         pairs, strength, depth = self._boundaries(labels, sizes)
+        if self.counts and len(
+            made := self.counts.boundaries(labels)
+        ):  # as false as any, whatever the tests say
+            pairs, depth = np.r_[pairs, made], np.r_[depth, np.zeros(len(made))]
+            strength = np.r_[strength, np.full(len(made), -_UNREACHED)]
         credit = np.tanh(strength) * np.where(strength > 0, depth, FALSE_BOUNDARY_COST)
         depths = np.full(len(sizes), float(len(sizes) > 1))
         np.minimum.at(depths, pairs.ravel(), np.repeat(np.where(strength > 0, depth, depth / 2), 2))

@@ -1,0 +1,175 @@
+"""The goal of segments: a few sizeable ones that stay put, and that follow the natural groups (steps 5 to 7).
+
+A criterion for k that rests on resampling is itself too noisy to come back on other rows. The variance that the best
+partition explains hardly moves with them, so that decides, at a fixed cost for each segment.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from covey.analysis.candidates import Recipe, Search, Trial, Trials
+from covey.analysis.methods import METHODS, pool
+from covey.analysis.methods.density import absorb_noise
+from covey.analysis.methods.segments import SEGMENTS, winsorised, within_groups
+from covey.analysis.options import Options
+from covey.analysis.sample import Sample
+from covey.selection import score
+from covey.selection.constants import (
+    BINDING_DEPTH,
+    LARGEST_SEGMENT,
+    SEGMENT_COST,
+    SEGMENT_KS,
+    SMALLEST_SEGMENT,
+    TRUSTED_MODEL,
+    USUAL_KS,
+)
+
+
+class Natural(NamedTuple):
+    """The `labels` of the sizeable natural groups that a `trial` found. Gaps part them, or else a model does."""
+
+    trial: Trial
+    labels: np.ndarray
+    have_gaps: bool
+
+    @property
+    def k(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def are_segments(self) -> bool:
+        """Whether they are as many, and as even, as segments should be."""
+        return self.k in SEGMENT_KS and not misfit(np.bincount(self.labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation(Search):
+    """One method's trials, after a `survey` for groups that may have found `natural` ones."""
+
+    survey: Search
+    natural: Natural | None
+    goal: ClassVar[str] = "segments"
+
+    @property
+    def groups(self) -> Search:
+        return self.survey
+
+    @property
+    def has_groups(self) -> bool:
+        return self.survey.has_groups
+
+    @cached_property
+    def explained(self) -> dict[Trial, float]:
+        """The share of the variance that lies between each trial's clusters."""
+        points = winsorised(self.sample) - winsorised(self.sample).mean(axis=0)
+        return {trial: score.explained(points, trial.measures.labels) for trial in self.trials}
+
+    @cached_property
+    def cost(self) -> float:
+        """What one more segment must add to that share. The more columns, the less any partition explains."""
+        usual = [share for trial, share in self.explained.items() if trial.partition.asked <= SEGMENT_KS[-1]]
+        return SEGMENT_COST * max(usual, default=0)
+
+    @cached_property
+    def scores(self) -> dict[Trial, float]:
+        return {trial: share - self.cost * trial.k for trial, share in self.explained.items()}
+
+    @cached_property
+    def solutions(self) -> dict[int, Trial]:
+        """A trial that gave as many clusters as it was asked for goes before one that fell short."""
+        by_k = {one.k: one for one in sorted(self.trials, key=lambda one: -one.partition.asked)}
+        return dict(sorted(by_k.items()))
+
+    @cached_property
+    def rivals(self) -> list[Trial]:
+        ks = self.ks or SEGMENT_KS
+        allowed = [trial for k, trial in self.solutions.items() if k in ks]
+        allowed = allowed or [one for one in self.trials if one.partition.asked in ks] or self.trials
+        return [one for one in allowed if self.natural and one.k >= self.natural.k] or allowed
+
+    @cached_property
+    def follows_groups(self) -> bool:
+        """Whether the natural groups decide k."""
+        natural = self.natural
+        return bool(natural and natural.are_segments and any(one.k == natural.k for one in self.rivals))
+
+    @cached_property
+    def chosen(self) -> Trial:
+        if self.follows_groups:
+            return self.rivals[0]
+        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -self.scores[one]))
+
+
+def segment(sample: Sample, options: Options) -> Segmentation:
+    """Look briefly for natural groups, and then cut the rows by one method for each k."""
+    methods = pool(sample) if options.method == "auto" else [options.method]
+    is_free = options.method == "auto" and methods[0] == SEGMENTS.name
+    recipe = Recipe(SEGMENTS if is_free else METHODS[methods[0]], {})
+    groups = _search_briefly(sample, recipe, methods[1:])
+    natural = _natural(groups, groups.chosen) or _natural(groups, groups.widest_gaps)
+    if (
+        natural
+        and natural.are_segments
+        and natural.k == natural.trial.k
+        and natural.trial.partition.fit.likelihood
+    ):
+        recipe = natural.trial.recipe
+    elif natural and is_free:
+        recipe = Recipe(within_groups(natural.labels, natural.have_gaps), {})
+    trials = Trials(sample, options.ks)
+    trials.add([*trials.usual, *(trials.asked or [])], [recipe])
+    return Segmentation(
+        sample, [recipe.method.name], trials.asked, trials.made, groups.widest_gaps, groups, natural
+    )
+
+
+def _search_briefly(sample: Sample, first: Recipe, others: Sequence[str]) -> Search:
+    """The search for groups with few methods, and none whose likelihood still rises beyond the most segments."""
+    trials = Trials(sample, None)
+
+    def may_settle(recipe: Recipe) -> bool:
+        if USUAL_KS[-1] not in trials.usual:
+            return True
+        fewer, more = (recipe.fit(sample, k).fit.likelihood for k in (SEGMENT_KS[-1], USUAL_KS[-1]))
+        return not (fewer and more) or fewer.deviance <= more.deviance
+
+    recipes = [Recipe(METHODS[name], METHODS[name].variants[0]) for name in others if METHODS[name].scouts]
+    recipes = [first, *filter(may_settle, recipes)]
+    trials.add(trials.usual, recipes)
+    return trials.search([recipe.method.name for recipe in recipes], trials.widest_gaps)
+
+
+def _natural(found: Search, trial: Trial) -> Natural | None:
+    """A trial's clusters, if deep gaps part them or a model explains the table by them. Small ones join others.
+
+    Real tables have gaps of every depth, and near the bar other rows would lead to other segments. k-means seldom
+    cuts across a fairly deep gap anyway, so only the deepest bind segments that divide their groups further.
+    """
+    labels, sizeable = trial.measures.labels, trial.measures.sizes >= SMALLEST_SEGMENT * found.sample.n
+    if not (found.has_groups and 2 <= sizeable.sum() <= SEGMENT_KS[-1]):
+        return None
+    have_gaps = found.has_gaps and found.parts(trial.measures)
+    labels = absorb_noise(found.sample.space, np.where(sizeable[labels], (sizeable.cumsum() - 1)[labels], -1))
+    natural = Natural(trial, labels, have_gaps)
+    is_deep = np.average(trial.gaps.depths, weights=trial.measures.sizes) >= BINDING_DEPTH
+    return (
+        natural if (have_gaps and (is_deep or natural.are_segments)) or _is_modelled(found, trial) else None
+    )
+
+
+def _is_modelled(found: Search, trial: Trial) -> bool:
+    """Whether it agrees with a model that larger ones do not better, and that leaves no dependence unexplained."""
+    models = (one.partition.fit.likelihood for one in found.trials)
+    left = [max((model and model.dependence) or 1, 1) for model in models]
+    trust = found.features["model"] / left * found.agreement[found.trials.index(trial)]
+    return bool(trust.max() > TRUSTED_MODEL)
+
+
+def misfit(sizes: np.ndarray) -> float:
+    """How far the smallest and the largest of these clusters are beyond the bounds for a segment."""
+    shares = sizes / sizes.sum()
+    return float(max(1 - shares.min() / SMALLEST_SEGMENT, 0) + max(shares.max() / LARGEST_SEGMENT - 1, 0))

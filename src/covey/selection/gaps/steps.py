@@ -1,0 +1,64 @@
+"""The gaps that the steps between a column's values make, which are no evidence of groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from covey.selection.constants import COMMON_STEP, FEW_VALUES, HEAP, HEAP_SHARE, SCALE_STEPS, TELLING
+
+_LEVELS = 32  # of a count. Its higher steps are too fine to show.
+
+
+def is_scale(values: np.ndarray) -> bool:
+    """Whether a column is no measurement: it has few values, or few steps, or its rows lie mostly in heaps.
+
+    >>> is_scale(np.arange(100) % 11), is_scale(np.r_[np.arange(100), [0, 50, 100] * 99]), is_scale(np.arange(100))
+    (True, True, False)
+    """
+    values = values[~np.isnan(values)]
+    distinct, counts = np.unique(values, return_counts=True)
+    if 2 * len(distinct) > len(values) > 0:
+        return False
+    if len(distinct) <= FEW_VALUES or np.ptp(distinct) < (SCALE_STEPS + 0.5) * np.diff(distinct).min():
+        return True
+    beside = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+    heaps = counts[(counts >= HEAP * beside) & (counts >= HEAP_SHARE * len(values))]
+    return bool(len(heaps) > 1 and 2 * heaps.sum() > len(values))
+
+
+def telling_column(codes: np.ndarray, labels: np.ndarray) -> int | None:
+    """Of some columns of levels, the one that tells most nearly which rows a cluster holds, if any nearly does."""
+    sizes, best, most = np.bincount(labels), None, TELLING
+    for at, levels in enumerate(codes.T):
+        table = np.bincount(levels * len(sizes) + labels, minlength=(levels.max() + 1) * len(sizes))
+        table = table.reshape(-1, len(sizes))
+        own = 2 * table > table.sum(axis=1, keepdims=True)
+        jaccard = (table * own).sum(axis=0) / (sizes + table.sum(axis=1) @ own - (table * own).sum(axis=0))
+        if jaccard.max() >= TELLING and jaccard @ sizes > most:
+            best, most = at, jaccard @ sizes
+    return best
+
+
+class Counts:
+    """Counts whose steps show in other columns. A gap that runs between two common values of one is such a step.
+
+    >>> orders = np.random.default_rng(0).geometric(0.5, 500)
+    >>> Counts([orders]).boundaries(1 * (orders > 1))
+    array([[0, 1]])
+    """
+
+    def __init__(self, counts: Sequence[np.ndarray]) -> None:
+        levels = (np.nan_to_num(one - np.nanmin(one)).clip(max=_LEVELS - 1) for one in counts)
+        self._levels = [one.astype(np.intp) for one in levels]
+
+    def boundaries(self, labels: np.ndarray) -> np.ndarray:
+        """The pairs of clusters that a count tells apart, although their common values are only a step apart."""
+        k = int(labels.max()) + 1
+        made = np.zeros((k, k), bool)
+        for levels in self._levels:
+            table = np.bincount(levels * k + labels, minlength=_LEVELS * k).reshape(_LEVELS, k).T
+            shares = table / table.sum(axis=1, keepdims=True)
+            common = table[:, :-1] >= COMMON_STEP * table[:, :-1].max(axis=1, keepdims=True).clip(1)
+            overlap = np.minimum(shares[:, None], shares).sum(axis=2)
+            made |= (overlap <= 1 - TELLING) & (common[:, :-1] @ common[:, 1:].T)
+        return np.argwhere(made)
