@@ -13,6 +13,7 @@ from covey.analysis.segments import segment
 from covey.selection import score
 from covey.selection.constants import (
     DIFFERING_COLUMN,
+    HIDING_NOISE,
     LARGEST_OF_TWO,
     LARGEST_SEGMENT,
     SEGMENT_KS,
@@ -47,6 +48,8 @@ def pursue(datasets: Sequence[Dataset]) -> Goal:
         return Goal((find_segments if options.goal == "segments" else find_groups)(datasets), None)
     if options.goal == "segments":
         return Goal(find_segments(datasets), lambda: find_groups(datasets))
+    if options.goal == "auto" and options.by is not None:
+        return Goal(find_segments(datasets), lambda: find_groups(datasets), Decision("goal.log", "--goal groups"))
     groups = find_groups(datasets)
     goal, decision = ("groups", None) if options.goal == "groups" else _default(groups)
     if goal == "groups":
@@ -63,11 +66,12 @@ def find_groups(datasets: Sequence[Dataset]) -> Answer:
 
 
 def find_segments(datasets: Sequence[Dataset], groups: Search | None = None) -> Answer:
-    """In the first set of columns that has natural groups to follow, or else in the last.
+    """In all the numbers, unless so many are noise that they hide natural groups which the others show.
 
     A full search for `groups` knows better than the brief one whether there are any. It changes no segment.
     """
-    for dataset in datasets:
+    noise_hides = len(datasets[0].used) <= (1 - HIDING_NOISE) * len(datasets[-1].used)
+    for dataset in datasets if noise_hides else datasets[-1:]:
         if (found := segment(dataset.sample, dataset.options)).natural:
             break
     return Answer(dataset, replace(found, survey=groups) if groups else found)
@@ -75,8 +79,6 @@ def find_segments(datasets: Sequence[Dataset], groups: Search | None = None) -> 
 
 def _default(groups: Answer) -> tuple[str, Decision]:
     dataset, free = groups.dataset, groups.search.unasked
-    if dataset.options.by is not None:
-        return "segments", Decision("goal.log", "--goal groups")
     if not (free.has_groups or validation.missed_gaps(free, dataset.options)):
         return "segments", Decision("goal.no_groups", "--goal groups")
     if (sign := sign_of_people(dataset.table.take(dataset.sample.rows), dataset.used)) is None:

@@ -137,7 +137,7 @@ def _search_briefly(sample: Sample, first: Recipe, others: Sequence[str]) -> Sea
         fewer, more = (recipe.fit(sample, k).fit.likelihood for k in (SEGMENT_KS[-1], USUAL_KS[-1]))
         return not (fewer and more) or fewer.deviance <= more.deviance
 
-    recipes = [Recipe(METHODS[name], METHODS[name].variants[0]) for name in others if METHODS[name].scouts]
+    recipes = [Recipe(METHODS[name], {}) for name in others if METHODS[name].scouts]
     recipes = [first, *filter(may_settle, recipes)]
     trials.add(trials.usual, recipes)
     return trials.search([recipe.method.name for recipe in recipes], trials.widest_gaps)
@@ -152,7 +152,7 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
     labels, sizeable = trial.measures.labels, trial.measures.sizes >= SMALLEST_SEGMENT * found.sample.n
     if not (found.has_groups and 2 <= sizeable.sum() <= SEGMENT_KS[-1]):
         return None
-    have_gaps = found.has_gaps and found.parts(trial.measures)
+    have_gaps = found.parts(trial.measures) and found.has_gaps
     labels = absorb_noise(found.sample.space, np.where(sizeable[labels], (sizeable.cumsum() - 1)[labels], -1))
     natural = Natural(trial, labels, have_gaps)
     is_deep = np.average(trial.gaps.depths, weights=trial.measures.sizes) >= BINDING_DEPTH

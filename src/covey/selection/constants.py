@@ -50,5 +50,6 @@ WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
 TRUSTED_MODEL = 0.5  # the feature `model` of natural groups that may overlap
 BINDING_DEPTH = 0.8  # of the gaps between natural groups that are divided further
+HIDING_NOISE = 0.25  # of the columns
 DIFFERING_COLUMN = 0.1  # of a column's variance lies between groups that differ in it
 BATTERY = 4  # ratings on one scale

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.selection.constants import EXACT, HEAP_SHARE, MOST_COLUMNS, PURITY
+from covey.selection.constants import EXACT, FEW_VALUES, HEAP, HEAP_SHARE, MOST_COLUMNS, PURITY
 
 
 class Derived(NamedTuple):
@@ -71,17 +71,13 @@ def _exact_relations(values: np.ndarray, derived: set[int]) -> Iterator[set[int]
 
 def _implied_count(a: np.ndarray, b: np.ndarray) -> np.ndarray | None:
     """The ratio of two measurements that are often equal, as a total and a mean are where there is one order."""
-    equal = a == b
-    if not (equal.mean() < PURITY and len(np.unique(a[equal])) > 1 and _beyond_chance(a, b, equal)):
+    equal, differences = a == b, np.abs(a - b)[(a != 0) & (b != 0)]
+    if not HEAP_SHARE * len(a) < np.count_nonzero(differences == 0) < PURITY * len(a):
+        return None
+    counts = np.unique(differences[~np.isnan(differences)], return_counts=True)[1]
+    if counts[0] < HEAP * counts[1:].max(initial=0) or len(np.unique(a[equal])) < FEW_VALUES:  # by chance
         return None
     return np.where(equal, a != 0, np.fmax(a / b, b / a).round().clip(2))
-
-
-def _beyond_chance(a: np.ndarray, b: np.ndarray, equal: np.ndarray) -> bool:
-    """Whether many are equal, and far more than are a step apart."""
-    differences = np.abs(a - b)[(a != 0) & (b != 0)]
-    counts = np.unique(differences[~np.isnan(differences)], return_counts=True)[1]
-    return bool((equal & (a != 0)).mean() > HEAP_SHARE and counts[0] > 3 * counts[1:].max(initial=0))
 
 
 def _at_lowest(values: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class Method:
     pool: Pool = Pool.NONE
     variants: tuple[dict[str, Any], ...] = ({},)  # the parameters of each of its candidates in a pool
     is_slow: bool = False  # a pool tries it only for the usual k and the user's
-    scouts: bool = False  # the goal of segments looks for natural groups with its first variant
+    scouts: bool = False  # the goal of segments looks for natural groups with it
     most_columns: float = math.inf  # of a table whose pool it is in
     is_free_form: bool = False  # its clusters have any shape, which an ellipse would misdescribe
     is_tree: bool = False  # its clusters are cut from a dendrogram
@@ -116,7 +116,6 @@ _RECORDS = (
         aliases="gmm gaussianmixture",
         refit=_call("models:refit_gaussians"),
         projects=True,
-        scouts=True,
         pool=Pool.EUCLIDEAN,
         variants=(
             {"covariance_type": "tied"},

@@ -13,7 +13,7 @@ from covey.analysis.model.predictors import ByCentre
 from covey.analysis.sample import Sample, from_labels, means
 from covey.cluster.base import first_distinct
 from covey.cluster.kmeans import kmeans, moved_means, nearest_centres
-from covey.selection.constants import MOST_DIMENSIONS, PURITY, WINSORISED
+from covey.selection.constants import MOST_DIMENSIONS, PURITY, SEGMENT_KS, WINSORISED
 from covey.text import Decision
 
 
@@ -68,7 +68,7 @@ def _points(sample: Sample, k: int) -> np.ndarray:
 
 def _best_labels(sample: Sample, points: np.ndarray, k: int) -> np.ndarray:
     """Other rows lead to the same segments only if both fits reach the best optimum, so the search is thorough."""
-    if sample.within is not None:  # there are many resamples, and the whole sample's optimum is a good start
+    if sample.within is not None or k > SEGMENT_KS[-1]:  # resamples are many, and so many segments seldom used
         rng = np.random.default_rng(k)
         runs = [kmeans(points, k, rng, refine=False) for _ in range(3)]
         runs += [from_labels(points, labels) for labels in sample.earlier]

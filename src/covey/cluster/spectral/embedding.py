@@ -65,6 +65,15 @@ def embed(graph: Graph | np.ndarray, m: int, tol: float = TOLERANCE, n_jobs: int
     return Spectrum(values, vectors, converged, len(np.unique(laplacian.parts)))
 
 
+def regularised_embedding(graph: Graph, m: int, share: float, tol: float = TOLERANCE) -> np.ndarray:
+    """The `m` leading eigenvectors once a `share` of the mean degree is added to each (Qin and Rohe, 2013).
+
+    Without that, the first ones go to small parts that dangle from the graph.
+    """
+    laplacian = _SparseLaplacian(graph, None, share * graph.weights.sum() / graph.n)
+    return _lowest(laplacian, np.empty((graph.n, 0)), m, tol).vectors
+
+
 def _roots(degrees: np.ndarray) -> np.ndarray:
     return np.sqrt(np.where(degrees > 0, degrees, 1))
 
@@ -72,8 +81,8 @@ def _roots(degrees: np.ndarray) -> np.ndarray:
 class _SparseLaplacian:
     """``I - M``, where M is the graph's weights divided by the `roots` of both ends' degrees."""
 
-    def __init__(self, graph: Graph, n_jobs: int | None) -> None:
-        self.roots, self.parts, self.n_jobs = _roots(graph.degrees()), graph.components(), n_jobs
+    def __init__(self, graph: Graph, n_jobs: int | None, added: float = 0) -> None:
+        self.roots, self.parts, self.n_jobs = _roots(graph.degrees() + added), graph.components(), n_jobs
         scaled = graph.weights / self.roots[graph.sources()] / self.roots[graph.targets]
         self.graph = graph._replace(weights=frozen(scaled))
 
