@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
 
-from covey.prepare.donors import make_donors
-from covey.prepare.missing import fill_missing
-from covey.prepare.outliers import fit_screen
+from covey.prepare.missing import fill_missing, make_donors
+from covey.prepare.outliers import find_outliers
 from tests.prepare.test_preparation import prepare
 
 
@@ -77,5 +76,5 @@ def test_the_outlier_screen_holds_no_row():
     X = np.random.default_rng(1).normal(size=(200, 2))
     X[-8:] += 30
     prepared = prepare(X)[1]
-    screen = fit_screen(prepared)
+    screen = find_outliers(prepared).screen
     assert len(screen.far_groups) and cdist(screen.centre + screen.far_groups, prepared.matrix).min() > 1e-3

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which loads scipy.special on first use
 from numpy.typing import ArrayLike
 
 from covey.engine.checks import RandomState, check_number, generator
@@ -52,8 +53,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     Z, complete = _standardised(X)
     if len(Z) <= 2 * Z.shape[1]:
         raise ValueError(
-            f"Robust distances in {Z.shape[1]} columns need over {2 * Z.shape[1]} complete rows. "
-            "Use pcout for a wide table."
+            f"Robust distances need over {2 * Z.shape[1]} complete rows, two a column. Use pcout."
         )
     # Rows in the order of their values, so that the order they came in changes nothing.
     sample = Z[np.lexsort(Z.T[:3].round(6))[rng.permutation(len(Z))[:_FITTED_ROWS]]]
@@ -66,10 +66,13 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
         warnings.simplefilter("ignore")  # about singular subsets, which are dealt with here
         fit = MinCovDet(random_state=int(rng.integers(2**31))).fit(sample @ axes)
         if np.linalg.matrix_rank(fit.covariance_, hermitian=True) == axes.shape[1]:
-            squared = _refitted(sample @ axes, fit.support_, Z @ axes)
-            cutoff = np.sqrt(adaptive_cutoff(squared, axes.shape[1], alpha))
-            distances = _with_missing_values(np.sqrt(squared), complete)
-            return RobustDistances(distances, float(cutoff), distances > cutoff)
+            squared = np.full(len(complete), np.nan)
+            squared[complete] = _refitted(sample @ axes, fit.support_, Z @ axes)
+            distances, cutoff = (
+                np.sqrt(squared),
+                adaptive_cutoff(squared[complete], axes.shape[1], alpha) ** 0.5,
+            )
+            return RobustDistances(distances, cutoff, distances > cutoff)
     raise ValueError(
         "Over half of the rows share a value in some column or lie in one plane, so robust distances do not "
         "exist. Leave out flags and mostly constant columns, or use pcout."
@@ -82,10 +85,8 @@ def _refitted(sample: np.ndarray, core: np.ndarray, X: np.ndarray) -> np.ndarray
     A core of few rows a column is far too tight, so the others are judged by the F distribution of a new
     row's distance (Cerioli, 2010) and not by chi-squared.
     """
-    from scipy.special import chdtr, chdtri, fdtri
-
     p = sample.shape[1]
-    consistency = _KEPT / chdtr(p + 2, chdtri(p, 1 - _KEPT))  # for the tail that is cut off
+    consistency = _KEPT / scipy.special.chdtr(p + 2, scipy.special.chdtri(p, 1 - _KEPT))  # for the lost tail
 
     def squared(rows: np.ndarray) -> np.ndarray:
         offsets = rows - sample[core].mean(axis=0)
@@ -94,7 +95,7 @@ def _refitted(sample: np.ndarray, core: np.ndarray, X: np.ndarray) -> np.ndarray
 
     while True:
         m = int(core.sum())
-        limit = (m * m - 1) * p / (m * (m - p)) * fdtri(p, m - p, _KEPT)
+        limit = (m * m - 1) * p / (m * (m - p)) * scipy.special.fdtri(p, m - p, _KEPT)
         if not (fitting := ~core & (squared(sample) <= limit)).any():
             return squared(X)
         core = core | fitting
@@ -102,10 +103,10 @@ def _refitted(sample: np.ndarray, core: np.ndarray, X: np.ndarray) -> np.ndarray
 
 def adaptive_cutoff(squared: np.ndarray, n_columns: int, alpha: float) -> float:
     """The squared distance beyond which there are more rows than a chi-squared tail explains."""
-    from scipy.special import chdtr, chdtri
-
-    n, ordered, quantile = len(squared), np.sort(squared), chdtri(n_columns, alpha)
-    excess = (chdtr(n_columns, ordered) - (np.arange(n) + 0.5) / n)[ordered >= quantile].max(initial=0)
+    n, ordered, quantile = len(squared), np.sort(squared), scipy.special.chdtri(n_columns, alpha)
+    excess = (scipy.special.chdtr(n_columns, ordered) - (np.arange(n) + 0.5) / n)[ordered >= quantile].max(
+        initial=0
+    )
     chance = (0.24 - 0.003 * n_columns if n_columns <= 10 else 0.252 - 0.0018 * n_columns) / np.sqrt(n)
     if excess <= max(chance, 0):
         return np.inf
@@ -123,29 +124,21 @@ def pcout(X: ArrayLike) -> PCOut:
     >>> bool(pcout(X).flagged[7])
     True
     """
-    from scipy.special import chdtri
-
     Z, complete = _standardised(X)
     _, sizes, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
     p = int(np.searchsorted(np.cumsum(sizes**2) / (sizes**2).sum(), 0.99, side="right")) + 1
-    scores = _sphered(Z @ axes[:p].T)
-
-    def calibrated(distances: np.ndarray) -> np.ndarray:
-        return distances * np.sqrt(chdtri(p, 0.5)) / (np.median(distances) or 1.0)
-
+    scores, (median, *ends) = _sphered(Z @ axes[:p].T), np.sqrt(scipy.special.chdtri(p, [0.5, 0.75, 0.01]))
     kurtosis = np.abs((scores**4).mean(axis=0) - 3)
-    by_location = calibrated(np.linalg.norm(scores * (kurtosis / kurtosis.sum()), axis=1))
-    middle = np.median(by_location)
-    far = middle + 2.5 * MAD_TO_SD * np.median(np.abs(by_location - middle))
-    location = _biweight(by_location, np.quantile(by_location, 1 / 3), far)
-    scatter = _biweight(calibrated(np.linalg.norm(scores, axis=1)), *np.sqrt(chdtri(p, [0.75, 0.01])))
-    weights = _with_missing_values((location + 0.25) * (scatter + 0.25) / 1.25**2, complete)
-    return PCOut(
-        weights,
-        _with_missing_values(location, complete),
-        _with_missing_values(scatter, complete),
-        weights <= 0.25,
+    weighted, plain = (
+        np.linalg.norm(scores * (kurtosis / kurtosis.sum()), axis=1),
+        np.linalg.norm(scores, axis=1),
     )
+    far = np.median(weighted) + 2.5 * MAD_TO_SD * np.median(np.abs(weighted - np.median(weighted)))
+    location, scatter = np.full((2, len(complete)), np.nan)
+    location[complete] = _biweight(weighted, np.quantile(weighted, 1 / 3), far)
+    scatter[complete] = _biweight(plain * median / (np.median(plain) or 1.0), *ends)
+    weights = (location + 0.25) * (scatter + 0.25) / 1.25**2
+    return PCOut(weights, location, scatter, weights <= 0.25)
 
 
 def _standardised(X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -167,9 +160,3 @@ def _sphered(X: np.ndarray) -> np.ndarray:
 def _biweight(distances: np.ndarray, near: float, far: float) -> np.ndarray:
     """1 up to `near`, falling smoothly to 0 at `far`."""
     return (1 - np.clip((distances - near) / max(far - near, 1e-12), 0, 1) ** 2) ** 2
-
-
-def _with_missing_values(values: np.ndarray, complete: np.ndarray) -> np.ndarray:
-    spread = np.full(len(complete), np.nan)
-    spread[complete] = values
-    return spread

@@ -1,7 +1,7 @@
 """The default screen for extreme rows, which assumes nothing about the shape of the clusters.
 
-A row is extreme if it lies far outside the ball that holds 90% of the rows, and has little company there.
-A small group that has only its own company is extreme too, unless it becomes a cluster.
+A row is extreme if it lies far outside the ball that holds 90% of the rows, and has few neighbours there.
+A small group with no other rows near it is extreme too, unless it becomes a cluster.
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from covey.engine.threads import map_ranges
 from covey.prepare.prepared import Prepared
 
 _MOST_SHARE = 0.05
-_COMPARED = 1500  # far rows among which company is looked for
+_COMPARED = 1500  # far rows among which neighbours are counted
 _LEAST_GROUP, _APART = 5, 1.5  # so many rows stand apart if all are so many times as far out as any other
 
 
@@ -35,46 +35,14 @@ class Screen:
 
     def flag(self, prepared: Prepared) -> np.ndarray:
         """Which rows are extreme."""
-        if not len(self.centre):
-            return np.zeros(len(prepared.matrix), dtype=bool)
-        X = prepared.matrix[:, : prepared.n_numeric]
+        X = prepared.matrix[:, : len(self.centre)]
         return self._flag(X, _distances(X, self.centre))
 
     def _flag(self, X: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        far = np.flatnonzero(distances > self.cutoff)
+        mask = distances > self.cutoff
         for mean in self.far_groups:
-            far = far[_distances(X[far], self.centre + mean) > self.reach]
-        mask = np.zeros(len(X), dtype=bool)
-        mask[far] = True
+            mask[mask] = _distances(X[mask], self.centre + mean) > self.reach
         return mask
-
-
-def fit_screen(prepared: Prepared) -> Screen:
-    """The screen for these rows. It flags nothing in a table of categories, or of too few rows to judge."""
-    X = prepared.matrix[:, : prepared.n_numeric]
-    n, nothing = len(X), Screen(np.empty(0), 0.0, np.empty((0, 0)), 0.0)
-    if n < 10 or not prepared.n_numeric:
-        return nothing
-    distances = _distances(X, np.einsum("ij->j", X) / n)
-    inner = distances <= np.quantile(distances, 0.9, method="lower")
-    centre = np.einsum("i,ij->j", inner.astype(float), X) / inner.sum()
-    distances = _distances(X, centre)
-    middle, radius = np.quantile(distances, [0.5, 0.9], method="lower")
-    if radius - middle <= 1e-9 * radius and np.ptp(X[inner], axis=0).max() == 0:
-        return nothing  # nearly every row is the same, so the rest are all there is to find
-    # About 6 standard deviations in two normal columns, and never inside twice the ball.
-    cutoff, reach = float(max(middle + 5 * (radius - middle), 2 * radius)), float(1.5 * radius)
-    far = np.flatnonzero(distances > cutoff - reach / 2)
-    far = far[np.argsort(distances[far])]
-    step = max(1, -(-len(far) // _COMPARED))
-    company = max(np.clip(n / 20, 4, 6), np.sqrt(n) / 6 / step)
-    far = far[::step]
-    screen = Screen(
-        centre, cutoff, _far_groups(X[far] - centre, distances[far] > cutoff, reach, company), reach
-    )
-    flagged = np.sort(distances[screen._flag(X, distances)])
-    most = max(3, int(_MOST_SHARE * n))
-    return screen if len(flagged) <= most else replace(screen, cutoff=float(flagged[-most - 1]))
 
 
 class Outliers(NamedTuple):
@@ -97,47 +65,66 @@ class Outliers(NamedTuple):
         sizes = np.bincount(labels + 1)
         is_far = 2 * np.bincount(labels[self.far] + 1, minlength=len(sizes)) > sizes
         lost = [at for at, rows in self.isolated.items() if is_far[labels[rows] + 1].mean() < 0.5]
-        return (
-            replace(self.screen, far_groups=np.delete(self.screen.far_groups, lost, 0))
-            if lost
-            else self.screen
-        )
+        return replace(self.screen, far_groups=np.delete(self.screen.far_groups, lost, 0))
 
 
 def find_outliers(prepared: Prepared, ignored: np.ndarray | None = None) -> Outliers:
     """Fit the screen to these rows, except those that are `ignored`, and apply it."""
-    counted = np.ones(len(prepared.matrix), dtype=bool) if ignored is None else ~ignored
-    screen = fit_screen(prepared if counted.all() else prepared.take(counted))
-    mask = screen.flag(prepared) & counted
+    mask, X = np.zeros(len(prepared.matrix), dtype=bool), prepared.matrix[:, : prepared.n_numeric]
+    rows = np.flatnonzero(~mask if ignored is None else ~ignored)
+    screen, distances = _fit_screen(X := X if len(rows) == len(X) else X[rows])
+    mask[rows] = screen._flag(X, distances)
     if mask.sum() < _LEAST_GROUP and not len(screen.far_groups):
         return Outliers(mask, screen, np.flatnonzero(mask), {}, [])
-    X = prepared.matrix[:, : prepared.n_numeric]
-    distances = _distances(X, screen.centre)
-    is_far = (distances > screen.cutoff) & counted
+    is_far, isolated = distances > screen.cutoff, {}
     far, edge = np.flatnonzero(is_far), X[~is_far & (distances > screen.cutoff - screen.reach / 2)]
-    isolated = {}
     for at, mean in enumerate(screen.centre + screen.far_groups):
         around = far[_distances(X[far], mean) <= screen.reach]
         if len(around) and not (_distances(edge, mean) <= screen.reach / 2).any():
-            isolated[at] = around
-    telling = [prepared.names[at] for at in _telling(X, screen.centre, distances, is_far)]
-    return Outliers(mask, screen, far, isolated, telling)
+            isolated[at] = rows[around]
+    separating = _separating_columns(X, screen.centre, distances, is_far)
+    return Outliers(mask, screen, rows[far], isolated, [prepared.names[at] for at in separating])
 
 
-def _telling(X: np.ndarray, centre: np.ndarray, distances: np.ndarray, is_far: np.ndarray) -> list[int]:
+def _fit_screen(X: np.ndarray) -> tuple[Screen, np.ndarray]:
+    """The screen, and each row's distance from its centre. Without numbers or enough rows, it flags nothing."""
+    n, nothing = len(X), (Screen(np.empty(0), 0.0, np.empty((0, 0)), 0.0), np.zeros(len(X)))
+    if n < 10 or not X.size:
+        return nothing
+    distances = _distances(X, np.einsum("ij->j", X) / n)
+    inner = distances <= np.quantile(distances, 0.9, method="lower")
+    distances = _distances(X, centre := np.einsum("i,ij->j", inner.astype(float), X) / inner.sum())
+    middle, radius = np.quantile(distances, [0.5, 0.9], method="lower")
+    if radius - middle <= 1e-9 * radius and np.ptp(X[inner], axis=0).max() == 0:
+        return nothing  # nearly every row is the same, so the rest are all there is to find
+    # About 6 standard deviations in two normal columns, and never inside twice the ball.
+    cutoff, reach = float(max(middle + 5 * (radius - middle), 2 * radius)), float(1.5 * radius)
+    far = np.flatnonzero(distances > cutoff - reach / 2)
+    step = max(1, -(-len(far) // _COMPARED))
+    far, fewest = far[np.argsort(distances[far])][::step], max(np.clip(n / 20, 4, 6), np.sqrt(n) / 6 / step)
+    screen = Screen(
+        centre, cutoff, _far_groups(X[far] - centre, distances[far] > cutoff, reach, fewest), reach
+    )
+    flagged, most = np.sort(distances[screen._flag(X, distances)]), max(3, int(_MOST_SHARE * n))
+    return replace(screen, cutoff=float(flagged[-most - 1]) if len(flagged) > most else cutoff), distances
+
+
+def _separating_columns(
+    X: np.ndarray, centre: np.ndarray, distances: np.ndarray, far: np.ndarray
+) -> list[int]:
     """For each group that stands apart, in all columns together or in one, the fewest columns that show it well."""
-    near, offsets = ~is_far[:, None], np.abs(X[is_far] - centre)
+    near, offsets = ~far[:, None], np.abs(X[far] - centre)
     low, high = X.min(axis=0, where=near, initial=np.inf), X.max(axis=0, where=near, initial=-np.inf)
     usual = np.maximum(centre - low, high - centre)
-    telling, shown = [], np.zeros(len(offsets), dtype=bool)
-    for group in [_apart(distances[is_far], distances[~is_far].max()), *map(_apart, offsets.T, usual)]:
+    columns, shown = [], np.zeros(len(offsets), dtype=bool)
+    for group in [_apart(distances[far], distances[~far].max()), *map(_apart, offsets.T, usual)]:
         if len(group := group[~shown[group]]) >= _LEAST_GROUP:
             typical = np.median(offsets[group], axis=0)
             best = np.argsort(-typical)[: np.count_nonzero(typical >= typical.max() / 2)]
             enough = np.searchsorted(np.hypot.accumulate(typical[best]), 2 * _APART * usual[best].max())
-            telling += best[: enough + 1].tolist()
+            columns += best[: enough + 1].tolist()
             shown[group[offsets[group, best[0]] >= typical.max() / 2]] = True
-    return telling
+    return columns
 
 
 def _apart(offsets: np.ndarray, usual: float) -> np.ndarray:
@@ -148,22 +135,18 @@ def _apart(offsets: np.ndarray, usual: float) -> np.ndarray:
 
 
 def _distances(X: np.ndarray, point: np.ndarray) -> np.ndarray:
-    distances = np.empty(len(X))
-
-    def measure(start: int, stop: int) -> None:
+    def measure(start: int, stop: int) -> np.ndarray:
         offsets = X[start:stop] - point
-        np.sqrt(np.einsum("ij,ij->i", offsets, offsets), out=distances[start:stop])
+        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
-    map_ranges(measure, len(X), max(1, 2**17 // len(point)))
-    return distances
+    return np.concatenate([[], *map_ranges(measure, len(X), 2**17 // (len(point) + 1) + 1)])
 
 
-def _far_groups(points: np.ndarray, beyond: np.ndarray, reach: float, company: float) -> np.ndarray:
-    """Means of several points each, which cover all those `beyond` the cutoff that have enough `company`."""
-    from_point = {at: _distances(points, points[at]) for at in np.flatnonzero(beyond)}
+def _far_groups(points: np.ndarray, beyond: np.ndarray, reach: float, fewest: float) -> np.ndarray:
+    """Means of several points each, which cover all those `beyond` the cutoff with the `fewest` in reach."""
     chosen, covered = [], np.zeros(len(points), dtype=bool)
-    for at, distances in from_point.items():
-        if not covered[at] and np.count_nonzero(distances <= reach) >= company:
+    for at in np.flatnonzero(beyond):
+        if not covered[at] and ((distances := _distances(points, points[at])) <= reach).sum() >= fewest:
             chosen.append(points[distances <= max(reach / 2, np.partition(distances, 2)[2])].mean(axis=0))
             covered |= distances <= reach / 2
     return np.reshape(chosen, (-1, points.shape[1]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import astuple, dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ import polars as pl
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
 from covey.engine.rows import LocalRows
-from covey.engine.threads import map_ranges
+from covey.engine.threads import map_ranges, map_tasks
 from covey.prepare import findings
 from covey.prepare.categories import Encoding, fit_encoding
-from covey.prepare.donors import Donors, make_donors
-from covey.prepare.missing import fill_missing
+from covey.prepare.missing import fill_missing, make_donors
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import suggests
@@ -25,6 +25,7 @@ from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
 _BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
+_TILE_COLUMNS = 200
 _FEWEST_DRAWS = 1000
 
 
@@ -47,9 +48,7 @@ class Preparation:
         n_numeric = len(self.scaling.centre)
         kinds = [(True, False)] * n_numeric + [(False, True)] * len(self.encodings)
         if not self.columns or self.weights.shape != (len(self.columns),) or len(kinds) != len(self.columns):
-            raise ValueError(
-                "A preparation needs at least one column, each with a weight and a scaling or levels."
-            )
+            raise ValueError("A preparation needs columns, each with a weight and a scaling or levels.")
         if [(column.role.is_quantity, column.role.is_category) for column in self.columns] != kinds:
             raise ValueError("A preparation lists its quantities first, and then its categories.")
         if (
@@ -71,38 +70,50 @@ class Preparation:
         """The same fit, with its columns in an order that their values decide, and not their place in the table."""
 
         def key(at: int) -> tuple[Any, ...]:
-            name, is_category = self.columns[at].name, self.columns[at].role.is_category
-            if is_category:
-                return is_category, tally(table.frame[name])["count"].head(3).to_list(), name
-            skew = pl.Series(table.numbers(name), nan_to_null=True).skew()
-            return is_category, [round(np.nan_to_num(skew or 0), 6)], name
+            name = self.columns[at].name
+            if self.columns[at].role.is_category:
+                return 1, tally(table.frame[name])["count"].head(3).to_list(), name
+            values = table.frame[name]
+            skew = (
+                values if values.dtype.is_numeric() else pl.Series(table.numbers(name), nan_to_null=True)
+            ).skew()
+            return 0, round(skew, 6) if skew is not None and skew == skew else 0, name
 
         return self._select(np.array(sorted(range(len(self.columns)), key=key)))
 
     def _select(self, positions: np.ndarray) -> "Preparation":
-        n_numeric, widths = len(self.scaling.centre), self._widths()
-        numbers, own = positions[positions < n_numeric], np.split(np.arange(widths.sum()), np.cumsum(widths))
+        n_numeric, owners = len(self.scaling.centre), np.repeat(np.arange(len(self.columns)), self._widths())
+        numbers, place = positions[positions < n_numeric], np.full(len(self.columns), -1)
+        place[positions] = np.arange(len(positions))
         return Preparation(
             tuple(self.columns[at] for at in positions),
             self.weights[positions],
             self.scaling.select(numbers),
             tuple(self.encodings[at - n_numeric] for at in positions[len(numbers) :]),
-            self.donors[:, np.concatenate([own[at] for at in positions])],
+            self.donors[:, np.argsort(place[owners], kind="stable")[(place[owners] < 0).sum() :]],
             self.neighbours,
             None if self.grids is None else self.grids[numbers],
         )
 
     def with_donors(self, table: Table) -> "Preparation":
         """The same fit, with donors made anew. Rows that were alike in other columns may not be in these."""
-        donors = _donors(table, self)
-        return replace(self, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids)
+        return self._with_donors(table)[0]
 
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
-        prepared, incomplete = self._unfilled(table)
-        if len(incomplete):
-            fill_missing(prepared.matrix, incomplete, self.donors, self.neighbours, self.grids)
-        return prepared
+        names, n_numeric = tuple(column.name for column in self.columns), len(self.scaling.centre)
+        matrix, codes, unseen = self._unfilled(table)
+        numbers = enumerate(table.frame[list(names[:n_numeric])].get_columns())
+        missing = {at: np.flatnonzero(one.is_null().to_numpy()) for at, one in numbers if one.has_nulls()}
+        incomplete = (codes < 0).any(axis=1)
+        for rows in missing.values():
+            incomplete[rows] = True
+        if incomplete.any():
+            fill_missing(matrix, np.flatnonzero(incomplete), self.donors, self.neighbours, self.grids)
+        roles = tuple(column.role for column in self.columns)
+        return Prepared(
+            matrix, self._sources(), n_numeric, codes, names, roles, self.weights, missing, unseen
+        )
 
     def is_empty(self, table: Table) -> np.ndarray:
         """Which rows have no value in any of the columns."""
@@ -116,46 +127,46 @@ class Preparation:
     def _widths(self) -> np.ndarray:
         return np.array([1] * len(self.scaling.centre) + [encoding.width for encoding in self.encodings])
 
-    def _unfilled(self, table: Table) -> tuple[Prepared, np.ndarray]:
-        """The prepared rows with NaN for missing values, and which rows have any."""
-        n, n_numeric, widths = table.n_rows, len(self.scaling.centre), self._widths()
-        names, factors = tuple(column.name for column in self.columns), np.sqrt(self.weights)
-        if (n_bytes := 8 * n * int(widths.sum())) > 1e6:
+    def _sources(self) -> tuple[str, ...]:
+        return tuple(self.columns[at].name for at in np.arange(len(self.columns)).repeat(self._widths()))
+
+    def _with_donors(self, table: Table) -> tuple["Preparation", np.ndarray]:
+        """The fit with its donors, and the sample of prepared rows that they stand for."""
+        if table.n_rows > 50_000 and not any(column.missing for column in self.columns):
+            table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
+        found = make_donors(self._unfilled(table)[0], self._sources(), len(self.scaling.centre))
+        return replace(
+            self, donors=found.averages, neighbours=found.neighbours, grids=found.grids
+        ), found.sample
+
+    def _unfilled(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `matrix` with NaN for missing values, the `codes`, and the rows with an `unseen` level."""
+        n, n_numeric, ends = table.n_rows, len(self.scaling.centre), self._widths().cumsum()
+        names, factors = [column.name for column in self.columns], np.sqrt(self.weights)
+        if (n_bytes := 8 * n * int(ends[-1])) > 1e6:
             require(n_bytes, "memory.preparing", rows=n)
-        matrix, codes = np.empty((n, widths.sum())), np.empty((n, len(self.encodings)), dtype=np.int32)
+        matrix, codes = np.empty((n, ends[-1])), np.empty((n, len(self.encodings)), dtype=np.int32)
         unseen = np.zeros(n, dtype=bool)
-        for at, (name, encoding) in enumerate(zip(names[n_numeric:], self.encodings, strict=True)):
-            codes[:, at], new = encoding.codes(table.words(name))
-            unseen |= new
-        points = [
-            one.indicators() * factor for one, factor in zip(self.encodings, factors[n_numeric:], strict=True)
-        ]
+        for at, encoding in enumerate(self.encodings, n_numeric):
+            own, new = encoding.codes(table.words(names[at]))
+            matrix[:, ends[at] - encoding.width : ends[at]] = (encoding.indicators() * factors[at])[own]
+            codes[:, at - n_numeric], unseen = own, unseen | new
+        height = _BATCH_CELLS // np.clip(n_numeric, 1, _TILE_COLUMNS)
 
-        def prepare(start: int, stop: int) -> None:
-            part = matrix[start:stop]
-            numbers = _numbers(replace(table, frame=table.frame[start:stop]), names[:n_numeric])
-            with np.errstate(over="ignore"):
-                self.scaling.apply(numbers, out=numbers)
-                numbers *= factors[:n_numeric]
-            _check_size(numbers, names)
-            part[:, :n_numeric] = numbers
-            for at, end in enumerate(np.cumsum(widths)[n_numeric:]):
-                part[:, end - points[at].shape[1] : end] = points[at][codes[start:stop, at]]
+        @np.errstate(over="ignore")
+        def scale(corner: tuple[int, int]) -> None:
+            top, left = corner
+            rows, which = slice(top, top + height), slice(left, min(left + _TILE_COLUMNS, n_numeric))
+            numbers = self.scaling.select(which).apply(_numbers(table, names[which], top, height))
+            numbers *= factors[which]
+            # Squares that are summed over many rows must not overflow.
+            for at in np.flatnonzero(np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > 1e100):
+                raise ValueError(say("refusal.too_large", column=names[left + at]))
+            matrix[rows, which] = numbers
 
-        map_ranges(
-            prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label=Message("progress.preparing")
-        )
-        columns = (table.frame.get_column(name) for name in names[:n_numeric])
-        missing = {
-            at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()
-        }
-        incomplete = codes.min(axis=1, initial=0) < 0
-        for rows in missing.values():
-            incomplete[rows] = True
-        sources = tuple(name for name, width in zip(names, widths, strict=True) for _ in range(width))
-        roles = tuple(column.role for column in self.columns)
-        prepared = Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, missing, unseen)
-        return prepared, np.flatnonzero(incomplete)
+        corners = list(product(range(0, n, height), range(0, n_numeric, _TILE_COLUMNS)))
+        map_tasks(scale, corners, label=Message("progress.preparing"))
+        return matrix, codes, unseen
 
 
 def fit_preparation(
@@ -189,15 +200,12 @@ def fit_preparation(
         encodings,
         np.zeros((1, len(quantities) + sum(encoding.width for encoding in encodings))),
     )
-    donors = _donors(table, preparation)
-    decisions = [
+    preparation, sample = preparation._with_donors(table)
+    return preparation, [
         *findings.likely_labels(columns),
-        *findings.near_duplicates(names, donors.sample[:, : len(names)]),
+        *findings.near_duplicates(names, sample[:, : len(names)]),
         *_treatment_decisions(preparation, {name: pooled for name, (_, pooled) in fitted.items()}, scale),
     ]
-    return replace(
-        preparation, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids
-    ), decisions
 
 
 def _to_store(column: Column, encoding: Encoding) -> Column:
@@ -206,33 +214,23 @@ def _to_store(column: Column, encoding: Encoding) -> Column:
     return replace(column, levels=tuple(kept))
 
 
-def _numbers(table: Table, names: Collection[str]) -> np.ndarray:
+def _numbers(table: Table, names: list[str], top: int = 0, height: int | None = None) -> np.ndarray:
     """Some quantities side by side, each contiguous in memory."""
-    frame = pl.DataFrame([table.frame.get_column(name) for name in names])
-    if set(frame.dtypes) == {pl.Float64}:
-        return frame.to_numpy(order="fortran", writable=True)
-    numbers = np.empty((len(names), table.n_rows))
-    for row, name in zip(numbers, names, strict=True):
-        row[:] = table.numbers(name)
-    return numbers.T
-
-
-def _check_size(numbers: np.ndarray, names: tuple[str, ...]) -> None:
-    """Refuse scaled values whose squares, summed over many rows, would overflow."""
-    largest = np.fmax(np.fmax.reduce(numbers, axis=0), -np.fmin.reduce(numbers, axis=0))
-    for at in np.flatnonzero(largest > 1e100):
-        raise ValueError(say("refusal.too_large", column=names[at]))
+    frame = table.frame[names].slice(top, height)
+    if frame.dtypes.count(pl.Float64) == len(names):
+        return frame.to_numpy(order="fortran")
+    return np.array(list(map(replace(table, frame=frame).numbers, names))).T
 
 
 def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     if scale == "none" or not names:
-        return Scaling.linear(np.zeros(len(names)), np.ones(len(names)))
+        return Scaling(*np.outer([0.0, 1.0, 0.0, 0.0], np.ones(len(names))))
     # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
-    straight = [
-        column.role is not Role.NUMERIC
-        or suggests(column.name, "place")
-        or column.rule in ("wrapped", "nearness")
-        for column in map(table.columns.__getitem__, names)
+    may_bend = [
+        one.role is Role.NUMERIC
+        and not suggests(one.name, "place")
+        and one.rule not in ("wrapped", "nearness")
+        for one in map(table.columns.__getitem__, names)
     ]
 
     def fit(start: int, stop: int) -> Scaling:
@@ -241,7 +239,7 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
             size = max(len(X), _FEWEST_DRAWS)
             X = np.array([x[at[with_repeats(weights[at], size)]] for x in X.T for at in [x.argsort()]]).T
         rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
-        return fit_scaling(rows, scale, np.array(straight[start:stop]))
+        return fit_scaling(rows, scale, np.array(may_bend[start:stop]))
 
     parts = map_ranges(
         fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label=Message("progress.scaling")
@@ -250,13 +248,6 @@ def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
     # The last bits of a sum depend on the order of the rows, and would decide ties between distances.
     step = 2.0 ** (np.frexp(spread)[1] - 32)
     return Scaling(np.rint(centre / step) * step, np.rint(spread / step) * step, *bends)
-
-
-def _donors(table: Table, preparation: Preparation) -> Donors:
-    if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
-        table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
-    prepared = preparation._unfilled(table)[0]
-    return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
 
 def _treatment_decisions(

@@ -43,18 +43,14 @@ class Prepared:
         unknown[:, self.n_numeric :] = self.codes < 0
         for position, rows in self.missing.items():
             unknown[rows, position] = True
-        rows, position_of = (
-            np.flatnonzero(unknown.any(axis=1)),
-            {name: at for at, name in enumerate(self.names)},
-        )
-        return rows, ~unknown[rows][:, [position_of[name] for name in self.sources]]
+        rows, position = np.flatnonzero(unknown.any(axis=1)), {name: at for at, name in enumerate(self.names)}
+        return rows, ~unknown[rows][:, [position[name] for name in self.sources]]
 
     def take(self, indices: np.ndarray) -> "Prepared":
         """The rows at these positions, or where this mask is true."""
         rows = np.arange(len(self.matrix))[indices]
+        matrix, codes, unseen = self.matrix[rows], self.codes[rows], self.unseen[rows]
         missing = {
-            at: np.flatnonzero(np.isin(rows, filled, kind="table")) for at, filled in self.missing.items()
+            at: np.isin(rows, filled, kind="table").nonzero()[0] for at, filled in self.missing.items()
         }
-        return replace(
-            self, matrix=self.matrix[rows], codes=self.codes[rows], missing=missing, unseen=self.unseen[rows]
-        )
+        return replace(self, matrix=matrix, codes=codes, missing=missing, unseen=unseen)

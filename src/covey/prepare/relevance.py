@@ -21,25 +21,18 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
     """The columns with one hump that are independent of all others. None, if that is true of every column."""
     if len(prepared.matrix) < _LEAST_ROWS:
         return []
-    numbers = dict(zip(prepared.sources[: prepared.n_numeric], prepared.matrix.T, strict=False))
+    numbers = dict(zip(prepared.names[: prepared.n_numeric], prepared.matrix.T, strict=False))
     independent = _independent(prepared)
     # Among a few numbers, one of noise does little harm, and shapes hide from the tests.
     # Beside many related categories it would outweigh them all.
     related = set(prepared.names) - set(numbers) - set(independent)
     spared = set(numbers) if max(len(numbers), len(related)) <= _FEW_NUMBERS else set()
-    noise = [
-        name
-        for name in independent
-        if name not in spared and (name not in numbers or _one_hump(numbers[name], len(independent), rng))
-    ]
+    noise = [name for name in independent if name not in spared]
+    noise = [name for name in noise if name not in numbers or _one_hump(numbers[name], len(independent), rng)]
     if not noise or len(noise) == len(prepared.names):
         return []
-    return _unrelated_to_the_rest(prepared, noise)
-
-
-def _unrelated_to_the_rest(prepared: Prepared, names: list[str]) -> list[str]:
-    """Those of the columns that are unrelated to the others' main components, which add up faint dependences."""
-    rest = prepared.matrix[:, ~np.isin(prepared.sources, names)][:, :_MOST_PARTNERS]
+    # The main components of the other columns add up faint dependences.
+    rest = prepared.matrix[:, ~np.isin(prepared.sources, noise)][:, :_MOST_PARTNERS]
     rest = (rest - rest.mean(axis=0)) / np.maximum(rest.std(axis=0), 1e-100)
     components = _orthonormal(rest @ np.linalg.eigh(rest.T @ rest)[1][:, : -_COMPONENTS - 1 : -1])
 
@@ -47,7 +40,7 @@ def _unrelated_to_the_rest(prepared: Prepared, names: list[str]) -> list[str]:
         squares = len(rest) * ((basis.T @ components) ** 2).sum(axis=0).cumsum()
         return chdtrc(basis.shape[1] * np.arange(1, len(squares) + 1), squares).min()
 
-    return [name for name in names if chance(_orthonormal(_levels(prepared, name))) > _LEVEL]
+    return [name for name in noise if chance(_orthonormal(_levels(prepared, name))) > _LEVEL]
 
 
 def _one_hump(values: np.ndarray, columns: int, rng: np.random.Generator) -> bool:
@@ -63,28 +56,19 @@ def _one_hump(values: np.ndarray, columns: int, rng: np.random.Generator) -> boo
 
 def _independent(prepared: Prepared) -> list[str]:
     """The columns that show no dependence on any other."""
-    names = list(dict.fromkeys(prepared.sources))
-    sources = np.array(prepared.sources)
-    bases = [
-        _orthonormal(
-            _rank_powers(prepared.matrix[:, at]) if at < prepared.n_numeric else _levels(prepared, name)
-        )
-        for name in names
-        for at in np.flatnonzero(sources == name)[:1]
-    ]
+    names, n_numeric = prepared.names, prepared.n_numeric
+    numbers = map(_rank_powers, prepared.matrix.T[:n_numeric])
+    bases = list(map(_orthonormal, [*numbers, *(_levels(prepared, name) for name in names[n_numeric:])]))
     partners = np.arange(0, len(names), -(-len(names) // _MOST_PARTNERS))
     widths = np.array([basis.shape[1] for basis in bases])
     first, partners_first = np.cumsum(widths) - widths, np.cumsum(widths[partners]) - widths[partners]
     # Under independence, n times each squared correlation between two bases is chi-squared.
     squares = len(prepared.matrix) * (np.hstack(bases).T @ np.hstack([bases[at] for at in partners])) ** 2
     curved = np.add.reduceat(np.add.reduceat(squares, first, axis=0), partners_first, axis=1)
-    p = np.minimum(
-        chdtrc(np.outer(widths, widths[partners]), curved), chdtrc(1, squares[np.ix_(first, partners_first)])
-    )
+    straight = squares[np.ix_(first, partners_first)]
+    p = np.minimum(chdtrc(np.outer(widths, widths[partners]), curved), chdtrc(1, straight))
     p[partners, np.arange(len(partners))] = 1
-    return [
-        name for name, least in zip(names, p.min(axis=1), strict=True) if least * 2 * len(partners) > _LEVEL
-    ]
+    return [names[at] for at in np.flatnonzero(p.min(axis=1) * 2 * len(partners) > _LEVEL)]
 
 
 def _rank_powers(values: np.ndarray) -> np.ndarray:
@@ -100,6 +84,5 @@ def _levels(prepared: Prepared, name: str) -> np.ndarray:
 def _orthonormal(columns: np.ndarray) -> np.ndarray:
     """Centred orthonormal columns with the same span, in the same order. One of zeros if there is none."""
     q, r = np.linalg.qr(columns - columns.mean(axis=0))
-    lengths = np.abs(np.diagonal(r))
-    useful = lengths > 1e-7 * np.linalg.norm(columns)
+    useful = np.abs(np.diagonal(r)) > 1e-7 * np.linalg.norm(columns)
     return q[:, useful] if useful.any() else np.zeros((len(columns), 1))

@@ -1,5 +1,6 @@
 """Scaling as a scikit-learn transformer."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from covey.engine.checks import check_choice
 from covey.engine.rows import Block, LocalRows, Rows, is_dask
 from covey.engine.threads import map_ranges
-from covey.prepare.scaling import METHODS, Scaling, fit_scaling
+from covey.prepare.scaling import METHODS, fit_scaling
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -52,49 +53,34 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure each column."""
-        self._fit(X)
+        check_choice("method", self.method, METHODS)
+        scaling = fit_scaling(self._rows(X, reset=True), self.method)
+        self.scaling_ = scaling if self.with_mean else replace(scaling, centre=np.zeros_like(scaling.centre))
+        self.center_, self.scale_, self.skewed_ = self.scaling_.centre, scaling.spread, scaling.log_scale != 0
         return self
 
     def transform(self, X: Any) -> Any:
         """The scaled rows."""
         check_is_fitted(self)
-        return self._scaled(self._rows(X, reset=False))
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Measure each column and scale it."""
-        return self._scaled(self._fit(X))
+        if not isinstance(rows := self._rows(X, reset=False), LocalRows):
+            return rows.apply(_of_block, self.scaling_.apply)
+        out = np.empty_like(rows.X)
+        size = max(1, 2**17 // rows.n_columns) if out.flags.c_contiguous else 2**14
+        map_ranges(lambda a, b: self.scaling_.apply(rows.X[a:b], out[a:b]), len(out), size, self.n_jobs)
+        return out
 
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows in their original units."""
         check_is_fitted(self)
         rows = self._runner(X if is_dask(X) else check_array(X, **_NUMBERS))
-        if rows.n_columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {rows.n_columns} columns, but the scaler was fitted on {self.n_features_in_}."
-            )
-        return rows.apply(_invert, self.scaling_)
+        if rows.n_columns != (fitted := self.n_features_in_):
+            raise ValueError(f"X has {rows.n_columns} columns, but the scaler was fitted on {fitted}.")
+        return rows.apply(_of_block, self.scaling_.invert)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-    def _fit(self, X: Any) -> Rows:
-        check_choice("method", self.method, METHODS)
-        self.scaling_ = fit_scaling(rows := self._rows(X, reset=True), self.method)
-        if not self.with_mean:
-            self.scaling_ = replace(self.scaling_, centre=np.zeros(rows.n_columns))
-        self.center_, self.scale_ = self.scaling_.centre, self.scaling_.spread
-        self.skewed_ = self.scaling_.log_scale != 0
-        return rows
-
-    def _scaled(self, rows: Rows) -> Any:
-        if not isinstance(rows, LocalRows):
-            return rows.apply(_apply, self.scaling_)
-        out = np.empty_like(rows.X)
-        size = max(1, 2**17 // rows.n_columns) if out.flags.c_contiguous else 2**14
-        map_ranges(lambda a, b: self.scaling_.apply(rows.X[a:b], out[a:b]), len(out), size, self.n_jobs)
-        return out
 
     def _rows(self, X: Any, reset: bool) -> Rows:
         if not is_dask(X):
@@ -113,9 +99,5 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return DaskRows(X, convert=partial(check_array, **_NUMBERS))
 
 
-def _apply(block: Block, scaling: Scaling) -> np.ndarray:
-    return scaling.apply(block.X)
-
-
-def _invert(block: Block, scaling: Scaling) -> np.ndarray:
-    return scaling.invert(block.X)
+def _of_block(block: Block, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    return function(block.X)

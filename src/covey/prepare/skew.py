@@ -12,25 +12,26 @@ _STEEPEST = 100.0  # the most that the slope may change from the 5% to the 95% p
 _MOST_GROUPS = 6
 
 
-def bend(x: np.ndarray, log_origin: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
-    """A logarithm beyond the `log_origin`, on the side that the sign of `log_scale` gives, and a line before it.
+def bend(X: np.ndarray, log_origin: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
+    """Each column as a logarithm beyond its `log_origin`, on the side of its `log_scale`, and a line before it.
 
-    >>> bend(np.array([-2.0, 0.0, np.e - 1]), np.array(0.0), np.array(1.0))
-    array([-2.,  0.,  1.])
+    >>> bend(np.array([[-2.0, 5.0], [np.e - 1, 6.0]]), np.zeros(2), np.array([1.0, 0.0]))
+    array([[-2.,  5.],
+           [ 1.,  6.]])
     """
-    t = x - log_origin
+    if not len(bent := np.flatnonzero(log_scale)):
+        return X
+    if len(bent) < len(log_scale):
+        X = X.copy(order="K")
+        X[:, bent] = bend(X[:, bent], log_origin[bent], log_scale[bent])
+        return X
+    t = X - log_origin
     t /= log_scale
-    y = np.maximum(t, 0)
+    y = t.clip(0, np.inf)  # several times as fast as np.maximum
     np.log1p(y, out=y)
-    y += np.minimum(t, 0, out=t)
+    y += t.clip(-np.inf, 0, out=t)
     y *= np.sign(log_scale)
     return y
-
-
-def unbend(y: np.ndarray, log_origin: np.ndarray, log_scale: np.ndarray) -> np.ndarray:
-    """The inverse of `bend`."""
-    t = y * np.sign(log_scale)
-    return log_origin + log_scale * (np.expm1(np.maximum(t, 0)) + np.minimum(t, 0))
 
 
 def choose_bends(quantiles: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,48 +47,43 @@ def choose_bends(quantiles: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, n
         # The shift that puts the median midway between the 5% and the 95% point.
         shift = max(short * (short / (long - short)), (short + long) / _STEEPEST)
         t = (q[1:-1] - q[LOW]) / shift
-        if _skewness(t) > 1 and not _skew_is_from_groups(t[::2], size[at]):
+        z = (t - t.mean()) / t.std()
+        if (z * z * z).mean() > 1 and not _skew_is_from_groups(t[::2], size[at]):
             log_origin[at], log_scale[at] = side * q[LOW], side * shift
     return log_origin, log_scale
-
-
-def _skewness(x: np.ndarray) -> float:
-    return float((((x - x.mean()) / x.std()) ** 3).mean())
 
 
 def _skew_is_from_groups(t: np.ndarray, size: int) -> bool:
     """Whether separate groups of ordinary shape explain a long right tail better than a logarithm does."""
     t = t[t != 0] if np.count_nonzero(t == 0) > 5 else t  # a heap of zeros looks the same on either scale
-    if len(np.unique(t)) < 4:
+    if np.count_nonzero(np.diff(t)) < 3:
         return False
-    y = bend(t, np.array(0.0), np.array(1.0))
+    y = bend(t[:, None], np.zeros(1), np.ones(1))[:, 0]
     cost = np.log(size) / size  # of one more group, as the Bayesian information criterion has it
-    raw, bent = _group_fits(t, cost), _group_fits(y, cost) - np.maximum(y, 0).mean()
-    return bool(raw.max() > bent.max())
+    return bool(_group_fit(t, cost) > _group_fit(y, cost) - np.maximum(y, 0).mean())
 
 
-def _group_fits(x: np.ndarray, cost: float) -> np.ndarray:
-    """Mean log-likelihoods of sorted values as a few normal groups of one width, and as two of any width."""
+def _group_fit(x: np.ndarray, cost: float) -> float:
+    """The best mean log-likelihood of sorted values as a few normal groups of one width, or two of any width."""
     n, sd = len(x), x.std()
-    z = (x - x.mean()) / sd
-    # Entry (i, j) describes the run of values from i up to j.
-    count, total, square = (
-        -np.subtract.outer(*[np.r_[0, np.cumsum(part)]] * 2) for part in (np.ones(n), z, z * z)
-    )
-    share = np.maximum(count, 1) / n
-    starts = np.r_[True, x[1:] > x[:-1], True]
-    scatter = np.where(
-        (count >= 2) & starts & starts[:, None], square - total**2 / np.maximum(count, 1), np.inf
-    )
-    scatter, entropy = np.maximum(scatter, 1e-9), share * np.log(share)
+    z, ends = (x - x.mean()) / sd, np.arange(n + 1)
+    # Entry (j, i) describes the run of values from i up to j. No run ends between equal values.
+    count, total, square = (sums[:, None] - sums for sums in np.vander([0, *z], 3, True).cumsum(axis=0).T)
+    may_end = np.diff(x, prepend=-np.inf, append=np.inf) > 0
+    scatter = np.maximum(square - total**2 / count.clip(1, n), 1e-9)
+    scatter[(count < 2) | ~may_end | ~may_end[:, None]] = np.inf
+    share = np.maximum(ends, 1) / n
+    entropy = share * np.log(share)  # of a run of each length
 
-    free = np.where(
-        (count >= 5) & (scatter > 1e-9), entropy - share * np.log(scatter / share / n) / 2, -np.inf
-    )
-    fits = [(free[0] + free[:, n]).max() - 1.5 * cost]
-    best, mixing, ends = scatter[0], entropy[0], np.arange(n + 1)
+    halves, lengths = np.array([scatter[:, 0], scatter[n]]), np.array([ends, n - ends])
+    free = entropy[lengths] - share[lengths] * np.log(halves / share[lengths] / n) / 2
+    fits = [
+        free.sum(axis=0).max(where=((lengths >= 5) & (halves > 1e-9)).all(axis=0), initial=-np.inf)
+        - 1.5 * cost
+    ]
+    best, mixing = scatter[:, 0], entropy
     for extra in range(_MOST_GROUPS):
         fits.append(mixing[n] - np.log(max(best[n] / n, 1e-4)) / 2 - extra * cost)
-        split = (best[:, None] + scatter).argmin(axis=0)
-        best, mixing = best[split] + scatter[split, ends], mixing[split] + entropy[split, ends]
-    return np.array(fits) - np.log(sd)
+        split = (best + scatter).argmin(axis=1)
+        best, mixing = best[split] + scatter[ends, split], mixing[split] + entropy[ends - split]
+    return max(fits) - np.log(sd)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which loads scipy.special on first use
 from numpy.typing import ArrayLike
 
 from covey.engine.checks import check_integer, check_number
@@ -45,13 +46,11 @@ def grubbs(x: ArrayLike) -> Grubbs:
     >>> round(found.statistic, 4), found.index, found.pvalue < 0.001
     (2.4688, 7, True)
     """
-    from scipy.special import stdtr
-
-    values, positions = _present(_vector(x), 3)
-    n, (at, statistic) = len(values), _most_extreme(values)
+    x, n = _variable(x, 3)
+    at, statistic = _most_extreme(x)
     room = (n - 1) ** 2 - n * statistic**2
     t = np.sqrt(n * (n - 2) / room) * statistic if room > 0 else np.inf
-    return Grubbs(statistic, min(1.0, float(2 * n * stdtr(n - 2, -t))), int(positions[at]))
+    return Grubbs(statistic, min(1.0, float(2 * n * scipy.special.stdtr(n - 2, -t))), at)
 
 
 def generalized_esd(x: ArrayLike, max_outliers: int | None = None, alpha: float = 0.05) -> GeneralizedESD:
@@ -62,22 +61,17 @@ def generalized_esd(x: ArrayLike, max_outliers: int | None = None, alpha: float 
     >>> generalized_esd([2.1, 2.3, 1.9, 2.0, 2.2, 1.8, 2.4, 2.0, 9.0, 9.1]).flagged.nonzero()[0]
     array([8, 9])
     """
-    from scipy.special import stdtrit
-
-    x = _vector(x)
-    values, positions = _present(x, 3)
-    n = len(values)
+    x, n = _variable(x, 3)
     steps = min(10, max(1, n // 5)) if max_outliers is None else check_integer("max_outliers", max_outliers)
     if steps > n - 2:
         raise ValueError(f"max_outliers can be at most {n - 2} for {n} values, not {steps}.")
     alpha = check_number("alpha", alpha, above=0, maximum=1)
     indices, statistics = np.empty(steps, dtype=np.int64), np.empty(steps)
     for step in range(steps):
-        at, statistics[step] = _most_extreme(values)
-        indices[step] = positions[at]
-        values, positions = np.delete(values, at), np.delete(positions, at)
+        indices[step], statistics[step] = _most_extreme(x)
+        x[indices[step]] = np.nan
     left = n - np.arange(steps)
-    t = -stdtrit(left - 2, alpha / (2 * left))
+    t = -scipy.special.stdtrit(left - 2, alpha / (2 * left))
     critical = (left - 1) * t / np.sqrt((left - 2 + t**2) * left)
     flagged = np.zeros(len(x), dtype=bool)
     flagged[indices[: np.flatnonzero(statistics > critical).max(initial=-1) + 1]] = True
@@ -90,8 +84,8 @@ def iqr_outliers(x: ArrayLike, factor: float = 1.5) -> Fences:
     >>> iqr_outliers([1, 2, 3, 4, 50]).flagged
     array([False, False, False, False,  True])
     """
-    x, factor = _vector(x), check_number("factor", factor, minimum=0)
-    first, third = np.quantile(_present(x, 1)[0], [0.25, 0.75])
+    x, factor = _variable(x, 1)[0], check_number("factor", factor, minimum=0)
+    first, third = np.nanquantile(x, [0.25, 0.75])
     beyond = x - np.clip(x, first, third)
     with np.errstate(divide="ignore"):
         scores = np.divide(beyond, third - first, out=beyond, where=beyond != 0)
@@ -107,41 +101,29 @@ def robust_z(x: ArrayLike, threshold: float = 3.5) -> Fences:
     >>> robust_z([1, 2, 3, 4, 50]).scores.round(1)
     array([-1.3, -0.7,  0. ,  0.7, 31.7])
     """
-    x, threshold = _vector(x), check_number("threshold", threshold, above=0)
-    values = _present(x, 1)[0]
-    median = float(np.median(values))
-    distances = np.abs(values - median)
-    spread = float(MAD_TO_SD * np.median(distances) or np.sqrt(np.pi / 2) * distances.mean())
-    scores = (x - median) / (spread or 1.0)
-    return Fences(
-        np.abs(scores) > threshold, scores, median - threshold * spread, median + threshold * spread
-    )
+    x, threshold = _variable(x, 1)[0], check_number("threshold", threshold, above=0)
+    median = float(np.nanmedian(x))
+    distances = np.abs(x - median)
+    spread = float(MAD_TO_SD * np.nanmedian(distances) or np.sqrt(np.pi / 2) * np.nanmean(distances))
+    scores, reach = (x - median) / (spread or 1.0), threshold * spread
+    return Fences(np.abs(scores) > threshold, scores, median - reach, median + reach)
 
 
-def _vector(x: ArrayLike) -> np.ndarray:
+def _variable(x: ArrayLike, fewest: int) -> tuple[np.ndarray, int]:
+    """A copy of the values, and how many are not missing."""
     x = np.asarray(x, dtype=np.float64)
     if x.ndim == 0 or x.size != len(x):
-        raise ValueError(
-            f"This test takes one variable, not an array of shape {x.shape}. Try robust_mahalanobis."
-        )
+        raise ValueError(f"This test takes one variable, not the shape {x.shape}. Try robust_mahalanobis.")
     if np.isinf(x).any():
         raise ValueError("The values include infinity. Replace it with NaN.")
-    return x.ravel()
+    if (n := int(np.count_nonzero(x == x))) < fewest:
+        raise ValueError(f"This test needs at least {fewest} values, and there are {n}.")
+    return x.flatten(), n
 
 
-def _present(x: np.ndarray, least: int) -> tuple[np.ndarray, np.ndarray]:
-    positions = np.flatnonzero(~np.isnan(x))
-    if len(positions) < least:
-        raise ValueError(f"This test needs at least {least} values, and there are {len(positions)}.")
-    return x[positions], positions
-
-
-def _most_extreme(values: np.ndarray) -> tuple[int, float]:
+def _most_extreme(x: np.ndarray) -> tuple[int, float]:
     """The position of the value farthest from the mean, and its distance in standard deviations."""
-    deviations = values - values[0]
-    deviations -= deviations.mean()
-    at = int(np.abs(deviations).argmax())
-    if deviations[at] == 0:
-        return at, 0.0
-    deviations /= deviations[at]
-    return at, float(np.sqrt((len(values) - 1) / (deviations @ deviations)))
+    deviations = x - np.nanmin(x)
+    deviations -= np.nanmean(deviations)
+    at = int(np.nanargmax(np.abs(deviations)))
+    return at, float(1 / np.nanstd(deviations / deviations[at], ddof=1)) if deviations[at] else 0.0
