@@ -12,7 +12,7 @@ from tests.prepare.test_preparation import prepare
 
 def donors_of(X):
     X = np.asarray(X, dtype=float)
-    return make_donors(X, tuple(map(str, range(X.shape[1]))), X.shape[1])
+    return make_donors(X, tuple(map(str, range(X.shape[1]))), X.shape[1])[0]["donors"]
 
 
 def with_missing(X, share=0.2):
@@ -42,12 +42,12 @@ def test_no_donor_is_a_row(kind, n):
         "copies": np.eye(3)[np.arange(n) % 3],
     }[kind]
     complete = X[~np.isnan(X).any(axis=1)]
-    assert cdist(donors_of(X).averages, complete).min() > 1e-4
+    assert cdist(donors_of(X), complete).min() > 1e-4
 
 
 def test_each_donor_is_the_mean_of_three_rows_that_no_other_has():
     X = np.eye(30) * np.arange(1, 31)
-    shares = donors_of(X).averages / np.arange(1, 31)
+    shares = donors_of(X) / np.arange(1, 31)
     np.testing.assert_allclose(np.sort(shares)[:, -4:], np.tile([0, 1 / 3, 1 / 3, 1 / 3], (10, 1)), atol=1e-4)
     np.testing.assert_allclose(shares.sum(axis=0), 1 / 3, atol=1e-4)
 

@@ -1,6 +1,6 @@
 """Categories as codes and as indicator columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -30,9 +30,7 @@ class Encoding:
         known = words.cast(pl.Enum(self.levels), strict=False)
         codes = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         others = (codes < 0) & words.is_not_null().to_numpy()
-        if self.pooled:
-            return np.where(others, len(self.levels), codes), np.zeros_like(others)
-        return codes, others
+        return np.where(others & self.pooled, len(self.levels), codes), others & (not self.pooled)
 
     def indicators(self) -> np.ndarray:
         """A point for each code, 1 away from every other, and a last row of NaN for the code -1.
@@ -45,9 +43,9 @@ class Encoding:
         return np.vstack([points, np.full(points.shape[1], np.nan)])
 
 
-def fit_encoding(column: Column, words: pl.Series) -> tuple[Encoding, int]:
-    """The encoding of a column, and how many levels it pools."""
-    if column.role is Role.ASYMMETRIC:
-        return Encoding(column.levels, False), 0
-    levels, n_rare, _ = common_levels(words)
-    return Encoding(tuple(levels), n_rare > 0), n_rare
+def fit_encoding(column: Column, words: pl.Series) -> tuple[Column, Encoding, int]:
+    """The column to store, its encoding, and how many levels that pools."""
+    levels, n_rare = (column.levels, 0) if column.role is Role.ASYMMETRIC else common_levels(words)[:2]
+    # Pooled levels may be names or remarks, so they are not stored. Short codes affect reading.
+    stored = tuple(level for level in column.levels if level in levels or len(level.encode()) <= 4)
+    return replace(column, levels=stored), Encoding(tuple(levels), n_rare > 0), n_rare

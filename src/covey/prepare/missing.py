@@ -5,7 +5,7 @@ The donors are averages of similar rows, so that a model holds no row.
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,18 +20,13 @@ _JITTER = 1e-5  # enough to decide ties, which rounding would decide by the unit
 _LANES = 4 * F32
 
 
-class Donors(NamedTuple):
-    """The `averages`, the settings of `fill_missing` for them, and the `sample` of rows that they stand for."""
+def make_donors(
+    matrix: np.ndarray, sources: Sequence[str], n_numeric: int
+) -> tuple[dict[str, Any], np.ndarray]:
+    """The `donors`, `neighbours` and `grids` for `fill_missing`, and the sample of rows that they stand for.
 
-    averages: np.ndarray
-    neighbours: int
-    grids: np.ndarray
-    sample: np.ndarray
-
-
-def make_donors(matrix: np.ndarray, sources: Sequence[str], n_numeric: int) -> Donors:
-    """Donors from all over a prepared `matrix`, in which NaN is missing. The order of its rows has no say,
-    and nor has that of its columns, which `sources` names."""
+    NaN is missing in the `matrix`. The order of its rows has no say, and nor has that of its columns' `sources`.
+    """
     rng, rank = np.random.default_rng(0), np.argsort(np.argsort(sources, kind="stable"))
     mixture = rng.uniform(1, 2, len(rank))[rank]
 
@@ -47,15 +42,15 @@ def make_donors(matrix: np.ndarray, sources: Sequence[str], n_numeric: int) -> D
     count = min(len(rows), _GROUP_ROWS * int(np.clip(100_000 // len(rank), 30, 500)))
     sample = matrix[rows[((np.arange(count) + 0.5) * len(rows) / count).astype(np.int64)]]
 
-    ordered, sizes = np.sort(sample, axis=0), (sample == sample).sum(axis=0)
-    centre = np.nan_to_num(ordered[sizes // 2, range(len(rank))])
+    ordered = np.sort(sample, axis=0)
+    centre = np.nan_to_num(ordered[(sample == sample).sum(axis=0) // 2, range(len(rank))])
     jitter = _JITTER * rng.uniform(-1, 1, sample.shape)[:, rank]
     points = sample + jitter * np.minimum(np.abs(sample), np.abs(sample - centre))  # a zero stays a zero
     fill_missing(points, np.flatnonzero(np.isnan(sample).any(axis=1)), points.copy(), 5)
     filled_keys = np.einsum("ij,j->i", np.where(np.isnan(sample), points, sample), mixture)
-    averages = _averages(points, points - centre, filled_keys, keys[rows])
-    neighbours = 3 if len(averages) >= 8 else 1  # among so few, most of three could be in other groups
-    return Donors(averages, neighbours, _grids(ordered[:, :n_numeric], sizes[:n_numeric]), sample)
+    donors = _averages(points, points - centre, filled_keys, keys[rows])
+    neighbours = 3 if len(donors) >= 8 else 1  # among so few, most of three could be in other groups
+    return {"donors": donors, "neighbours": neighbours, "grids": _grids(ordered[:, :n_numeric])}, sample
 
 
 def _averages(points: np.ndarray, centred: np.ndarray, keys: np.ndarray, row_keys: np.ndarray) -> np.ndarray:
@@ -87,10 +82,10 @@ def _averages(points: np.ndarray, centred: np.ndarray, keys: np.ndarray, row_key
     return averages
 
 
-def _grids(ordered: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _grids(ordered: np.ndarray) -> np.ndarray:
     """For each sorted column that is rounded to few values, those that are repeated. The rest is NaN."""
-    grids = np.full((len(sizes), _MOST_GRID_VALUES), np.nan)
-    distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
+    grids = np.full((ordered.shape[1], _MOST_GRID_VALUES), np.nan)
+    distinct, sizes = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0), (ordered == ordered).sum(axis=0)
     for at in np.flatnonzero(distinct <= np.minimum(_MOST_GRID_VALUES, sizes / 3)):
         repeated = np.unique(ordered[1:, at][ordered[1:, at] == ordered[:-1, at]])
         grids[at, : len(repeated)] = repeated

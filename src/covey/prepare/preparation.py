@@ -1,8 +1,10 @@
 """From a table to the arrays that are clustered: fitted once, and replayed on any rows."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import astuple, dataclass, replace
-from itertools import product
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,6 @@ from covey.engine.checks import check_choice
 from covey.engine.memory import require
 from covey.engine.rows import LocalRows
 from covey.engine.threads import map_ranges, map_tasks
-from covey.prepare import findings
 from covey.prepare.categories import Encoding, fit_encoding
 from covey.prepare.missing import fill_missing, make_donors
 from covey.prepare.prepared import Prepared
@@ -24,9 +25,9 @@ from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
-_BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
-_TILE_COLUMNS = 200
-_FEWEST_DRAWS = 1000
+_BATCH_CELLS, _TILE_CELLS = 400_000, 150_000  # powers of two would make columns compete for cache lines
+_TILE_COLUMNS, _FEWEST_DRAWS = 200, 1000
+_ALIKE, _MOST_COMPARED = 0.98, 1000  # the correlation of near duplicates, and among how many columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,22 +46,29 @@ class Preparation:
     grids: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        n_numeric = len(self.scaling.centre)
-        kinds = [(True, False)] * n_numeric + [(False, True)] * len(self.encodings)
-        if not self.columns or self.weights.shape != (len(self.columns),) or len(kinds) != len(self.columns):
-            raise ValueError("A preparation needs columns, each with a weight and a scaling or levels.")
-        if [(column.role.is_quantity, column.role.is_category) for column in self.columns] != kinds:
-            raise ValueError("A preparation lists its quantities first, and then its categories.")
+        kinds = [(True, False)] * self.n_numeric + [(False, True)] * len(self.encodings)
         if (
-            self.donors.shape[1:] != (self._widths().sum(),)
-            or not len(self.donors)
-            or np.isinf(self.donors).any()
-            or not 1 <= self.neighbours <= 100
-            or (self.grids is not None and self.grids.shape[:-1] != (n_numeric,))
+            not kinds
+            or [(column.role.is_quantity, column.role.is_category) for column in self.columns] != kinds
         ):
+            raise ValueError("A preparation needs scaled quantities or encoded categories, in that order.")
+        if self.weights.shape != (len(kinds),) or not ((self.weights > 0) & (self.weights < np.inf)).all():
+            raise ValueError("A preparation needs a positive weight for each column.")
+        if self.donors.shape[1:] != (self._edges[-1],) or not len(self.donors) or np.isinf(self.donors).any():
             raise ValueError("A preparation's donor rows must match its columns.")
-        if not (np.isfinite(self.weights).all() and (self.weights > 0).all()):
-            raise ValueError("A preparation's weights must be positive.")
+        if not 1 <= self.neighbours <= 100 or (
+            self.grids is not None and self.grids.shape[:-1] != (self.n_numeric,)
+        ):
+            raise ValueError("A preparation needs 1 to 100 neighbours, and a grid for each quantity.")
+
+    @property
+    def n_numeric(self) -> int:
+        return len(self.scaling.centre)
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        """Where each column starts in the matrix, and where the last one ends."""
+        return list(accumulate([1] * self.n_numeric + [one.width for one in self.encodings], initial=0))
 
     def without(self, names: Collection[str]) -> "Preparation":
         """The same fit, less some columns."""
@@ -69,104 +77,77 @@ class Preparation:
     def in_standard_order(self, table: Table) -> "Preparation":
         """The same fit, with its columns in an order that their values decide, and not their place in the table."""
 
-        def key(at: int) -> tuple[Any, ...]:
-            name = self.columns[at].name
-            if self.columns[at].role.is_category:
-                return 1, tally(table.frame[name])["count"].head(3).to_list(), name
-            values = table.frame[name]
-            skew = (
-                values if values.dtype.is_numeric() else pl.Series(table.numbers(name), nan_to_null=True)
-            ).skew()
-            return 0, round(skew, 6) if skew is not None and skew == skew else 0, name
+        def key(at: int) -> tuple[int, list[float], str]:
+            values = table.frame.get_column(name := self.columns[at].name)
+            if at >= self.n_numeric:
+                return 1, tally(values)["count"].head(3).to_list(), name
+            values = values if values.dtype.is_numeric() else pl.Series(table.numbers(name), nan_to_null=True)
+            return 0, [round(skew, 6) if (skew := values.skew()) and np.isfinite(skew) else 0], name
 
         return self._select(np.array(sorted(range(len(self.columns)), key=key)))
 
     def _select(self, positions: np.ndarray) -> "Preparation":
-        n_numeric, owners = len(self.scaling.centre), np.repeat(np.arange(len(self.columns)), self._widths())
-        numbers, place = positions[positions < n_numeric], np.full(len(self.columns), -1)
-        place[positions] = np.arange(len(positions))
+        numbers = positions[positions < self.n_numeric]
         return Preparation(
             tuple(self.columns[at] for at in positions),
             self.weights[positions],
             self.scaling.select(numbers),
-            tuple(self.encodings[at - n_numeric] for at in positions[len(numbers) :]),
-            self.donors[:, np.argsort(place[owners], kind="stable")[(place[owners] < 0).sum() :]],
+            tuple(self.encodings[at - self.n_numeric] for at in positions[len(numbers) :]),
+            self.donors[:, [own for at in positions for own in range(*self._edges[at : at + 2])]],
             self.neighbours,
             None if self.grids is None else self.grids[numbers],
         )
 
     def with_donors(self, table: Table) -> "Preparation":
         """The same fit, with donors made anew. Rows that were alike in other columns may not be in these."""
-        return self._with_donors(table)[0]
+        return replace(self, **_donors(table, self)[0])
 
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
-        names, n_numeric = tuple(column.name for column in self.columns), len(self.scaling.centre)
-        matrix, codes, unseen = self._unfilled(table)
-        numbers = enumerate(table.frame[list(names[:n_numeric])].get_columns())
-        missing = {at: np.flatnonzero(one.is_null().to_numpy()) for at, one in numbers if one.has_nulls()}
-        incomplete = (codes < 0).any(axis=1)
-        for rows in missing.values():
-            incomplete[rows] = True
-        if incomplete.any():
-            fill_missing(matrix, np.flatnonzero(incomplete), self.donors, self.neighbours, self.grids)
-        roles = tuple(column.role for column in self.columns)
-        return Prepared(
-            matrix, self._sources(), n_numeric, codes, names, roles, self.weights, missing, unseen
-        )
+        prepared = self._unfilled(table)
+        incomplete = (prepared.codes < 0).any(axis=1)
+        for at, values in enumerate(table.frame[list(prepared.names[: self.n_numeric])]):
+            if values.has_nulls():
+                prepared.missing[at] = np.flatnonzero(values.is_null().to_numpy())
+                incomplete[prepared.missing[at]] = True
+        fill_missing(prepared.matrix, np.flatnonzero(incomplete), self.donors, self.neighbours, self.grids)
+        return prepared
 
     def is_empty(self, table: Table) -> np.ndarray:
         """Which rows have no value in any of the columns."""
         empty = np.ones(table.n_rows, dtype=bool)
         for column in self.columns:
-            empty &= table.frame.get_column(column.name).is_null().to_numpy()
-            if not empty.any():
-                break
+            if empty.any():
+                empty &= table.frame.get_column(column.name).is_null().to_numpy()
         return empty
 
-    def _widths(self) -> np.ndarray:
-        return np.array([1] * len(self.scaling.centre) + [encoding.width for encoding in self.encodings])
-
-    def _sources(self) -> tuple[str, ...]:
-        return tuple(self.columns[at].name for at in np.arange(len(self.columns)).repeat(self._widths()))
-
-    def _with_donors(self, table: Table) -> tuple["Preparation", np.ndarray]:
-        """The fit with its donors, and the sample of prepared rows that they stand for."""
-        if table.n_rows > 50_000 and not any(column.missing for column in self.columns):
-            table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
-        found = make_donors(self._unfilled(table)[0], self._sources(), len(self.scaling.centre))
-        return replace(
-            self, donors=found.averages, neighbours=found.neighbours, grids=found.grids
-        ), found.sample
-
-    def _unfilled(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The `matrix` with NaN for missing values, the `codes`, and the rows with an `unseen` level."""
-        n, n_numeric, ends = table.n_rows, len(self.scaling.centre), self._widths().cumsum()
-        names, factors = [column.name for column in self.columns], np.sqrt(self.weights)
-        if (n_bytes := 8 * n * int(ends[-1])) > 1e6:
+    def _unfilled(self, table: Table) -> Prepared:
+        """The prepared rows with NaN for missing values, which are not yet listed."""
+        n, n_numeric, edges, factors = table.n_rows, self.n_numeric, self._edges, np.sqrt(self.weights)
+        names, roles = tuple(one.name for one in self.columns), tuple(one.role for one in self.columns)
+        if (n_bytes := 8 * n * edges[-1]) > 1e6:
             require(n_bytes, "memory.preparing", rows=n)
-        matrix, codes = np.empty((n, ends[-1])), np.empty((n, len(self.encodings)), dtype=np.int32)
-        unseen = np.zeros(n, dtype=bool)
+        matrix, codes = np.empty((n, edges[-1])), np.empty((n, len(self.encodings)), dtype=np.int32)
+        unseen, height = np.zeros(n, dtype=bool), _TILE_CELLS // min(edges[-1], _TILE_COLUMNS)
         for at, encoding in enumerate(self.encodings, n_numeric):
             own, new = encoding.codes(table.words(names[at]))
-            matrix[:, ends[at] - encoding.width : ends[at]] = (encoding.indicators() * factors[at])[own]
+            matrix[:, edges[at] : edges[at + 1]] = (encoding.indicators() * factors[at])[own]
             codes[:, at - n_numeric], unseen = own, unseen | new
-        height = _BATCH_CELLS // np.clip(n_numeric, 1, _TILE_COLUMNS)
 
         @np.errstate(over="ignore")
         def scale(corner: tuple[int, int]) -> None:
-            top, left = corner
-            rows, which = slice(top, top + height), slice(left, min(left + _TILE_COLUMNS, n_numeric))
+            top, which = corner[0], slice(corner[1], min(corner[1] + _TILE_COLUMNS, n_numeric))
             numbers = self.scaling.select(which).apply(_numbers(table, names[which], top, height))
             numbers *= factors[which]
-            # Squares that are summed over many rows must not overflow.
+            # Their squares, summed over many rows, must not overflow.
             for at in np.flatnonzero(np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > 1e100):
-                raise ValueError(say("refusal.too_large", column=names[left + at]))
-            matrix[rows, which] = numbers
+                raise ValueError(say("refusal.too_large", column=names[which][at]))
+            matrix[top : top + height, which] = numbers
 
         corners = list(product(range(0, n, height), range(0, n_numeric, _TILE_COLUMNS)))
         map_tasks(scale, corners, label=Message("progress.preparing"))
-        return matrix, codes, unseen
+        sources = tuple(np.array(names, dtype=object).repeat(np.diff(edges)))
+        return Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, {}, unseen)
 
 
 def fit_preparation(
@@ -190,78 +171,88 @@ def fit_preparation(
         code = "refusal.one_distinct_row" if is_constant else "refusal.no_columns"
         raise ValueError(say(code, reasons=left_out(table.columns.values())))
     quantities = [column for column in used if column.role.is_quantity]
-    fitted = {one.name: fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category}
-    encodings = tuple(encoding for encoding, _ in fitted.values())
-    columns = (*quantities, *map(_to_store, map(table.columns.__getitem__, fitted), encodings))
-    preparation = Preparation(
-        columns,
-        np.array([column.weight * column.share for column in columns]),
-        _fit_quantities(table, names := [column.name for column in quantities], scale),
-        encodings,
-        np.zeros((1, len(quantities) + sum(encoding.width for encoding in encodings))),
-    )
-    preparation, sample = preparation._with_donors(table)
-    return preparation, [
-        *findings.likely_labels(columns),
-        *findings.near_duplicates(names, sample[:, : len(names)]),
-        *_treatment_decisions(preparation, {name: pooled for name, (_, pooled) in fitted.items()}, scale),
-    ]
+    fitted = [fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category]
+    columns, encodings = (*quantities, *(one for one, _, _ in fitted)), tuple(one for _, one, _ in fitted)
+    weights, scaling = np.array([one.weight * one.share for one in columns]), _fit(table, quantities, scale)
+    width = len(quantities) + sum(encoding.width for encoding in encodings)
+    preparation = Preparation(columns, weights, scaling, encodings, donors=np.zeros((1, width)))
+    filling, sample = _donors(table, preparation)
+    pooled = {column.name: n_pooled for column, _, n_pooled in fitted}
+    return replace(preparation, **filling), list(_decisions(preparation, sample, pooled, scale))
 
 
-def _to_store(column: Column, encoding: Encoding) -> Column:
-    """A column without its pooled levels, which may be names or remarks. Short codes affect reading."""
-    kept = (level for level in column.levels if level in encoding.levels or len(level.encode()) <= 4)
-    return replace(column, levels=tuple(kept))
-
-
-def _numbers(table: Table, names: list[str], top: int = 0, height: int | None = None) -> np.ndarray:
+def _numbers(table: Table, names: Sequence[str], top: int = 0, height: int | None = None) -> np.ndarray:
     """Some quantities side by side, each contiguous in memory."""
-    frame = table.frame[names].slice(top, height)
+    frame = table.frame[list(names)].slice(top, height)
     if frame.dtypes.count(pl.Float64) == len(names):
         return frame.to_numpy(order="fortran")
     return np.array(list(map(replace(table, frame=frame).numbers, names))).T
 
 
-def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
-    if scale == "none" or not names:
-        return Scaling(*np.outer([0.0, 1.0, 0.0, 0.0], np.ones(len(names))))
-    # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
-    may_bend = [
-        one.role is Role.NUMERIC
-        and not suggests(one.name, "place")
-        and one.rule not in ("wrapped", "nearness")
-        for one in map(table.columns.__getitem__, names)
-    ]
+def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
+    if scale == "none" or not quantities:
+        return Scaling.of(np.zeros(len(quantities)), np.ones(len(quantities)))
 
     def fit(start: int, stop: int) -> Scaling:
-        X = _numbers(table, names[start:stop])
+        X = _numbers(table, [column.name for column in quantities[start:stop]])
         if (weights := table.weights) is not None:  # each column's values, as often as their weights ask
             size = max(len(X), _FEWEST_DRAWS)
             X = np.array([x[at[with_repeats(weights[at], size)]] for x in X.T for at in [x.argsort()]]).T
         rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
-        return fit_scaling(rows, scale, np.array(may_bend[start:stop]))
+        return fit_scaling(rows, scale, np.array(list(map(_may_bend, quantities[start:stop]))))
 
-    parts = map_ranges(
-        fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label=Message("progress.scaling")
-    )
-    centre, spread, *bends = map(np.concatenate, zip(*map(astuple, parts), strict=True))
+    batch = max(1, _BATCH_CELLS // table.n_rows)
+    fits = map_ranges(fit, len(quantities), batch, label=Message("progress.scaling"))
+    centre, spread, *bends = np.hstack([one.parts for one in fits])
     # The last bits of a sum depend on the order of the rows, and would decide ties between distances.
     step = 2.0 ** (np.frexp(spread)[1] - 32)
     return Scaling(np.rint(centre / step) * step, np.rint(spread / step) * step, *bends)
 
 
-def _treatment_decisions(
-    preparation: Preparation, pooled: Mapping[str, int], scale: str
+def _may_bend(column: Column) -> bool:
+    """A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar."""
+    is_position = suggests(column.name, "place") or column.rule in ("wrapped", "nearness")
+    return column.role is Role.NUMERIC and not is_position
+
+
+def _donors(table: Table, preparation: Preparation) -> tuple[dict[str, Any], np.ndarray]:
+    if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
+        table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
+    prepared = preparation._unfilled(table)
+    return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
+
+
+def _decisions(
+    fit: Preparation, sample: np.ndarray, pooled: dict[str, int], scale: str
 ) -> Iterator[Decision]:
-    log_scale = preparation.scaling.log_scale
-    if len(log_scale):
+    names = [column.name for column in fit.columns]
+    # The only column of codes among measurements that have no names should not help to find itself.
+    codes = [column.name for column in fit.columns if column.role in (Role.ORDINAL, Role.NOMINAL)]
+    if len(codes) == 1 and len(names) > 3 and re.fullmatch(r"column_\d+", codes[0]):
+        yield Decision("variables.likely_label", "--known", column=codes[0])
+    if len(sample) >= 10 and (groups := list(_near_duplicates(sample[:, : fit.n_numeric], names))):
+        yield Decision("variables.duplicates", "--exclude", groups=groups, least=_ALIKE)
+    if fit.n_numeric:
         yield Decision(f"scaling.{scale}", "--scale")
-    if skewed := [preparation.columns[at].name for at in np.flatnonzero(log_scale)]:
+    if skewed := [names[at] for at in np.flatnonzero(fit.scaling.log_scale)]:
         yield Decision("scaling.skew", "--scale", columns=skewed)
     if pooled:
         yield Decision("categories.weight", "--weights")
     if counts := _by_column(pooled):
         yield Decision("categories.pooled", "--weights", counts=counts)
+
+
+def _near_duplicates(sample: np.ndarray, names: list[str]) -> Iterator[Message]:
+    """Groups of columns that say the same thing, and so count more than once."""
+    known = ~np.isnan(Z := sample[:, :_MOST_COMPARED])
+    Z = np.where(known, Z - np.nansum(Z, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
+    Z /= np.maximum(np.abs(Z).max(axis=0), 1e-300)
+    Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-300)
+    alike, free = np.triu(np.abs(Z.T @ Z) >= _ALIKE), np.ones(Z.shape[1], dtype=bool)
+    for first in np.flatnonzero(alike.sum(axis=1) > 1):
+        if free[first] and len(members := np.flatnonzero(alike[first] & free)) > 1:
+            free[members] = False
+            yield Message("variables.group", columns=[names[member] for member in members])
 
 
 def missing_decisions(missing: Mapping[str, int], n_empty: int) -> Iterator[Decision]:

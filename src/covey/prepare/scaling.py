@@ -1,13 +1,13 @@
 """Fit and replay the scaling of numeric columns."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from covey.engine.rows import Rows
 from covey.prepare import skew
-from covey.prepare.statistics import moments, order_statistics
+from covey.prepare.statistics import Moments, moments, order_statistics
 
 METHODS = ("auto", "zscore", "minmax", "max", "meanad", "mad")
 MAD_TO_SD = 1.4826  # R's constant
@@ -23,11 +23,14 @@ class Scaling:
     log_scale: np.ndarray
 
     def __post_init__(self) -> None:
-        parts = (self.centre, self.spread, self.log_origin, self.log_scale)
-        if any(part.ndim != 1 or part.shape != self.centre.shape for part in parts):
+        if any(part.ndim != 1 or part.shape != self.centre.shape for part in self.parts):
             raise ValueError("A scaling needs one centre, spread, log_origin and log_scale for each column.")
-        if not (np.isfinite(parts).all() and (self.spread > 0).all()):
+        if not (np.isfinite(self.parts).all() and (self.spread > 0).all()):
             raise ValueError("The numbers are too large to scale. Look for values near 1e308.")
+
+    @property
+    def parts(self) -> tuple[np.ndarray, ...]:
+        return self.centre, self.spread, self.log_origin, self.log_scale
 
     @classmethod
     def of(cls, centre: np.ndarray, spread: np.ndarray, *bends: np.ndarray) -> "Scaling":
@@ -37,7 +40,7 @@ class Scaling:
 
     def select(self, which: np.ndarray | slice) -> "Scaling":
         """The scaling of some of the columns."""
-        return Scaling(self.centre[which], self.spread[which], self.log_origin[which], self.log_scale[which])
+        return Scaling(*(part[which] for part in self.parts))
 
     def apply(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The scaled rows, in `out` if it is given. A NaN stays one."""
@@ -66,7 +69,7 @@ def fit_scaling(rows: Rows, method: str, may_bend: np.ndarray | bool = True) -> 
     if method == "max":
         return Scaling.of(np.zeros_like(low), np.maximum(-low, high))
     central = moments(rows, about := np.clip(raw.first / n, low, high), span)
-    mean, sd = about + span * central.first / n, span * np.sqrt(central.variance)
+    mean, sd = about + span * central.first / n, span * np.sqrt(_variance(central))
     if method == "mad":
         middle = np.c_[n - 1, n] // 2
         median = (order_statistics(rows, middle) / 2).sum(axis=1)
@@ -78,7 +81,7 @@ def fit_scaling(rows: Rows, method: str, may_bend: np.ndarray | bool = True) -> 
     heavy = (central.fourth * n > 3.9 * central.second**2) | (np.maximum(high - mean, mean - low) > 8 * sd)
     if method != "auto" or not (irregular := (skewed | heavy) & (span > 0)).any():
         return plain
-    return Scaling(*np.where(irregular, astuple(_robust(rows, n, irregular & may_bend)), astuple(plain)))
+    return Scaling(*np.where(irregular, _robust(rows, n, irregular & may_bend).parts, plain.parts))
 
 
 def _robust(rows: Rows, size: np.ndarray, may_bend: np.ndarray) -> Scaling:
@@ -92,5 +95,11 @@ def _robust(rows: Rows, size: np.ndarray, may_bend: np.ndarray) -> Scaling:
     unit = np.minimum(high + margin, most) - np.maximum(low - margin, least)
     kept = moments(rows, median, unit, (low - margin, high + margin), bend)
     # Where most values are the same, the others lie 2 away on average, as those of an even flag do.
-    spread = unit * np.sqrt(np.maximum(kept.variance, kept.second / np.maximum(kept.nonzero, 1) / 4))
+    spread = unit * np.sqrt(np.maximum(_variance(kept), kept.second / np.maximum(kept.nonzero, 1) / 4))
     return Scaling.of(median + unit * kept.first / np.maximum(kept.size, 1), spread, log_origin, log_scale)
+
+
+def _variance(sums: Moments) -> np.ndarray:
+    return np.maximum(sums.second - sums.first**2 / np.maximum(sums.size, 1), 0) / np.maximum(
+        sums.size - 1, 1
+    )

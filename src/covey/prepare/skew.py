@@ -65,23 +65,17 @@ def _skew_is_from_groups(t: np.ndarray, size: int) -> bool:
 
 def _group_fit(x: np.ndarray, cost: float) -> float:
     """The best mean log-likelihood of sorted values as a few normal groups of one width, or two of any width."""
-    n, sd = len(x), x.std()
-    z, ends = (x - x.mean()) / sd, np.arange(n + 1)
-    # Entry (j, i) describes the run of values from i up to j. No run ends between equal values.
-    count, total, square = (sums[:, None] - sums for sums in np.vander([0, *z], 3, True).cumsum(axis=0).T)
-    may_end = np.diff(x, prepend=-np.inf, append=np.inf) > 0
-    scatter = np.maximum(square - total**2 / count.clip(1, n), 1e-9)
-    scatter[(count < 2) | ~may_end | ~may_end[:, None]] = np.inf
-    share = np.maximum(ends, 1) / n
-    entropy = share * np.log(share)  # of a run of each length
+    n, sd, ends = len(x), x.std(), np.arange(len(x) + 1)
+    # Entry (j, i) is of the run of values from i up to j. No run ends between equal values.
+    count, total, square = (s[:, None] - s for s in np.vander([0, *(x - x.mean()) / sd], 3, True).cumsum(0).T)
+    scatter, may_end = square - total**2 / count.clip(1, n), np.r_[True, x[1:] > x[:-1], True]
+    scatter = np.where((count >= 2) & may_end & may_end[:, None], scatter.clip(1e-9, np.inf), np.inf)
+    share = ends.clip(1, n) / n  # of a run of each length
 
-    halves, lengths = np.array([scatter[:, 0], scatter[n]]), np.array([ends, n - ends])
-    free = entropy[lengths] - share[lengths] * np.log(halves / share[lengths] / n) / 2
-    fits = [
-        free.sum(axis=0).max(where=((lengths >= 5) & (halves > 1e-9)).all(axis=0), initial=-np.inf)
-        - 1.5 * cost
-    ]
-    best, mixing = scatter[:, 0], entropy
+    lengths, halves = np.array([ends, n - ends]), np.array([scatter[:, 0], scatter[n]])
+    two = share[lengths] * (1.5 * np.log(share[lengths]) - np.log(halves / n) / 2)
+    fits = [np.where((lengths >= 5) & (halves > 1e-9), two, -np.inf).sum(axis=0).max() - 1.5 * cost]
+    best, mixing = scatter[:, 0], (entropy := share * np.log(share))
     for extra in range(_MOST_GROUPS):
         fits.append(mixing[n] - np.log(max(best[n] / n, 1e-4)) / 2 - extra * cost)
         split = (best + scatter).argmin(axis=1)

@@ -1,6 +1,7 @@
 """Exact statistics of each column of `Rows`, with NaN as a missing value."""
 
-from typing import Any, NamedTuple
+from collections import namedtuple
+from typing import Any
 
 import numpy as np
 
@@ -8,46 +9,33 @@ from covey.engine.jit import frozen, summing_kernel
 from covey.engine.rows import Block, LocalRows, Rows
 from covey.engine.threads import map_ranges
 
-
-class Moments(NamedTuple):
-    """Of each column: its least and greatest value, its `size`, and sums over its deviations d.
-
-    They are the sums of d to the `first` to `fourth` power and of its `absolute` value, and how many are `nonzero`.
-    """
-
-    low: np.ndarray
-    high: np.ndarray
-    size: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
-    third: np.ndarray
-    fourth: np.ndarray
-    absolute: np.ndarray
-    nonzero: np.ndarray
-
-    @property
-    def variance(self) -> np.ndarray:
-        scatter = self.second - self.first**2 / np.maximum(self.size, 1)
-        return np.maximum(scatter, 0) / np.maximum(self.size - 1, 1)
+# Of each column: its least and greatest value and its size; the sums of its deviations to the first to fourth
+# power and of their absolute values; and how many deviations are not 0.
+Moments = namedtuple("Moments", "low high size first second third fourth absolute nonzero")
 
 
 def moments(
     rows: Rows, about: Any = 0.0, unit: Any = 1.0, bounds: Any = (-np.inf, np.inf), view: Any = np.asarray
 ) -> Moments:
-    """In one pass, with d = (x - about) / unit, of the values x in each `view(block.X)` within the `bounds`."""
-    terms = np.empty((4, rows.n_columns))
-    terms[0], terms[1], terms[2], terms[3] = about, np.where(unit > 0, unit, 1.0), *bounds
-    return Moments(*rows.reduce(_moments, view, terms, merge=_merge))
+    """In one pass, with deviations (x - about) / unit, of each x in `view(block.X)` within the `bounds`."""
+    terms = [np.full(rows.n_columns, term) for term in (about, np.where(unit > 0, unit, 1.0), *bounds)]
+    return Moments(*rows.reduce(_moments, view, np.array(terms), merge=_merge))
+
+
+def _columns(X: np.ndarray) -> np.ndarray:
+    """Each column contiguous. They are turned a few rows at a time, which stay in the cache."""
+    pieces = (X[at : at + 1000].T for at in range(0, len(X), 1000))
+    return X.T if X.flags.f_contiguous else np.concatenate(list(pieces), axis=1, out=np.empty(X.T.shape))
 
 
 def _moments(block: Block, view: Any, terms: np.ndarray) -> np.ndarray:
-    columns, found = frozen(view(block.X).T), np.empty((len(Moments._fields), terms.shape[1]))
+    columns, found = frozen(_columns(view(block.X))), np.empty((len(Moments._fields), terms.shape[1]))
     found[:2] = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
     _add_up(columns, frozen(terms), found[2:])
     return found
 
 
-@np.errstate(over="ignore", invalid="ignore")  # powers overflow only in a unit that is not yet known
+@np.errstate(over="ignore", invalid="ignore")  # powers overflow only in the first pass, which needs none
 def _merge(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.vstack([np.fmin(a[0], b[0]), np.fmax(a[1], b[1]), a[2:] + b[2:]])
 
@@ -84,7 +72,9 @@ def order_statistics(rows: Rows, ranks: np.ndarray, centre: np.ndarray | None = 
 
 
 def _sorted(X: np.ndarray, centre: np.ndarray | None, which: slice = slice(None)) -> np.ndarray:
-    columns = np.array((X[:, which] if centre is None else np.abs(X[:, which] - centre[which])).T, order="C")
+    columns = X.T[which].copy()
+    if centre is not None:
+        np.abs(np.subtract(columns, centre[which, None], out=columns), out=columns)
     columns.sort()
     return columns
 
