@@ -5,7 +5,6 @@ The donors are averages of similar rows, so that a model holds no row.
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -20,25 +19,22 @@ _JITTER = 1e-5  # enough to decide ties, which rounding would decide by the unit
 _LANES = 4 * F32
 
 
-def make_donors(
-    matrix: np.ndarray, sources: Sequence[str], n_numeric: int
-) -> tuple[dict[str, Any], np.ndarray]:
+def make_donors(matrix: np.ndarray, sources: Sequence[str], n_numeric: int) -> tuple[dict, np.ndarray]:
     """The `donors`, `neighbours` and `grids` for `fill_missing`, and the sample of rows that they stand for.
 
     NaN is missing in the `matrix`. The order of its rows has no say, and nor has that of its columns' `sources`.
     """
     rng, rank = np.random.default_rng(0), np.argsort(np.argsort(sources, kind="stable"))
+    # Any mixture of the columns puts the rows in an order, and tells one row from another.
     mixture = rng.uniform(1, 2, len(rank))[rank]
 
     def keys_of(start: int, stop: int) -> np.ndarray:
-        """Any mixture of the columns puts the rows in an order, and tells one from another. NaN if empty."""
         missing = np.isnan(part := matrix[start:stop])
         keys = np.einsum("ij,j->i", np.where(missing, -np.pi, part), mixture)
-        return np.where(np.einsum("ij->i", ~missing), keys, np.nan)
+        return np.where(np.einsum("ij->i", ~missing), keys, np.inf)  # empty rows go last
 
     keys = np.concatenate(map_ranges(keys_of, len(matrix), max(1, 2**17 // len(rank))))
-    rows = np.flatnonzero(keys == keys)
-    rows = rows[np.argsort(keys[rows])]
+    rows = np.argsort(keys)[: np.count_nonzero(keys < np.inf)]
     count = min(len(rows), _GROUP_ROWS * int(np.clip(100_000 // len(rank), 30, 500)))
     sample = matrix[rows[((np.arange(count) + 0.5) * len(rows) / count).astype(np.int64)]]
 

@@ -52,9 +52,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     alpha, rng = check_number("alpha", alpha, above=0, maximum=0.5), generator(random_state)
     Z, complete = _standardised(X)
     if len(Z) <= 2 * Z.shape[1]:
-        raise ValueError(
-            f"Robust distances need over {2 * Z.shape[1]} complete rows, two a column. Use pcout."
-        )
+        raise ValueError(f"Robust distances need over {2 * Z.shape[1]} complete rows here. Use pcout.")
     # Rows in the order of their values, so that the order they came in changes nothing.
     sample = Z[np.lexsort(Z.T[:3].round(6))[rng.permutation(len(Z))[:_FITTED_ROWS]]]
     # A column that is a sum of others adds no dimension. Shrinking far rows keeps one from hiding the rest.
@@ -68,11 +66,8 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
         if np.linalg.matrix_rank(fit.covariance_, hermitian=True) == axes.shape[1]:
             squared = np.full(len(complete), np.nan)
             squared[complete] = _refitted(sample @ axes, fit.support_, Z @ axes)
-            distances, cutoff = (
-                np.sqrt(squared),
-                adaptive_cutoff(squared[complete], axes.shape[1], alpha) ** 0.5,
-            )
-            return RobustDistances(distances, cutoff, distances > cutoff)
+            cutoff = adaptive_cutoff(squared[complete], axes.shape[1], alpha)
+            return RobustDistances(np.sqrt(squared), cutoff**0.5, squared > cutoff)
     raise ValueError(
         "Over half of the rows share a value in some column or lie in one plane, so robust distances do not "
         "exist. Leave out flags and mostly constant columns, or use pcout."
@@ -85,28 +80,23 @@ def _refitted(sample: np.ndarray, core: np.ndarray, X: np.ndarray) -> np.ndarray
     A core of few rows a column is far too tight, so the others are judged by the F distribution of a new
     row's distance (Cerioli, 2010) and not by chi-squared.
     """
+    from sklearn.covariance import EmpiricalCovariance
+
     p = sample.shape[1]
     consistency = _KEPT / scipy.special.chdtr(p + 2, scipy.special.chdtri(p, 1 - _KEPT))  # for the lost tail
-
-    def squared(rows: np.ndarray) -> np.ndarray:
-        offsets = rows - sample[core].mean(axis=0)
-        covariance = consistency * np.atleast_2d(np.cov(sample[core].T))
-        return np.einsum("ij,ji->i", offsets, np.linalg.solve(covariance, offsets.T))
-
     while True:
-        m = int(core.sum())
-        limit = (m * m - 1) * p / (m * (m - p)) * scipy.special.fdtri(p, m - p, _KEPT)
+        m, squared = int(core.sum()), EmpiricalCovariance().fit(sample[core]).mahalanobis
+        limit = consistency * (m + 1) * p / (m - p) * scipy.special.fdtri(p, m - p, _KEPT)
         if not (fitting := ~core & (squared(sample) <= limit)).any():
-            return squared(X)
+            return squared(X) * (m - 1) / m / consistency
         core = core | fitting
 
 
 def adaptive_cutoff(squared: np.ndarray, n_columns: int, alpha: float) -> float:
     """The squared distance beyond which there are more rows than a chi-squared tail explains."""
     n, ordered, quantile = len(squared), np.sort(squared), scipy.special.chdtri(n_columns, alpha)
-    excess = (scipy.special.chdtr(n_columns, ordered) - (np.arange(n) + 0.5) / n)[ordered >= quantile].max(
-        initial=0
-    )
+    excesses = scipy.special.chdtr(n_columns, ordered) - (np.arange(n) + 0.5) / n
+    excess = excesses[ordered >= quantile].max(initial=0)
     chance = (0.24 - 0.003 * n_columns if n_columns <= 10 else 0.252 - 0.0018 * n_columns) / np.sqrt(n)
     if excess <= max(chance, 0):
         return np.inf
@@ -129,10 +119,7 @@ def pcout(X: ArrayLike) -> PCOut:
     p = int(np.searchsorted(np.cumsum(sizes**2) / (sizes**2).sum(), 0.99, side="right")) + 1
     scores, (median, *ends) = _sphered(Z @ axes[:p].T), np.sqrt(scipy.special.chdtri(p, [0.5, 0.75, 0.01]))
     kurtosis = np.abs((scores**4).mean(axis=0) - 3)
-    weighted, plain = (
-        np.linalg.norm(scores * (kurtosis / kurtosis.sum()), axis=1),
-        np.linalg.norm(scores, axis=1),
-    )
+    weighted, plain = np.linalg.norm([scores * (kurtosis / kurtosis.sum()), scores], axis=2)
     far = np.median(weighted) + 2.5 * MAD_TO_SD * np.median(np.abs(weighted - np.median(weighted)))
     location, scatter = np.full((2, len(complete)), np.nan)
     location[complete] = _biweight(weighted, np.quantile(weighted, 1 / 3), far)

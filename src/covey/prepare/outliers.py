@@ -82,8 +82,8 @@ def find_outliers(prepared: Prepared, ignored: np.ndarray | None = None) -> Outl
         around = far[_distances(X[far], mean) <= screen.reach]
         if len(around) and not (_distances(edge, mean) <= screen.reach / 2).any():
             isolated[at] = rows[around]
-    separating = _separating_columns(X, screen.centre, distances, is_far)
-    return Outliers(mask, screen, rows[far], isolated, [prepared.names[at] for at in separating])
+    key_columns = [prepared.names[at] for at in _key_columns(X, screen.centre, distances, is_far)]
+    return Outliers(mask, screen, rows[far], isolated, key_columns)
 
 
 def _fit_screen(X: np.ndarray) -> tuple[Screen, np.ndarray]:
@@ -102,16 +102,13 @@ def _fit_screen(X: np.ndarray) -> tuple[Screen, np.ndarray]:
     far = np.flatnonzero(distances > cutoff - reach / 2)
     step = max(1, -(-len(far) // _COMPARED))
     far, fewest = far[np.argsort(distances[far])][::step], max(np.clip(n / 20, 4, 6), np.sqrt(n) / 6 / step)
-    screen = Screen(
-        centre, cutoff, _far_groups(X[far] - centre, distances[far] > cutoff, reach, fewest), reach
-    )
+    groups = _far_groups(X[far] - centre, distances[far] > cutoff, reach, fewest)
+    screen = Screen(centre, cutoff, groups, reach)
     flagged, most = np.sort(distances[screen._flag(X, distances)]), max(3, int(_MOST_SHARE * n))
     return replace(screen, cutoff=float(flagged[-most - 1]) if len(flagged) > most else cutoff), distances
 
 
-def _separating_columns(
-    X: np.ndarray, centre: np.ndarray, distances: np.ndarray, far: np.ndarray
-) -> list[int]:
+def _key_columns(X: np.ndarray, centre: np.ndarray, distances: np.ndarray, far: np.ndarray) -> list[int]:
     """For each group that stands apart, in all columns together or in one, the fewest columns that show it well."""
     near, offsets = ~far[:, None], np.abs(X[far] - centre)
     low, high = X.min(axis=0, where=near, initial=np.inf), X.max(axis=0, where=near, initial=-np.inf)

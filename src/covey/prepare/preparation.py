@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, product
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,8 +24,8 @@ from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
-_BATCH_CELLS, _TILE_CELLS = 400_000, 150_000  # powers of two would make columns compete for cache lines
-_TILE_COLUMNS, _FEWEST_DRAWS = 200, 1000
+_BATCH_CELLS, _FEWEST_DRAWS = 5_000_000, 1000
+_TILE_CELLS, _TILE_COLUMNS = 150_000, 200  # powers of two would make columns compete for cache lines
 _ALIKE, _MOST_COMPARED = 0.98, 1000  # the correlation of near duplicates, and among how many columns
 
 
@@ -46,19 +45,15 @@ class Preparation:
     grids: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        kinds = [(True, False)] * self.n_numeric + [(False, True)] * len(self.encodings)
-        if (
-            not kinds
-            or [(column.role.is_quantity, column.role.is_category) for column in self.columns] != kinds
-        ):
+        kinds = [(column.role.is_quantity, column.role.is_category) for column in self.columns]
+        if not kinds or kinds != [(True, False)] * self.n_numeric + [(False, True)] * len(self.encodings):
             raise ValueError("A preparation needs scaled quantities or encoded categories, in that order.")
         if self.weights.shape != (len(kinds),) or not ((self.weights > 0) & (self.weights < np.inf)).all():
             raise ValueError("A preparation needs a positive weight for each column.")
         if self.donors.shape[1:] != (self._edges[-1],) or not len(self.donors) or np.isinf(self.donors).any():
             raise ValueError("A preparation's donor rows must match its columns.")
-        if not 1 <= self.neighbours <= 100 or (
-            self.grids is not None and self.grids.shape[:-1] != (self.n_numeric,)
-        ):
+        has_grids = self.grids is None or self.grids.shape[:-1] == (self.n_numeric,)
+        if not has_grids or not 1 <= self.neighbours <= 100:
             raise ValueError("A preparation needs 1 to 100 neighbours, and a grid for each quantity.")
 
     @property
@@ -193,17 +188,16 @@ def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
     if scale == "none" or not quantities:
         return Scaling.of(np.zeros(len(quantities)), np.ones(len(quantities)))
 
-    def fit(start: int, stop: int) -> Scaling:
+    def fit(start: int, stop: int) -> tuple[np.ndarray, ...]:
         X = _numbers(table, [column.name for column in quantities[start:stop]])
         if (weights := table.weights) is not None:  # each column's values, as often as their weights ask
             size = max(len(X), _FEWEST_DRAWS)
             X = np.array([x[at[with_repeats(weights[at], size)]] for x in X.T for at in [x.argsort()]]).T
-        rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
-        return fit_scaling(rows, scale, np.array(list(map(_may_bend, quantities[start:stop]))))
+        may_bend = np.array(list(map(_may_bend, quantities[start:stop])))
+        return fit_scaling(LocalRows(X, np.broadcast_to(1.0, len(X))), scale, may_bend).parts
 
-    batch = max(1, _BATCH_CELLS // table.n_rows)
-    fits = map_ranges(fit, len(quantities), batch, label=Message("progress.scaling"))
-    centre, spread, *bends = np.hstack([one.parts for one in fits])
+    batch, label = max(1, _BATCH_CELLS // table.n_rows), Message("progress.scaling")
+    centre, spread, *bends = np.hstack(map_ranges(fit, len(quantities), batch, label=label))
     # The last bits of a sum depend on the order of the rows, and would decide ties between distances.
     step = 2.0 ** (np.frexp(spread)[1] - 32)
     return Scaling(np.rint(centre / step) * step, np.rint(spread / step) * step, *bends)
@@ -215,22 +209,21 @@ def _may_bend(column: Column) -> bool:
     return column.role is Role.NUMERIC and not is_position
 
 
-def _donors(table: Table, preparation: Preparation) -> tuple[dict[str, Any], np.ndarray]:
+def _donors(table: Table, preparation: Preparation) -> tuple[dict, np.ndarray]:
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
         table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
     prepared = preparation._unfilled(table)
     return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
 
-def _decisions(
-    fit: Preparation, sample: np.ndarray, pooled: dict[str, int], scale: str
-) -> Iterator[Decision]:
+def _decisions(fit: Preparation, rows: np.ndarray, pooled: dict[str, int], scale: str) -> Iterator[Decision]:
+    """What was decided, and what the analyst should know. The `rows` are a prepared sample."""
     names = [column.name for column in fit.columns]
     # The only column of codes among measurements that have no names should not help to find itself.
     codes = [column.name for column in fit.columns if column.role in (Role.ORDINAL, Role.NOMINAL)]
     if len(codes) == 1 and len(names) > 3 and re.fullmatch(r"column_\d+", codes[0]):
         yield Decision("variables.likely_label", "--known", column=codes[0])
-    if len(sample) >= 10 and (groups := list(_near_duplicates(sample[:, : fit.n_numeric], names))):
+    if len(rows) >= 10 and (groups := list(_near_duplicates(rows[:, : fit.n_numeric], names))):
         yield Decision("variables.duplicates", "--exclude", groups=groups, least=_ALIKE)
     if fit.n_numeric:
         yield Decision(f"scaling.{scale}", "--scale")

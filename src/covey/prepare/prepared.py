@@ -49,8 +49,6 @@ class Prepared:
     def take(self, indices: np.ndarray) -> "Prepared":
         """The rows at these positions, or where this mask is true."""
         rows = np.arange(len(self.matrix))[indices]
+        missing = {at: np.isin(rows, own, kind="table").nonzero()[0] for at, own in self.missing.items()}
         matrix, codes, unseen = self.matrix[rows], self.codes[rows], self.unseen[rows]
-        missing = {
-            at: np.isin(rows, filled, kind="table").nonzero()[0] for at, filled in self.missing.items()
-        }
         return replace(self, matrix=matrix, codes=codes, missing=missing, unseen=unseen)

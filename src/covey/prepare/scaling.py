@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.engine.rows import Rows
 from covey.prepare import skew
-from covey.prepare.statistics import Moments, moments, order_statistics
+from covey.prepare.statistics import Moments, columns_of, moments, order_statistics
 
 METHODS = ("auto", "zscore", "minmax", "max", "meanad", "mad")
 MAD_TO_SD = 1.4826  # R's constant
@@ -58,7 +58,7 @@ class Scaling:
 
 def fit_scaling(rows: Rows, method: str, may_bend: np.ndarray | bool = True) -> Scaling:
     """Fit one of `METHODS` to each column. "auto" removes skew only from the columns that it `may_bend`."""
-    raw = moments(rows)
+    raw = moments(rows, columns_of, np.zeros(rows.n_columns))
     n, (low, high) = np.maximum(raw.size, 1), np.where(raw.size > 0, [raw.low, raw.high], 0.0)
     if (np.maximum(-low, high) >= 1e300).any():
         raise ValueError("The numbers include infinity or a value beyond 1e300. Replace it with NaN.")
@@ -68,38 +68,47 @@ def fit_scaling(rows: Rows, method: str, may_bend: np.ndarray | bool = True) -> 
         return Scaling.of(low, span)
     if method == "max":
         return Scaling.of(np.zeros_like(low), np.maximum(-low, high))
-    central = moments(rows, about := np.clip(raw.first / n, low, high), span)
+    central = moments(rows, columns_of, about := np.clip(raw.first / n, low, high), span)
     mean, sd = about + span * central.first / n, span * np.sqrt(_variance(central))
     if method == "mad":
-        middle = np.c_[n - 1, n] // 2
-        median = (order_statistics(rows, middle) / 2).sum(axis=1)
-        mad = MAD_TO_SD * (order_statistics(rows, middle, median) / 2).sum(axis=1)
+        every, middle = np.arange(len(n)), np.c_[n - 1, n].astype(np.int64) // 2
+        median = (order_statistics(rows, columns_of, every, middle) / 2).sum(axis=1)
+        mad = MAD_TO_SD * (order_statistics(rows, partial(_distances, median), every, middle) / 2).sum(axis=1)
         return Scaling.of(median, np.where(mad * (span > 0) > 0, mad, sd))
-    plain = Scaling.of(mean, span * central.absolute / n if method == "meanad" else sd)
+    scaling = Scaling.of(mean, span * central.absolute / n if method == "meanad" else sd)
     # Strong skew, wild values and rarity all show in these moments, so other columns need not be sorted.
     skewed = np.abs(central.third) * np.sqrt(n) > 0.75 * central.second**1.5
     heavy = (central.fourth * n > 3.9 * central.second**2) | (np.maximum(high - mean, mean - low) > 8 * sd)
-    if method != "auto" or not (irregular := (skewed | heavy) & (span > 0)).any():
-        return plain
-    return Scaling(*np.where(irregular, _robust(rows, n, irregular & may_bend).parts, plain.parts))
+    if method != "auto" or not len(which := np.flatnonzero((skewed | heavy) & (span > 0))):
+        return scaling
+    parts = np.array(scaling.parts)
+    parts[:, which] = _robust(rows, which, n[which], np.broadcast_to(may_bend, len(n))[which]).parts
+    return Scaling(*parts)
 
 
-def _robust(rows: Rows, size: np.ndarray, may_bend: np.ndarray) -> Scaling:
+def _robust(rows: Rows, which: np.ndarray, size: np.ndarray, may_bend: np.ndarray) -> Scaling:
     """Z-scores after removing strong skew, with a spread that neither wild values nor rarity distort."""
-    quantiles = np.nan_to_num(order_statistics(rows, np.rint(np.outer(size - 1, skew.SHARES))))
-    log_origin, log_scale = skew.choose_bends(quantiles, size * may_bend)
-    bend = partial(skew.bend, log_origin=log_origin, log_scale=log_scale)
-    least, low, q1, median, q3, high, most = bend(quantiles.T[[0, skew.LOW, 50, 100, 150, skew.HIGH, -1]])
+    quantiles = order_statistics(
+        rows, columns_of, which, np.rint(np.outer(size - 1, skew.SHARES)).astype(int)
+    )
+    bends = skew.choose_bends(quantiles, size * may_bend)
+    least, low, q1, median, q3, high, most = skew.bend(quantiles.T[[0, 10, 50, 100, 150, 190, 200]], *bends)
     # A value far beyond the middle 90% is scaled like the rest, but does not set the scale.
     margin = np.where(q3 > q1, 3 * (high - low), np.inf)
     unit = np.minimum(high + margin, most) - np.maximum(low - margin, least)
-    kept = moments(rows, median, unit, (low - margin, high + margin), bend)
+    kept = moments(rows, partial(_bent, which, bends), median, unit, (low - margin, high + margin))
     # Where most values are the same, the others lie 2 away on average, as those of an even flag do.
     spread = unit * np.sqrt(np.maximum(_variance(kept), kept.second / np.maximum(kept.nonzero, 1) / 4))
-    return Scaling.of(median + unit * kept.first / np.maximum(kept.size, 1), spread, log_origin, log_scale)
+    return Scaling.of(median + unit * kept.first / kept.size, spread, *bends)
+
+
+def _distances(centre: np.ndarray, X: np.ndarray, which: np.ndarray) -> np.ndarray:
+    return np.abs(columns_of(X, which) - centre[which, None])
+
+
+def _bent(which: np.ndarray, bends: tuple[np.ndarray, np.ndarray], X: np.ndarray) -> np.ndarray:
+    return skew.bend(columns_of(X, which).T, *bends).T
 
 
 def _variance(sums: Moments) -> np.ndarray:
-    return np.maximum(sums.second - sums.first**2 / np.maximum(sums.size, 1), 0) / np.maximum(
-        sums.size - 1, 1
-    )
+    return (sums.second - sums.first**2 / sums.size.clip(1)).clip(0) / (sums.size - 1).clip(1)

@@ -1,6 +1,8 @@
 """Exact statistics of each column of `Rows`, with NaN as a missing value."""
 
 from collections import namedtuple
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,24 +14,26 @@ from covey.engine.threads import map_ranges
 # Of each column: its least and greatest value and its size; the sums of its deviations to the first to fourth
 # power and of their absolute values; and how many deviations are not 0.
 Moments = namedtuple("Moments", "low high size first second third fourth absolute nonzero")
+View = Callable[..., np.ndarray]  # gives the values to summarise, with a row for each column
+_ANY = -np.inf, np.inf
 
 
-def moments(
-    rows: Rows, about: Any = 0.0, unit: Any = 1.0, bounds: Any = (-np.inf, np.inf), view: Any = np.asarray
-) -> Moments:
-    """In one pass, with deviations (x - about) / unit, of each x in `view(block.X)` within the `bounds`."""
-    terms = [np.full(rows.n_columns, term) for term in (about, np.where(unit > 0, unit, 1.0), *bounds)]
-    return Moments(*rows.reduce(_moments, view, np.array(terms), merge=_merge))
+def columns_of(X: np.ndarray, which: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """The plain view. Rows are turned a few at a time, which stay in the cache."""
+    if X.strides[0] == X.itemsize:
+        return X.T[which]
+    pieces = [X[at : at + 1000].T[which] for at in range(0, len(X), 1000)]
+    return np.concatenate(pieces, axis=1, out=np.empty((len(pieces[0]), len(X))))
 
 
-def _columns(X: np.ndarray) -> np.ndarray:
-    """Each column contiguous. They are turned a few rows at a time, which stay in the cache."""
-    pieces = (X[at : at + 1000].T for at in range(0, len(X), 1000))
-    return X.T if X.flags.f_contiguous else np.concatenate(list(pieces), axis=1, out=np.empty(X.T.shape))
+def moments(rows: Rows, view: View, about: np.ndarray, unit: Any = 1.0, bounds: Any = _ANY) -> Moments:
+    """In one pass, with the deviations (x - about) / unit, of the values that are within the `bounds`."""
+    terms = np.array(np.broadcast_arrays(about, np.where(unit > 0, unit, 1.0), *bounds))
+    return Moments(*rows.reduce(_moments, view, terms, merge=_merge))
 
 
-def _moments(block: Block, view: Any, terms: np.ndarray) -> np.ndarray:
-    columns, found = frozen(_columns(view(block.X))), np.empty((len(Moments._fields), terms.shape[1]))
+def _moments(block: Block, view: View, terms: np.ndarray) -> np.ndarray:
+    columns, found = frozen(view(block.X)), np.empty((len(Moments._fields), terms.shape[1]))
     found[:2] = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
     _add_up(columns, frozen(terms), found[2:])
     return found
@@ -54,44 +58,36 @@ def _add_up(columns: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
             sums[at, j] = total
 
 
-def order_statistics(rows: Rows, ranks: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
-    """The value, or the distance from a `centre`, at each rank from 0. `ranks` has one row for each column.
+def order_statistics(rows: Rows, view: View, which: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """In each of the columns `which`, the values at its row of `ranks`, which count from 0.
 
     >>> rows = LocalRows(np.array([[5.0], [np.nan], [2.0]]), np.ones(3))
-    >>> order_statistics(rows, np.array([[0, 1]]))
+    >>> order_statistics(rows, columns_of, np.array([0]), np.array([[0, 1]]))
     array([[2., 5.]])
     """
-    ranks = np.maximum(ranks, 0).astype(np.int64)
     if not isinstance(rows, LocalRows):
-        return _by_counting(rows, ranks, centre)
+        return _by_counting(rows, partial(view, which=which), ranks)
 
     def pick(start: int, stop: int) -> np.ndarray:
-        return np.take_along_axis(_sorted(rows.X, centre, slice(start, stop)), ranks[start:stop], axis=1)
+        (columns := view(rows.X, which[start:stop])).sort()  # a copy, since `which` is an array
+        return np.take_along_axis(columns, ranks[start:stop], axis=1)
 
-    return np.vstack(map_ranges(pick, rows.n_columns, max(1, 2**19 // rows.n_rows), rows.n_jobs))
-
-
-def _sorted(X: np.ndarray, centre: np.ndarray | None, which: slice = slice(None)) -> np.ndarray:
-    columns = X.T[which].copy()
-    if centre is not None:
-        np.abs(np.subtract(columns, centre[which, None], out=columns), out=columns)
-    columns.sort()
-    return columns
+    return np.vstack(map_ranges(pick, len(which), max(1, 2**19 // rows.n_rows), rows.n_jobs))
 
 
-def _by_counting(rows: Rows, ranks: np.ndarray, centre: np.ndarray | None) -> np.ndarray:
+def _by_counting(rows: Rows, view: View, ranks: np.ndarray) -> np.ndarray:
     """Find each value's 64 bits a few at a time, by counting how many values lie below each way to go on."""
     bits = 8 if ranks.size <= 1024 else 4 if ranks.size <= 32_768 else 2
     found = np.zeros(ranks.shape, dtype=np.uint64)
     for shift in range(64 - bits, -1, -bits):
         steps = np.arange(1, 2**bits, dtype=np.uint64) << shift
-        below = rows.reduce(_count_below, centre, found, steps)
+        below = rows.reduce(_count_below, view, found, steps)
         found += (below <= ranks[..., None]).sum(axis=-1, dtype=np.uint64) << shift
     return _floats(found)
 
 
-def _count_below(block: Block, centre: np.ndarray | None, found: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return np.array(list(map(np.searchsorted, _sorted(block.X, centre), _floats(found[..., None] + steps))))
+def _count_below(block: Block, view: View, found: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return np.array(list(map(np.searchsorted, np.sort(view(block.X)), _floats(found[..., None] + steps))))
 
 
 def _floats(keys: np.ndarray) -> np.ndarray:
