@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from covey.prepare import generalized_esd, grubbs, iqr_outliers, pcout, robust_mahalanobis, robust_z
-from covey.prepare.multivariate import adaptive_cutoff
+from covey.prepare.classical import adaptive_cutoff
 from covey.prepare.outliers import find_outliers
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import accumulate, product
 
@@ -187,14 +187,16 @@ def _numbers(table: Table, names: Sequence[str], top: int = 0, height: int | Non
 def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
     if scale == "none" or not quantities:
         return Scaling.of(np.zeros(len(quantities)), np.ones(len(quantities)))
+    # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
+    is_place = [suggests(one.name, "place") or one.rule in ("wrapped", "nearness") for one in quantities]
+    may_bend = np.array([one.role is Role.NUMERIC for one in quantities]) & ~np.array(is_place)
 
     def fit(start: int, stop: int) -> tuple[np.ndarray, ...]:
         X = _numbers(table, [column.name for column in quantities[start:stop]])
         if (weights := table.weights) is not None:  # each column's values, as often as their weights ask
             size = max(len(X), _FEWEST_DRAWS)
             X = np.array([x[at[with_repeats(weights[at], size)]] for x in X.T for at in [x.argsort()]]).T
-        may_bend = np.array(list(map(_may_bend, quantities[start:stop])))
-        return fit_scaling(LocalRows(X, np.broadcast_to(1.0, len(X))), scale, may_bend).parts
+        return astuple(fit_scaling(LocalRows(X, np.broadcast_to(1.0, len(X))), scale, may_bend[start:stop]))
 
     batch, label = max(1, _BATCH_CELLS // table.n_rows), Message("progress.scaling")
     centre, spread, *bends = np.hstack(map_ranges(fit, len(quantities), batch, label=label))
@@ -203,15 +205,9 @@ def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
     return Scaling(np.rint(centre / step) * step, np.rint(spread / step) * step, *bends)
 
 
-def _may_bend(column: Column) -> bool:
-    """A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar."""
-    is_position = suggests(column.name, "place") or column.rule in ("wrapped", "nearness")
-    return column.role is Role.NUMERIC and not is_position
-
-
 def _donors(table: Table, preparation: Preparation) -> tuple[dict, np.ndarray]:
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
-        table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
+        table = table.take(np.sort(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False)))
     prepared = preparation._unfilled(table)
     return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 

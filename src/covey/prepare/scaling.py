@@ -1,6 +1,6 @@
 """Fit and replay the scaling of numeric columns."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 
 import numpy as np
@@ -23,14 +23,11 @@ class Scaling:
     log_scale: np.ndarray
 
     def __post_init__(self) -> None:
-        if any(part.ndim != 1 or part.shape != self.centre.shape for part in self.parts):
+        parts = self.centre, self.spread, self.log_origin, self.log_scale
+        if any(part.ndim != 1 or part.shape != self.centre.shape for part in parts):
             raise ValueError("A scaling needs one centre, spread, log_origin and log_scale for each column.")
-        if not (np.isfinite(self.parts).all() and (self.spread > 0).all()):
+        if not (np.isfinite(parts).all() and (self.spread > 0).all()):
             raise ValueError("The numbers are too large to scale. Look for values near 1e308.")
-
-    @property
-    def parts(self) -> tuple[np.ndarray, ...]:
-        return self.centre, self.spread, self.log_origin, self.log_scale
 
     @classmethod
     def of(cls, centre: np.ndarray, spread: np.ndarray, *bends: np.ndarray) -> "Scaling":
@@ -40,7 +37,7 @@ class Scaling:
 
     def select(self, which: np.ndarray | slice) -> "Scaling":
         """The scaling of some of the columns."""
-        return Scaling(*(part[which] for part in self.parts))
+        return Scaling(self.centre[which], self.spread[which], self.log_origin[which], self.log_scale[which])
 
     def apply(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The scaled rows, in `out` if it is given. A NaN stays one."""
@@ -81,8 +78,8 @@ def fit_scaling(rows: Rows, method: str, may_bend: np.ndarray | bool = True) -> 
     heavy = (central.fourth * n > 3.9 * central.second**2) | (np.maximum(high - mean, mean - low) > 8 * sd)
     if method != "auto" or not len(which := np.flatnonzero((skewed | heavy) & (span > 0))):
         return scaling
-    parts = np.array(scaling.parts)
-    parts[:, which] = _robust(rows, which, n[which], np.broadcast_to(may_bend, len(n))[which]).parts
+    parts = np.array(astuple(scaling))
+    parts[:, which] = astuple(_robust(rows, which, n[which], np.broadcast_to(may_bend, len(n))[which]))
     return Scaling(*parts)
 
 
@@ -92,7 +89,8 @@ def _robust(rows: Rows, which: np.ndarray, size: np.ndarray, may_bend: np.ndarra
         rows, columns_of, which, np.rint(np.outer(size - 1, skew.SHARES)).astype(int)
     )
     bends = skew.choose_bends(quantiles, size * may_bend)
-    least, low, q1, median, q3, high, most = skew.bend(quantiles.T[[0, 10, 50, 100, 150, 190, 200]], *bends)
+    marks = quantiles.T[[0, skew.LOW, 50, skew.MIDDLE, 150, skew.HIGH, -1]]
+    least, low, q1, median, q3, high, most = skew.bend(marks, *bends)
     # A value far beyond the middle 90% is scaled like the rest, but does not set the scale.
     margin = np.where(q3 > q1, 3 * (high - low), np.inf)
     unit = np.minimum(high + margin, most) - np.maximum(low - margin, least)
