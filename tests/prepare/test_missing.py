@@ -5,15 +5,14 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
 
-from covey.prepare.donors import make_donors
-from covey.prepare.missing import fill_missing
-from covey.prepare.outliers import fit_screen
+from covey.prepare.missing import fill_missing, make_donors
+from covey.prepare.outliers import find_outliers
 from tests.prepare.test_preparation import prepare
 
 
 def donors_of(X):
     X = np.asarray(X, dtype=float)
-    return make_donors(X, tuple(map(str, range(X.shape[1]))), X.shape[1])
+    return make_donors(X, tuple(map(str, range(X.shape[1]))), X.shape[1])[0]["donors"]
 
 
 def with_missing(X, share=0.2):
@@ -43,12 +42,12 @@ def test_no_donor_is_a_row(kind, n):
         "copies": np.eye(3)[np.arange(n) % 3],
     }[kind]
     complete = X[~np.isnan(X).any(axis=1)]
-    assert cdist(donors_of(X).averages, complete).min() > 1e-4
+    assert cdist(donors_of(X), complete).min() > 1e-4
 
 
 def test_each_donor_is_the_mean_of_three_rows_that_no_other_has():
     X = np.eye(30) * np.arange(1, 31)
-    shares = donors_of(X).averages / np.arange(1, 31)
+    shares = donors_of(X) / np.arange(1, 31)
     np.testing.assert_allclose(np.sort(shares)[:, -4:], np.tile([0, 1 / 3, 1 / 3, 1 / 3], (10, 1)), atol=1e-4)
     np.testing.assert_allclose(shares.sum(axis=0), 1 / 3, atol=1e-4)
 
@@ -77,5 +76,5 @@ def test_the_outlier_screen_holds_no_row():
     X = np.random.default_rng(1).normal(size=(200, 2))
     X[-8:] += 30
     prepared = prepare(X)[1]
-    screen = fit_screen(prepared)
+    screen = find_outliers(prepared).screen
     assert len(screen.far_groups) and cdist(screen.centre + screen.far_groups, prepared.matrix).min() > 1e-3

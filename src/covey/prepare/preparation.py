@@ -1,8 +1,10 @@
 """From a table to the arrays that are clustered: fitted once, and replayed on any rows."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
-from typing import Any
+from functools import cached_property
+from itertools import accumulate, product
 
 import numpy as np
 import polars as pl
@@ -10,11 +12,9 @@ import polars as pl
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
 from covey.engine.rows import LocalRows
-from covey.engine.threads import map_ranges
-from covey.prepare import findings
+from covey.engine.threads import map_ranges, map_tasks
 from covey.prepare.categories import Encoding, fit_encoding
-from covey.prepare.donors import Donors, make_donors
-from covey.prepare.missing import fill_missing
+from covey.prepare.missing import fill_missing, make_donors
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import suggests
@@ -24,8 +24,9 @@ from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
-_BATCH_CELLS = 400_000  # not a power of two, which would make columns compete for cache lines
-_FEWEST_DRAWS = 1000
+_BATCH_CELLS, _FEWEST_DRAWS = 5_000_000, 1000
+_TILE_CELLS, _TILE_COLUMNS = 150_000, 200  # powers of two would make columns compete for cache lines
+_ALIKE, _MOST_COMPARED = 0.98, 1000  # the correlation of near duplicates, and among how many columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,24 +45,25 @@ class Preparation:
     grids: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        n_numeric = len(self.scaling.centre)
-        kinds = [(True, False)] * n_numeric + [(False, True)] * len(self.encodings)
-        if not self.columns or self.weights.shape != (len(self.columns),) or len(kinds) != len(self.columns):
-            raise ValueError(
-                "A preparation needs at least one column, each with a weight and a scaling or levels."
-            )
-        if [(column.role.is_quantity, column.role.is_category) for column in self.columns] != kinds:
-            raise ValueError("A preparation lists its quantities first, and then its categories.")
-        if (
-            self.donors.shape[1:] != (self._widths().sum(),)
-            or not len(self.donors)
-            or np.isinf(self.donors).any()
-            or not 1 <= self.neighbours <= 100
-            or (self.grids is not None and self.grids.shape[:-1] != (n_numeric,))
-        ):
+        kinds = [(column.role.is_quantity, column.role.is_category) for column in self.columns]
+        if not kinds or kinds != [(True, False)] * self.n_numeric + [(False, True)] * len(self.encodings):
+            raise ValueError("A preparation needs scaled quantities or encoded categories, in that order.")
+        if self.weights.shape != (len(kinds),) or not ((self.weights > 0) & (self.weights < np.inf)).all():
+            raise ValueError("A preparation needs a positive weight for each column.")
+        if self.donors.shape[1:] != (self._edges[-1],) or not len(self.donors) or np.isinf(self.donors).any():
             raise ValueError("A preparation's donor rows must match its columns.")
-        if not (np.isfinite(self.weights).all() and (self.weights > 0).all()):
-            raise ValueError("A preparation's weights must be positive.")
+        has_grids = self.grids is None or self.grids.shape[:-1] == (self.n_numeric,)
+        if not has_grids or not 1 <= self.neighbours <= 100:
+            raise ValueError("A preparation needs 1 to 100 neighbours, and a grid for each quantity.")
+
+    @property
+    def n_numeric(self) -> int:
+        return len(self.scaling.centre)
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        """Where each column starts in the matrix, and where the last one ends."""
+        return list(accumulate([1] * self.n_numeric + [one.width for one in self.encodings], initial=0))
 
     def without(self, names: Collection[str]) -> "Preparation":
         """The same fit, less some columns."""
@@ -70,92 +72,77 @@ class Preparation:
     def in_standard_order(self, table: Table) -> "Preparation":
         """The same fit, with its columns in an order that their values decide, and not their place in the table."""
 
-        def key(at: int) -> tuple[Any, ...]:
-            name, is_category = self.columns[at].name, self.columns[at].role.is_category
-            if is_category:
-                return is_category, tally(table.frame[name])["count"].head(3).to_list(), name
-            skew = pl.Series(table.numbers(name), nan_to_null=True).skew()
-            return is_category, [round(np.nan_to_num(skew or 0), 6)], name
+        def key(at: int) -> tuple[int, list[float], str]:
+            values = table.frame.get_column(name := self.columns[at].name)
+            if at >= self.n_numeric:
+                return 1, tally(values)["count"].head(3).to_list(), name
+            values = values if values.dtype.is_numeric() else pl.Series(table.numbers(name), nan_to_null=True)
+            return 0, [round(skew, 6) if (skew := values.skew()) and np.isfinite(skew) else 0], name
 
         return self._select(np.array(sorted(range(len(self.columns)), key=key)))
 
     def _select(self, positions: np.ndarray) -> "Preparation":
-        n_numeric, widths = len(self.scaling.centre), self._widths()
-        numbers, own = positions[positions < n_numeric], np.split(np.arange(widths.sum()), np.cumsum(widths))
+        numbers = positions[positions < self.n_numeric]
         return Preparation(
             tuple(self.columns[at] for at in positions),
             self.weights[positions],
             self.scaling.select(numbers),
-            tuple(self.encodings[at - n_numeric] for at in positions[len(numbers) :]),
-            self.donors[:, np.concatenate([own[at] for at in positions])],
+            tuple(self.encodings[at - self.n_numeric] for at in positions[len(numbers) :]),
+            self.donors[:, [own for at in positions for own in range(*self._edges[at : at + 2])]],
             self.neighbours,
             None if self.grids is None else self.grids[numbers],
         )
 
     def with_donors(self, table: Table) -> "Preparation":
         """The same fit, with donors made anew. Rows that were alike in other columns may not be in these."""
-        donors = _donors(table, self)
-        return replace(self, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids)
+        return replace(self, **_donors(table, self)[0])
 
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
-        prepared, incomplete = self._unfilled(table)
-        if len(incomplete):
-            fill_missing(prepared.matrix, incomplete, self.donors, self.neighbours, self.grids)
+        prepared = self._unfilled(table)
+        incomplete = (prepared.codes < 0).any(axis=1)
+        for at, values in enumerate(table.frame[list(prepared.names[: self.n_numeric])]):
+            if values.has_nulls():
+                prepared.missing[at] = np.flatnonzero(values.is_null().to_numpy())
+                incomplete[prepared.missing[at]] = True
+        fill_missing(prepared.matrix, np.flatnonzero(incomplete), self.donors, self.neighbours, self.grids)
         return prepared
 
     def is_empty(self, table: Table) -> np.ndarray:
         """Which rows have no value in any of the columns."""
         empty = np.ones(table.n_rows, dtype=bool)
         for column in self.columns:
-            empty &= table.frame.get_column(column.name).is_null().to_numpy()
-            if not empty.any():
-                break
+            if empty.any():
+                empty &= table.frame.get_column(column.name).is_null().to_numpy()
         return empty
 
-    def _widths(self) -> np.ndarray:
-        return np.array([1] * len(self.scaling.centre) + [encoding.width for encoding in self.encodings])
-
-    def _unfilled(self, table: Table) -> tuple[Prepared, np.ndarray]:
-        """The prepared rows with NaN for missing values, and which rows have any."""
-        n, n_numeric, widths = table.n_rows, len(self.scaling.centre), self._widths()
-        names, factors = tuple(column.name for column in self.columns), np.sqrt(self.weights)
-        if (n_bytes := 8 * n * int(widths.sum())) > 1e6:
+    def _unfilled(self, table: Table) -> Prepared:
+        """The prepared rows with NaN for missing values, which are not yet listed."""
+        n, n_numeric, edges, factors = table.n_rows, self.n_numeric, self._edges, np.sqrt(self.weights)
+        names, roles = tuple(one.name for one in self.columns), tuple(one.role for one in self.columns)
+        if (n_bytes := 8 * n * edges[-1]) > 1e6:
             require(n_bytes, "memory.preparing", rows=n)
-        matrix, codes = np.empty((n, widths.sum())), np.empty((n, len(self.encodings)), dtype=np.int32)
-        unseen = np.zeros(n, dtype=bool)
-        for at, (name, encoding) in enumerate(zip(names[n_numeric:], self.encodings, strict=True)):
-            codes[:, at], new = encoding.codes(table.words(name))
-            unseen |= new
-        points = [
-            one.indicators() * factor for one, factor in zip(self.encodings, factors[n_numeric:], strict=True)
-        ]
+        matrix, codes = np.empty((n, edges[-1])), np.empty((n, len(self.encodings)), dtype=np.int32)
+        unseen, height = np.zeros(n, dtype=bool), _TILE_CELLS // min(edges[-1], _TILE_COLUMNS)
+        for at, encoding in enumerate(self.encodings, n_numeric):
+            own, new = encoding.codes(table.words(names[at]))
+            matrix[:, edges[at] : edges[at + 1]] = (encoding.indicators() * factors[at])[own]
+            codes[:, at - n_numeric], unseen = own, unseen | new
 
-        def prepare(start: int, stop: int) -> None:
-            part = matrix[start:stop]
-            numbers = _numbers(replace(table, frame=table.frame[start:stop]), names[:n_numeric])
-            with np.errstate(over="ignore"):
-                self.scaling.apply(numbers, out=numbers)
-                numbers *= factors[:n_numeric]
-            _check_size(numbers, names)
-            part[:, :n_numeric] = numbers
-            for at, end in enumerate(np.cumsum(widths)[n_numeric:]):
-                part[:, end - points[at].shape[1] : end] = points[at][codes[start:stop, at]]
+        @np.errstate(over="ignore")
+        def scale(corner: tuple[int, int]) -> None:
+            top, which = corner[0], slice(corner[1], min(corner[1] + _TILE_COLUMNS, n_numeric))
+            numbers = self.scaling.select(which).apply(_numbers(table, names[which], top, height))
+            numbers *= factors[which]
+            # Their squares, summed over many rows, must not overflow.
+            for at in np.flatnonzero(np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > 1e100):
+                raise ValueError(say("refusal.too_large", column=names[which][at]))
+            matrix[top : top + height, which] = numbers
 
-        map_ranges(
-            prepare, n, max(5000, _BATCH_CELLS // matrix.shape[1]), label=Message("progress.preparing")
-        )
-        columns = (table.frame.get_column(name) for name in names[:n_numeric])
-        missing = {
-            at: one.is_null().arg_true().to_numpy() for at, one in enumerate(columns) if one.has_nulls()
-        }
-        incomplete = codes.min(axis=1, initial=0) < 0
-        for rows in missing.values():
-            incomplete[rows] = True
-        sources = tuple(name for name, width in zip(names, widths, strict=True) for _ in range(width))
-        roles = tuple(column.role for column in self.columns)
-        prepared = Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, missing, unseen)
-        return prepared, np.flatnonzero(incomplete)
+        corners = list(product(range(0, n, height), range(0, n_numeric, _TILE_COLUMNS)))
+        map_tasks(scale, corners, label=Message("progress.preparing"))
+        sources = tuple(np.array(names, dtype=object).repeat(np.diff(edges)))
+        return Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, {}, unseen)
 
 
 def fit_preparation(
@@ -179,98 +166,82 @@ def fit_preparation(
         code = "refusal.one_distinct_row" if is_constant else "refusal.no_columns"
         raise ValueError(say(code, reasons=left_out(table.columns.values())))
     quantities = [column for column in used if column.role.is_quantity]
-    fitted = {one.name: fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category}
-    encodings = tuple(encoding for encoding, _ in fitted.values())
-    columns = (*quantities, *map(_to_store, map(table.columns.__getitem__, fitted), encodings))
-    preparation = Preparation(
-        columns,
-        np.array([column.weight * column.share for column in columns]),
-        _fit_quantities(table, names := [column.name for column in quantities], scale),
-        encodings,
-        np.zeros((1, len(quantities) + sum(encoding.width for encoding in encodings))),
-    )
-    donors = _donors(table, preparation)
-    decisions = [
-        *findings.likely_labels(columns),
-        *findings.near_duplicates(names, donors.sample[:, : len(names)]),
-        *_treatment_decisions(preparation, {name: pooled for name, (_, pooled) in fitted.items()}, scale),
-    ]
-    return replace(
-        preparation, donors=donors.averages, neighbours=donors.neighbours, grids=donors.grids
-    ), decisions
+    fitted = [fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category]
+    columns, encodings = (*quantities, *(one for one, _, _ in fitted)), tuple(one for _, one, _ in fitted)
+    weights, scaling = np.array([one.weight * one.share for one in columns]), _fit(table, quantities, scale)
+    width = len(quantities) + sum(encoding.width for encoding in encodings)
+    preparation = Preparation(columns, weights, scaling, encodings, donors=np.zeros((1, width)))
+    filling, sample = _donors(table, preparation)
+    pooled = {column.name: n_pooled for column, _, n_pooled in fitted}
+    return replace(preparation, **filling), list(_decisions(preparation, sample, pooled, scale))
 
 
-def _to_store(column: Column, encoding: Encoding) -> Column:
-    """A column without its pooled levels, which may be names or remarks. Short codes affect reading."""
-    kept = (level for level in column.levels if level in encoding.levels or len(level.encode()) <= 4)
-    return replace(column, levels=tuple(kept))
-
-
-def _numbers(table: Table, names: Collection[str]) -> np.ndarray:
+def _numbers(table: Table, names: Sequence[str], top: int = 0, height: int | None = None) -> np.ndarray:
     """Some quantities side by side, each contiguous in memory."""
-    frame = pl.DataFrame([table.frame.get_column(name) for name in names])
-    if set(frame.dtypes) == {pl.Float64}:
-        return frame.to_numpy(order="fortran", writable=True)
-    numbers = np.empty((len(names), table.n_rows))
-    for row, name in zip(numbers, names, strict=True):
-        row[:] = table.numbers(name)
-    return numbers.T
+    frame = table.frame[list(names)].slice(top, height)
+    if frame.dtypes.count(pl.Float64) == len(names):
+        return frame.to_numpy(order="fortran")
+    return np.array(list(map(replace(table, frame=frame).numbers, names))).T
 
 
-def _check_size(numbers: np.ndarray, names: tuple[str, ...]) -> None:
-    """Refuse scaled values whose squares, summed over many rows, would overflow."""
-    largest = np.fmax(np.fmax.reduce(numbers, axis=0), -np.fmin.reduce(numbers, axis=0))
-    for at in np.flatnonzero(largest > 1e100):
-        raise ValueError(say("refusal.too_large", column=names[at]))
-
-
-def _fit_quantities(table: Table, names: list[str], scale: str) -> Scaling:
-    if scale == "none" or not names:
-        return Scaling.linear(np.zeros(len(names)), np.ones(len(names)))
+def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
+    if scale == "none" or not quantities:
+        return Scaling.of(np.zeros(len(quantities)), np.ones(len(quantities)))
     # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
-    straight = [
-        column.role is not Role.NUMERIC
-        or suggests(column.name, "place")
-        or column.rule in ("wrapped", "nearness")
-        for column in map(table.columns.__getitem__, names)
-    ]
+    is_place = [suggests(one.name, "place") or one.rule in ("wrapped", "nearness") for one in quantities]
+    may_bend = np.array([one.role is Role.NUMERIC for one in quantities]) & ~np.array(is_place)
 
-    def fit(start: int, stop: int) -> Scaling:
-        X = _numbers(table, names[start:stop])
+    def fit(start: int, stop: int) -> tuple[np.ndarray, ...]:
+        X = _numbers(table, [column.name for column in quantities[start:stop]])
         if (weights := table.weights) is not None:  # each column's values, as often as their weights ask
             size = max(len(X), _FEWEST_DRAWS)
             X = np.array([x[at[with_repeats(weights[at], size)]] for x in X.T for at in [x.argsort()]]).T
-        rows = LocalRows(X, np.broadcast_to(1.0, len(X)), min_block_rows=125_000)
-        return fit_scaling(rows, scale, np.array(straight[start:stop]))
+        return astuple(fit_scaling(LocalRows(X, np.broadcast_to(1.0, len(X))), scale, may_bend[start:stop]))
 
-    parts = map_ranges(
-        fit, len(names), max(1, _BATCH_CELLS // table.n_rows), label=Message("progress.scaling")
-    )
-    centre, spread, *bends = map(np.concatenate, zip(*map(astuple, parts), strict=True))
+    batch, label = max(1, _BATCH_CELLS // table.n_rows), Message("progress.scaling")
+    centre, spread, *bends = np.hstack(map_ranges(fit, len(quantities), batch, label=label))
     # The last bits of a sum depend on the order of the rows, and would decide ties between distances.
     step = 2.0 ** (np.frexp(spread)[1] - 32)
     return Scaling(np.rint(centre / step) * step, np.rint(spread / step) * step, *bends)
 
 
-def _donors(table: Table, preparation: Preparation) -> Donors:
+def _donors(table: Table, preparation: Preparation) -> tuple[dict, np.ndarray]:
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
-        table = table.take(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False))
-    prepared = preparation._unfilled(table)[0]
+        table = table.take(np.sort(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False)))
+    prepared = preparation._unfilled(table)
     return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
 
-def _treatment_decisions(
-    preparation: Preparation, pooled: Mapping[str, int], scale: str
-) -> Iterator[Decision]:
-    log_scale = preparation.scaling.log_scale
-    if len(log_scale):
+def _decisions(fit: Preparation, rows: np.ndarray, pooled: dict[str, int], scale: str) -> Iterator[Decision]:
+    """What was decided, and what the analyst should know. The `rows` are a prepared sample."""
+    names = [column.name for column in fit.columns]
+    # The only column of codes among measurements that have no names should not help to find itself.
+    codes = [column.name for column in fit.columns if column.role in (Role.ORDINAL, Role.NOMINAL)]
+    if len(codes) == 1 and len(names) > 3 and re.fullmatch(r"column_\d+", codes[0]):
+        yield Decision("variables.likely_label", "--known", column=codes[0])
+    if len(rows) >= 10 and (groups := list(_near_duplicates(rows[:, : fit.n_numeric], names))):
+        yield Decision("variables.duplicates", "--exclude", groups=groups, least=_ALIKE)
+    if fit.n_numeric:
         yield Decision(f"scaling.{scale}", "--scale")
-    if skewed := [preparation.columns[at].name for at in np.flatnonzero(log_scale)]:
+    if skewed := [names[at] for at in np.flatnonzero(fit.scaling.log_scale)]:
         yield Decision("scaling.skew", "--scale", columns=skewed)
     if pooled:
         yield Decision("categories.weight", "--weights")
     if counts := _by_column(pooled):
         yield Decision("categories.pooled", "--weights", counts=counts)
+
+
+def _near_duplicates(sample: np.ndarray, names: list[str]) -> Iterator[Message]:
+    """Groups of columns that say the same thing, and so count more than once."""
+    known = ~np.isnan(Z := sample[:, :_MOST_COMPARED])
+    Z = np.where(known, Z - np.nansum(Z, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
+    Z /= np.maximum(np.abs(Z).max(axis=0), 1e-300)
+    Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-300)
+    alike, free = np.triu(np.abs(Z.T @ Z) >= _ALIKE), np.ones(Z.shape[1], dtype=bool)
+    for first in np.flatnonzero(alike.sum(axis=1) > 1):
+        if free[first] and len(members := np.flatnonzero(alike[first] & free)) > 1:
+            free[members] = False
+            yield Message("variables.group", columns=[names[member] for member in members])
 
 
 def missing_decisions(missing: Mapping[str, int], n_empty: int) -> Iterator[Decision]:
