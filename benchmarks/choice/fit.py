@@ -19,9 +19,8 @@ from benchmarks.choice.with_groups import Example, part_of, planted, shapes
 from covey.analysis.dataset import prepare_dataset
 from covey.analysis.goals import find_groups
 from covey.analysis.options import Options
-from covey.analysis.source import read_for_metric
+from covey.analysis.reading import read_variables
 from covey.engine.blas import one_blas_thread
-from covey.prepare.column_choice import choose_columns
 from covey.selection.constants import WEIGHTS
 from covey.selection.score import Contest
 
@@ -58,11 +57,11 @@ def examples(folders: list[Path]) -> Iterator[tuple[str, Example]]:
 
 def cases_of(kind: str, example: Example) -> Iterator[Case]:
     """Unaided, and told k."""
-    table, truth = read_for_metric(example.table, Options()), example.references[0]
+    table, truth = read_variables(example.table, Options())[0].table, example.references[0]
     k, found = len(np.unique(truth[truth >= 0])), None
     for ks in (None, [k]):
         if found is None or k not in found.sweep:
-            datasets = prepare_dataset(table, choose_columns(table), Options(k=ks)).without_noise()
+            datasets = prepare_dataset(table, Options(k=ks)).without_noise()
             found = find_groups(datasets).search
             right = np.array(
                 [example.agreement(one.measures.labels, found.sample.rows) for one in found.trials]

@@ -7,8 +7,8 @@ import polars as pl
 
 from covey.analysis.dataset import prepare_dataset
 from covey.analysis.options import Options
-from covey.prepare.column_choice import choose_columns
 from covey.tables.read import load_table
+from covey.tables.schema.policy import choose_variables
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
@@ -40,7 +40,7 @@ def spirals(arms=3, size=70):
 def fitted_order(X):
     """The order in which an unscaled analysis fits the rows, which decides exact ties."""
     table, options = load_table(X), Options(scale="none", outliers="keep")
-    return prepare_dataset(table, choose_columns(table), options).sample.rows
+    return prepare_dataset(choose_variables(table), options).sample.rows
 
 
 def grid(k=30, seed=0):

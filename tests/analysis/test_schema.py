@@ -119,7 +119,8 @@ def test_a_csv_file_can_have_a_codebook(tmp_path):
 
 def test_an_edit_undoes_a_guess_and_is_never_overwritten(path, tmp_path):
     saved = covey.inspect(path, **FIT).save(tmp_path / "schema.toml")
-    assert tomllib.loads(text := saved.read_text(encoding="utf-8"))["columns"]["Q2_1"]["missing"] == [9]
+    text = saved.read_text(encoding="utf-8")
+    assert tomllib.loads(text)["columns"]["Q2_1"]["missing"] == [9]
     covey.inspect(path, **FIT).save(saved)
     saved.write_text(edited := text.replace("    9,\n", "", 1), encoding="utf-8")
     schema = covey.inspect(path, schema=saved, **FIT)

@@ -15,7 +15,7 @@ from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, declared
 from covey.tables.names import find_column
 from covey.tables.read import as_codes
-from covey.tables.schema.apply import RULES, apply, written
+from covey.tables.schema.apply import RULES, WITHIN, apply, written
 from covey.tables.table import Column, Role, Table
 from covey.tables.titles import titles
 from covey.text import Decision, in_own_language, say
@@ -34,7 +34,8 @@ _AS_THEY_ARE = ("label", "unit", "decimal", "day_first", "multiples", "share", "
 _OPENING = {
     option.name: option.flag.syntax
     for option in declared(Options)
-    if option.name in ("sheet", "encoding", "separator", "header", "transpose", "by", "log", "as_of")
+    if option.name
+    in ("sheet", "encoding", "separator", "header", "transpose", "by", "log", "as_of", "within")
 }
 Cell = str | int | float
 
@@ -178,10 +179,16 @@ class Schema:
         return [decision.worded_in(self.lang) for decision in self.table.decisions]
 
     def codebook(self) -> Codebook:
-        derived = [column for column in self.columns.values() if column.sources]
+        # The option `within` makes its columns anew.
+        columns = {
+            name: replace(one, left_out="") if one.left_out == "within" else one
+            for name, one in self.columns.items()
+            if one.rule not in WITHIN
+        }
+        derived = [column for column in columns.values() if column.sources]
         sources = {one.name: replace(one, left_out="source") for one in written(derived)}
         as_written = (
-            sources.get(name, one) for name, one in self.columns.items() if name in sources or not one.sources
+            sources.get(name, one) for name, one in columns.items() if name in sources or not one.sources
         )
         kept = [one for one in derived if one.role is not Role.SOURCE]
         return Codebook(

@@ -11,6 +11,7 @@ from covey.analysis.model import CHUNK_ROWS
 from covey.analysis.model.predictors import measured
 from covey.analysis.model.ranges import Ranges
 from covey.analysis.options import Options
+from covey.analysis.ratings import battery
 from covey.analysis.sample import Sample, View
 from covey.cluster.base import first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans
@@ -19,12 +20,12 @@ from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows, Rows
 from covey.engine.threads import map_ranges
 from covey.explain.summaries import MAX_LEVELS
-from covey.prepare.column_choice import ColumnChoice
 from covey.prepare.outliers import Outliers, find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.prepared import Prepared
 from covey.prepare.relevance import noise_columns
 from covey.selection.twins import chance_copies
+from covey.tables.schema.apply import WITHIN
 from covey.tables.table import Role, Table
 from covey.tables.weights import with_repeats, without_repeats
 from covey.text import Decision, Message, say
@@ -64,7 +65,8 @@ class Dataset:
         """The extreme rows, and a key for each row: a mixture of its values, which tells it from every other."""
         prepared = self.preparation.transform(self.table)
         mixture = np.random.default_rng(0).uniform(1, 2, prepared.matrix.shape[1])
-        return find_outliers(prepared, self.empty), np.einsum("ij,j->i", prepared.matrix, mixture)
+        outliers = find_outliers(prepared, self.empty).with_straight_liners(self.table, self.battery)
+        return outliers, np.einsum("ij,j->i", prepared.matrix, mixture)
 
     @property
     def outliers(self) -> Outliers:
@@ -109,6 +111,16 @@ class Dataset:
         return sorted(
             (name for name in self.table.columns if name in roles), key=lambda name: roles[name].is_category
         )
+
+    @property
+    def answers(self) -> list[str]:
+        """The used columns as they were before `within` set them against each other."""
+        columns = (self.table.columns[name] for name in self.used)
+        return [one.sources[0].name if one.rule in WITHIN else one.name for one in columns]
+
+    @cached_property
+    def battery(self) -> list[str]:
+        return battery(self.table, self.answers)
 
     @cached_property
     def _drawn(self) -> Sample:
@@ -177,14 +189,14 @@ class Dataset:
             return [self]
         found = set(noise_columns(self.sample.prepared, np.random.default_rng(0)))
         found -= set(self.outliers.telling)  # the sample may miss a small group
-        noise = [name for name in self.used if name in found]
+        noise = [name for name in self.used if name in found and "use" not in self.table.columns[name].fixed]
         categories = [name for name in noise if self.table.columns[name].role.is_category]
         return [self._without(names) for names in ([noise] if noise == categories else [noise, categories])]
 
     def _without(self, names: list[str]) -> "Dataset":
         if not names:
             return self
-        decisions = [*self.decisions, Decision("noise.set_aside", "--columns", names=names)]
+        decisions = [*self.decisions, Decision("changed.noise", "--columns", names=names)]
         return replace(
             self, preparation=self.preparation.without(names).with_donors(self.table), decisions=decisions
         )
@@ -229,7 +241,7 @@ class Dataset:
         )
 
 
-def prepare_dataset(table: Table, columns: ColumnChoice, options: Options) -> Dataset:
+def prepare_dataset(table: Table, options: Options) -> Dataset:
     """Scale the chosen columns in the way that the metric needs."""
     scale, metric = options.scale, options.metric
     if options.known is not None:
@@ -238,7 +250,7 @@ def prepare_dataset(table: Table, columns: ColumnChoice, options: Options) -> Da
         scale = "none"
     elif scale == "auto" and metric in NEED_ZERO:
         scale = "max"
-    preparation, decisions = fit_preparation(table, columns, scale)
+    preparation, decisions = fit_preparation(table, table, scale)
     if metric != "precomputed":
         preparation = preparation.in_standard_order(table)
     dataset = Dataset(table, options, preparation, [*table.decisions, *decisions])

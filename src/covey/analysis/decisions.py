@@ -7,6 +7,7 @@ from covey.analysis.dataset import NEED_ZERO, UNSCALED, Dataset
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import latitude_first
+from covey.analysis.ratings import response_style
 from covey.analysis.sample import Sample
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
@@ -45,7 +46,12 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
     yield from missing_decisions({name: counts.missing[name] for name in dataset.used}, counts.empty)
     if dataset.sets_aside:
         fate = dataset.options.outliers if counts.outliers else "none"
-        yield Decision(f"outliers.{fate}", "--outliers keep", count=counts.outliers)
+        straight = dataset.outliers.straight_liners
+        why = Message("outliers.far_or_straight" if straight else "outliers.far")
+        yield Decision(f"outliers.{fate}", "--outliers keep", count=counts.outliers, why=why)
+        if straight:
+            about = {"count": straight, "rows": dataset.table.n_rows, "items": len(dataset.battery)}
+            yield Decision("changed.straight_liners", "--outliers keep", **about)
 
 
 def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Decision]:
@@ -57,6 +63,7 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     if not any(decision.section == "distance" for decision in fit.decisions):
         yield from _distance(dataset, solution.partition)
     yield from fit.decisions
+    yield from response_style(search.sample, dataset.battery, clusters.held.labels[search.sample.rows])
     if dataset.options.method == "auto" and search.goal == "segments":
         yield Decision("method.for_segments", "--method", method=method.title)
     elif dataset.options.method == "auto":

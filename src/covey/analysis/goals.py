@@ -49,7 +49,9 @@ def pursue(datasets: Sequence[Dataset]) -> Goal:
     if options.goal == "segments":
         return Goal(find_segments(datasets), lambda: find_groups(datasets))
     if options.goal == "auto" and options.by is not None:
-        return Goal(find_segments(datasets), lambda: find_groups(datasets), Decision("goal.log", "--goal groups"))
+        return Goal(
+            find_segments(datasets), lambda: find_groups(datasets), Decision("goal.log", "--goal groups")
+        )
     groups = find_groups(datasets)
     goal, decision = ("groups", None) if options.goal == "groups" else _default(groups)
     if goal == "groups":
@@ -81,7 +83,7 @@ def _default(groups: Answer) -> tuple[str, Decision]:
     dataset, free = groups.dataset, groups.search.unasked
     if not (free.has_groups or validation.missed_gaps(free, dataset.options)):
         return "segments", Decision("goal.no_groups", "--goal groups")
-    if (sign := sign_of_people(dataset.table.take(dataset.sample.rows), dataset.used)) is None:
+    if (sign := sign_of_people(dataset.table.take(dataset.sample.rows), dataset.answers)) is None:
         return "groups", Decision("goal.groups", "--goal segments")
     if not _are_usable(free):
         return "segments", Decision("goal.unusable", "--goal groups", sign=sign)

@@ -7,8 +7,8 @@ from typing import Any
 from covey.analysis import decisions
 from covey.analysis.codebook import Schema, opening
 from covey.analysis.dataset import prepare_dataset
+from covey.analysis.goals import pursue
 from covey.analysis.options import Options
-from covey.analysis.pipeline import first_with_groups
 from covey.analysis.reading import read_variables
 from covey.analysis.source import Counts
 from covey.engine.blas import one_blas_thread
@@ -19,13 +19,13 @@ from covey.text import Decision, in_language
 @one_blas_thread()
 def inspect(data: Any, options: Options) -> Schema:
     """The same steps as an analysis, as far as the columns depend on them."""
-    source, options, _ = read_variables(data, options)
+    source, options = read_variables(data, options)
     table = source.table
     used, findings = table.used, table.decisions
     with in_language(options.lang):
         if used:
-            datasets = prepare_dataset(table, table, options).without_noise()
-            dataset = datasets[0] if len(datasets) == 1 else first_with_groups(datasets)[0]
+            datasets = prepare_dataset(table, options).without_noise()
+            dataset = datasets[0] if len(datasets) == 1 else pursue(datasets).answer.dataset
             counts = Counts.of_table(dataset, ~(dataset.usable | dataset.empty))
             used, findings = dataset.used, list(decisions.of_preparation(dataset, counts))
     if table.n_rows < source.n_rows:

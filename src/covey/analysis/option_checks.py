@@ -13,6 +13,7 @@ from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
 from covey.analysis.options import Options, declared
 from covey.distances.metric import PYTHON, metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
+from covey.tables.schema.apply import WITHIN
 from covey.text import Message, asked_language, in_language, say
 
 MOST_CLUSTERS = 1000
@@ -56,6 +57,10 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
         names=None if asked.names is None else checked_names(asked.names),
         seed=check_integer("seed", asked.seed, 0),
     )
+    if options.within is not None:
+        way, mark, named = str(options.within).partition("=")
+        way = check_choice("within", way.replace("center", "centre"), WITHIN)
+        options = replace(options, within=way + mark + named)
     method = METHODS.get(options.method)
     if method and not method.takes_k and options.k is not None:
         raise ValueError(say("refusal.takes_no_k", method=method.title))

@@ -111,6 +111,7 @@ class Options(Reading):
     weights: Annotated[Any, Flag(syntax.COLUMN_NUMBERS, "NAME=2", "columns")] = None
     row_weights: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None
     scale: Annotated[str, Flag(syntax.WORD, "NAME", "columns")] = "auto"
+    within: Annotated[str | None, Flag(syntax.WORD, "WAY", "columns")] = None
     metric: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
     outliers: Annotated[str, Flag(syntax.WORD, "WAY")] = "flag"
     known: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None

@@ -1,15 +1,14 @@
 """Whether a table's rows are customers or respondents, whom people segment even where they form no groups."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from covey.explain.amounts import _kind as amount_kind
+from covey.analysis.ratings import battery
+from covey.explain.amounts import amount_kind
 from covey.explain.summaries import Numbers, summarise
-from covey.selection.constants import BATTERY
 from covey.tables.names import name_key
 from covey.tables.table import Role, Table
 from covey.text import Message
@@ -28,9 +27,8 @@ def sign_of_people(table: Table, used: Sequence[str]) -> Message | None:
             return Message("people.id", column=name)
     if money := _money(table, used):
         return Message("people.money", columns=money)
-    scales = Counter(filter(None, (_scale(table, name) for name in used)))
-    count = max(scales.values(), default=0)
-    return Message("people.ratings", count=count) if count >= max(BATTERY, len(used) / 3) else None
+    count = len(battery(table, used))
+    return Message("people.ratings", count=count) if count >= len(used) / 3 else None
 
 
 def _money(table: Table, used: Sequence[str]) -> list[str]:
@@ -48,19 +46,3 @@ def _money(table: Table, used: Sequence[str]) -> list[str]:
     amounts = [name for name, kind in kinds.items() if kind is not None]
     money = [name for name in amounts if kinds[name] == 0 or _CURRENCY.search(name + columns[name].unit)]
     return amounts if 2 * len(amounts) > len(used) else money
-
-
-def _scale(table: Table, name: str) -> object:
-    """What the ratings on one scale share: their words, or else its top. Most numbers from 0 are counts."""
-    column = table.columns[name]
-    if column.role is Role.ORDINAL and column.levels:
-        return column.levels[-1]
-    if column.role not in (Role.NUMERIC, Role.ORDINAL):
-        return None
-    values = table.numbers(name)
-    values = values[~np.isnan(values)]
-    if not len(values) or (values % 1).any():
-        return None
-    low, top = values.min(), values.max()
-    is_scale = (low >= 1 and 4 <= top <= 10) or (low, top) == (0, 10) or 2 <= -low == top <= 5
-    return top if is_scale else None

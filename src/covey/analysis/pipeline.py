@@ -1,14 +1,13 @@
 """The eleven steps, in order. Each feeds the next, and step 9, drawing, is left to `plots` and `report`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from covey.analysis import decisions, validation
-from covey.analysis.dataset import Dataset, prepare_dataset
+from covey.analysis.dataset import prepare_dataset
 from covey.analysis.final_fit import solve
-from covey.analysis.goals import Answer, pursue
+from covey.analysis.goals import pursue
 from covey.analysis.model.drift import Baseline
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
@@ -16,22 +15,22 @@ from covey.analysis.result import Lazy, Result
 from covey.analysis.solutions import other_goal, solutions
 from covey.analysis.source import Source
 from covey.engine.blas import one_blas_thread
-from covey.prepare.column_choice import ColumnChoice
+from covey.tables.schema.apply import written
 from covey.text import in_language
 
 
 @one_blas_thread()
 def run(data: Any, options: Options) -> Result:
     """Analyse a path, a frame, an array or a Dask collection."""
-    source, worded, columns = read_variables(data, options)  # 1
+    source, worded = read_variables(data, options)  # 1
     with in_language(worded.lang):
-        result = _analyse(source, worded, columns)
+        result = _analyse(source, worded)
         result = replace(result, options=replace(result.options, lang=options.lang, names=None))
         return result.rename(options.names or {})
 
 
-def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
-    datasets = prepare_dataset(source.table, columns, options).without_noise()  # 2 to 4: scale and screen
+def _analyse(source: Source, options: Options) -> Result:
+    datasets = prepare_dataset(source.table, options).without_noise()  # 2 to 4: scale and screen
     answer, other, why = pursue(datasets)  # 5 to 7: choose a goal and methods, fit candidates, decide on k
     dataset, search = answer
     solution = solve(source, dataset, search.chosen.partition)  # 8 and 10: fit all rows, and interpret
@@ -40,7 +39,7 @@ def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
     clusters, method = solution.clusters, search.chosen.method
     profiles = clusters.profiles
     baseline = Baseline.of(source.table, clusters.model.preparation, profiles)
-    log = source.log and source.log.for_columns(dataset.layout.names)
+    log = source.log and source.log.for_columns([one.name for one in written(dataset.preparation.columns)])
     has_alternative = options.k is None and search.goal == "groups"
     return Result(
         **clusters.found._asdict(),
@@ -81,8 +80,3 @@ def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
         n_outliers=clusters.counts.outliers,
         distributed=clusters.distributed,
     )
-
-
-def first_with_groups(datasets: Sequence[Dataset]) -> Answer:
-    """The set of columns that the analysis uses: the first that shows its goal some groups, or else the last."""
-    return pursue(datasets).answer

@@ -10,6 +10,7 @@ from covey.analysis.codebook import Codebook
 from covey.analysis.methods import METHODS
 from covey.analysis.options import Options
 from covey.analysis.source import Source
+from covey.analysis.within import within_rows
 from covey.distances.metric import OF_PRESENCE
 from covey.distances.space import Space
 from covey.prepare.logs import advise, summarise_log
@@ -28,7 +29,7 @@ from covey.text import asked_language, in_language, say
 from covey.text.wording import language_of
 
 
-def read_variables(data: Any, options: Options) -> tuple[Source, Options, Table]:
+def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
     """The rows, with a use for each column, and the options with a language and with exact names for columns."""
     with in_language(asked_language(options.lang)):
         codebook = Codebook.of(options.schema)
@@ -38,9 +39,8 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options, Table]
         detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
         table = choose_variables(table, Uses(*(getattr(options, name) for name in Uses._fields)), detectors)
         options = options.by_name(table.columns)
-        return *(
-            found := _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
-        ), found[0].table
+        table = within_rows(table, options.within) if options.within else table
+        return _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
 
 
 def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Options]:
@@ -73,7 +73,7 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
         takes_distances = options.metric == "auto" and (
             options.method == "auto" or METHODS[options.method].takes_metric
         )
-        if takes_distances and any(decision.code.endswith(".triangle") for decision in table.decisions):
+        if takes_distances and any(decision.code == "changed.triangle" for decision in table.decisions):
             table = load(data, options := replace(options, metric="precomputed"))
         if options.metric == "precomputed":
             table = _as_distances(table)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,10 +104,12 @@ def show_prediction(table: Table, found: Labelled, names: Sequence[str], out: Pa
     show_labelled(out, table.n_rows, int(found.outliers.sum()), table.decisions)
 
 
-def show_labelled(out: Path | None, n_rows: int, unusual: int, decisions: Iterable[Decision]) -> None:
+def show_labelled(out: Path | None, n_rows: int, unusual: int, decisions: Sequence[Decision]) -> None:
     """How many rows were labelled, and any doubts about them."""
     show_notices(decisions)
     console, path = open_console(stderr=out is None), shorten(str(out), 1000)
+    for summary in (one for one in decisions if one.code == "log.summary"):
+        console.print(shorten(summary.text, 1000), soft_wrap=True)
     console.print(
         say("terminal.labelled_in" if out else "terminal.labelled", rows=n_rows, path=path), soft_wrap=True
     )

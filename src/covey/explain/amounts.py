@@ -25,7 +25,7 @@ def shares_of_totals(summaries: Mapping[str, Numbers | Levels], table: Table) ->
         if not isinstance(summary, Numbers) or summary.role is Role.DATE:
             continue
         if table.amounts is None:
-            place = _kind(summary, table.columns[name].unit)
+            place = amount_kind(summary, table.columns[name].unit)
         else:
             place = table.amounts.index(name) if name in table.amounts else None
         count, mean = summary.mass, summary.values[:, 1]
@@ -36,7 +36,7 @@ def shares_of_totals(summaries: Mapping[str, Numbers | Levels], table: Table) ->
     return {name: shares for _, _, name, shares in sorted(found, key=lambda one: one[:3])}
 
 
-def _kind(summary: Numbers, unit: str) -> int | None:
+def amount_kind(summary: Numbers, unit: str) -> int | None:
     """How sure it is that a column is an amount, surest at 0. One of any name may have the long tail of one."""
     key, whole = name_key(summary.name), summary[WHOLE]
     if summary.role is not Role.NUMERIC or summary.is_duration or not whole.p5 >= 0:

@@ -4,6 +4,7 @@ A row is extreme if it lies far outside the ball that holds 90% of the rows, and
 A small group with no other rows near it is extreme too, unless it becomes a cluster.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from covey.engine.threads import map_ranges
 from covey.prepare.prepared import Prepared
+from covey.tables.table import Table
 
-_MOST_SHARE = 0.05
+_MOST_SHARE, _MOST_STRAIGHT = 0.05, 0.25
+_LONG = 8  # so many ratings are seldom all the same by chance
 _COMPARED = 1500  # far rows among which neighbours are counted
 _LEAST_GROUP, _APART = 5, 1.5  # so many rows stand apart if all are so many times as far out as any other
 
@@ -21,22 +24,25 @@ _LEAST_GROUP, _APART = 5, 1.5  # so many rows stand apart if all are so many tim
 class Screen:
     """Flags rows whose numbers are beyond `cutoff` from the `centre`, unless within `reach` of a far group.
 
-    `far_groups` has means in small, far clusters, measured from the centre.
+    `far_groups` has means in small, far clusters, measured from the centre. It also flags a row with one answer
+    throughout a `battery` of ratings.
     """
 
     centre: np.ndarray
     cutoff: float
     far_groups: np.ndarray
     reach: float
+    battery: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.centre.ndim != 1 or self.far_groups.shape[1:] != self.centre.shape:
             raise ValueError("An outlier screen's centre and far groups must have the same columns.")
 
-    def flag(self, prepared: Prepared) -> np.ndarray:
-        """Which rows are extreme."""
+    def flag(self, table: Table, prepared: Prepared) -> np.ndarray:
+        """Which rows of a table are extreme."""
         X = prepared.matrix[:, : len(self.centre)]
-        return self._flag(X, _distances(X, self.centre))
+        far = self._flag(X, _distances(X, self.centre))
+        return far | (_other_answers(table, self.battery) == 0) if self.battery else far
 
     def _flag(self, X: np.ndarray, distances: np.ndarray) -> np.ndarray:
         mask = distances > self.cutoff
@@ -57,6 +63,18 @@ class Outliers(NamedTuple):
     far: np.ndarray
     isolated: dict[int, np.ndarray]
     telling: list[str]
+    straight_liners: int = 0
+
+    def with_straight_liners(self, table: Table, battery: Sequence[str]) -> "Outliers":
+        """Also those who gave one answer throughout, unless that is common or, in a short battery, is by chance."""
+        if not battery:
+            return self
+        others = _other_answers(table, battery)
+        count, nearly = (int(np.sum(others == n)) for n in (0, 1))
+        if not 0 < count <= _MOST_STRAIGHT * table.n_rows or (len(battery) < _LONG and count <= nearly):
+            return self
+        screen = replace(self.screen, battery=tuple(battery))
+        return self._replace(mask=self.mask | (others == 0), screen=screen, straight_liners=count)
 
     def screen_given(self, labels: np.ndarray) -> Screen:
         """The screen, which now flags each isolated group that was lost in a cluster of ordinary rows."""
@@ -84,6 +102,13 @@ def find_outliers(prepared: Prepared, ignored: np.ndarray | None = None) -> Outl
             isolated[at] = rows[around]
     key_columns = [prepared.names[at] for at in _key_columns(X, screen.centre, distances, is_far)]
     return Outliers(mask, screen, rows[far], isolated, key_columns)
+
+
+def _other_answers(table: Table, battery: Sequence[str]) -> np.ndarray:
+    """How many of a row's answers are above its lowest or below its highest, if fewer. NaN if many are missing."""
+    X = np.array([table.numbers(name) for name in battery])
+    above, below = (np.fmin.reduce(X) < X).sum(axis=0), (np.fmax.reduce(X) > X).sum(axis=0)
+    return np.where(np.isnan(X).mean(axis=0) <= 0.25, np.minimum(above, below), np.nan)
 
 
 def _fit_screen(X: np.ndarray) -> tuple[Screen, np.ndarray]:

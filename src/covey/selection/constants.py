@@ -53,3 +53,4 @@ BINDING_DEPTH = 0.8  # of the gaps between natural groups that are divided furth
 HIDING_NOISE = 0.25  # of the columns
 DIFFERING_COLUMN = 0.1  # of a column's variance lies between groups that differ in it
 BATTERY = 4  # ratings on one scale
+STYLE_SHARE = 0.7  # of what parts clusters in them is each cluster's own level and spread

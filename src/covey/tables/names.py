@@ -72,10 +72,6 @@ def _matcher(kinds: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(whole + parts))
 
 
-def hints(name: str) -> frozenset[str]:
-    return frozenset(kind for kind in word_lists("names") if suggests(name, kind))
-
-
 def find_column(name: object, columns: Collection[str]) -> str:
     """The column that a user means by a name or a position from 0. The error suggests the nearest name."""
     if isinstance(name, Integral) and str(name) not in columns and 0 <= int(name) < len(columns):

@@ -24,7 +24,7 @@ class Column:
     beside the numbers ("s" for durations, and "local" or "UTC" for times). `reason` is the key
     of a sentence in the catalogue's section ``role_reason``. The `missing_codes` count as missing values.
 
-    A derived column is worked out from its written `sources` by a `rule` of `derived.py`, with these `terms`.
+    A derived column is worked out from its written `sources` by a `rule` of `schema/apply.py`, with these `terms`.
     One of several that answer one question has a `share` of its weight. A file may give a column a `label`, and
     pair its codes with `value_labels`. `multiples` says whether 2m is two million, if any cell showed it.
 

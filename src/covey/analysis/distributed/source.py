@@ -83,7 +83,7 @@ class PartitionedSource(Source):
         labelling = Labelling(
             self.parts, Reader(model, model.preparation.columns, reader.flags, options.reading)
         )
-        doubts = merge_doubts(tally.doubts, [one for one in dataset.decisions if one.is_doubt])
+        doubts = merge_doubts(tally.doubts, dataset.decisions)
         return Clusters(
             model,
             labelling.lazy(),
@@ -143,5 +143,5 @@ def _viewed(
         return like, np.empty(0)
     table = part.read(*reader)
     prepared = preparation.transform(table)
-    usable = 1.0 - (preparation.is_empty(table) | (screen.flag(prepared) if screen else False))
+    usable = 1.0 - (preparation.is_empty(table) | (screen.flag(table, prepared) if screen else False))
     return view(prepared), usable if table.weights is None else usable * table.weights / unit

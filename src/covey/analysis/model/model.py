@@ -66,6 +66,9 @@ class Model:
             raise ValueError("The clusters' numbers and names do not match the method's state.")
         if len(self.screen.centre) not in (0, len(self.preparation.scaling.centre)):
             raise ValueError("The outlier screen does not match the columns.")
+        sources = {one.name for column in self.preparation.columns for one in (column, *column.sources)}
+        if not sources.issuperset(self.screen.battery):
+            raise ValueError("The outlier screen's ratings are not among the columns.")
         if self.extents and self.extents.means.shape != (self.predictor.k, self.preparation.donors.shape[1]):
             raise ValueError("The clusters' extents do not match the columns.")
         if self.baseline and (
@@ -202,7 +205,7 @@ class Model:
             rows = slice(start, stop) if len(filled) == n else filled[start:stop]
             chunk = replace(table, frame=table.frame[rows])
             prepared = self.preparation.transform(chunk)
-            found, extreme = self.predictor.assign(chunk, prepared), self.screen.flag(prepared)
+            found, extreme = self.predictor.assign(chunk, prepared), self.screen.flag(chunk, prepared)
             labels[rows] = np.where(extreme & self.removes_outliers, -1, found.labels)
             confidence[rows] = found.confidence * (
                 self.extents.trust(prepared, found.labels) if self.extents else 1

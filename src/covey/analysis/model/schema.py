@@ -24,7 +24,9 @@ class Column(Record):
     day_first: bool | None = None
     unit: str = ""
     missing_codes: tuple[str, ...] = ()
-    rule: Literal["", "one_hot", "ticked", "chosen", "blank_is_zero", "wrapped", "nearness"] = ""
+    rule: Literal[
+        "", "one_hot", "ticked", "chosen", "blank_is_zero", "wrapped", "nearness", "centre", "zscore", "share"
+    ] = ""
     sources: "tuple[Column, ...]" = ()
     terms: tuple[str, ...] = ()
     share: float = 1.0
@@ -61,6 +63,7 @@ class OutlierScreen(Record):
     cutoff: float
     far_groups: ndarray
     radius: float
+    battery: tuple[str, ...] = ()
 
 
 class Variable(Record):

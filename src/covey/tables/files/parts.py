@@ -144,20 +144,21 @@ def gather(tasks: list[Delayed], label: Message) -> Iterator[Any]:
 
 
 def doubts(part: Part, table: Table) -> list[PlacedDoubt]:
-    """What was doubtful in reading a part, each with the part's place."""
-    return [(part.place, decision) for decision in table.decisions if decision.is_doubt]
+    """What was doubtful or changed in reading a part, each with the part's place."""
+    return [(part.place, decision) for decision in table.decisions if decision.is_notice]
 
 
 def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = ()) -> list[Decision]:
     """The first doubt of each kind, and how many parts share it. The sample's own follow, if they are new."""
     kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
-    for place, doubt in found:
+    said = {_kind(one) for one in of_sample if not one.is_doubt}
+    for place, doubt in (one for one in found if _kind(one[1]) not in said):
         kinds.setdefault(_kind(doubt), []).append((place, doubt))
     merged = []
     for (place, doubt), *more in kinds.values():
         code = "doubt.in_parts" if more else "doubt.in_part"
         merged.append(Decision(code, doubt.option, place=place, doubt=doubt, more=len(more)))
-    new = [doubt for doubt in of_sample if _kind(doubt) not in kinds]
+    new = [doubt for doubt in of_sample if doubt.is_doubt and _kind(doubt) not in kinds]
     return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import tau
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from covey.tables.cells.levels import NO, YES, merge_spellings
@@ -16,6 +17,7 @@ from covey.tables.table import Column, Role, Table, locate
 from covey.text import Decision
 
 DAY = 86_400
+WITHIN = ("centre", "zscore", "share")  # rules that all the columns which have one follow together
 
 
 def apply(table: Table, columns: Sequence[Column]) -> Table:
@@ -24,8 +26,8 @@ def apply(table: Table, columns: Sequence[Column]) -> Table:
     coded = (one for one in written(columns) if one.missing_codes or one.role is not Role.NUMERIC)
     if changed := [_coded(frame.get_column(column.name), column, table, decisions) for column in coded]:
         frame = frame.with_columns(changed)
-    if derived := [column for column in columns if column.sources]:
-        frame = frame.with_columns(RULES[column.rule](column).alias(column.name) for column in derived)
+    derived = [column for column in columns if column.sources]
+    frame = _derive(replace(table, frame=frame), derived).frame
     for column in derived:
         sources = (table.columns[source.name] for source in column.sources if source.name in table.columns)
         described += [
@@ -38,6 +40,28 @@ def apply(table: Table, columns: Sequence[Column]) -> Table:
         count = frame.get_column(column.name).null_count()
         described.append(column if count == column.missing else replace(column, missing=count))
     return replace(table, frame=frame).with_columns(described, *decisions)
+
+
+def _derive(table: Table, columns: Sequence[Column]) -> Table:
+    """Sources that are derived themselves come first."""
+    if inner := {one.name: one for column in columns for one in column.sources if one.sources}:
+        table = _derive(table, list(inner.values()))
+    single = [RULES[one.rule](one).alias(one.name) for one in columns if one.rule not in WITHIN]
+    joint = sorted((one for one in columns if one.rule in WITHIN), key=lambda one: one.name)
+    values = [*single, *(_within(table, joint) if joint else ())]
+    return replace(table, frame=table.frame.with_columns(values)) if values else table
+
+
+def _within(table: Table, columns: list[Column]) -> pl.DataFrame:
+    """Each column's source, set against those of the others in the same row."""
+    X = np.ma.masked_invalid(np.stack([table.numbers(one.sources[0].name) for one in columns], axis=1))
+    if (rule := columns[0].rule) == "share":
+        X = X / np.abs(X).sum(axis=1, keepdims=True)
+    else:
+        is_level = X.max(axis=1, keepdims=True) == X.min(axis=1, keepdims=True)
+        X = (X - X.mean(axis=1, keepdims=True)) * ~is_level  # without what rounding leaves
+        X = X / (X.std(axis=1, ddof=1, keepdims=True) + is_level) if rule == "zscore" else X
+    return pl.DataFrame(X.filled(np.nan), [one.name for one in columns], orient="row").fill_nan(None)
 
 
 def _coded(values: pl.Series, column: Column, table: Table, decisions: list[Decision]) -> pl.Series:
@@ -132,7 +156,8 @@ RULES: dict[str, Callable[[Column], pl.Expr]] = {
 
 def written(columns: Iterable[Column]) -> list[Column]:
     """The columns of the input that these are read from."""
-    return list({one.name: one for column in columns for one in column.sources or [column]}.values())
+    found = (one for column in columns for one in (written(column.sources) if column.sources else [column]))
+    return list({one.name: one for one in found}.values())
 
 
 def derived_from(sources: Sequence[Column], name: str, role: Role, rule: str, **fields: Any) -> Column:
