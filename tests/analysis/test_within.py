@@ -77,6 +77,8 @@ def test_shares_are_of_the_columns_that_belong_together():
     assert set(result.used) == {"height", *(f"{name} share" for name in frame.columns[:4])}
     assert adjusted_rand_score(truth, result.labels) > 0.95
     assert all("share" in name for name in result.profiles.names)
+    plain = frame.rename(columns=lambda name: name.removeprefix("spend_").replace("height", "age"))
+    assert "age" in covey.inspect(plain, within="share", method="kmeans").used
     named = covey.inspect(frame, within="share=spend_food,spend_w*", columns="spend_*")
     assert named.used == ["spend_toys", "spend_books", "spend_food share", "spend_wine share"]
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from covey.analysis.ratings import battery
+from covey.explain.amounts import is_no_amount
 from covey.tables.names import find_columns, name_key
 from covey.tables.schema.apply import apply, derived_from, free_name
 from covey.tables.table import Role, Table
@@ -42,7 +43,7 @@ def within_rows(table: Table, option: str) -> Table:
 
 
 def _comparable(table: Table, way: str) -> list[str]:
-    """A battery of ratings, or else the largest family of numbers by name, or else all the numbers."""
+    """A battery of ratings, or else the largest family of numbers by name, or else all but the likes of age."""
     if way != "share" and (items := battery(table, table.used)):
         return items
     numbers = [name for name in table.used if table.columns[name].role in (Role.NUMERIC, Role.ORDINAL)]
@@ -54,4 +55,7 @@ def _comparable(table: Table, way: str) -> list[str]:
         families["start", *words[:1]].append(name)
         families["end", *words[-1:]].append(name)
     largest = max(families.values(), key=len, default=[])
-    return largest if len(largest) >= _FAMILY else numbers
+    if len(largest) >= _FAMILY:
+        return largest
+    amounts = [name for name in numbers if not is_no_amount(name, table.columns[name].unit)]
+    return amounts if 2 * len(amounts) > len(numbers) else numbers

@@ -36,12 +36,17 @@ def shares_of_totals(summaries: Mapping[str, Numbers | Levels], table: Table) ->
     return {name: shares for _, _, name, shares in sorted(found, key=lambda one: one[:3])}
 
 
+def is_no_amount(name: str, unit: str) -> bool:
+    """Whether its name or unit says that a column does not add up, as an age or a rate does not."""
+    return bool(_OTHER.search(name_key(name)) or re.search("[%％/]", name + unit))
+
+
 def amount_kind(summary: Numbers, unit: str) -> int | None:
     """How sure it is that a column is an amount, surest at 0. One of any name may have the long tail of one."""
     key, whole = name_key(summary.name), summary[WHOLE]
     if summary.role is not Role.NUMERIC or summary.is_duration or not whole.p5 >= 0:
         return None
-    if _OTHER.search(key) or re.search("[%％/]", summary.name + unit):
+    if is_no_amount(summary.name, unit):
         return None
     if _WORTH.search(key):
         return 0

@@ -26,6 +26,7 @@ from covey.text import Decision, Message, say
 
 _BATCH_CELLS, _FEWEST_DRAWS = 5_000_000, 1000
 _TILE_CELLS, _TILE_COLUMNS = 150_000, 200  # powers of two would make columns compete for cache lines
+_WITHOUT_ZERO = ("wrapped", "nearness", "centre", "zscore")
 _ALIKE, _MOST_COMPARED = 0.98, 1000  # the correlation of near duplicates, and among how many columns
 
 
@@ -187,8 +188,8 @@ def _numbers(table: Table, names: Sequence[str], top: int = 0, height: int | Non
 def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
     if scale == "none" or not quantities:
         return Scaling.of(np.zeros(len(quantities)), np.ones(len(quantities)))
-    # A position or a moment has no natural zero, so its skew is the shape of the map or of the calendar.
-    is_place = [suggests(one.name, "place") or one.rule in ("wrapped", "nearness") for one in quantities]
+    # A position, a moment or a difference has no natural zero, so its skew is no long tail.
+    is_place = [suggests(one.name, "place") or one.rule in _WITHOUT_ZERO for one in quantities]
     may_bend = np.array([one.role is Role.NUMERIC for one in quantities]) & ~np.array(is_place)
 
     def fit(start: int, stop: int) -> tuple[np.ndarray, ...]:
