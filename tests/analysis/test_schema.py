@@ -206,3 +206,53 @@ def test_a_formula_in_a_filled_column_is_escaped(tmp_path):
     table = {"x": np.sin(np.arange(N)), "spent": ["=1+1", None, *map(str, range(N - 2))]}
     folder = covey.analyze(table, types={"spent": "blank_is_zero"}, **FIT).save(tmp_path)
     assert pl.read_csv(folder / "clusters.csv", infer_schema=False)["spent"][0] == "'=1+1"
+
+
+def book(text, tmp_path):
+    (tmp_path / "book.toml").write_text(text, encoding="utf-8")
+    return tmp_path / "book.toml"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        'role = "ordinal"\nvalue_labels = {1 = "Never", 5 = "Always"}',
+        'role = "numeric"\nvalue_labels = {1 = "Never", 5 = "Always"}',
+        'levels = [1, 2, 3, 4, 5]\nvalue_labels = {1 = "a", 2 = "b", 3 = "c", 4 = "d", 5 = "e"}',
+        'missing = [999]\nvalue_labels = {999 = "Refused"}',
+    ],
+)
+def test_labels_for_some_codes_lose_no_value(entry, tmp_path):
+    table = {"q": np.arange(N) % 5 + 1, "x": np.sin(np.arange(N))}
+    read = covey.inspect(table, schema=book(f"[columns.q]\n{entry}", tmp_path), **FIT).table
+    assert read.columns["q"].role.is_quantity
+    assert read.words("q").to_list() == list(map(str, table["q"]))
+
+
+def test_flags_and_edits_go_before_a_saved_schema(frame, tmp_path):
+    saved = covey.inspect(frame, weights={"income": 2}, **FIT).save(tmp_path / "saved.toml")
+    schema = covey.inspect(
+        frame, schema=saved, types={"fruit": "nominal"}, missing="none", weights={"Q2_1": 3}, **FIT
+    )
+    assert "fruit" in schema.used and schema.columns["Q2_1"].missing == 0
+    assert (schema.columns["income"].weight, schema.columns["Q2_1"].weight) == (2, 3)
+    text = saved.read_text(encoding="utf-8").replace(
+        "[columns.fruit]\n", '[columns.fruit]\nuse = "exclude"\n'
+    )
+    assert not [
+        name for name in covey.inspect(frame, schema=book(text, tmp_path), **FIT).used if "fruit" in name
+    ]
+    assert covey.inspect(frame.drop("churn"), schema=saved, **FIT).used == covey.inspect(frame, **FIT).used
+
+
+def test_columns_leave_other_uses_alone_and_a_pattern_passes_over_ids(frame, tmp_path):
+    schema = covey.inspect(frame, schema=book('[columns.ssn]\nuse = "exclude"', tmp_path), columns="ssn:Q2_2")
+    assert schema.used == ["Q2_1", "Q2_2"]
+    assert schema.columns["ssn"].left_out == "excluded"
+
+
+def test_an_excluded_id_with_few_values_is_not_profiled(frame):
+    found = covey.analyze(
+        frame.with_columns(patient_id=pl.Series(["ZQ1", "ZQ2"] * (N // 2))), exclude="patient_id", **FIT
+    )
+    assert "patient_id" not in found.profiles.summaries

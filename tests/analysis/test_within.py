@@ -54,14 +54,15 @@ def test_the_values_are_those_of_pandas(way):
 def test_a_response_style_is_named_and_centring_finds_the_tastes():
     frame, truth = survey()
     plain, centred = covey.analyze(frame), covey.analyze(frame, within="centre")
-    assert "doubt.response_style" in codes(plain) - codes(centred)
+    assert "--within centre" in plain.warning
+    assert "style" not in centred.reason
     assert adjusted_rand_score(truth, plain.labels) < 0.3
     assert centred.k == 3
     assert adjusted_rand_score(truth, centred.labels) > 0.85
 
 
 def test_real_tastes_are_not_called_a_style():
-    assert "doubt.response_style" not in codes(covey.analyze(survey(level=0.2, taste=1.2)[0], **FIT))
+    assert "style" not in covey.analyze(survey(level=0.2, taste=1.2)[0], **FIT).reason
 
 
 def test_ratings_in_words_are_centred_like_their_numbers():

@@ -38,6 +38,9 @@ def battery(steps, seed, n=N, related=True):
     [
         [-3, -2, -1, 1, 2, 3],
         [-3, -2, -1, *[1, 2, 3] * 3],
+        [-3, -2, -1, -1, *[1, 2, 3] * 12],
+        [*[1, 2, 3, 4] * 3, 8, 8, 9, 9],
+        [1, 2, 3, 4, 6, 8],
         [-2, -1, 1, 2],
         [-1, 0, 1],
         [*range(1, 10)],
@@ -61,6 +64,7 @@ def test_no_step_of_a_scale_is_lost(steps, n, related):
         ("day", [-7, 0, 7, 14, 21, 28, 56]),
         ("hours_worked", [1, 2, 3, 4, 5, 8]),
         ("storey", [-2, -1, 1, 2, 3, 4, 5]),
+        ("tide_height", [-2, -1, *range(12)]),
         ("plan", [10, 15, 20, 25, 30, 40, 50, 99.99]),
         ("revenue", [*range(100, 200, 5), 999]),
         ("ltv", [*range(5, 60, 5), 999]),
@@ -139,11 +143,11 @@ def test_a_letter_is_a_multiple_or_a_unit_as_its_column_shows(cells, values):
     assert [column([cell], like=[rule])[0][0] for cell in cells] == pytest.approx(values)
 
 
-@pytest.mark.parametrize(("share", "width"), [(0.4, 3), (0.4, 8), (0.6, 3), (0.6, 8)])
+@pytest.mark.parametrize(("share", "width"), [(0.4, 3), (0.4, 8), (0.6, 3), (0.6, 8), (0.5, 12)])
 def test_missing_laboratory_values_stay_missing(share, width):
     rng = np.random.default_rng(0)
     X = np.where(rng.random((N, width)) < share, np.nan, rng.lognormal(3, 0.6, (N, width)))
-    table = read(pl.DataFrame(X, list("ABCDEFGH")[:width]).with_columns(age=rng.integers(20, 80, N)))
+    table = read(pl.DataFrame(X, list("ABCDEFGHIJKL")[:width]).with_columns(age=rng.integers(20, 80, N)))
     assert table.frame.null_count().to_numpy().sum() == np.isnan(X).sum()
 
 

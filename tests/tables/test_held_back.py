@@ -69,6 +69,18 @@ START = datetime(2024, 3, 1)
         ("time", 1_700_000_000 + RNG.integers(1, 900, ROWS).cumsum(), False),
         ("joined", [START + timedelta(int(days)) for days in RNG.integers(200, size=ROWS)], True),
         ("time", RNG.gamma(9, 3, ROWS), True),
+        ("t", 1000 * (1_700_000_000 + RNG.integers(1, 900, ROWS).cumsum()), False),
+        ("time_s", np.arange(ROWS) / 2, False),
+        ("clock", [f"08:{at // 6:02}:{at % 6}0" for at in range(ROWS)], False),
+        ("date", [START + timedelta(at // 30) for at in range(ROWS)], False),
+        ("joined", sorted(START + timedelta(int(days)) for days in RNG.integers(900, size=ROWS)), True),
+        ("WebOrder", 43_000 + np.arange(ROWS) // 4, False),
+        ("RespNo", 101 + np.arange(ROWS) // 5, False),
+        ("rooms_num", np.arange(ROWS) % 20 + 1, True),
+        ("drive", np.array(["4 wheel drive", "2 wheel drive"])[GROUP % 2], True),
+        ("rep", np.array(["post", "shop", "web", "app", "fax", "Al <al@example.org>"])[CUSTOMER % 6], False),
+        ("WTFINAL", RNG.uniform(800, 1600, ROWS), False),
+        ("fruit_wgt", RNG.lognormal(5, 0.4, ROWS), True),
         ("resp_num", np.arange(ROWS) // 10 + 1, False),
         ("ORDERNUMBER", 10_100 + CUSTOMER, False),
         ("order_num", RNG.geometric(0.15, ROWS), True),
@@ -105,7 +117,9 @@ def test_memberships_of_zero_and_one_are_earlier_results(tmp_path):
     apart = {name: values + 60 * (at == GROUP) for at, (name, values) in enumerate(SIZES.items())}
     first = covey.analyze(apart, k=3, method="mixture")
     assert set(first.memberships.round(6).flat) == {0, 1}
-    assert covey.inspect(first.save(tmp_path) / "clusters.csv").used == list(SIZES)
+    path = first.save(tmp_path) / "clusters.csv"
+    assert covey.inspect(path).used == list(SIZES)
+    assert covey.inspect(covey.read_table(path).drop("confidence", "outlier")).used == list(SIZES)
 
 
 @pytest.mark.parametrize("ranks", [range(1, 31), [1, 2, 2, *range(4, 31)]])

@@ -13,9 +13,10 @@ import tomli_w
 
 from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, declared
-from covey.tables.names import find_column
+from covey.tables.names import by_column, find_column
 from covey.tables.read import as_codes
 from covey.tables.schema.apply import RULES, WITHIN, apply, written
+from covey.tables.schema.blanks import BLANK
 from covey.tables.table import Column, Role, Table
 from covey.tables.titles import titles
 from covey.text import Decision, in_own_language, say
@@ -88,11 +89,12 @@ class _Entry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             key: getattr(self, key) for key in _AS_THEY_ARE if getattr(self, key) != getattr(_Entry(), key)
         }
         role = self.role or ("ordinal" if self.levels else None)
-        levels = self.levels or (role == "ordinal") * tuple(self.value_labels.values())
         use = None if self.use == "cluster" and role in ("id", "text") else self.use
         if role:
             found |= {"role": Role(role), "reason": "asked" if self.continuous else "schema"}
-            found["levels"] = () if role in ("numeric", "date", "text", "id") else tuple(map(str, levels))
+            found["levels"] = (
+                () if role in ("numeric", "date", "text", "id") else tuple(map(str, self.levels))
+            )
         if use:
             found["left_out"] = {word: reason for reason, word in _USES.items()}.get(use, "described")
         if self.value_labels:
@@ -133,13 +135,22 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
                 said[use] = names if use == "outcome" else names[0]
         weighted = {name: one.weight for name, one in entries.items() if one.use in (None, "cluster")}
         said["weights"] = {name: weight for name, weight in weighted.items() if weight is not None} or None
+        if said["weights"] and hasattr(options.weights, "items"):
+            options = replace(options, weights=said["weights"] | dict(options.weights))
         return checked_options(said | options.keywords)
 
-    def derive(self, table: Table) -> Table:
-        """A table that was read with the `entries`, and now has the derived columns too."""
-        columns = []
+    def derive(self, table: Table, options: Options) -> Table:
+        """A table that was read with the `entries`, with the derived columns that no edit or option overrules."""
+        columns, typed = [], by_column(options.types or {}, table.columns, strict=False)
         for name, entry in self.derived.items():
             sources = tuple(table.columns[find_column(source, table.columns)] for source in entry.sources)
+            keeps_blanks = entry.rule in ("ticked", "blank_is_zero") and any(
+                BLANK in one.missing_codes for one in sources
+            )
+            if keeps_blanks or any(
+                one.left_out or typed.get(one.name, entry.rule) != entry.rule for one in sources
+            ):
+                continue
             try:
                 columns.append(replace(Column(name, **entry.fields(), sources=sources), reason=entry.rule))
                 table.frame.head(1).select(RULES[entry.rule](columns[-1]))

@@ -7,7 +7,6 @@ from covey.analysis.dataset import NEED_ZERO, UNSCALED, Dataset
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import latitude_first
-from covey.analysis.ratings import response_style
 from covey.analysis.sample import Sample
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
@@ -63,7 +62,6 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     if not any(decision.section == "distance" for decision in fit.decisions):
         yield from _distance(dataset, solution.partition)
     yield from fit.decisions
-    yield from response_style(search.sample, dataset.battery, clusters.held.labels[search.sample.rows])
     if dataset.options.method == "auto" and search.goal == "segments":
         yield Decision("method.for_segments", "--method", method=method.title)
     elif dataset.options.method == "auto":

@@ -1,7 +1,7 @@
 """A battery of ratings on one scale, and whether clusters only reflect how people use that scale."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from covey.analysis.sample import Sample, means
 from covey.selection import score
 from covey.selection.constants import BATTERY, STYLE_SHARE
 from covey.tables.table import Role, Table
-from covey.text import Decision
+from covey.text import Message
 
 
 def battery(table: Table, names: Iterable[str]) -> list[str]:
@@ -44,13 +44,13 @@ def _scale(table: Table, name: str) -> str | float | None:
     return float(top) if is_scale and not np.nansum(values % 1) else None
 
 
-def response_style(sample: Sample, items: list[str], labels: np.ndarray) -> Iterator[Decision]:
-    """Say so if the clusters of a sample give much the same answers to these `items`, shifted or stretched."""
+def response_style(sample: Sample, items: list[str], labels: np.ndarray) -> Message | None:
+    """A sentence, if the clusters of a sample give much the same answers to these `items`, shifted or stretched."""
     kept = labels >= 0
     labels = np.unique(labels[kept], return_inverse=True)[1]
     is_item = np.isin(sample.prepared.sources, items)
     if not is_item.any() or labels.max(initial=0) == 0:
-        return
+        return None
     points = sample.matrix[kept] - sample.matrix[kept].mean(axis=0)
     between = [score.explained(part, labels) * np.vdot(part, part) for part in (points[:, is_item], points)]
     answers = np.array([sample.table.numbers(name)[sample.rows[kept]] for name in items]).T
@@ -61,4 +61,5 @@ def response_style(sample: Sample, items: list[str], labels: np.ndarray) -> Iter
     # By chance, each of the two terms would take up as much as one item does.
     share = 1 - np.sum(content**2) / (len(items) - 2) / (np.sum(shifts**2) / len(items) or 1)
     if between[0] > between[1] / 2 and share >= STYLE_SHARE:
-        yield Decision("doubt.response_style", "--within centre", count=len(items))
+        return Message("reason.response_style", count=len(items))
+    return None

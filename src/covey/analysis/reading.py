@@ -35,7 +35,7 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
         codebook = Codebook.of(options.schema)
         source, options = _read(data, codebook.under(options), codebook)
     with in_language(options.lang):
-        table = _for_metric(codebook.derive(source.table), options)
+        table = _for_metric(codebook.derive(source.table, options), options)
         detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
         table = choose_variables(table, Uses(*(getattr(options, name) for name in Uses._fields)), detectors)
         options = options.by_name(table.columns)

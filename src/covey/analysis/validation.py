@@ -11,6 +11,7 @@ from covey.analysis.candidates import Search, Trial, measure, search
 from covey.analysis.dataset import Dataset
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.options import Options
+from covey.analysis.ratings import response_style
 from covey.analysis.reasons import reason
 from covey.analysis.result import Candidate, Evidence
 from covey.analysis.segments import Segmentation
@@ -57,6 +58,8 @@ def judge(found: Search, solution: Solution, dataset: Dataset) -> Judgement:
         given, warning = "weak", str(Message("reason.missed", best=missed.name))
         evidence = replace(evidence, gap_strength=missed.gaps.strength)
         sentences = [one for one in sentences if one.code not in ("reason.no_groups", "reason.no_gaps")]
+    if style := response_style(found.sample, dataset.battery, labels):
+        warning = f"{warning} {style}".lstrip()
     candidates = [as_candidate(found, trial) for trial in found.listed]
     return Judgement(
         given, " ".join(filter(None, [*map(str, sentences), warning])), warning, evidence, candidates

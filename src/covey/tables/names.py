@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from numbers import Integral
@@ -79,8 +79,12 @@ def find_column(name: object, columns: Collection[str]) -> str:
     return check_choice(Message("choice.column"), str(name).strip(), columns)
 
 
-def find_columns(names: Any, columns: Collection[str], strict: bool = True) -> list[str]:
+def find_columns(
+    names: Any, columns: Collection[str], strict: bool = True, skipped: Container[str] = ()
+) -> list[str]:
     """The columns that a user means by names, positions, lists, patterns and ranges. An exact name goes first.
+
+    A pattern or a range passes over the `skipped`.
 
     >>> find_columns(["id,q_*", "b:d"], ["id", "q_1", "q_2", "a", "b", "c", "d"])
     ['id', 'q_1', 'q_2', 'b', 'c', 'd']
@@ -89,7 +93,8 @@ def find_columns(names: Any, columns: Collection[str], strict: bool = True) -> l
     for name in names if isinstance(names, Iterable) and not isinstance(names, str) else [names]:
         for part in name.split(",") if isinstance(name, str) and name not in columns else [name]:
             try:
-                found += _spanned(str(part).strip(), columns) or [find_column(part, columns)]
+                spanned = [one for one in _spanned(str(part).strip(), columns) if one not in skipped]
+                found += spanned or [find_column(part, columns)]
             except ValueError:
                 if strict:
                     raise

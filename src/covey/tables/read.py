@@ -171,7 +171,8 @@ def _entries(sheet: Sheet, given: Any, types: Any, missing: Any, strict: bool = 
         entries[name] |= fields | {"fixed": frozenset({*entries[name].get("fixed", ()), *fixed})}
 
     for name, entry in given.items():
-        add(find_column(name, names), **entry)
+        if name in names or entry.get("left_out") != "described":  # next month's table may do without it
+            add(find_column(name, names), **entry)
     for name, kind in by_column(types or {}, names).items():
         levels = tuple(map(str, kind)) if isinstance(kind, list | tuple) else ()
         if not levels and check_choice("type", kind, _TYPES) in _RULES:
@@ -181,8 +182,8 @@ def _entries(sheet: Sheet, given: Any, types: Any, missing: Any, strict: bool = 
     if not isinstance(missing, Mapping):
         missing = {} if missing is None or missing is True else dict.fromkeys(names, missing)
     for name, value in by_column(missing, names, strict).items():
-        codes = dict.fromkeys([*entries[name].get("missing_codes", ()), *as_codes(value)])
-        fixed = ["missing"] * (NO_GUESS in codes)
+        fixed = ["missing"] * (NO_GUESS in as_codes(value))
+        codes = dict.fromkeys([*(() if fixed else entries[name].get("missing_codes", ())), *as_codes(value)])
         add(name, fixed, missing_codes=tuple(code for code in codes if code != NO_GUESS))
     return entries
 

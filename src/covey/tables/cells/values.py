@@ -51,7 +51,7 @@ class Parser:
         values = as_words(cells).replace(dict(self.value_labels)) if self.value_labels else self._typed(cells)
         if values.dtype == pl.String:
             values = values.str.strip_chars()
-            return values.set(are_among(values, MISSING) & values.ne_missing("NA"), None)
+            return values.set(are_among(values, MISSING) & ~values.is_in(["NA", "Na"]), None)  # Na is sodium
         if values.dtype.is_temporal():
             self.unit = self.own_unit or LOCAL_TIME
         elif self.replays or self.unit:

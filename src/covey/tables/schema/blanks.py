@@ -71,7 +71,14 @@ def find_pivot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
     # A row is in a pivot table because it has some amount, and each has its own choice of them.
     is_whole = n_others <= len(amounts) and (len(columns) > len(amounts) or blank.all(axis=1).mean() < 0.005)
     is_sure = is_whole and 3 < len(amounts) < len(np.unique(blank, axis=0)) and blank.mean() > 0.45
+    is_sure = is_sure and (len(kinds) == 1 or not _are_random(blank))
     yield _zeroed(columns, Evidence.DECISIVE if is_sure else Evidence.PLAUSIBLE)
+
+
+def _are_random(blank: np.ndarray) -> bool:
+    """Whether the blanks of the columns are independent, as those of lost readings are and purchases are not."""
+    related = np.corrcoef(blank.T)[np.triu_indices(blank.shape[1], 1)]
+    return bool(len(blank) * related @ related < len(related) + 4 * np.sqrt(2 * len(related)))
 
 
 def _are_amounts(X: np.ndarray) -> bool:

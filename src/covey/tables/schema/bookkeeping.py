@@ -12,7 +12,7 @@ from covey.tables.schema.roles import ENOUGH_ROWS, FEW
 from covey.tables.table import Column, Role, Table
 
 _RESULT = re.compile(rf"({'|'.join(RESULT_COLUMNS)}|membership_\d+)(_input)*")
-_COMPARED_ROWS, _COMPARED_COLUMNS = 2000, 100
+_COMPARED_ROWS, _COMPARED_COLUMNS, _FEWEST_MOMENTS = 2000, 100, 7
 
 
 def find_bookkeeping(table: Table, columns: list[Column]) -> dict[str, str]:
@@ -28,7 +28,7 @@ def find_bookkeeping(table: Table, columns: list[Column]) -> dict[str, str]:
         name, role = column.name, column.role
         if suggests(name, *records):
             return "bookkeeping"
-        if (role is Role.DATE or suggests(name, "timestamp", "clock")) and _is_timestamp(table, column):
+        if role.is_quantity and not column.is_asked and _is_timestamp(table, column):
             return "timestamp"
         if role.is_quantity and suggests(name, "weight") and _weighs_rows(table, column, is_form):
             return "sampling_weight"
@@ -38,7 +38,7 @@ def find_bookkeeping(table: Table, columns: list[Column]) -> dict[str, str]:
             return "class"
         if suggests(name, "clustering") and _follows_from_others(table, column):
             return "earlier"
-        return "postal" * (role.is_category and suggests(name, "postal") and len(column.levels) > 2)
+        return "postal" * (len(column.levels) > 2 and not column.is_asked and suggests(name, "postal"))
 
     found = {one.name: why for one in columns if (why := reason(one))}
     found = dict.fromkeys(_other_names(table, columns), "names") | found | _unnamed_class(table, usable)
@@ -48,16 +48,29 @@ def find_bookkeeping(table: Table, columns: list[Column]) -> dict[str, str]:
 
 def _is_timestamp(table: Table, column: Column) -> bool:
     """Whether it says when each row was recorded: at even steps in any order, or ever later down the file."""
-    x = _known(table, column.name) if column.role.is_quantity else np.empty(0)
-    moments, counts = np.unique(x, return_counts=True)
-    if len(moments) < ENOUGH_ROWS or (column.role is Role.DATE and -1 < moments[0] <= moments[-1] < 2):
-        return False  # or they are times of day
+    values, is_named = table.frame.get_column(column.name), suggests(column.name, "timestamp", "clock")
+    is_epoch = values.dtype.is_numeric() and (is_named or values.dtype.is_integer()) and _is_epoch(values)
+    if not (column.role is Role.DATE or is_named or is_epoch):
+        return False
+    moments, counts = np.unique(x := _known(table, column.name), return_counts=True)
+    if len(moments) < _FEWEST_MOMENTS:
+        return False
     steps, moves = np.diff(moments), np.sign(np.diff(x))
     has_even_steps = np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.7
     is_regular = has_even_steps and np.mean(counts == np.median(counts)) > 0.9
     is_sorted = min(np.mean(moves < 0), np.mean(moves > 0)) < 0.01
-    is_date = column.role is Role.DATE or moments[0] > 1e9  # a smaller number may be a time that was measured
-    return bool(is_regular or is_sorted if is_date else is_regular and is_sorted)
+    # Either sign is enough for many moments in the calendar. A number may be a time that was measured.
+    is_moment = is_epoch or (column.role is Role.DATE and not -1 < moments[0] <= moments[-1] < 2)
+    if not is_moment or len(moments) < ENOUGH_ROWS:
+        return bool(is_regular and is_sorted and (is_moment or len(moments) >= ENOUGH_ROWS))
+    # Customers may be sorted by the day on which they joined.
+    return bool(is_regular or (is_sorted and (is_named or is_epoch or (moments % 1).any())))
+
+
+def _is_epoch(values: pl.Series) -> bool:
+    """Whether they could count the seconds since 1970, or thousandths and so on, over some years."""
+    low, high = (float(end or 0) for end in (values.min(), values.max()))  # type: ignore[arg-type]
+    return high < 1.2 * low and any(1e9 < low / 1000**power < 2.2e9 for power in range(4))
 
 
 def _weighs_rows(table: Table, column: Column, is_form: bool) -> bool:
@@ -69,7 +82,9 @@ def _weighs_rows(table: Table, column: Column, is_form: bool) -> bool:
         return False
     if is_form and not 2.5 < x.mean() < 400:
         return True
-    varies = x.std() > 0.3 * x.mean() and suggests(name, "maybe_sampling_weight")
+    varies = x.std() > (0.5 if 2.5 < x.mean() < 400 else 0.1) * x.mean() and suggests(
+        name, "maybe_sampling_weight"
+    )
     Z, rows = _other_numbers(table, name)
     is_unrelated = np.abs(Z.T @ _ranks(table.numbers(name)[rows, None])).max(initial=0) < 0.8
     return bool(
@@ -127,7 +142,7 @@ def _earlier_results(names: list[str]) -> Iterable[str]:
     found = {name for name in names if suggests(name, "cluster") and len(names) > 1}
     # Those of a run before that were renamed, like a user's column of the same name, but still follow "cluster_name".
     follows = False
-    for name in names if sum(name in names for name in RESULT_COLUMNS) >= 3 else ():
+    for name in names if sum(map(bool, map(_RESULT.fullmatch, names))) >= 3 else ():
         match = _RESULT.fullmatch(name)
         follows = bool(match and (follows or match[1] == "cluster_name"))
         if match and (follows or match[1] == "cluster" or not match[2]):

@@ -99,9 +99,12 @@ def _outside_scales(table: Table, battery: list[_Scale]) -> Iterator[tuple[int, 
     top, steps, seen = battery[0].top, Counter[int](), Counter[int]()
     for scale in battery:
         steps, seen = steps + scale.steps, seen + scale.codes
-    is_bipolar = -top in seen and -top - 1 not in seen and 10 * seen[-top] > steps[top]
+    is_mirrored = top > 1 and all(-step in seen for step in range(1, top + 1))
+    is_bipolar = -top - 1 not in seen and (is_mirrored or 10 * seen[-top] > steps[top])
+    is_camp = 10 * min(seen[8], seen[9]) > steps.total()  # so many may be the top of nine points
     # Only a scale with rows at both ends shows where it stops. A count has a thin tail instead.
     full = [one for one in battery if min(one.steps) <= 2 and 50 * one.steps[top] > one.steps.total()]
+    full *= all(step in steps for step in range(2, top))  # sizes such as 1, 2, 4, 6 and 8 skip some
     for code, count in seen.items():
         own = sorted(scale.codes[code] for scale in full if code in scale.codes)
         if code in _FAR or abs(code) > _LONGEST_SCALE:
@@ -114,7 +117,7 @@ def _outside_scales(table: Table, battery: list[_Scale]) -> Iterator[tuple[int, 
             if adjoins and leans is False:
                 yield code, True
             elif not adjoins and not leans and (is_shared or own[-1] >= 5):
-                yield code, is_shared or (abs(code) == 9 and top <= 5 and count >= _HEAP)
+                yield code, not is_camp and (is_shared or (abs(code) == 9 and top <= 5 and count >= _HEAP))
 
 
 def _leans(table: Table, battery: list[_Scale], code: int) -> bool | None:
@@ -149,8 +152,9 @@ def _among_measurements(
         value, count = values[at].item(), counts[at]
         gap, is_far = max(value - high, low - value), value in _FAR and abs(value) > 4 * max(high, -low)
         if value < 0:
-            is_apart = low >= 0 and count > 1 and values[real[0] - 1] < low - 1 and span > _LONGEST_SCALE
-            is_sure = is_far or is_bounded or (is_apart and value in _FAR)
+            has_gap = low >= 0 and values[real[0] - 1] < low - 1
+            is_apart = has_gap and count > 1 and span > _LONGEST_SCALE
+            is_sure = is_far or (is_bounded and has_gap) or (is_apart and value in _FAR)
         else:
             is_apart = is_bounded and value in _FAR and gap > span / 5 and count >= _HEAP
             is_sure = is_apart or (is_far and (is_bounded or value > 99_000))

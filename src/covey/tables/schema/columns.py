@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from covey.tables.cells.levels import absent_then_present, answers, in_order, merge_spellings
 from covey.tables.cells.values import SAMPLE, Parser
-from covey.tables.files.sheet import Sheet
+from covey.tables.files.sheet import Declared, Sheet
 from covey.tables.names import flag
 from covey.tables.schema.declared import declared_entry
-from covey.tables.schema.roles import number_role, word_role
+from covey.tables.schema.roles import EMAIL, number_role, word_role
 from covey.tables.table import Column, Role, as_words, tally
 from covey.text import Decision, say
 
@@ -27,6 +28,10 @@ _COMMON_NA = 0.1
 
 def describe(sheet: Sheet, name: str, entry: Entry, first: bool, given: Given) -> Described:
     """A column's parsed values and their description. `first` says that it stands where a row's name would."""
+    if "value_labels" in entry:  # a codebook's are weighed like a file's own
+        entry = dict(entry)
+        declared = replace(sheet.declared.get(name, Declared()), value_labels=entry.pop("value_labels"))
+        sheet = replace(sheet, declared={**sheet.declared, name: declared})
     entry, notes = declared_entry(sheet, name, entry) if name in sheet.declared else (entry, [])
     is_fixed = "role" in entry.get("fixed", ())  # a file's word on the role gives way to what the values show
     rule = {key: entry[key] for key in _PARSED[0 if is_fixed else 2 :] if key in entry}
@@ -91,7 +96,8 @@ def _role(values: pl.Series, entry: Entry, first: bool, sheet: Sheet, notes: lis
         return role, "times_of_day" if source == pl.Time and role is Role.NUMERIC else reason, []
     if isinstance(source, pl.Enum) and values.drop_nulls().n_unique() > 1:
         levels = list(dict.fromkeys(level.strip() for level in source.categories))
-        return Role.ORDINAL, "ordered_category", levels
+        is_private = any(map(EMAIL.search, levels))
+        return (Role.ID, "contact", []) if is_private else (Role.ORDINAL, "ordered_category", levels)
     words = values.filter(values != "NA")
     # Merging spellings is slow where there are many, and then hardly changes their number.
     if entry.get("role") in (None, Role.ID, Role.TEXT) and (distinct := words.n_unique()) > _MANY_LEVELS:

@@ -12,8 +12,9 @@ from covey.tables.table import Role, present
 FEW = 12  # levels that a set of codes or a rating may have
 ENOUGH_ROWS = 20  # to tell few values from few rows
 _RARE_FLAG = 0.2
-_CONTACT = re.compile(  # an email address, or a street with a number
-    r"(?i)[^@ ]+@[^@ ]+\.\w|\d+\w?,? .*\b(st|street|rd|road|ave|avenue|drive|lane|blvd)\b|.*[路街巷道]\d+号"
+EMAIL = re.compile(r"[^@ ]@[^@ ]+\.[^\W\d]")
+_STREET = re.compile(
+    r"(?i)\d+\w?,? .*\b(st|street|rd|road|ave|avenue|drive|lane|blvd)\b|.*[路街巷道]\d+号(?!线)"
 )
 
 
@@ -28,7 +29,7 @@ def number_role(column: pl.Series, name: str, first: bool) -> tuple[Role, str]:
     if x.min() == x.max() or (not whole and np.ptp(x) <= 16 * np.spacing(abs(x[0]))):
         return Role.CONSTANT, "one_value"
     counter = whole and first and n >= 10 and int(x.max()) - int(x.min()) < n
-    is_plain = not (counter or suggests(name, "id", "thing", "code", "phone", "number", "category", "rank"))
+    is_plain = not (counter or suggests(name, "id", "serial", "code", "phone", "number", "category", "rank"))
     if is_plain and x.max() < 1e15 and len(set(x[:256].tolist())) > FEW:
         return Role.NUMERIC, "numbers"
     values, counts = np.unique(x, return_counts=True)
@@ -59,8 +60,9 @@ def _why_id(values: np.ndarray, counts: np.ndarray, name: str, first: bool) -> s
     # Serial numbers fill their range evenly, however often each repeats. Counts thin out, and scores heap up.
     span = int(values[-1]) - int(values[0]) + 1
     thirds = np.histogram(values.astype(float), 3, weights=counts)[0] / n
-    is_serial = distinct > FEW and values[0] in (0, 1) and distinct >= 0.8 * span and thirds.min() > 0.24
+    is_serial = distinct > FEW and not 1 < values[0] < 100 and distinct >= 0.8 * span and thirds.min() > 0.24
     is_even = counts.min() == counts.max() and distinct == span
+    signs = suggests(name, "number", "serial"), first and is_even and values[0] == 1, distinct > 2 * FEW
     tests = {
         "counter": first
         and n >= 10
@@ -71,8 +73,7 @@ def _why_id(values: np.ndarray, counts: np.ndarray, name: str, first: bool) -> s
         and suggests(name, "number", "thing", "phone"),
         "named_thing": first and suggests(name, "thing"),
         "long_numbers": values[0] >= 1e15 and nearly_all,
-        "serial": is_serial
-        and (suggests(name, "number", "thing", "serial") or (first and is_even and values[0] == 1)),
+        "serial": is_serial and sum(signs) > 1,
     }
     return next((why for why, holds in tests.items() if holds), "")
 
@@ -83,7 +84,9 @@ def word_role(words: pl.Series, levels: list[str], distinct: int, first: bool) -
     if distinct < 2:
         return Role.CONSTANT, "one_value" if n else "empty"
     phones = suggests(name, "phone") and np.median([sum(map(str.isdigit, level)) for level in levels]) >= 7
-    if phones or 4 * sum(map(bool, map(_CONTACT.match, levels))) > len(levels):
+    emails, streets = (sum(map(bool, map(finds, levels))) for finds in (EMAIL.search, _STREET.match))
+    # Even one address would reach the summary as a level.
+    if phones or emails > (len(levels) / 4 if distinct > n / 2 else 0) or streets > max(3, len(levels) / 4):
         return Role.ID, "contact"
     few = distinct <= min(2 * FEW, max(FEW, n / 2)) and not "".join(levels).isdecimal()
     if few and len(steps := answers(levels)) > 2 and in_order(steps):

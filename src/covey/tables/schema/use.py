@@ -1,7 +1,7 @@
 """Which columns are clustered on, with what weight, and why each of the others is left out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from covey.engine.checks import check_number
 from covey.tables.cells.levels import common_levels
-from covey.tables.names import find_columns
+from covey.tables.names import find_columns, suggests
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, Message, say
 
@@ -37,19 +37,24 @@ class Uses(NamedTuple):
 def with_uses(table: Table, uses: Uses) -> Table:
     """The table with the user's word on each column. A name that it lacks may be of one yet to be derived."""
 
-    def named(names: Any) -> list[str]:
-        found = [] if names is None else find_columns(names, table.columns, strict=False)
+    def named(names: Any, skipped: Container[str] = ()) -> list[str]:
+        found = [] if names is None else find_columns(names, table.columns, False, skipped)
         return [one for name in found for one in table.derived.get(name, [name])]
 
     if clashes := set(named(uses.row_weights)) & {*named(uses.outcome), *named(uses.known)}:
         raise ValueError(say("refusal.weights_in_use", column=clashes.pop()))
     barred = {name: why for option, why in _BARRING.items() for name in named(getattr(uses, option))}
-    chosen = [name for name in named(uses.columns) or table.columns if name not in barred]
+    asked = named(
+        uses.columns, {name for name, one in table.columns.items() if one.role in (Role.ID, Role.TEXT)}
+    )
+    chosen = [name for name in asked or table.columns if name not in barred]
     weights = {name: weight for key, weight in _by_name(uses.weights, table, chosen) for name in named([key])}
     if uses.columns is None:
         reasons = dict.fromkeys(weights if hasattr(uses.weights, "items") else (), "")
     else:
-        reasons = dict.fromkeys(table.columns, "not_asked") | dict.fromkeys(named(uses.columns), "")
+        reasons = {name: one.left_out or "not_asked" for name, one in table.columns.items()} | dict.fromkeys(
+            asked, ""
+        )
     columns = dict(table.columns)
     for name, given in weights.items():
         weight = check_number(say("refusal.weight_of", column=name), given, minimum=0)
@@ -58,6 +63,12 @@ def with_uses(table: Table, uses: Uses) -> Table:
     for name, reason in (reasons | barred).items():
         if name not in table.derived:
             columns[name] = replace(columns[name], left_out=reason, fixed=columns[name].fixed | {"use"})
+    for name in (
+        name for name, one in columns.items() if one.left_out == "excluded" and suggests(name, "id")
+    ):
+        columns[name] = replace(
+            columns[name], role=Role.ID, reason="named_id", levels=()
+        )  # or it is profiled
     return replace(table, columns=columns)
 
 
