@@ -78,11 +78,11 @@ def _weighs_rows(table: Table, column: Column, is_form: bool) -> bool:
     name, x = column.name, _known(table, column.name)
     if suggests(name, "sampling_weight"):
         return True
-    if column.levels or column.unit or x.min() < 0 or suggests(name, "physical_weight"):
+    if column.role is Role.ORDINAL or column.unit or x.min() < 0 or suggests(name, "physical_weight"):
         return False
     if is_form and not 2.5 < x.mean() < 400:
         return True
-    varies = x.std() > (0.5 if 2.5 < x.mean() < 400 else 0.1) * x.mean() and suggests(
+    varies = x.std() > (0.5 if 2.5 < x.mean() < 400 else 0.3) * x.mean() and suggests(
         name, "maybe_sampling_weight"
     )
     Z, rows = _other_numbers(table, name)
