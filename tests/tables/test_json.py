@@ -49,6 +49,28 @@ def test_types_show_the_rows_of_a_wide_table(load, orient):
     assert load(frame.to_json(orient=orient)).frame.shape == (4, N + 7)
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        NUMBERS[:20].T.add_prefix("v").reset_index(drop=True),
+        NUMBERS[:3].reset_index(drop=True),
+        NUMBERS[:5].assign(n=range(5)).set_axis(list("vwxyz"))[["a", "b", "n"]],
+        NUMBERS[:2].assign(kind="x").set_axis(list("yz")),
+    ],
+    ids=["wide", "square", "whole", "words"],
+)
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_small_tables_read_the_right_way_round(load, frame, orient):
+    read = load(frame.to_json(orient=orient)).frame
+    assert read[list(frame)].rows() == list(frame.itertuples(index=False, name=None))
+
+
+@pytest.mark.parametrize("n_rows", [8, N])
+def test_an_array_with_named_rows_is_not_turned_without_a_warning(load, n_rows):
+    table = load(pd.DataFrame(NUMBERS.to_numpy(), INDEXES["names"])[:n_rows].to_json())
+    assert table.n_rows == n_rows or (n_rows < N and "--transpose" in doubts(table))
+
+
 def test_a_stray_word_does_not_turn_a_table(load):
     frame = NUMBERS.astype(object)
     frame.loc[3, ["a", "b"]] = "n/a"
@@ -110,11 +132,13 @@ def test_huge_integers_keep_their_digits_and_their_size():
 def test_an_integer_index_names_the_rows_unless_it_numbers_them():
     for frame in (NUMBERS[NUMBERS["a"] > 0], NUMBERS.sort_values("a"), NUMBERS[20:], NUMBERS.sample(5)):
         assert not load_sheet(frame)[1].labels
-    for ids in (range(1001, 1001 + N), np.arange(N) * 7919 + 3):
+    assert not load_sheet(pd.DataFrame({"x": np.arange(50_000.0)}).sample(100, random_state=0))[1].labels
+    for ids in (range(101, 101 + N), 500 + 7 * np.arange(N), np.arange(N) * 7919 + 3):
         table = load_table(NUMBERS.set_axis(ids))
         assert table.row_ids.to_list() == list(ids)
     found = covey.analyze(frame := NUMBERS.set_axis(INDEXES["ids"]), k=2, method="kmeans")
     assert np.array_equal(found.predict(frame), found.labels) and len(found.used) == 4
+    assert np.array_equal(found.predict(NUMBERS), found.labels)
 
 
 def test_the_later_parts_of_a_dask_frame_gain_no_ids():

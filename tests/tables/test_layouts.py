@@ -144,6 +144,25 @@ def test_a_table_under_a_block_of_settings(load, mark, width, count, separator):
     assert frame.columns == list("abcde"[:width]) and np.array_equal(frame.to_numpy(), VALUES[:, :width])
 
 
+@pytest.mark.parametrize("blank", ["", ",,"])
+@pytest.mark.parametrize(
+    "above",
+    ["Gain,3,mm", "Gain,3,mm\nOffset,0.5,V", "Operator,Lee,lab\nRuns,12\nGain,3,mm", "Rig 4\nGain,3,mm"],
+)
+@pytest.mark.parametrize("first", [0, 1])
+def test_settings_of_three_cells_above_a_table_of_three(load, above, blank, first):
+    rows = [line.split(",")[first : first + 3] for line in ["name,a,b,c", *BODY.split()]]
+    table = load("\n".join([above, blank, *map(",".join, rows)]))
+    assert table.frame.columns == rows[0] and table.n_rows == 12
+    assert "doubt.above" in [one.code for one in table.decisions]
+
+
+@pytest.mark.parametrize("middle", ["\n", "\nname,a,b\n"])
+def test_rows_before_a_blank_line_are_no_settings(load, middle):
+    rows = [",".join(line.split(",")[:3]) + "\n" for line in BODY.split()]
+    assert load("name,a,b\n" + "".join(rows[:2]) + middle + "".join(rows[2:])).frame.shape == (12, 3)
+
+
 POINTS = np.array([0, 1, 2.5, 20, 21, 23.5, 24])
 DISTANCES = np.abs(POINTS - POINTS[:, None])
 
@@ -197,6 +216,37 @@ def test_cohorts_are_not_distances(load, values, across, down):
     table = load(triangle(values, across, down))
     assert np.array_equal(table.frame[:, 1:].fill_null(0).to_numpy(), values)
     assert not any(one.code.endswith(".triangle") for one in table.decisions)
+
+
+PERIODS = {
+    "dates": [f"2024-{at + 1:02}" for at in range(12)],
+    "months": [*MONTHS, "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
+    "years": [str(2010 + at) for at in range(12)],
+    "weeks": [f"Week {at + 1}" for at in range(12)],
+    "Chinese": [f"{at + 1}月" for at in range(12)],
+}
+
+
+@pytest.mark.parametrize("corner", ["cohort", ""])
+@pytest.mark.parametrize("rate", [0.8, 1.3])
+@pytest.mark.parametrize(("n_rows", "width"), [(4, 4), (10, 10), (12, 6)])
+@pytest.mark.parametrize("periods", PERIODS)
+def test_cohorts_by_their_age(load, periods, n_rows, width, rate, corner):
+    row, age = np.indices((n_rows, width))
+    values = np.where(row + age < n_rows, np.round(200 * rate**age) + row, 0).astype(int)
+    text = triangle(values, names := [*map(str, range(width))], PERIODS[periods])
+    frame = load(text.replace("cohort", corner)).frame
+    assert frame.columns[1:] == names and np.array_equal(frame[:, 1:].fill_null(0).to_numpy(), values)
+
+
+@pytest.mark.parametrize("periods", PERIODS)
+def test_a_triangle_of_periods_is_mirrored_only_if_asked(saved, periods):
+    names = PERIODS[periods][:7]
+    cells = np.where(np.tri(7, dtype=bool).T, DISTANCES.astype(str), "")
+    path = saved(triangle(cells.tolist(), names, names))
+    assert covey.read_table(path).null_count().sum_horizontal().item() == 21
+    found = covey.analyze(path, k=2, method="average", metric="precomputed", types={"cohort": "id"})
+    assert np.array_equal(found.table.frame[:, 1:].to_numpy(), DISTANCES)
 
 
 @pytest.mark.parametrize(("across", "down"), [([], []), ([], MONTHS), ([*MONTHS[1:], "Jul"], MONTHS)])

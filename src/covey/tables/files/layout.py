@@ -183,10 +183,16 @@ def _numbers_are_names(record: Record, kinds: list[str], below: list[Record], na
     others = [numbers(row) for row in below[:10]]
     if years(values) and (steady(values) or not record.cells[0].strip() or 2 * len(set(values)) <= n):
         return not any(map(years, others))
-    positions = values[0] in (0, 1) and (np.diff(values) == 1).all() and n >= kinds.count("number") - 1
+    if named or not steady(values):
+        return False
+    if values[0] not in (0, 1) or (np.diff(values) != 1).any() or n < kinds.count("number") - 1:
+        return n >= 8 and not any(map(steady, others))
+    # These are positions. Over a table of cohorts they have a corner that is no data, or rows that grow shorter.
+    corner = not record.cells[0].strip() or compare(record.cells, kinds)[1]
+    shorten = len(below) > 2 and set(np.diff([len(row.filled) for row in below[-4:]])) == {-1}
     fractions = all(map(any, zip(*(row[-n:] % 1 for row in others), strict=False)))
-    unlike = n >= (5 if positions else 8) and not any(map(steady, others))
-    return not named and steady(values) and bool(unlike or (positions and fractions))
+    rise = any(steady(row) and row[0] < row[1] for row in others)
+    return bool(fractions or (n >= 5 and not rise) or (len(record.filled) > 3 and (corner or shorten)))
 
 
 def _names(

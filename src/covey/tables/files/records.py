@@ -61,9 +61,11 @@ def count_settings(records: Iterable[Record]) -> int:
     The block ends with a line such as [Data], or at a row of names under which all rows are fuller than most above.
     """
     rest = iter(records)
-    if not (head := [first for first in islice(rest, 1) if _fullness(first) < 3]):
+    if not (head := [first for first in islice(rest, 1) if len(first.filled) < 4 or _fullness(first) < 3]):
         return 0
     head += islice(rest, _MOST_SETTINGS)
+    if (count := _count_unlike(head)) or _fullness(head[0]) == 3:
+        return count
     sizes, counts = [_fullness(record) for record in head], [0] * 4
     for at, (before, record) in enumerate(pairwise(head[:-3]), 1):
         counts[sizes[at - 1]] += 1
@@ -74,6 +76,18 @@ def count_settings(records: Iterable[Record]) -> int:
         if is_block and sizes[at] >= (3 if least == 3 else 1) and not any(map(is_number, record.cells)):
             return at
     return 0
+
+
+def _count_unlike(head: list[Record]) -> int:
+    """The rows before the first blank line, if they have a number and none fits the longer table that follows."""
+    at = next((at for at in range(1, len(head) // 2) if head[at].line > head[at - 1].line + 1), 0)
+    if not at or {*map(kind_of, head[at].cells)} != {"word"} or len(head[at].filled) < 3:
+        return 0
+    kinds, above = [*map(kind_of, head[at + 1].cells)], head[:at]
+    unlike = all(
+        len(one.filled) < 3 or (len(one.filled) == 3 and compare(one.cells, kinds)[1]) for one in above
+    )
+    return at * (unlike and any(is_number(cell) for one in above for cell in one.cells[1:]))
 
 
 def _fullness(record: Record) -> int:

@@ -1,17 +1,21 @@
 """Tables that were saved in another shape: with the samples in columns, or as one triangle of distances."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from covey.tables.cells.dates import is_date
 from covey.tables.cells.numbers import is_number
 from covey.tables.files.delimited import Pieces, all_cells
 from covey.tables.files.records import Record
 from covey.tables.files.sheet import Sheet, check_size, unique_names
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, say
+
+_PERIOD = re.compile(r"(?i)^(fy ?)?(19|20)\d\d(?!\d)|^(day|week|month|year)[ _]?\d|\d[天周月年]$")
 
 
 def transposed(cells: pl.DataFrame) -> pl.DataFrame:
@@ -47,7 +51,8 @@ def read_triangle(head: Sequence[Record], pieces: Pieces, decimal: str | None) -
         n, names = len(matrix), _item_names(across, down, len(matrix))
         has_zeros = np.isfinite(values).sum() == n * (n + 1) // 2
         stated = has_zeros or counted or (names and across == down)
-        if stated or ((names or not edges) and _is_metric(matrix)):
+        of_periods = any(all(map(_is_period, edge)) for edge in edges)
+        if not of_periods and (stated or ((names or not edges) and _is_metric(matrix))):
             return _square(matrix, names)
         if top:
             return None
@@ -93,6 +98,11 @@ def _item_names(across: list[str], down: list[str], n: int) -> list[str]:
     if across[1:] == down[:-1] or across[:-1] == down[1:]:
         across, down = across[:1] + down, down[:1] + across
     return next((names for names in (down, across) if len(names) == len(set(names)) == n), [])
+
+
+def _is_period(label: str) -> bool:
+    """Such as 2024-01, Jan, Q1, 2024, Week 3 or 第3周."""
+    return any(map(is_date, (label, f"{label} 2000", f"2000 {label}"))) or bool(_PERIOD.search(label))
 
 
 def _is_metric(matrix: np.ndarray) -> bool:
