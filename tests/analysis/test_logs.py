@@ -104,6 +104,28 @@ def test_the_commands(tmp_path):
     assert first.height == seen["rows"] and first.equals(again)
 
 
+@pytest.mark.parametrize("options", [{}, {"missing": 8, "types": {"Country": ["Spain", "France"]}}])
+def test_a_log_from_read_table_is_the_same_as_its_file(options, tmp_path):
+    log = LOG.assign(Quantity=LOG.Quantity.abs().where(LOG.index % 100 > 0, 99))
+    log.to_csv(path := tmp_path / "log.csv", index=False)
+    frame, asked = covey.read_table(path, **options), {"by": "CustomerID", "k": 3, "method": "kmeans"}
+    assert frame["Quantity"].has_nulls()
+    of_file, of_frame = covey.analyze(path, **asked, **options), covey.analyze(frame, **asked)
+    assert_frame_equal(of_frame.table.frame, of_file.table.frame)
+    for name, column in of_file.table.columns.items():
+        assert (column.role, column.levels) == ((own := of_frame.table.columns[name]).role, own.levels)
+    assert_array_equal(of_frame.predict(frame), of_file.labels)
+    assert covey.analyze(frame[:900], **asked).table.n_rows < of_file.table.n_rows
+
+
+def test_types_take_patterns_of_the_log_and_of_its_summary():
+    types = {"Stock*": "nominal", "Coun*": "text", "freq*": "ordinal"}
+    columns = summarise_log(LOG, "CustomerID", types=types)[0].columns
+    assert (columns["Country"].role, columns["frequency"].role) == ("text", "ordinal")
+    with pytest.raises(ValueError, match="Unknown column"):
+        summarise_log(LOG, "CustomerID", types={"nothing*": "text"})
+
+
 def test_customers_can_have_weights():
     weight = 1 + 9 * (LOG.CustomerID % 3 == 2)
     found = covey.analyze(LOG.assign(w=weight), by="CustomerID", row_weights="w", k=3, method="kmeans")

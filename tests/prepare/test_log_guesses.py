@@ -57,6 +57,14 @@ def either(marked, other):
         {"GST_Amount": TAX, "Bill": AMOUNT},
         {"GST_Amount": TAX, "Qty": QUANTITY, "Price": PRICE},
         {"GST_Amount": TAX, "Qty": QUANTITY, "Rate": PRICE},
+        {"PRICEEACH": PRICE, "QUANTITYORDERED": QUANTITY},
+        {"Rate": PRICE, "Qty": QUANTITY},
+        {"price": PRICE, "items": QUANTITY},
+        {"价格": PRICE, "个数": QUANTITY},
+        {"Cost Price": (PRICE * 0.6).round(2), "MRP": PRICE, "Qty": QUANTITY},
+        {"Total GST": TAX, "Bill": AMOUNT},
+        {"Total GST": TAX, "Rate": PRICE, "Qty": QUANTITY},
+        {"Total Cost": AMOUNT, "Store": 1000 + PRODUCT[::-1], "Weight": NOISE.round(2)},
         {"Cost Price": PRICE * NOISE, "Retail Price": PRICE, "Qty": QUANTITY},
         {"List Price": PRICE / NOISE, "Price": PRICE, "Qty": QUANTITY},
         {"Coupon Amount": COUPON, "Bill": AMOUNT},
@@ -86,9 +94,45 @@ def test_rival_amounts_are_refused_until_one_is_named(names):
 
 
 @pytest.mark.parametrize(
+    "columns",
+    [
+        {"Cost Price": PRICE * NOISE, "MRP": PRICE},
+        {"Delivery Fee": SHIPPING, "Bill": AMOUNT},
+        {"Total GST": (AMOUNT.round() * 0.18).round(2), "MRP": AMOUNT.round().astype(int)},
+    ],
+    ids="|".join,
+)
+def test_a_cost_or_fee_is_not_taken_beside_a_larger_column_without_a_name(columns):
+    part, whole = columns
+    with pytest.raises(ValueError, match=f"'{part}' and '{whole}'.*--log amount="):
+        summarise_log(log(**columns), "customer")
+
+
+def test_a_count_that_looks_like_a_quantity_is_refused_until_it_is_settled():
+    lines = log(Price=PRICE, Nights=QUANTITY)
+    with pytest.raises(ValueError, match=r"--log quantity='Nights'.*--log quantity=none"):
+        summarise_log(lines, "customer")
+    assert total(lines, quantity="Nights") == TOTAL and total(lines, quantity=None) == PRICE.sum()
+    assert total(lines.rename(columns={"Nights": "channel"})) == PRICE.sum()
+    assert total(lines.assign(Price=AMOUNT)) == TOTAL
+
+
+@pytest.mark.parametrize(
+    ("columns", "code"),
+    [({"Rate": PRICE}, "doubt.unnamed_price"), ({"Hour": PRODUCT % 24}, "doubt.no_amount")],
+)
+def test_a_quantity_without_a_named_price_is_doubted(columns, code):
+    assert notice(summarise_log(log(Qty=QUANTITY, **columns), "customer")[0], code) is not None
+
+
+@pytest.mark.parametrize(
     ("columns", "code"),
     [
-        ({"Price": PRICE, "Nights": QUANTITY}, "doubt.no_quantity"),
+        ({"Price": PRICE, "Stars": 1 + ORDERS.order % 5}, "doubt.no_quantity"),
+        (
+            {"Price": PRICE, "Menge": 1 + ORDERS.order % 20, "Stars": 1 + ORDERS.order % 5},
+            "doubt.no_quantity",
+        ),
         ({"Amount": PRICE, "Quantity": QUANTITY}, "doubt.per_unit"),
     ],
 )
@@ -103,6 +147,10 @@ def test_a_plausible_quantity_is_only_suggested(columns, code):
         ({"return_customer": SOME}, False),
         ({"warranty": either("Declined", "Accepted")}, False),
         ({"warranty_status": either("Declined", "Paid")}, False),
+        ({"insurance_status": either("Cancelled", "Confirmed")}, True),
+        ({"installation_status": either("Cancelled", "Completed")}, True),
+        ({"insurance": either("Cancelled", "Confirmed")}, True),
+        ({"延保状态": either("已取消", "已购买")}, True),
         ({"Refund Status": either("Rejected", "")}, False),
         ({"Type": either("Return", "Single")}, True),
         ({"Return": np.where(NOISE > 0.7, "Yes", "No")}, True),
@@ -135,12 +183,38 @@ def with_returns(sales, returns):
         ),
         with_returns({"Amount": AMOUNT, "order": "INV" + ORDERS.order.astype(str)}, {"order": "CN1"}),
         log(**{"Amount": AMOUNT * ~SOME, "Refund Amount": AMOUNT * SOME}),
+        log(Amount=AMOUNT, refund_amount=AMOUNT * SOME, is_refund=SOME * 1),
+        with_returns(
+            {"Amount": AMOUNT, "refund_amount": 0, "is_refund": 0}, {"refund_amount": AMOUNT, "is_refund": 1}
+        ),
         log(Amount=AMOUNT, Refund=either("Yes", "No")),
         log(Amount=AMOUNT, Return_Status=either("Returned", "Not Returned")),
     ],
 )
 def test_a_refund_is_taken_off_once(lines):
     assert total(lines) == AMOUNT[~SOME].sum()
+
+
+@pytest.mark.parametrize("mark", [{"is_refund": SOME * 1}, {"Status": either("Refunded", "Paid")}])
+def test_a_sale_that_was_refunded_in_part_keeps_the_rest(mark):
+    refunds = (AMOUNT * SOME / 3).round(2)
+    assert total(log(Amount=AMOUNT, refund_amount=refunds, **mark)) == TOTAL - refunds.sum()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"booking_status": either("Cancelled", "Confirmed"), "booking_id": ORDERS.order},
+        {"Courier Status": either("Cancelled", "Shipped")},
+        {"Financial Status": either("voided", "paid")},
+        {"outcome": either("Cancelled", "Completed")},
+        {"Type": either("Void", "Sale")},
+        {"预约状态": either("已取消", "已确认"), "预约编号": ORDERS.order},
+    ],
+    ids="|".join,
+)
+def test_an_orders_own_status_under_other_names(columns):
+    assert total(log(Amount=AMOUNT, **columns)) == AMOUNT[~SOME].sum()
 
 
 def test_amounts_that_are_net_of_refunds_stay():
@@ -206,6 +280,36 @@ def test_currencies_are_not_added_up(name):
         again(euros, euros.assign(**{name: "GBP"}))
     assert total(mixed, currency=None) == TOTAL
     assert total(mixed.rename(columns={"Amount": "Amount (USD)"})) == TOTAL
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"billing_currency": either("SEK", "NOK")},
+        {"结算币种": either("港币", "日元")},
+        {"currency_name": pd.Categorical(either("Krona", "Krone"))},
+        {"base_currency": "SEK", "local_currency": either("SEK", "NOK")},
+        {"cur": either("EUR", "NOK")},
+    ],
+    ids="|".join,
+)
+def test_any_currencies_are_refused(columns):
+    with pytest.raises(ValueError, match=f"several currencies: '{[*columns][-1]}'"):
+        summarise_log(log(Amount=AMOUNT, **columns), "customer")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"airport": either("LHR", "JFK")},
+        {"currency_rate": NOISE},
+        {"foreign_currency": either("Yes", "No")},
+        {"billing_currency": "SEK", "local_currency": either("SEK", "NOK")},
+    ],
+    ids="|".join,
+)
+def test_columns_that_are_not_the_amounts_currency(columns):
+    assert total(log(billing_amount=AMOUNT, **columns)) == TOTAL
 
 
 @pytest.mark.parametrize(("day", "count"), [("2203-05-01", 1), ("2032-05-01", 2), ("1900-01-01", 60)])

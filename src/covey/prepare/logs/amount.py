@@ -10,60 +10,79 @@ from covey.tables.names import suggests
 from covey.tables.table import Role
 from covey.text import Decision, say
 
-_MOST, _FEW, _FEWEST_LINES = 0.9, 5, 20
+_MOST, _FEW, _FEWEST_LINES, _RELATED = 0.9, 5, 20, 0.5
 
 
 def find_amount(log: Sample) -> None:
     """Give a column the part of the amount or the price, and perhaps another that of the quantity."""
-    frame, parts = log.frame, log.parts
     log.find("quantity", log.numbers)
-    counts = [name for name in log.numbers if _is_count(frame[name]) and name not in log.attributes]
-    if any(is_named("price", name) for name in log.numbers):  # then an "amount" may be a number of items
-        log.take("quantity", (name for name in counts if name.lower() == "amount"))
-    if parts.keys() & {"amount", "price"} or not (names := _candidates(log, counts)):
+    counts = [name for name in log.numbers if _is_count(log.frame[name]) and name not in log.attributes]
+    if any(map(_is_price, log.numbers)):
+        log.take("quantity", (name for name in counts if is_named("count", name)))
+    if log.parts.keys() & {"amount", "price"}:
         return
-    ways = {name: "price" if _is_per_unit(log, name) else "amount" for name in names}
-    if not (names := [name for name in names if ways[name] not in log.settings]):
-        return
-    quantity = pl.col(parts["quantity"]).abs() if "quantity" in parts else 1
-    lines = frame.select(
-        pl.col(one).cast(pl.Float64).abs() * (quantity if ways.get(one) == "price" else 1)
-        for one in log.numbers
-    )
-    name = _choose(log, lines, names)
-    log.take(ways[name], [name])
-    _doubt_quantity(log, counts)
+    ways = {name: "price" if _is_per_unit(log, name) else "amount" for name in _candidates(log, counts)}
+    if names := [name for name in ways if ways[name] not in log.settings]:
+        lines = log.frame.select(_worth(log, name, ways.get(name) == "price") for name in log.numbers)
+        name = _choose(log, lines, names)
+        log.take(ways[name], [name])
+        if ways[name] == "amount":
+            _check_amount(log, name)
+        elif "quantity" not in (*log.parts, *log.settings):
+            _check_counts(log, name)
+        elif len(names) == 1 and not _is_money(name):
+            log.doubts.append(Decision("doubt.unnamed_price", "--log price=none", column=name))
 
 
-def _doubt_quantity(log: Sample, counts: list[str]) -> None:
-    """Suggest a count beside a price, or that an amount which does not grow with the quantity is a price."""
-    amount, price, quantity = map(log.parts.get, ("amount", "price", "quantity"))
-    rest = [name for name in counts if log.frame[name].min() == 1 and not suggests(name, "id")]
-    if price and len(rest) == 1 and "quantity" not in (*log.parts, *log.settings):
-        log.doubts.append(Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=rest[0]))
-    if amount and quantity and not is_named("total", amount) and log.frame.height > 10 * _FEWEST_LINES:
-        is_flat = log.frame.select(pl.corr(amount, quantity, method="spearman") < 0.1).item()
-        doubt = Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity)
-        log.doubts += [doubt] if is_flat else []
+def _worth(log: Sample, name: str, per_unit: bool) -> pl.Expr:
+    """What a column would make of a line's amount, without its sign."""
+    units = pl.col(log.parts["quantity"]) if per_unit and "quantity" in log.parts else 1
+    return (pl.col(name).cast(pl.Float64) * units).abs()
+
+
+def _check_amount(log: Sample, amount: str) -> None:
+    """An amount that does not grow with the quantity may be a price."""
+    quantity, is_long = log.parts.get("quantity"), log.frame.height > 10 * _FEWEST_LINES
+    if quantity and is_long and not is_named("total", amount) and _correlation(log, amount, quantity) < 0.1:
+        log.doubts.append(Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity))
+
+
+def _check_counts(log: Sample, price: str) -> None:
+    """Any count may be a price's quantity. One that thins out from 1, as no rating or weekday does, is a rival."""
+    for name in log.numbers:
+        values = log.frame[name].abs()
+        is_code = suggests(name, "id", "number", "serial", "category") or is_named("month", name)
+        is_count = values.dtype.is_integer() and values.min() == 1 and name not in log.attributes
+        if is_count and not is_code and not _is_multiple(log.frame, price, name):
+            thins = share(values == 1) > 1.5 * share(values == 2) > 2 * share(values == 3) > 0
+            if thins and _correlation(log, price, name) < _RELATED:
+                raise ValueError(say("refusal.log_quantity", column=price, other=name))
+            log.doubts.append(
+                Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=name)
+            )
 
 
 def _candidates(log: Sample, counts: list[str]) -> list[str]:
-    """The columns that are named as money, with any in cents that dwarf them. No flag is among them."""
+    """The columns that are named as money. Unless one is plainly so, also those of which they may be a part."""
     frame = log.frame
     names = [name for name in log.numbers if log.table.columns[name].role is not Role.ID]
     names = [name for name in names if not frame[name].drop_nulls().cast(pl.Float64).is_in([0.0, 1.0]).all()]
-    named = [name for name in names if any(is_named(part, name) for part in ("amount", "price", "cost"))]
+    named = list(filter(_is_money, names))
     others = [name for name in names if name not in (*named, *counts, *log.attributes)]
+    others = [name for name in others if not is_unlike("amount", name)]
+    in_cents = [one.name for one in frame[others] if one.dtype.is_float() and (one.round(2) == one).all()]
     if not named:  # then it takes a product, or the only number there is
         counts = [log.parts["quantity"]] if "quantity" in log.parts else counts
         products = [name for name in others if any(_is_multiple(frame, name, count) for count in counts)]
-        return products or (others if len(others) == 1 and "quantity" not in log.parts else [])
-    if any(_is_plain(name) or _is_price(name) or is_named("total", name) for name in named):
+        return products or (in_cents if "quantity" in log.parts else others) * (len(others) == 1)
+
+    def is_whole_of(name: str, part: str) -> bool:
+        whole, own = frame.select(_worth(log, one, _is_per_unit(log, one)) for one in (name, part))
+        return share(whole > own) > _MOST and (name in in_cents or _correlation(log, name, part) > _RELATED)
+
+    if any(map(_is_plain, named)):
         return named
-    largest = max(frame[name].abs().sum() for name in named)
-    in_cents = [one for one in frame[others] if one.dtype.is_float() and (one.round(2) == one).all()]
-    larger = [one.name for one in in_cents if one.sum() > 2 * largest]
-    return named + [name for name in larger if not is_unlike("amount", name)]
+    return named + [name for name in others if all(is_whole_of(name, part) for part in named)]
 
 
 def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
@@ -73,21 +92,31 @@ def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
         return list(filter(test, names)) or names
 
     def is_minor(name: str) -> bool:
-        """Such as a tax, a fee or a coupon. Beside a column without a name of money, it may yet be the amount."""
-        named = (one for one in names if is_named("amount", one) or _is_price(one))
-        return any(share(lines[name].fill_null(0) < lines[one] / 2) > _MOST for one in named)
+        """Such as a tax, a fee or a coupon."""
+        return any(share(lines[name].fill_null(0) < lines[one] / 2) > _MOST for one in names)
 
     names = prefer(lambda name: share(lines[name] == 0) < 0.5)
-    names = prefer(lambda name: name not in log.attributes)
+    names = rivals = prefer(lambda name: name not in log.attributes)
     names = prefer(lambda name: _is_plain(name) or not is_minor(name))
     names = prefer(lambda name: not is_named("cost", name))
     names = prefer(_is_plain)
     names = prefer(lambda name: not log.is_invoice_total(name))
     names = prefer(lambda name: not _is_plain(name) or _order(name) == min(map(_order, names)))
     best = max(names, key=lambda name: (is_named("total", name), lines[name].sum(), name))
-    if not all(_agree(lines, best, name) for name in names if name != best):
-        raise ValueError(say("refusal.log_amounts", columns=names))
+    # Without a name of money, only the arithmetic speaks for a column. Whole numbers may yet be points or miles.
+    rivals = names if _is_money(best) else rivals
+    is_likely = _is_money(best) or log.frame[best].dtype.is_float()
+    if not all(is_likely and _agree(lines, best, name) for name in rivals if name != best):
+        raise ValueError(say("refusal.log_amounts", columns=rivals))
     return best
+
+
+def _correlation(log: Sample, one: str, other: str) -> float:
+    return float(log.frame.select(pl.corr(one, other, method="spearman").fill_null(np.nan)).item())
+
+
+def _is_money(name: str) -> bool:
+    return any(is_named(part, name) for part in ("amount", "price", "cost"))
 
 
 def _is_plain(name: str) -> bool:

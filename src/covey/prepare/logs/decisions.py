@@ -19,7 +19,7 @@ def of_recipe(recipe: Recipe, names: Sequence[str]) -> Iterator[Decision]:
     yield Decision("log.recency" if dates else "log.no_date", "--log date=COLUMN, --as-of DATE", column=dates)
     way = "line" if invoice is None else "moment" if invoice == dates else "invoice"
     yield Decision(f"log.by_{way}", "--log invoice=COLUMN", column=invoice, name=measures["frequency"])
-    if "total" not in measures:
+    if not parts.keys() & {"amount", "price"}:
         yield Decision("doubt.no_amount", "--log amount=COLUMN")
     if recipe.sign < 0:
         yield Decision("changed.log_sign", "--log sign=1")

@@ -11,7 +11,7 @@ from covey.engine.checks import check_choice
 from covey.prepare.logs.amount import find_amount
 from covey.prepare.logs.recipe import MEASURES, NUMBERS, PARTS, Recipe, amount_columns
 from covey.prepare.logs.returns import Returns
-from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, rank, share
+from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, qualifier, rank, share
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
@@ -160,9 +160,20 @@ def _has_amounts_once(log: Sample) -> bool:
 
 def _find_currency(log: Sample) -> None:
     """Amounts that are named for one currency have been converted to it."""
-    if not re.search(rf"\b({CELLS['currency']})\b", name_key(" ".join(amount_columns(log.parts)))):
-        log.take("currency", (name for name in log.free if is_plain("currency", name)))
-        log.take("currency", (name for name in log.free if share(log.marked(name, "currency")) > 0.5))
+    words = name_key(" ".join(amount_columns(log.parts)))
+    if not re.search(rf"\b({CELLS['currency']})\b", words):
+        counts = {name: log.frame[name].n_unique() for name in log.free if _holds_currencies(log, name)}
+        own = [name for name in counts if qualifier("currency", name) in words]  # as in billing_amount
+        log.take("currency", sorted(own or counts, key=lambda name: (-counts[name], name)))
+
+
+def _holds_currencies(log: Sample, name: str) -> bool:
+    """Airports and countries have three letters too, so such codes need a known currency among them."""
+    if (dtype := log.frame[name].dtype).is_numeric() or dtype.is_temporal():
+        return is_plain("currency", name)
+    known, are_codes = log.marked(name, "currency"), log.table.words(name).str.contains("^[A-Z]{3}$").all()
+    is_so_named = is_named("currency", name) and not log.marked(name, "yes").any()
+    return is_so_named or share(known) > 0.5 or (are_codes and known.any())
 
 
 def _holds_categories(log: Sample, name: str) -> bool:

@@ -9,7 +9,7 @@ from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Counts, count_lines, of_customers, totals, typed_lines
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
-from covey.tables.read import load_table
+from covey.tables.read import _ORIGIN, load_table
 from covey.text import Decision
 
 SAMPLE_LINES = 100_000
@@ -21,7 +21,14 @@ class Lines:
 
     def __init__(self, source: Any, reading: dict[str, Any]) -> None:
         self.reading = {name: value for name, value in reading.items() if name in ("decimal", *_OF_CELLS)}
-        self.name, self.sheet = load_sheet(source, **{k: v for k, v in reading.items() if k not in _OF_CELLS})
+        opening = {name: value for name, value in reading.items() if name not in _OF_CELLS}
+        as_read, cells = getattr(source, "__dict__", {}).get(_ORIGIN, (None, None))
+        if cells and opening.keys() <= {"decimal"} and as_read.equals(source):  # from `read_table`
+            self.name, self.sheet = cells.name, cells.sheet
+            given = {"entries": cells.entries, "decimal": cells.given[0], "day_first": cells.given[1]}
+            self.reading = given | self.reading
+        else:
+            self.name, self.sheet = load_sheet(source, **opening)
         self.columns = self.sheet.frame.columns
 
     def sample(self, by: str) -> Sheet:

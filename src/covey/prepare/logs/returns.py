@@ -4,9 +4,10 @@ from functools import partial
 
 import polars as pl
 
-from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, rank, share
+from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, qualifier, rank, share
 from covey.prepare.logs.totals import signed_amount
 from covey.tables.names import name_key
+from covey.tables.table import Role
 from covey.text import Decision
 
 _MOST_KINDS = 12
@@ -21,15 +22,19 @@ class Returns:
         self.log, self.patterns = log, dict[str, str]()
         self.amounts = log.frame.with_columns(signed_amount(log.parts, sign).alias(""))[""]
         self.returns = (self.amounts < 0).fill_null(False)
+        log.find("refund", (name for name in log.free if name in log.numbers or not log.frame[name].count()))
+        refunds = log.frame[log.parts["refund"]] if "refund" in log.parts else self.amounts * 0
+        self.refunds = refunds.cast(pl.Float64).abs().fill_null(0)
         few = [name for name in log.free if log.frame[name].n_unique() <= _MOST_KINDS]
         self._find_credit_notes()
         self.returns |= self._find("kind", {name: self._return_words(name) for name in few}, _RETURNS)
         void = self._find("status", {name: self._void_words(name) for name in few}, [*_UNDONE, "failed"])
-        self._find_refunds()
-        for name in (name for name in few if name in log.free and name not in log.attributes):
+        self._check_refunds()
+        settled = self.returns | void | self.amounts.eq_missing(0) | (self.refunds > 0)
+        for name in (name for name in few if name not in log.attributes):
             for part, words in (("status", _UNDONE), ("kind", _RETURNS + ["yes"] * is_plain("flag", name))):
-                marked = log.marked(name, *words) & ~self.returns & ~void & self.amounts.ne_missing(0)
-                if marked.any() and part not in log.settings:
+                marked = log.marked(name, *words) & ~settled
+                if marked.any() and part not in log.settings and name != log.parts.get(part):
                     self._suggest(name, log.table.words(name), marked, f"{part}={name}")
                     break
 
@@ -45,7 +50,7 @@ class Returns:
             return self.returns
         words = found.get(name) or usual + ["yes"] * is_named("flag", name)
         if part == "status":
-            words = [one for one in words if not self._have_returns(log.marked(name, one), self.amounts)]
+            words = [one for one in words if not self._are_taken_off(log.marked(name, one))]
             self.patterns["returned"] = CELLS["returned"] + f"|{CELLS['yes']}" * (rank("flag", name) == 1)
         self.patterns[part] = "|".join(CELLS[one] for one in words)
         return log.marked(name, *words)
@@ -54,7 +59,9 @@ class Returns:
         """The kinds of words in a column that make a line a return."""
         words = ["yes"] if is_plain("flag", name) else _RETURNS + _UNDONE
         marked = self.log.marked(name, *words)
-        if self._undo_purchases(marked) or (rank("flag", name) == 0 and share(marked) < _RARE):
+        # A flag beside the amount of a refund marks the sale that was refunded.
+        is_flag = rank("flag", name) == 0 and share(marked) < _RARE and not self.refunds.filter(marked).sum()
+        if is_flag or self._undo_purchases(marked):
             return words
         if self.log.marked(name, "sale").any():
             return _RETURNS * (marked.any() or is_plain("kind", name))
@@ -66,15 +73,29 @@ class Returns:
         def has(*words: str) -> bool:
             return self.log.marked(name, *words).any()
 
-        is_of_sales = (has("done", "sale") and has(*_UNDONE)) or self.log.marked(name, "done").all()
         if has("sale") and has("browsing"):
             return ["browsing", *_UNDONE, "failed"]
         if is_plain("flag", name):
             is_trip = name_key(name).endswith("return") and share(self.log.marked(name, "yes")) > _RARE
             words = [] if is_trip or name not in self.log.free else ["yes", *_UNDONE]
         else:
-            words = ["returns", *_UNDONE, "failed"] * (is_of_sales or is_plain("status", name))
+            words = ["returns", *_UNDONE, "failed"] * self._is_of_orders(name, has(*_UNDONE))
         return words if words and not self._are_of_customers(self.log.marked(name, *words)) else []
+
+    def _is_of_orders(self, name: str, has_undone: bool) -> bool:
+        """Whether a column is the status of the order, and not that of a warranty or the like.
+
+        Its name then has nothing that the order's other columns lack, as with booking_status beside booking_id.
+        """
+        log, is_status = self.log, is_named("status", name)
+        ids = [one.name for one in log.table.columns.values() if one.role is Role.ID and not one.missing]
+        own = {*log.parts.values(), *ids} - {log.parts["customer"], name}
+        if is_plain("kind", name) or qualifier("status", name) in " ".join(
+            qualifier("status", one) for one in own
+        ):
+            return is_status or has_undone
+        done = log.marked(name, "delivered", *["done"] * (not is_status))
+        return done.any() if has_undone else done.all()
 
     def _find_credit_notes(self) -> None:
         """Letters before an invoice's number may be those of a shop or a series, unless a rare C is the only one."""
@@ -93,19 +114,15 @@ class Returns:
                 self._suggest(name, starts, marked, f"credit={start}")
         self.patterns["invoice"] = "|".join(sorted(found))
 
-    def _find_refunds(self) -> None:
+    def _check_refunds(self) -> None:
         """A column of refunds is taken off, unless other lines do that or the amounts are net of it."""
-        log = self.log
-        log.find("refund", (name for name in log.free if name in log.numbers or not log.frame[name].count()))
-        if "refund" not in log.parts or "refund" in log.settings:
-            return
-        refunds = log.frame[log.parts["refund"]].cast(pl.Float64).abs()
-        marked = (refunds > 0).fill_null(False) & ~self.returns
+        log, refunds = self.log, self.refunds
+        marked = (refunds > 0) & ~self.returns
         signs = [refunds > 2 * self.amounts]
         signs += [(log.frame[gross] - refunds - self.amounts).abs() < 0.01 for gross in log.numbers]
         is_net = any(share(sign.filter(marked)) > 0.5 for sign in signs)
         is_net |= is_named("net", log.parts.get("amount", ""))
-        if marked.any() and (is_net or self._have_returns(marked, refunds)):
+        if marked.any() and "refund" not in log.settings and (is_net or self._have_returns(marked, refunds)):
             name = log.parts.pop("refund")
             log.doubts.append(Decision("doubt.refund_kept", f"--log refund={name}", column=name))
 
@@ -118,6 +135,12 @@ class Returns:
         these, rest = marked & ~self.returns, ~marked & ~self.returns
         repeats = partial(self._paired, those=rest, key=self.amounts)
         return these.any() and repeats(these) > repeats(rest) + 0.5
+
+    def _are_taken_off(self, marked: pl.Series) -> bool:
+        """Whether lines of returns allow for these sales, or a column says what part of each was refunded."""
+        refunds, amounts = self.refunds.filter(marked), self.amounts.filter(marked)
+        in_part = share(refunds > 0) > NEARLY_ALL and (refunds < NEARLY_ALL * amounts).any()
+        return in_part or self._have_returns(marked, self.amounts)
 
     def _have_returns(self, marked: pl.Series, amounts: pl.Series) -> bool:
         """Whether these sales have a line for their return too, by its amount or by its invoice."""

@@ -90,8 +90,12 @@ def is_plain(part: str, name: str) -> bool:
     >>> is_plain("amount", "Order Total"), is_plain("amount", "GST Total"), is_plain("flag", "return_customer")
     (True, False, False)
     """
-    words = "|".join([*_WORDS["names"][part], _WORDS["filler"], " "])
-    return is_named(part, name) and not re.sub(words, "", name_key(name))
+    return is_named(part, name) and not qualifier(part, name)
+
+
+def qualifier(part: str, name: str) -> str:
+    """What a name says besides the words of this part, and those of any sale."""
+    return re.sub("|".join([*_WORDS["names"][part], _WORDS["filler"], " "]), "", name_key(name))
 
 
 def share(are_so: pl.Series) -> float:

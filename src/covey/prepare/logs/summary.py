@@ -18,7 +18,7 @@ from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.files.parquet import is_partitioned
 from covey.tables.files.sheet import unique_names
 from covey.tables.language import language_of_table
-from covey.tables.names import find_column, find_columns
+from covey.tables.names import by_column, find_column, find_columns
 from covey.tables.read import load_table
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, chosen_language, in_language, say
@@ -51,7 +51,7 @@ def summarise_log(
     """
     lines, settings, types = _open(source, reading), settings or {}, dict(types or {})
     by = find_column(by, lines.columns)
-    of_log = {name: role for name, role in types.items() if name in lines.columns}
+    of_log = by_column({str(key): role for key, role in types.items()}, lines.columns, strict=False)
     outcomes = find_columns(outcome or (), lines.columns, strict=False)
     numbers = {settings[part]: Role.NUMERIC for part in NUMBERS if settings.get(part) is not None}
     sample = _sample(lines, by, of_log | numbers)
@@ -71,7 +71,16 @@ def summarise_log(
     measures = [name for name in frame.columns[1:] if name not in recipe.attributes]
     varied = [one for one in measures if frame[one].min() != frame[one].max()]
     roles = {by: Role.ID} | dict.fromkeys(varied, Role.NUMERIC)
-    given = {name: role for name, role in types.items() if name not in of_log or name in recipe.attributes}
+    given = {
+        name: role
+        for key, role in types.items()
+        for name in find_columns(key, frame.columns, strict=not find_columns(str(key), of_log, strict=False))
+        if name not in of_log or name in recipe.attributes
+    }
+    declared = lines.reading.get("entries", {})
+    entries = {name: declared[name] for name in recipe.attributes if "role" in declared.get(name, ())} | dict(
+        entries or {}
+    )
     table = load_table(frame, entries=entries, types=roles | given, missing=dict.fromkeys(measures, ()))
     table = table.with_columns(replace(table.columns[one], reason="of_log") for one in roles.keys() - given)
     spare = dict.fromkeys(recipe.attributes, "attribute") | dict.fromkeys(recipe.descriptive, "descriptive")
