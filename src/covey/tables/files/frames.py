@@ -48,15 +48,13 @@ def from_memory(source: Any, expected: Collection[str] = ()) -> Sheet:
 def are_positions(index: Any) -> bool:
     """Whether whole numbers are what filtering, sorting or shuffling leaves of the positions from 0.
 
-    Those start within a few of their own steps from 0.
-
     >>> are_positions([7, 2, 40]), are_positions([310, 950, 620]), are_positions([101, 102, 103])
     (True, True, False)
     """
     if not len(index):
         return True
     step = (int(np.max(index)) - int(np.min(index))) / len(index)
-    return bool(step < 1000 and np.min(index) < np.clip(10 * step, 100, 1000))
+    return bool(step < 1000 and np.min(index) < np.clip(10 * step, 100, 1000))  # they start near 0
 
 
 def from_columns(keys: Sequence[Any], columns: Iterable[Any], n_labels: int = 0) -> Sheet:

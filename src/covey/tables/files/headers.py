@@ -33,16 +33,13 @@ def _with_questions(names: list[str], questions: list[str], third: list[str]) ->
     """Qualtrics has short names, then each question in full, and then ids for importing them."""
     has_ids = any(cell.startswith('{"ImportId"') for cell in third)
     worded = len({*names} - {""}) == len(names) and not any(map(is_number, questions))
-    if not (has_ids or (worded and _count_own(questions) > 1 and (_count_own(names) or "V1" in names))):
+    short, full = (sum(name_key(cell) in _TOOLS["qualtrics"] for cell in row) for row in (names, questions))
+    if not (has_ids or (worded and full > 1 and (short or "V1" in names))):
         return None
     labels = [question.replace(_TOOLS["selected"], "") for question in questions]
     names = [label if re.fullmatch(r"V\d+", own) else own for own, label in zip(names, labels, strict=True)]
     labels = [label * (name_key(label) != name_key(name)) for name, label in zip(names, labels, strict=True)]
     return 2 + has_ids, names, list(map(Declared, labels))
-
-
-def _count_own(cells: list[str]) -> int:
-    return sum(name_key(cell) in _TOOLS["qualtrics"] for cell in cells)
 
 
 def _with_options(rows: list[list[str]]) -> ToolHeader | None:

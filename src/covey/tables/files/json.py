@@ -12,7 +12,6 @@ from covey.tables.files.sheet import Sheet, unique_names
 from covey.text import Decision, say
 
 COMMENTS = r"(?:\s++|(?://|#|```)[^\n]*+|/\*(?s:.*?)\*/)*+"  # and the fence around a block of Markdown
-_WIDEST = 5  # columns for each row
 _NUMBER_OR_DATE = re.compile(r"-?\d[-\d:.TZ ]*")
 
 
@@ -89,16 +88,13 @@ def _from_keyed(outer: dict[str, dict[str, Any]], expected: Sequence[str]) -> Sh
         are_rows = strays > other_strays
     elif other_numbered and not numbered and ("0" in inner or len(inner) >= len(outer)):
         are_rows = False
-    elif numbered and not other_numbered and "0" in outer:  # or else an array's columns, over many named rows
-        are_rows = len(inner) <= _WIDEST * len(outer)
-    else:  # pandas gives every column all the keys
+    else:  # pandas gives every column all the keys, and keys from 0 are an array's columns only if they are few
         uneven = any(len(part) < len(inner) for part in outer.values())
-        are_rows = uneven or len(outer) > len(inner) * (1 if numbered > other_numbered else 2)
+        ratio = 2 if numbered <= other_numbered else 1 / 6 if "0" in outer else 1
+        are_rows = uneven or len(outer) > ratio * len(inner)
     rows = outer if are_rows else inner
     sheet = _from_records(list(rows.values()), list(rows), named=are_rows and "0" not in rows)
-    by_keys = (
-        (numbered > other_numbered and len(outer) > len(inner)) if are_rows else other_numbered > numbered
-    )
+    by_keys = numbered > other_numbered and len(outer) > len(inner) if are_rows else other_numbered > numbered
     code = "reading.json_rows" if by_model or by_types or by_keys else "doubt.json_rows"
     decision = Decision(code, "--transpose", rows=len(rows), columns=sheet.frame.columns)
     return replace(sheet, decisions=[decision])

@@ -73,14 +73,10 @@ class Parts:
             empty = make_meta(source)
             self.schema, self.ids = dict(_as_frame(empty).schema), from_memory(empty).labels
             self._pieces = source.to_delayed()
+        self.name = "table" if self.path is None else base_name(self.path)
 
     def __len__(self) -> int:
         return len(self._pieces)
-
-    @property
-    def name(self) -> str:
-        """What a report calls the table."""
-        return "table" if self.path is None else base_name(self.path)
 
     @cached_property
     def sizes(self) -> list[int]:

@@ -81,13 +81,12 @@ def count_settings(records: Iterable[Record]) -> int:
 def _count_unlike(head: list[Record]) -> int:
     """The rows before the first blank line, if they have a number and none fits the longer table that follows."""
     at = next((at for at in range(1, len(head) // 2) if head[at].line > head[at - 1].line + 1), 0)
-    if not at or {*map(kind_of, head[at].cells)} != {"word"} or len(head[at].filled) < 3:
+    above, names = [one.filled for one in head[:at]], head[at].filled
+    if not at or len(names) < 3 or names in above or {*map(kind_of, names)} != {"word"}:
         return 0
-    kinds, above = [*map(kind_of, head[at + 1].cells)], head[:at]
-    unlike = all(
-        len(one.filled) < 3 or (len(one.filled) == 3 and compare(one.cells, kinds)[1]) for one in above
-    )
-    return at * (unlike and any(is_number(cell) for one in above for cell in one.cells[1:]))
+    kinds = [*map(kind_of, head[at + 1].cells)]
+    unlike = all(len(cells) < 3 or (len(cells) == 3 and compare(cells, kinds)[1]) for cells in above)
+    return at * (unlike and any(is_number(cell) for cells in above for cell in cells[1:]))
 
 
 def _fullness(record: Record) -> int:

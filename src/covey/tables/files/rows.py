@@ -33,18 +33,20 @@ Batch = tuple[pl.DataFrame, np.ndarray, Changes]  # a piece's rows, and their li
 
 
 class Reading(NamedTuple):
-    """With `keep_empty`, a row of empty cells is a row too. A model `expected` these columns in the file."""
+    """The options of `read_table` that say where the cells are. A model `expected` these columns."""
 
-    header: bool | None
-    decimal: str | None
-    keep_empty: bool
-    transpose: bool
     expected: Sequence[str] = ()
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    transpose: bool = False
 
 
-def read_rows(pieces: Pieces, reading: Reading) -> Sheet:
-    """The table in some `pieces`."""
-    header, decimal, keep_empty, transpose, _ = reading
+def read_rows(pieces: Pieces, reading: Reading, keep_empty: bool = False) -> Sheet:
+    """The table in some `pieces`. With `keep_empty`, and for a model, a row of empty cells is a row too."""
+    decimal, transpose = reading.decimal, reading.transpose
     pieces = as_pieces(transposed(all_cells(pieces))) if transpose else pieces
     first = next(rest := iter(pieces()))
     shape = first.shape()
@@ -53,7 +55,7 @@ def read_rows(pieces: Pieces, reading: Reading) -> Sheet:
     usual = None if first.separator == ";" else "."
     if not transpose and (triangle := read_triangle(head, pieces, decimal or usual)):
         return triangle
-    layout = find_layout(head, header, keep_empty)
+    layout = find_layout(head, reading.header, keep_empty or bool(reading.expected))
     layout = replace(layout, spare=layout.spare and not first.of_workbook)
     decimal = decimal or layout.decimal
 
@@ -84,15 +86,15 @@ def read_rows(pieces: Pieces, reading: Reading) -> Sheet:
     return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions, declared=declared)
 
 
-def turned(sheet: Sheet, header: bool | None, decimal: str | None) -> Sheet:
+def turned(sheet: Sheet, reading: Reading) -> Sheet:
     """A table that has types, with its columns as rows. Where its first column holds numbers, that is data too."""
     named = not sheet.frame.dtypes[0].is_numeric() or sheet.frame.columns[0] in sheet.labels
     cells = sheet.frame.cast(pl.String)
     if len(sheet.unnamed) < cells.width:
         names = {name: None if name in sheet.unnamed else name for name in cells.columns}
         cells = pl.concat([pl.DataFrame([names], cells.schema), cells])
-    reading = Reading(named if header is None else header, decimal or ".", keep_empty=True, transpose=True)
-    return read_rows(as_pieces(cells), reading)
+    header, decimal = named if reading.header is None else reading.header, reading.decimal or "."
+    return read_rows(as_pieces(cells), reading._replace(header=header, decimal=decimal), keep_empty=True)
 
 
 def _decisions(changes: Changes, lines: np.ndarray, layout: Layout, separator: str) -> Iterator[Decision]:

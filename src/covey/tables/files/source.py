@@ -70,34 +70,23 @@ def _first_process() -> int:
     return os.getpid()
 
 
-def load_sheet(
-    source: Any,
-    expected: Sequence[str] = (),
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    transpose: bool = False,
-) -> tuple[str, Sheet]:
-    """The name of `source`, and its cells before they are given types. A model `expected` these columns."""
+def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tuple[str, Sheet]:
+    """The name of `source`, and its cells before they are given types. The rest is a `Reading`."""
     if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
         raise RuntimeError(
             "Polars, which holds covey's tables, cannot run in a forked child once the parent has used it. "
             'Start processes with multiprocessing.get_context("spawn"), or use joblib.'
         )
-    if decimal is not None:
-        check_choice("decimal mark", decimal, (".", ","))
+    if (reading := Reading(expected, **options)).decimal is not None:
+        check_choice("decimal mark", reading.decimal, (".", ","))
     if isinstance(source, Table):
         ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
         name = source.name
         raw = Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser().absolute()
-        reading = Reading(header, decimal, bool(expected), transpose, () if transpose else expected)
         try:
-            name, raw = path.name, _read_file(path, sheet, encoding, separator, reading)
-            transpose = transpose and raw.lines is None  # a page of text has been turned already
+            name, raw = path.name, _read_file(path, reading)
         except UnicodeError as error:
             raise ValueError(say("unreadable.wrong_encoding", file=path.name)) from error
         except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
@@ -106,12 +95,11 @@ def load_sheet(
         name, raw = "table", source if isinstance(source, Sheet) else from_memory(source, expected)
     if raw.frame.is_empty():
         raise ValueError(say("unreadable.no_rows"))
-    return name, turned(raw, header, decimal) if transpose else raw
+    is_turned = raw is not source and raw.lines is not None  # as a page of text was while it was read
+    return name, turned(raw, reading) if reading.transpose and not is_turned else raw
 
 
-def _read_file(
-    path: Path, sheet: str | int | None, encoding: str | None, separator: str | None, reading: Reading
-) -> Sheet:
+def _read_file(path: Path, reading: Reading) -> Sheet:
     """Go by what the file holds, because its extension is often wrong."""
     if path.exists() and not path.is_file():
         raise OSError(say("unreadable.not_a_file", path=path))
@@ -120,10 +108,10 @@ def _read_file(
     if start.startswith((b"PAR1", b"ARROW1")):
         return from_memory(read_columnar(path))
     if is_workbook(path, start):
-        return unescaped(read_workbook(path, sheet, reading))
-    if sheet is not None:
+        return unescaped(read_workbook(path, reading))
+    if reading.sheet is not None:
         raise ValueError(say("unreadable.no_sheets", file=path.name))
-    file = TextFile(path, start, encoding)
+    file = TextFile(path, start, reading.encoding)
     if (kind := _format(file.start)) in _NOT_READ:
         raise ValueError(say("unreadable.format", file=path.name, format=kind))
     if kind in _STATISTICS:
@@ -131,10 +119,10 @@ def _read_file(
     if kind == "arff":
         found = read_arff(file.text(), path.name)
     elif kind == "json":
-        found = read_json(file.text(), path.name, reading.expected)
+        found = read_json(file.text(), path.name, () if reading.transpose else reading.expected)
     else:
-        found = unescaped(read_rows(partial(split, file, separator), reading))
-    if encoding is None and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
+        found = unescaped(read_rows(partial(split, file, reading.separator), reading))
+    if reading.encoding is None and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
         found.decisions.insert(0, Decision("reading.encoding", "--encoding", encoding=file.encoding))
     return found
 

@@ -34,15 +34,15 @@ def is_workbook(path: Path, start: bytes) -> bool:
         return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
 
 
-def read_workbook(path: Path, sheet: str | int | None, reading: Reading) -> Sheet:
-    """The table on `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
+def read_workbook(path: Path, reading: Reading) -> Sheet:
+    """The table on the `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
     import fastexcel
 
     content, formulas = _checked(path.read_bytes())
     try:
         book = fastexcel.read_excel(content)
         load = partial(book.load_sheet, header_row=None, skip_rows=0)
-        names = book.sheet_names if sheet is None else [_named(book.sheet_names, str(sheet))]
+        names = book.sheet_names if reading.sheet is None else [_named(book.sheet_names, str(reading.sheet))]
         sheets = [load(name, dtypes="string") for name in names]
         texts = {one.name: one.to_polars() for one in sheets if one.visible == "visible" or len(sheets) == 1}
         name = max(texts, key=lambda name: sum(column.count() for column in texts[name]))
