@@ -61,9 +61,8 @@ def either(marked, other):
         {"Rate": PRICE, "Qty": QUANTITY},
         {"price": PRICE, "items": QUANTITY},
         {"价格": PRICE, "个数": QUANTITY},
-        {"Cost Price": (PRICE * 0.6).round(2), "MRP": PRICE, "Qty": QUANTITY},
-        {"Total GST": TAX, "Bill": AMOUNT},
-        {"Total GST": TAX, "Rate": PRICE, "Qty": QUANTITY},
+        {"Trip Amount": AMOUNT, "Miles": (AMOUNT * 10).astype(int)},
+        {"Offer Price": PRICE, "MRP": (PRICE / NOISE).round(2), "Qty": QUANTITY},
         {"Total Cost": AMOUNT, "Store": 1000 + PRODUCT[::-1], "Weight": NOISE.round(2)},
         {"Cost Price": PRICE * NOISE, "Retail Price": PRICE, "Qty": QUANTITY},
         {"List Price": PRICE / NOISE, "Price": PRICE, "Qty": QUANTITY},
@@ -97,13 +96,18 @@ def test_rival_amounts_are_refused_until_one_is_named(names):
     "columns",
     [
         {"Cost Price": PRICE * NOISE, "MRP": PRICE},
+        {"Cost Price": (PRICE * 0.6).round(2), "MRP": PRICE, "Qty": QUANTITY},
+        {"Cost Price": (PRICE * NOISE * 10).astype(int), "MRP": (PRICE * 10).astype(int)},
+        {"Total GST": TAX, "Bill": AMOUNT},
+        {"Total GST": TAX, "Rate": PRICE, "Qty": QUANTITY},
+        {"Cost": (AMOUNT * 0.3).round(2), "kWh": AMOUNT},
         {"Delivery Fee": SHIPPING, "Bill": AMOUNT},
         {"Total GST": (AMOUNT.round() * 0.18).round(2), "MRP": AMOUNT.round().astype(int)},
     ],
     ids="|".join,
 )
 def test_a_cost_or_fee_is_not_taken_beside_a_larger_column_without_a_name(columns):
-    part, whole = columns
+    part, whole, *_ = columns
     with pytest.raises(ValueError, match=f"'{part}' and '{whole}'.*--log amount="):
         summarise_log(log(**columns), "customer")
 
@@ -119,9 +123,13 @@ def test_a_count_that_looks_like_a_quantity_is_refused_until_it_is_settled():
 
 @pytest.mark.parametrize(
     ("columns", "code"),
-    [({"Rate": PRICE}, "doubt.unnamed_price"), ({"Hour": PRODUCT % 24}, "doubt.no_amount")],
+    [
+        ({"Rate": PRICE}, "doubt.unnamed_amount"),
+        ({"GST_Amount": TAX, "Bill": AMOUNT}, "doubt.unnamed_amount"),
+        ({"Hour": PRODUCT % 24}, "doubt.no_amount"),
+    ],
 )
-def test_a_quantity_without_a_named_price_is_doubted(columns, code):
+def test_money_that_no_name_shows_is_doubted(columns, code):
     assert notice(summarise_log(log(Qty=QUANTITY, **columns), "customer")[0], code) is not None
 
 
@@ -204,7 +212,8 @@ def test_a_sale_that_was_refunded_in_part_keeps_the_rest(mark):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"booking_status": either("Cancelled", "Confirmed"), "booking_id": ORDERS.order},
+        {"ride_status": either("Cancelled", "Completed"), "ride_id": ORDERS.order},
+        {"action": either("cancelled", "purchase")},
         {"Courier Status": either("Cancelled", "Shipped")},
         {"Financial Status": either("voided", "paid")},
         {"outcome": either("Cancelled", "Completed")},
@@ -237,9 +246,10 @@ def test_the_share_of_returns_leaves_out_cancelled_orders():
         "amount": [6, 2, 9, 5],
         "status": ["Paid", "Returned", "Cancelled", "Paid"],
     }
-    table, recipe = summarise_log(lines, "user")
+    table = summarise_log(lines, "user")[0]
     assert table.frame["return_share"].to_list() == [0.25, 0]
-    assert recipe.descriptive == ["mean_amount", "return_share"]
+    descriptive = [name for name, one in table.columns.items() if one.left_out == "descriptive"]
+    assert descriptive == ["mean_amount", "return_share"]
 
 
 def test_an_order_with_its_total_and_status_on_the_first_line():

@@ -16,28 +16,25 @@ _MOST, _FEW, _FEWEST_LINES, _RELATED = 0.9, 5, 20, 0.5
 def find_amount(log: Sample) -> None:
     """Give a column the part of the amount or the price, and perhaps another that of the quantity."""
     log.find("quantity", log.numbers)
-    counts = [name for name in log.numbers if _is_count(log.frame[name]) and name not in log.attributes]
+    wholes = (one for one in log.frame[log.numbers] if one.dtype.is_integer())
+    counts = [one.name for one in wholes if share(one.abs() <= _FEW) > 0.5 and one.name not in log.attributes]
     if any(map(_is_price, log.numbers)):
         log.take("quantity", (name for name in counts if is_named("count", name)))
     if log.parts.keys() & {"amount", "price"}:
         return
-    ways = {name: "price" if _is_per_unit(log, name) else "amount" for name in _candidates(log, counts)}
-    if names := [name for name in ways if ways[name] not in log.settings]:
-        lines = log.frame.select(_worth(log, name, ways.get(name) == "price") for name in log.numbers)
-        name = _choose(log, lines, names)
-        log.take(ways[name], [name])
-        if ways[name] == "amount":
-            _check_amount(log, name)
-        elif "quantity" not in (*log.parts, *log.settings):
-            _check_counts(log, name)
-        elif len(names) == 1 and not _is_money(name):
-            log.doubts.append(Decision("doubt.unnamed_price", "--log price=none", column=name))
-
-
-def _worth(log: Sample, name: str, per_unit: bool) -> pl.Expr:
-    """What a column would make of a line's amount, without its sign."""
-    units = pl.col(log.parts["quantity"]) if per_unit and "quantity" in log.parts else 1
-    return (pl.col(name).cast(pl.Float64) * units).abs()
+    ways = {name: "price" if _is_per_unit(log, name) else "amount" for name in log.numbers}
+    units = {"amount": 1, "price": pl.col(log.parts["quantity"]) if "quantity" in log.parts else 1}
+    lines = log.frame.select((pl.col(name).cast(pl.Float64) * units[ways[name]]).abs() for name in ways)
+    if not (names := [name for name in _candidates(log, lines, counts) if ways[name] not in log.settings]):
+        return
+    name = _choose(log, lines, names)
+    log.take(ways[name], [name])
+    if ways[name] == "amount":
+        _check_amount(log, name)
+    elif "quantity" not in (*log.parts, *log.settings):
+        _check_counts(log, name)
+    if not _is_money(name) and (ways[name] == "price" or any(map(_is_money, names))):
+        log.doubts.append(Decision("doubt.unnamed_amount", "--log amount=COLUMN", column=name))
 
 
 def _check_amount(log: Sample, amount: str) -> None:
@@ -53,16 +50,14 @@ def _check_counts(log: Sample, price: str) -> None:
         values = log.frame[name].abs()
         is_code = suggests(name, "id", "number", "serial", "category") or is_named("month", name)
         is_count = values.dtype.is_integer() and values.min() == 1 and name not in log.attributes
-        if is_count and not is_code and not _is_multiple(log.frame, price, name):
+        if is_count and not (is_code or is_named("day", name)) and not _is_multiple(log.frame, price, name):
             thins = share(values == 1) > 1.5 * share(values == 2) > 2 * share(values == 3) > 0
             if thins and _correlation(log, price, name) < _RELATED:
                 raise ValueError(say("refusal.log_quantity", column=price, other=name))
-            log.doubts.append(
-                Decision("doubt.no_quantity", "--log quantity=COLUMN", column=price, other=name)
-            )
+            log.doubts.append(Decision("doubt.no_quantity", "--log quantity", column=price, other=name))
 
 
-def _candidates(log: Sample, counts: list[str]) -> list[str]:
+def _candidates(log: Sample, lines: pl.DataFrame, counts: list[str]) -> list[str]:
     """The columns that are named as money. Unless one is plainly so, also those of which they may be a part."""
     frame = log.frame
     names = [name for name in log.numbers if log.table.columns[name].role is not Role.ID]
@@ -77,8 +72,11 @@ def _candidates(log: Sample, counts: list[str]) -> list[str]:
         return products or (in_cents if "quantity" in log.parts else others) * (len(others) == 1)
 
     def is_whole_of(name: str, part: str) -> bool:
-        whole, own = frame.select(_worth(log, one, _is_per_unit(log, one)) for one in (name, part))
-        return share(whole > own) > _MOST and (name in in_cents or _correlation(log, name, part) > _RELATED)
+        """A cost may be most of a price. So may a reduced price, which is the amount all the same."""
+        whole, own, is_cost = lines[name], lines[part], is_named("cost", part) and _is_price(part)
+        is_larger = whole.sum() > own.sum() * (1 if is_cost else 2) and share(whole > own) > 0.5
+        is_percentage = share((whole * (own / whole).round(2) - own).abs() < 0.006) > _MOST
+        return is_larger and (name in in_cents or is_percentage or (is_cost and is_named("price", part)))
 
     if any(map(_is_plain, named)):
         return named
@@ -103,10 +101,10 @@ def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
     names = prefer(lambda name: not log.is_invoice_total(name))
     names = prefer(lambda name: not _is_plain(name) or _order(name) == min(map(_order, names)))
     best = max(names, key=lambda name: (is_named("total", name), lines[name].sum(), name))
-    # Without a name of money, only the arithmetic speaks for a column. Whole numbers may yet be points or miles.
+    # Only arithmetic speaks for a column without a name of money, and a cost is as often a rate times kWh or miles.
     rivals = names if _is_money(best) else rivals
-    is_likely = _is_money(best) or log.frame[best].dtype.is_float()
-    if not all(is_likely and _agree(lines, best, name) for name in rivals if name != best):
+    is_open = not _is_money(best) and any(_is_price(one) or is_named("total", one) for one in rivals)
+    if is_open or not all(_agree(lines, best, name) for name in rivals if name != best):
         raise ValueError(say("refusal.log_amounts", columns=rivals))
     return best
 
@@ -132,15 +130,11 @@ def _order(name: str) -> tuple[bool, bool, int | None]:
     return _is_price(name), not is_named("amount", name), rank("amount", name)
 
 
-def _is_count(values: pl.Series) -> bool:
-    return values.dtype.is_integer() and share(values.abs() <= _FEW) > 0.5
-
-
 def _is_per_unit(log: Sample, name: str) -> bool:
     """A price is, unless it is always a multiple of the quantity. So is an amount that each product fixes."""
     if (quantity := log.parts.get("quantity")) is None:
         return _is_price(name)
-    if is_named("total", name):
+    if is_named("total", name) or (is_unlike("amount", name) and not _is_price(name)):
         return False
     if _is_price(name) or not is_named("amount", name):
         return not _is_multiple(log.frame, name, quantity)

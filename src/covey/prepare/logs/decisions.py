@@ -47,7 +47,7 @@ def of_lines(recipe: Recipe, counts: Counts, frame: pl.DataFrame, joined: int) -
         return int(own[count].sum()), None if recipe.per_invoice else float(own[amount].sum())
 
     frequency, counted = frame[recipe.measures["frequency"]], lines.filter(COUNTED)
-    repeats = of(types.PURCHASE)[0] - int(frequency.sum()), float(counted["amount"].sum()) - total
+    repeats, repeated = of(types.PURCHASE)[0] - int(frequency.sum()), float(counted["amount"].sum()) - total
     refunds = of(types.PURCHASE, count="refunded", amount="refund")
     undated = counts.days.filter(pl.col("day").is_null())["lines"].sum() if recipe.period else 0
     strays = counts.days.filter(~pl.col("day").is_between(first, last))["lines"].sum()
@@ -59,13 +59,7 @@ def of_lines(recipe: Recipe, counts: Counts, frame: pl.DataFrame, joined: int) -
         ("changed.log_credit_notes", "--log credit=none", "invoice", *of(types.CREDIT)),
         ("changed.log_negative", f"--log sign={-recipe.sign}", "amount", *of(types.NEGATIVE)),
         ("changed.log_refund", "--log refund=none", "refund", *refunds),
-        (
-            "changed.log_repeats",
-            "--log per_invoice=false",
-            "amount",
-            repeats[0] * recipe.per_invoice,
-            repeats[1],
-        ),
+        ("changed.log_repeats", "--log per_invoice=false", "amount", repeats * recipe.per_invoice, repeated),
         ("changed.log_case", "--log ignore_case=false", "customer", joined, None),
         ("changed.log_items", "--log price=COLUMN", "amount", *of(types.ITEM)),
         ("doubt.unpriced", "", "amount", counted["unpriced"].sum(), None),

@@ -57,14 +57,6 @@ class Recipe:
         return replace(self, columns=columns, attributes=attributes, outcomes=())
 
     @property
-    def descriptive(self) -> list[str]:
-        """The summary's columns that should only describe the clusters, since they would make false ones.
-
-        The mean follows from total and frequency, one purchase has its recency as tenure, and most return nothing.
-        """
-        return [name for measure, name in self.measures.items() if measure in ("mean", "tenure", "returns")]
-
-    @property
     def counts_days(self) -> bool:
         """Whether the log has day numbers in place of dates."""
         return any(one.name == self.parts.get("date") and one.role is Role.NUMERIC for one in self.columns)

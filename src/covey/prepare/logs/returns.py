@@ -69,33 +69,29 @@ class Returns:
 
     def _void_words(self, name: str) -> list[str]:
         """The kinds of words in a column that mark a sale that did not stand."""
-
-        def has(*words: str) -> bool:
-            return self.log.marked(name, *words).any()
-
-        if has("sale") and has("browsing"):
+        marked = partial(self.log.marked, name)
+        if marked("sale").any() and marked("browsing").any():
             return ["browsing", *_UNDONE, "failed"]
         if is_plain("flag", name):
-            is_trip = name_key(name).endswith("return") and share(self.log.marked(name, "yes")) > _RARE
+            is_trip = name_key(name).endswith("return") and share(marked("yes")) > _RARE
             words = [] if is_trip or name not in self.log.free else ["yes", *_UNDONE]
         else:
-            words = ["returns", *_UNDONE, "failed"] * self._is_of_orders(name, has(*_UNDONE))
-        return words if words and not self._are_of_customers(self.log.marked(name, *words)) else []
+            words = ["returns", *_UNDONE, "failed"] * self._is_of_orders(name, marked(*_UNDONE).any())
+        return words if words and not self._are_of_customers(marked(*words)) else []
 
     def _is_of_orders(self, name: str, has_undone: bool) -> bool:
         """Whether a column is the status of the order, and not that of a warranty or the like.
 
-        Its name then has nothing that the order's other columns lack, as with booking_status beside booking_id.
+        Its name then has nothing that the order's other columns lack, as with ride_status beside ride_id.
         """
         log, is_status = self.log, is_named("status", name)
         ids = [one.name for one in log.table.columns.values() if one.role is Role.ID and not one.missing]
-        own = {*log.parts.values(), *ids} - {log.parts["customer"], name}
-        if is_plain("kind", name) or qualifier("status", name) in " ".join(
-            qualifier("status", one) for one in own
-        ):
-            return is_status or has_undone
-        done = log.marked(name, "delivered", *["done"] * (not is_status))
-        return done.any() if has_undone else done.all()
+        own = [
+            qualifier("status", one) for one in {*log.parts.values(), *ids} - {log.parts["customer"], name}
+        ]
+        is_own = qualifier("status", name) in " ".join(own)
+        done = log.marked(name, "delivered", *["done", "sale"] * (not is_status))
+        return (is_own or done.any()) if has_undone else ((is_own and is_status) or done.all())
 
     def _find_credit_notes(self) -> None:
         """Letters before an invoice's number may be those of a shop or a series, unless a rare C is the only one."""

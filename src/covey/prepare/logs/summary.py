@@ -27,6 +27,9 @@ _MOST_CATEGORIES, _LEAST_SHARE = 8, 0.02
 _OTHER_LENGTH = 1.5
 _FEWEST_CUSTOMERS = 10  # whose last line shows where a log ends
 _DIGITS = 9
+# These would make false clusters: the mean follows from total and frequency, one purchase has its recency as
+# tenure, and most customers return nothing.
+_DESCRIPTIVE = ("mean", "tenure", "returns")
 # Doubts that the sample settles for the other lines, which therefore do not raise them.
 _SETTLED = ("doubt.day_first", "doubt.month_first", "doubt.marks_decimals", "doubt.marks_thousands")
 
@@ -59,8 +62,7 @@ def summarise_log(
         recipe, doubts = guess_recipe(sample, by, settings, outcomes)
         last = _day(as_of, recipe)
         counts, read = lines.count(recipe, last)
-        _require_lines(recipe, counts, COUNTED)
-        recipe = _with_columns(_with_currency(recipe, counts), counts)
+        recipe = _with_columns(_checked(recipe, counts, COUNTED), counts)
     recipe = _with_period(recipe, counts, last, settings.get("stray_dates", True) is not None)
     frame, decisions = _customers(lines.totals(recipe, last), recipe, counts)
 
@@ -71,19 +73,15 @@ def summarise_log(
     measures = [name for name in frame.columns[1:] if name not in recipe.attributes]
     varied = [one for one in measures if frame[one].min() != frame[one].max()]
     roles = {by: Role.ID} | dict.fromkeys(varied, Role.NUMERIC)
-    given = {
-        name: role
-        for key, role in types.items()
-        for name in find_columns(key, frame.columns, strict=not find_columns(str(key), of_log, strict=False))
-        if name not in of_log or name in recipe.attributes
-    }
-    declared = lines.reading.get("entries", {})
-    entries = {name: declared[name] for name in recipe.attributes if "role" in declared.get(name, ())} | dict(
-        entries or {}
-    )
+    find_columns(types, [*lines.columns, *frame.columns])  # each names a column of one or the other
+    given = by_column(types, frame.columns, strict=False)
+    given = {name: role for name, role in given.items() if name not in of_log or name in recipe.attributes}
+    typed = {name: one for name, one in lines.reading.get("entries", {}).items() if "role" in one}
+    entries = {name: typed[name] for name in recipe.attributes if name in typed} | dict(entries or {})
     table = load_table(frame, entries=entries, types=roles | given, missing=dict.fromkeys(measures, ()))
     table = table.with_columns(replace(table.columns[one], reason="of_log") for one in roles.keys() - given)
-    spare = dict.fromkeys(recipe.attributes, "attribute") | dict.fromkeys(recipe.descriptive, "descriptive")
+    spare = {name: "descriptive" for measure, name in recipe.measures.items() if measure in _DESCRIPTIVE}
+    spare |= dict.fromkeys(recipe.attributes, "attribute")
     free = (one for one in table.columns.values() if one.role.is_usable and "use" not in one.fixed)
     table = table.with_columns(replace(one, left_out=spare.get(one.name, "")) for one in free)
     return replace(table, name=lines.name, decisions=decisions + table.decisions), recipe
@@ -95,8 +93,7 @@ def summarise_new_log(
     """The customers of another log, with the columns that a model needs read `like` its own."""
     lines, last, fitted = _open(source, reading), _day(as_of, recipe), recipe.period
     counts, read = lines.count(recipe, last)
-    _require_lines(recipe, counts, OF_CUSTOMER)
-    own, days = _with_period(_with_currency(recipe, counts), counts, last), counts.days["day"]
+    own, days = _with_period(_checked(recipe, counts, OF_CUSTOMER), counts, last), counts.days["day"]
     if fitted and (days.is_between(*fitted) | days.is_in(recipe.stray_days)).all():
         # A part of the fitted log counts from the same day as the whole did.
         own = replace(recipe, period=(fitted[0], fitted[1] if last is None else last))
@@ -145,14 +142,11 @@ def _day(as_of: Any, recipe: Recipe) -> int | None:
     return int(days.cast(pl.Date).to_physical()[0])
 
 
-def _require_lines(recipe: Recipe, counts: Counts, wanted: pl.Expr) -> None:
+def _checked(recipe: Recipe, counts: Counts, wanted: pl.Expr) -> Recipe:
+    """The recipe with the log's currency. A log needs some `wanted` lines, and one currency: the model's, if any."""
     if counts.lines.filter(wanted).is_empty():
         code = "refusal.log_later" if LATER in counts.lines["type"] else "refusal.log_empty"
         raise ValueError(say(code, column=recipe.parts["customer"]))
-
-
-def _with_currency(recipe: Recipe, counts: Counts) -> Recipe:
-    """No rate of exchange is assumed, within a log or between it and the fitted one."""
     found = counts.lines.filter(COUNTED)["currency"].drop_nulls().str.to_uppercase()
     if len(currencies := sorted({*found, recipe.currency} - {""})) > 1:
         code = "refusal.log_currencies" if found.n_unique() > 1 else "refusal.log_other_currency"
