@@ -7,7 +7,9 @@ import pytest
 from scipy import stats
 
 from covey import Scaler
+from covey.engine.rows import LocalRows
 from covey.prepare.scaling import METHODS
+from covey.prepare.statistics import columns_of, order_statistics
 
 R = json.loads((Path(__file__).parents[1] / "reference/outliers.json").read_text(encoding="utf-8"))
 
@@ -126,3 +128,23 @@ def test_dask_is_exact_and_lazy(method):
         np.testing.assert_allclose(Z.compute(), local.transform(X), atol=1e-12)
         np.testing.assert_allclose(scaler.inverse_transform(Z).compute(), X, atol=1e-12)
         np.testing.assert_array_equal(scaler.scaling_.log_scale, local.scaling_.log_scale)
+
+
+@pytest.mark.parametrize("kind", ["skewed", "wild", "rounded", "sorted", "rarely_known", "rare_flag", "tiny"])
+def test_order_statistics_of_a_long_column_are_exact(kind):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=50_000)
+    x = {
+        "skewed": np.where(x > 2, np.nan, -np.exp(3 * x)),
+        "wild": np.r_[1e299, -1e299, x],
+        "rounded": x.round(1),
+        "sorted": np.sort(x),
+        "rarely_known": np.where(np.arange(len(x)) % 1000 == 7, x, np.nan),
+        "rare_flag": np.sign(x) * (np.arange(len(x)) % 1000 == 7),
+        "tiny": x * 1e-320,
+    }[kind]
+    X = np.c_[x[::-1], x]
+    ranks = np.linspace(0, np.count_nonzero(x == x) - 1, 201).astype(int)
+    found = order_statistics(LocalRows(X, np.ones(len(X))), columns_of, np.arange(2), np.array([ranks] * 2))
+    np.testing.assert_array_equal(found, [np.sort(x)[ranks]] * 2)
+    np.testing.assert_array_equal(X[:, 1], x)

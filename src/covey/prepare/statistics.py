@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from covey.engine.jit import frozen, summing_kernel
+from covey.engine.jit import frozen, kernel, lean, summing_kernel
 from covey.engine.rows import Block, LocalRows, Rows
-from covey.engine.threads import map_ranges
+from covey.engine.threads import map_tasks
 
 # Of each column: its least and greatest value and its size; the sums of its deviations to the first to fourth
 # power and of their absolute values; and how many deviations are not 0.
 Moments = namedtuple("Moments", "low high size first second third fourth absolute nonzero")
 View = Callable[..., np.ndarray]  # gives the values to summarise, with a row for each column
-_ANY = -np.inf, np.inf
+_ANY, _BINS = (-np.inf, np.inf), 2**15
 
 
 def columns_of(X: np.ndarray, which: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -59,7 +59,7 @@ def _add_up(columns: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
 
 
 def order_statistics(rows: Rows, view: View, which: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """In each of the columns `which`, the values at its row of `ranks`, which count from 0.
+    """In each of the columns `which`, the values at its row of rising `ranks`, which count from 0.
 
     >>> rows = LocalRows(np.array([[5.0], [np.nan], [2.0]]), np.ones(3))
     >>> order_statistics(rows, columns_of, np.array([0]), np.array([[0, 1]]))
@@ -68,11 +68,34 @@ def order_statistics(rows: Rows, view: View, which: np.ndarray, ranks: np.ndarra
     if not isinstance(rows, LocalRows):
         return _by_counting(rows, partial(view, which=which), ranks)
 
-    def pick(start: int, stop: int) -> np.ndarray:
-        (columns := view(rows.X, which[start:stop])).sort()  # a copy, since `which` is an array
-        return np.take_along_axis(columns, ranks[start:stop], axis=1)
+    def pick(at: int) -> np.ndarray:
+        x, own = view(rows.X, which[at : at + 1])[0], ranks[at].copy()  # x is a copy too: `which` is an array
+        if len(x) > _BINS:
+            x = x[: _narrow(x, np.fmin.reduce(x[::100]), np.fmax.reduce(x[::100]), own, np.zeros(_BINS, int))]
+        return np.sort(x)[own]
 
-    return np.vstack(map_ranges(pick, len(which), max(1, 2**19 // rows.n_rows), rows.n_jobs))
+    return np.array(map_tasks(pick, range(len(which)), rows.n_jobs if rows.n_rows > _BINS else 1))
+
+
+@kernel
+def _narrow(x: np.ndarray, low: float, high: float, ranks: np.ndarray, counts: np.ndarray) -> int:
+    """Move to the front the values in the histogram's bins that hold the `ranks`, and renumber those."""
+    scale, at, seen, dropped, kept = _BINS / (high - low), 0, 0, 0, 0
+    for value in x:
+        counts[_bin((value - low) * scale)] += 1
+    for b in range(_BINS):
+        first, seen = at, seen + counts[b]
+        while at < len(ranks) and ranks[at] < seen:
+            ranks[at], at = ranks[at] - dropped, at + 1
+        dropped, counts[b] = dropped + counts[b] * (at == first), at > first
+    for value in x:
+        x[kept], kept = value, kept + counts[_bin((value - low) * scale)]
+    return kept
+
+
+@lean
+def _bin(place: float) -> np.uint64:
+    return np.uint64(np.int32(max(place if place < _BINS - 1 else _BINS - 1.0, 0.0)))  # NaN goes last
 
 
 def _by_counting(rows: Rows, view: View, ranks: np.ndarray) -> np.ndarray:
