@@ -30,6 +30,18 @@ def test_filling_matches_a_plain_search(neighbours):
         assert filled[i, j] == np.median(X[nearest, j][~np.isnan(X[nearest, j])][:neighbours])
 
 
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 1e7), (1e-30, 0), (1e19, 0), (1e90, 0), (1e-9, 1)])
+@pytest.mark.parametrize("step", [1e-12, 1])
+def test_donors_that_float32_cannot_tell_apart_are_ranked_exactly(unit, offset, step):
+    rng = np.random.default_rng(4)
+    donors = (rng.integers(3, size=(300, 4)) + step * rng.normal(size=(300, 4))) * unit + offset
+    X = with_missing(rng.integers(3, size=(100, 4)) * float(unit) + offset + unit / 4)
+    fill_missing(filled := X.copy(), np.arange(100), donors, 3)
+    for i, j in np.argwhere(np.isnan(X)):
+        nearest = np.argsort(np.nansum((donors - X[i]) ** 2, axis=1), kind="stable")
+        assert filled[i, j] == np.median(donors[nearest[:3], j])
+
+
 @pytest.mark.parametrize("n", [2, 3, 4, 7, 30, 400, 5000])
 @pytest.mark.parametrize("kind", ["normal", "missing", "line", "whole", "copies"])
 def test_no_donor_is_a_row(kind, n):

@@ -113,6 +113,15 @@ def test_the_screen_spares_a_small_far_cluster(n, small, d):
     assert screened(X) == [0]
 
 
+def test_ignored_rows_take_no_part_in_the_screen():
+    X = np.random.default_rng(3).normal(size=(400, 2))
+    X[:20], X[30], X[-10:] = 500, -30, X[-10:] + 30
+    table = load_table(X)
+    found = find_outliers(fit_preparation(table, scale="none")[0].transform(table), np.arange(400) < 20)
+    assert found.mask.nonzero()[0].tolist() == [30] and found.far.tolist() == [30, *range(390, 400)]
+    assert set().union(*found.isolated.values()) == set(range(390, 400)) and found.telling
+
+
 def test_the_screen_spares_rings_skew_and_ties():
     rng = np.random.default_rng(2)
     angle = rng.uniform(0, 7, 2000)

@@ -7,6 +7,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
+from covey import Scaler
 from covey.analysis.inspection import inspect
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
@@ -148,6 +149,14 @@ def test_row_order_does_not_change_the_filling_of_a_large_table():
     X = np.random.default_rng(8).normal(size=(60_000, 2))
     X[:50, 0] = np.nan
     np.testing.assert_allclose(prepare(X[::-1])[1].matrix[::-1], prepare(X)[1].matrix, atol=1e-9)
+
+
+def test_a_table_of_many_tiles_is_scaled_as_by_the_scaler():
+    X = np.random.default_rng(10).normal(size=(1600, 450))
+    X[:, ::40] = np.exp(X[:, ::40])
+    names = ["*", "^x.*$", *(f"x{at}" for at in range(448))]  # patterns to Polars
+    frame = pl.DataFrame(X, names, orient="row")
+    np.testing.assert_allclose(prepare(frame)[1].matrix, Scaler().fit_transform(X), atol=1e-7)
 
 
 def test_pooled_levels_are_not_stored():

@@ -171,7 +171,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     alpha, rng = check_number("alpha", alpha, above=0, maximum=0.5), generator(random_state)
     Z, complete = _standardised(X)
     if len(Z) <= 2 * Z.shape[1]:
-        raise ValueError(f"Robust distances need over {2 * Z.shape[1]} complete rows here. Use pcout.")
+        raise ValueError(f"This needs over {2 * Z.shape[1]} complete rows. Use pcout for a wide table.")
     # Rows in the order of their values, so that the order they came in changes nothing.
     sample = Z[np.lexsort(Z.T[:3].round(6))[rng.permutation(len(Z))[:_FITTED_ROWS]]]
     # A column that is a sum of others adds no dimension. Shrinking far rows keeps one from hiding the rest.

@@ -207,7 +207,8 @@ def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
 
 def _donors(table: Table, preparation: Preparation) -> tuple[dict, np.ndarray]:
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
-        table = table.take(np.sort(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False)))
+        drawn = np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False)
+        table = replace(table, frame=table.frame.filter(np.bincount(drawn, minlength=table.n_rows) > 0))
     prepared = preparation._unfilled(table)
     return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
