@@ -100,7 +100,7 @@ class Preparation:
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
         prepared = self._unfilled(table)
-        incomplete = (prepared.codes < 0).any(axis=1)
+        incomplete = prepared.codes.min(axis=1, initial=0) < 0
         for at, values in enumerate(table.frame[list(prepared.names[: self.n_numeric])]):
             if values.has_nulls():
                 prepared.missing[at] = np.flatnonzero(values.is_null().to_numpy())
@@ -179,7 +179,7 @@ def fit_preparation(
 def _numbers(table: Table, names: Sequence[str], top: int = 0, height: int | None = None) -> np.ndarray:
     """Some quantities side by side, each contiguous in memory."""
     frame = table.frame[list(names)].slice(top, height)
-    if frame.dtypes.count(pl.Float64) == len(names):
+    if set(map(type, frame.dtypes)) == {pl.Float64}:
         return frame.to_numpy(order="fortran")
     return np.array(list(map(replace(table, frame=frame).numbers, names))).T
 

@@ -43,8 +43,8 @@ class Prepared:
         unknown[:, self.n_numeric :] = self.codes < 0
         for position, rows in self.missing.items():
             unknown[rows, position] = True
-        rows, position = np.flatnonzero(unknown.any(axis=1)), {name: at for at, name in enumerate(self.names)}
-        return rows, ~unknown[rows][:, [position[name] for name in self.sources]]
+        rows, place = np.flatnonzero(unknown.any(axis=1)), {name: at for at, name in enumerate(self.names)}
+        return rows, ~unknown[rows][:, [place[name] for name in self.sources]]
 
     def take(self, indices: np.ndarray) -> "Prepared":
         """The rows at these positions, or where this mask is true."""
