@@ -25,7 +25,7 @@ from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
 _BATCH_CELLS, _FEWEST_DRAWS = 5_000_000, 1000
-_TILE_CELLS, _TILE_COLUMNS = 150_000, 200  # powers of two would make columns compete for cache lines
+_TILE_CELLS, _TILE_COLUMNS = 200_000, 100  # powers of two would make columns compete for cache lines
 _ALIKE, _MOST_COMPARED = 0.98, 1000  # the correlation of near duplicates, and among how many columns
 
 
