@@ -25,8 +25,8 @@ from covey.tables.weights import with_repeats
 from covey.text import Decision, Message, say
 
 _BATCH_CELLS, _FEWEST_DRAWS = 5_000_000, 1000
-_TILE_CELLS, _TILE_COLUMNS = 150_000, 200  # powers of two would make columns compete for cache lines
 _WITHOUT_ZERO = ("wrapped", "nearness", "centre", "zscore")
+_TILE_CELLS, _TILE_COLUMNS = 200_000, 100  # powers of two would make columns compete for cache lines
 _ALIKE, _MOST_COMPARED = 0.98, 1000  # the correlation of near duplicates, and among how many columns
 
 
@@ -101,7 +101,7 @@ class Preparation:
     def transform(self, table: Table) -> Prepared:
         """The rows of a table that was read like the fitted one. No row's result depends on another row."""
         prepared = self._unfilled(table)
-        incomplete = (prepared.codes < 0).any(axis=1)
+        incomplete = prepared.codes.min(axis=1, initial=0) < 0
         for at, values in enumerate(table.frame[list(prepared.names[: self.n_numeric])]):
             if values.has_nulls():
                 prepared.missing[at] = np.flatnonzero(values.is_null().to_numpy())
@@ -180,7 +180,7 @@ def fit_preparation(
 def _numbers(table: Table, names: Sequence[str], top: int = 0, height: int | None = None) -> np.ndarray:
     """Some quantities side by side, each contiguous in memory."""
     frame = table.frame[list(names)].slice(top, height)
-    if frame.dtypes.count(pl.Float64) == len(names):
+    if set(map(type, frame.dtypes)) == {pl.Float64}:
         return frame.to_numpy(order="fortran")
     return np.array(list(map(replace(table, frame=frame).numbers, names))).T
 
@@ -208,7 +208,8 @@ def _fit(table: Table, quantities: list[Column], scale: str) -> Scaling:
 
 def _donors(table: Table, preparation: Preparation) -> tuple[dict, np.ndarray]:
     if table.n_rows > 50_000 and not any(column.missing for column in preparation.columns):
-        table = table.take(np.sort(np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False)))
+        drawn = np.random.default_rng(0).choice(table.n_rows, 10_000, replace=False)
+        table = replace(table, frame=table.frame.filter(np.bincount(drawn, minlength=table.n_rows) > 0))
     prepared = preparation._unfilled(table)
     return make_donors(prepared.matrix, prepared.sources, prepared.n_numeric)
 
