@@ -13,6 +13,7 @@ from benchmarks.race import Race
 from covey import Scaler
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
+from covey.tables.schema.policy import choose_variables
 
 _folder = cache(tempfile.TemporaryDirectory)
 
@@ -33,7 +34,7 @@ def _file(kind: str, n: int, d: int) -> Path:
 
 
 def _prepare(kind: str, n: int, d: int) -> np.ndarray:
-    table = load_table(_file(kind, n, d))
+    table = choose_variables(load_table(_file(kind, n, d)))
     return fit_preparation(table)[0].transform(table).matrix
 
 

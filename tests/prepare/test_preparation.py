@@ -38,7 +38,7 @@ def customers():
 def prepare(frame, scale="auto", **options):
     table = load_table(frame)
     table = read_variables(table, Options(**options))[0].table
-    preparation, decisions = fit_preparation(table, table, scale)
+    preparation, decisions = fit_preparation(table, scale)
     decisions = table.decisions + decisions
     decisions += missing_decisions({one.name: one.missing for one in preparation.columns}, 0)
     return preparation, preparation.transform(table), " ".join(decision.text for decision in decisions)

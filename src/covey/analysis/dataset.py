@@ -250,7 +250,7 @@ def prepare_dataset(table: Table, options: Options) -> Dataset:
         scale = "none"
     elif scale == "auto" and metric in NEED_ZERO:
         scale = "max"
-    preparation, decisions = fit_preparation(table, table, scale)
+    preparation, decisions = fit_preparation(table, scale)
     if metric != "precomputed":
         preparation = preparation.in_standard_order(table)
     dataset = Dataset(table, options, preparation, [*table.decisions, *decisions])

@@ -11,6 +11,7 @@ from covey.metrics.labels import clusters
 from covey.plots.theme import MAX_CLUSTERS, lines, literal
 from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
+from covey.tables.schema.policy import choose_variables
 from covey.tables.table import Table
 from covey.text import say
 
@@ -76,7 +77,7 @@ def as_clustering(source: Any, X: Any = None) -> Clustering:
     if all(values.dtype.is_numeric() and not values.has_nulls() for values in frame):
         used, points = frame.columns, frame.to_numpy().astype(float)  # as the estimator saw them
     else:
-        prepared = fit_preparation(table)[0].transform(table.take(rows))
+        prepared = fit_preparation(choose_variables(table))[0].transform(table.take(rows))
         used, points = list(prepared.names), prepared.matrix
     return Clustering(table, used, labels, Legend.numbered(given), rows, points)
 

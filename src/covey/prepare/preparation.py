@@ -18,7 +18,6 @@ from covey.prepare.missing import fill_missing, make_donors
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import METHODS, Scaling, fit_scaling
 from covey.tables.names import suggests
-from covey.tables.schema.policy import choose_variables
 from covey.tables.schema.use import left_out
 from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
@@ -146,22 +145,19 @@ class Preparation:
         return Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, {}, unseen)
 
 
-def fit_preparation(
-    table: Table, choice: Table | None = None, scale: str = "auto"
-) -> tuple[Preparation, list[Decision]]:
-    """Scale and weigh the chosen columns of `table`, by default all that are of use, and say what was decided.
+def fit_preparation(table: Table, scale: str = "auto") -> tuple[Preparation, list[Decision]]:
+    """Scale and weigh the used columns of `table`, and say what was decided.
 
     A weight of 2 counts like the column twice. `scale` is a method of `Scaler`, or "none".
 
     >>> from covey.tables.read import load_table
-    >>> table = load_table({"id": ["a1", "a2", "a3"], "size": [1.0, 2.0, 3.0], "sex": ["f", "m", "f"]})
+    >>> table = load_table({"size": [1.0, 2.0, 3.0], "sex": ["f", "m", "f"]})
     >>> fit_preparation(table)[0].transform(table).matrix
     array([[-1.,  0.],
            [ 0.,  1.],
            [ 1.,  0.]])
     """
     check_choice("scale", scale, (*METHODS, "none"))
-    table = choice or choose_variables(table)
     if not (used := [table.columns[name] for name in table.used]):
         is_constant = any(column.left_out == "constant" for column in table.columns.values())
         code = "refusal.one_distinct_row" if is_constant else "refusal.no_columns"

@@ -14,6 +14,7 @@ from covey.engine.checks import RandomState, check_integer
 from covey.prepare.preparation import fit_preparation, missing_decisions
 from covey.tables.names import suggests
 from covey.tables.read import load_table
+from covey.tables.schema.policy import choose_variables
 from covey.tables.table import Role, Table
 from covey.text import Decision
 
@@ -105,7 +106,8 @@ class RuleClustering(ClusterMixin, BaseEstimator):
             self._columns = tuple(table.columns.values())
             self.decisions_: list[Decision] = []
             return [], np.zeros((table.n_rows, 1))
-        preparation, self.decisions_ = fit_preparation(table, scale=self.scale)
+        preparation, decisions = fit_preparation(table := choose_variables(table), self.scale)
+        self.decisions_ = [*table.decisions, *decisions]
         self._columns = preparation.columns
         self.decisions_ += missing_decisions({one.name: one.missing for one in self._columns}, table.n_rows)
         used = {column.name for column in self._columns}
