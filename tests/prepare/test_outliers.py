@@ -91,7 +91,8 @@ def screened(X, scale="auto"):
     table = load_table(X)
     prepared = fit_preparation(table, scale=scale)[0].transform(table)
     mask, screen, *_ = find_outliers(prepared)
-    np.testing.assert_array_equal(screen.flag(prepared.take(np.arange(0, len(X), 3))), mask[::3])
+    rows = np.arange(0, len(X), 3)
+    np.testing.assert_array_equal(screen.flag(table.take(rows), prepared.take(rows)), mask[::3])
     return mask.nonzero()[0].tolist()
 
 

@@ -311,7 +311,7 @@ def without_codes(values: pl.Series, codes: Sequence[str]) -> pl.Series:
 
 def as_integers(values: pl.Series) -> pl.Series:
     """Floats as integers, if they are all whole."""
-    if not all(value is None or value.is_integer() for value in values.head(4).to_list()):
+    if (values.first() or 0) % 1:  # type: ignore[operator]
         return values
     x = present(values)
     return values.cast(pl.Int64) if (x == np.rint(x)).all() and np.abs(x).max(initial=0) < 2**53 else values
