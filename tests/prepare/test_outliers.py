@@ -91,7 +91,8 @@ def screened(X, scale="auto"):
     table = load_table(X)
     prepared = fit_preparation(table, scale=scale)[0].transform(table)
     mask, screen, *_ = find_outliers(prepared)
-    np.testing.assert_array_equal(screen.flag(prepared.take(np.arange(0, len(X), 3))), mask[::3])
+    rows = np.arange(0, len(X), 3)
+    np.testing.assert_array_equal(screen.flag(table.take(rows), prepared.take(rows)), mask[::3])
     return mask.nonzero()[0].tolist()
 
 
@@ -111,6 +112,15 @@ def test_the_screen_spares_a_small_far_cluster(n, small, d):
     X[-small:] += 30
     X[0] -= 30
     assert screened(X) == [0]
+
+
+def test_ignored_rows_take_no_part_in_the_screen():
+    X = np.random.default_rng(3).normal(size=(400, 2))
+    X[:20], X[30], X[-10:] = 500, -30, X[-10:] + 30
+    table = load_table(X)
+    found = find_outliers(fit_preparation(table, scale="none")[0].transform(table), np.arange(400) < 20)
+    assert found.mask.nonzero()[0].tolist() == [30] and found.far.tolist() == [30, *range(390, 400)]
+    assert set().union(*found.isolated.values()) == set(range(390, 400)) and found.telling
 
 
 def test_the_screen_spares_rings_skew_and_ties():
