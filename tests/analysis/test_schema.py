@@ -256,3 +256,8 @@ def test_an_excluded_id_with_few_values_is_not_profiled(frame):
         frame.with_columns(patient_id=pl.Series(["ZQ1", "ZQ2"] * (N // 2))), exclude="patient_id", **FIT
     )
     assert "patient_id" not in found.profiles.summaries
+
+
+def test_types_may_name_the_columns_of_a_log():
+    log = {"who": np.arange(N) % 30, "amount": np.arange(N) + 0.5, "line_qty": np.arange(N) % 3 + 1}
+    assert covey.inspect(log, by="who", types={"line_*": "numeric"}, missing={"amount": -1}).rows == 30

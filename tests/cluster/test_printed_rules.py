@@ -11,7 +11,8 @@ from covey import RuleClustering
 from covey.cluster.rules.tree import rule_clusters
 from covey.explain.profiles import profile_clusters
 from covey.tables.read import load_table
-from covey.tables.schema.cycles import wrap_cycles
+from covey.tables.schema.cycles import find_cycles
+from covey.tables.schema.policy import decide
 
 SIZES = ["small", "medium", "large", "huge"]
 PLANS = [f"A plan whose name runs on for more than forty letters: {end}" for end in "XYZ"]
@@ -93,7 +94,7 @@ def test_long_questions_are_told_apart():
 def test_times_round_midnight_are_given_as_on_a_clock():
     minutes = np.concatenate([np.arange(-60, 60), np.arange(660, 780)]) % 1440
     times = load_table({"time": [f"{at // 60:02}:{at % 60:02}" for at in minutes]})
-    times = wrap_cycles(times, ["time"])
+    times = decide(times, [find_cycles])
     rules = rule_clusters(times, ["time"], times.numbers("time")[:, None], 2).model.rules
     spans = sorted(
         re.fullmatch(r"time from (\d\d:\d\d) until (\d\d:\d\d)", rule.text).groups() for rule in rules

@@ -38,7 +38,10 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
         table = _for_metric(codebook.derive(source.table, options), options)
         detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
         table = choose_variables(table, Uses(*(getattr(options, name) for name in Uses._fields)), detectors)
-        options = options.by_name(table.columns)
+        of_log = (
+            {"types": options.types, "missing": options.missing} if source.log else {}
+        )  # of its lines too
+        options = replace(replace(options, **dict.fromkeys(of_log)).by_name(table.columns), **of_log)
         table = within_rows(table, options.within) if options.within else table
         return _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
 

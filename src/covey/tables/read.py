@@ -53,12 +53,18 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """
     types, missing, day_first = (options.pop(key, None) for key in ("types", "missing", "day_first"))
     name, sheet = load_sheet(source, **options)
-    cells = _Cells(name, sheet, _entries(sheet, {}, types, missing), (options.get("decimal"), day_first))
+    cells = Cells(name, sheet, _entries(sheet, {}, types, missing), (options.get("decimal"), day_first))
     table = decide(without_codes(cells.read()), BLANKS)
     warn_of_notices(table.decisions)
     # A frame has no place for codes, labels and units, which a model needs in order to read new rows.
     vars(table.frame)[_ORIGIN] = table.frame.clone(), cells
     return table.frame
+
+
+def origin_of(source: Any) -> "Cells | None":
+    """What a frame from `read_table` was read from, unless it has been altered."""
+    as_read, cells = getattr(source, "__dict__", {}).get(_ORIGIN, (None, None))
+    return cells if cells and as_read.equals(source) else None
 
 
 class DoubtWarning(UserWarning):
@@ -97,22 +103,20 @@ def load_table(
         and missing is row_weights is None
     ):
         return source
-    as_read, cells = getattr(source, "__dict__", {}).get(_ORIGIN, (None, None))
-    if not (is_as_read := cells and not (like or opening) and as_read.equals(source)):
-        expected = [column.name for column in written(like)]
-        cells = _Cells(*load_sheet(source, expected, decimal=decimal, **opening), {}, (None, None))
+    origin, expected = None if like or opening else origin_of(source), [one.name for one in written(like)]
+    cells = origin or Cells(*load_sheet(source, expected, decimal=decimal, **opening), {}, (None, None))
     sheet, entries = cells.sheet, {**cells.entries, **(entries or {})}
     if row_weights is not None:
         entries[row_weights := find_column(row_weights, sheet.frame.columns)] = ROW_WEIGHTS
     given = decimal or cells.given[0], cells.given[1] if day_first is None else day_first
-    table = _Cells(cells.name, sheet, _entries(sheet, entries, types, missing, not like), given).read(like)
+    table = Cells(cells.name, sheet, _entries(sheet, entries, types, missing, not like), given).read(like)
     table = without_codes(table) if guesses and not like else table
-    table = replace(table, cell_batches=[as_read].copy) if is_as_read else table
+    table = replace(table, cell_batches=[source.clone()].copy) if origin else table
     return table if row_weights is None else weighted(table, str(row_weights), sheet.frame[row_weights])
 
 
 @dataclass(frozen=True)
-class _Cells:
+class Cells:
     """A source's cells, what the user says of its columns, and the options `decimal` and `day_first`."""
 
     name: str

@@ -9,7 +9,7 @@ from covey.prepare.logs.recipe import Recipe
 from covey.prepare.logs.totals import Counts, count_lines, of_customers, totals, typed_lines
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
-from covey.tables.read import _ORIGIN, load_table
+from covey.tables.read import load_table, origin_of
 from covey.text import Decision
 
 SAMPLE_LINES = 100_000
@@ -22,8 +22,7 @@ class Lines:
     def __init__(self, source: Any, reading: dict[str, Any]) -> None:
         self.reading = {name: value for name, value in reading.items() if name in ("decimal", *_OF_CELLS)}
         opening = {name: value for name, value in reading.items() if name not in _OF_CELLS}
-        as_read, cells = getattr(source, "__dict__", {}).get(_ORIGIN, (None, None))
-        if cells and opening.keys() <= {"decimal"} and as_read.equals(source):  # from `read_table`
+        if opening.keys() <= {"decimal"} and (cells := origin_of(source)):
             self.name, self.sheet = cells.name, cells.sheet
             given = {"entries": cells.entries, "decimal": cells.given[0], "day_first": cells.given[1]}
             self.reading = given | self.reading
