@@ -236,7 +236,7 @@ class Sample:
 
 def from_labels(X: np.ndarray, labels: np.ndarray) -> Partition:
     """Lloyd's iterations from the means of some clusters."""
-    return kmeans(X, labels.max() + 1, refine=False, start=means(X, labels))
+    return kmeans(X, int(labels.max()) + 1, refine=False, start=means(X, labels))
 
 
 def means(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
