@@ -102,7 +102,9 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
     if options.metric == "auto":
         yield Decision("distance.gower" if metric == "gower" else "distance.euclidean", "--metric")
         if method.projects or (metric is None and method.takes_metric):
-            yield from _projection(partition.sample, method.projects)
+            yield from _projection(
+                partition.sample, method.projects or "unwhitened" in partition.sample.params
+            )
     if metric in ("vdm", "minkovdm"):
         yield Decision("distance.vdm_kmeans" if options.known is None else "distance.vdm_known", "--metric")
     if metric in MIXED_METRICS and any(c.missing and c.role.is_category for c in dataset.preparation.columns):

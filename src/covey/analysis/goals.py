@@ -49,7 +49,9 @@ def pursue(datasets: Sequence[Dataset]) -> Goal:
     if options.goal == "segments":
         return Goal(find_segments(datasets), lambda: find_groups(datasets))
     if options.goal == "auto" and options.by is not None:
-        return Goal(find_segments(datasets), lambda: find_groups(datasets), Decision("goal.log", "--goal groups"))
+        return Goal(
+            find_segments(datasets), lambda: find_groups(datasets), Decision("goal.log", "--goal groups")
+        )
     groups = find_groups(datasets)
     goal, decision = ("groups", None) if options.goal == "groups" else _default(groups)
     if goal == "groups":

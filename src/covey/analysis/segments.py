@@ -163,9 +163,9 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
 
 def _is_modelled(found: Search, trial: Trial) -> bool:
     """Whether it agrees with a model that larger ones do not better, and that leaves no dependence unexplained."""
-    models = (one.partition.fit.likelihood for one in found.trials)
-    left = [max((model and model.dependence) or 1, 1) for model in models]
-    trust = found.features["model"] / left * found.agreement[found.trials.index(trial)]
+    models = [one.partition.fit.likelihood for one in found.trials]
+    unexplained = [max((model and model.dependence) or 1, 1) for model in models]
+    trust = score.best_model(models) / unexplained * found.agreement[found.trials.index(trial)]
     return bool(trust.max() > TRUSTED_MODEL)
 
 

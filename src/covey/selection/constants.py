@@ -5,17 +5,26 @@
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "shapes": 5.65,
-    "like_gaps": 3.36,
-    "false_boundaries": -1.2,
-    "cut": -7.24,
-    "model": 11.96,
-    "like_mixture": 8.68,
-    "independence": 9.97,
-    "evenness": 7.16,
-    "explained": -8.76,
+    "shapes": 5.63,
+    "like_gaps": 2.12,
+    "false_boundaries": -1.79,
+    "cut": -7.21,
+    "like_communities": 4.68,
+    "model": 5.99,
+    "like_mixture": 4.32,
+    "independence": 13.15,
+    "evenness": 6.0,
 }
+VISIBLE_DIMENSIONS = 3  # in so few, shapes can be seen and gaps can be trusted
+LEAST_GAIN, SHAPES_POWER, LIKE_GAPS_POWER = 0.05, 8, 3
+CUT_NEIGHBOURS, LEAST_CUT = 5, 0.003
+RESOLUTION = 0.4  # of the modularity. At 1 it favours more clusters than most tables have classes.
 PARAMETER_COST = 3.5  # in deviance. BIC's log n misses small classes, and AIC's 2 invents them.
+DEVIANCE_SCALE = 10  # a model that is so much worse than the best counts 1/e as much
+CHANCE_GAIN = 0.8  # in log likelihood, for each needless parameter
+ROWS_A_DIMENSION = 50  # with fewer, the best model says more of their number than of the groups
+COMPARED_ROWS = 1500  # on which candidates are compared with each other, and the table with its twins
+NEAR_TIE = 0.005  # with so little less support, the earlier candidate wins: its method or its k is simpler
 
 # The verdict. There are groups if the table passes either bar, in standard errors.
 TWIN_BAR = 1.9
@@ -41,6 +50,9 @@ MOST_COLUMNS = 40  # that are searched for derived ones, and that the twins have
 USUAL_KS = range(2, 11)
 MOST_DIMENSIONS = 30
 SMALLEST_CLUSTER = 5  # in rows
+SPECTRAL_NEIGHBOURS, LEIDEN_NEIGHBOURS = 10, 15
+ROWS_A_NEIGHBOUR = 5  # with more neighbours than that, a small table's graph would hardly show groups
+ADDED_DEGREE = 0.05  # of the mean, to each node's in the spectral candidate
 
 # Segments: as many as people can tell apart and act on, each with such a share of the rows.
 SEGMENT_KS = range(3, 9)

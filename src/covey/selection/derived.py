@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.selection.constants import EXACT, FEW_VALUES, HEAP, HEAP_SHARE, MOST_COLUMNS, PURITY
+from covey.selection.constants import EXACT, HEAP_SHARE, MOST_COLUMNS, PURITY, TELLING
 
 
 class Derived(NamedTuple):
@@ -32,20 +32,24 @@ def find_derived(numbers: np.ndarray, measurements: Sequence[int]) -> Derived:
     if numbers.shape[1] > MOST_COLUMNS:
         return Derived(set(), [])
     columns, involved, counts = set[int](), set[int](), []
+    heaps = {(at,): _at_lowest(numbers[:, at]) for at in measurements}
     with np.errstate(all="ignore"):
         for values in (numbers, np.log(numbers)):  # sums, and products
-            for related in _exact_relations(values, columns):
-                involved |= related
+            involved.update(*_exact_relations(values, columns))
         for a, b in combinations(measurements, 2):
-            if (ratio := _implied_count(numbers[:, a], numbers[:, b])) is not None:
-                counts.append(ratio)
+            if _often_equal(numbers[:, a], numbers[:, b]):
+                heaps[a, b] = numbers[:, a] == numbers[:, b]
                 columns |= set() if a in columns else {b}
-    heaps = [heap for at in measurements if (heap := _at_lowest(numbers[:, at])).mean() > HEAP_SHARE]
+                ratio = np.fmax(numbers[:, a] / numbers[:, b], numbers[:, b] / numbers[:, a])
+                if np.nanmedian(np.abs(ratio - ratio.round())[~heaps[a, b]]) < np.sqrt(EXACT):
+                    counts.append(ratio.round())
+    heaps = {key: heap for key, heap in heaps.items() if HEAP_SHARE < heap.mean() < 1 - HEAP_SHARE}
     for at, values in enumerate(numbers.T):
-        lowest = _at_lowest(values)
-        shows = sum((lowest & heap).sum() >= PURITY * (lowest | heap).sum() for heap in heaps)
-        shows -= at in measurements  # in itself
-        if (at in involved or shows > 0) and lowest.any() and not np.nansum(values % 1):
+        lowest, others = _at_lowest(values), (heap for key, heap in heaps.items() if at not in key)
+        shows = any(
+            (lowest != heap).sum() <= (1 - TELLING) * min(heap.sum(), (~heap).sum()) for heap in others
+        )
+        if (at in involved or shows) and _is_count(values):
             counts.append(values)
     return Derived(columns, counts)
 
@@ -69,15 +73,18 @@ def _exact_relations(values: np.ndarray, derived: set[int]) -> Iterator[set[int]
         yield terms if len(terms) > 1 else set()  # a copy in other units adds no sheets
 
 
-def _implied_count(a: np.ndarray, b: np.ndarray) -> np.ndarray | None:
-    """The ratio of two measurements that are often equal, as a total and a mean are where there is one order."""
-    equal, differences = a == b, np.abs(a - b)[(a != 0) & (b != 0)]
-    if not HEAP_SHARE * len(a) < np.count_nonzero(differences == 0) < PURITY * len(a):
-        return None
-    counts = np.unique(differences[~np.isnan(differences)], return_counts=True)[1]
-    if counts[0] < HEAP * counts[1:].max(initial=0) or len(np.unique(a[equal])) < FEW_VALUES:  # by chance
-        return None
-    return np.where(equal, a != 0, np.fmax(a / b, b / a).round().clip(2))
+def _often_equal(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether one is the other or else larger, as a total is beside a mean. Sharing a heap is not enough."""
+    equal, larger, smaller = a[a == b], np.count_nonzero(a > b), np.count_nonzero(a < b)
+    if len(equal) <= HEAP_SHARE * len(a) or max(larger, smaller) <= PURITY * (larger + smaller):
+        return False
+    return len(equal) - np.unique(equal, return_counts=True)[1].max() > HEAP_SHARE * len(a)
+
+
+def _is_count(values: np.ndarray) -> bool:
+    """Whole numbers, of which some are common."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return bool(not (distinct % 1).any() and counts.max(initial=0) > HEAP_SHARE * len(values))
 
 
 def _at_lowest(values: np.ndarray) -> np.ndarray:

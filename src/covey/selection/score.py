@@ -11,12 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.engine.jit import frozen, kernel
-from covey.selection.constants import PARAMETER_COST, SMALLEST_CLUSTER, WEIGHTS
+from covey.selection.constants import (
+    CHANCE_GAIN,
+    COMPARED_ROWS,
+    CUT_NEIGHBOURS,
+    DEVIANCE_SCALE,
+    LEAST_CUT,
+    LEAST_GAIN,
+    LIKE_GAPS_POWER,
+    NEAR_TIE,
+    PARAMETER_COST,
+    RESOLUTION,
+    ROWS_A_DIMENSION,
+    SHAPES_POWER,
+    SMALLEST_CLUSTER,
+    VISIBLE_DIMENSIONS,
+    WEIGHTS,
+)
 from covey.selection.gaps import Gaps, GapTests
 from covey.selection.gaps.boundaries import least_share
-
-_NEIGHBOURS, _COMPARED_ROWS = 5, 1500
-_NEARLY = 0.005  # with so little less support, the earlier candidate wins: its method or its k is simpler
 
 
 class Likelihood(NamedTuple):
@@ -42,7 +55,6 @@ class Measures(NamedTuple):
     sizes: np.ndarray
     gaps: Gaps
     cut: float  # the share of rows' nearest neighbours that are in another cluster
-    explained: float  # the share of the variance that lies between the clusters
 
     @property
     def has_strays(self) -> bool:
@@ -53,10 +65,8 @@ class Measures(NamedTuple):
 
 def measure(labels: np.ndarray, tests: GapTests) -> Measures:
     """Measure a partition of the tests' centred rows, whose clusters are numbered from 0."""
-    cut = (labels[tests.neighbours[:, :_NEIGHBOURS]] != labels[:, None]).mean()
-    return Measures(
-        labels, np.bincount(labels), tests.gaps(labels), float(cut), explained(tests.points, labels)
-    )
+    cut = (labels[tests.neighbours[:, :CUT_NEIGHBOURS]] != labels[:, None]).mean()
+    return Measures(labels, np.bincount(labels), tests.gaps(labels), float(cut))
 
 
 def explained(X: np.ndarray, labels: np.ndarray) -> float:
@@ -68,7 +78,7 @@ def explained(X: np.ndarray, labels: np.ndarray) -> float:
 
 def agreements(partitions: Sequence[Measures]) -> np.ndarray:
     """The adjusted Rand index of each pair of partitions, on their first rows."""
-    distinct = {id(one): one.labels[:_COMPARED_ROWS] for one in partitions}
+    distinct = {id(one): one.labels[:COMPARED_ROWS] for one in partitions}
     labels = frozen(list(distinct.values()), np.int32)
     (m, n), k = labels.shape, labels.max() + 1
     together = np.zeros((m, m))
@@ -100,57 +110,55 @@ def features(
 ) -> dict[str, np.ndarray]:
     """The evidence for each candidate, in `d` dimensions. Some candidates come from `models`."""
     k, sound = np.array([(len(one.sizes), not one.has_strays) for one in partitions]).T
-    gain, loss = np.array([(one.gaps.gain, one.gaps.loss) for one in partitions]).T
-    net = (gain - loss) * sound
-    gaps = ((gain - loss) / max(net.max(), 0.05)).clip(0, 1) ** 8
-    high = max(1 - 3 / d, 0)  # in up to three dimensions, shapes can be seen and gaps can be trusted
+    gain, loss, cut = np.array([(one.gaps.gain, one.gaps.loss, one.cut) for one in partitions]).T
+    shares, like = [one.sizes / one.sizes.sum() for one in partitions], agreement.clip(0)
+    high = max(1 - VISIBLE_DIMENSIONS / d, 0)
+    gaps = ((gain - loss) / max(((gain - loss) * sound).max(), LEAST_GAIN)).clip(0, 1) ** SHAPES_POWER
+    modularity = 1 - cut - RESOLUTION * np.array([own @ own for own in shares])
     # A mixture of more components than its dimensions can span may only be tiling a curved shape.
-    # So may one that cuts across the gaps that can be seen.
     credible = np.exp(-(k - d - 1).clip(0) / 2)
-    credible *= 1 - (1 - high) * (net.max() > 0) * (1 - agreement[net.argmax()].clip(0)) ** 3
-    like_mixture, best_model, independence = _of_models(models, agreement.clip(0), credible)
-    best_model *= np.exp(-(k - 6).clip(0) / 2)  # near k = 10, too few larger models were tried to trust it
+    mixtures = {at: one.deviance for at, one in enumerate(models) if one and one.dependence is None}
+    best_mixture = min(mixtures, key=mixtures.__getitem__, default=0)
     return {
         "shapes": gaps * (1 - high),
-        "like_gaps": agreement[(gain * sound).argmax()].clip(0) ** 3 * (gain * sound).any(),
+        "like_gaps": like[(gain * sound).argmax()] ** LIKE_GAPS_POWER * (gain * sound).any(),
         "false_boundaries": loss,
-        "cut": np.log([one.cut + 0.003 for one in partitions]) / d,
-        "model": best_model,
-        "like_mixture": like_mixture,
-        "independence": independence * high,
-        "evenness": np.array([one.sizes.min() / one.sizes.mean() for one in partitions]),
-        "explained": np.array([one.explained for one in partitions]) * loss / (gain + loss + 1e-9) * high,
+        "cut": np.log(cut + LEAST_CUT) / d,
+        "like_communities": like[(modularity * sound).argmax()] * high,
+        "model": best_model(models) * credible * min(len(partitions[0].labels) / (ROWS_A_DIMENSION * d), 1),
+        "like_mixture": like[best_mixture] * credible[best_mixture] * bool(mixtures),
+        "independence": independence(models) * high,
+        "evenness": np.array([own.min() / own.mean() for own in shares]),
     }
 
 
-def _of_models(
-    models: Sequence[Likelihood | None], agreement: np.ndarray, credible: np.ndarray
-) -> np.ndarray:
-    """From 0 to 1: like the best Gaussian mixture, as good as the best model, and without dependence left."""
-    found = like_mixture, best_model, independence = np.zeros((3, len(models)))
-    fitted = {at: model for at, model in enumerate(models) if model}
-    latent = [at for at, model in fitted.items() if model.dependence is not None]
-    if gaussian := [at for at in fitted if at not in latent]:
-        best = min(gaussian, key=lambda at: fitted[at].deviance)
-        like_mixture[:] = agreement[best] * credible[best]
-    independence[latent] = [(2 / max(fitted[at].dependence or 0, 2)) ** 2 for at in latent]
+def independence(models: Sequence[Likelihood | None]) -> np.ndarray:
+    """From 0 to 1, how nearly latent classes leave only the dependence between columns that chance does."""
+    return np.array(
+        [1 / max(one.dependence, 1) if one and one.dependence is not None else 0 for one in models]
+    )
+
+
+def best_model(models: Sequence[Likelihood | None]) -> np.ndarray:
+    """From 0 to 1, how nearly each is the best model, if larger ones fit no better than chance allows."""
+    found, fitted = np.zeros(len(models)), {at: model for at, model in enumerate(models) if model}
+    latent = [model for model in fitted.values() if model.dependence is not None]
     # Latent classes model the columns as they are, so they take the lead where the two cannot be compared.
-    if rivals := [at for at in fitted if not latent or fitted[at].values == fitted[latent[0]].values]:
+    if rivals := [at for at in fitted if not latent or fitted[at].values == latent[0].values]:
         deviances = np.array([fitted[at].deviance for at in rivals])
-        best = rivals[deviances.argmin()]
-        trust = credible[best] * _adequacy(fitted[best], fitted.values())
-        best_model[rivals] = trust * np.exp((deviances.min() - deviances) / 10)
+        adequacy = _adequacy(fitted[rivals[deviances.argmin()]], fitted.values())
+        found[rivals] = adequacy * np.exp((deviances.min() - deviances) / DEVIANCE_SCALE)
     return found
 
 
 def _adequacy(model: Likelihood, others: Iterable[Likelihood]) -> float:
-    """From 0 to 1, how nearly the larger models of its family gain only what chance gives: under 1 a parameter."""
+    """From 0 to 1, how nearly the larger models of its family gain only what chance gives."""
     gains = [
         (other.log_likelihood - model.log_likelihood) / (other.n_parameters - model.n_parameters)
         for other in others
         if other.family == model.family and other.n_parameters > model.n_parameters
     ]
-    return math.exp(-2 * max(max(gains) - 0.8, 0)) if len(gains) > 1 else 0.0
+    return math.exp(-2 * max(max(gains) - CHANCE_GAIN, 0)) if len(gains) > 1 else 0.0
 
 
 def scores(evidence: dict[str, np.ndarray]) -> np.ndarray:
@@ -185,4 +193,4 @@ class Contest(NamedTuple):
     def _consensus(self, score: np.ndarray, voters: np.ndarray, options: np.ndarray) -> int:
         chances = np.exp(score[voters] - score[voters].max())
         support = self.agreement[np.ix_(options, voters)] @ chances / chances.sum()
-        return int(options[np.argmax(support >= support.max() - _NEARLY)])
+        return int(options[np.argmax(support >= support.max() - NEAR_TIE)])

@@ -86,7 +86,8 @@ def _density(name: str, parameters: str, aliases: str = "") -> Method:
 
 def _graph_cut(name: str, parameters: str, aliases: str) -> Method:
     method = _free_form(Method(name, _call(f"graphs:fit_{name}"), parameters, aliases))
-    return replace(method, most_rows=(200_000, 50_000))
+    candidate = {"unwhitened": True}
+    return replace(method, most_rows=(200_000, 50_000), pool=Pool.ALL, variants=(candidate,), is_slow=True)
 
 
 # A pool keeps this order. Its first method also cuts the segments.
@@ -178,7 +179,7 @@ _RECORDS = (
         "min_cluster_size min_samples cluster_selection_epsilon cluster_selection_method allow_single_cluster",
     ),
     _density("graph", "graph n_neighbors radius min_shared min_cluster_size", "graphclustering"),
-    replace(_graph_cut("spectral", "n_neighbors", "spectralclustering"), pool=Pool.ALL, is_slow=True),
+    _graph_cut("spectral", "n_neighbors", "spectralclustering"),
     _graph_cut("leiden", "n_neighbors resolution", "leidenclustering"),
 )
 METHODS = {method.name: method for method in _RECORDS}

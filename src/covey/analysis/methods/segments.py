@@ -68,7 +68,9 @@ def _points(sample: Sample, k: int) -> np.ndarray:
 
 def _best_labels(sample: Sample, points: np.ndarray, k: int) -> np.ndarray:
     """Other rows lead to the same segments only if both fits reach the best optimum, so the search is thorough."""
-    if sample.within is not None or k > SEGMENT_KS[-1]:  # resamples are many, and so many segments seldom used
+    if (
+        sample.within is not None or k > SEGMENT_KS[-1]
+    ):  # resamples are many, and so many segments seldom used
         rng = np.random.default_rng(k)
         runs = [kmeans(points, k, rng, refine=False) for _ in range(3)]
         runs += [from_labels(points, labels) for labels in sample.earlier]

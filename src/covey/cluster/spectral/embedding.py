@@ -65,10 +65,14 @@ def embed(graph: Graph | np.ndarray, m: int, tol: float = TOLERANCE, n_jobs: int
     return Spectrum(values, vectors, converged, len(np.unique(laplacian.parts)))
 
 
-def regularised_embedding(graph: Graph, m: int, share: float, tol: float = TOLERANCE) -> np.ndarray:
+def regularised_embedding(graph: Graph, m: int, share: float, tol: float = 1e-2) -> np.ndarray:
     """The `m` leading eigenvectors once a `share` of the mean degree is added to each (Qin and Rohe, 2013).
 
     Without that, the first ones go to small parts that dangle from the graph.
+
+    >>> graph = neighbour_graph(np.array([[1], [2], [0], [4], [3]]))
+    >>> np.abs(regularised_embedding(graph, 2, 0.05)).sum(axis=1).round(2)
+    array([0.58, 0.58, 0.58, 0.71, 0.71])
     """
     laplacian = _SparseLaplacian(graph, None, share * graph.weights.sum() / graph.n)
     return _lowest(laplacian, np.empty((graph.n, 0)), m, tol).vectors
