@@ -96,8 +96,8 @@ def test_the_thread_count_changes_nothing(monkeypatch):
 
 @pytest.mark.parametrize("make", [lambda: examples.blobs((900, 600, 400), d=4), examples.rings])
 def test_a_choice_made_on_a_sample_labels_every_row(monkeypatch, make):
-    monkeypatch.setattr(dataset, "_SAMPLE_ROWS", 500)
-    monkeypatch.setattr(dataset, "_MOST_ROWS", 600)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(dataset, "MOST_ROWS", 600)
     X, truth = make()
     found = covey.analyze(X)
     assert len(found.evidence.rows) < len(X) and adjusted_rand_score(truth, found.labels) == 1
@@ -128,8 +128,8 @@ def test_the_cells_of_one_cloud_in_many_dimensions_are_not_clusters():
 
 
 def test_a_density_method_is_judged_at_full_size(monkeypatch):
-    monkeypatch.setattr(dataset, "_SAMPLE_ROWS", 300)
-    monkeypatch.setattr(dataset, "_MOST_ROWS", 300)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(dataset, "MOST_ROWS", 300)
     X = examples.blobs((900, 600, 500), d=4)[0]
     found = covey.analyze(X, method="hdbscan", params={"min_cluster_size": 400})
     assert (found.k, found.verdict) == (3, "clear")

@@ -1,11 +1,22 @@
 """Each sentence is true of the run that it describes."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 import pytest
 
 import covey
+from benchmarks.choice.one_population import one_population
+from benchmarks.choice.with_groups import planted, shapes
+from benchmarks.choice.without_groups import without_groups
+from covey.analysis import dataset
 from covey.analysis.decisions import headline
+from covey.report.page import render_report
+from covey.text.wording import percent
 from tests.analysis import examples
+from tests.report.test_page import words
 
 
 def said(found, step):
@@ -34,7 +45,7 @@ def test_a_list_of_k_is_not_called_a_run():
 
 
 @pytest.mark.parametrize(
-    ("options", "step", "words"),
+    ("options", "step", "phrase"),
     [
         ({"method": "kprototypes"}, "Distance", "skips missing values"),
         ({"method": "kprototypes", "columns": ["plan", "gender"]}, "Distance", "A fixed cost"),
@@ -46,10 +57,10 @@ def test_a_list_of_k_is_not_called_a_run():
         ({"method": "lvq", "known": "plan", "k": None}, "Method", "no test of them"),
     ],
 )
-def test_what_a_method_does_unasked_is_recorded(options, step, words):
+def test_what_a_method_does_unasked_is_recorded(options, step, phrase):
     table = examples.customers()[0]
     table = table.with_columns(table["plan"].scatter([0, 1], None))
-    assert words in said(covey.analyze(table, **{"k": 3, **options}), step)
+    assert phrase in said(covey.analyze(table, **{"k": 3, **options}), step)
 
 
 def test_stretched_columns_are_named():
@@ -58,3 +69,64 @@ def test_stretched_columns_are_named():
     table["kind"] = rng.choice(["a", "b"], 400)
     text = said(covey.analyze(table, method="lumbermark", k=2), "Distance")
     assert "stretches 'split' by 4.0" in text and "'even'" not in text
+
+
+def simulated(at):
+    """Tables of every kind, under options that take turns."""
+    makers = (lambda: planted(at, rows=300).table, lambda: shapes(at).table, lambda: without_groups(at)[1])
+    table = (
+        (*makers, lambda: one_population(at)[1])[at % 4]().sample(fraction=1, shuffle=True, seed=0).head(300)
+    )
+    options = [{}, {"goal": "groups"}, {"k": 4}, {"goal": "segments"}, {"k": range(3, 6), "goal": "groups"}]
+    return covey.analyze(table, **options[at % 5])
+
+
+@pytest.fixture(scope="module", params=range(20))
+def found(request):
+    return simulated(request.param)
+
+
+def test_the_reason_agrees_with_the_candidates(found):
+    chosen, reason, ks = found.candidates[0], found.reason, found.options.ks
+    rivals = [one for one in found.candidates if ks is None or one.k in ks]
+    assert min(one.k for one in found.candidates) > 1 and "1 cluster," not in reason
+    assert ("no better than" in reason) == (found.verdict == "none")
+    if found.goal == "groups":
+        assert f"Of the {len(rivals)} candidates" in reason
+        assert ("scores highest" in reason) == (chosen.score >= max(one.score for one in rivals))
+        assert "score is higher" not in reason or "scores highest" not in reason
+        return
+    assert f"The {found.k} segments explain {percent(chosen.explained)}" in reason
+    if points := re.search(r"less than ([\d.]+) percentage points", reason):
+        finer = [one for one in rivals if chosen.k < one.k <= max(ks or [8])]
+        gains = [100 * (one.explained - chosen.explained) / (one.k - chosen.k) for one in finer]
+        assert max(gains) <= float(points[1]) + 0.05
+
+
+def test_the_report_agrees_with_its_figures(found):
+    page = render_report(found)
+    text, evidence = words(page), found.evidence
+    assert f"The {len(found.candidates)} candidates" in text
+    assert "random sample" not in text and "stable too." not in text.replace("can be stable too.", "")
+    shown = float(re.search(r"how tightly they cluster is (\S+) standard errors", text)[1])
+    assert np.sign(shown - evidence.threshold) == np.sign(evidence.strength - evidence.threshold)
+    for index, why in evidence.sweep.skipped.items():
+        assert "read from a plot" not in why or f'aria-label="{index} by number of clusters"' in page
+    if other := found.alternative:
+        assert other.stability.min() > 0.7 and f"view with {other.k} clusters is stable." in text
+
+
+def test_a_strength_near_the_bar_shows_its_side():
+    found = covey.analyze(examples.blobs()[0], method="kmeans")
+    near = replace(found, evidence=replace(found.evidence, strength=1.87))
+    assert "is +1.87 standard errors" in words(render_report(near))
+
+
+def test_only_a_random_sample_is_called_one(monkeypatch):
+    X = examples.blobs((300, 200, 100))[0]
+    copies, gaps = np.repeat(X[::3], 4, axis=0), np.r_[X, np.full((9, 3), np.nan)]
+    for table in (copies, gaps):
+        found = covey.analyze(pl.DataFrame(table).with_row_index("id"), method="kmeans")
+        assert len(found.evidence.rows) < len(table) and "random sample" not in words(render_report(found))
+    monkeypatch.setattr(dataset, "MOST_ROWS", 400)
+    assert "on a random sample of 400 rows" in words(render_report(covey.analyze(X, method="kmeans")))

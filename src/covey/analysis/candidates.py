@@ -15,16 +15,26 @@ from covey.analysis.sample import Sample
 from covey.cluster.base import TooFewDistinctError, count_distinct, number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.selection import score
-from covey.selection.constants import SEGMENT_KS, SMALLEST_SEGMENT, TWIN_BAR, USUAL_KS
+from covey.selection.constants import (
+    ALIKE,
+    DEEP,
+    IMPROVEMENT,
+    MOST_K,
+    NEAR_EDGE,
+    ROWS_A_CLUSTER,
+    SEGMENT_KS,
+    SHARE_OF_METHODS,
+    SMALLEST_SEGMENT,
+    SUPPORT,
+    TWIN_BAR,
+    USUAL_KS,
+    WIDENING,
+)
 from covey.selection.gaps import Gaps
 from covey.selection.gaps.steps import telling_column
 from covey.selection.score import Measures
 from covey.selection.verdict import are_apart, are_real
 from covey.text import Message
-
-MOST_K = 100  # that are tried unasked
-_ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
-_NEAR_EDGE = 0.8
 
 
 class Recipe(NamedTuple):
@@ -100,12 +110,23 @@ class Search:
 
     def parts(self, measures: Measures) -> bool:
         """Whether deep gaps part these clusters, and real ones are left without the column that tells them best."""
-        if not are_apart(measures.gaps, measures.sizes):
+        if not are_apart(measures):
             return False
         if (telling := telling_column(self.sample.levels, measures.labels)) is None:
             return True
         tests = self.sample.tests_in(set(self.sample.sources.tolist()) - {telling})
         return tests is not None and are_real(tests.gaps(measures.labels))
+
+    def backs(self, measures: Measures) -> bool:
+        """Whether a search among other rows would come to these clusters too.
+
+        A choice fails to come back if it won a near tie, or if it rests on a lucky fit, which the other methods did
+        not find. Both show without a second search, which would double the time.
+        """
+        agreement = score.agreements([measures, *(trial.measures for trial in self.trials)])[0, 1:]
+        finders = {one.method.name for one, own in zip(self.trials, agreement, strict=True) if own >= ALIKE}
+        is_shared = len(finders) > SHARE_OF_METHODS * len(self.methods) or measures.depth >= DEEP
+        return is_shared and self.contest.support(self._scores, self.ks, agreement) >= SUPPORT
 
     @cached_property
     def agreement(self) -> np.ndarray:
@@ -118,8 +139,12 @@ class Search:
         return score.features(measures, models, self.agreement, self.sample.blurred.shape[1])
 
     @cached_property
+    def _scores(self) -> np.ndarray:
+        return score.scores(self.features)
+
+    @cached_property
     def scores(self) -> dict[Trial, float]:
-        return dict(zip(self.trials, score.scores(self.features).tolist(), strict=True))
+        return dict(zip(self.trials, self._scores.tolist(), strict=True))
 
     @cached_property
     def contest(self) -> score.Contest:
@@ -132,8 +157,7 @@ class Search:
     @cached_property
     def solutions(self) -> dict[int, Trial]:
         """The best trial for each k that was tried. It does not depend on the k that was asked for."""
-        scores = np.array(list(self.scores.values()))
-        return {k: self.trials[at] for k, at in self.contest.best_by_k(scores).items()}
+        return {k: self.trials[at] for k, at in self.contest.best_by_k(self._scores).items()}
 
     @cached_property
     def chosen(self) -> Trial:
@@ -141,7 +165,7 @@ class Search:
         ks = self.ks
         if ks and self.solutions.keys().isdisjoint(ks):
             ks = [trial.k for trial in self.trials if trial.partition.asked in ks]
-        return self.trials[self.contest.best(np.array(list(self.scores.values())), ks)]
+        return self.trials[self.contest.best(self._scores, ks)]
 
     @cached_property
     def listed(self) -> list[Trial]:
@@ -201,7 +225,7 @@ class Trials:
         distinct, n = count_distinct(sample.matrix, max(MOST_K, *(ks or [0]))), sample.n
         self.sample, self.asked = sample, ks and [k for k in ks if k <= distinct]
         self.usual = range(2, max(2, min(USUAL_KS[-1], distinct, n // 2)) + 1)
-        self.most = max(2, min(MOST_K, distinct, max(n // _ROWS_PER_CLUSTER, min(4, n // 3))))
+        self.most = max(2, min(MOST_K, distinct, max(n // ROWS_A_CLUSTER, min(4, n // 3))))
         self.made: list[Trial] = []
 
     @property
@@ -216,7 +240,7 @@ class Trials:
         """Try larger k, in growing steps, while gaps are being added. Then fill in around the widest."""
         edge = USUAL_KS[-1]
         while edge < self.most and self._improving(edge):
-            steps = np.geomspace(edge, min(self.most, 1.6 * edge), 4)[1:].round().astype(int).tolist()
+            steps = np.geomspace(edge, min(self.most, WIDENING * edge), 4)[1:].round().astype(int).tolist()
             self.add(steps, recipes)
             edge = steps[-1]
         while (best := self.widest_gaps) and self.add(
@@ -225,10 +249,10 @@ class Trials:
             pass
 
     def _improving(self, edge: int) -> bool:
-        near = [trial.gaps for trial in self.made if trial.k >= _NEAR_EDGE * edge]
-        before = [trial.gaps for trial in self.made if trial.k < _NEAR_EDGE * edge]
+        near = [trial.gaps for trial in self.made if trial.k >= NEAR_EDGE * edge]
+        before = [trial.gaps for trial in self.made if trial.k < NEAR_EDGE * edge]
         gain, net = max((one.gain for one in before), default=0), max((one.net for one in before), default=0)
-        return any(one.gain > max(1.05 * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
+        return any(one.gain > max(IMPROVEMENT * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
 
     def add(self, ks: Iterable[int], recipes: Sequence[Recipe]) -> bool:
         """Fit each k that is new, and say whether any was. The first recipe must manage the least that will do."""

@@ -24,14 +24,19 @@ from covey.prepare.outliers import Outliers, find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.prepared import Prepared
 from covey.prepare.relevance import noise_columns
+from covey.selection.constants import (
+    FEW_CELLS,
+    FEWEST_DRAWS,
+    FEWEST_ROWS,
+    MOST_ROWS,
+    SAMPLE_ROWS,
+    VISIBLE_DIMENSIONS,
+)
 from covey.selection.twins import chance_copies
 from covey.tables.table import Role, Table
 from covey.tables.weights import with_repeats, without_repeats
 from covey.text import Decision, Message, say
 
-# Choices are made on more rows where neighbours are cheap to find, or where that spares drawing a sample at all.
-_SAMPLE_ROWS, _MOST_ROWS, _FEW_CELLS = 4000, 10_000, 200_000
-_FEWEST_ROWS, _FEWEST_DRAWS = 10, 2000  # that are drawn by weight, without repeats and with them
 NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
 UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
 
@@ -113,8 +118,12 @@ class Dataset:
     @cached_property
     def _drawn(self) -> Sample:
         n, width = self.usable.sum(), self.layout.matrix.shape[1]
-        is_cheap = width <= 3 or self.metric == "precomputed" or (n <= _MOST_ROWS and n * width <= _FEW_CELLS)
-        size = _MOST_ROWS if is_cheap else _SAMPLE_ROWS
+        is_cheap = (
+            width <= VISIBLE_DIMENSIONS
+            or self.metric == "precomputed"
+            or (n <= MOST_ROWS and n * width <= FEW_CELLS)
+        )
+        size = MOST_ROWS if is_cheap else SAMPLE_ROWS
         return self.draw(max(size, 10 * max(self.options.ks or [2])))
 
     @property
@@ -153,9 +162,9 @@ class Dataset:
         keys = self._screened[1]
         if self.table.weighted_by is not None:
             rows = rows[np.lexsort((self.weights[rows], keys[rows]))]
-            weights, fewest = self.weights[rows], max(_FEWEST_ROWS, 2 * max(self.options.ks or [0]))
+            weights, fewest = self.weights[rows], max(FEWEST_ROWS, 2 * max(self.options.ks or [0]))
             if repeats:
-                drawn = with_repeats(weights, min(most, max(len(rows), _FEWEST_DRAWS)), rng.random())
+                drawn = with_repeats(weights, min(most, max(len(rows), FEWEST_DRAWS)), rng.random())
             else:
                 drawn = without_repeats(weights, fewest, most, rng.random())
             return self._take(rng.permutation(rows[drawn]))

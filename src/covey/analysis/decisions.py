@@ -8,19 +8,20 @@ from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.methods import METHODS
 from covey.analysis.model.predictors import latitude_first
 from covey.analysis.sample import Sample
+from covey.analysis.segments import Segmentation
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
 from covey.prepare.preparation import missing_decisions
-from covey.selection.constants import MOST_DIMENSIONS, SEGMENT_KS
+from covey.selection.constants import MOST_DIMENSIONS
 from covey.tables.weights import WeightTotals
 from covey.text import Decision, Message, say
 
 _FEW_ROWS = 50
 
 
-def headline(verdict: str, k: int, rows: int, noise: int = 0, goal: str = "groups") -> str:
-    """The verdict as one sentence. `noise` of the `rows` are in no cluster."""
-    kind = "one" if k == 1 else "segments" if (goal, verdict) == ("segments", "weak") else verdict
+def headline(kind: str, k: int, rows: int, noise: int = 0) -> str:
+    """A verdict, or a `kind` of the weak one, as one sentence. `noise` of the `rows` are in no cluster."""
+    kind = "one" if k == 1 else kind
     code = f"headline.{kind}_with_noise" if noise and kind != "none" else f"headline.{kind}"
     return say(code, k=k, rows=rows, clustered=rows - noise)
 
@@ -69,8 +70,10 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     ]:
         flag = f"--method {method.name} " * (dataset.options.method == "auto") + "--params NAME=VALUE"
         yield Decision("method.settings", flag, method=method.title, settings=settings)
-    tried_ks = [one for one in search.sweep if search.goal == "groups" or one in SEGMENT_KS]
-    if len(ks := search.ks or tried_ks or list(search.sweep)) > 1:
+    tried_ks = (
+        [one.partition.asked for one in search.rivals] if isinstance(search, Segmentation) else search.sweep
+    )
+    if len(ks := search.ks or list(tried_ks)) > 1:
         code = "k.from_list" if ks[-1] - ks[0] >= len(ks) else "k.from_range"
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
     elif method.takes_k and k != ks[0]:

@@ -14,12 +14,19 @@ import numpy as np
 
 from covey.analysis.model.projection import Projection
 from covey.distances.space import Space
-from covey.selection.constants import MOST_DIMENSIONS
-
-_STRETCH_ROWS, _STRETCH_PROBES, _STRETCH_ROUNDS = 1500, 300, 8
-_LEAST_STRETCH, _MOST_STRETCH = 2.5, 4  # less than the least is mostly sampling noise
-_UNEXPLAINED_BLUR = 0.5  # the share of a category's unpredictable spread that returns as noise
-_THINNEST = 0.05  # an axis with less than this share of the mean variance is whitened no further
+from covey.selection.constants import (
+    CATEGORY_RIDGE,
+    COMPARED_ROWS,
+    LEAST_STRETCH,
+    MOST_DIMENSIONS,
+    MOST_STRETCH,
+    STRETCH_NEIGHBOURS,
+    STRETCH_PROBES,
+    STRETCH_ROUNDS,
+    STRETCH_SHARE,
+    THINNEST,
+    UNEXPLAINED_BLUR,
+)
 
 
 class Embedding(NamedTuple):
@@ -43,7 +50,7 @@ def embed(matrix: np.ndarray, sources: np.ndarray, offsets: np.ndarray, rescale:
     if n_numeric < len(centre):
         axes = _predictors(points, sources, n_numeric)
         seen = points @ axes
-        noise = _UNEXPLAINED_BLUR * (points - seen).std(axis=0) * rng.standard_normal(points.shape)
+        noise = UNEXPLAINED_BLUR * (points - seen).std(axis=0) * rng.standard_normal(points.shape)
     noise[:, :n_numeric] = offsets
     if is_wide := len(centre) > MOST_DIMENSIONS:
         leading = principal_axes(seen)
@@ -56,9 +63,9 @@ def embed(matrix: np.ndarray, sources: np.ndarray, offsets: np.ndarray, rescale:
     whitening, factors = np.eye(len(spread)), np.ones(len(spread))
     if rescale and spread.any():
         variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(blurred.T)))
-        whitening = directions / np.maximum(variances / variances.mean(), _THINNEST) ** 0.25 @ directions.T
+        whitening = directions / np.maximum(variances / variances.mean(), THINNEST) ** 0.25 @ directions.T
         if n_numeric > 1 and not is_wide:
-            factors = _stretch(blurred[:_STRETCH_ROWS] @ whitening, n_numeric)
+            factors = _stretch(blurred[:COMPARED_ROWS] @ whitening, n_numeric)
     projection = Projection(centre, principal.axes @ whitening * factors)
     blurred = (blurred - blurred.mean(axis=0)) @ whitening * factors
     return Embedding(principal, least_variance, projection, blurred, factors)
@@ -66,21 +73,24 @@ def embed(matrix: np.ndarray, sources: np.ndarray, offsets: np.ndarray, rescale:
 
 def _stretch(points: np.ndarray, n_numeric: int) -> np.ndarray:
     """Factors under which a neighbourhood holds the same share of each number's spread."""
-    size, spread = min(max(len(points) // 50, 8), len(points)), points.std(axis=0)
+    size, spread = (
+        min(max(int(STRETCH_SHARE * len(points)), STRETCH_NEIGHBOURS), len(points)),
+        points.std(axis=0),
+    )
     factors = np.ones(len(spread))
-    for _ in range(_STRETCH_ROUNDS):
-        distances = Space(points * factors).block(slice(_STRETCH_PROBES))
+    for _ in range(STRETCH_ROUNDS):
+        distances = Space(points * factors).block(slice(STRETCH_PROBES))
         local = np.sqrt(points[np.argpartition(distances, size - 1)[:, :size]].var(axis=1).mean(axis=0))
         share = np.divide(local, spread, out=np.ones(len(spread)), where=local > 0)
-        factors[:n_numeric] = np.minimum(share[:n_numeric].max() / share[:n_numeric], _MOST_STRETCH)
-    return factors if factors.max() >= _LEAST_STRETCH else np.ones(len(spread))
+        factors[:n_numeric] = np.minimum(share[:n_numeric].max() / share[:n_numeric], MOST_STRETCH)
+    return factors if factors.max() >= LEAST_STRETCH else np.ones(len(spread))
 
 
 def _predictors(points: np.ndarray, sources: np.ndarray, n_numeric: int) -> np.ndarray:
     """The map that keeps numbers, and replaces each category by its ridge regression on all other columns."""
     n, width = points.shape
     covariance = points.T @ points / n
-    ridge = (0.02 + width / n) * (np.trace(covariance) / width or 1)
+    ridge = (CATEGORY_RIDGE + width / n) * (np.trace(covariance) / width or 1)
     precision, axes = np.linalg.inv(covariance + ridge * np.eye(width)), np.eye(width)
     for source in np.unique(sources[n_numeric:]):
         own = np.flatnonzero(sources == source)

@@ -68,15 +68,12 @@ def find_groups(datasets: Sequence[Dataset]) -> Answer:
 
 
 def find_segments(datasets: Sequence[Dataset], groups: Search | None = None) -> Answer:
-    """In all the numbers, unless so many are noise that they hide natural groups which the others show.
-
-    A full search for `groups` knows better than the brief one whether there are any. It changes no segment.
-    """
+    """In all the numbers, unless so many are noise that they hide natural groups which the others show."""
     noise_hides = len(datasets[0].used) <= (1 - HIDING_NOISE) * len(datasets[-1].used)
     for dataset in datasets if noise_hides else datasets[-1:]:
         if (found := segment(dataset.sample, dataset.options)).natural:
             break
-    return Answer(dataset, replace(found, survey=groups) if groups else found)
+    return Answer(dataset, replace(found, full=groups))
 
 
 def _default(groups: Answer) -> tuple[str, Decision]:

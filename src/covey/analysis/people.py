@@ -9,7 +9,7 @@ import numpy as np
 
 from covey.explain.amounts import _kind as amount_kind
 from covey.explain.summaries import Numbers, summarise
-from covey.selection.constants import BATTERY
+from covey.selection.constants import BATTERY, BATTERY_SHARE
 from covey.tables.names import name_key
 from covey.tables.table import Role, Table
 from covey.text import Message
@@ -30,7 +30,9 @@ def sign_of_people(table: Table, used: Sequence[str]) -> Message | None:
         return Message("people.money", columns=money)
     scales = Counter(filter(None, (_scale(table, name) for name in used)))
     count = max(scales.values(), default=0)
-    return Message("people.ratings", count=count) if count >= max(BATTERY, len(used) / 3) else None
+    return (
+        Message("people.ratings", count=count) if count >= max(BATTERY, BATTERY_SHARE * len(used)) else None
+    )
 
 
 def _money(table: Table, used: Sequence[str]) -> list[str]:

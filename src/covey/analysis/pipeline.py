@@ -53,9 +53,6 @@ def _analyse(source: Source, options: Options, columns: ColumnChoice) -> Result:
         k=len(profiles),
         method=method.name,
         method_title=str(method.title),
-        headline=decisions.headline(
-            judgement.verdict, len(profiles), profiles.rows, profiles.noise, search.goal
-        ),
         profiles=profiles,
         solutions=solutions(source, answer, solution, judgement),
         _alternative_k=Lazy(lambda: validation.alternative_k(search) if has_alternative else 0),

@@ -19,14 +19,16 @@ from covey.analysis.options import Options
 from covey.analysis.sample import Sample
 from covey.selection import score
 from covey.selection.constants import (
-    BINDING_DEPTH,
+    DEEP,
     LARGEST_SEGMENT,
+    ROWS_A_SEGMENT,
     SEGMENT_COST,
     SEGMENT_KS,
     SMALLEST_SEGMENT,
     TRUSTED_MODEL,
     USUAL_KS,
 )
+from covey.selection.score import Measures
 
 
 class Natural(NamedTuple):
@@ -48,19 +50,26 @@ class Natural(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Segmentation(Search):
-    """One method's trials, after a `survey` for groups that may have found `natural` ones."""
+    """One method's trials, after a brief `survey` for groups that may have found `natural` ones.
+
+    A `full` search for groups, if there was one, knows better whether there are any. It changes no segment.
+    """
 
     survey: Search
     natural: Natural | None
+    full: Search | None = None
     goal: ClassVar[str] = "segments"
 
     @property
     def groups(self) -> Search:
-        return self.survey
+        return self.full or self.survey
 
     @property
     def has_groups(self) -> bool:
-        return self.survey.has_groups
+        return self.groups.has_groups
+
+    def backs(self, measures: Measures) -> bool:
+        return len(self.rivals) == 1 or self.survey.backs(measures)
 
     @cached_property
     def explained(self) -> dict[Trial, float]:
@@ -86,7 +95,9 @@ class Segmentation(Search):
 
     @cached_property
     def rivals(self) -> list[Trial]:
-        ks = self.ks or SEGMENT_KS
+        """The solutions that the choice is among, by rising k."""
+        most = max(self.sample.n // ROWS_A_SEGMENT, self.natural.k if self.natural else 0, SEGMENT_KS[0])
+        ks = self.ks or [k for k in SEGMENT_KS if k <= most]
         allowed = [trial for k, trial in self.solutions.items() if k in ks]
         allowed = allowed or [one for one in self.trials if one.partition.asked in ks] or self.trials
         return [one for one in allowed if self.natural and one.k >= self.natural.k] or allowed
@@ -155,7 +166,7 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
     have_gaps = found.parts(trial.measures) and found.has_gaps
     labels = absorb_noise(found.sample.space, np.where(sizeable[labels], (sizeable.cumsum() - 1)[labels], -1))
     natural = Natural(trial, labels, have_gaps)
-    is_deep = np.average(trial.gaps.depths, weights=trial.measures.sizes) >= BINDING_DEPTH
+    is_deep = trial.measures.depth >= DEEP
     return (
         natural if (have_gaps and (is_deep or natural.are_segments)) or _is_modelled(found, trial) else None
     )

@@ -9,28 +9,36 @@ import numpy as np
 
 from covey.analysis.candidates import Search, Trial, measure, search
 from covey.analysis.dataset import Dataset
+from covey.analysis.decisions import headline
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.options import Options
 from covey.analysis.reasons import reason
 from covey.analysis.result import Candidate, Evidence
 from covey.analysis.segments import Segmentation
 from covey.metrics import silhouettes
-from covey.selection.constants import SEGMENT_KS, TWIN_BAR, USUAL_KS
+from covey.selection.constants import (
+    ALTERNATIVES_TRIED,
+    COARSE_K,
+    FEW_RESAMPLES,
+    RESAMPLES,
+    SEGMENT_KS,
+    TWIN_BAR,
+    USUAL_KS,
+    VOTING_ROWS,
+)
 from covey.selection.resampling import bootstrap_jaccard
 from covey.selection.results import RECOVERED
 from covey.selection.score import Measures
-from covey.selection.verdict import are_real
+from covey.selection.verdict import are_apart, are_real
 from covey.selection.vote import vote
 from covey.text import Message
-
-_FEW, _RESAMPLES, _VOTING_ROWS = 3, 20, 2000
-_ALTERNATIVES_TRIED = 2
 
 
 class Judgement(NamedTuple):
     """What the analysis concludes. A `warning` is the part of the `reason` that belongs beside the verdict."""
 
     verdict: str
+    headline: str
     reason: str
     warning: str
     evidence: Evidence
@@ -50,31 +58,40 @@ def judge(found: Search, solution: Solution, dataset: Dataset) -> Judgement:
     is_sample = dataset.is_sampled or dataset.table.n_rows < solution.clusters.counts.rows
     evidence = _evidence(found, solution, depths, is_sample)
     sizes = dataset.table.sizes(solution.clusters.held.labels)[1:]
-    given = _verdict(found, measures, lambda: np.average(evidence.stability, weights=sizes))
-    sentences, warning = list(reason(found)), ""
+    given, doubt = _verdict(found, measures, lambda: np.average(evidence.stability, weights=sizes))
+    sentences, warning = [*reason(found), *filter(None, [doubt])], ""
     divides_groups = found.goal == "segments" and found.has_groups
     if not (are_real(measures.gaps) or divides_groups) and (missed := missed_gaps(found, dataset.options)):
         given, warning = "weak", str(Message("reason.missed", best=missed.name))
         evidence = replace(evidence, gap_strength=missed.gaps.strength)
         sentences = [one for one in sentences if one.code not in ("reason.no_groups", "reason.no_gaps")]
-    candidates = [as_candidate(found, trial) for trial in found.listed]
-    return Judgement(
-        given, " ".join(filter(None, [*map(str, sentences), warning])), warning, evidence, candidates
+    kind = (
+        given if given != "weak" else "segments" if found.goal == "segments" else "unsure" if doubt else given
     )
+    profiles, why = solution.clusters.profiles, " ".join(filter(None, [*map(str, sentences), warning]))
+    line = headline(kind, len(profiles), profiles.rows, profiles.noise)
+    return Judgement(given, line, why, warning, evidence, [as_candidate(found, one) for one in found.listed])
 
 
 def verdict(found: Search) -> str:
     """On the chosen trial, before any fit to more rows."""
     trial = found.chosen
-    jaccard = partial(_stability, trial.partition, trial.measures.labels, _RESAMPLES)
-    return _verdict(found, trial.measures, lambda: np.average(jaccard(), weights=trial.measures.sizes))
+    jaccard = partial(_stability, trial.partition, trial.measures.labels, RESAMPLES)
+    return _verdict(found, trial.measures, lambda: np.average(jaccard(), weights=trial.measures.sizes))[0]
 
 
-def _verdict(found: Search, measures: Measures, stability: Callable[[], float]) -> str:
-    """The average row's `stability` takes many fits, so it is asked for last."""
-    if not found.has_groups:
-        return "none"
-    return "clear" if found.parts(measures) and stability() >= RECOVERED else "weak"
+def _verdict(found: Search, measures: Measures, stability: Callable[[], float]) -> tuple[str, Message | None]:
+    """With the doubt that keeps clusters from being clear although they stand apart.
+
+    The average row's `stability` takes many fits, so it is asked for last.
+    """
+    if not (found.has_groups and are_apart(measures)):
+        return "weak" if found.has_groups else "none", None
+    if not found.parts(measures):
+        return "weak", Message("unclear.one_column")
+    if not found.backs(measures):
+        return "weak", Message("unclear.choice")
+    return ("clear", None) if stability() >= RECOVERED else ("weak", Message("unclear.unstable"))
 
 
 def as_candidate(found: Search, trial: Trial) -> Candidate:
@@ -88,17 +105,21 @@ def as_candidate(found: Search, trial: Trial) -> Candidate:
 def cluster_stability(found: Search, partition: Partition, solution: Solution) -> np.ndarray:
     """The bootstrap Jaccard of each cluster of a partition's solution."""
     labels = solution.clusters.held.labels[partition.sample.rows]
-    jaccard = _stability(partition, labels, _RESAMPLES if partition.sample.n == found.sample.n else _FEW)
+    jaccard = _stability(
+        partition, labels, RESAMPLES if partition.sample.n == found.sample.n else FEW_RESAMPLES
+    )
     return _for_each_cluster(jaccard, labels, solution)
 
 
 def alternative_k(found: Search) -> int:
     """The k of a stable solution that is coarser if there are many clusters, or else finer. 0 if there is none."""
     k = found.chosen.k
-    ks = range(2, min(k // 2, 4) + 1) if k > 4 else range(k + 1, SEGMENT_KS.stop)
+    ks = range(2, min(k // 2, COARSE_K) + 1) if k > COARSE_K else range(k + 1, SEGMENT_KS.stop)
     options = [one for one in found.solutions.values() if one.k in ks and not one.measures.has_strays]
-    for trial in sorted(options, key=lambda one: -found.scores[one])[:_ALTERNATIVES_TRIED]:
-        jaccards = (_stability(trial.partition, trial.measures.labels, count) for count in (_FEW, _RESAMPLES))
+    for trial in sorted(options, key=lambda one: -found.scores[one])[:ALTERNATIVES_TRIED]:
+        jaccards = (
+            _stability(trial.partition, trial.measures.labels, count) for count in (FEW_RESAMPLES, RESAMPLES)
+        )
         if all(jaccard.min() >= RECOVERED for jaccard in jaccards):  # most fail at once
             return trial.k
     return 0
@@ -133,7 +154,7 @@ def _evidence(found: Search, solution: Solution, depths: np.ndarray, is_sample: 
         for k, trial in found.sweep.items()
         if k in (*ks, found.chosen.k) and k > 1
     }
-    votes = vote(space, sweep, sample_size=_VOTING_ROWS, random_state=sample.seed) if len(sweep) > 1 else None
+    votes = vote(space, sweep, sample_size=VOTING_ROWS, random_state=sample.seed) if len(sweep) > 1 else None
     tree = partition.fit.tree
     tree = (
         sample.linkage("average" if sample.space.coordinates is None else "ward") if tree is None else tree

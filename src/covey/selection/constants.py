@@ -1,7 +1,36 @@
 """The weights and the thresholds of the automatic choice and the verdict.
 
-``python -m benchmarks.choice.fit`` fits `WEIGHTS`, and ``benchmarks.choice.accuracy`` measures the rest.
+``python -m benchmarks.choice.fit`` fits `WEIGHTS`, ``benchmarks.choice.ablation`` shows what each feature and each
+candidate is worth, and ``benchmarks.choice.accuracy`` measures the rest.
 """
+
+# The sample. Choices are made on more rows where neighbours are cheap to find, or where that spares drawing one.
+SAMPLE_ROWS, MOST_ROWS, FEW_CELLS = 4000, 10_000, 200_000
+FEWEST_ROWS, FEWEST_DRAWS = 10, 2000  # that are drawn by weight, without repeats and with them
+DISTINCT_ROWS = 0.98  # with this share, no copies are looked for
+EXTRA_COPIES = 3  # times as many as a twin has are too many
+FEWEST_KEPT = 30  # rows, when copies are thinned out
+
+# The embedding.
+MOST_DIMENSIONS = 30
+THINNEST = 0.05  # an axis with less than this share of the mean variance has next to no spread
+CATEGORY_RIDGE = 0.02  # of the regression that predicts a category
+UNEXPLAINED_BLUR = 0.5  # the share of a category's unpredictable spread that returns as noise
+STRETCH_PROBES, STRETCH_ROUNDS = 300, 8
+STRETCH_SHARE, STRETCH_NEIGHBOURS = (
+    0.02,
+    8,
+)  # a neighbourhood holds this share of the rows, and at least so many
+LEAST_STRETCH, MOST_STRETCH = 2.5, 4  # less than the least is mostly sampling noise
+
+# The candidates. The range of k widens by a factor while those near its edge improve the gaps by another.
+USUAL_KS, MOST_K = range(2, 11), 100
+WIDENING, NEAR_EDGE, IMPROVEMENT = 1.6, 0.8, 1.05
+ROWS_A_CLUSTER = 8  # on average, at the largest k that is tried unasked
+SMALLEST_CLUSTER = 5  # in rows
+SPECTRAL_NEIGHBOURS, LEIDEN_NEIGHBOURS = 10, 15
+ROWS_A_NEIGHBOUR = 5  # with more neighbours than that, a small table's graph would hardly show groups
+ADDED_DEGREE = 0.05  # of the mean, to each node's in the spectral candidate
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
@@ -29,39 +58,66 @@ NEAR_TIE = 0.005  # with so little less support, the earlier candidate wins: its
 # The verdict. There are groups if the table passes either bar, in standard errors.
 TWIN_BAR = 1.9
 GAP_BAR = 0.5
-CLEAR_DEPTH = 0.6
+CLEAR_DEPTH, DEEP = 0.6, 0.8
+SUPPORT = 0.8  # a clear choice's agreement with the candidates, weighted by their chances
+SHARE_OF_METHODS, ALIKE = 1 / 3, 0.85  # more must find clusters so like it, unless its gaps are `DEEP`
+RESAMPLES, FEW_RESAMPLES = 20, 3
+ALTERNATIVES_TRIED, COARSE_K = 2, 4
+VOTING_ROWS = 2000
 
-# The tests of one boundary. The first three say what picking its best place gains by chance.
-SADDLE_CHANCE = 0.9
-VALLEY_CHANCE = 1.0
-SPACING_CHANCE = 0.2
-VALLEY_DEPTH = 0.4  # a shallower dip is as often the shape of one cluster
+# The twins.
+TWINS, TWIN_KS = 19, (2, 3, 4, 6, 9)
+TWIN_LOSS, TWIN_ERROR = 0.01, 0.003  # the least variance that k-means leaves, and the least error of its log
+
+# The gaps.
+GAP_NEIGHBOURS = 160  # enough to tell a cluster from a saddle at the largest scale
 FALSE_BOUNDARY_COST = 2.0  # inventing a cluster misleads more than missing one
+UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
+DIVIDING_ROWS, DIVIDING_SHARES = 25, (0.005, 0.02)  # a gap that sets fewer apart only shows outliers
 
-# Gaps that a column's values make.
+# The saddle test. In each test, the chance is what picking a boundary's best place gains without any gap.
+SADDLE_CHANCE = 0.9
+SADDLE_SCALES = (2, 4, 8, 16, 32, 64)
+SADDLE_PROBES = 96  # the rows of each cluster that estimate its typical density
+SADDLE_MARGIN = 1.1  # by which one count must beat another before chance is even considered
+FACING_REACH = 1.5  # in radii of the crossing
+SHORT_BOUNDARY, SHORT_CHANCE = 3, (0.6, 1.4)  # in balls of rows that face it, and what chance gains on one
+SMALL_COUNT = 1.5  # the benefit of the doubt, when clusters are tested for a peak
+
+# The spacing test, in the log of the ratio of two steps.
+SPACING_CHANCE, FEW_STEPS_CHANCE, SPACING_ERROR = 0.2, 1.5, 0.1
+SPACING_DEPTH = 3  # the rate at which the depth nears 1
+
+# The valley test.
+VALLEY_CHANCE = 1.0
+VALLEY_DEPTH, DEPTH_ERROR = 0.4, 0.1  # a shallower dip is as often the shape of one cluster
+VALLEY_BINS = 48
+BETA_STRETCHES = (0, 0.03, 0.1, 0.3, 1, 3)
+ROWS_FOR_HUMPS = 15  # fewer rows show two humps along some line, wherever they lie
+LEAST_PEAKEDNESS = -2  # in standard errors
+HUMP_PRIOR_ROWS = 4  # a hump's variance leans on the pooled one by this many rows
+SPHERE_ROWS = 3  # the covariance leans on a sphere by this many rows for each column
+MISPLACED_ROWS = 3  # each row on the wrong side of the valley takes this many rows' worth off its depth
+
+# Gaps that derived columns, or one column's values, make.
+MOST_COLUMNS = 40  # that are searched for derived ones, and that the twins have
+EXACT = 1e-4  # of a derived column's variance is left by rounding
 FEW_VALUES, SCALE_STEPS = 7, 12  # a column with no more of either is a scale
 HEAP, HEAP_SHARE = 3, 0.05  # a heap has so many times the rows of the values beside it, and this share of all
+COUNT_LEVELS = 32  # a count's higher steps are too fine to show
 COMMON_STEP = 1 / 3  # of the rows at a cluster's commonest value
 TELLING = 0.8  # a column that tells so much of a cluster may have made it
-EXACT = 1e-4  # of a derived column's variance is left by rounding
-MOST_COLUMNS = 40  # that are searched for derived ones, and that the twins have
-
-# The candidates.
-USUAL_KS = range(2, 11)
-MOST_DIMENSIONS = 30
-SMALLEST_CLUSTER = 5  # in rows
-SPECTRAL_NEIGHBOURS, LEIDEN_NEIGHBOURS = 10, 15
-ROWS_A_NEIGHBOUR = 5  # with more neighbours than that, a small table's graph would hardly show groups
-ADDED_DEGREE = 0.05  # of the mean, to each node's in the spectral candidate
 
 # Segments: as many as people can tell apart and act on, each with such a share of the rows.
 SEGMENT_KS = range(3, 9)
 SMALLEST_SEGMENT, LARGEST_SEGMENT, LARGEST_OF_TWO = 0.05, 0.6, 0.7
+ROWS_A_SEGMENT = 12  # on average, where there are more than the fewest
 SEGMENT_COST = 0.085  # each must add this share of the variance that the most segments explain
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
-TRUSTED_MODEL = 0.5  # the feature `model` of natural groups that may overlap
-BINDING_DEPTH = 0.8  # of the gaps between natural groups that are divided further
+TRUSTED_MODEL = 0.5  # from 0 to 1, for natural groups that may overlap
 HIDING_NOISE = 0.25  # of the columns
+
+# The default goal.
 DIFFERING_COLUMN = 0.1  # of a column's variance lies between groups that differ in it
-BATTERY = 4  # ratings on one scale
+BATTERY, BATTERY_SHARE = 4, 1 / 3  # ratings on one scale, and their share of the columns

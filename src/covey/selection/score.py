@@ -57,6 +57,11 @@ class Measures(NamedTuple):
     cut: float  # the share of rows' nearest neighbours that are in another cluster
 
     @property
+    def depth(self) -> float:
+        """That of the gaps around the average row's cluster."""
+        return float(np.average(self.gaps.depths, weights=self.sizes))
+
+    @property
     def has_strays(self) -> bool:
         """Whether some cluster is only a few stray rows."""
         n = len(self.labels)
@@ -183,14 +188,26 @@ class Contest(NamedTuple):
 
     def best(self, score: np.ndarray, ks: Sequence[int] | None = None) -> int:
         """The position of the best of those, for one of the `ks` if possible."""
-        voters, by_k = self._voters(self.k > 1 if ks is None else np.isin(self.k, ks)), self.best_by_k(score)
+        voters, by_k = self._voters(self._allowed(ks)), self.best_by_k(score)
         return self._consensus(score, voters, np.array([by_k[k] for k in np.unique(self.k[voters])]))
+
+    def support(self, score: np.ndarray, ks: Sequence[int] | None, agreement: np.ndarray) -> float:
+        """A partition's mean `agreement` with the candidates that could have won, weighted by their chances."""
+        voters = self._voters(self._allowed(ks))
+        return float(agreement[voters] @ _chances(score[voters]))
+
+    def _allowed(self, ks: Sequence[int] | None) -> np.ndarray:
+        return self.k > 1 if ks is None else np.isin(self.k, ks)
 
     def _voters(self, wanted: np.ndarray) -> np.ndarray:
         able = wanted if wanted.any() else ~wanted
         return np.flatnonzero(able & (self.faults == self.faults[able].min()))
 
     def _consensus(self, score: np.ndarray, voters: np.ndarray, options: np.ndarray) -> int:
-        chances = np.exp(score[voters] - score[voters].max())
-        support = self.agreement[np.ix_(options, voters)] @ chances / chances.sum()
+        support = self.agreement[np.ix_(options, voters)] @ _chances(score[voters])
         return int(options[np.argmax(support >= support.max() - NEAR_TIE)])
+
+
+def _chances(score: np.ndarray) -> np.ndarray:
+    odds = np.exp(score - score.max())
+    return odds / odds.sum()

@@ -10,11 +10,19 @@ import numpy as np
 from scipy.special import ndtri
 
 from covey.cluster.kmeans import kmeans
-from covey.selection.constants import MOST_COLUMNS
+from covey.selection.constants import (
+    COMPARED_ROWS,
+    DISTINCT_ROWS,
+    EXTRA_COPIES,
+    FEWEST_KEPT,
+    MOST_COLUMNS,
+    THINNEST,
+    TWIN_ERROR,
+    TWIN_KS,
+    TWIN_LOSS,
+    TWINS,
+)
 
-_TWINS, _MOST_ROWS = 19, 1500
-_KS = (2, 3, 4, 6, 9)
-_THINNEST = 0.05  # of the mean variance
 _TERMS = 24  # of the series that turns a latent correlation into the one that is seen
 
 
@@ -54,13 +62,13 @@ class TwinTest:
 
 def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
     """Compare k-means' sums of squares, at several k. The rows must be in random order."""
-    copula, rng = Copula(X[:_MOST_ROWS], sources), np.random.default_rng(0)
+    copula, rng = Copula(X[:COMPARED_ROWS], sources), np.random.default_rng(0)
     # A direction without spread, such as the sum of some shares, has none to cluster in. The twins' has a little.
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(copula.X.T, bias=True)))
-    rank = int(np.count_nonzero(variances >= _THINNEST * variances.mean()))
-    tables = copula.X, *(copula.draw(rng) for _ in range(_TWINS))
-    losses = np.array([_losses(_components(table, min(rank, _KS[-1] - 1)), rng) for table in tables])
-    z = (losses[1:].mean(axis=0) - losses) / np.hypot(losses[1:].std(axis=0, ddof=1), 0.003)
+    rank = int(np.count_nonzero(variances >= THINNEST * variances.mean()))
+    tables = copula.X, *(copula.draw(rng) for _ in range(TWINS))
+    losses = np.array([_losses(_components(table, min(rank, TWIN_KS[-1] - 1)), rng) for table in tables])
+    z = (losses[1:].mean(axis=0) - losses) / np.hypot(losses[1:].std(axis=0, ddof=1), TWIN_ERROR)
     # Groups show at some values of k, and may be looser than the twins at others.
     strengths = np.sqrt((z.clip(0) ** 2).mean(axis=1))
     return TwinTest(float(strengths[0]), strengths[1:])
@@ -69,10 +77,10 @@ def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
 def _losses(scores: np.ndarray, rng: np.random.Generator) -> list[float]:
     """The log share of the variance that k clusters leave, in the k - 1 principal components that they span."""
     scores, losses = scores + 1e-3 * rng.standard_normal(scores.shape), []  # so that enough rows are distinct
-    for k in _KS:
+    for k in TWIN_KS:
         points = np.ascontiguousarray(scores[:, : k - 1])
         inertia = min(kmeans(points, min(k, len(points)), rng, refine=False).inertia for _ in range(2))
-        losses.append(np.log(inertia / points.size + 0.01))
+        losses.append(np.log(inertia / points.size + TWIN_LOSS))
     return losses
 
 
@@ -124,12 +132,12 @@ def chance_copies(X: np.ndarray, sources: np.ndarray) -> np.ndarray:
     A table whose rows were each entered five times has as few distinct rows as a twin a fifth its size.
     """
     n, first = len(X), _first_of_each(X)
-    if len(first) > 0.98 * n:
+    if len(first) > DISTINCT_ROWS * n:
         return np.arange(n)
     of_twin = _first_of_each(Copula(X, sources).draw(np.random.default_rng(0)))
-    enough = max(of_twin[len(first)] if len(first) < len(of_twin) else n, 30)
+    enough = max(of_twin[len(first)] if len(first) < len(of_twin) else n, FEWEST_KEPT)
     # Groups alone make rows repeat somewhat more than twins do.
-    if 3 * (enough - len(first)) > n - len(first):
+    if EXTRA_COPIES * (enough - len(first)) > n - len(first):
         return np.arange(n)
     return np.union1d(first, np.setdiff1d(np.arange(n), first)[::-1][: enough - len(first)])
 

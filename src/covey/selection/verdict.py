@@ -1,9 +1,8 @@
 """The verdict on a partition of a table that has groups."""
 
-import numpy as np
-
 from covey.selection.constants import CLEAR_DEPTH, GAP_BAR
 from covey.selection.gaps import Gaps
+from covey.selection.score import Measures
 
 
 def are_real(gaps: Gaps) -> bool:
@@ -11,6 +10,6 @@ def are_real(gaps: Gaps) -> bool:
     return gaps.net > 0 and gaps.strength > GAP_BAR
 
 
-def are_apart(gaps: Gaps, sizes: np.ndarray) -> bool:
-    """Whether the gaps are real, and deep around the average row's cluster."""
-    return bool(are_real(gaps) and np.average(gaps.depths, weights=sizes) >= CLEAR_DEPTH)
+def are_apart(measures: Measures) -> bool:
+    """Whether the gaps are real and deep."""
+    return are_real(measures.gaps) and measures.depth >= CLEAR_DEPTH

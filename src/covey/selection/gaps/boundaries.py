@@ -8,19 +8,24 @@ import numpy as np
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.engine.jit import frozen
-from covey.selection.constants import FALSE_BOUNDARY_COST
+from covey.selection.constants import (
+    DIVIDING_ROWS,
+    DIVIDING_SHARES,
+    FALSE_BOUNDARY_COST,
+    GAP_NEIGHBOURS,
+    LEAST_PEAKEDNESS,
+    ROWS_FOR_HUMPS,
+    UNREACHED,
+)
 from covey.selection.gaps import saddle
 from covey.selection.gaps.spacing import Spacings
 from covey.selection.gaps.steps import Counts
 from covey.selection.gaps.valley import valley_test
 
-_UNREACHED = 10.0  # the strength of a gap that no row's neighbours cross, and the most that is reported
-_ROWS_FOR_HUMPS = 15  # fewer rows show two humps along some line, wherever they lie
-
 
 def least_share(n: int) -> float:
     """The share of `n` rows that a gap must set apart to divide a table, and not merely show its outliers."""
-    return min(max(25 / n, 0.005), 0.02)
+    return float(np.clip(DIVIDING_ROWS / n, *DIVIDING_SHARES))
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class GapTests:
 
     def __init__(self, points: np.ndarray, counts: Counts | None = None) -> None:
         self.points, self.counts, space = points, counts, Space(points)
-        distances, neighbours = nearest_neighbours(space, min(saddle.NEIGHBOURS, len(points) - 1))
+        distances, neighbours = nearest_neighbours(space, min(GAP_NEIGHBOURS, len(points) - 1))
         self.distances, self.neighbours = frozen(distances, np.float32), frozen(neighbours, np.int32)
         self.spacings = Spacings(space)
 
@@ -70,16 +75,16 @@ class GapTests:
             made := self.counts.boundaries(labels)
         ):  # as false as any, whatever the tests say
             pairs, depth = np.r_[pairs, made], np.r_[depth, np.zeros(len(made))]
-            strength = np.r_[strength, np.full(len(made), -_UNREACHED)]
+            strength = np.r_[strength, np.full(len(made), -UNREACHED)]
         credit = np.tanh(strength) * np.where(strength > 0, depth, FALSE_BOUNDARY_COST)
         depths = np.full(len(sizes), float(len(sizes) > 1))
         np.minimum.at(depths, pairs.ravel(), np.repeat(np.where(strength > 0, depth, depth / 2), 2))
 
         # Undo the boundaries from the weakest up. Each one is worth the entropy that undoing it loses.
         edges = [(*pairs[at].tolist(), credit[at], strength[at]) for at in np.argsort(credit, kind="stable")]
-        edges += [(0, other, 1.0, _UNREACHED) for other in range(1, len(sizes))]
+        edges += [(0, other, 1.0, UNREACHED) for other in range(1, len(sizes))]
         group, share = list(range(len(sizes))), (sizes / len(labels)).tolist()
-        gain, loss, best = 0.0, 0.0, -_UNREACHED
+        gain, loss, best = 0.0, 0.0, -UNREACHED
         for first, second, worth, sureness in edges:
             a, b = group[first], group[second]
             if a != b:
@@ -89,7 +94,7 @@ class GapTests:
                 if min(share[a], share[b]) >= least_share(len(labels)):
                     best = max(best, sureness)
                 group, share[a] = [a if g == b else g for g in group], both
-        return Gaps(float(gain), float(loss), float(min(best, _UNREACHED)), depths)
+        return Gaps(float(gain), float(loss), float(min(best, UNREACHED)), depths)
 
     def _boundaries(self, labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs of clusters that face each other, with the strength and the depth of the gap between."""
@@ -105,7 +110,7 @@ class GapTests:
         strengths[0], depths[0] = saddle.saddle_test(saddles, self.distances, order, sizes)
         strengths[1], depths[1] = self.spacings.test(labels, sizes, pairs)
         peakedness = saddle.peakedness(saddles, residuals, sizes)
-        if (peaked := (peakedness > -2) & (len(labels) >= _ROWS_FOR_HUMPS)).any():
+        if (peaked := (peakedness > LEAST_PEAKEDNESS) & (len(labels) >= ROWS_FOR_HUMPS)).any():
             strengths[2, peaked], depths[2, peaked] = valley_test(centres, residuals, sizes, pairs[peaked])
             strengths[2] = np.minimum(strengths[2], peakedness)
         real, shallow = strengths > 0, np.where(peaked, depths[2], depths[0])

@@ -10,13 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.engine.jit import frozen, kernel
-from covey.selection.constants import SADDLE_CHANCE
+from covey.selection.constants import (
+    FACING_REACH,
+    SADDLE_CHANCE,
+    SADDLE_MARGIN,
+    SADDLE_PROBES,
+    SADDLE_SCALES,
+    SHORT_BOUNDARY,
+    SHORT_CHANCE,
+    SMALL_COUNT,
+)
 
-_SCALES = np.array([2, 4, 8, 16, 32, 64])
-NEIGHBOURS = 160  # enough to tell a cluster from a saddle at the largest scale
-_PROBES = 96  # the rows of each cluster that estimate its typical density
-_FACING_REACH = 1.5  # in radii of the crossing
-_MARGIN = 1.1  # by which one count must beat another before chance is even considered
+_SCALES = np.array(SADDLE_SCALES)
 
 
 class Saddles(NamedTuple):
@@ -40,16 +45,16 @@ def saddle_test(
     saddles: Saddles, distances: np.ndarray, order: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The strength and the depth of each pair's gap. `order` sorts the rows by cluster."""
-    (pairs, radii, facing), count = saddles, min(_PROBES, sizes.max())
+    (pairs, radii, facing), count = saddles, min(SADDLE_PROBES, sizes.max())
     probes = (np.cumsum(sizes) - sizes)[:, None] + sizes[:, None] * np.arange(count) // count
     typical = np.sort(distances[order[probes]], axis=1)[:, count // 2]
     counts = (typical[pairs][:, :, None, :] <= radii[:, None, :, None]).sum(axis=-1)
     # With Anscombe's 3/8, the square root of a count has a standard error of 1/2.
     peak, saddle = np.minimum(counts, sizes[pairs][:, :, None]).min(axis=1) + 3 / 8, _SCALES + 3 / 8
     # Chance gains more on a boundary that fewer than three balls of rows face: one empty spot can break a ring.
-    shortness = (1 - np.log(np.maximum(facing / peak, 1)) / np.log(3)).clip(0)
-    chance = SADDLE_CHANCE + shortness * (0.6 + 1.4 / np.sqrt(_SCALES))
-    strength = 2 * (np.sqrt(peak) / _MARGIN - np.sqrt(saddle) - chance)
+    shortness = (1 - np.log(np.maximum(facing / peak, 1)) / np.log(SHORT_BOUNDARY)).clip(0)
+    chance = SADDLE_CHANCE + shortness * (SHORT_CHANCE[0] + SHORT_CHANCE[1] / np.sqrt(_SCALES))
+    strength = 2 * (np.sqrt(peak) / SADDLE_MARGIN - np.sqrt(saddle) - chance)
     return strength.max(axis=1), (1 - saddle / peak).max(axis=1).clip(0)
 
 
@@ -67,7 +72,7 @@ def peakedness(saddles: Saddles, residuals: np.ndarray, sizes: np.ndarray) -> np
     ]
     root = np.sqrt(_SCALES[scale])
     # Small counts get the benefit of the doubt.
-    return 4 * (np.array(counts) ** 0.25 - _MARGIN * root + 1.5 / root)
+    return 4 * (np.array(counts) ** 0.25 - SADDLE_MARGIN * root + SMALL_COUNT / root)
 
 
 @kernel
@@ -103,4 +108,4 @@ def _crossings(
             rival = labels[neighbours[i, rivals[i]]]
             a, b = min(labels[i], rival), max(labels[i], rival)
             for s in range(len(_SCALES)):
-                facing[a, b, s] += distances[i, rivals[i]] <= _FACING_REACH * radii[a, b, s]
+                facing[a, b, s] += distances[i, rivals[i]] <= FACING_REACH * radii[a, b, s]

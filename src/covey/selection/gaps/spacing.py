@@ -8,7 +8,7 @@ import numpy as np
 from covey.cluster.hierarchical.cuts import leaf_spans
 from covey.distances.space import Space
 from covey.distances.spanning import spanning_tree
-from covey.selection.constants import SPACING_CHANCE
+from covey.selection.constants import FEW_STEPS_CHANCE, SPACING_CHANCE, SPACING_DEPTH, SPACING_ERROR
 
 
 class Spacings:
@@ -33,8 +33,8 @@ class Spacings:
         within, between = self._longest(deciles[:, ::2]), self._longest(np.sort(deciles[pairs, 1]))
         excess = np.log(between) - np.log(within[pairs].max(axis=1) + 1e-100)
         # The longest of a few steps varies more than the longest of many.
-        chance = SPACING_CHANCE + 1.5 / np.sqrt(sizes[pairs].min(axis=1))
-        return 10 * (excess - chance), 1 - np.exp(-3 * excess.clip(0))
+        chance = SPACING_CHANCE + FEW_STEPS_CHANCE / np.sqrt(sizes[pairs].min(axis=1))
+        return (excess - chance) / SPACING_ERROR, 1 - np.exp(-SPACING_DEPTH * excess.clip(0))
 
     def _longest(self, spans: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(self.heights, spans.ravel())[::2]

@@ -4,9 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from covey.selection.constants import COMMON_STEP, FEW_VALUES, HEAP, HEAP_SHARE, SCALE_STEPS, TELLING
-
-_LEVELS = 32  # of a count. Its higher steps are too fine to show.
+from covey.selection.constants import (
+    COMMON_STEP,
+    COUNT_LEVELS,
+    FEW_VALUES,
+    HEAP,
+    HEAP_SHARE,
+    SCALE_STEPS,
+    TELLING,
+)
 
 
 def is_scale(values: np.ndarray) -> bool:
@@ -48,7 +54,7 @@ class Counts:
     """
 
     def __init__(self, counts: Sequence[np.ndarray]) -> None:
-        levels = (np.nan_to_num(one - np.nanmin(one)).clip(max=_LEVELS - 1) for one in counts)
+        levels = (np.nan_to_num(one - np.nanmin(one)).clip(max=COUNT_LEVELS - 1) for one in counts)
         self._levels = [one.astype(np.intp) for one in levels]
 
     def boundaries(self, labels: np.ndarray) -> np.ndarray:
@@ -56,7 +62,7 @@ class Counts:
         k = int(labels.max()) + 1
         made = np.zeros((k, k), bool)
         for levels in self._levels:
-            table = np.bincount(levels * k + labels, minlength=_LEVELS * k).reshape(_LEVELS, k).T
+            table = np.bincount(levels * k + labels, minlength=COUNT_LEVELS * k).reshape(COUNT_LEVELS, k).T
             shares = table / table.sum(axis=1, keepdims=True)
             common = table[:, :-1] >= COMMON_STEP * table[:, :-1].max(axis=1, keepdims=True).clip(1)
             overlap = np.minimum(shares[:, None], shares).sum(axis=2)

@@ -9,17 +9,22 @@ import itertools
 import numpy as np
 from scipy.special import betaln
 
-from covey.selection.constants import VALLEY_CHANCE, VALLEY_DEPTH
+from covey.selection.constants import (
+    BETA_STRETCHES,
+    DEPTH_ERROR,
+    HUMP_PRIOR_ROWS,
+    MISPLACED_ROWS,
+    SPHERE_ROWS,
+    VALLEY_BINS,
+    VALLEY_CHANCE,
+    VALLEY_DEPTH,
+)
 
-_BINS = 48
-_X = (np.arange(_BINS) + 0.5) / _BINS
-_FINEST = (0.5 / _BINS) ** 2  # a variance that the bins can still resolve
-_PRIOR_ROWS = 4  # a hump's variance leans on the pooled one by this many rows
-_SHRINKAGE_ROWS = 3  # the covariance leans on a sphere by this many rows for each column
-_MISPLACED = 3  # each row on the wrong side of the valley takes this many rows' worth off its depth
+_X = (np.arange(VALLEY_BINS) + 0.5) / VALLEY_BINS
+_FINEST = (0.5 / VALLEY_BINS) ** 2  # a variance that the bins can still resolve
 # One-humped rivals are beta densities on the rows' range, stretched at either end by these shares of it.
 # They include the uniform, skewed and nearly normal shapes.
-_LEFT, _RIGHT = np.array(list(itertools.product((0, 0.03, 0.1, 0.3, 1, 3), repeat=2))).T
+_LEFT, _RIGHT = np.array(list(itertools.product(BETA_STRETCHES, repeat=2))).T
 _LENGTH = 1 + _LEFT + _RIGHT
 _POSITION = (_X[:, None] + _LEFT) / _LENGTH
 _LOG_FROM_LEFT, _LOG_FROM_RIGHT = np.log(_POSITION), np.log1p(-_POSITION)
@@ -44,8 +49,8 @@ def valley_test(
     depth = 1 - (density / peaks).min(axis=1)
     chance = VALLEY_CHANCE * (1 + directions)  # in log likelihood: the line had so many to choose from
     strength = np.sign(gain) * np.sqrt(2 * np.abs(gain)) - np.sqrt(2 * chance)
-    strength = np.minimum(strength, 10 * (depth - VALLEY_DEPTH))
-    return strength, depth * (1 - _MISPLACED * misplaced / sizes[pairs].min(axis=1)).clip(0)
+    strength = np.minimum(strength, (depth - VALLEY_DEPTH) / DEPTH_ERROR)
+    return strength, depth * (1 - MISPLACED_ROWS * misplaced / sizes[pairs].min(axis=1)).clip(0)
 
 
 def _project(
@@ -59,7 +64,7 @@ def _project(
     step = centres[pairs[:, 1]] - centres[pairs[:, 0]]
     spread = np.trace(within, axis1=1, axis2=2)
     sphere = (spread / d + 1e-9 * (step**2).sum(axis=1) + 1e-100)[:, None, None] * np.eye(d)
-    precision = np.linalg.inv((n * within + _SHRINKAGE_ROWS * d * sphere) / (n + _SHRINKAGE_ROWS * d))
+    precision = np.linalg.inv((n * within + SPHERE_ROWS * d * sphere) / (n + SPHERE_ROWS * d))
     lines = (precision @ step[:, :, None])[:, :, 0]
     # Each row drags the line towards itself, which would open a gap among noise: take that pull away.
     pull = (precision * within).sum(axis=(1, 2))[:, None] / sizes[pairs]
@@ -72,9 +77,11 @@ def _project(
     along = along.clip(-reach, reach) + offsets.ravel()[side]
     first = (np.cumsum(lengths) - lengths)[::2]
     low, high = np.minimum.reduceat(along, first), np.maximum.reduceat(along, first)
-    bins = ((along - low[side // 2]) * (_BINS / (high - low + 1e-100))[side // 2]).astype(np.intp)
-    counts = np.bincount(side * _BINS + bins.clip(max=_BINS - 1), minlength=len(lengths) * _BINS)
-    return counts.reshape(-1, 2, _BINS), spread**2 / ((within**2).sum(axis=(1, 2)) + 1e-200)
+    bins = ((along - low[side // 2]) * (VALLEY_BINS / (high - low + 1e-100))[side // 2]).astype(np.intp)
+    counts = np.bincount(
+        side * VALLEY_BINS + bins.clip(max=VALLEY_BINS - 1), minlength=len(lengths) * VALLEY_BINS
+    )
+    return counts.reshape(-1, 2, VALLEY_BINS), spread**2 / ((within**2).sum(axis=(1, 2)) + 1e-200)
 
 
 def _humps(counts: np.ndarray) -> np.ndarray:
@@ -84,7 +91,7 @@ def _humps(counts: np.ndarray) -> np.ndarray:
     squares = (_X - (counts @ _X)[..., None] / size) ** 2
     scatter = (counts * squares).sum(axis=2, keepdims=True)
     pooled = scatter.sum(axis=1, keepdims=True) / n
-    variance = np.maximum((scatter + _PRIOR_ROWS * pooled) / (size + _PRIOR_ROWS), _FINEST)
+    variance = np.maximum((scatter + HUMP_PRIOR_ROWS * pooled) / (size + HUMP_PRIOR_ROWS), _FINEST)
     return size / n * np.exp(-np.minimum(squares / (2 * variance), 30)) / np.sqrt(2 * np.pi * variance)
 
 
