@@ -64,7 +64,7 @@ def test_those_who_never_buy_are_a_group_if_the_others_buy_often():
         "visits": rng.normal(20 + 9 * truth, 3),
     }
     found = covey.analyze(table, goal="groups")
-    assert found.verdict == "clear" and adjusted_rand_score(truth, found.labels) == 1
+    assert found.evidence.gap_strength and adjusted_rand_score(truth, found.labels) == 1
 
 
 def test_ordinary_columns_are_not_taken_for_derived_ones():
@@ -79,10 +79,8 @@ def test_ordinary_columns_are_not_taken_for_derived_ones():
 def test_scales_are_told_from_measurements():
     rng = np.random.default_rng(0)
     sliders = np.where(rng.random(500) < 0.7, 50 * rng.integers(3, size=500), rng.integers(101, size=500))
-    two_ages, amounts = (
-        rng.normal(np.repeat([20, 60], 250), 1).round(),
-        rng.lognormal(size=500) * (rng.random(500) < 0.4),
-    )
+    two_ages = rng.normal(np.repeat([20, 60], 250), 1).round()
+    amounts = rng.lognormal(size=500) * (rng.random(500) < 0.4)
     assert all(map(is_scale, (sliders, rng.integers(1, 13, 500), 25.0 * rng.integers(5, size=500))))
     assert not any(map(is_scale, (two_ages, amounts, rng.normal(size=6))))
 

@@ -18,7 +18,7 @@ for one in gc.get_objects():
 ANALYSIS = """
 import covey, numpy as np
 rng = np.random.default_rng(0)
-covey.analyze(np.c_[rng.normal(size=(2000, 4)), rng.integers(5, size=2000)])
+covey.analyze(np.c_[rng.normal(size=(2000, 4)), rng.integers(5, size=2000)]).evidence.sweep
 """
 
 

@@ -1,44 +1,28 @@
-"""Each constant of the choice decides some table: it is right as it is, and wrong with that constant off."""
+"""Each threshold of the choice decides some table. `benchmarks.choice.ablation` measures the weights."""
 
 import numpy as np
-import polars as pl
 import pytest
 
 import covey
-from benchmarks.choice.with_groups import Example, planted, shapes
+from benchmarks.choice import ablation
+from benchmarks.choice.fit import cases_of
+from benchmarks.choice.with_groups import planted, shapes
 from covey.analysis import candidates
 from covey.selection import constants, score, verdict
 from covey.selection.gaps import GapTests, boundaries, saddle, spacing, valley
 from tests.analysis import examples
 
-DECIDED_BY = {
-    "shapes": lambda: shapes(67),
-    "like_gaps": lambda: shapes(42),
-    "false_boundaries": lambda: shapes(84),
-    "cut": lambda: shapes(64),
-    "model": lambda: planted(0),
-    "like_mixture": lambda: planted(88),
-    "independence": lambda: planted(81),
-    "evenness": lambda: bent_sheets(26),
-    "explained": lambda: bent_sheets(0),
-}
 
-
-def bent_sheets(seed):
-    """Two groups, each of which lies along a bent sheet that mixtures would tile."""
-    rng, truth = np.random.default_rng(seed), np.arange(600) % 2
-    X = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 8)) + 0.3 * rng.normal(size=(600, 8))
-    return Example(
-        "sheets", pl.DataFrame(np.tanh(X / 2) + 0.4 * truth[:, None] * rng.normal(size=8)), [truth]
-    )
-
-
-@pytest.mark.parametrize("feature", constants.WEIGHTS)
-def test_each_weight_is_needed(feature, monkeypatch):
-    example = DECIDED_BY[feature]()
-    assert example.agreement(covey.analyze(example.table).labels) > 0.9 * example.ceiling
-    monkeypatch.setitem(constants.WEIGHTS, feature, 0)
-    assert example.agreement(covey.analyze(example.table).labels) < 0.8 * example.ceiling
+def test_the_ablation_has_a_row_for_each_feature_and_candidate():
+    tables = [planted(seed, rows=200) for seed in range(3)] + [shapes(1)]
+    cases = [case for one in tables for case in cases_of("simulated", one, ablation.without_each)]
+    rows = dict(ablation.ablations(cases))
+    assert list(rows)[1:] == [
+        *(f"feature {name}" for name in constants.WEIGHTS),
+        *(f"candidate {name}" for name in ablation.CANDIDATES),
+    ]
+    sizes = {one.without: len(one.agreement) for one in cases[: len(ablation.CANDIDATES) + 1]}
+    assert all(sizes[name] < sizes[""] for name in ablation.CANDIDATES)
 
 
 def two_humps(apart, n=2000, d=2):

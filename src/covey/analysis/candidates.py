@@ -96,7 +96,7 @@ class Search:
         best = self.widest_gaps
         if best.measures.has_strays or not are_real(best.gaps):
             return False
-        tests = self.sample.tests_in(set(self.sample.measurements) - self.sample.derived.columns)
+        tests = self.sample.tests_in(self.sample.measurements)
         return tests is not None and are_real(tests.gaps(best.measures.labels))
 
     @property

@@ -118,11 +118,8 @@ class Dataset:
     @cached_property
     def _drawn(self) -> Sample:
         n, width = self.usable.sum(), self.layout.matrix.shape[1]
-        is_cheap = (
-            width <= VISIBLE_DIMENSIONS
-            or self.metric == "precomputed"
-            or (n <= MOST_ROWS and n * width <= FEW_CELLS)
-        )
+        is_small = n <= MOST_ROWS and n * width <= FEW_CELLS
+        is_cheap = width <= VISIBLE_DIMENSIONS or self.metric == "precomputed" or is_small
         size = MOST_ROWS if is_cheap else SAMPLE_ROWS
         return self.draw(max(size, 10 * max(self.options.ks or [2])))
 

@@ -73,10 +73,8 @@ def embed(matrix: np.ndarray, sources: np.ndarray, offsets: np.ndarray, rescale:
 
 def _stretch(points: np.ndarray, n_numeric: int) -> np.ndarray:
     """Factors under which a neighbourhood holds the same share of each number's spread."""
-    size, spread = (
-        min(max(int(STRETCH_SHARE * len(points)), STRETCH_NEIGHBOURS), len(points)),
-        points.std(axis=0),
-    )
+    size = min(max(int(STRETCH_SHARE * len(points)), STRETCH_NEIGHBOURS), len(points))
+    spread = points.std(axis=0)
     factors = np.ones(len(spread))
     for _ in range(STRETCH_ROUNDS):
         distances = Space(points * factors).block(slice(STRETCH_PROBES))

@@ -14,7 +14,7 @@ from covey.analysis.option_checks import checked_names
 from covey.engine.blas import one_blas_thread
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome, outcomes
-from covey.text import Message, in_own_language, say
+from covey.text import Message, chosen_language, in_language, in_own_language, say
 
 if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
@@ -28,6 +28,21 @@ if TYPE_CHECKING:
     from covey.text import Decision
 
 Value = TypeVar("Value")
+
+
+class Lazy(Generic[Value]):
+    """A value that is worked out when it is first used. A pickle holds the value, and not the way to it."""
+
+    def __init__(self, make: Callable[[], Value]) -> None:
+        self._make, self._lang = make, chosen_language()
+
+    @cached_property
+    def value(self) -> Value:
+        with one_blas_thread(), in_language(self._lang):
+            return self._make()
+
+    def __getstate__(self) -> dict[str, Value]:
+        return {"value": self.value}
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,6 @@ class Evidence:
 
     rows: np.ndarray
     points: np.ndarray  # those rows as the methods saw them: scaled numbers, then category indicators
-    silhouettes: np.ndarray  # one for each of those rows, NaN for noise
     stability: np.ndarray  # bootstrap Jaccard, one for each cluster
     separation: np.ndarray  # depth of each cluster's weakest boundary, from 0 to 1
     # How much tighter than its twins without groups the table clusters, in standard errors: for this table,
@@ -64,11 +78,27 @@ class Evidence:
     simulated: np.ndarray
     threshold: float
     gap_strength: float | None  # that of the widest gap between rows, if one is beyond chance
-    sweep: KChoice | None  # the classic indices and their vote over k, where several k were tried
-    tree: np.ndarray  # a SciPy linkage matrix over those rows: the method's own, or else a standard one
     is_sample: (
         bool  # whether the rows were drawn at random, and are not merely the ordinary and distinct ones
     )
+    _silhouettes: Lazy[np.ndarray] = field(repr=False)
+    _sweep: Lazy[KChoice | None] = field(repr=False)
+    _tree: Lazy[np.ndarray] = field(repr=False)
+
+    @property
+    def silhouettes(self) -> np.ndarray:
+        """One for each of the `rows`, NaN for noise."""
+        return self._silhouettes.value
+
+    @property
+    def sweep(self) -> KChoice | None:
+        """The classic indices and their vote over k, where several k were tried."""
+        return self._sweep.value
+
+    @property
+    def tree(self) -> np.ndarray:
+        """A SciPy linkage matrix over the `rows`: the method's own, or else a standard one."""
+        return self._tree.value
 
 
 class Worked(NamedTuple):
@@ -145,21 +175,6 @@ class OtherGoal(NamedTuple):
             return Message("other_goal.no_groups")
         kind = "same" if self.same else "segments" if self.goal == "segments" else self.verdict
         return Message(f"other_goal.{kind}", goal=self.goal, k=self.solution.k)
-
-
-class Lazy(Generic[Value]):
-    """A value that is worked out when it is first used. A pickle holds the value, and not the way to it."""
-
-    def __init__(self, make: Callable[[], Value]) -> None:
-        self._make = make
-
-    @cached_property
-    def value(self) -> Value:
-        with one_blas_thread():
-            return self._make()
-
-    def __getstate__(self) -> dict[str, Value]:
-        return {"value": self.value}
 
 
 @dataclass(frozen=True)

@@ -12,21 +12,22 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from covey.analysis.candidates import Recipe, Search, Trial, Trials
-from covey.analysis.methods import METHODS, pool
+from covey.analysis.methods import METHODS, Method, pool
 from covey.analysis.methods.density import absorb_noise
 from covey.analysis.methods.segments import SEGMENTS, winsorised, within_groups
 from covey.analysis.options import Options
 from covey.analysis.sample import Sample
 from covey.selection import score
 from covey.selection.constants import (
+    COMPARED_ROWS,
     DEEP,
+    HOPELESS_DEPENDENCE,
     LARGEST_SEGMENT,
     ROWS_A_SEGMENT,
     SEGMENT_COST,
     SEGMENT_KS,
     SMALLEST_SEGMENT,
     TRUSTED_MODEL,
-    USUAL_KS,
 )
 from covey.selection.score import Measures
 
@@ -139,19 +140,24 @@ def segment(sample: Sample, options: Options) -> Segmentation:
 
 
 def _search_briefly(sample: Sample, first: Recipe, others: Sequence[str]) -> Search:
-    """The search for groups with few methods, and none whose likelihood still rises beyond the most segments."""
+    """The search for groups with few methods."""
     trials = Trials(sample, None)
-
-    def may_settle(recipe: Recipe) -> bool:
-        if USUAL_KS[-1] not in trials.usual:
-            return True
-        fewer, more = (recipe.fit(sample, k).fit.likelihood for k in (SEGMENT_KS[-1], USUAL_KS[-1]))
-        return not (fewer and more) or fewer.deviance <= more.deviance
-
-    recipes = [Recipe(METHODS[name], {}) for name in others if METHODS[name].scouts]
-    recipes = [first, *filter(may_settle, recipes)]
+    trials.add(trials.usual, [first])
+    scouts = [Recipe(METHODS[name], {}) for name in others if METHODS[name].scouts]
+    recipes = [first, *(one for one in scouts if not _is_hopeless(one.method, trials.made[-1]))]
+    trials = Trials(sample, None)
     trials.add(trials.usual, recipes)
     return trials.search([recipe.method.name for recipe in recipes], trials.widest_gaps)
+
+
+def _is_hopeless(method: Method, finest: Trial) -> bool:
+    """Whether the most latent classes leave the columns related. That shows in one fit to some of the rows."""
+    sample = finest.partition.sample
+    if method.name != "latent":
+        return False
+    some = sample.take(np.arange(min(sample.n, COMPARED_ROWS)), {}, finest.measures.labels)
+    model = method.fit(some, finest.k).likelihood
+    return bool(model and model.dependence and model.dependence > HOPELESS_DEPENDENCE)
 
 
 def _natural(found: Search, trial: Trial) -> Natural | None:
@@ -163,7 +169,7 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
     labels, sizeable = trial.measures.labels, trial.measures.sizes >= SMALLEST_SEGMENT * found.sample.n
     if not (found.has_groups and 2 <= sizeable.sum() <= SEGMENT_KS[-1]):
         return None
-    have_gaps = found.parts(trial.measures) and found.has_gaps
+    have_gaps = found.has_gaps and found.parts(trial.measures)
     labels = absorb_noise(found.sample.space, np.where(sizeable[labels], (sizeable.cumsum() - 1)[labels], -1))
     natural = Natural(trial, labels, have_gaps)
     is_deep = trial.measures.depth >= DEEP
@@ -173,11 +179,9 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
 
 
 def _is_modelled(found: Search, trial: Trial) -> bool:
-    """Whether it agrees with a model that larger ones do not better, and that leaves no dependence unexplained."""
-    models = [one.partition.fit.likelihood for one in found.trials]
-    unexplained = [max((model and model.dependence) or 1, 1) for model in models]
-    trust = score.best_model(models) / unexplained * found.agreement[found.trials.index(trial)]
-    return bool(trust.max() > TRUSTED_MODEL)
+    """Whether it agrees with a model that explains the table."""
+    trust = score.best_model([one.partition.fit.likelihood for one in found.trials])
+    return bool((trust * found.agreement[found.trials.index(trial)]).max() > TRUSTED_MODEL)
 
 
 def misfit(sizes: np.ndarray) -> float:

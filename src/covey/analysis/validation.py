@@ -13,7 +13,7 @@ from covey.analysis.decisions import headline
 from covey.analysis.final_fit import Partition, Solution
 from covey.analysis.options import Options
 from covey.analysis.reasons import reason
-from covey.analysis.result import Candidate, Evidence
+from covey.analysis.result import Candidate, Evidence, Lazy
 from covey.analysis.segments import Segmentation
 from covey.metrics import silhouettes
 from covey.selection.constants import (
@@ -27,7 +27,7 @@ from covey.selection.constants import (
     VOTING_ROWS,
 )
 from covey.selection.resampling import bootstrap_jaccard
-from covey.selection.results import RECOVERED
+from covey.selection.results import RECOVERED, KChoice
 from covey.selection.score import Measures
 from covey.selection.verdict import are_apart, are_real
 from covey.selection.vote import vote
@@ -146,37 +146,46 @@ def _stability(partition: Partition, labels: np.ndarray, count: int) -> np.ndarr
 
 def _evidence(found: Search, solution: Solution, depths: np.ndarray, is_sample: bool) -> Evidence:
     """The evidence, with the sample's rows and columns back in the table's order."""
-    sample, partition, order = found.sample, found.chosen.partition, np.argsort(found.sample.rows)
-    labels, space = solution.clusters.held.labels[sample.rows[order]], sample.plain_space
-    groups, ks = found.groups, found.ks if found.ks and len(found.ks) > 1 else USUAL_KS
-    sweep = {
-        k: trial.partition.fit.labels
-        for k, trial in found.sweep.items()
-        if k in (*ks, found.chosen.k) and k > 1
-    }
-    votes = vote(space, sweep, sample_size=VOTING_ROWS, random_state=sample.seed) if len(sweep) > 1 else None
-    tree = partition.fit.tree
-    tree = (
-        sample.linkage("average" if sample.space.coordinates is None else "ward") if tree is None else tree
-    ).copy()
-    tree[:, :2] = np.r_[np.argsort(order), np.arange(sample.n, 2 * sample.n)][tree[:, :2].astype(np.intp)]
+    sample, groups, order = found.sample, found.groups, np.argsort(found.sample.rows)
+    labels = solution.clusters.held.labels[sample.rows[order]]
     place = {name: at for at, name in enumerate(sample.table.columns)}
     places = np.array([place[name] for name in sample.prepared.sources])
     columns = np.lexsort((places, sample.sources >= sample.prepared.n_numeric))
     return Evidence(
         rows=sample.rows[order],
         points=sample.matrix[np.ix_(order, columns)],
-        silhouettes=silhouettes(space.take(order), [labels])[0],
-        stability=cluster_stability(found, partition, solution),
+        stability=cluster_stability(found, found.chosen.partition, solution),
         separation=depths,
         strength=groups.sample.twins.strength,
         simulated=groups.sample.twins.simulated,
         threshold=TWIN_BAR,
         gap_strength=groups.widest_gaps.gaps.strength if groups.has_gaps else None,
-        sweep=votes and replace(votes, labels={k: own[order] for k, own in votes.labels.items()}),
-        tree=tree,
         is_sample=is_sample,
+        _silhouettes=Lazy(lambda: silhouettes(sample.plain_space.take(order), [labels])[0]),
+        _sweep=Lazy(lambda: _sweep(found, order)),
+        _tree=Lazy(lambda: _tree(found, order)),
     )
+
+
+def _sweep(found: Search, order: np.ndarray) -> KChoice | None:
+    """The vote on the first method's partitions, with the sample's rows in this `order`."""
+    sample, ks = found.sample, found.ks if found.ks and len(found.ks) > 1 else USUAL_KS
+    sweep = {
+        k: one.partition.fit.labels for k, one in found.sweep.items() if k in (*ks, found.chosen.k) and k > 1
+    }
+    if len(sweep) < 2:
+        return None
+    votes = vote(sample.plain_space, sweep, sample_size=VOTING_ROWS, random_state=sample.seed)
+    return replace(votes, labels={k: own[order] for k, own in votes.labels.items()})
+
+
+def _tree(found: Search, order: np.ndarray) -> np.ndarray:
+    sample, tree = found.sample, found.chosen.partition.fit.tree
+    if tree is None:
+        tree = sample.linkage("average" if sample.space.coordinates is None else "ward")
+    tree = tree.copy()
+    tree[:, :2] = np.r_[np.argsort(order), np.arange(sample.n, 2 * sample.n)][tree[:, :2].astype(np.intp)]
+    return tree
 
 
 def _for_each_cluster(values: np.ndarray, labels: np.ndarray, solution: Solution) -> np.ndarray:

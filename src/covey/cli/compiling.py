@@ -53,7 +53,9 @@ def compile_ahead() -> None:
     import numpy as np
 
     from covey.cluster.genie import genie_cuts
+    from covey.cluster.kmeans import kmeans
     from covey.cluster.latent import EM
+    from covey.cluster.leiden import leiden
     from covey.distances.space import Space
     from covey.distances.spanning import spanning_tree
     from covey.selection.vote import vote
@@ -63,6 +65,8 @@ def compile_ahead() -> None:
     tree = spanning_tree(Space(X))
     em = EM(np.c_[X, rng.integers(3, size=len(X))], ["continuous"] * 3 + ["ordinal"])
     em.run([em.from_random(2, rng)], max_iter=2)
+    leiden(Space(X))
+    kmeans(X, 4)
     vote(X, dict(zip((2, 3), genie_cuts(tree, [2, 3]), strict=True)), sample_size=300)
 
 

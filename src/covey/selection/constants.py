@@ -34,15 +34,15 @@ ADDED_DEGREE = 0.05  # of the mean, to each node's in the spectral candidate
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "shapes": 5.63,
-    "like_gaps": 2.12,
-    "false_boundaries": -1.79,
-    "cut": -7.21,
-    "like_communities": 4.68,
-    "model": 5.99,
-    "like_mixture": 4.32,
-    "independence": 13.15,
-    "evenness": 6.0,
+    "shapes": 5.28,
+    "like_gaps": 2.49,
+    "false_boundaries": -1.93,
+    "cut": -6.64,
+    "like_communities": 4.92,
+    "model": 11.37,
+    "like_mixture": 3.97,
+    "independence": 13.05,
+    "evenness": 6.14,
 }
 VISIBLE_DIMENSIONS = 3  # in so few, shapes can be seen and gaps can be trusted
 LEAST_GAIN, SHAPES_POWER, LIKE_GAPS_POWER = 0.05, 8, 3
@@ -116,6 +116,7 @@ SEGMENT_COST = 0.085  # each must add this share of the variance that the most s
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
 TRUSTED_MODEL = 0.5  # from 0 to 1, for natural groups that may overlap
+HOPELESS_DEPENDENCE = 3  # times what chance leaves between the columns within latent classes
 HIDING_NOISE = 0.25  # of the columns
 
 # The default goal.

@@ -32,17 +32,18 @@ def find_derived(numbers: np.ndarray, measurements: Sequence[int]) -> Derived:
     if numbers.shape[1] > MOST_COLUMNS:
         return Derived(set(), [])
     columns, involved, counts = set[int](), set[int](), []
-    heaps = {(at,): _at_lowest(numbers[:, at]) for at in measurements}
+    heaps: dict[tuple[int, ...], np.ndarray] = {(at,): _at_lowest(numbers[:, at]) for at in measurements}
     with np.errstate(all="ignore"):
         for values in (numbers, np.log(numbers)):  # sums, and products
             involved.update(*_exact_relations(values, columns))
         for a, b in combinations(measurements, 2):
             if _often_equal(numbers[:, a], numbers[:, b]):
                 heaps[a, b] = numbers[:, a] == numbers[:, b]
-                columns |= set() if a in columns else {b}
+                if columns.isdisjoint((a, b)):
+                    columns.add(a if np.nanmean(numbers[:, a] - numbers[:, b]) > 0 else b)
                 ratio = np.fmax(numbers[:, a] / numbers[:, b], numbers[:, b] / numbers[:, a])
-                if np.nanmedian(np.abs(ratio - ratio.round())[~heaps[a, b]]) < np.sqrt(EXACT):
-                    counts.append(ratio.round())
+                is_whole = np.nanmedian(np.abs(ratio - ratio.round())[~heaps[a, b]]) < np.sqrt(EXACT)
+                counts.append(ratio.round() if is_whole else 1.0 * ~heaps[a, b])
     heaps = {key: heap for key, heap in heaps.items() if HEAP_SHARE < heap.mean() < 1 - HEAP_SHARE}
     for at, values in enumerate(numbers.T):
         lowest, others = _at_lowest(values), (heap for key, heap in heaps.items() if at not in key)
@@ -55,15 +56,16 @@ def find_derived(numbers: np.ndarray, measurements: Sequence[int]) -> Derived:
 
 
 def _exact_relations(values: np.ndarray, derived: set[int]) -> Iterator[set[int]]:
-    """Each set of columns with a linear relation. The one that has the most values joins the `derived`."""
+    """Each set of columns with a linear relation. The one that varies most is the total, and joins the `derived`."""
     is_known = np.isfinite(values)
     kept = [at for at in np.flatnonzero(is_known.mean(axis=0) > 0.5).tolist() if at not in derived]
     rows = values[is_known[:, kept].all(axis=1)][:, kept]
     if len(rows) < 3 * len(kept) + 10:
         return
-    rows = np.nan_to_num((rows - rows.mean(axis=0)) / rows.std(axis=0))
+    spread = rows.std(axis=0)
+    rows = np.nan_to_num((rows - rows.mean(axis=0)) / spread)
     basis: list[int] = []
-    for at in sorted(np.flatnonzero(rows.any(axis=0)).tolist(), key=lambda at: len(np.unique(rows[:, at]))):
+    for at in sorted(np.flatnonzero(rows.any(axis=0)).tolist(), key=spread.__getitem__):
         slopes = np.linalg.lstsq(rows[:, basis], rows[:, at])[0]
         if np.var(rows[:, at] - rows[:, basis] @ slopes) > EXACT:
             basis.append(at)

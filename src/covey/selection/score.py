@@ -145,14 +145,15 @@ def independence(models: Sequence[Likelihood | None]) -> np.ndarray:
 
 
 def best_model(models: Sequence[Likelihood | None]) -> np.ndarray:
-    """From 0 to 1, how nearly each is the best model, if larger ones fit no better than chance allows."""
+    """From 0 to 1, how nearly each is the best model, if it leaves nothing that larger ones could explain."""
     found, fitted = np.zeros(len(models)), {at: model for at, model in enumerate(models) if model}
     latent = [model for model in fitted.values() if model.dependence is not None]
     # Latent classes model the columns as they are, so they take the lead where the two cannot be compared.
     if rivals := [at for at in fitted if not latent or fitted[at].values == latent[0].values]:
         deviances = np.array([fitted[at].deviance for at in rivals])
         adequacy = _adequacy(fitted[rivals[deviances.argmin()]], fitted.values())
-        found[rivals] = adequacy * np.exp((deviances.min() - deviances) / DEVIANCE_SCALE)
+        left = [max(fitted[at].dependence or 1, 1) for at in rivals]
+        found[rivals] = adequacy * np.exp((deviances.min() - deviances) / DEVIANCE_SCALE) / left
     return found
 
 

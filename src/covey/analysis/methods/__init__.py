@@ -120,7 +120,6 @@ _RECORDS = (
         pool=Pool.EUCLIDEAN,
         variants=(
             {"covariance_type": "tied"},
-            {"covariance_type": "full", "shrinkage": (2, 0.1)},
             {"covariance_type": "full", "shrinkage": (2, 0), "start": "spectral"},
         ),
     ),
