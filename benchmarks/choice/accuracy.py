@@ -6,26 +6,27 @@ Without a folder, it runs on simulated tables that the weights were not fitted t
 import sys
 import warnings
 from collections import Counter
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 import covey
+from benchmarks.choice.one_population import one_population
 from benchmarks.choice.tables import tables_in
 from benchmarks.choice.with_groups import planted, shapes
 from benchmarks.choice.without_groups import without_groups
 from covey.metrics import adjusted_rand_score
 
-FIRST_SEED, SEEDS = 1000, range(3)
+FIRST_SEED, PARTS = 1000, 3
 
 
-def false_alarms(count: int = 240) -> None:
-    tables = map(without_groups, range(FIRST_SEED, FIRST_SEED + count))
-    verdicts = Counter((covey.analyze(table).verdict, kind) for kind, table in tables)
-    for verdict in ("clear", "weak"):
-        kinds = {kind: times for (given, kind), times in verdicts.items() if given == verdict}
-        print(f"Without groups: {sum(kinds.values())} of {count} {verdict} {kinds}", flush=True)
+def false_alarms() -> None:
+    for make, count in ((without_groups, 240), (one_population, 130)):
+        tables = map(make, range(FIRST_SEED, FIRST_SEED + count))
+        verdicts = Counter((covey.analyze(table).verdict, kind) for kind, table in tables)
+        for verdict in ("clear", "weak"):
+            kinds = {kind: times for (given, kind), times in verdicts.items() if given == verdict}
+            print(f"{make.__name__}: {sum(kinds.values())} of {count} {verdict} {kinds}", flush=True)
 
 
 def simulated(count: int = 90) -> None:
@@ -42,19 +43,24 @@ def simulated(count: int = 90) -> None:
 
 
 def real(folder: Path) -> None:
+    """Agreement with the known groups, and with whole new analyses of 90% of the rows."""
     results = []
     for example in tables_in(folder):
-        runs = [covey.analyze(example.table, seed=seed) for seed in SEEDS]
-        pairs = [
-            (adjusted_rand_score(a.labels, b.labels), (a.k, a.verdict) == (b.k, b.verdict))
-            for a, b in combinations(runs, 2)
+        table, found = example.table, covey.analyze(example.table)
+        parts = [
+            np.random.default_rng(seed).permutation(len(table))[: len(table) * 9 // 10]
+            for seed in range(PARTS)
         ]
-        results.append((example.agreement(runs[0].labels), *np.mean(pairs, axis=0)))
-        answers = ", ".join(f"{one.k} {one.verdict} by {one.method}" for one in runs)
-        print(f"{example.name[:26]:26} {results[-1][0]:5.2f} {results[-1][1]:5.2f}  {answers}", flush=True)
-    agreement, between, same = np.mean(results, axis=0)
+        steady = np.mean(
+            [adjusted_rand_score(found.labels[rows], covey.analyze(table[rows]).labels) for rows in parts]
+        )
+        results.append((example.agreement(found.labels), steady, found.verdict == "clear"))
+        answer = f"{found.k} {found.goal}, {found.verdict}, by {found.method}"
+        print(f"{example.name[:26]:26} {results[-1][0]:5.2f} {steady:5.2f}  {answer}", flush=True)
+    agreement, steady, is_clear = np.array(results).T
+    print(f"Adjusted Rand {agreement.mean():.3f}, and {steady.mean():.3f} with analyses of other rows")
     print(
-        f"Adjusted Rand {agreement:.3f}. Between seeds {between:.3f}, and the same k and verdict in {same:.0%}"
+        f"Of {is_clear.sum():.0f} clear results, {is_clear @ (steady < 0.8):.0f} agree with those below 0.8"
     )
 
 

@@ -17,15 +17,14 @@ from covey.engine.threads import map_tasks
 from covey.selection import score
 from covey.selection.constants import (
     ALIKE,
+    BACKING,
     DEEP,
     IMPROVEMENT,
     MOST_K,
     NEAR_EDGE,
     ROWS_A_CLUSTER,
     SEGMENT_KS,
-    SHARE_OF_METHODS,
     SMALLEST_SEGMENT,
-    SUPPORT,
     TWIN_BAR,
     USUAL_KS,
     WIDENING,
@@ -125,8 +124,11 @@ class Search:
         """
         agreement = score.agreements([measures, *(trial.measures for trial in self.trials)])[0, 1:]
         finders = {one.method.name for one, own in zip(self.trials, agreement, strict=True) if own >= ALIKE}
-        is_shared = len(finders) > SHARE_OF_METHODS * len(self.methods) or measures.depth >= DEEP
-        return is_shared and self.contest.support(self._scores, self.ks, agreement) >= SUPPORT
+        share = (len(finders) + (measures.depth >= DEEP)) / len(
+            self.methods
+        )  # deep gaps are one more witness
+        support = self.contest.support(self._scores, self.ks, agreement)
+        return any(share > of_methods and support >= least for of_methods, least in BACKING)
 
     @cached_property
     def agreement(self) -> np.ndarray:

@@ -59,8 +59,9 @@ NEAR_TIE = 0.005  # with so little less support, the earlier candidate wins: its
 TWIN_BAR = 1.9
 GAP_BAR = 0.5
 CLEAR_DEPTH, DEEP = 0.6, 0.8
-SUPPORT = 0.8  # a clear choice's agreement with the candidates, weighted by their chances
-SHARE_OF_METHODS, ALIKE = 1 / 3, 0.85  # more must find clusters so like it, unless its gaps are `DEEP`
+# More than a share of the methods must find clusters `ALIKE` to a clear choice, and then it needs so much agreement
+# with all the candidates, weighted by their chances.
+BACKING, ALIKE = ((1 / 3, 0.8), (0.6, 0.75)), 0.85
 RESAMPLES, FEW_RESAMPLES = 20, 3
 ALTERNATIVES_TRIED, COARSE_K = 2, 4
 VOTING_ROWS = 2000
