@@ -108,13 +108,13 @@ class Search:
         return self.sample.twins.strength > TWIN_BAR or self.has_gaps
 
     def parts(self, measures: Measures) -> bool:
-        """Whether deep gaps part these clusters, and real ones are left without the column that tells them best."""
+        """Whether deep gaps part these clusters, and some are left without the column that tells them best."""
         if not are_apart(measures):
             return False
         if (telling := telling_column(self.sample.levels, measures.labels)) is None:
             return True
         tests = self.sample.tests_in(set(self.sample.sources.tolist()) - {telling})
-        return tests is not None and are_real(tests.gaps(measures.labels))
+        return tests is not None and tests.gaps(measures.labels).gain > 0
 
     def backs(self, measures: Measures) -> bool:
         """Whether a search among other rows would come to these clusters too.

@@ -13,7 +13,6 @@ from covey.analysis.segments import segment
 from covey.selection import score
 from covey.selection.constants import (
     DIFFERING_COLUMN,
-    HIDING_NOISE,
     LARGEST_OF_TWO,
     LARGEST_SEGMENT,
     SEGMENT_KS,
@@ -68,10 +67,9 @@ def find_groups(datasets: Sequence[Dataset]) -> Answer:
 
 
 def find_segments(datasets: Sequence[Dataset], groups: Search | None = None) -> Answer:
-    """In all the numbers, unless so many are noise that they hide natural groups which the others show."""
-    noise_hides = len(datasets[0].used) <= (1 - HIDING_NOISE) * len(datasets[-1].used)
-    for dataset in datasets if noise_hides else datasets[-1:]:
-        if (found := segment(dataset.sample, dataset.options)).natural:
+    """In the same way. A full search for `groups` is passed on for the verdict."""
+    for dataset in datasets:
+        if (found := segment(dataset.sample, dataset.options)).has_groups:
             break
     return Answer(dataset, replace(found, full=groups))
 

@@ -63,7 +63,7 @@ def _beside(trial: Trial, chosen: Trial) -> Message:
 
 def _of_segments(found: Segmentation) -> Iterator[Message]:
     chosen, natural = found.chosen, found.natural
-    if natural and chosen.k >= natural.k:
+    if natural and found.has_groups and chosen.k >= natural.k:
         yield Message(
             "segments.are_groups" if chosen.k == natural.k else "segments.divide_groups", k=natural.k
         )
@@ -76,6 +76,8 @@ def _of_segments(found: Segmentation) -> Iterator[Message]:
     best = max(found.rivals, key=found.scores.__getitem__)
     if misfit(chosen.measures.sizes):
         yield tell("segments.none_even", first=found.rivals[0].k, last=found.rivals[-1].k)
+    elif found.has_model:
+        yield Message("segments.fewest")
     elif best is not chosen:
         yield tell("segments.uneven", k=best.k)
     elif chosen is not found.rivals[-1]:

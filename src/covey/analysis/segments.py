@@ -14,6 +14,7 @@ import numpy as np
 from covey.analysis.candidates import Recipe, Search, Trial, Trials
 from covey.analysis.methods import METHODS, Method, pool
 from covey.analysis.methods.density import absorb_noise
+from covey.analysis.methods.latent import dependence
 from covey.analysis.methods.segments import SEGMENTS, winsorised, within_groups
 from covey.analysis.options import Options
 from covey.analysis.sample import Sample
@@ -21,8 +22,9 @@ from covey.selection import score
 from covey.selection.constants import (
     COMPARED_ROWS,
     DEEP,
-    HOPELESS_DEPENDENCE,
     LARGEST_SEGMENT,
+    LEAST_SEGMENT_COST,
+    RELATED,
     ROWS_A_SEGMENT,
     SEGMENT_COST,
     SEGMENT_KS,
@@ -33,11 +35,12 @@ from covey.selection.score import Measures
 
 
 class Natural(NamedTuple):
-    """The `labels` of the sizeable natural groups that a `trial` found. Gaps part them, or else a model does."""
+    """The `labels` of the sizeable natural groups that a `trial` found. They have gaps, or a model, or both."""
 
     trial: Trial
     labels: np.ndarray
     have_gaps: bool
+    have_model: bool
 
     @property
     def k(self) -> int:
@@ -82,7 +85,7 @@ class Segmentation(Search):
     def cost(self) -> float:
         """What one more segment must add to that share. The more columns, the less any partition explains."""
         usual = [share for trial, share in self.explained.items() if trial.partition.asked <= SEGMENT_KS[-1]]
-        return SEGMENT_COST * max(usual, default=0)
+        return max(SEGMENT_COST * max(usual, default=0), LEAST_SEGMENT_COST)
 
     @cached_property
     def scores(self) -> dict[Trial, float]:
@@ -109,11 +112,17 @@ class Segmentation(Search):
         natural = self.natural
         return bool(natural and natural.are_segments and any(one.k == natural.k for one in self.rivals))
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.natural and self.natural.have_model)
+
     @cached_property
     def chosen(self) -> Trial:
         if self.follows_groups:
             return self.rivals[0]
-        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -self.scores[one]))
+        # Within a model's classes the columns are unrelated, so every further cut is arbitrary.
+        merit = self.scores.__getitem__ if not self.has_model else lambda one: -one.k
+        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -merit(one)))
 
 
 def segment(sample: Sample, options: Options) -> Segmentation:
@@ -157,7 +166,7 @@ def _is_hopeless(method: Method, finest: Trial) -> bool:
         return False
     some = sample.take(np.arange(min(sample.n, COMPARED_ROWS)), {}, finest.measures.labels)
     model = method.fit(some, finest.k).likelihood
-    return bool(model and model.dependence and model.dependence > HOPELESS_DEPENDENCE)
+    return bool(model and model.dependence and model.dependence > RELATED)
 
 
 def _natural(found: Search, trial: Trial) -> Natural | None:
@@ -167,19 +176,19 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
     cuts across a fairly deep gap anyway, so only the deepest bind segments that divide their groups further.
     """
     labels, sizeable = trial.measures.labels, trial.measures.sizes >= SMALLEST_SEGMENT * found.sample.n
-    if not (found.has_groups and 2 <= sizeable.sum() <= SEGMENT_KS[-1]):
+    if not 2 <= sizeable.sum() <= SEGMENT_KS[-1]:
         return None
     have_gaps = found.has_gaps and found.parts(trial.measures)
     labels = absorb_noise(found.sample.space, np.where(sizeable[labels], (sizeable.cumsum() - 1)[labels], -1))
-    natural = Natural(trial, labels, have_gaps)
-    is_deep = trial.measures.depth >= DEEP
-    return (
-        natural if (have_gaps and (is_deep or natural.are_segments)) or _is_modelled(found, trial) else None
-    )
+    natural = Natural(trial, labels, have_gaps, _is_modelled(found, trial))
+    binds = have_gaps and (trial.measures.depth >= DEEP or natural.are_segments)
+    return natural if binds or natural.have_model else None
 
 
 def _is_modelled(found: Search, trial: Trial) -> bool:
-    """Whether it agrees with a model that explains the table."""
+    """Whether it agrees with a model that explains the table. The twins miss many such classes in small tables."""
+    if not found.has_groups and dependence(found.sample, np.ones((found.sample.n, 1))) < RELATED:
+        return False
     trust = score.best_model([one.partition.fit.likelihood for one in found.trials])
     return bool((trust * found.agreement[found.trials.index(trial)]).max() > TRUSTED_MODEL)
 

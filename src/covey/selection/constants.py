@@ -107,18 +107,19 @@ FEW_VALUES, SCALE_STEPS = 7, 12  # a column with no more of either is a scale
 HEAP, HEAP_SHARE = 3, 0.05  # a heap has so many times the rows of the values beside it, and this share of all
 COUNT_LEVELS = 32  # a count's higher steps are too fine to show
 COMMON_STEP = 1 / 3  # of the rows at a cluster's commonest value
-TELLING = 0.8  # a column that tells so much of a cluster may have made it
+TELLING = 0.8  # of two clusters' rows are told apart by a count that made them
+PICKS_OUT = 0.95  # the Jaccard of a cluster with some levels of a column that may have made it
 
 # Segments: as many as people can tell apart and act on, each with such a share of the rows.
 SEGMENT_KS = range(3, 9)
-SMALLEST_SEGMENT, LARGEST_SEGMENT, LARGEST_OF_TWO = 0.05, 0.6, 0.7
+SMALLEST_SEGMENT, LARGEST_SEGMENT, LARGEST_OF_TWO = 0.04, 0.6, 0.7
 ROWS_A_SEGMENT = 12  # on average, where there are more than the fewest
-SEGMENT_COST = 0.085  # each must add this share of the variance that the most segments explain
+SEGMENT_COST = 0.08  # each must add this share of the variance that the most segments explain
+LEAST_SEGMENT_COST = 0.035  # of all the variance. A cut through mere noise can gain nearly as much.
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
 TRUSTED_MODEL = 0.5  # from 0 to 1, for natural groups that may overlap
-HOPELESS_DEPENDENCE = 3  # times what chance leaves between the columns within latent classes
-HIDING_NOISE = 0.25  # of the columns
+RELATED = 3  # times the dependence between columns that chance leaves
 
 # The default goal.
 DIFFERING_COLUMN = 0.1  # of a column's variance lies between groups that differ in it

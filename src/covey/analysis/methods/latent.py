@@ -49,12 +49,12 @@ def fit_latent(sample: Sample, k: int) -> Fit:
     winners, labels = np.unique(shares.argmax(axis=1), return_inverse=True)  # the rest are no clusters
     predictor = ByLatentClass(model.take(winners), columns.whole_numbers)
     is_gaussian = set(columns.kinds) == {"continuous"} and not sample.prepared.missing
-    fits = scores.log_likelihood, model.n_parameters, scores.bic, _dependence(sample, shares)
+    fits = scores.log_likelihood, model.n_parameters, scores.bic, dependence(sample, shares)
     likelihood = Likelihood("latent", "columns" if is_gaussian else "levels", *fits)
     return Fit(labels, predictor, decisions=tuple(decisions), likelihood=likelihood)
 
 
-def _dependence(sample: Sample, shares: np.ndarray) -> float:
+def dependence(sample: Sample, shares: np.ndarray) -> float:
     """The mean chi-squared of the correlations that are left within the classes. The model expects none."""
     some = slice(None, None, -(-sample.matrix.shape[1] // _MOST_CORRELATED))
     X, sources = sample.matrix[:, some] - sample.matrix[:, some].mean(axis=0), sample.sources[some]

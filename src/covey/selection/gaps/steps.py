@@ -10,6 +10,7 @@ from covey.selection.constants import (
     FEW_VALUES,
     HEAP,
     HEAP_SHARE,
+    PICKS_OUT,
     SCALE_STEPS,
     TELLING,
 )
@@ -34,13 +35,13 @@ def is_scale(values: np.ndarray) -> bool:
 
 def telling_column(codes: np.ndarray, labels: np.ndarray) -> int | None:
     """Of some columns of levels, the one that tells most nearly which rows a cluster holds, if any nearly does."""
-    sizes, best, most = np.bincount(labels), None, TELLING
+    sizes, best, most = np.bincount(labels), None, 0.0
     for at, levels in enumerate(codes.T):
         table = np.bincount(levels * len(sizes) + labels, minlength=(levels.max() + 1) * len(sizes))
         table = table.reshape(-1, len(sizes))
         own = 2 * table > table.sum(axis=1, keepdims=True)
         jaccard = (table * own).sum(axis=0) / (sizes + table.sum(axis=1) @ own - (table * own).sum(axis=0))
-        if jaccard.max() >= TELLING and jaccard @ sizes > most:
+        if jaccard.max() >= PICKS_OUT and jaccard @ sizes > most:
             best, most = at, jaccard @ sizes
     return best
 
