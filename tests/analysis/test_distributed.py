@@ -223,3 +223,14 @@ def test_a_candidate_solved_later_is_what_asking_for_it_gives(files, in_parts):
     later, asked = pipeline.solve(rows, dataset, candidate).clusters, covey.analyze(table, k=2, **options)
     assert_array_equal(later.found.labels, asked.labels)
     assert later.profiles.to_dict() == asked.profiles.to_dict()
+
+
+@pytest.mark.parametrize("goal", ["segments", "groups"])
+def test_both_goals_are_answered_for_a_table_in_parts(goal, tmp_path):
+    table = pl.DataFrame(np.random.default_rng(0).lognormal(0, [1, 0.6, 0.3], (3000, 3)).cumsum(axis=1))
+    in_parts = covey.analyze(dd.from_pandas(table.to_pandas(), npartitions=3), goal=goal)
+    in_memory = covey.analyze(table, goal=goal)
+    assert (in_parts.goal, in_parts.k) == (goal, in_memory.k)
+    assert np.mean(np.asarray(in_parts.labels) == in_memory.labels) > 0.97
+    assert in_parts.other_goal.solution.k == in_memory.other_goal.solution.k
+    assert json.loads((in_parts.save(tmp_path) / "summary.json").read_bytes())["goal"] == goal

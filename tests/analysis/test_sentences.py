@@ -35,7 +35,7 @@ def test_tiny_slices_are_admitted():
     found = covey.analyze(np.random.default_rng(0).normal(size=(300, 3)), method="single")
     assert (
         np.bincount(found.labels).min() == 1
-        and "No number from 3 to 8 gives every segment 5%" in found.reason
+        and "No number from 3 to 8 gives every segment 4%" in found.reason
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import covey
 from covey.report.page import render_notebook, render_report
 from tests.report import samples
 
@@ -205,6 +206,17 @@ def test_cards_picture_and_profiles_follow_the_switch(sample, visit):
         assert page.locator(".notice code").all_inner_texts() == [f"--k {k}"] * (shown == k)
         assert page.locator(".figure").evaluate_all(BLANK) == []
     assert (seen.complaints, seen.requests) == ([], [])
+
+
+def test_the_other_goal_is_one_click_away(visit):
+    analysis = covey.analyze(samples.groups(2, 60)[0])
+    seen, other = drawn(visit, analysis), analysis.other_goal.solution
+    seen.page.click(".switch [data-show=segments]")
+    seen.page.wait_for_selector("body.drawn")
+    assert seen.page.locator(".card h3").all_inner_texts() == other.profiles.names
+    assert seen.page.inner_text("#clusters h2") == "The segments" and other.k > analysis.k
+    assert seen.page.locator(".notice code").all_inner_texts() == ["--goal segments"]
+    assert seen.page.locator(".figure").evaluate_all(BLANK) == [] and seen.complaints == []
 
 
 def test_a_chinese_report_is_drawn_in_chinese(visit):

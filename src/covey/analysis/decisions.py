@@ -70,10 +70,10 @@ def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Dec
     ]:
         flag = f"--method {method.name} " * (dataset.options.method == "auto") + "--params NAME=VALUE"
         yield Decision("method.settings", flag, method=method.title, settings=settings)
-    tried_ks = (
-        [one.partition.asked for one in search.rivals] if isinstance(search, Segmentation) else search.sweep
-    )
-    if len(ks := search.ks or list(tried_ks)) > 1:
+    if isinstance(search, Segmentation) and not search.ks:
+        first, last = search.rivals[0].k, search.rivals[-1].k
+        yield Decision("k.for_segments" if first < last else "k.only_one", "--k", first=first, last=last, k=k)
+    elif len(ks := search.ks or list(search.sweep)) > 1:
         code = "k.from_list" if ks[-1] - ks[0] >= len(ks) else "k.from_range"
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
     elif method.takes_k and k != ks[0]:

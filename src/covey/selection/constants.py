@@ -118,7 +118,7 @@ SEGMENT_COST = 0.08  # each must add this share of the variance that the most se
 LEAST_SEGMENT_COST = 0.035  # of all the variance. A cut through mere noise can gain nearly as much.
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
-TRUSTED_MODEL = 0.5  # from 0 to 1, for natural groups that may overlap
+TRUSTED_MODEL = 0.35  # from 0 to 1, for natural groups that may overlap
 RELATED = 3  # times the dependence between columns that chance leaves
 
 # The default goal.
