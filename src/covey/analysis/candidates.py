@@ -15,16 +15,25 @@ from covey.analysis.sample import Sample
 from covey.cluster.base import TooFewDistinctError, count_distinct, number_by_first_row
 from covey.engine.threads import map_tasks
 from covey.selection import score
-from covey.selection.constants import SEGMENT_KS, SMALLEST_SEGMENT, TWIN_BAR, USUAL_KS
+from covey.selection.constants import (
+    ALIKE,
+    BACKING,
+    DEEP,
+    IMPROVEMENT,
+    MOST_K,
+    NEAR_EDGE,
+    ROWS_A_CLUSTER,
+    SEGMENT_KS,
+    SMALLEST_SEGMENT,
+    TWIN_BAR,
+    USUAL_KS,
+    WIDENING,
+)
 from covey.selection.gaps import Gaps
 from covey.selection.gaps.steps import telling_column
 from covey.selection.score import Measures
 from covey.selection.verdict import are_apart, are_real
 from covey.text import Message
-
-MOST_K = 100  # that are tried unasked
-_ROWS_PER_CLUSTER = 8  # on average, at the largest k that is tried unasked
-_NEAR_EDGE = 0.8
 
 
 class Recipe(NamedTuple):
@@ -86,7 +95,7 @@ class Search:
         best = self.widest_gaps
         if best.measures.has_strays or not are_real(best.gaps):
             return False
-        tests = self.sample.tests_in(set(self.sample.measurements) - self.sample.derived.columns)
+        tests = self.sample.tests_in(self.sample.measurements)
         return tests is not None and are_real(tests.gaps(best.measures.labels))
 
     @property
@@ -99,13 +108,26 @@ class Search:
         return self.sample.twins.strength > TWIN_BAR or self.has_gaps
 
     def parts(self, measures: Measures) -> bool:
-        """Whether deep gaps part these clusters, and real ones are left without the column that tells them best."""
-        if not are_apart(measures.gaps, measures.sizes):
+        """Whether deep gaps part these clusters, and some are left without the column that tells them best."""
+        if not are_apart(measures):
             return False
         if (telling := telling_column(self.sample.levels, measures.labels)) is None:
             return True
         tests = self.sample.tests_in(set(self.sample.sources.tolist()) - {telling})
-        return tests is not None and are_real(tests.gaps(measures.labels))
+        return tests is not None and tests.gaps(measures.labels).gain > 0
+
+    def backs(self, measures: Measures) -> bool:
+        """Whether a search among other rows would come to these clusters too.
+
+        A choice fails to come back if it won a near tie, or if it rests on a lucky fit, which the other methods did
+        not find. Both show without a second search, which would double the time.
+        """
+        agreement = score.agreements([measures, *(trial.measures for trial in self.trials)])[0, 1:]
+        finders = {one.method.name for one, own in zip(self.trials, agreement, strict=True) if own >= ALIKE}
+        # Deep gaps count as one more method that found them.
+        share = (len(finders) + (measures.depth >= DEEP)) / len(self.methods)
+        support = self.contest.support(self._scores, self.ks, agreement)
+        return any(share > of_methods and support >= least for of_methods, least in BACKING)
 
     @cached_property
     def agreement(self) -> np.ndarray:
@@ -118,8 +140,12 @@ class Search:
         return score.features(measures, models, self.agreement, self.sample.blurred.shape[1])
 
     @cached_property
+    def _scores(self) -> np.ndarray:
+        return score.scores(self.features)
+
+    @cached_property
     def scores(self) -> dict[Trial, float]:
-        return dict(zip(self.trials, score.scores(self.features).tolist(), strict=True))
+        return dict(zip(self.trials, self._scores.tolist(), strict=True))
 
     @cached_property
     def contest(self) -> score.Contest:
@@ -132,8 +158,7 @@ class Search:
     @cached_property
     def solutions(self) -> dict[int, Trial]:
         """The best trial for each k that was tried. It does not depend on the k that was asked for."""
-        scores = np.array(list(self.scores.values()))
-        return {k: self.trials[at] for k, at in self.contest.best_by_k(scores).items()}
+        return {k: self.trials[at] for k, at in self.contest.best_by_k(self._scores).items()}
 
     @cached_property
     def chosen(self) -> Trial:
@@ -141,7 +166,7 @@ class Search:
         ks = self.ks
         if ks and self.solutions.keys().isdisjoint(ks):
             ks = [trial.k for trial in self.trials if trial.partition.asked in ks]
-        return self.trials[self.contest.best(np.array(list(self.scores.values())), ks)]
+        return self.trials[self.contest.best(self._scores, ks)]
 
     @cached_property
     def listed(self) -> list[Trial]:
@@ -201,7 +226,7 @@ class Trials:
         distinct, n = count_distinct(sample.matrix, max(MOST_K, *(ks or [0]))), sample.n
         self.sample, self.asked = sample, ks and [k for k in ks if k <= distinct]
         self.usual = range(2, max(2, min(USUAL_KS[-1], distinct, n // 2)) + 1)
-        self.most = max(2, min(MOST_K, distinct, max(n // _ROWS_PER_CLUSTER, min(4, n // 3))))
+        self.most = max(2, min(MOST_K, distinct, max(n // ROWS_A_CLUSTER, min(4, n // 3))))
         self.made: list[Trial] = []
 
     @property
@@ -216,7 +241,7 @@ class Trials:
         """Try larger k, in growing steps, while gaps are being added. Then fill in around the widest."""
         edge = USUAL_KS[-1]
         while edge < self.most and self._improving(edge):
-            steps = np.geomspace(edge, min(self.most, 1.6 * edge), 4)[1:].round().astype(int).tolist()
+            steps = np.geomspace(edge, min(self.most, WIDENING * edge), 4)[1:].round().astype(int).tolist()
             self.add(steps, recipes)
             edge = steps[-1]
         while (best := self.widest_gaps) and self.add(
@@ -225,10 +250,10 @@ class Trials:
             pass
 
     def _improving(self, edge: int) -> bool:
-        near = [trial.gaps for trial in self.made if trial.k >= _NEAR_EDGE * edge]
-        before = [trial.gaps for trial in self.made if trial.k < _NEAR_EDGE * edge]
+        near = [trial.gaps for trial in self.made if trial.k >= NEAR_EDGE * edge]
+        before = [trial.gaps for trial in self.made if trial.k < NEAR_EDGE * edge]
         gain, net = max((one.gain for one in before), default=0), max((one.net for one in before), default=0)
-        return any(one.gain > max(1.05 * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
+        return any(one.gain > max(IMPROVEMENT * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
 
     def add(self, ks: Iterable[int], recipes: Sequence[Recipe]) -> bool:
         """Fit each k that is new, and say whether any was. The first recipe must manage the least that will do."""
@@ -239,9 +264,8 @@ class Trials:
             for recipe in recipes:
                 try:
                     partition = recipe.fit(self.sample, k)
-                except (
-                    TooFewDistinctError
-                ):  # a method's own distance may tell fewer rows apart than the matrix
+                except TooFewDistinctError:
+                    # A method's own distance may tell fewer rows apart than the matrix.
                     if recipe is recipes[0] and k <= min(self.asked or [2]):
                         raise
                 else:

@@ -9,6 +9,7 @@ import numpy as np
 from covey.analysis.ratings import battery
 from covey.explain.amounts import amount_kind
 from covey.explain.summaries import Numbers, summarise
+from covey.selection.constants import BATTERY_SHARE
 from covey.tables.names import name_key
 from covey.tables.table import Role, Table
 from covey.text import Message
@@ -28,7 +29,7 @@ def sign_of_people(table: Table, used: Sequence[str]) -> Message | None:
     if money := _money(table, used):
         return Message("people.money", columns=money)
     count = len(battery(table, used))
-    return Message("people.ratings", count=count) if count >= len(used) / 3 else None
+    return Message("people.ratings", count=count) if count >= BATTERY_SHARE * len(used) else None
 
 
 def _money(table: Table, used: Sequence[str]) -> list[str]:

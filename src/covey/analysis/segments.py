@@ -12,29 +12,35 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from covey.analysis.candidates import Recipe, Search, Trial, Trials
-from covey.analysis.methods import METHODS, pool
+from covey.analysis.methods import METHODS, Method, pool
 from covey.analysis.methods.density import absorb_noise
+from covey.analysis.methods.latent import dependence
 from covey.analysis.methods.segments import SEGMENTS, winsorised, within_groups
 from covey.analysis.options import Options
 from covey.analysis.sample import Sample
 from covey.selection import score
 from covey.selection.constants import (
-    BINDING_DEPTH,
+    COMPARED_ROWS,
+    DEEP,
     LARGEST_SEGMENT,
+    LEAST_SEGMENT_COST,
+    RELATED,
+    ROWS_A_SEGMENT,
     SEGMENT_COST,
     SEGMENT_KS,
     SMALLEST_SEGMENT,
     TRUSTED_MODEL,
-    USUAL_KS,
 )
+from covey.selection.score import Measures
 
 
 class Natural(NamedTuple):
-    """The `labels` of the sizeable natural groups that a `trial` found. Gaps part them, or else a model does."""
+    """The `labels` of the sizeable natural groups that a `trial` found. They have gaps, or a model, or both."""
 
     trial: Trial
     labels: np.ndarray
     have_gaps: bool
+    have_model: bool
 
     @property
     def k(self) -> int:
@@ -48,19 +54,26 @@ class Natural(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Segmentation(Search):
-    """One method's trials, after a `survey` for groups that may have found `natural` ones."""
+    """One method's trials, after a brief `survey` for groups that may have found `natural` ones.
+
+    A `full` search for groups, if there was one, knows better whether there are any. It changes no segment.
+    """
 
     survey: Search
     natural: Natural | None
+    full: Search | None = None
     goal: ClassVar[str] = "segments"
 
     @property
     def groups(self) -> Search:
-        return self.survey
+        return self.full or self.survey
 
     @property
     def has_groups(self) -> bool:
-        return self.survey.has_groups
+        return self.groups.has_groups
+
+    def backs(self, measures: Measures) -> bool:
+        return len(self.rivals) == 1 or self.survey.backs(measures)
 
     @cached_property
     def explained(self) -> dict[Trial, float]:
@@ -72,7 +85,7 @@ class Segmentation(Search):
     def cost(self) -> float:
         """What one more segment must add to that share. The more columns, the less any partition explains."""
         usual = [share for trial, share in self.explained.items() if trial.partition.asked <= SEGMENT_KS[-1]]
-        return SEGMENT_COST * max(usual, default=0)
+        return max(SEGMENT_COST * max(usual, default=0), LEAST_SEGMENT_COST)
 
     @cached_property
     def scores(self) -> dict[Trial, float]:
@@ -86,7 +99,9 @@ class Segmentation(Search):
 
     @cached_property
     def rivals(self) -> list[Trial]:
-        ks = self.ks or SEGMENT_KS
+        """The solutions that the choice is among, by rising k."""
+        most = max(self.sample.n // ROWS_A_SEGMENT, self.natural.k if self.natural else 0, SEGMENT_KS[0])
+        ks = self.ks or [k for k in SEGMENT_KS if k <= most]
         allowed = [trial for k, trial in self.solutions.items() if k in ks]
         allowed = allowed or [one for one in self.trials if one.partition.asked in ks] or self.trials
         return [one for one in allowed if self.natural and one.k >= self.natural.k] or allowed
@@ -97,11 +112,17 @@ class Segmentation(Search):
         natural = self.natural
         return bool(natural and natural.are_segments and any(one.k == natural.k for one in self.rivals))
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.natural and self.natural.have_model)
+
     @cached_property
     def chosen(self) -> Trial:
         if self.follows_groups:
             return self.rivals[0]
-        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -self.scores[one]))
+        # Within a model's classes the columns are unrelated, so every further cut is arbitrary.
+        merit = self.scores.__getitem__ if not self.has_model else lambda one: -one.k
+        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -merit(one)))
 
 
 def segment(sample: Sample, options: Options) -> Segmentation:
@@ -128,19 +149,24 @@ def segment(sample: Sample, options: Options) -> Segmentation:
 
 
 def _search_briefly(sample: Sample, first: Recipe, others: Sequence[str]) -> Search:
-    """The search for groups with few methods, and none whose likelihood still rises beyond the most segments."""
+    """The search for groups with few methods."""
     trials = Trials(sample, None)
-
-    def may_settle(recipe: Recipe) -> bool:
-        if USUAL_KS[-1] not in trials.usual:
-            return True
-        fewer, more = (recipe.fit(sample, k).fit.likelihood for k in (SEGMENT_KS[-1], USUAL_KS[-1]))
-        return not (fewer and more) or fewer.deviance <= more.deviance
-
-    recipes = [Recipe(METHODS[name], {}) for name in others if METHODS[name].scouts]
-    recipes = [first, *filter(may_settle, recipes)]
+    trials.add(trials.usual, [first])
+    scouts = [Recipe(METHODS[name], {}) for name in others if METHODS[name].scouts]
+    recipes = [first, *(one for one in scouts if not _is_hopeless(one.method, trials.made[-1]))]
+    trials = Trials(sample, None)
     trials.add(trials.usual, recipes)
     return trials.search([recipe.method.name for recipe in recipes], trials.widest_gaps)
+
+
+def _is_hopeless(method: Method, finest: Trial) -> bool:
+    """Whether the most latent classes leave the columns related. That shows in one fit to some of the rows."""
+    sample = finest.partition.sample
+    if method.name != "latent":
+        return False
+    some = sample.take(np.arange(min(sample.n, COMPARED_ROWS)), {}, finest.measures.labels)
+    model = method.fit(some, finest.k).likelihood
+    return bool(model and model.dependence and model.dependence > RELATED)
 
 
 def _natural(found: Search, trial: Trial) -> Natural | None:
@@ -150,23 +176,21 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
     cuts across a fairly deep gap anyway, so only the deepest bind segments that divide their groups further.
     """
     labels, sizeable = trial.measures.labels, trial.measures.sizes >= SMALLEST_SEGMENT * found.sample.n
-    if not (found.has_groups and 2 <= sizeable.sum() <= SEGMENT_KS[-1]):
+    if not 2 <= sizeable.sum() <= SEGMENT_KS[-1]:
         return None
-    have_gaps = found.parts(trial.measures) and found.has_gaps
+    have_gaps = found.has_gaps and found.parts(trial.measures)
     labels = absorb_noise(found.sample.space, np.where(sizeable[labels], (sizeable.cumsum() - 1)[labels], -1))
-    natural = Natural(trial, labels, have_gaps)
-    is_deep = np.average(trial.gaps.depths, weights=trial.measures.sizes) >= BINDING_DEPTH
-    return (
-        natural if (have_gaps and (is_deep or natural.are_segments)) or _is_modelled(found, trial) else None
-    )
+    natural = Natural(trial, labels, have_gaps, _is_modelled(found, trial))
+    binds = have_gaps and (trial.measures.depth >= DEEP or natural.are_segments)
+    return natural if binds or natural.have_model else None
 
 
 def _is_modelled(found: Search, trial: Trial) -> bool:
-    """Whether it agrees with a model that larger ones do not better, and that leaves no dependence unexplained."""
-    models = (one.partition.fit.likelihood for one in found.trials)
-    left = [max((model and model.dependence) or 1, 1) for model in models]
-    trust = found.features["model"] / left * found.agreement[found.trials.index(trial)]
-    return bool(trust.max() > TRUSTED_MODEL)
+    """Whether it agrees with a model that explains the table. The twins miss many such classes in small tables."""
+    if not found.has_groups and dependence(found.sample, np.ones((found.sample.n, 1))) < RELATED:
+        return False
+    trust = score.best_model([one.partition.fit.likelihood for one in found.trials])
+    return bool((trust * found.agreement[found.trials.index(trial)]).max() > TRUSTED_MODEL)
 
 
 def misfit(sizes: np.ndarray) -> float:
