@@ -82,6 +82,6 @@ def test_remarks_among_the_levels_of_a_category_stay_out_of_the_summary(tmp_path
 
 def test_help_explains_every_keyword():
     keywords = list(inspect.signature(covey.analyze).parameters)
-    assert keywords[:3] == ["table", "k", "method"] and keywords[-1] == "reading"
+    assert keywords[:4] == ["table", "k", "goal", "method"] and keywords[-1] == "reading"
     assert all(f"{name} : " in covey.analyze.__doc__ for name in keywords)
     assert all(name in covey.analyze.__doc__ for name in METHODS)

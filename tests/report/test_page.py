@@ -172,5 +172,6 @@ def test_a_tied_vote_says_so_even_if_it_picks_the_chosen_k():
 
 def test_the_switch_numbers_clusters_of_one_size_as_their_solution_does():
     analysis = samples.penguins()
-    for k, view in other_views(analysis).items():
-        assert view.labels.tolist() == analysis.solutions[k].labels.tolist()
+    solutions = {**analysis.solutions, "segments": analysis.other_goal.solution}
+    for key, view in other_views(analysis).items():
+        assert view.labels.tolist() == solutions[key].labels.tolist()

@@ -39,8 +39,9 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
         detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
         table = choose_variables(table, Uses(*(getattr(options, name) for name in Uses._fields)), detectors)
         # These may name the columns of a log's lines, which its summary lacks.
-        of_log: Any = {"types": options.types, "missing": options.missing} if source.log else {}
-        options = replace(replace(options, **dict.fromkeys(of_log)).by_name(table.columns), **of_log)
+        of_log: dict[str, Any] = {"types": options.types, "missing": options.missing} if source.log else {}
+        plain = replace(options, types=None, missing=None) if source.log else options
+        options = replace(plain.by_name(table.columns), **of_log)
         table = within_rows(table, options.within) if options.within else table
         return _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
 
