@@ -85,7 +85,8 @@ class Segmentation(Search):
     def cost(self) -> float:
         """What one more segment must add to that share. The more columns, the less any partition explains."""
         usual = [share for trial, share in self.explained.items() if trial.partition.asked <= SEGMENT_KS[-1]]
-        return max(SEGMENT_COST * max(usual, default=0), LEAST_SEGMENT_COST)
+        by_chance = 1 / self.sample.n  # what one more cluster explains when the rows are dealt out at random
+        return max(SEGMENT_COST * max(usual, default=0), LEAST_SEGMENT_COST) + by_chance
 
     @cached_property
     def scores(self) -> dict[Trial, float]:

@@ -31,15 +31,15 @@ ADDED_DEGREE = 0.05  # of the mean, to each node's in the spectral candidate
 
 # The score of a candidate is the sum of its features in `score.py`, each times its weight.
 WEIGHTS = {
-    "shapes": 5.28,
-    "like_gaps": 2.49,
-    "false_boundaries": -1.93,
-    "cut": -6.64,
-    "like_communities": 4.92,
-    "model": 11.37,
-    "like_mixture": 3.97,
-    "independence": 13.05,
-    "evenness": 6.14,
+    "shapes": 4.95,
+    "like_gaps": 2.69,
+    "false_boundaries": -2.18,
+    "cut": -7.83,
+    "like_communities": 4.27,
+    "model": 12.23,
+    "like_models": 3.2,
+    "independence": 12.3,
+    "evenness": 6.31,
 }
 VISIBLE_DIMENSIONS = 3  # in so few, shapes can be seen and gaps can be trusted
 LEAST_GAIN, SHAPES_POWER, LIKE_GAPS_POWER = 0.05, 8, 3
@@ -111,7 +111,7 @@ PICKS_OUT = 0.95  # the Jaccard of a cluster with some levels of a column that m
 SEGMENT_KS = range(3, 9)
 SMALLEST_SEGMENT, LARGEST_SEGMENT, LARGEST_OF_TWO = 0.04, 0.6, 0.7
 ROWS_A_SEGMENT = 12  # on average, where there are more than the fewest
-SEGMENT_COST = 0.08  # each must add this share of the variance that the most segments explain
+SEGMENT_COST = 0.085  # each must add this share of the variance that the most segments explain
 LEAST_SEGMENT_COST = 0.035  # of all the variance. A cut through mere noise can gain nearly as much.
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group

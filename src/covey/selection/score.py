@@ -123,7 +123,9 @@ def features(
     # A mixture of more components than its dimensions can span may only be tiling a curved shape.
     credible = np.exp(-(k - d - 1).clip(0) / 2)
     mixtures = {at: one.deviance for at, one in enumerate(models) if one and one.dependence is None}
-    best_mixture = min(mixtures, key=mixtures.__getitem__, default=0)
+    classes = {at: one.bic for at, one in enumerate(models) if one and one.dependence is not None}
+    best_mixture, best_classes = (min(own, key=own.__getitem__, default=0) for own in (mixtures, classes))
+    like_mixture = like[best_mixture] * credible[best_mixture] * bool(mixtures)
     return {
         "shapes": gaps * (1 - high),
         "like_gaps": like[(gain * sound).argmax()] ** LIKE_GAPS_POWER * (gain * sound).any(),
@@ -131,7 +133,7 @@ def features(
         "cut": np.log(cut + LEAST_CUT) / d,
         "like_communities": like[(modularity * sound).argmax()] * high,
         "model": best_model(models) * credible * min(len(partitions[0].labels) / (ROWS_A_DIMENSION * d), 1),
-        "like_mixture": like[best_mixture] * credible[best_mixture] * bool(mixtures),
+        "like_models": like_mixture + like[best_classes] * bool(classes),
         "independence": independence(models) * high,
         "evenness": np.array([own.min() / own.mean() for own in shares]),
     }
