@@ -24,11 +24,12 @@ from covey.selection.constants import (
     DEEP,
     LARGEST_SEGMENT,
     LEAST_SEGMENT_COST,
-    RELATED,
+    MUCH_DEPENDENCE,
     ROWS_A_SEGMENT,
     SEGMENT_COST,
     SEGMENT_KS,
     SMALLEST_SEGMENT,
+    SOME_DEPENDENCE,
     TRUSTED_MODEL,
 )
 from covey.selection.score import Measures
@@ -167,7 +168,7 @@ def _is_hopeless(method: Method, finest: Trial) -> bool:
         return False
     some = sample.take(np.arange(min(sample.n, COMPARED_ROWS)), {}, finest.measures.labels)
     model = method.fit(some, finest.k).likelihood
-    return bool(model and model.dependence and model.dependence > RELATED)
+    return bool(model and model.dependence and model.dependence > MUCH_DEPENDENCE)
 
 
 def _natural(found: Search, trial: Trial) -> Natural | None:
@@ -188,7 +189,7 @@ def _natural(found: Search, trial: Trial) -> Natural | None:
 
 def _is_modelled(found: Search, trial: Trial) -> bool:
     """Whether it agrees with a model that explains the table. The twins miss many such classes in small tables."""
-    if not found.has_groups and dependence(found.sample, np.ones((found.sample.n, 1))) < RELATED:
+    if not found.has_groups and dependence(found.sample, np.ones((found.sample.n, 1))) < SOME_DEPENDENCE:
         return False
     trust = score.best_model([one.partition.fit.likelihood for one in found.trials])
     return bool((trust * found.agreement[found.trials.index(trial)]).max() > TRUSTED_MODEL)

@@ -116,7 +116,7 @@ LEAST_SEGMENT_COST = 0.035  # of all the variance. A cut through mere noise can 
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
 TRUSTED_MODEL = 0.35  # from 0 to 1, for natural groups that may overlap
-RELATED = 3  # times the dependence between columns that chance leaves
+SOME_DEPENDENCE, MUCH_DEPENDENCE = 1.5, 3  # between columns, in multiples of what chance leaves
 
 # The default goal.
 DIFFERING_COLUMN = 0.1  # of a column's variance lies between groups that differ in it
