@@ -118,6 +118,7 @@ def overlapping(names):
         (lambda: with_ids(examples.grid(12)[0]), {}, "segments", "unusable"),
         (lambda: overlapping(("length", "width", "depth")), {}, "groups", "groups"),
         (lambda: overlapping(("length", "width", "revenue")), {}, "segments", "unclear"),
+        (lambda: overlapping(("R", "F", "M")), {}, "segments", "unclear"),
         (lambda: planted(2, rows=600, k=3, ceiling=0.7).table, {}, "segments", "unclear"),
     ],
 )

@@ -8,6 +8,7 @@ import numpy as np
 
 from covey.analysis.ratings import battery
 from covey.explain.amounts import amount_kind
+from covey.explain.customers import named_measures
 from covey.explain.summaries import Numbers, summarise
 from covey.selection.constants import BATTERY_SHARE
 from covey.tables.names import name_key
@@ -22,10 +23,12 @@ _CURRENCY = re.compile("[$€£¥￥元]")
 
 
 def sign_of_people(table: Table, used: Sequence[str]) -> Message | None:
-    """What shows it: an id that is named so, amounts of money, or a battery of ratings among the `used` columns."""
+    """What shows it: an id that is named so, or measures of buying, money or ratings among the `used` columns."""
     for name, column in table.columns.items():
         if column.role is Role.ID and _PEOPLE.search(name_key(name)):
             return Message("people.id", column=name)
+    if len(measures := named_measures(used)) > 1:
+        return Message("people.purchases", columns=list(measures.values()))
     if money := _money(table, used):
         return Message("people.money", columns=money)
     count = len(battery(table, used))

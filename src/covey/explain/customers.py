@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,25 @@ _FREQUENT = 4
 _MORE = 1.25  # times the median of all customers is big, and as many times less is small
 
 
+def named_measures(names: Iterable[str]) -> dict[str, str]:
+    """The columns that are called like one of the `MEASURES`.
+
+    >>> named_measures(["age", "R", "F", "M"]), named_measures(["age", "F", "M"])
+    ({'recency': 'R', 'frequency': 'F', 'total_amount': 'M'}, {})
+    """
+    keys = {name: name_key(name) for name in names}
+    sure, likely = (
+        {
+            measure: name
+            for measure, pattern in _NAMES[kind].items()
+            for name, key in keys.items()
+            if re.fullmatch(pattern, key)
+        }
+        for kind in ("sure", "likely")
+    )
+    return likely | sure if sure or len(likely) > 2 else {}
+
+
 def find_measures(contrasts: Contrasts, columns: Mapping[str, Column]) -> dict[str, int]:
     """The positions of the columns that surely hold one of the `MEASURES`."""
     numbers = {
@@ -32,17 +51,8 @@ def find_measures(contrasts: Contrasts, columns: Mapping[str, Column]) -> dict[s
     if of_log := {one.name: j for j, one in numbers.items() if columns[one.name].reason == "of_log"}:
         called = {catalogue(lang).get(f"measure.{key}"): key for lang in LANGUAGES for key in MEASURES}
         return {called[name]: j for name, j in of_log.items() if name in called}
-    keys = {j: name_key(one.name) for j, one in numbers.items()}
-    sure, likely = (
-        {
-            measure: j
-            for measure, pattern in _NAMES[kind].items()
-            for j in keys
-            if re.fullmatch(pattern, keys[j])
-        }
-        for kind in ("sure", "likely")
-    )
-    found = likely | sure if sure or len(likely) > 2 else {}
+    positions = {one.name: j for j, one in numbers.items()}
+    found = {measure: positions[name] for measure, name in named_measures(positions).items()}
     # Scores, logarithms and z-scores are neither days nor money, and a high score for recency means recent.
     if any(
         not numbers[found[one]].whole.p95 > _HIGHEST_SCORE
