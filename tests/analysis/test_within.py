@@ -3,6 +3,7 @@
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
@@ -145,3 +146,9 @@ def test_a_battery_is_the_numbered_items_on_one_scale():
     frame = survey()[0]
     table = load_table(frame.assign(q3=frame["q3"].clip(upper=6), household=frame["q1"][::-1].to_numpy()))
     assert battery(table, table.columns) == list(frame)
+
+
+def test_codes_that_skip_points_are_no_ratings():
+    genes = pl.DataFrame(np.random.default_rng(0).choice([-2, 0, 2], (60, 8)))
+    assert battery(load_table(genes), genes.columns) == []
+    assert battery(load_table(genes.select(pl.all() // 2 + 4)), genes.columns) == genes.columns

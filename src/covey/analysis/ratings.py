@@ -41,7 +41,9 @@ def _scale(table: Table, name: str) -> str | float | None:
     values = table.numbers(name)
     low, top = np.fmin.reduce(values), np.fmax.reduce(values)
     is_scale = (low >= 1 and 4 <= top <= 10) or (low, top) == (0, 10) or 2 <= -low == top <= 5
-    return float(top) if is_scale and not np.nansum(values % 1) else None
+    # Codes such as -2, 0 and 2 have no two points in a row.
+    is_scale = is_scale and not np.nansum(values % 1) and np.isin(values + 1, values).any()
+    return float(top) if is_scale else None
 
 
 def response_style(sample: Sample, items: list[str], labels: np.ndarray) -> Message | None:
