@@ -161,6 +161,17 @@ def test_a_log_is_named_in_the_trades_words(lang, expected):
         assert profile_clusters(table, np.repeat([0, 1], 50), used).names == expected
 
 
+def test_a_year_away_is_lapsed_even_where_most_have_been_away_longer():
+    rng, group = np.random.default_rng(0), np.repeat([0, 1, 2], [500, 220, 280])
+    ranges = {
+        "recency": [(460, 545), (280, 545), (1, 200)],
+        "frequency": [(1, 2), (2, 4), (3, 12)],
+        "monetary": [(10, 50), (30, 110), (80, 400)],
+    }
+    columns = {name: rng.integers(*np.array(bounds)[group].T) for name, bounds in ranges.items()}
+    assert ["lapsed" in name for name in names(columns, group)] == [True, True, False]
+
+
 def rfm(*titles, change=lambda recency: recency):
     columns = customers(np.random.default_rng(1))
     recency = 400 / columns["frequency"] + columns["recency"]

@@ -17,7 +17,7 @@ from covey.text.language import LANGUAGES
 _NAMES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 MEASURES = ("tenure", "recency", "frequency", "total_amount", "mean_amount")  # in the order of their words
 _HIGHEST_SCORE = 10
-_LAPSED_DAYS = 30
+_LAPSED_DAYS, _YEAR = 30, 365
 _FREQUENT = 4
 _MORE = 1.25  # times the median of all customers is big, and as many times less is small
 
@@ -78,11 +78,12 @@ def customer_words(contrasts: Contrasts, measures: Mapping[str, int], cluster: i
         high, low, middle = (kind.endswith(place) for place in ("high", "low", "middle"))
         big, small = high and own >= _MORE * usual > 0, low and 0 < _MORE * own <= usual
         is_count = quantiles[measure][WHOLE, 1] >= 1  # of purchases, rather than of repeat purchases
+        is_long = high or own >= min(1.5 * usual, _YEAR)  # where most have lapsed, the usual wait is long too
         offers = {
             # A tenure that ends at the last purchase is short for those who left long ago, too.
             "tenure": {"long_standing": big, "new": low and away <= own <= usual / 2},
             "recency": {
-                "lapsed": (high or own >= 1.5 * usual) and own >= max(_LAPSED_DAYS, 2 * np.nanmin(medians)),
+                "lapsed": is_long and own >= max(_LAPSED_DAYS, 2 * np.nanmin(medians)),
                 "recent": 2 * own <= usual or (low and 2 * own <= np.nanmax(medians)),
                 "less_recent": high,
                 "more_recent": low,
