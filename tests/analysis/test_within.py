@@ -152,3 +152,18 @@ def test_codes_that_skip_points_are_no_ratings():
     genes = pl.DataFrame(np.random.default_rng(0).choice([-2, 0, 2], (60, 8)))
     assert battery(load_table(genes), genes.columns) == []
     assert battery(load_table(genes.select(pl.all() // 2 + 4)), genes.columns) == genes.columns
+
+
+@pytest.mark.parametrize("width", [3, 5])
+def test_one_skewed_population_is_not_clear_when_its_rows_are_standardised(width):
+    found = covey.analyze(np.random.default_rng(0).lognormal(size=(600, width)), within="zscore")
+    assert found.verdict == "weak" and "--within makes such gaps" in found.reason
+
+
+@pytest.mark.parametrize(("way", "width"), [("zscore", 6), ("zscore", 24), ("centre", 6), ("share", 6)])
+def test_distinct_shapes_are_still_clear(way, width):
+    rng, truth = np.random.default_rng(0), np.arange(300) % 3
+    shapes = 3 + np.sin(2 * np.pi * (np.arange(width) / width + truth[:, None] / 3))
+    curves = (shapes + rng.normal(0, 0.2, shapes.shape)) * rng.uniform(1, 1.5, (300, 1))
+    found = covey.analyze(curves, within=way)
+    assert found.verdict == "clear" and adjusted_rand_score(truth, found.labels) == 1

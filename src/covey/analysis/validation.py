@@ -16,6 +16,7 @@ from covey.analysis.ratings import response_style
 from covey.analysis.reasons import reason
 from covey.analysis.result import Candidate, Evidence, Lazy
 from covey.analysis.segments import Segmentation
+from covey.analysis.within import makes_gaps
 from covey.metrics import silhouettes
 from covey.selection.constants import (
     ALTERNATIVES_TRIED,
@@ -92,6 +93,8 @@ def _verdict(found: Search, measures: Measures, stability: Callable[[], float]) 
         return "weak" if found.has_groups else "none", None
     if not found.parts(measures):
         return "weak", Message("unclear.one_column")
+    if makes_gaps(found.sample, measures.labels):
+        return "weak", Message("unclear.within")
     if not found.backs(measures):
         return "weak", Message("unclear.choice")
     return ("clear", None) if stability() >= RECOVERED else ("weak", Message("unclear.unstable"))

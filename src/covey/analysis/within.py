@@ -4,10 +4,14 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
+
 from covey.analysis.ratings import battery
+from covey.analysis.sample import Sample, means
+from covey.cluster.kmeans import nearest_centres
 from covey.explain.amounts import is_no_amount
 from covey.tables.names import find_columns, name_key
-from covey.tables.schema.apply import apply, derived_from, free_name
+from covey.tables.schema.apply import WITHIN, apply, derived_from, free_name
 from covey.tables.table import Role, Table
 from covey.text import Decision, say
 
@@ -40,6 +44,19 @@ def within_rows(table: Table, option: str) -> Table:
         columns += [replace(source, left_out="within"), derived]
     decision = Decision(f"changed.{way}", f"--within {way}=A,B", columns=names)
     return apply(table, columns).with_columns(columns[::2], decision)
+
+
+def makes_gaps(sample: Sample, labels: np.ndarray) -> bool:
+    """Whether the option would part these clusters in unrelated columns too, as it does by each row's largest value."""
+    derived = [one for one in sample.preparation.columns if one.rule in WITHIN]
+    if not derived:
+        return False
+    table, rng = sample.table.take(sample.rows), np.random.default_rng(0)
+    shuffled = [table.frame[one.sources[0].name][rng.permutation(sample.n)] for one in derived]
+    table = apply(replace(table, frame=table.frame.with_columns(shuffled)), derived)
+    twin = Sample(table, np.arange(sample.n), sample.preparation, sample.preparation.transform(table), 0, 0)
+    nearest = nearest_centres(twin.matrix, means(sample.matrix, labels))[0]
+    return twin.tests.gaps(np.unique(nearest, return_inverse=True)[1].astype(labels.dtype)).gain > 0
 
 
 def _comparable(table: Table, way: str) -> list[str]:
