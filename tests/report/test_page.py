@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import covey
+from covey.analysis.result import Lazy
 from covey.report.page import render_notebook, render_report
 from covey.report.views import other_views
 from covey.text.wording import percent
@@ -166,7 +167,7 @@ def test_other_solutions_of_a_large_table_come_from_a_sample_and_say_so():
 def test_a_tied_vote_says_so_even_if_it_picks_the_chosen_k():
     analysis = samples.penguins()
     sweep = replace(analysis.evidence.sweep, k=analysis.k, votes={analysis.k: 5, 9: 5, 7: 1})
-    page = render_report(replace(analysis, evidence=replace(analysis.evidence, sweep=sweep)))
+    page = render_report(replace(analysis, evidence=replace(analysis.evidence, _sweep=Lazy(lambda: sweep))))
     assert f"is tied between {analysis.k} and 9 clusters" in words(page)
 
 

@@ -37,47 +37,55 @@ def _propose(block: Block, centres: Centres, means: np.ndarray, mass: np.ndarray
     """What the block's moves add to each cluster's sum of ``x - mean`` and to its mass, and their number."""
     labels, two = centres.two_nearest(block)
     new_means, new_mass = means.copy(), mass.copy()
-    shortlist = np.empty((2, len(labels)), np.int32)
-    moves = _move_rows(block.X, block.weight, labels.copy(), two, shortlist, new_means, new_mass)
+    rows = np.empty(len(labels), np.int32)
+    rows = rows[: _list_border_rows(block.weight, labels, two, mass, rows)]
+    moves = _move_rows(block.X, block.weight, rows, labels.take(rows), rows.copy(), new_means, new_mass)
     return (new_means - means) * new_mass[:, None], new_mass - mass, moves
+
+
+@kernel
+def _list_border_rows(
+    weight: np.ndarray, labels: np.ndarray, two: np.ndarray, mass: np.ndarray, rows: np.ndarray
+) -> int:
+    """Fill `rows` with those that would gain now, or might after others have moved, and count them."""
+    lightest = np.inf
+    for c in range(len(mass)):
+        lightest = mass[c] if mass[c] < lightest else lightest
+    listed = 0
+    for i in range(len(labels)):
+        own, w = mass[labels[i]], 3 * weight[i]
+        other = lightest if lightest > own / 8 else own / 8
+        rows[listed] = i
+        listed += (w > 0) & (two[1, i] * other * (own - w) < two[0, i] * own * (other + w))
+    return listed
 
 
 @kernel
 def _move_rows(
     X: np.ndarray,
     weight: np.ndarray,
-    labels: np.ndarray,
-    two: np.ndarray,
-    shortlist: np.ndarray,
+    rows: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
     means: np.ndarray,
     mass: np.ndarray,
 ) -> int:
     k, d = means.shape
-    lightest = np.inf
-    for c in range(k):
-        lightest = mass[c] if mass[c] < lightest else lightest
-    listed = 0
-    for i in range(len(X)):
-        # Rows near a border: some would gain now, and the rest might after others have moved.
-        own, w = mass[labels[i]], 3 * weight[i]
-        other = lightest if lightest > own / 8 else own / 8
-        shortlist[0, listed] = i
-        listed += (w > 0) & (two[1, i] * other * (own - w) < two[0, i] * own * (other + w))
     moves = 0
     for sweep in range(_SWEEPS):
         moves_before = moves
-        for position in range(listed):
-            i, target = shortlist[0, position], shortlist[1, position]
-            source, w, cost = labels[i], weight[i], np.inf
+        for position in range(len(rows)):
+            i, source, target = rows[position], sources[position], targets[position]
+            w, cost = weight[i], np.inf
             # The first sweep finds each row's best other cluster, and later ones try only that.
             for c in range(target if sweep else 0, target + 1 if sweep else k):
                 rise = squared_distance(X, i, means, c) * mass[c] / (mass[c] + w)
                 if rise < cost and c != source:
                     target, cost = c, rise
             saving = squared_distance(X, i, means, source) * mass[source] / (mass[source] - w)
-            shortlist[1, position] = target if cost < np.inf else source
+            targets[position] = target if cost < np.inf else source
             if cost < saving * (1 - 1e-10) and mass[source] > w * (1 + 1e-9):
-                labels[i], shortlist[1, position], moves = target, source, moves + 1
+                sources[position], targets[position], moves = target, source, moves + 1
                 mass[source] -= w
                 mass[target] += w
                 leaving, joining = w / mass[source], w / mass[target]
