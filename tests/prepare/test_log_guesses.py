@@ -84,6 +84,16 @@ def test_the_amount_is_told_from_the_other_numbers(columns):
     assert total(log(**columns)) == TOTAL
 
 
+@pytest.mark.parametrize("name", ["Bill", "Basket", "Rent"])
+@pytest.mark.parametrize("digits", [0, 2])
+def test_a_tax_on_whole_numbers_is_not_taken_for_the_amount(name, digits):
+    bills = (AMOUNT * 40).round()
+    lines = log(**{name: bills, "Total GST": (bills * 0.18).round(digits)}).drop(columns="order")
+    with pytest.raises(ValueError, match=f"'Total GST' and '{name}'.*--log amount="):
+        summarise_log(lines, "customer")
+    assert total(lines, amount=name) == bills.sum()
+
+
 @pytest.mark.parametrize("names", [("Amount", "Revenue"), ("Booked Amount", "Settled Amount")])
 def test_rival_amounts_are_refused_until_one_is_named(names):
     rivals = log(**dict(zip(names, (AMOUNT, AMOUNT * NOISE), strict=True)))

@@ -37,6 +37,12 @@ def find_amount(log: Sample) -> None:
         log.doubts.append(Decision("doubt.unnamed_amount", "--log amount=COLUMN", column=name))
 
 
+def follows_money(log: Sample, name: str) -> bool:
+    """Whether a column grows with one of money, as a bill's total does and its number does not."""
+    is_open = name in log.numbers and not suggests(name, "id", "number")
+    return is_open and any(_correlation(log, name, one) > _RELATED for one in filter(_is_money, log.numbers))
+
+
 def _check_amount(log: Sample, amount: str) -> None:
     """An amount that does not grow with the quantity may be a price."""
     quantity, is_long = log.parts.get("quantity"), log.frame.height > 10 * _FEWEST_LINES
@@ -75,7 +81,9 @@ def _candidates(log: Sample, lines: pl.DataFrame, counts: list[str]) -> list[str
         """A cost may be most of a price. So may a reduced price, which is the amount all the same."""
         whole, own, is_cost = lines[name], lines[part], is_named("cost", part) and _is_price(part)
         is_larger = whole.sum() > own.sum() * (1 if is_cost else 2) and share(whole > own) > 0.5
-        is_percentage = share((whole * (own / whole).round(2) - own).abs() < 0.006) > _MOST
+        error = (whole * (own / whole).round(2) - own).abs()
+        is_rounded = frame[part].dtype.is_integer() and _at_few_rates(whole, own)
+        is_percentage = share(error < (0.51 if is_rounded else 0.006)) > _MOST
         return is_larger and (name in in_cents or is_percentage or (is_cost and is_named("price", part)))
 
     if any(map(_is_plain, named)):
@@ -149,12 +157,16 @@ def _is_multiple(frame: pl.DataFrame, name: str, count: str) -> bool:
     return not is_chance and share(cents % units == 0) >= NEARLY_ALL
 
 
+def _at_few_rates(whole: pl.Series, part: pl.Series) -> bool:
+    rates = (part / whole).round(2)
+    commonest = rates.filter(rates > 0).unique_counts().top_k(_FEW).sum()
+    return len(rates) >= _FEWEST_LINES and commonest > _MOST * len(rates)
+
+
 def _agree(lines: pl.DataFrame, one: str, other: str) -> bool:
     """Whether two columns differ only by a few rates, or by other columns such as tax, shipping and discount."""
     known = lines.drop_nulls([one, other]).fill_null(0)
-    rates = (known[other] / known[one]).round(2)
-    at_few_rates = rates.filter(rates > 0).unique_counts().top_k(_FEW).sum()
-    if len(rates) >= _FEWEST_LINES and at_few_rates > _MOST * len(rates):
+    if _at_few_rates(known[one], known[other]):
         return True
     left, rest = (known[one] - known[other]).to_numpy(), known.drop(one, other).to_numpy()
     if rest.size:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from covey.engine.checks import check_choice
-from covey.prepare.logs.amount import find_amount
+from covey.prepare.logs.amount import find_amount, follows_money
 from covey.prepare.logs.recipe import MEASURES, NUMBERS, PARTS, Recipe, amount_columns
 from covey.prepare.logs.returns import Returns
 from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, qualifier, rank, share
@@ -35,7 +35,8 @@ def guess_recipe(
     dates = [name for name in frame.columns if name in (*log.free, parts.get("invoice"))]  # it may be both
     log.find("date", (name for name in dates if _holds_dates(frame[name])))
     log.take("date", (name for name in dates if _numbers_days(log, name)))
-    log.find("invoice", (name for name in log.free if _holds_invoices(frame[name])))
+    invoices = (name for name in log.free if is_named("invoice", name) and _holds_invoices(frame[name]))
+    log.find("invoice", (name for name in invoices if not follows_money(log, name)))
     find_amount(log)
     if "date" in parts and _joins_lines(log, parts["date"]):
         log.take("invoice", [parts["date"]])
