@@ -59,6 +59,7 @@ def test_a_response_style_is_named_and_centring_finds_the_tastes():
     assert "style" not in centred.reason
     assert adjusted_rand_score(truth, plain.labels) < 0.3
     assert centred.k == 3
+    assert centred.table.n_columns == plain.table.n_columns == frame.shape[1]
     assert adjusted_rand_score(truth, centred.labels) > 0.85
 
 

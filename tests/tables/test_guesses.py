@@ -143,6 +143,22 @@ def test_a_letter_is_a_multiple_or_a_unit_as_its_column_shows(cells, values):
     assert [column([cell], like=[rule])[0][0] for cell in cells] == pytest.approx(values)
 
 
+@pytest.mark.parametrize(
+    ("typical", "cells", "values"),
+    [
+        (300_000, ["2.0m", "500k", "900"], [2e6, 5e5, 900]),
+        (300, ["1.2k", "80m", "0.5K"], [1200, 80, 500]),
+        (1.7, ["1.75m", "2 m", "1.6"], [1.75, 2, 1.6]),
+        (3000, ["800m", "5k", "1500m"], [800, 5000, 1500]),
+    ],
+)
+def test_after_plain_numbers_a_letter_is_read_alike_alone_and_in_a_batch(typical, cells, values):
+    fitted = {"x": typical * np.random.default_rng(0).lognormal(0, 0.3, 60)}
+    model = covey.analyze(fitted, k=2, method="kmeans").model
+    assert model.read({"x": cells}).frame["x"].to_list() == pytest.approx(values)
+    assert [model.read({"x": [cell]}).frame["x"][0] for cell in cells] == pytest.approx(values)
+
+
 @pytest.mark.parametrize(("share", "width"), [(0.4, 3), (0.4, 8), (0.6, 3), (0.6, 8), (0.5, 12)])
 def test_missing_laboratory_values_stay_missing(share, width):
     rng = np.random.default_rng(0)

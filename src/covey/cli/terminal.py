@@ -37,7 +37,7 @@ def show_analysis(result: Result, folder: Path) -> None:
 
     console = open_console()
     console.print(result.headline, style=_VERDICT_STYLES[result.verdict])
-    counts = {"used": len(result.used), "columns": len(result.table.columns)}
+    counts = {"used": len(result.used), "columns": result.table.n_columns}
     console.print(say(f"terminal.verdict_{result.verdict}", method=result.method_title, **counts))
     if result.warning:
         console.print(result.warning, style="yellow")

@@ -26,7 +26,8 @@ class Column:
 
     A derived column is worked out from its written `sources` by a `rule` of `schema/apply.py`, with these `terms`.
     One of several that answer one question has a `share` of its weight. A file may give a column a `label`, and
-    pair its codes with `value_labels`. `multiples` says whether 2m is two million, if any cell showed it.
+    pair its codes with `value_labels`. `multiples` says whether 2m is two million, if any cell showed it. If none
+    did, a model gives the `size` of the largest number that it saw.
 
     It is clustered on with a `weight`, unless it is `left_out` for a reason in that section of the catalogue.
     No guess may change what the user has `fixed`: its "role", its "missing" codes, its "use" or its "weight".
@@ -48,6 +49,7 @@ class Column:
     label: str = ""
     value_labels: tuple[tuple[str, str], ...] = ()
     multiples: bool | None = None
+    size: float = 0.0
     left_out: str = ""
     weight: float = 1.0
     fixed: frozenset[str] = frozenset()
@@ -112,6 +114,11 @@ class Table:
                 if source.name != name:
                     found.setdefault(source.name, []).append(name)
         return found
+
+    @property
+    def n_columns(self) -> int:
+        """How many columns there are, without those that others have taken the place of."""
+        return sum(name not in self.derived or not one.left_out for name, one in self.columns.items())
 
     @property
     def weights(self) -> np.ndarray | None:

@@ -58,7 +58,7 @@ def label_new_rows(model: Model, source: Any, reading: dict[str, Any]) -> Labell
     """The labelling of another table."""
     parts = Parts(source)
     parts.require(model.preparation.columns, reading)
-    return Labelling(parts, Reader(model, model.preparation.columns, reading=reading))
+    return Labelling(parts, Reader(model, model.columns, reading=reading))
 
 
 def _no_rows(model: Model) -> Labelled:

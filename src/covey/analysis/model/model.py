@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
 from covey.tables.files.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_notices
-from covey.tables.table import Table
+from covey.tables.table import Column, Table
 from covey.text import Message, in_own_language, say
 from covey.text.wording import language_of
 
@@ -86,6 +87,14 @@ class Model:
         """The language of its analysis. Where the file does not say, that of its columns."""
         return self.language or language_of([column.name for column in self.preparation.columns])
 
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """How to read new rows."""
+        columns = tuple(self.preparation.columns)
+        sizes = np.nan_to_num(np.fmax(-self.ranges.low, self.ranges.high)) if self.ranges else []
+        sized = (replace(column, size=float(size)) for column, size in zip(columns, sizes, strict=False))
+        return (*sized, *columns[len(sizes) :])
+
     @property
     def rules(self) -> list[Rule]:
         """Each cluster's rule, if rules formed the clusters."""
@@ -110,7 +119,7 @@ class Model:
         if is_partitioned(table) and not self.log:
             from covey.tables.files.parts import Parts
 
-            parts, columns = Parts(table), self.preparation.columns
+            parts, columns = Parts(table), self.columns
             labels = parts.apply(lambda part: self.label(part).labels, np.int64, columns, reading)
             if not force:
                 self.check_parts(parts, reading)
@@ -139,7 +148,7 @@ class Model:
             read = part.read(columns, reading)
             return baseline.census(read, self.label(read).labels)
 
-        parts, columns = Parts(table), self.preparation.columns
+        parts, columns = Parts(table), self.columns
         parts.require(columns, reading)
         tasks = parts.map(lambda part: part.frame.height and count(part), columns)
         if not (counted := list(filter(None, gather(tasks, Message("progress.labelling"))))):
@@ -159,7 +168,7 @@ class Model:
     @in_own_language
     def read(self, table: Any, force: bool = False, *, as_of: Any = None, **reading: Any) -> Table:
         """The columns that the model needs, read as they were when it was fitted, and checked as by `predict`."""
-        columns, ranges = self.preparation.columns, None if force else self.ranges
+        columns, ranges = self.columns, None if force else self.ranges
         if self.transposed:
             reading.setdefault("transpose", True)
         if self.log:
@@ -178,7 +187,7 @@ class Model:
         """Check a partitioned table as `read` checks a whole one. If a few parts pass, the rest are not read."""
         from covey.tables.files.parts import gather
 
-        ranges, preparation, columns = self.ranges, self.preparation, self.preparation.columns
+        ranges, preparation, columns = self.ranges, self.preparation, self.columns
         if ranges is None:
             return
         tasks = parts.map(

@@ -178,6 +178,17 @@ def are_multiples(cells: pl.Series, decimal: str) -> bool | None:
     return bool(as_multiples < as_units or (as_multiples == as_units and not is_spaced))
 
 
+def near_size(cells: pl.Series, decimal: str, size: float) -> pl.Series:
+    """The cells without each lone letter that, as a multiple, would take its number further from `size`.
+
+    >>> near_size(pl.Series(["800m", "5k", "900"]), ".", 3000).to_list()
+    ['800', '5k', '900']
+    """
+    multiplied, plain = (parse_numbers(cells, decimal, way)[0] for way in (True, False))
+    is_unit = (multiplied != plain) & ((multiplied * plain).sqrt() > size)
+    return cells.str.replace(f" ?[{''.join(_LETTERS)}]", "").zip_with(is_unit.fill_null(False), cells)
+
+
 def in_one_unit(values: pl.Series, units: pl.Series, expected: str = "") -> tuple[pl.Series, str]:
     """The values in their commonest unit, and that unit. Those that cannot be converted to it are null.
 

@@ -39,6 +39,7 @@ class Parser:
     day_first: bool | None = None
     unit: str = ""
     multiples: bool | None = None
+    size: float = 0.0
     missing_codes: Sequence[str] = ()
     value_labels: Sequence[tuple[str, str]] = ()
     replays: bool = False
@@ -187,9 +188,12 @@ class Parser:
 
     def _amounts(self, cells: pl.Series, mark: str) -> pl.Series:
         """The numbers that the cells spell, in one unit. No rate of exchange is assumed."""
-        if self.multiples is None:
-            is_measured = self.unit and not is_money(self.unit)
-            self.multiples = False if is_measured else numbers.are_multiples(cells.unique(), mark)
+        if self.multiples is None and self.unit and not is_money(self.unit):
+            self.multiples = False
+        elif self.multiples is None and self.replays:
+            cells, self.multiples = numbers.near_size(cells, mark, self.size or np.inf), True
+        elif self.multiples is None:
+            self.multiples = numbers.are_multiples(cells.unique(), mark)
         found, units = numbers.parse_numbers(cells, mark, bool(self.multiples))
         values, unit = numbers.in_one_unit(found, units, self.unit)
         others = [one for one in units.drop_nulls().unique().sort() if conversion(one, unit) != (1, 0)]

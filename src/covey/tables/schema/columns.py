@@ -70,7 +70,7 @@ def replay(sheet: Sheet, name: str, entry: Entry, column: Column, given: Given) 
         if {label for _, label in entry.get("value_labels", ())} & {*column.levels}:
             rule["value_labels"] = entry["value_labels"]
     rule["missing_codes"] += entry.get("missing_codes", ())
-    parser = Parser(sheet, name, replays=True, given=given, **rule)
+    parser = Parser(sheet, name, replays=True, given=given, size=column.size, **rule)
     return parser.read().alias(column.name), column, parser.decisions
 
 
