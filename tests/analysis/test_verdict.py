@@ -8,6 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import covey
 from benchmarks.choice.one_population import KINDS, one_population
+from benchmarks.choice.with_groups import planted
+from covey.report.page import render_report
 from covey.selection.derived import find_derived
 from covey.selection.gaps.steps import is_scale
 
@@ -46,6 +48,15 @@ def test_groups_in_one_column_of_measurements_are_clear(whole):
     age = rng.normal(25 + 30 * truth, 3.5)
     found = covey.analyze({"age": age.round() if whole else age, "height": rng.normal(170, 9, 500).round()})
     assert found.verdict == "clear" and adjusted_rand_score(truth, found.labels) == 1
+
+
+def test_overlapping_groups_that_only_a_mixture_shows_are_not_cut_into_segments():
+    example = planted(2077)
+    found = covey.analyze(example.table)
+    assert found.evidence.strength < found.evidence.threshold and found.evidence.gap_strength is None
+    assert (found.goal, found.verdict) == ("groups", "weak")
+    assert example.agreement(found.labels) > 0.95 * example.ceiling
+    assert "Several overlapping groups describe" in render_report(found)
 
 
 def test_a_category_that_names_real_groups_does_not_discredit_them():

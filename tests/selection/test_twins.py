@@ -3,9 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
+from covey import KMeans
 from covey.selection import score
 from covey.selection.gaps import GapTests
-from covey.selection.twins import Copula, chance_copies
+from covey.selection.twins import Copula, chance_copies, is_mixture
 
 
 def one_trait(n=3000):
@@ -35,6 +36,28 @@ def test_only_rows_that_repeat_beyond_chance_are_thinned(copies, least, most):
     X = np.random.default_rng(0).permutation(np.repeat(answers, copies, axis=0))
     kept = chance_copies(X, np.arange(10))
     assert least <= len(kept) <= most and len(np.unique(X[kept], axis=0)) == len(np.unique(X, axis=0))
+
+
+@pytest.mark.parametrize("k", [2, 4])
+@pytest.mark.parametrize("kind", ["normal", "skewed", "rounded", "zeros", "heavy tails"])
+def test_one_cloud_is_no_mixture_however_it_is_cut(kind, k):
+    X = one_trait(1500)
+    tails = np.sqrt(np.random.default_rng(1).chisquare(4, (len(X), 1)) / 4)
+    X = {
+        "normal": X,
+        "skewed": np.exp(X),
+        "rounded": X.round(),
+        "zeros": X.clip(0),
+        "heavy tails": X / tails,
+    }[kind]
+    assert not is_mixture(X, KMeans(k, random_state=0).fit_predict(X))
+
+
+def test_groups_in_a_direction_of_little_spread_are_a_mixture_if_the_rows_are_ample():
+    truth = np.arange(1000) % 2
+    X = 3 * one_trait(1000)[:, :1] + 0.3 * np.random.default_rng(1).normal(size=(1000, 4))
+    X[:, 0] += 1.5 * truth
+    assert is_mixture(X, truth) and not is_mixture(X[:30], truth[:30])
 
 
 def test_agreements_are_adjusted_rand_indices():

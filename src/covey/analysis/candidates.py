@@ -25,6 +25,7 @@ from covey.selection.constants import (
     ROWS_A_CLUSTER,
     SEGMENT_KS,
     SMALLEST_SEGMENT,
+    TRUSTED_MODEL,
     TWIN_BAR,
     USUAL_KS,
     WIDENING,
@@ -98,6 +99,14 @@ class Search:
         tests = self.sample.tests_in(self.sample.measurements)
         return tests is not None and are_real(tests.gaps(best.measures.labels))
 
+    @cached_property
+    def has_mixture(self) -> bool:
+        """Whether a model explains the table by groups that the twins could not have."""
+        trials = [one for one in self.trials if one.partition.asked in USUAL_KS]
+        trust = score.best_model([one.partition.fit.likelihood for one in trials])
+        is_trusted = bool(trust.max(initial=0) > TRUSTED_MODEL)
+        return is_trusted and self.sample.is_mixture(trials[trust.argmax()].measures.labels)
+
     @property
     def groups(self) -> "Search":
         """The search that says whether the table has groups."""
@@ -105,7 +114,7 @@ class Search:
 
     @cached_property
     def has_groups(self) -> bool:
-        return self.sample.twins.strength > TWIN_BAR or self.has_gaps
+        return self.sample.twins.strength > TWIN_BAR or self.has_gaps or self.has_mixture
 
     def parts(self, measures: Measures) -> bool:
         """Whether deep gaps part these clusters, and some are left without the column that tells them best."""

@@ -22,7 +22,7 @@ from covey.selection.constants import MOST_DIMENSIONS
 from covey.selection.derived import Derived, find_derived
 from covey.selection.gaps import GapTests
 from covey.selection.gaps.steps import Counts, is_scale
-from covey.selection.twins import TwinTest, twin_test
+from covey.selection.twins import TwinTest, is_mixture, twin_test
 from covey.tables.table import Role, Table
 
 Value = TypeVar("Value")
@@ -159,15 +159,23 @@ class Sample:
     def twins(self) -> TwinTest:
         if self.metric == "precomputed":  # its columns are no variables
             return TwinTest(0.0, np.empty(0))
-        # A filled value depends on the rest of its row more than a real one does, so another row's stands in.
+        kept = ~np.isin(self.sources, list(self.derived.columns))
+        return twin_test(self._refilled()[:, kept], np.unique(self.sources[kept], return_inverse=True)[1])
+
+    def is_mixture(self, labels: np.ndarray) -> bool:
+        """Whether these clusters show in the measurements as they would in no twin."""
+        own = [at for at in self.measurements if at not in self.derived.columns]
+        return is_mixture(self._refilled()[:, own], labels)
+
+    def _refilled(self) -> np.ndarray:
+        """A filled value depends on the rest of its row more than a real one does, so another row's stands in."""
         X, sources, prepared = self.matrix.copy(), self.sources, self.prepared
         no_level = (np.flatnonzero(codes < 0) for codes in prepared.codes.T)
         for source, rows in (prepared.missing | dict(enumerate(no_level, prepared.n_numeric))).items():
             if len(rows) and len(known := np.delete(np.arange(self.n), rows)):
                 others, own = np.random.default_rng(source).choice(known, len(rows)), sources == source
                 X[np.ix_(rows, own)] = X[np.ix_(others, own)]
-        kept = ~np.isin(sources, list(self.derived.columns))
-        return twin_test(X[:, kept], np.unique(sources[kept], return_inverse=True)[1])
+        return X
 
     @_once
     def space(self) -> Space:

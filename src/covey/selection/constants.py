@@ -52,9 +52,11 @@ ROWS_A_DIMENSION = 50  # with fewer, the best model says more of their number th
 COMPARED_ROWS = 1500  # on which candidates are compared with each other, and the table with its twins
 NEAR_TIE = 0.005  # with so little less support, the earlier candidate wins: its method or its k is simpler
 
-# The verdict. There are groups if the table passes either bar, in standard errors.
+# The verdict. There are groups if the table passes either bar, in standard errors, or holds a trusted mixture.
 TWIN_BAR = 1.9
 GAP_BAR = 0.5
+TRUSTED_MODEL = 0.35  # from 0 to 1, for natural groups that may overlap
+ROWS_A_COLUMN = 10  # with fewer, a mixture can part any clusters that it starts from
 CLEAR_DEPTH, DEEP = 0.6, 0.8
 # More than a share of the methods must find clusters `ALIKE` to a clear choice, and then it needs so much agreement
 # with all the candidates, weighted by their chances.
@@ -115,7 +117,6 @@ SEGMENT_COST = 0.085  # each must add this share of the variance that the most s
 LEAST_SEGMENT_COST = 0.035  # of all the variance. A cut through mere noise can gain nearly as much.
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
-TRUSTED_MODEL = 0.35  # from 0 to 1, for natural groups that may overlap
 SOME_DEPENDENCE, MUCH_DEPENDENCE = 1.5, 3  # between columns, in multiples of what chance leaves
 
 # The default goal.

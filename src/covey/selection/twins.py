@@ -10,12 +10,15 @@ import numpy as np
 from scipy.special import ndtri
 
 from covey.cluster.kmeans import kmeans
+from covey.cluster.mixture import fit_mixture
 from covey.selection.constants import (
     COMPARED_ROWS,
     DISTINCT_ROWS,
     EXTRA_COPIES,
     FEWEST_KEPT,
+    HEAP_SHARE,
     MOST_COLUMNS,
+    ROWS_A_COLUMN,
     THINNEST,
     TWIN_ERROR,
     TWIN_KS,
@@ -72,6 +75,23 @@ def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
     # Groups show at some values of k, and may be looser than the twins at others.
     strengths = np.sqrt((z.clip(0) ** 2).mean(axis=1))
     return TwinTest(float(strengths[0]), strengths[1:])
+
+
+def is_mixture(X: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether BIC prefers a mixture that starts from these clusters to one normal, on the columns' normal scores.
+
+    A twin's scores are one normal. Groups may differ in a direction of little spread, which k-means does not cut.
+    The mixture has one covariance, since heavy tails alone would pass for components of different spread.
+    A heap at a column's end, such as its zeros, hides a whole tail of scores, so such a column is left out.
+    """
+    at_ends = np.maximum(*(np.mean(end == X, axis=0) for end in (X.min(axis=0), X.max(axis=0))))
+    X = X[:, at_ends <= HEAP_SHARE][:, :MOST_COLUMNS]
+    if not 2 <= X.shape[1] <= len(X) / ROWS_A_COLUMN:
+        return False
+    order = np.lexsort((np.random.default_rng(0).random(X.shape), X), axis=0)  # ties fall at random
+    scores = ndtri((order.argsort(axis=0) + 0.5) / len(X))
+    several, one = (fit_mixture(scores, start, "tied").model.scores(scores) for start in (labels, 0 * labels))
+    return bool(several.bic < one.bic)
 
 
 def _losses(scores: np.ndarray, rng: np.random.Generator) -> list[float]:
