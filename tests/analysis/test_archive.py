@@ -60,7 +60,8 @@ def test_every_attribute_that_a_prediction_needs_is_stored(record):
         schema.Column: {"missing", "reason", "weight", "fixed"},
         schema.Metric: {"names", "function"},
     }.get(record, set())
-    stored = set(attributes(record).values())
+    from_the_ranges = {"size"} if record is schema.Column else set()  # see `Model.columns`
+    stored = set(attributes(record).values()) | from_the_ranges
     assert set(inspect.signature(CLASSES[record][0]).parameters) - only_for_the_fit == stored
 
 

@@ -9,6 +9,7 @@ import pyreadstat
 import pytest
 
 import covey
+from covey.analysis.model.archive import write_archive
 from covey.tables.read import load_table
 from covey.tables.schema.policy import BLANKS, FORMS, choose_variables
 from tests.tables.samples import column
@@ -152,11 +153,13 @@ def test_a_letter_is_a_multiple_or_a_unit_as_its_column_shows(cells, values):
         (3000, ["800m", "5k", "1500m"], [800, 5000, 1500]),
     ],
 )
-def test_after_plain_numbers_a_letter_is_read_alike_alone_and_in_a_batch(typical, cells, values):
+def test_after_plain_numbers_a_letter_is_read_alike_alone_and_in_a_batch(typical, cells, values, tmp_path):
     fitted = {"x": typical * np.random.default_rng(0).lognormal(0, 0.3, 60)}
     model = covey.analyze(fitted, k=2, method="kmeans").model
     assert model.read({"x": cells}).frame["x"].to_list() == pytest.approx(values)
-    assert [model.read({"x": [cell]}).frame["x"][0] for cell in cells] == pytest.approx(values)
+    write_archive(model, tmp_path / "model.covey")
+    saved = covey.load(tmp_path)
+    assert [saved.read({"x": [cell]}).frame["x"][0] for cell in cells] == pytest.approx(values)
 
 
 @pytest.mark.parametrize(("share", "width"), [(0.4, 3), (0.4, 8), (0.6, 3), (0.6, 8), (0.5, 12)])
