@@ -60,9 +60,8 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
         return Source(table, path_of(data), table.n_rows, log=log), worded
 
     def load(rows: Any, options: Options) -> Table:
-        reading: Any = (
-            {"missing": ()} if options.metric == "precomputed" else {}
-        )  # a distance of 99 is no code
+        # A distance of 99 is no code.
+        reading: Any = {"missing": ()} if options.metric == "precomputed" else {}
         typing = {"entries": codebook.entries, "types": options.types, "row_weights": options.row_weights}
         return load_table(rows, **reading | options.reading | typing)
 
@@ -115,15 +114,13 @@ def _for_metric(table: Table, options: Options) -> Table:
 def _weigh_rows(source: Source, options: Options) -> tuple[Source, Options]:
     """Take up the weights that a file declares, and record what any come to. Equal ones are no weights at all."""
     table = source.table
-    for name in [
-        name for name, one in table.columns.items() if one.left_out == "row_weights" and not table.weighted_by
-    ]:
-        table = replace(
-            table, frame=table.frame.with_columns(table.frame[name].fill_null(0).clip(0))
-        )  # as SPSS has it
-        table, options = weighted(table, name, table.frame[name]), replace(options, row_weights=name)
+    declared = [name for name, one in table.columns.items() if one.left_out == "row_weights"]
+    for column in () if table.weighted_by else declared:
+        weights = table.frame[column].fill_null(0).clip(0)  # as SPSS has it
+        table = weighted(replace(table, frame=table.frame.with_columns(weights)), column, weights)
+        options = replace(options, row_weights=column)
     source = replace(source, table=table)
-    if (totals := source.weight_totals) is None or (name := table.weighted_by or "") == "":
+    if (totals := source.weight_totals) is None or not (name := table.weighted_by):
         return source, options
     if not totals.total:
         raise ValueError(say("refusal.no_weight", column=name))

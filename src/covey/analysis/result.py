@@ -78,9 +78,7 @@ class Evidence:
     simulated: np.ndarray
     threshold: float
     gap_strength: float | None  # that of the widest gap between rows, if one is beyond chance
-    is_sample: (
-        bool  # whether the rows were drawn at random, and are not merely the ordinary and distinct ones
-    )
+    is_sample: bool  # whether the rows were drawn at random, and are not just the ordinary, distinct ones
     _silhouettes: Lazy[np.ndarray] = field(repr=False)
     _sweep: Lazy[KChoice | None] = field(repr=False)
     _tree: Lazy[np.ndarray] = field(repr=False)

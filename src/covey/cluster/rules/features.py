@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.rule import Condition, Rule, within
+from covey.tables.schema.apply import DAY
 from covey.tables.table import Column, Role, Table, tally
 from covey.tables.titles import titles
 from covey.text import chosen_language, in_language, say
@@ -17,8 +18,7 @@ from covey.text.wording import duration, language_of, one_line, text_width
 
 _MOST_LEVELS = 50  # rarer levels are never named
 _LONGEST_NAME = 80  # a column with a longer name goes by its title
-_DAY = 86_400
-_TICKS = 100_000 * _DAY  # the finest parts of a day that its number holds safely
+_TICKS = 100_000 * DAY  # the finest parts of a day that its number holds safely
 MOST_LONE_LEVELS = 3  # more levels than this with one row each are remarks or names, which stay private
 
 
@@ -82,10 +82,10 @@ class Feature:
         offers = []
         if self.role is Role.DATE:
             # A row's time may come out one bit short as a number of days, and must still count as that time.
-            moments = (round(middle * parts) / parts for parts in (1, 24, 1440, _DAY, 1000 * _DAY, _TICKS))
+            moments = (round(middle * parts) / parts for parts in (1, 24, 1440, DAY, 1000 * DAY, _TICKS))
             offers = [at if at.is_integer() else math.nextafter(at, -math.inf) for at in moments]
         elif self.column.is_duration:
-            offers = [float(round(middle / span) * span) for span in (_DAY, 3600, 60)]
+            offers = [float(round(middle / span) * span) for span in (DAY, 3600, 60)]
         offers += [round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 3)]
         return next((at for at in offers if abs(at - middle) <= quarter and below < at <= above), above)
 
@@ -123,7 +123,7 @@ class Feature:
             return f"{name} ≥ {inside[0]}" if has_low else f"{name} ≤ {inside[-1]}"
         if self.column.rule == "wrapped" and (has_low or has_high):
             period, start = (
-                float(term) / (_DAY if self.role is Role.DATE else 1) for term in self.column.terms
+                float(term) / (DAY if self.role is Role.DATE else 1) for term in self.column.terms
             )
             first, last = (round(end % period, 12) for end in (max(low, start), min(high, start + period)))
             return say("rule.round", column=name, first=self._value(first), last=self._value(last))

@@ -71,9 +71,8 @@ class GapTests:
         labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.int16)[labels.astype(np.intp)]
         sizes = np.bincount(labels)
         pairs, strength, depth = self._boundaries(labels, sizes)
-        if self.counts and len(
-            made := self.counts.boundaries(labels)
-        ):  # as false as any, whatever the tests say
+        # A boundary that a count made is as false as any, whatever the tests say.
+        if self.counts and len(made := self.counts.boundaries(labels)):
             pairs, depth = np.r_[pairs, made], np.r_[depth, np.zeros(len(made))]
             strength = np.r_[strength, np.full(len(made), -UNREACHED)]
         credit = np.tanh(strength) * np.where(strength > 0, depth, FALSE_BOUNDARY_COST)

@@ -37,8 +37,7 @@ def telling_column(codes: np.ndarray, labels: np.ndarray) -> int | None:
     """Of some columns of levels, the one that tells most nearly which rows a cluster holds, if any nearly does."""
     sizes, best, most = np.bincount(labels), None, 0.0
     for at, levels in enumerate(codes.T):
-        table = np.bincount(levels * len(sizes) + labels, minlength=(levels.max() + 1) * len(sizes))
-        table = table.reshape(-1, len(sizes))
+        table = _crosstab(levels, levels.max() + 1, labels)
         own = 2 * table > table.sum(axis=1, keepdims=True)
         jaccard = (table * own).sum(axis=0) / (sizes + table.sum(axis=1) @ own - (table * own).sum(axis=0))
         if jaccard.max() >= PICKS_OUT and jaccard @ sizes > most:
@@ -63,9 +62,15 @@ class Counts:
         k = int(labels.max()) + 1
         made = np.zeros((k, k), bool)
         for levels in self._levels:
-            table = np.bincount(levels * k + labels, minlength=COUNT_LEVELS * k).reshape(COUNT_LEVELS, k).T
+            table = _crosstab(levels, COUNT_LEVELS, labels).T
             shares = table / table.sum(axis=1, keepdims=True)
             common = table[:, :-1] >= COMMON_STEP * table[:, :-1].max(axis=1, keepdims=True).clip(1)
             overlap = np.minimum(shares[:, None], shares).sum(axis=2)
             made |= (overlap <= 1 - TELLING) & (common[:, :-1] @ common[:, 1:].T)
         return np.argwhere(made)
+
+
+def _crosstab(levels: np.ndarray, n_levels: int, labels: np.ndarray) -> np.ndarray:
+    """The rows at each level in each cluster, with zeros for a level that no row has."""
+    k = int(labels.max()) + 1
+    return np.bincount(levels * k + labels, minlength=n_levels * k).reshape(n_levels, k)

@@ -11,11 +11,8 @@ from covey.tables.names import suggests
 from covey.tables.table import Column, Role, as_words
 from covey.text import Decision
 
-ROW_WEIGHTS = {
-    "role": Role.NUMERIC,
-    "reason": "asked",
-    "fixed": frozenset({"role", "missing"}),
-}  # 99 is no code
+# A weight of 99 is no code.
+ROW_WEIGHTS = {"role": Role.NUMERIC, "reason": "asked", "fixed": frozenset({"role", "missing"})}
 
 
 def declared_entry(

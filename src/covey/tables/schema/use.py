@@ -14,11 +14,8 @@ from covey.tables.table import Column, Role, Table
 from covey.text import Decision, Message, say
 
 _BARRING = {"exclude": "excluded", "outcome": "outcome", "known": "known", "row_weights": "row_weights"}
-_HELD = {
-    "class": "--known",
-    "likely_outcome": "--outcome",
-    "sampling_weight": "--row-weights",
-}  # and their use
+# The reasons for holding a column back that suggest a use for it.
+_HELD = {"class": "--known", "likely_outcome": "--outcome", "sampling_weight": "--row-weights"}
 # The reasons for a role or a use that are no guess.
 _DECLARED = {"asked", "schema", "declared", "index", "of_log"} | {"attribute", "descriptive", "row_weights"}
 
@@ -63,12 +60,9 @@ def with_uses(table: Table, uses: Uses) -> Table:
     for name, reason in (reasons | barred).items():
         if name not in table.derived:
             columns[name] = replace(columns[name], left_out=reason, fixed=columns[name].fixed | {"use"})
-    for name in (
-        name for name, one in columns.items() if one.left_out == "excluded" and suggests(name, "id")
-    ):
-        columns[name] = replace(
-            columns[name], role=Role.ID, reason="named_id", levels=()
-        )  # or it is profiled
+    for name, one in columns.items():
+        if one.left_out == "excluded" and suggests(name, "id"):  # with another role it would be profiled
+            columns[name] = replace(one, role=Role.ID, reason="named_id", levels=())
     return replace(table, columns=columns)
 
 
