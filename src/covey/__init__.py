@@ -17,6 +17,7 @@ _HOMES = {
     "Analysis": "api",
     "inspect": "api",
     "Schema": "analysis.codebook",
+    "InputError": "text",
     "load": "analysis.model",
     "read_table": "tables.read",
     "Scaler": "prepare.scaler",

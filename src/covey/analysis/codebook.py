@@ -19,7 +19,7 @@ from covey.tables.schema.apply import RULES, WITHIN, apply, written
 from covey.tables.schema.blanks import BLANK
 from covey.tables.table import Column, Role, Table
 from covey.tables.titles import titles
-from covey.text import Decision, in_own_language, say
+from covey.text import Decision, InputError, in_own_language, say
 from covey.text.wording import shorten
 
 # A column's use in the file, by the reason for which it is left out. Any other is "describe".
@@ -118,7 +118,7 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         try:
             return msgspec.convert(tomllib.loads(Path(schema).read_text(encoding="utf-8-sig")), cls)
         except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeError) as error:
-            raise ValueError(say("schema.faulty", file=Path(schema).name, detail=error)) from None
+            raise InputError(say("schema.faulty", file=Path(schema).name, detail=error)) from None
 
     @property
     def entries(self) -> dict[str, dict[str, Any]]:
@@ -127,7 +127,7 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     def under(self, options: Options) -> Options:
         """The user's options and, where they say nothing, those that this amounts to."""
         if unknown := self.options.keys() - _OPENING.keys():
-            raise ValueError(say("schema.no_option", name=min(unknown), options=list(_OPENING)))
+            raise InputError(say("schema.no_option", name=min(unknown), options=list(_OPENING)))
         said = {name: _OPENING[name].parse(name, value) for name, value in self.options.items()}
         entries = self.columns | self.derived
         for use in ("known", "outcome", "row_weights"):
@@ -155,7 +155,7 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
                 columns.append(replace(Column(name, **entry.fields(), sources=sources), reason=entry.rule))
                 table.frame.head(1).select(RULES[entry.rule](columns[-1]))
             except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
-                raise ValueError(say("schema.no_rule", column=name, rules=list(RULES))) from None
+                raise InputError(say("schema.no_rule", column=name, rules=list(RULES))) from None
         return apply(table, columns)
 
 

@@ -36,7 +36,7 @@ from covey.selection.twins import chance_copies
 from covey.tables.schema.apply import WITHIN
 from covey.tables.table import Role, Table
 from covey.tables.weights import with_repeats, without_repeats
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
 UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
@@ -94,7 +94,7 @@ class Dataset:
         if given is None:
             return self.usable.astype(float)
         if not given[self.usable].any():  # extreme among the rows, but all that there is by weight
-            raise ValueError(say("refusal.only_extreme", column=self.table.weighted_by))
+            raise InputError(say("refusal.only_extreme", column=self.table.weighted_by))
         return self.usable * given / given.mean()
 
     @property
@@ -263,14 +263,14 @@ def prepare_dataset(table: Table, options: Options) -> Dataset:
     if metric in OF_PRESENCE and (
         Role.NOMINAL in dataset.layout.roles or measured(dataset.sample.prepared, metric).all()
     ):
-        raise ValueError(say("refusal.not_binary", metric=metric))
+        raise InputError(say("refusal.not_binary", metric=metric))
     if metric == "haversine" and not (
         dataset.layout.n_numeric == len(dataset.layout.names) == 2
         and (np.abs(measured(preparation.transform(table), metric)) <= [np.pi / 2, 2 * np.pi]).all()
     ):
-        raise ValueError(say("refusal.not_places"))
+        raise InputError(say("refusal.not_places"))
     if metric == "precomputed" and (width := dataset.layout.matrix.shape[1]) != table.n_rows:
-        raise ValueError(say("refusal.not_square", columns=width, rows=table.n_rows))
+        raise InputError(say("refusal.not_square", columns=width, rows=table.n_rows))
     return dataset
 
 
@@ -278,7 +278,7 @@ def _check_known(table: Table, name: str) -> None:
     """Ids, free text and measurements are no groups, and the cross-table would list their values."""
     words = table.words(name).drop_nulls()
     if words.is_empty():
-        raise ValueError(say("refusal.known_empty", column=name))
+        raise InputError(say("refusal.known_empty", column=name))
     distinct, role = words.n_unique(), table.columns[name].role
     if distinct > len(words) / 2 and (role in (Role.ID, Role.TEXT) or distinct > MAX_LEVELS):
-        raise ValueError(say("refusal.known_no_groups", column=name, distinct=distinct, rows=len(words)))
+        raise InputError(say("refusal.known_no_groups", column=name, distinct=distinct, rows=len(words)))

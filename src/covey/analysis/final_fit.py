@@ -18,7 +18,7 @@ from covey.analysis.source import Clusters, Source
 from covey.cluster.exemplars import Exemplars
 from covey.distances.neighbours import nearest_neighbours
 from covey.engine.blas import one_blas_thread
-from covey.text import in_language, say
+from covey.text import InputError, in_language, say
 
 _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
 
@@ -81,9 +81,9 @@ def _fit_sample(dataset: Dataset, partition: Partition, method: Method) -> Parti
         sample = dataset.draw(method.most_rows[not is_narrow], repeats=not method.is_free_form)
         fit = method.fit(sample, asked)
     if (k := fit.labels.max() + 1) == 0:
-        raise ValueError(say("refusal.all_noise", method=method.title))
+        raise InputError(say("refusal.all_noise", method=method.title))
     if k > MOST_CLUSTERS:
-        raise ValueError(say("refusal.too_many_clusters", method=method.title, k=k))
+        raise InputError(say("refusal.too_many_clusters", method=method.title, k=k))
     return Partition(method, asked, sample, fit)
 
 

@@ -18,7 +18,7 @@ from covey.selection.constants import (
     SEGMENT_KS,
     SMALLEST_SEGMENT,
 )
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 
 class Answer(NamedTuple):
@@ -41,7 +41,7 @@ def pursue(datasets: Sequence[Dataset]) -> Goal:
     options = datasets[0].options
     if options.method != "auto" and not METHODS[options.method].takes_k:
         if options.goal == "segments":
-            raise ValueError(say("refusal.segments_need_k", method=METHODS[options.method].title))
+            raise InputError(say("refusal.segments_need_k", method=METHODS[options.method].title))
         return Goal(find_groups(datasets), None)
     if options.k == 1:
         return Goal((find_segments if options.goal == "segments" else find_groups)(datasets), None)

@@ -14,7 +14,7 @@ from covey.analysis.options import Options, declared
 from covey.distances.metric import PYTHON, metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.tables.schema.apply import WITHIN
-from covey.text import Message, asked_language, in_language, say
+from covey.text import InputError, Message, asked_language, in_language, say
 
 MOST_CLUSTERS = 1000
 # The parameters that go straight to a fitting function. An estimator checks the others.
@@ -40,13 +40,13 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
     asked = Options(**keywords)
     for option, value in asked.given():
         if option.flag.syntax in (PAIRS, COLUMN_PAIRS) and not isinstance(value, Mapping):
-            raise ValueError(say("refusal.not_a_dict", option=option.name))
+            raise InputError(say("refusal.not_a_dict", option=option.name))
         if option.flag.syntax is COLUMN and not isinstance(value, str | Integral):
-            raise ValueError(say("refusal.one_column", option=option.name))
+            raise InputError(say("refusal.one_column", option=option.name))
         if option.flag.panel == "log" and asked.by is asked.schema is None:
-            raise ValueError(say("refusal.needs_by", option=option.spelling))
+            raise InputError(say("refusal.needs_by", option=option.spelling))
     if asked.metric != "auto" and metric_name(asked.metric) == PYTHON:
-        raise ValueError(say("refusal.metric_function"))
+        raise InputError(say("refusal.metric_function"))
     options = replace(
         asked,
         k=None if asked.k is None else _checked_k(asked.k),
@@ -63,22 +63,22 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
         options = replace(options, within=way + mark + named)
     method = METHODS.get(options.method)
     if method and not method.takes_k and options.k is not None:
-        raise ValueError(say("refusal.takes_no_k", method=method.title))
+        raise InputError(say("refusal.takes_no_k", method=method.title))
     if method and not method.takes_metric and options.metric not in ("auto", "euclidean"):
-        raise ValueError(say("refusal.takes_no_metric", method=method.title, metric=options.metric))
+        raise InputError(say("refusal.takes_no_metric", method=method.title, metric=options.metric))
     return replace(options, params=_checked_params(options))
 
 
 def checked_names(names: Any) -> dict[int, str]:
     """Clusters' names by number, from a mapping or from a list that starts at cluster 0."""
     if isinstance(names, str) or not np.iterable(names):
-        raise ValueError(say("refusal.names_not_a_dict"))
+        raise InputError(say("refusal.names_not_a_dict"))
     checked = {}
     for cluster, name in names.items() if hasattr(names, "items") else enumerate(names):
         if not str(cluster).isdecimal():
-            raise ValueError(say("refusal.names_not_a_dict"))
+            raise InputError(say("refusal.names_not_a_dict"))
         if not isinstance(name, str) or not name.strip():
-            raise ValueError(say("refusal.name_empty", cluster=cluster))
+            raise InputError(say("refusal.name_empty", cluster=cluster))
         checked[int(cluster)] = " ".join(name.split())
     return checked
 
@@ -89,10 +89,10 @@ def _checked_params(options: Options) -> dict[str, Any] | None:
     for name, value in params.items():
         if name == "p":
             if options.metric not in ("minkowski", "vdm", "minkovdm"):
-                raise ValueError(say("refusal.stray_p"))
+                raise InputError(say("refusal.stray_p"))
             continue
         if not (method and method.parameters):
-            raise ValueError(say("refusal.no_parameters", method=options.method, name=name))
+            raise InputError(say("refusal.no_parameters", method=options.method, name=name))
         check_choice(f"{method.name} parameter", name, method.parameters.split())
         if name in _CHECKS and value is not None:
             _CHECKS[name](name, value)
@@ -104,8 +104,8 @@ def _checked_k(k: Any) -> int | Sequence[int]:
     for value in k if np.iterable(k) and not isinstance(k, str) else [k]:
         ks.append(check_integer("k", value))
         if value > MOST_CLUSTERS:
-            raise ValueError(say("refusal.k_too_large", most=MOST_CLUSTERS, k=value))
+            raise InputError(say("refusal.k_too_large", most=MOST_CLUSTERS, k=value))
     if not ks:
-        raise ValueError(say("refusal.k_empty"))
+        raise InputError(say("refusal.k_empty"))
     ks = sorted(set(ks))
     return ks[0] if len(ks) == 1 else range(ks[0], ks[-1] + 1) if len(ks) == ks[-1] - ks[0] + 1 else ks

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from covey.text import say
+from covey.text import InputError, say
 
 
 class Syntax(NamedTuple):
@@ -32,7 +32,7 @@ def _parse_k(flag: str, text: str) -> range | list[int] | None:
     if span := re.fullmatch(r"(\d+)\s*(?:-|:|\.\.)\s*(\d+)", text):
         return range(int(span[1]), int(span[2]) + 1)
     if not re.fullmatch(r"-?\d+(,\d+)*", text):
-        raise ValueError(say("refusal.k_syntax", flag=flag, text=text))
+        raise InputError(say("refusal.k_syntax", flag=flag, text=text))
     return [int(part) for part in text.split(",")]
 
 
@@ -45,7 +45,7 @@ def _parse_pairs(flag: str, items: list[str]) -> dict[str, Any]:
     pairs = {}
     for item in items:
         if not re.fullmatch(r".+=[^,=]+", item, re.DOTALL):
-            raise ValueError(say("refusal.pair_syntax", flag=flag, text=item))
+            raise InputError(say("refusal.pair_syntax", flag=flag, text=item))
         for name, value in re.findall(r"(.+?)=([^,=]+)(?:,|$)", item, re.DOTALL):
             pairs[name.strip()] = value.split("<") if "<" in value else _value(value.strip())
     return pairs
@@ -68,7 +68,7 @@ def _parse_names(flag: str, items: list[str]) -> dict[int, str]:
         return dict(enumerate(items if len(items) > 1 else re.split("[,，]", items[0])))
     pairs = [pair for item in items for pair in re.split(r"[,，](?=\s*\d+\s*=)", item)]
     if wrong := [pair for pair in pairs if not re.match(r"\s*\d+\s*=", pair)]:
-        raise ValueError(say("refusal.names_syntax", flag=flag, text=wrong[0]))
+        raise InputError(say("refusal.names_syntax", flag=flag, text=wrong[0]))
     return {int(number): name for number, _, name in (pair.partition("=") for pair in pairs)}
 
 
@@ -81,7 +81,7 @@ def _parse_codes(flag: str, items: list[str]) -> Any:
     if "=" not in "".join(items):
         return re.split("[,，]", ",".join(items))
     if wrong := [item for item in items if not re.fullmatch(".+=.+", item)]:
-        raise ValueError(say("refusal.pair_syntax", flag=flag, text=wrong[0]))
+        raise InputError(say("refusal.pair_syntax", flag=flag, text=wrong[0]))
     pairs = (pair for item in items for pair in re.findall(r"(.+?)=([^=]+?)(?:,(?=[^,=]+=)|$)", item))
     return {name.strip(): re.split("[,，]", codes) for name, codes in pairs}
 

@@ -25,7 +25,7 @@ from covey.tables.schema.policy import BLANKS, FORMS, choose_variables, decide
 from covey.tables.schema.use import Uses
 from covey.tables.table import Role, Table
 from covey.tables.weights import weighted
-from covey.text import asked_language, in_language, say
+from covey.text import InputError, asked_language, in_language, say
 from covey.text.wording import language_of
 
 
@@ -123,7 +123,7 @@ def _weigh_rows(source: Source, options: Options) -> tuple[Source, Options]:
     if (totals := source.weight_totals) is None or not (name := table.weighted_by):
         return source, options
     if not totals.total:
-        raise ValueError(say("refusal.no_weight", column=name))
+        raise InputError(say("refusal.no_weight", column=name))
     table = table.with_columns((), *decisions.of_weights(name, totals, source.n_rows))
     if totals.least == totals.greatest:
         constant = replace(table.columns[name], role=Role.CONSTANT, reason="one_value")

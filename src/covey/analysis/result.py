@@ -14,7 +14,7 @@ from covey.analysis.option_checks import checked_names
 from covey.engine.blas import one_blas_thread
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome, outcomes
-from covey.text import Message, chosen_language, in_language, in_own_language, say
+from covey.text import InputError, Message, chosen_language, in_language, in_own_language, say
 
 if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
@@ -250,7 +250,7 @@ class Result:
     def members(self) -> dict[int, list[str]]:
         """The ids of each cluster's rows, or else their numbers from 1."""
         if self.table.n_rows < self.profiles.rows:
-            raise ValueError(say("refusal.members_in_parts"))
+            raise InputError(say("refusal.members_in_parts"))
         return members(self.table, self.on_table().labels)
 
     @in_own_language
@@ -263,10 +263,10 @@ class Result:
         """
         given = checked_names(names)
         if unknown := [cluster for cluster in given if cluster >= self.k]:
-            raise ValueError(say("refusal.no_such_cluster", cluster=unknown[0], last=self.k - 1))
+            raise InputError(say("refusal.no_such_cluster", cluster=unknown[0], last=self.k - 1))
         every = tuple(given.get(one.cluster, one.name) for one in self.profiles)
         if shared := [name for name in given.values() if every.count(name) > 1]:
-            raise ValueError(say("refusal.same_name", name=shared[0]))
+            raise InputError(say("refusal.same_name", name=shared[0]))
         clusters = [replace(one, name=name) for one, name in zip(self.profiles, every, strict=True)]
         profiles = replace(self.profiles, clusters=clusters)
         return replace(

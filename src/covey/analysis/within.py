@@ -13,7 +13,7 @@ from covey.explain.amounts import is_no_amount
 from covey.tables.names import find_columns, name_key
 from covey.tables.schema.apply import WITHIN, apply, derived_from, free_name
 from covey.tables.table import Role, Table
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _FAMILY = 4  # columns whose names start or end alike
 
@@ -30,11 +30,11 @@ def within_rows(table: Table, option: str) -> Table:
     names = find_columns(named, table.columns) if named else _comparable(table, way)
     for name in names:
         if name not in table.used or not table.columns[name].role.is_quantity:
-            raise ValueError(say("refusal.within_column", column=name))
+            raise InputError(say("refusal.within_column", column=name))
         if way == "share" and (table.numbers(name) < 0).any():
-            raise ValueError(say("refusal.within_negative", column=name))
+            raise InputError(say("refusal.within_negative", column=name))
     if len(names) < (fewest := 3 if way == "zscore" else 2):
-        raise ValueError(say("refusal.within_few", way=way, fewest=fewest))
+        raise InputError(say("refusal.within_few", way=way, fewest=fewest))
     columns = []
     for source in (table.columns[name] for name in names):
         name = free_name(say(f"within.{way}", column=source.name), table.columns)

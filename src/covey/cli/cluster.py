@@ -23,7 +23,7 @@ from covey import __version__
 from covey.engine.checks import check_integer
 from covey.engine.memory import budget
 from covey.engine.threads import thread_count
-from covey.text import say
+from covey.text import InputError, say
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 20
@@ -105,7 +105,7 @@ def _memory_limit(text: str) -> int:
     with suppress(ValueError):
         if (limit := parse_bytes(text)) >= _WORKER_BYTES // 2:
             return limit
-    raise ValueError(say("dask.memory_syntax", text=text))
+    raise InputError(say("dask.memory_syntax", text=text))
 
 
 @contextmanager

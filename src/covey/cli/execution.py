@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from covey.analysis import option_syntax as syntax
 from covey.analysis.options import Flag
-from covey.text import say
+from covey.text import InputError, say
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class Execution:
         from covey.tables.files.parquet import is_partitioned, open_dataset
 
         if self.scheduler and self != Execution(scheduler=self.scheduler):
-            raise ValueError(say("dask.own_flags"))
+            raise InputError(say("dask.own_flags"))
         if self == Execution() and not is_partitioned(table):
             return None, [Path(table)]
         parts = open_dataset(table)

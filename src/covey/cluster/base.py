@@ -5,7 +5,7 @@ from typing import NoReturn
 import numpy as np
 
 from covey.engine.rows import Block, LocalRows, Rows
-from covey.text import say
+from covey.text import InputError, say
 
 
 def require_distinct(rows: Rows | np.ndarray, k: int) -> None:
@@ -31,7 +31,7 @@ def first_distinct(X: np.ndarray, most: int) -> np.ndarray:
     return np.sort(list(_first_of_each(Block(X, np.ones(len(X)), 0), most).values()))[:most]
 
 
-class TooFewDistinctError(ValueError):
+class TooFewDistinctError(InputError):
     """More clusters were asked for than there are distinct rows."""
 
 
@@ -40,9 +40,9 @@ def too_few_distinct(k: int, found: int, n_rows: int) -> TooFewDistinctError:
     return TooFewDistinctError(say("unfit.too_few_distinct", k=k, found=found, rows=n_rows))
 
 
-def out_of_range() -> ValueError:
+def out_of_range() -> InputError:
     """The error for squared distances that overflow or vanish."""
-    return ValueError(say("unfit.out_of_range"))
+    return InputError(say("unfit.out_of_range"))
 
 
 def refuse(rows: Rows, k: int) -> NoReturn:

@@ -15,7 +15,7 @@ import numpy as np
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
 from covey.tables.role import Role
-from covey.text import say
+from covey.text import InputError, say
 
 
 @dataclass(frozen=True)
@@ -156,13 +156,13 @@ def is_frame(X: Any) -> bool:
 def require_finite(values: np.ndarray) -> None:
     """Refuse values whose squares would overflow. NaN is a missing value, and passes."""
     if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > 1e150:
-        raise ValueError(say("unfit.too_large"))
+        raise InputError(say("unfit.too_large"))
 
 
 def require_magnitude(values: np.ndarray) -> None:
     """Refuse a table so small in all its values that their squares vanish, and all rows would seem equal."""
     if not abs(values[0, 0]) > 1e-150 and 0 < np.fmax.reduce(np.abs(values), None) < 1e-150:
-        raise ValueError(say("unfit.too_small"))
+        raise InputError(say("unfit.too_small"))
 
 
 def side_by_side(parts: list[np.ndarray]) -> np.ndarray:

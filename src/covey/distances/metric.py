@@ -14,7 +14,7 @@ from covey.distances.precomputed import check_distances
 from covey.engine.checks import check_choice, check_number
 from covey.engine.jit import frozen
 from covey.tables.role import Role
-from covey.text import say
+from covey.text import InputError, say
 
 _ALIASES = {
     "l2": "euclidean",
@@ -336,7 +336,7 @@ def _on_globe(values: np.ndarray) -> np.ndarray:
 
 def _shares(values: np.ndarray) -> np.ndarray:
     if np.fmin.reduce(values, None) < 0:
-        raise ValueError(say("unfit.negative_shares"))
+        raise InputError(say("unfit.negative_shares"))
     with np.errstate(invalid="ignore"):
         return values / np.nansum(values, axis=1, keepdims=True)
 

@@ -11,7 +11,7 @@ from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.strips import pack
 from covey.engine.threads import map_ranges
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 Selection = slice | np.ndarray
 ALL = slice(None)
@@ -146,7 +146,7 @@ class Space:
                 result[is_zero], result[:, other_is_zero] = ~other_is_zero, ~np.c_[is_zero]
             for i, j in np.argwhere(np.isnan(result))[: int(self.strict)]:
                 code = _UNDEFINED.get(self.metric.name, "unfit.no_shared_column")
-                raise ValueError(say(code, metric=self.metric.name, first=ids[i], second=to.ids[start + j]))
+                raise InputError(say(code, metric=self.metric.name, first=ids[i], second=to.ids[start + j]))
         return result
 
     def matrix(self, n_jobs: int | None = None, *, to: "Space | None" = None) -> np.ndarray:

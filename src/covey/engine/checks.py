@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
@@ -50,7 +50,7 @@ def check_choice(name: str | Message, value: Any, choices: Collection[str]) -> s
     close = get_close_matches(str(value).lower(), by_lower_case, n=1)
     listed = ", ".join(list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
     code, nearest = ("choice.near", by_lower_case[close[0]]) if close else ("choice.unknown", None)
-    raise ValueError(say(code, what=name, value=value, nearest=nearest, choices=listed))
+    raise InputError(say(code, what=name, value=value, nearest=nearest, choices=listed))
 
 
 def generator(random_state: RandomState) -> np.random.Generator:

@@ -11,7 +11,7 @@ from covey.explain.summaries import WHOLE, Levels, count_levels
 from covey.metrics import external
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
-from covey.text import chosen_language, in_own_language, say
+from covey.text import InputError, chosen_language, in_own_language, say
 
 _INDICES = {
     "adjusted_rand": external.adjusted_rand_score,
@@ -65,7 +65,7 @@ def compare_known(table: Table, labels: np.ndarray, column: str) -> KnownCompari
     codes, distinct = clusters(labels, table.n_rows)
     present = words.is_not_null().to_numpy()
     if not present.any():
-        raise ValueError(say("profiles.none_known", column=column))
+        raise InputError(say("profiles.none_known", column=column))
     crossed = count_levels(replace(table, weighted_by=None), column, codes, len(distinct))
     known = words.drop_nulls().cast(pl.Categorical).to_physical().to_numpy().astype(np.intp)
     return compare_levels(crossed, distinct.tolist(), known, codes[present])

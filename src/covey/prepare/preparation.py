@@ -21,7 +21,7 @@ from covey.tables.names import suggests
 from covey.tables.schema.use import left_out
 from covey.tables.table import Column, Role, Table, tally
 from covey.tables.weights import with_repeats
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 _BATCH_CELLS, _FEWEST_DRAWS = 5_000_000, 1000
 _WITHOUT_ZERO = ("wrapped", "nearness", "centre", "zscore")
@@ -136,7 +136,7 @@ class Preparation:
             numbers *= factors[which]
             # Their squares, summed over many rows, must not overflow.
             for at in np.flatnonzero(np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) > 1e100):
-                raise ValueError(say("refusal.too_large", column=names[which][at]))
+                raise InputError(say("refusal.too_large", column=names[which][at]))
             matrix[top : top + height, which] = numbers
 
         corners = list(product(range(0, n, height), range(0, n_numeric, _TILE_COLUMNS)))
@@ -161,7 +161,7 @@ def fit_preparation(table: Table, scale: str = "auto") -> tuple[Preparation, lis
     if not (used := [table.columns[name] for name in table.used]):
         is_constant = any(column.left_out == "constant" for column in table.columns.values())
         code = "refusal.one_distinct_row" if is_constant else "refusal.no_columns"
-        raise ValueError(say(code, reasons=left_out(table.columns.values())))
+        raise InputError(say(code, reasons=left_out(table.columns.values())))
     quantities = [column for column in used if column.role.is_quantity]
     fitted = [fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category]
     columns, encodings = (*quantities, *(one for one, _, _ in fitted)), tuple(one for _, one, _ in fitted)

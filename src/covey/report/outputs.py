@@ -22,7 +22,7 @@ from covey.report.staging import staging
 from covey.tables.files.exported import RESULT_COLUMNS
 from covey.tables.files.parquet import is_marked
 from covey.tables.table import Table
-from covey.text import chosen_language, in_language, in_own_language, say
+from covey.text import InputError, chosen_language, in_language, in_own_language, say
 
 SUMMARY, REPORT, MODEL, WORKBOOK = "summary.json", "report.html", "model.covey", "results.xlsx"
 CSV, PARTS = "clusters.csv", "clusters"
@@ -102,7 +102,7 @@ def check_labelled(path: Path, sources: Sequence[Path], in_parts: bool) -> None:
     if path.name in _earlier_results(path.parent):
         raise FileExistsError(say("unsaved.result", path=path))
     if _format(path) not in (*_PARQUET, *_SEPARATORS):
-        raise ValueError(say("unsaved.format", suffix=path.suffix))
+        raise InputError(say("unsaved.format", suffix=path.suffix))
     if os.path.lexists(path) and not (is_marked(path) or (path.is_file() and _has_our_header(path))):
         raise FileExistsError(say("unsaved.foreign", path=path))
 

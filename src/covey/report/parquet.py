@@ -10,7 +10,7 @@ from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.analysis.model.drift import Census
 from covey.report.labelled import write_parquet
 from covey.tables.files.parts import Part, PlacedDoubt, doubts, gather, merge_doubts
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 
 class Written(NamedTuple):
@@ -33,7 +33,7 @@ def write_parts(folder: Path, labelling: Labelling, names: Sequence[str]) -> Wri
         folder.rename(folder.with_name(folder.name + "-abandoned"))
         raise
     if not found:
-        raise ValueError(say("unreadable.no_rows"))
+        raise InputError(say("unreadable.no_rows"))
     rows, outliers, doubted, censuses = zip(*found, strict=True)
     merged = merge_doubts(doubt for some in doubted for doubt in some)
     return Written(sum(rows), sum(outliers), merged, list(filter(None, censuses)))

@@ -16,7 +16,7 @@ from covey.selection.fitting import Fitter, in_turn, most_clusters
 from covey.selection.indices import named
 from covey.selection.results import KChoice
 from covey.selection.vote import SAMPLE_SIZE, check_ks, vote
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 _REFERENCE_TABLES = 10
 
@@ -59,7 +59,7 @@ def choose_k(
     space = fitter.space(metric, metric_params)
     most = most_clusters(space, asked[-1] + 1)
     if not (ks := [k for k in asked if k <= most]):
-        raise ValueError(say("unfit.nothing_to_compare", k=asked[0], rows=space.n, most=max(most, 1)))
+        raise InputError(say("unfit.nothing_to_compare", k=asked[0], rows=space.n, most=max(most, 1)))
     steps = {0}.union(*(index.neighbours for index in chosen.values()))
     needed = sorted({k + step for k in ks for step in steps if 1 <= k + step <= most})
     labels = fitter.partitions(fitter.X, needed)

@@ -21,7 +21,7 @@ from covey.tables.schema.declared import ROW_WEIGHTS, declared_decisions
 from covey.tables.schema.policy import BLANKS, decide, without_codes
 from covey.tables.table import Column, Role, Table
 from covey.tables.weights import weighted
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 NO_GUESS = "none"
 _RULES = ("blank_is_zero", "chosen", "wrapped")  # that `types` may ask for
@@ -199,5 +199,5 @@ def _matched(wanted: list[str], names: list[str]) -> dict[str, str]:
         spare = {name_key(name).replace(" ", ""): name for name in names if name not in found}
         found = {name: found.get(name) or spare.get(name_key(name).replace(" ", ""), "") for name in wanted}
     if absent := [name for name in wanted if not found[name]]:
-        raise ValueError(say("unreadable.absent_columns", absent=absent, columns=names))
+        raise InputError(say("unreadable.absent_columns", absent=absent, columns=names))
     return found

@@ -9,7 +9,7 @@ import polars as pl
 
 from covey.tables.names import suggests
 from covey.tables.role import Role as Role
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 _ROLES = frozenset(Role)
 
@@ -61,7 +61,7 @@ class Column:
         if not 0 < self.share <= 1 or bool(self.rule) != bool(self.sources):
             raise ValueError(f"Column {self.name!r} has an impossible share or rule.")
         if len(set(self.levels)) < len(self.levels):
-            raise ValueError(say("unreadable.repeated_level", column=self.name))
+            raise InputError(say("unreadable.repeated_level", column=self.name))
 
     @property
     def is_asked(self) -> bool:

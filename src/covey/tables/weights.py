@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from covey.tables.table import Table, locate
-from covey.text import say
+from covey.text import InputError, say
 
 _MOST_LOST = 0.1  # the share of the weight that a sample may leave out by taking a heavy row only once
 _LEAST, _MOST = 1e-100, 1e100  # so that sums of squares stay finite
@@ -51,7 +51,7 @@ def weighted(table: Table, name: str, cells: pl.Series) -> Table:
         values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else np.full(len(values), np.nan)
     )
     if (bad := ~((weights >= _LEAST) & (weights <= _MOST) | (weights == 0))).any():
-        raise ValueError(say("refusal.bad_weight", column=name, where=locate(cells, bad, table.place)))
+        raise InputError(say("refusal.bad_weight", column=name, where=locate(cells, bad, table.place)))
     return replace(table, weighted_by=name)
 
 

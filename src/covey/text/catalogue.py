@@ -25,6 +25,18 @@ from covey.text.wording import percent, shorten
 _MOST_LISTED = 8
 
 
+class InputError(ValueError):
+    """A mistake in the table or the options, which the user can put right. Any other `ValueError` is covey's own.
+
+    >>> import covey
+    >>> try:
+    ...     covey.analyze({"size": [1.5, 2.5, 9.0]}, k=0)
+    ... except covey.InputError as mistake:
+    ...     print("k" in str(mistake))
+    True
+    """
+
+
 class Message:
     """A sentence that is put into words only when it is shown. Code looks at `code` and `fields` alone.
 
@@ -74,7 +86,7 @@ def sentence(code: str) -> str:
 def asked_language(lang: Any) -> str | None:
     """The language that the option `lang` names, or None if that is left to the table."""
     if lang not in (None, "auto", *LANGUAGES):
-        raise ValueError(say("refusal.language", lang=lang))
+        raise InputError(say("refusal.language", lang=lang))
     return None if lang == "auto" else lang
 
 

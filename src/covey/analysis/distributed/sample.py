@@ -9,7 +9,7 @@ import polars as pl
 from covey.tables.files.parquet import rows_within
 from covey.tables.files.parts import Part, Parts, gather
 from covey.tables.table import Table
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10_000_000
@@ -40,7 +40,7 @@ def draw_sample(parts: Parts, seed: int) -> tuple[pl.DataFrame, np.ndarray]:
     """
     edges = np.cumsum([0, *parts.sizes])
     if not edges[-1]:
-        raise ValueError(say("unreadable.no_rows"))
+        raise InputError(say("unreadable.no_rows"))
     size = min(edges[-1], rows_within(_SAMPLE_CELLS, len(parts.schema), SAMPLE_ROWS))
     drawn = np.sort(np.random.default_rng(seed).choice(edges[-1], size, replace=False))
     found = [

@@ -27,7 +27,7 @@ from covey.tables.files.parts import Part, Parts, gather, merge_doubts
 from covey.tables.names import find_column
 from covey.tables.table import Column, Role, Table
 from covey.tables.weights import WeightTotals
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 HowToRead = tuple[tuple[Column, ...], dict[str, Any]]  # the arguments of `Part.read`
 
@@ -104,9 +104,9 @@ class PartitionedSource(Source):
 def open_parts(data: Any, options: Options, load: Callable[[Any, Options], Table]) -> PartitionedSource:
     """Draw the sample, and `load` it."""
     if options.metric == "precomputed":
-        raise ValueError(say("refusal.distances_in_parts"))
+        raise InputError(say("refusal.distances_in_parts"))
     if options.transpose:
-        raise ValueError(say("unreadable.transpose_parts"))
+        raise InputError(say("unreadable.transpose_parts"))
     parts = Parts(data)
     totals = None
     if options.row_weights is not None:  # first, so that a bad weight is named by its place in a part

@@ -12,7 +12,7 @@ from covey.cluster.kprototypes import kprototypes
 from covey.cluster.kprototypes.prototypes import join
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.metric import Metric
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _PROTOTYPE_PASSES = 30  # later ones move almost no row
 
@@ -64,7 +64,7 @@ def refit_kprototypes(start: ByPrototype, sample: Sample, all_rows: AllRows) -> 
 
 def fit_lvq(sample: Sample, k: int) -> Fit:
     if sample.known is None:
-        raise ValueError(say("refusal.lvq_needs_known"))
+        raise InputError(say("refusal.lvq_needs_known"))
     X, taught = sample.matrix, sample.known >= 0
     model = covey.LVQ(random_state=sample.seed, **sample.params).fit(X[taught], sample.known[taught])
     predictor = by_means(model.model_.prototypes, model.prototype_labels_)

@@ -17,7 +17,7 @@ from covey.analysis.model.conversion import from_record, to_record
 from covey.analysis.model.migrations import MIGRATIONS, calibrated_on_donors
 from covey.analysis.model.model import Model
 from covey.engine.memory import require
-from covey.text import say
+from covey.text import InputError, say
 
 _DOCUMENT = "model.json"
 
@@ -77,8 +77,8 @@ def load(path: str | os.PathLike[str]) -> Model:
         *(zipfile.BadZipFile, zlib.error, msgspec.MsgspecError),
         *(AttributeError, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError),
     ) as error:
-        raise ValueError(say("model.damaged", file=path.name, detail=error)) from error
-    raise ValueError(say("model.newer", file=path.name, format=document.format, known=schema.FORMAT))
+        raise InputError(say("model.damaged", file=path.name, detail=error)) from error
+    raise InputError(say("model.newer", file=path.name, format=document.format, known=schema.FORMAT))
 
 
 def _array(content: bytes) -> np.ndarray:

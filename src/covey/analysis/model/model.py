@@ -19,7 +19,7 @@ from covey.prepare.preparation import Preparation
 from covey.tables.files.parquet import is_partitioned
 from covey.tables.read import load_table, warn_of_notices
 from covey.tables.table import Column, Table
-from covey.text import Message, in_own_language, say
+from covey.text import InputError, Message, in_own_language, say
 from covey.text.wording import language_of
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class Model:
         parts.require(columns, reading)
         tasks = parts.map(lambda part: part.frame.height and count(part), columns)
         if not (counted := list(filter(None, gather(tasks, Message("progress.labelling"))))):
-            raise ValueError(say("unreadable.no_rows"))
+            raise InputError(say("unreadable.no_rows"))
         return self.drift_of(counted)
 
     @in_own_language
@@ -162,7 +162,7 @@ class Model:
 
     def _baseline(self) -> Baseline:
         if self.baseline is None:
-            raise ValueError(say("drift.no_baseline"))
+            raise InputError(say("drift.no_baseline"))
         return self.baseline
 
     @in_own_language
@@ -174,13 +174,13 @@ class Model:
         if self.log:
             read = summarise_new_log(table, self.log, columns, as_of, **reading)
         elif as_of is not None:
-            raise ValueError(say("refusal.no_log"))
+            raise InputError(say("refusal.no_log"))
         else:
             read = load_table(table, like=columns, **reading)
         if ranges is None:
             return read
         if why := ranges.refusal(surveys := [ranges.survey(read, self.preparation)], self.preparation):
-            raise ValueError(why)
+            raise InputError(why)
         return read.with_columns((), *dict.fromkeys(ranges.doubts(surveys, self.preparation)))
 
     def check_parts(self, parts: "Parts", reading: dict[str, Any]) -> None:
@@ -201,7 +201,7 @@ class Model:
             if not why and sum(survey[0].rows for survey in surveys) >= FEWEST_ROWS:
                 return
         if why:
-            raise ValueError(why)
+            raise InputError(why)
 
     def label(self, table: Table) -> Labelled:
         """Label a table from `read`, some rows at a time, so that memory does not grow with the exemplars."""

@@ -20,7 +20,7 @@ from covey.engine.jit import kernel, lean
 from covey.engine.memory import require
 from covey.engine.progress import Progress
 from covey.engine.threads import map_ranges
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 _STEP_EDGES = 1 << 22
 
@@ -65,7 +65,7 @@ def link_along(space: Space, connectivity: Any, method: str, n_jobs: int | None)
     with Progress(Message("progress.merging"), n) as progress:
         while done < n - 1:
             if graph.bounds[1] == np.inf:
-                raise ValueError(say("unfit.huge_distances"))
+                raise InputError(say("unfit.huge_distances"))
             progress.reach(done := _merge_cheapest(graph, code, done, edges, heights))
     return linkage_matrix(edges, np.sqrt(heights) if code in BY_CENTRES else heights), n_parts
 

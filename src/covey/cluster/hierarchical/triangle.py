@@ -14,7 +14,7 @@ from covey.distances.space import Space
 from covey.engine.jit import kernel, lean
 from covey.engine.strips import aligned
 from covey.engine.threads import map_ranges
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 BAND = 4
 _TASK_PAIRS = 1 << 17
@@ -62,7 +62,7 @@ def measure(space: Space, size: np.ndarray, method: int, n_jobs: int | None) -> 
     if not all(
         map_ranges(fill, n, (_TASK_PAIRS // (BAND * n) + 2) * BAND, n_jobs, Message("progress.distances"))
     ):
-        raise ValueError(say("unfit.huge_distances"))
+        raise InputError(say("unfit.huge_distances"))
     return triangle, unit
 
 

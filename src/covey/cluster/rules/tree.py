@@ -18,7 +18,7 @@ from covey.engine.checks import RandomState, check_integer
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.threads import map_tasks
 from covey.tables.table import Table
-from covey.text import say
+from covey.text import InputError, say
 
 _TIE = 1 + 1e-9  # a later offer must beat an earlier one by more than rounding
 _THREADED_ROWS = 5000
@@ -115,7 +115,7 @@ def _grow(
             leaf.splits = leaf.splits or _best_splits(features, leaf, target, n_jobs)
         offers = [(leaf, at, split) for leaf in leaves for at, split in enumerate(leaf.splits) if split]
         if not offers:
-            raise ValueError(say("unfit.rules", groups=len(leaves)))
+            raise InputError(say("unfit.rules", groups=len(leaves)))
         short = [
             offer for offer in offers if offer[1] in offer[0].limits or len(offer[0].limits) < max_conditions
         ]

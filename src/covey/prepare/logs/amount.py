@@ -8,7 +8,7 @@ import polars as pl
 from covey.prepare.logs.sample import NEARLY_ALL, Sample, is_named, is_plain, is_unlike, rank, share
 from covey.tables.names import suggests
 from covey.tables.table import Role
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _MOST, _FEW, _FEWEST_LINES, _RELATED = 0.9, 5, 20, 0.5
 
@@ -59,7 +59,7 @@ def _check_counts(log: Sample, price: str) -> None:
         if is_count and not (is_code or is_named("day", name)) and not _is_multiple(log.frame, price, name):
             thins = share(values == 1) > 1.5 * share(values == 2) > 2 * share(values == 3) > 0
             if thins and _correlation(log, price, name) < _RELATED:
-                raise ValueError(say("refusal.log_quantity", column=price, other=name))
+                raise InputError(say("refusal.log_quantity", column=price, other=name))
             log.doubts.append(Decision("doubt.no_quantity", "--log quantity", column=price, other=name))
 
 
@@ -113,7 +113,7 @@ def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
     rivals = names if _is_money(best) else rivals
     is_open = not _is_money(best) and any(_is_price(one) or is_named("total", one) for one in rivals)
     if is_open or not all(_agree(lines, best, name) for name in rivals if name != best):
-        raise ValueError(say("refusal.log_amounts", columns=rivals))
+        raise InputError(say("refusal.log_amounts", columns=rivals))
     return best
 
 

@@ -15,7 +15,7 @@ from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_pl
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _WORD_SETTINGS = {"guest": "customer", "credit": "invoice", "returns": "kind", "void": "status"}
 _SETTINGS = (*PARTS, *_WORD_SETTINGS, "sign", "per_invoice", "ignore_case", "stray_dates")
@@ -52,7 +52,7 @@ def guess_recipe(
     outcomes = tuple(name for name in outcomes if name not in (by, *attributes))
     for name in outcomes:
         if not frame[name].dtype.is_numeric() and frame[name].dtype != pl.Boolean:
-            raise ValueError(say("refusal.log_outcome", column=name))
+            raise InputError(say("refusal.log_outcome", column=name))
     names = dict.fromkeys([*parts.values(), *attributes, *outcomes])
     columns = tuple(_column(log, name, outcomes) for name in names)
     repeated = _switch(settings, "per_invoice", "amount" in parts and log.is_invoice_total(parts["amount"]))
@@ -85,7 +85,7 @@ def _patterns(log: Sample, found: dict[str, str]) -> dict[str, str]:
     for setting, part in _WORD_SETTINGS.items():
         if (given := log.settings.get(setting)) is not None:
             if part not in log.parts:
-                raise ValueError(say("refusal.log_needs", setting=setting, part=part))
+                raise InputError(say("refusal.log_needs", setting=setting, part=part))
             words = given if isinstance(given, list | tuple) else str(given).split("|")
             found[part] = "|".join(pl.escape_regex(str(word)) for word in words)
         elif setting in log.settings:

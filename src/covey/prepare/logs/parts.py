@@ -14,7 +14,7 @@ from covey.tables.files.frames import from_memory
 from covey.tables.files.parquet import rows_within
 from covey.tables.files.parts import Part, Parts, doubts, gather, merge_doubts
 from covey.tables.files.sheet import Sheet
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 _PIECE_CELLS = 6_000_000  # every part sends lines to every piece, so pieces are few and large
 
@@ -40,7 +40,7 @@ class PartitionedLines:
         self.parts.require(recipe.columns, reading := self.reading)
         tasks = self.parts.map(lambda part: part.frame.height and of_part(part), recipe.columns)
         if not (found := list(filter(None, gather(tasks, Message("progress.counting"))))):
-            raise ValueError(say("unreadable.no_rows"))
+            raise InputError(say("unreadable.no_rows"))
         doubted, *frames = zip(*found, strict=True)
         # One part's numbers may all be whole.
         self._empty, *counts = (pl.concat(some, how="vertical_relaxed") for some in frames)

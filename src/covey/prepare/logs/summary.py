@@ -21,7 +21,7 @@ from covey.tables.language import language_of_table
 from covey.tables.names import by_column, find_column, find_columns
 from covey.tables.read import load_table
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, chosen_language, in_language, say
+from covey.text import Decision, InputError, chosen_language, in_language, say
 
 _MOST_CATEGORIES, _LEAST_SHARE = 8, 0.02
 _OTHER_LENGTH = 1.5
@@ -102,7 +102,7 @@ def summarise_new_log(
         now, then = (end - start + 1 for start, end in (own.period, fitted))
         is_dated = {column.name for column in like} & set(map(recipe.measures.get, ("recency", "tenure")))
         if frame.height < _FEWEST_CUSTOMERS and is_dated and last is None:
-            raise ValueError(say("refusal.log_end", count=frame.height))
+            raise InputError(say("refusal.log_end", count=frame.height))
         if frame.height >= _FEWEST_CUSTOMERS and max(now / then, then / now) > _OTHER_LENGTH:
             decisions.append(Decision("doubt.other_period", now=now, then=then))
     table = load_table(frame, like=[Column(frame.columns[0], Role.ID), *like])
@@ -130,15 +130,15 @@ def _day(as_of: Any, recipe: Recipe) -> int | None:
     if as_of is None:
         return None
     if "date" not in recipe.parts:
-        raise ValueError(say("refusal.log_needs", setting="--as-of", part="date"))
+        raise InputError(say("refusal.log_needs", setting="--as-of", part="date"))
     if recipe.counts_days:
         if not str(as_of).isdecimal():
-            raise ValueError(say("refusal.as_of_number", text=as_of, column=recipe.parts["date"]))
+            raise InputError(say("refusal.as_of_number", text=as_of, column=recipe.parts["date"]))
         return int(as_of)
     days = load_table({"day": [str(as_of)]}).frame.to_series()
     days = dates_from_numbers(days) if days.dtype.is_integer() and days[0] > 1e7 else days
     if not days.dtype.is_temporal() or days.has_nulls():
-        raise ValueError(say("refusal.as_of", text=as_of))
+        raise InputError(say("refusal.as_of", text=as_of))
     return int(days.cast(pl.Date).to_physical()[0])
 
 
@@ -146,11 +146,11 @@ def _checked(recipe: Recipe, counts: Counts, wanted: pl.Expr) -> Recipe:
     """The recipe with the log's currency. A log needs some `wanted` lines, and one currency: the model's, if any."""
     if counts.lines.filter(wanted).is_empty():
         code = "refusal.log_later" if LATER in counts.lines["type"] else "refusal.log_empty"
-        raise ValueError(say(code, column=recipe.parts["customer"]))
+        raise InputError(say(code, column=recipe.parts["customer"]))
     found = counts.lines.filter(COUNTED)["currency"].drop_nulls().str.to_uppercase()
     if len(currencies := sorted({*found, recipe.currency} - {""})) > 1:
         code = "refusal.log_currencies" if found.n_unique() > 1 else "refusal.log_other_currency"
-        raise ValueError(say(code, column=recipe.parts["currency"], cells=currencies, fitted=recipe.currency))
+        raise InputError(say(code, column=recipe.parts["currency"], cells=currencies, fitted=recipe.currency))
     return replace(recipe, currency="".join(currencies))
 
 

@@ -15,7 +15,7 @@ from covey.tables.cells.units import conversion, is_money
 from covey.tables.files.sheet import Sheet
 from covey.tables.names import suggests
 from covey.tables.table import Role, as_words, locate, present
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 SAMPLE = 200
 LOCAL_TIME = "local"  # the unit of a date column whose times are as the local clock shows them
@@ -100,7 +100,7 @@ class Parser:
             if days.null_count() == values.null_count():
                 return dates.without_midnights(days)
             if self.role:
-                raise ValueError(say("unreadable.not_dates", column=self.name))
+                raise InputError(say("unreadable.not_dates", column=self.name))
         return values
 
     def _parsed(self, text: pl.Series) -> pl.Series:
@@ -155,7 +155,7 @@ class Parser:
         stray = (values.is_null() & cells.is_not_null()).to_numpy()
         if is_asked and not values.count() and stray.sum() > self.replays:
             place, cell = self.sheet.place(row := int(stray.argmax())), cells[row]
-            raise ValueError(
+            raise InputError(
                 say("unreadable.wrong_type", column=self.name, role=self.role, place=place, cell=cell)
             )
         if stray.any() and not (is_asked or (self.unit and values.count())):
@@ -200,7 +200,7 @@ class Parser:
         money = [one for one in others if is_money(one)]
         if money and is_money(unit) and not (self.role and self.role.is_category):
             where = locate(cells, units.is_in(money).fill_null(False).to_numpy(), self.sheet.place)
-            raise ValueError(say("unreadable.currencies", column=self.name, unit=unit, where=where))
+            raise InputError(say("unreadable.currencies", column=self.name, unit=unit, where=where))
         if (count := values.ne(found).sum()) and others:
             about = {"column": self.name, "units": others, "unit": unit, "count": count}
             self.decisions.append(Decision("changed.converted", "--types", **about))

@@ -12,7 +12,7 @@ from covey.tables.cells.numbers import is_number
 from covey.tables.files.frames import from_columns
 from covey.tables.files.sheet import Declared, Sheet, check_size
 from covey.tables.role import Role
-from covey.text import say
+from covey.text import InputError, say
 
 _QUOTED = r"""(?<![^\s,{])(?:'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?)"""
 _COMMENT = re.compile(rf"""({_QUOTED})|(?<![^\s}}])%.*""")
@@ -42,7 +42,7 @@ def read_arff(text: str, file: str) -> Sheet:
         try:
             rows += [_row(line, readers, zeros)] if line else []
         except (ValueError, LookupError) as error:
-            raise ValueError(say("unreadable.bad_arff", file=file, line=number)) from error
+            raise InputError(say("unreadable.bad_arff", file=file, line=number)) from error
     sheet = from_columns(names, list(zip(*rows, strict=True)) or [()] * len(names))
     codes = [name for name, is_coded in zip(sheet.frame.columns, coded, strict=True) if is_coded]
     return replace(sheet, declared=dict.fromkeys(codes, Declared(role=Role.NOMINAL)))

@@ -13,7 +13,7 @@ from covey.tables.cells.numbers import is_number
 from covey.tables.files.records import Record, count_settings
 from covey.tables.files.sheet import check_size
 from covey.tables.files.text import TextFile, count
-from covey.text import say
+from covey.text import InputError, say
 
 _NAMED = {"comma": ",", "semicolon": ";", "pipe": "|", "tab": "\t", "space": " ", "whitespace": " "}
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])')  # a first line that tells Excel the separator
@@ -114,7 +114,7 @@ def split(file: TextFile, separator: str | None) -> Iterator[Piece]:
     """The pieces of a file. A `separator` of None is worked out."""
     separator, line = separator and _NAMED.get(separator.lower(), separator.replace(r"\t", "\t")), 1
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise ValueError(say("unreadable.separator", separator=separator))
+        raise InputError(say("unreadable.separator", separator=separator))
     for text, last in file.pieces():
         if line == 1 and (hint := _HINT.match(text[:16].decode(errors="ignore"))):
             separator, text = separator or hint[1], text.removeprefix(hint[0].encode())
@@ -190,7 +190,7 @@ def _standardised(text: str, separator: str, line: int) -> str:
     def enclose(cell: re.Match[str]) -> str:
         if cell[0].lstrip()[0] == '"' and cell[0].count('"') % 2:
             before = "".join([*parts[:at], cell.string[: cell.start()]])
-            raise ValueError(say("unreadable.open_quote", line=line + before.count("\n")))
+            raise InputError(say("unreadable.open_quote", line=line + before.count("\n")))
         return '"' + cell[0].replace('"', '""') + '"'
 
     parts = _quoted_cell(" \t" if separator == " " else separator).split(text)

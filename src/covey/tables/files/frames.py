@@ -15,7 +15,7 @@ import polars as pl
 from covey.tables.files.arrow import any_time_zone, ordered_types, rare_dates
 from covey.tables.files.sheet import MAX_COLUMNS, Sheet, check_size, unique_names
 from covey.tables.names import name_key
-from covey.text import say
+from covey.text import InputError, say
 
 # Times in any other zone go as text, with their offsets.
 _KNOWN_ZONE = re.compile(r"UTC([-+][\d:]+)?|\w+/[-+\w/]+")
@@ -68,7 +68,7 @@ def from_columns(keys: Sequence[Any], columns: Iterable[Any], n_labels: int = 0)
         if numbers is not None:
             stored[name] = numbers.alias(name)
     if len({len(values) for values in series.values()}) > 1:
-        raise ValueError(say("unreadable.uneven_columns"))
+        raise InputError(say("unreadable.uneven_columns"))
     frame, cells = rare_dates(pl.DataFrame(series))
     return Sheet(frame, [cells].copy, unnamed=unnamed, labels=frozenset(names[:n_labels]), stored=stored)
 
@@ -85,7 +85,7 @@ def _named_columns(source: Any) -> tuple[Sequence[Any], Iterable[Any]]:
     if isinstance(source, Sequence) and source and isinstance(source[0], Mapping):
         keys = list(dict.fromkeys(key for row in source for key in row))
         if len(keys) * len(source) > max(_MOST_EMPTY_CELLS, 1000 * sum(map(len, source))):
-            raise ValueError(say("unreadable.scattered_keys", rows=len(source), keys=len(keys)))
+            raise InputError(say("unreadable.scattered_keys", rows=len(source), keys=len(keys)))
         check_size(len(keys), 8 * len(keys) * len(source))
         return keys, ([row.get(key) for row in source] for key in keys)
     source = source.collect() if isinstance(source, pl.LazyFrame) else source
@@ -98,7 +98,7 @@ def _named_columns(source: Any) -> tuple[Sequence[Any], Iterable[Any]]:
         return array.dtype.names, [array[name] for name in array.dtype.names]
     uneven = array.ndim == 1 and any(isinstance(row, list | tuple) for row in array[:1])
     if array.ndim not in (1, 2) or uneven:
-        raise ValueError(say("unreadable.not_a_table", kind=type(source).__name__))
+        raise InputError(say("unreadable.not_a_table", kind=type(source).__name__))
     array = array[:, None] if array.ndim == 1 else array
     check_size(array.shape[1], array.nbytes)
     if isinstance(array, np.ma.MaskedArray):

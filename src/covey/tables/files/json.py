@@ -9,7 +9,7 @@ from typing import Any
 
 from covey.tables.files.frames import are_positions, from_memory
 from covey.tables.files.sheet import Sheet, unique_names
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 COMMENTS = r"(?:\s++|(?://|#|```)[^\n]*+|/\*(?s:.*?)\*/)*+"  # and the fence around a block of Markdown
 _NUMBER_OR_DATE = re.compile(r"-?\d[-\d:.TZ ]*")
@@ -20,7 +20,7 @@ def read_json(text: str, file: str, expected: Sequence[str]) -> Sheet:
     try:
         found = list(_documents(text))
     except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(say("unreadable.bad_json", file=file, line=getattr(error, "lineno", 1))) from error
+        raise InputError(say("unreadable.bad_json", file=file, line=getattr(error, "lineno", 1))) from error
     match found[0] if len(found) == 1 else found:
         case {"schema": {"fields": _} as schema, "data": rows} if _all(dict, rows):
             keys = schema.get("primaryKey") or []
@@ -39,7 +39,7 @@ def read_json(text: str, file: str, expected: Sequence[str]) -> Sheet:
             return from_memory(parts) if _all(list, [*parts.values()]) else _from_records([parts])
         case rows if _all(dict, rows) or _all(list, rows):
             return _from_records(rows) if _all(dict, rows) else from_memory(rows)
-    raise ValueError(say("unreadable.json_not_a_table", file=file))
+    raise InputError(say("unreadable.json_not_a_table", file=file))
 
 
 def _documents(text: str) -> Iterator[Any]:

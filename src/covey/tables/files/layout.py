@@ -12,7 +12,7 @@ from covey.tables.cells.units import is_unit
 from covey.tables.files.headers import stacked_names, stacked_rows, tool_header, with_neighbours
 from covey.tables.files.records import Record, compare, count_settings, kind_of
 from covey.tables.files.sheet import Declared, check_size, unique_names
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 _HEAD_ROWS = 100
 _SAMPLE_CELLS = 400
@@ -44,7 +44,7 @@ class Layout:
 def find_layout(records: list[Record], header: bool | None, keep_empty: bool) -> Layout:
     """Work out the layout from a file's first rows. `header` overrides whether one holds the names."""
     if not records:
-        raise ValueError(say("unreadable.empty"))
+        raise InputError(say("unreadable.empty"))
     decisions, declared, settings = [], list[Declared](), list[Record]()
     while n := count_settings(records):
         settings, records = settings + records[:n], records[n:]
@@ -64,7 +64,7 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     n += _count_above(records[n : preamble + _HEAD_ROWS], kinds, usual, header)
     above, data = records[:n], records[n : preamble + _HEAD_ROWS]
     if not data and not keep_empty:
-        raise ValueError(say("unreadable.only_header"))
+        raise InputError(say("unreadable.only_header"))
     data = data or [Record(above[-1].line + 1, [""] * len(kinds))]
 
     written, used, found = _names(above, data, kinds, usual, header)
@@ -223,7 +223,7 @@ def _names(
     if len(names) == width - 1 and len({record.cells[0] for record in full}) == len(full):
         return ["", *names], used, [*decisions, Decision("doubt.row_names", "--separator", line=row.line)]
     fields = {"line": longer[0].line, "width": width, "header": row.line, "count": len(names)}
-    raise ValueError(say("unreadable.short_header", **fields))
+    raise InputError(say("unreadable.short_header", **fields))
 
 
 def _name_count(record: Record, width: int) -> int:

@@ -18,7 +18,7 @@ from covey.engine.memory import budget
 from covey.engine.rows import is_dask
 from covey.tables.files.arrow import any_time_zone, ordered_types, rare_dates
 from covey.tables.files.sheet import check_size
-from covey.text import Message, say
+from covey.text import InputError, Message, say
 
 MARK = "covey"  # the key, in a file's metadata, by which covey knows that it wrote the file
 _SLICE_CELLS, _SLICE_ROWS = 5_000_000, 500_000
@@ -155,7 +155,7 @@ def _find(path: Path) -> dict[str, Path]:
         raise FileNotFoundError(say("unreadable.no_parquet", path=path))
     for folder in {folder for file in files.values() for folder in file.parents}:
         if any(next(folder.glob(log), None) for log in _LOGS):
-            raise ValueError(say("unreadable.logged_table", folder=folder))
+            raise InputError(say("unreadable.logged_table", folder=folder))
     results = set(filter(is_marked, {file.parent for file in files.values()} - {root}))
     return {name: file for name, file in files.items() if file.parent not in results} or files
 
@@ -170,13 +170,13 @@ def _scanning(path: Path, name: str) -> Iterator[pl.LazyFrame]:
             given = {key: pl.lit(keys[key]) for key in keys if key not in scan.collect_schema()}
             yield scan.with_columns(**{key: one.replace(_NO_KEY, None) for key, one in given.items()})
     except pl.exceptions.PolarsError as error:
-        raise ValueError(say("unreadable.damaged", file=path.name)) from error
+        raise InputError(say("unreadable.damaged", file=path.name)) from error
 
 
 def _survey(path: Path, name: str) -> tuple[dict[str, pl.DataType], int]:
     """A file's columns, without the row numbers that pandas and Dask save, and its number of rows."""
     if path.suffix != ".parquet" and not _is_parquet(path):
-        raise ValueError(say("unreadable.not_parquet", file=path.name))
+        raise InputError(say("unreadable.not_parquet", file=path.name))
     with _scanning(path, name) as scan:
         columns = scan.collect_schema().items()
         schema = {key: kind for key, kind in columns if not (kind.is_integer() and _SAVED_INDEX.match(key))}
@@ -199,13 +199,13 @@ def _ordered_types(path: Path, schema: dict[str, pl.DataType]) -> dict[Any, Any]
 def _common_schema(schemas: dict[str, dict[str, pl.DataType]]) -> dict[str, pl.DataType]:
     """The first file's columns, each with a type that holds it in every file."""
     if not schemas:
-        raise ValueError(say("unreadable.no_rows"))
+        raise InputError(say("unreadable.no_rows"))
     first, columns = next(iter(schemas.items()))
     for file, own in schemas.items():
         lacks, adds = sorted(columns.keys() - own), sorted(own.keys() - columns)
         if lacks or adds:
             code = "other_columns" if lacks and adds else "lacks_columns" if lacks else "adds_columns"
-            raise ValueError(say(f"unreadable.{code}", file=file, first=first, lacks=lacks, adds=adds))
+            raise InputError(say(f"unreadable.{code}", file=file, first=first, lacks=lacks, adds=adds))
     return {name: _common_type(name, {own[name]: file for file, own in schemas.items()}) for name in columns}
 
 
@@ -215,7 +215,7 @@ def _common_type(name: str, files: dict[pl.DataType, str]) -> pl.DataType:
     kinds = {_kind(dtype): files.get(dtype) for dtype in dtypes}
     if len(kinds) > 1:
         where = [Message(f"stored.{kind}", detail=more, file=file) for (kind, more), file in kinds.items()]
-        raise ValueError(say("unreadable.mixed_types", column=name, kinds=where))
+        raise InputError(say("unreadable.mixed_types", column=name, kinds=where))
     if ("text", "") in kinds and len(dtypes) > 1:
         return pl.String()
     empty = [pl.DataFrame(schema={"column": dtype}) for dtype in dtypes]

@@ -12,7 +12,7 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from covey.text import Decision, Message, chosen_language, in_language, say
+from covey.text import Decision, InputError, Message, chosen_language, in_language, say
 
 try:
     import dask.array as da
@@ -48,7 +48,7 @@ class Part:
         try:
             return load_table(self.frame, like=like, **reading)
         except ValueError as error:
-            raise ValueError(say("dask.in_part", place=self.place, error=error)) from None
+            raise InputError(say("dask.in_part", place=self.place, error=error)) from None
 
 
 class Parts:
@@ -89,7 +89,7 @@ class Parts:
     def require(self, like: Sequence[Column], reading: dict[str, Any]) -> None:
         """Refuse a table without these columns at once, and not on a worker."""
         if reading.get("transpose"):
-            raise ValueError(say("unreadable.transpose_parts"))
+            raise InputError(say("unreadable.transpose_parts"))
         load_table({name: [None] for name in self.schema}, like=like, **reading)
 
     def apply(

@@ -13,7 +13,7 @@ from covey.tables.files.delimited import Pieces, all_cells
 from covey.tables.files.records import Record
 from covey.tables.files.sheet import Sheet, check_size, unique_names
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _PERIOD = re.compile(r"(?i)^(fy ?)?(19|20)\d\d(?!\d)|^(day|week|month|year)[ _]?\d|\d[天周月年]$")
 
@@ -22,7 +22,7 @@ def transposed(cells: pl.DataFrame) -> pl.DataFrame:
     """The cells with rows and columns swapped, less the titles and notes above and below them."""
     filled = cells.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     if not len(rows := np.flatnonzero(filled > min(2, filled.max(initial=0) // 2))):
-        raise ValueError(say("unreadable.no_rows"))
+        raise InputError(say("unreadable.no_rows"))
     check_size(rows[-1] + 1 - rows[0])
     return cells[int(rows[0]) : int(rows[-1]) + 1].transpose()
 

@@ -26,7 +26,7 @@ from covey.tables.files.statistics import read_statistics
 from covey.tables.files.text import TextFile
 from covey.tables.files.workbook import is_workbook, read_workbook
 from covey.tables.table import Role, Table
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _STATISTICS = {
     "sav": rb"\$FL[23]@",
@@ -88,13 +88,13 @@ def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tup
         try:
             name, raw = path.name, _read_file(path, reading)
         except UnicodeError as error:
-            raise ValueError(say("unreadable.wrong_encoding", file=path.name)) from error
+            raise InputError(say("unreadable.wrong_encoding", file=path.name)) from error
         except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
-            raise ValueError(say("unreadable.damaged", file=path.name)) from error
+            raise InputError(say("unreadable.damaged", file=path.name)) from error
     else:
         name, raw = "table", source if isinstance(source, Sheet) else from_memory(source, expected)
     if raw.frame.is_empty():
-        raise ValueError(say("unreadable.no_rows"))
+        raise InputError(say("unreadable.no_rows"))
     is_turned = raw is not source and raw.lines is not None  # as a page of text was while it was read
     return name, turned(raw, reading) if reading.transpose and not is_turned else raw
 
@@ -110,10 +110,10 @@ def _read_file(path: Path, reading: Reading) -> Sheet:
     if is_workbook(path, start):
         return unescaped(read_workbook(path, reading))
     if reading.sheet is not None:
-        raise ValueError(say("unreadable.no_sheets", file=path.name))
+        raise InputError(say("unreadable.no_sheets", file=path.name))
     file = TextFile(path, start, reading.encoding)
     if (kind := _format(file.start)) in _NOT_READ:
-        raise ValueError(say("unreadable.format", file=path.name, format=kind))
+        raise InputError(say("unreadable.format", file=path.name, format=kind))
     if kind in _STATISTICS:
         return read_statistics(file, kind)
     if kind == "arff":

@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from covey.tables.files.sheet import check_size
-from covey.text import say
+from covey.text import InputError, say
 
 _HELD_BYTES = 32 << 20
 _PIECE, _FIRST_PIECE, _FIRST_LINES = 3 << 20, 1 << 15, 10
@@ -33,7 +33,7 @@ def _only_member(stream: IO[bytes]) -> IO[bytes]:
     with zipfile.ZipFile(stream) as archive:
         members = [one for one in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", one)]
         if len(members) != 1:
-            raise ValueError(say("unreadable.archive", count=len(members)))
+            raise InputError(say("unreadable.archive", count=len(members)))
         return archive.open(members[0])
 
 
@@ -50,7 +50,7 @@ class TextFile:
         try:
             "".encode(encoding or "utf-8")
         except LookupError:
-            raise ValueError(say("unreadable.unknown_encoding", encoding=encoding)) from None
+            raise InputError(say("unreadable.unknown_encoding", encoding=encoding)) from None
         self.path, self.encoding, self._status = path, encoding, path.stat()
         check_size(0, size := self._status.st_size)
         self._unpack: Any = next((one for key, one in _UNPACKERS.items() if re.match(key, magic)), None)
@@ -82,7 +82,7 @@ class TextFile:
             with io.TextIOWrapper(self._open(), self.encoding, "replace") as text:
                 lines = [number for number, line in enumerate(text, 1) if "\ufffd" in line]
             fields = {"file": self.path.name, "encoding": self.encoding, "lines": lines}
-            raise ValueError(say("unreadable.bad_bytes", **fields)) from None
+            raise InputError(say("unreadable.bad_bytes", **fields)) from None
 
     def _settle(self, sample: bytes) -> str:
         if self.encoding is None and b"\0" in sample:
@@ -94,7 +94,7 @@ class TextFile:
             found = _WORD.findall(b" ".join(islice((line for line in lines if not line.isascii()), 2000)))
             self.encoding = _encoding_of([word for word in dict.fromkeys(found) if not word.isascii()])
         if self.encoding is None:
-            raise ValueError(say("unreadable.not_text", file=self.path.name))
+            raise InputError(say("unreadable.not_text", file=self.path.name))
         return self.encoding
 
     def _open(self) -> IO[bytes]:

@@ -15,7 +15,7 @@ from covey.tables.files.delimited import as_pieces
 from covey.tables.files.exported import as_clock
 from covey.tables.files.rows import Reading, read_rows
 from covey.tables.files.sheet import Sheet, check_size
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 _BOOK = "xl/workbook.xml"
 _ERROR = re.compile(rb'(t="e"[^>]*>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>)#[^<]*')
@@ -30,7 +30,7 @@ def is_workbook(path: Path, start: bytes) -> bool:
     with zipfile.ZipFile(path) as archive:
         check_size(0, sum(member.file_size for member in archive.infolist()))
         if "word/document.xml" in archive.namelist():
-            raise ValueError(say("unreadable.format", file=path.name, format="Word"))
+            raise InputError(say("unreadable.format", file=path.name, format="Word"))
         return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
 
 
@@ -47,12 +47,12 @@ def read_workbook(path: Path, reading: Reading) -> Sheet:
         texts = {one.name: one.to_polars() for one in sheets if one.visible == "visible" or len(sheets) == 1}
         name = max(texts, key=lambda name: sum(column.count() for column in texts[name]))
         if unknown := formulas.get(f"xl/worksheets/sheet{book.sheet_names.index(name) + 1}.xml"):
-            raise ValueError(say("unreadable.formulas", sheet=name, cells=unknown))
+            raise InputError(say("unreadable.formulas", sheet=name, cells=unknown))
         cells, stored = _as_written(texts[name], partial(load, name))
     except fastexcel.FastExcelError as error:
-        raise ValueError(say("unreadable.damaged_workbook", file=path.name)) from error
+        raise InputError(say("unreadable.damaged_workbook", file=path.name)) from error
     if cells.is_empty():
-        raise ValueError(say("unreadable.empty"))
+        raise InputError(say("unreadable.empty"))
 
     found = read_rows(as_pieces(cells), reading)
     if others := [other for other, text in texts.items() if other != name and text.height]:

@@ -14,7 +14,7 @@ from covey.tables.names import flag
 from covey.tables.schema.declared import declared_entry
 from covey.tables.schema.roles import EMAIL, number_role, word_role
 from covey.tables.table import Column, Role, as_words, tally
-from covey.text import Decision, say
+from covey.text import Decision, InputError, say
 
 Entry = Mapping[str, Any]  # those fields of a `Column` that the user or the file gives
 Given = tuple[str | None, bool | None]  # the options `decimal` and `day_first`
@@ -81,7 +81,7 @@ def levels_of(values: pl.Series, role: Role, words: Sequence[str] = ()) -> tuple
     if role is Role.NOMINAL:
         return tuple(words or as_words(tally(values)["level"]))[:_STORED_LEVELS]
     if len(levels := list(words or as_words(values.drop_nulls().unique().sort()))) > 2:
-        raise ValueError(say("unreadable.not_a_flag", column=values.name, count=len(levels)))
+        raise InputError(say("unreadable.not_a_flag", column=values.name, count=len(levels)))
     return tuple(absent_then_present(levels) or levels)
 
 

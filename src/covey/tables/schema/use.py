@@ -11,7 +11,7 @@ from covey.engine.checks import check_number
 from covey.tables.cells.levels import common_levels
 from covey.tables.names import find_columns, suggests
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 
 _BARRING = {"exclude": "excluded", "outcome": "outcome", "known": "known", "row_weights": "row_weights"}
 # The reasons for holding a column back that suggest a use for it.
@@ -39,7 +39,7 @@ def with_uses(table: Table, uses: Uses) -> Table:
         return [one for name in found for one in table.derived.get(name, [name])]
 
     if clashes := set(named(uses.row_weights)) & {*named(uses.outcome), *named(uses.known)}:
-        raise ValueError(say("refusal.weights_in_use", column=clashes.pop()))
+        raise InputError(say("refusal.weights_in_use", column=clashes.pop()))
     barred = {name: why for option, why in _BARRING.items() for name in named(getattr(uses, option))}
     asked = named(
         uses.columns, {name for name, one in table.columns.items() if one.role in (Role.ID, Role.TEXT)}
@@ -75,7 +75,7 @@ def _by_name(weights: Any, table: Table, chosen: list[str]) -> Iterable[tuple[An
     for names in (chosen, list(table.columns), usable):
         if len(names) == len(values):
             return zip(names, values, strict=True)
-    raise ValueError(say("refusal.weight_count", count=len(values), columns=chosen))
+    raise InputError(say("refusal.weight_count", count=len(values), columns=chosen))
 
 
 def find_unusable(table: Table) -> dict[str, str]:
@@ -83,7 +83,7 @@ def find_unusable(table: Table) -> dict[str, str]:
     for column in (one for one in table.columns.values() if one.left_out == "outcome"):
         if column.missing == table.n_rows or not column.role.is_usable:
             code = "refusal.outcome_empty" if column.missing == table.n_rows else "refusal.outcome_unusable"
-            raise ValueError(say(code, column=column.name, role=Message(f"left_out.{column.role}")))
+            raise InputError(say(code, column=column.name, role=Message(f"left_out.{column.role}")))
     usable, blank = [name for name in table.used if table.columns[name].role.is_usable], 0
     if usable and all(table.columns[name].missing for name in usable):  # a row without values takes no part
         blank = table.frame.select(pl.all_horizontal(pl.col(usable).is_null()).sum()).item()
@@ -96,7 +96,7 @@ def _objection(table: Table, column: Column, blank: int) -> str:
         return "empty"
     if is_wanted and column.role in (Role.ID, Role.TEXT):
         role = say(f"left_out.{column.role}")
-        raise ValueError(say("refusal.unusable", column=column.name, role=role, why=column.why))
+        raise InputError(say("refusal.unusable", column=column.name, role=role, why=column.why))
     if not column.role.is_usable:
         return column.role.value
     if not is_wanted and column.missing - blank > (table.n_rows - blank) / 2:
