@@ -93,6 +93,26 @@ def test_a_resample_with_too_few_rows_does_not_stop_the_run():
         covey.stability([[0], [0], [10]], covey.KMeans(3))
 
 
+def test_another_librarys_refusal_of_too_few_rows_does_not_stop_the_run():
+    result = covey.stability([[0], [10], [20], [30]], cluster.KMeans(4), 5)
+    assert set(result.resamples.ravel()) == {0, 1}
+
+
+@pytest.mark.parametrize("table", [BLOBS, [[0], [0], [10], [10], [20], [20]]], ids=["many", "few"])
+def test_a_fault_in_a_refit_is_not_counted_as_instability(table, monkeypatch):
+    fit = covey.KMeans.fit
+
+    def faulty(self, X):
+        if len(X) < len(table):
+            raise ValueError("a fault")
+        return fit(self, X)
+
+    monkeypatch.setattr(covey.KMeans, "fit", faulty)
+    with pytest.raises(ValueError, match="a fault") as caught:
+        covey.stability(table, covey.KMeans(3), 5)
+    assert not isinstance(caught.value, covey.InputError)
+
+
 @pytest.mark.parametrize(
     "estimator",
     [covey.KMeans(), covey.AgglomerativeClustering(), cluster.Birch(), covey.KMedoids()],

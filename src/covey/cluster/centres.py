@@ -7,9 +7,10 @@ import numpy as np
 from covey.cluster.base import count_distinct, out_of_range
 from covey.cluster.kmeans import kmeans_centres, nearest_centres, seed_centres
 from covey.cluster.kmeans.seeding import random_seeds
-from covey.engine.checks import RandomState, check_choice, check_integer, generator
+from covey.engine.checks import RandomState, check_choice, check_integer, generator, malformed, validated
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
+from covey.text import InputError, say
 
 
 def rows_of(X: Any, n_columns: int | None = None) -> Rows:
@@ -17,27 +18,27 @@ def rows_of(X: Any, n_columns: int | None = None) -> Rows:
     if not hasattr(X, "n_columns"):
         X = frozen(X)
         if X.ndim != 2 or X.size == 0:
-            raise ValueError(f"X must be a matrix with at least one row and column, not of shape {X.shape}.")
+            raise InputError(say("input.not_a_matrix", shape=X.shape))
         X = LocalRows(X, frozen(np.ones(len(X))))
     if n_columns not in (None, X.n_columns):
-        raise ValueError(f"X has {X.n_columns} columns, but the model has {n_columns}.")
+        raise InputError(say("input.width", count=X.n_columns, fitted=n_columns))
     return X
 
 
 def check_shape(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
     """A float64 copy of `value`, if it is finite and has this shape."""
-    array = np.array(value, dtype=np.float64, order="C")
+    array = validated(np.array, value, dtype=np.float64, order="C")
     if array.shape != shape:
-        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}.")
+        raise InputError(say("param.shape", name=name, wanted=shape, shape=array.shape))
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} must hold only finite numbers.")
+        raise InputError(say("param.finite", name=name))
     return array
 
 
 def check_centres(centres: np.ndarray) -> None:
     """Refuse stored centres that no fit could have produced."""
     if centres.ndim != 2 or centres.size == 0 or not np.isfinite(centres).all():
-        raise ValueError("The centres must be a matrix of finite numbers, with a row for each centre.")
+        raise malformed("centres")
 
 
 def require_no_overflow(squares: float | np.ndarray) -> None:

@@ -12,6 +12,7 @@ from covey.distances.columns import given_rows
 from covey.distances.duplicates import distinct_rows
 from covey.distances.neighbours import ROUNDING, Search, search
 from covey.engine.checks import check_integer, check_number
+from covey.text import InputError, say
 
 _GROWTH = 1.25
 
@@ -70,7 +71,7 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         eps = None if self.eps is None else check_number("eps", self.eps, above=0)
         space = self._fit_space(X, p=self.p if self.metric == "minkowski" else None)
         if eps is None and space.is_graph:
-            raise ValueError("A sparse graph leaves out the distances from which eps is chosen. Give eps.")
+            raise InputError(say("param.eps"))
         distinct = distinct_rows(space)
         weight = np.bincount(distinct.group, check_weights(sample_weight, space.n))
         rows = search(distinct.space, self.n_jobs)

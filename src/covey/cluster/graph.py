@@ -15,6 +15,7 @@ from covey.engine.checks import check_choice, check_integer, check_number
 from covey.engine.jit import kernel
 from covey.engine.memory import require
 from covey.engine.threads import map_ranges
+from covey.text import InputError, say
 
 
 class GraphClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
@@ -73,12 +74,12 @@ class GraphClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         shared = None if self.min_shared is None else check_integer("min_shared", self.min_shared, 0)
         least = check_integer("min_cluster_size", self.min_cluster_size)
         if shared is not None and shared >= k:
-            raise ValueError(f"min_shared must be below n_neighbors={k}, or no two rows can be linked.")
+            raise InputError(say("param.min_shared", k=k))
         if graph == "auto":
             graph = "radius" if radius else "mutual" if shared is None else "shared"
         for name, value, owner in ("radius", radius, "radius"), ("min_shared", shared, "shared"):
             if value is not None and graph != owner:
-                raise ValueError(f"{name} has no meaning for the {graph} graph. Use graph={owner!r}.")
+                raise InputError(say("param.other_graph", name=name, graph=graph, owner=owner))
         space = self._fit_space(X)
         nodes, _, _, node = distinct_rows(space)
         if space.precomputed:

@@ -18,6 +18,7 @@ from covey.distances.spanning import spanning_tree
 from covey.distances.unionfind import components
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.engine.threads import map_ranges
+from covey.text import InputError, say
 
 INFINITE, MISSING = -2, -3
 
@@ -101,7 +102,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
             check_choice("store_centers", self.store_centers, ["centroid", "medoid", "both"])
         X, self._faults = self._usable(in_memory(X), None)
         if self._faults.all():
-            raise ValueError("Every row of X holds NaN or infinity, so there is nothing to cluster.")
+            raise InputError(say("input.no_finite_row"))
         space = self._fit_space(X)
         self._tree = spanning_tree(space, min_samples, self.n_jobs, alpha=alpha)
         condensed = CondensedTree.of(self._tree, least)
@@ -177,7 +178,7 @@ class HDBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
     def _store_centres(self, X: Any) -> None:
         """Each cluster's mean row and most central row, with rows weighted by their strength."""
         if self._exemplars.rows.precomputed or self.metric_.variables:
-            raise ValueError("store_centers needs rows of numbers, not distances or a mixed table.")
+            raise InputError(say("param.store_centers"))
         X, strength = Columns(X).numbers(), self.probabilities_
         order = np.argsort(self.labels_, kind="stable")
         clusters = np.split(order, np.cumsum(np.bincount(self.labels_ + 1)))[1:-1]

@@ -1,15 +1,21 @@
-"""How an estimator checks its input, with scikit-learn's errors."""
+"""How an estimator checks its input, with scikit-learn's errors and warnings."""
 
+import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from covey.distances.columns import Columns, is_frame
+from covey.engine.checks import validated
 from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows, Rows, is_dask
+from covey.text import InputError, say
+
+checked_array = partial(validated, check_array)
 
 
 def as_columns(estimator: Any, X: Any, *, reset: bool, mixed: bool = False) -> Columns:
@@ -29,11 +35,9 @@ def as_columns(estimator: Any, X: Any, *, reset: bool, mixed: bool = False) -> C
 
 def check_width(estimator: Any, count: int) -> None:
     """Refuse another number of columns than `fit` saw. An estimator rebuilt from its attributes saw none."""
-    if count != getattr(estimator, "n_features_in_", count):
-        raise ValueError(
-            f"X has {count} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input."
-        )
+    if count != (fitted := getattr(estimator, "n_features_in_", count)):
+        name = type(estimator).__name__
+        raise InputError(say("input.features", count=count, estimator=name, fitted=fitted))
 
 
 def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, float32: bool = False) -> Rows:
@@ -49,15 +53,11 @@ def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, f
         X = X[columns.names] if columns.names and columns.names != list(X.columns) else X
         dtypes = set(X.dtypes) if hasattr(X, "columns") else {X.dtype}
         dtype = np.float32 if float32 and dtypes == {np.dtype(np.float32)} else np.float64
-        return DaskRows(X, sample_weight, partial(check_array, dtype=dtype, input_name="X"), dtype=dtype)
+        return DaskRows(X, sample_weight, partial(checked_array, dtype=dtype, input_name="X"), dtype=dtype)
     X = columns.numbers(float32)
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.isfinite(X.sum()) and not np.isfinite(X).all():
-            raise ValueError(
-                "Input X contains infinity. Replace it with a number."
-                if np.isinf(X).any()
-                else "Input X contains NaN. Fill in the missing values, or use KPrototypes, which skips them."
-            )
+            raise InputError(say("input.infinity" if np.isinf(X).any() else "input.missing"))
     return LocalRows(frozen(X, X.dtype), check_weights(sample_weight, len(X)), estimator.n_jobs)
 
 
@@ -66,7 +66,7 @@ def check_columns(estimator: Any, X: Any, fitted: list[str] | None, mixed: bool)
     if is_dask(X):
         return Columns(_header(X), fitted)
     if not (is_frame(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and X.ndim == 2 and X.size)):
-        X = check_array(
+        X = checked_array(
             X,
             accept_sparse=get_tags(estimator).input_tags.sparse and "csr",
             dtype=(object if isinstance(X, list | tuple) else None) if mixed else [np.float64, np.float32],
@@ -79,7 +79,7 @@ def check_columns(estimator: Any, X: Any, fitted: list[str] | None, mixed: bool)
 
 def _header(X: Any) -> Any:
     if X.ndim != 2:
-        raise ValueError(f"Expected a 2D table of rows and columns, not a {X.ndim}D Dask collection.")
+        raise InputError(say("input.dask_dimensions", count=X.ndim))
     row = np.zeros((1, X.shape[1]))
     if not hasattr(X, "columns"):
         return row
@@ -106,15 +106,21 @@ def fitted_names(estimator: Any) -> list[str] | None:
     return list(getattr(estimator, "feature_names_in_", ())) or None
 
 
+def warn_unconverged(estimator: Any, steps: int) -> None:
+    """Tell the caller of `fit` that it ran out of steps."""
+    message = say("caution.unconverged", estimator=type(estimator).__name__, steps=steps)
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """One weight a row, none negative and not all zero."""
     if sample_weight is None:
         return frozen(np.ones(n_rows))
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weight = checked_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weight.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},), not {weight.shape}.")
+        raise InputError(say("param.shape", name="sample_weight", wanted=(n_rows,), shape=weight.shape))
     if weight.min() < 0 or weight.max() == 0:
-        raise ValueError("sample_weight must have no negative weight, and not every weight may be zero.")
+        raise InputError(say("param.sample_weight"))
     return frozen(weight)

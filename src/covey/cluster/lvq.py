@@ -13,11 +13,11 @@ from covey.cluster.base import count_distinct
 from covey.cluster.centres import check_centres, check_shape, nearest
 from covey.cluster.inputs import as_rows, in_memory
 from covey.cluster.kmeans import kmeans
-from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
+from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator, validated
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.progress import Progress
 from covey.engine.rows import LocalRows, Rows
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 _SHARPNESS = 12.0  # of the sigmoid in GLVQ's cost, which turns its attention to rows near a border
 _STEP_OPERATIONS = 20_000_000
@@ -33,8 +33,7 @@ class Codebook:
 
     def __post_init__(self) -> None:
         check_centres(self.prototypes)
-        if self.classes.shape != self.prototypes.shape[:1]:
-            raise ValueError("Each prototype must have one class.")
+        check_shape("classes", self.classes, self.prototypes.shape[:1])
 
     def predict(self, X: np.ndarray | Rows) -> np.ndarray:
         """Each row's nearest prototype."""
@@ -106,8 +105,8 @@ class LVQ(ClassifierMixin, BaseEstimator):
         rate = check_number("learning_rate", self.learning_rate, above=0, maximum=1)
         rows = as_rows(self, in_memory(X), reset=True)
         assert isinstance(rows, LocalRows)
-        X, y = check_X_y(rows.X, y, estimator=self)
-        check_classification_targets(y)
+        X, y = validated(check_X_y, rows.X, y, estimator=self)
+        validated(check_classification_targets, y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         X, codes, rng = frozen(X), frozen(codes, np.int64), generator(self.random_state)
         n = len(X)
@@ -144,7 +143,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
         count = None if self.n_prototypes is None else check_integer("n_prototypes", self.n_prototypes)
         if self.init is not None or self.init_labels is not None:
             if np.ndim(self.init_labels) != 1 or not np.isin(self.init_labels, self.classes_).all():
-                raise ValueError("init_labels must give a class of y for each prototype in init.")
+                raise InputError(say("start.classes"))
             classes = np.searchsorted(self.classes_, self.init_labels).astype(np.int64)
             return Codebook(check_shape("init", self.init, (count or len(classes), X.shape[1])), classes)
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
@@ -172,10 +171,7 @@ def _apportion(samples: list[np.ndarray], sizes: np.ndarray, count: int) -> np.n
     """One prototype a class, and each further one to the class with the most scatter for each that it has."""
     room = _distinct(samples, count)
     if not len(samples) <= count <= room.sum():
-        raise ValueError(
-            f"n_prototypes must be from {len(samples)}, the number of classes, "
-            f"to the number of distinct rows, not {count}."
-        )
+        raise InputError(say("param.n_prototypes", classes=len(samples), count=count))
     scatter = sizes * np.array([rows.var(axis=0).sum() for rows in samples])
     counts = np.ones(len(samples), dtype=np.int64)
     for _ in range(count - len(samples)):

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 
 from covey.cluster.centres import check_shape, nearest
-from covey.cluster.inputs import as_rows, in_memory
+from covey.cluster.inputs import as_rows, checked_array, in_memory
 from covey.cluster.kmeans import nearest_centres
 from covey.distances.duplicates import distinct_rows
 from covey.distances.kdsearch import next_leaf
@@ -22,7 +22,7 @@ from covey.engine.progress import Progress
 from covey.engine.simd import bits, count_bits, first_bit, load, splat, store, total, where
 from covey.engine.strips import aligned
 from covey.engine.threads import map_ranges
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 _QUANTILE = 0.3  # of the rows lie within the default bandwidth of a typical row
 _SETTLED = 1e-3  # of the bandwidth
@@ -87,9 +87,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
             X - origin, self._seeds(X) - origin, radius, max_iter, self.n_jobs
         )
         if not counts.any():
-            raise ValueError(
-                f"Every seed is more than bandwidth={self.bandwidth_:g} from the rows. Raise it."
-            )
+            raise InputError(say("start.seeds", bandwidth=self.bandwidth_))
         self.cluster_centers_ = _highest(peaks[counts > 0], counts[counts > 0], radius) + origin
         labels, squared = nearest_centres(X, self.cluster_centers_)
         self.labels_ = np.where(bool(self.cluster_all) | (squared <= radius**2), labels, -1).astype(np.int64)
@@ -102,15 +100,13 @@ class MeanShift(ClusterMixin, BaseEstimator):
     def _seeds(self, X: np.ndarray) -> np.ndarray:
         least = check_integer("min_bin_freq", self.min_bin_freq)
         if self.seeds is not None:
-            seeds = check_array(self.seeds, input_name="seeds")
+            seeds = checked_array(self.seeds, input_name="seeds")
             return check_shape("seeds", seeds, (len(seeds), X.shape[1]))
         if not (self.bin_seeding and self.bandwidth_):
             return X
         cells, counts = np.unique(np.round(X / self.bandwidth_), axis=0, return_counts=True)
         if counts.max() < least:
-            raise ValueError(
-                f"No cell of the grid has min_bin_freq={least} rows. Lower it, or raise bandwidth."
-            )
+            raise InputError(say("param.min_bin_freq", least=least))
         return X if len(cells) == len(X) else cells[counts >= least] * self.bandwidth_
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,12 +4,20 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
-from covey.cluster.inputs import as_columns, check_columns, check_width, in_memory, record_columns
+from covey.cluster.inputs import (
+    as_columns,
+    check_columns,
+    check_width,
+    checked_array,
+    in_memory,
+    record_columns,
+)
 from covey.distances.metric import MIXED_METRICS, Metric, MetricLike, metric_name
 from covey.distances.space import Space
 from covey.distances.sparse import GraphSpace
+from covey.text import InputError, say
 
 
 class MetricMixin:
@@ -60,12 +68,9 @@ class MetricMixin:
 
     def _check_distances(self, X: Any, ensure_2d: bool) -> Any:
         sparse = self._takes_graph and "csr"
-        return check_array(X, sparse, ensure_2d=ensure_2d, dtype=np.float64, estimator=self, input_name="X")
+        return checked_array(X, sparse, ensure_2d=ensure_2d, dtype=np.float64, estimator=self, input_name="X")
 
     def _check_missing(self, space: Space) -> Space:
         if space.has_missing and self.metric in self._refusing_missing:
-            raise ValueError(
-                "Input X contains NaN. Fill in the missing values, or use metric='nan_euclidean' to measure "
-                "each pair of rows on the columns that both have."
-            )
+            raise InputError(say("input.missing_in_pairs"))
         return space

@@ -12,6 +12,7 @@ import numpy as np
 
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows, stack
+from covey.text import InputError, say
 
 
 def every_row(rows: Rows) -> LocalRows:
@@ -61,7 +62,7 @@ def _highest_of_both(size: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _local(table: np.ndarray) -> LocalRows:
     if not len(table):
-        raise ValueError("sample_weight must have no negative weight, and not every weight may be zero.")
+        raise InputError(say("param.sample_weight"))
     return LocalRows(frozen(table[:, :-1]), frozen(table[:, -1]), n_jobs=1)
 
 

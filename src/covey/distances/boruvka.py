@@ -20,6 +20,7 @@ from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree
 from covey.distances.unionfind import find
 from covey.engine.jit import allocating_kernel, kernel, lean
 from covey.engine.simd import bits, first_bit, highest, load, lowest, maximum, minimum, splat, store, where
+from covey.text import InputError, say
 
 
 class _Rows(NamedTuple):
@@ -64,7 +65,7 @@ def boruvka(
             _merge(rows, bound[:count], sizes, *scratch, edges[n - count :], lengths[n - count :]),
         )
         if bound[:before].max() == np.inf:
-            raise ValueError("The distances are too large to hold. Rescale the table or its weights.")
+            raise InputError(say("metric.too_large"))
     return edges, lengths
 
 

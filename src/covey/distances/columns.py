@@ -15,7 +15,7 @@ import numpy as np
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
 from covey.tables.role import Role
-from covey.text import InputError, say
+from covey.text import InputError, Message, say
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,10 @@ class Column:
         if self.levels is None:
             return self.values
         try:
-            return _look_up(np.array(self.levels, dtype=np.float64), self.values)
+            numbers = np.array(self.levels, dtype=np.float64)
         except (TypeError, ValueError):
-            raise ValueError(
-                f"Column {self.name!r} holds categories where numbers are needed. "
-                "Leave it out, or use KPrototypes or a method with metric='gower'."
-            ) from None
+            raise InputError(say("input.categories", column=self.name)) from None
+        return _look_up(numbers, self.values)
 
     def categories(self) -> "Column":
         """The column with each distinct number as a level."""
@@ -84,14 +82,14 @@ class Columns:
             self._keys = self._frame.columns
             if all(isinstance(name, str) for name in self._keys):
                 if absent := sorted(set(fitted or []) - set(self._keys)):
-                    raise ValueError(f"The table lacks columns that were there at fit time: {absent}.")
+                    raise InputError(say("input.absent", columns=absent))
                 self.names = self._keys = fitted or self._keys
             self.shape = len(self._frame), len(self._keys)
         else:
             self._array = _as_array(X)
             self.shape = self._array.shape
         if 0 in self.shape:
-            raise ValueError(f"The table is empty: it has {self.shape[0]} rows and {self.shape[1]} columns.")
+            raise InputError(say("input.empty", rows=self.shape[0], columns=self.shape[1]))
 
     def __getitem__(self, at: int) -> Column:
         if at not in self._read:
@@ -127,8 +125,8 @@ class Columns:
         if isinstance(key, Integral) and -self.shape[1] <= int(key) < self.shape[1]:
             return int(key) % self.shape[1]
         if self.names and isinstance(key, str):
-            return self.names.index(check_choice("column", key, self.names))
-        raise ValueError(f"There is no column {key!r}: give a position below {self.shape[1]}.")
+            return self.names.index(check_choice(Message("choice.column"), key, self.names))
+        raise InputError(say("input.no_column", key=key, columns=self.shape[1]))
 
     def spread(self, name: str, setting: Mapping[Any, Any] | Sequence[Any] | None, default: Any) -> list[Any]:
         """One value a column, from a mapping of some columns or a sequence for all."""
@@ -140,7 +138,7 @@ class Columns:
                 values[self.position(key)] = value
             return values
         if np.ndim(setting) != 1 or len(setting) != self.shape[1]:
-            raise ValueError(f"{name} must be a mapping, or one value for each of {self.shape[1]} columns.")
+            raise InputError(say("param.by_column", name=name, columns=self.shape[1]))
         return list(setting)
 
 
@@ -149,7 +147,7 @@ def is_frame(X: Any) -> bool:
     if isinstance(X, np.ndarray):
         return False
     if nw.dependencies.is_polars_lazyframe(X):
-        raise ValueError("The table is a lazy query, which has no rows yet. Call its collect() first.")
+        raise InputError(say("input.lazy"))
     return nw.dependencies.is_into_dataframe(X)
 
 
@@ -216,7 +214,7 @@ def from_cells(name: str | int, cells: np.ndarray) -> Column:
     if kinds <= {int, float}:
         return Column(name, Role.NUMERIC, np.array(items, dtype=np.float64))
     if not all(issubclass(kind, Hashable) for kind in kinds):
-        raise TypeError(f"In column {name!r}, each argument must be a string or a number, not a collection.")
+        raise TypeError(say("input.collection", column=name))
     position = {cell: at for at, cell in enumerate(dict.fromkeys(items))}
     return _from_distinct(name, list(position), np.fromiter(map(position.get, items), np.intp, len(items)))
 
@@ -290,10 +288,8 @@ def _as_array(X: Any) -> np.ndarray:
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.array(X, dtype=object)  # a list of mixed rows keeps its numbers
     if array.ndim != 2 or array.dtype.kind == "c":
-        raise ValueError(
-            f"Expected a table of real numbers or categories, not a {type(X).__name__} of "
-            f"{array.dtype} with shape {array.shape}. Reshape your data if it is one column or one row."
-        )
+        kind = type(X).__name__
+        raise InputError(say("input.not_a_table", kind=kind, dtype=array.dtype, shape=array.shape))
     return array
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from covey.engine.blas import one_blas_thread
+from covey.text import InputError, say
 
 _NULL = 1e-12  # a direction with less than this share of the largest variance has only rounding error
 
@@ -19,7 +20,7 @@ def variances(values: np.ndarray, given: Any) -> np.ndarray:
         return np.where(variance > 0, variance, 1)
     variance = np.asarray(given, np.float64)
     if variance.shape != values.shape[1:] or not (np.isfinite(variance) & (variance > 0)).all():
-        raise ValueError(f"V must hold a positive variance for each of the {values.shape[1]} columns.")
+        raise InputError(say("metric.variances", columns=values.shape[1]))
     return variance
 
 
@@ -35,9 +36,7 @@ def whitening(values: np.ndarray, covariance: Any, inverse: Any) -> np.ndarray:
         if covariance is None:
             complete = values[~np.isnan(values).any(axis=1)]
             if len(complete) < 2:
-                raise ValueError(
-                    "The mahalanobis metric needs two complete rows (n_samples=1), or a given VI."
-                )
+                raise InputError(say("metric.one_complete_row"))
             covariance = np.cov(complete - complete[0], rowvar=False)
         scale, roots, axes = _decompose("V", covariance, values.shape[1])
     return axes / scale[:, None] / np.where(roots > 0, roots, np.inf)
@@ -51,4 +50,4 @@ def _decompose(name: str, given: Any, d: int) -> tuple[np.ndarray, np.ndarray, n
         sizes, axes = np.linalg.eigh((matrix + matrix.T) / 2 / scale / scale[:, None])
         if sizes[0] >= -1e-6 * sizes[-1]:
             return scale, np.sqrt(np.where(sizes > _NULL * sizes[-1], sizes, 0)), axes
-    raise ValueError(f"{name} must be a finite, positive semi-definite matrix of {d} rows and columns.")
+    raise InputError(say("metric.covariance", name=name, columns=d))

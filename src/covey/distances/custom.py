@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey.distances.precomputed import check_distances
+from covey.text import InputError, say
 
 
 def takes_table(function: Callable[..., Any]) -> bool:
@@ -31,14 +32,12 @@ def fill(
     if takes_table(function):
         matrix = np.asarray(function(table := np.vstack([rows, others])))
         if matrix.shape != (len(table), len(table)):
-            raise ValueError(
-                "A metric function must take two rows, or take a table and return a square matrix."
-            )
+            raise InputError(say("metric.function_shape"))
         block[differ] = matrix[: len(rows), len(rows) :][differ]
     else:
         for row, line, measured in zip(rows, block, differ, strict=True):
             line[measured] = np.ravel([function(row, other) for other in others[measured]])
     try:
         out[:] = check_distances(block[wanted])
-    except ValueError:
-        raise ValueError("The metric function returned NaN, infinity or a negative distance.") from None
+    except InputError:
+        raise InputError(say("metric.function_value")) from None

@@ -7,6 +7,7 @@ import numpy as np
 from covey.distances.unionfind import components
 from covey.engine.jit import frozen, kernel
 from covey.engine.simd import prefetch
+from covey.text import say
 
 
 class Graph(NamedTuple):
@@ -75,7 +76,7 @@ def neighbour_graph(neighbours: np.ndarray, weights: np.ndarray | None = None) -
     """
     n, k = neighbours.shape
     if neighbours.size and not 0 <= neighbours.min() <= neighbours.max() < n:
-        raise ValueError(f"The neighbours must be positions among the {n} rows.")
+        raise ValueError(say("fault.neighbours", rows=n))
     neighbours = frozen(neighbours, np.uint32)
     given = frozen(np.ones((1, k)) if weights is None else np.broadcast_to(weights, (n, k)))
     returned, counts = np.empty((n, k)), np.zeros(n + 1, np.int64)

@@ -11,7 +11,7 @@ from covey.distances import tiles
 from covey.distances.columns import Columns, require_finite, side_by_side
 from covey.distances.mixed import Variable
 from covey.distances.precomputed import check_distances
-from covey.engine.checks import check_choice, check_number
+from covey.engine.checks import check_choice, check_number, malformed
 from covey.engine.jit import frozen
 from covey.tables.role import Role
 from covey.text import InputError, say
@@ -71,8 +71,8 @@ def metric_name(metric: "MetricLike") -> str:
     name = str(metric).lower()
     try:
         return check_choice("metric", _ALIASES.get(name, name), METRICS)
-    except ValueError as error:
-        raise ValueError(f"{error} For another, give a function or 'precomputed' distances.") from None
+    except InputError as error:
+        raise InputError(say("metric.unknown", reason=error)) from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +109,9 @@ class Metric:
             != (self.weights.shape * 2 if self.name == "mahalanobis" else ())
             or (self.name == "haversine" and self.weights.size != 2)
         ):
-            raise ValueError("The parts of the metric do not describe the same columns.")
+            raise malformed("Metric")
         if not (self.weights.min(initial=0) == 0 < self.weights.max(initial=0) < np.inf):
-            raise ValueError("weights must be finite and not negative, and at least one must be positive.")
+            raise InputError(say("metric.weights"))
 
     @classmethod
     def fit(
@@ -137,11 +137,9 @@ class Metric:
             return cls(name, 1.0, ones, zeros, columns.names, function=partial(metric, **params))
         weights = w if weights is None else weights
         if weights is not None and name in ("mahalanobis", "haversine"):
-            raise ValueError(f"The {name} metric takes no weights.")
+            raise InputError(say("metric.no_weights", metric=name))
         if name == "haversine" and columns.shape[1] != 2:
-            raise ValueError(
-                f"The haversine metric needs latitude and longitude, not {columns.shape[1]} columns."
-            )
+            raise InputError(say("metric.not_places", columns=columns.shape[1]))
         for key, value, takers in (
             ("V", V, ("seuclidean", "mahalanobis")),
             ("VI", VI, ("mahalanobis",)),
@@ -151,8 +149,8 @@ class Metric:
             *((key, True, ()) for key in unknown),
         ):
             if value is not None and name not in takers:
-                hint = f"It belongs to {', '.join(takers)}" if takers else "Use p, weights, types or labels"
-                raise ValueError(f"The {name} metric takes no parameter {key!r}. {hint}.")
+                code = "metric.others_parameter" if takers else "metric.no_parameter"
+                raise InputError(say(code, metric=name, name=key, takers=takers))
         if name == "minkowski":
             name = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}.get(2 if p is None else p, name)
         p = check_number("p", 2 if p is None else p, above=0) if name in _TAKE_P else _POWERS.get(name, 1.0)
@@ -161,9 +159,8 @@ class Metric:
             return plain_metric(columns.shape[1], name, p)
         weight, origin, variables = ones, zeros, None
         if weights is not None:
-            weight[:] = [
-                check_number("A weight", x, minimum=0) for x in columns.spread("weights", weights, 1)
-            ]
+            called = say("metric.weight")
+            weight[:] = [check_number(called, x, minimum=0) for x in columns.spread("weights", weights, 1)]
         if name in ("seuclidean", "mahalanobis"):
             from covey.distances.covariance import variances, whitening
 
@@ -211,7 +208,7 @@ class Metric:
         """Rows as the kernels read them: read-only float64, NaN if missing, without columns of zero weight."""
         columns = X if isinstance(X, Columns) else Columns(X, self.names)
         if columns.shape[1] != len(self.weights):
-            raise ValueError(f"The metric expects {len(self.weights)} columns, not {columns.shape[1]}.")
+            raise InputError(say("metric.width", fitted=len(self.weights), count=columns.shape[1]))
         if self.name == "precomputed":
             return check_distances(columns.numbers())
         kept = self._kept
@@ -326,9 +323,7 @@ def arcs(chords: np.ndarray) -> np.ndarray:
 def _on_globe(values: np.ndarray) -> np.ndarray:
     """Latitudes and longitudes as points on the unit sphere."""
     if np.fmax.reduce(np.abs(values), None) > 2 * np.pi + 1e-6:
-        raise ValueError(
-            "The haversine metric needs radians, and these look like degrees. Use numpy.radians."
-        )
+        raise InputError(say("metric.degrees"))
     latitude, longitude = np.where(np.isnan(values).any(axis=1), np.nan, values.T)
     ring = np.cos(latitude)
     return np.column_stack([np.sin(latitude), ring * np.cos(longitude), ring * np.sin(longitude)])

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from covey.distances.columns import Column, Columns, from_cells
-from covey.engine.checks import check_choice, check_number
+from covey.engine.checks import check_choice, check_number, malformed
 from covey.tables.role import Role
+from covey.text import InputError, say
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +27,11 @@ class Variable:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "role", Role(self.role))
-        check_number("A column's range", self.extent, minimum=0)
+        check_number("extent", self.extent, minimum=0)
         if self.shares is not None and (
             self.levels is None or self.shares.shape[:-1] != (len(self.levels) + 1,) or not self.shares.size
         ):
-            raise ValueError("A VDM table needs a row for each level, and one for unseen levels.")
+            raise malformed("Variable")
 
     @classmethod
     def fit_all(cls, columns: Columns, metric: str, types: Any, labels: Any) -> list["Variable"]:
@@ -60,7 +61,7 @@ class Variable:
         levels = level_order(column) if role is Role.ORDINAL else None
         values = column.numbers() if levels is None else column.codes(levels)
         if np.isinf(values).any():
-            raise ValueError(f"Column {column.name!r} holds infinity. Replace it with a number or NaN.")
+            raise InputError(say("input.infinite_column", column=column.name))
         return cls(role, levels, float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))))
 
     @property
@@ -100,17 +101,17 @@ def _absent_first(column: Column) -> list[str]:
 
     names = column.level_names() or []
     if len(names) > 2:
-        raise ValueError(f"Column {column.name!r} has more than two levels: make it nominal, not asymmetric.")
+        raise InputError(say("input.not_asymmetric", column=column.name))
     return names if column.declared else absent_then_present(names) or names
 
 
 def _groups(labels: Any, n_rows: int) -> np.ndarray:
     """Each row's group as a number from 0, or NaN where it is not known."""
     if labels is None or np.shape(labels) != (n_rows,):
-        raise ValueError(f"VDM needs labels=, with one group for each of the {n_rows} rows.")
+        raise InputError(say("metric.labels", rows=n_rows))
     groups = from_cells("labels", np.asarray(labels)).categories()
     if not groups.levels:
-        raise ValueError("VDM needs labels=, and every one of them is missing.")
+        raise InputError(say("metric.missing_labels"))
     return groups.values
 
 

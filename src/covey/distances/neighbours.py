@@ -7,6 +7,7 @@ import numpy as np
 from covey.distances.indexed import NORMS, GlobeSearch, TreeSearch
 from covey.distances.space import Space
 from covey.distances.stream import StreamSearch
+from covey.text import InputError, say
 
 # Distances this close are taken as equal, so that rounding in another unit breaks no tie.
 ROUNDING = 1 + 1e-11
@@ -65,5 +66,5 @@ def nearest_neighbours(
     (array([[1.], [1.], [4.]]), array([[1], [0], [1]]))
     """
     if not 1 <= k <= space.n - (queries is None):
-        raise ValueError(f"Cannot find {k} neighbours among n_samples={space.n} rows. Ask for fewer.")
+        raise InputError(say("param.neighbours", k=k, rows=space.n))
     return search(space, n_jobs, queries).nearest(k, queries)

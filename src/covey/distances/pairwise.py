@@ -6,6 +6,7 @@ import numpy as np
 
 from covey.distances.metric import MetricLike
 from covey.distances.space import Space
+from covey.text import InputError, say
 
 
 def pdist(
@@ -51,6 +52,6 @@ def cdist(
     """
     space = Space(X, metric, **params)
     if space.precomputed:
-        raise ValueError("cdist measures rows, so it needs a metric other than 'precomputed'.")
+        raise InputError(say("metric.cdist"))
     space.strict = False
     return space.matrix(n_jobs, to=space.like(Y))

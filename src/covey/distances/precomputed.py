@@ -7,6 +7,7 @@ import numpy as np
 
 from covey.engine.jit import frozen, kernel
 from covey.engine.threads import map_ranges
+from covey.text import InputError, say
 
 _ROUNDING = 1e-6  # of the largest distance; enough for a matrix made in float32
 
@@ -19,16 +20,12 @@ def _tolerance(largest: float) -> float:
 def check_distances(X: Any) -> np.ndarray:
     """`X` as read-only float64, if every entry could be a distance. Rounding errors below 0 become 0."""
     if hasattr(X, "toarray"):
-        raise ValueError(
-            "A sparse matrix leaves distances out. Only DBSCAN, HDBSCAN and OPTICS can do without them."
-        )
+        raise InputError(say("given.sparse"))
     matrix = frozen(X)
     if not np.isfinite(largest := matrix.max(initial=0)):
-        raise ValueError(
-            "The precomputed distances hold NaN or infinity. Every pair needs a finite distance."
-        )
+        raise InputError(say("given.not_finite"))
     if (least := matrix.min(initial=0)) < -_tolerance(largest):
-        raise ValueError("Negative values in data: precomputed distances cannot be below zero.")
+        raise InputError(say("given.negative"))
     return frozen(np.maximum(matrix, 0)) if least < 0 else matrix
 
 
@@ -37,20 +34,17 @@ def check_matrix(X: Any) -> tuple[np.ndarray, int]:
     matrix = check_distances(_whole(X) if hasattr(X, "toarray") else X)
     n = (1 + math.isqrt(1 + 8 * len(matrix))) // 2 if matrix.ndim == 1 else len(matrix)
     if n == 0 or matrix.shape not in ((n, n), (n * (n - 1) // 2,)):
-        raise ValueError(
-            f"Precomputed distances must be a square matrix or a condensed one, not of shape {matrix.shape}."
-            + " For one column of data, reshape it to (-1, 1)." * (matrix.ndim == 1)
-        )
+        raise InputError(say("given.vector" if matrix.ndim == 1 else "given.shape", shape=matrix.shape))
     if matrix.ndim == 2:
         tolerance = _tolerance(matrix.max())
         # One minus the cosine similarity puts a row of zeros as far from itself as from any other row.
         if len(odd := np.flatnonzero(matrix.diagonal() > tolerance)):
             if any(np.ptp(matrix[i]) > tolerance for i in odd):
-                raise ValueError("Precomputed distances need zeros on the diagonal. Are these similarities?")
+                raise InputError(say("given.diagonal"))
             np.fill_diagonal(matrix := matrix.copy(), 0)
             matrix = frozen(matrix)
         if max(map_ranges(lambda start, stop: _asymmetry(matrix, start, stop), n, 256)) > tolerance:
-            raise ValueError("Precomputed distances must be symmetric. Average the matrix and its transpose.")
+            raise InputError(say("given.asymmetric"))
     return matrix, n
 
 

@@ -31,7 +31,7 @@ class Space:
 
     `X` is an array or a data frame, or with ``"precomputed"`` a square or condensed matrix. `values` holds
     the encoded rows (or the whole matrix), `ids` their positions in `X`, and `has_missing` whether any value is
-    missing. An undefined distance raises ValueError, unless `strict` is set to False: then it is NaN.
+    missing. An undefined distance raises InputError, unless `strict` is set to False: then it is NaN.
     A row of zeros has no direction, so under cosine it counts as missing, and a strict space puts it at 1 from others.
 
     >>> space = Space([[0, 0], [3, 4], [6, 8]])
@@ -46,7 +46,7 @@ class Space:
     def __init__(self, X: Any, metric: MetricLike = "euclidean", **params: Any) -> None:
         self.precomputed = metric_name(metric) == "precomputed"
         if params and (self.precomputed or isinstance(metric, Metric)):
-            raise ValueError(f"A fitted or precomputed metric takes no parameters, but got {sorted(params)}.")
+            raise InputError(say("metric.fitted", names=sorted(params)))
         if self.precomputed:
             matrix, n = precomputed.check_matrix(X)
             self._hold(Metric("precomputed", 1.0, np.ones(n), np.zeros(n)), matrix, np.arange(n))
@@ -63,7 +63,7 @@ class Space:
     def encoded(cls, metric: Metric, values: np.ndarray) -> Self:
         """The space of stored `values`, which another space with this metric encoded."""
         if values.ndim != 2 or values.shape[1] != metric.width or not len(values):
-            raise ValueError(f"The metric needs rows of {metric.width} values, not shape {values.shape}.")
+            raise ValueError(say("fault.width", width=metric.width, shape=values.shape))
         return cls.__new__(cls)._hold(metric, frozen(values), np.arange(len(values)))
 
     def _hold(self, metric: Metric, values: np.ndarray, ids: np.ndarray) -> Self:
@@ -127,15 +127,13 @@ class Space:
         if to.metric.width != self.metric.width or (
             self.precomputed and to.ids.max(initial=0) >= to.metric.width
         ):
-            raise ValueError(
-                "Distances can only be measured to rows of the space that the metric was fitted on."
-            )
+            raise ValueError(say("fault.other_space"))
         start, stop, _ = columns.indices(to.n)
         ids = self.ids[rows]
         shape = len(ids), max(stop - start, 0)
         size = shape[0] * shape[1]
         if out is not None and not (out.size >= size and out.dtype == np.float64 and out.flags.c_contiguous):
-            raise ValueError(f"out must be a C-ordered float64 array with room for {size} distances.")
+            raise ValueError(say("fault.buffer", size=size))
         flat = np.empty(size) if out is None else out.reshape(-1)[:size]
         result = flat.reshape(shape)
         if size and self._fill(rows, to, start, stop, 0, flat):
@@ -196,7 +194,7 @@ class Space:
         """Write a rectangle or a trapezium of distances, and say whether any of them is undefined."""
         if self.precomputed:
             if not self.values.size and self.metric.width > 1:
-                raise ValueError("These rows were kept without their distances: measure new rows to them.")
+                raise ValueError(say("fault.no_distances"))
             precomputed.read(self.values, self.metric.width, self.ids[rows], to.ids[start:stop], shrink, out)
             return False
         if self.metric.function:

@@ -8,6 +8,7 @@ from covey.distances.duplicates import distinct_rows
 from covey.distances.neighbours import search
 from covey.distances.space import Space
 from covey.distances.unionfind import linkage_matrix
+from covey.text import InputError, say
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def spanning_tree(
     (array([[0, 2], [2, 1]]), array([1., 4.]))
     """
     if min_samples > space.n:
-        raise ValueError(f"min_samples={min_samples} is more than the rows (n_samples={space.n}). Lower it.")
+        raise InputError(say("param.beyond_rows", name="min_samples", value=min_samples, rows=space.n))
     distinct = distinct_rows(space)
     edges, lengths, core = search(distinct.space, n_jobs).span(min_samples, distinct.counts, alpha)
     if distinct.space.n < space.n:

@@ -11,6 +11,7 @@ from covey.distances.precomputed import check_distances
 from covey.distances.space import Selection, Space
 from covey.distances.stream import StreamSearch
 from covey.distances.unionfind import components
+from covey.text import InputError, say
 
 
 class GraphSpace(Space):
@@ -25,7 +26,7 @@ class GraphSpace(Space):
     def __init__(self, matrix: Any, metric: Metric | None = None) -> None:
         n, width = matrix.shape
         if n != width and metric is None:
-            raise ValueError(f"A sparse matrix of distances must be square, not of shape {matrix.shape}.")
+            raise InputError(say("given.not_square", shape=matrix.shape))
         matrix = csr_array((check_distances(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
         graph: Any = matrix if metric else _undirected(matrix)
         self._hold(metric or plain_metric(n, "precomputed", 1.0), graph, np.arange(n))
@@ -80,10 +81,7 @@ class GraphSearch(StreamSearch):
     def span(self, rank: int, counts: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         n, core = self.space.n, self.core(rank, counts)
         if core.max() == np.inf:
-            raise ValueError(
-                f"Row {core.argmax()} has distances to fewer than the {rank - 1} others that min_samples asks "
-                "for. Store more neighbours, or lower min_samples."
-            )
+            raise InputError(say("given.few_for_core", row=core.argmax(), count=rank - 1))
         sources, targets, lengths = self._edges()
         once = np.flatnonzero(sources < targets)
         weights = np.maximum(lengths[once], alpha * np.maximum(core[sources[once]], core[targets[once]]))
@@ -92,10 +90,7 @@ class GraphSearch(StreamSearch):
         ranks.indices, ranks.indptr = ranks.indices.astype(np.int32), ranks.indptr.astype(np.int32)
         kept = once[minimum_spanning_tree(ranks).data.astype(np.intp) - 1]
         if len(kept) < n - 1:
-            raise ValueError(
-                f"The stored distances leave the rows in {n - len(kept)} unconnected parts. Store more "
-                "neighbours, or cluster each part on its own."
-            )
+            raise InputError(say("given.unconnected", parts=n - len(kept)))
         return np.column_stack([sources[kept], targets[kept]]), lengths[kept], core
 
     def _edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

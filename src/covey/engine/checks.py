@@ -1,7 +1,7 @@
 """Checks on parameters, worded the same way everywhere."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -16,7 +16,7 @@ RandomState = int | np.random.Generator | np.random.RandomState | None
 def check_integer(name: str, value: Any, minimum: int = 1) -> int:
     """`value` as an int, if it is a whole number of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+        raise InputError(say("param.integer", name=name, minimum=minimum, value=value))
     return int(value)
 
 
@@ -25,15 +25,15 @@ def check_number(
 ) -> float:
     """`value` as a float, if it is finite and within the bounds."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+        raise InputError(say("param.number", name=name, value=value))
     number = float(value)
-    for holds, rule in (
-        (number > above, f"exceed {above:g}"),
-        (number >= minimum, f"be at least {minimum:g}"),
-        (number <= maximum, f"be at most {maximum:g}"),
+    for holds, code, bound in (
+        (number > above, "param.above", above),
+        (number >= minimum, "param.minimum", minimum),
+        (number <= maximum, "param.maximum", maximum),
     ):
         if not holds:
-            raise ValueError(f"{name} must {rule}, not {value!r}.")
+            raise InputError(say(code, name=name, bound=bound, value=value))
     return number
 
 
@@ -42,7 +42,7 @@ def check_choice(name: str | Message, value: Any, choices: Collection[str]) -> s
 
     >>> check_choice("method", "wrad", ["ward", "single"])
     Traceback (most recent call last):
-    ValueError: Unknown method 'wrad'. Did you mean 'ward'? Choose from: ward, single.
+    covey.text.catalogue.InputError: Unknown method 'wrad'. Did you mean 'ward'? Choose from: ward, single.
     """
     if isinstance(value, str) and value in choices:
         return value
@@ -51,6 +51,19 @@ def check_choice(name: str | Message, value: Any, choices: Collection[str]) -> s
     listed = ", ".join(list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
     code, nearest = ("choice.near", by_lower_case[close[0]]) if close else ("choice.unknown", None)
     raise InputError(say(code, what=name, value=value, nearest=nearest, choices=listed))
+
+
+def validated(check: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """Call another library's `check` of what the user gave. Its refusal becomes an `InputError`."""
+    try:
+        return check(*args, **keywords)
+    except ValueError as error:
+        raise InputError(say("input.refused", reason=error)) from error
+
+
+def malformed(part: str) -> ValueError:
+    """The error for a part of a model that no fit could have produced."""
+    return ValueError(say("fault.malformed", part=part))
 
 
 def generator(random_state: RandomState) -> np.random.Generator:

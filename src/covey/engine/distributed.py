@@ -27,6 +27,7 @@ from numpy.typing import DTypeLike
 from covey.engine.jit import frozen
 from covey.engine.memory import budget
 from covey.engine.rows import Block, LocalRows, add, is_dask
+from covey.text import InputError, say
 
 _FAN_IN = 64  # the most results that one task merges
 _LIBRARIES = 400_000_000  # the bytes that a worker needs before it holds any rows
@@ -117,8 +118,8 @@ class DaskRows:
             sized = zip(parts, _lengths(parts), strict=True)
             weight = da.concatenate([da.from_delayed(part, (size,), np.float64) for part, size in sized])
         weight = da.asarray(weight)
-        if weight.shape != (self.n_rows,):
-            raise ValueError(f"sample_weight must have shape ({self.n_rows},), not {weight.shape}.")
+        if weight.shape != (wanted := (self.n_rows,)):
+            raise InputError(say("param.shape", name="sample_weight", wanted=wanted, shape=weight.shape))
         return list(weight.rechunk((self._sizes(),)).to_delayed())
 
     def _load(self, position: int, start: int) -> Delayed:
@@ -134,7 +135,7 @@ class DaskRows:
     def _partitions(self) -> dict[int, Delayed]:
         """The partitions that have rows, by their first row."""
         if not self.n_rows:
-            raise ValueError("The Dask collection has no rows.")
+            raise InputError(say("input.no_rows"))
         starts = list(accumulate(self._sizes(), initial=0))
         loads = {starts[at]: self._load(at, starts[at]) for at, size in enumerate(self._sizes()) if size}
         return dict(zip(loads, dask.persist(*loads.values()), strict=True)) if self._fits else loads
@@ -218,7 +219,7 @@ def _read(convert: Callable[[Any], np.ndarray], dtype: np.dtype, start: int, sou
         return None
     weight = np.full(len(source), weight, np.float64)
     if not (np.isfinite(weight).all() and weight.min() >= 0):
-        raise ValueError("sample_weight must be finite, with no negative weight.")
+        raise InputError(say("param.sample_weight"))
     return _Partition(np.ascontiguousarray(convert(source), dtype), weight, start)
 
 

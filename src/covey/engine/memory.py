@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from covey.text import say
+from covey.text import InputError, say
 
 _CGROUP = Path("/sys/fs/cgroup")
 _LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # in cgroup v2, and in v1
@@ -15,7 +15,10 @@ _LIMITS = ("memory.max", "memory/memory.limit_in_bytes")  # in cgroup v2, and in
 def budget() -> int:
     """The bytes that one job may allocate: ``COVEY_MEMORY_GB`` if set, or else half of what is free."""
     if setting := os.environ.get("COVEY_MEMORY_GB"):
-        return int(float(setting) * 1e9)
+        try:
+            return int(float(setting) * 1e9)
+        except (ValueError, OverflowError):
+            raise InputError(say("param.memory", value=setting)) from None
     free = psutil.virtual_memory().available
     for name in _LIMITS:
         with suppress(OSError, ValueError):  # no container, or one without a limit

@@ -11,7 +11,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from covey.engine.progress import Label, Progress
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -44,7 +44,7 @@ def thread_count(n_jobs: int | None = None) -> int:
     Inside a task it is 1, because the other threads are busy with the other tasks.
     """
     if n_jobs == 0 or not isinstance(n_jobs, int | Integral | None):
-        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+        raise InputError(say("param.n_jobs", value=n_jobs))
     if getattr(_this_thread, "in_task", False):
         return 1
     if n_jobs is None:

@@ -9,7 +9,7 @@ from covey.cluster.hierarchical.cuts import leaf_spans, read_tree
 from covey.distances.precomputed import check_matrix
 from covey.engine.jit import frozen, summing_kernel
 from covey.engine.threads import map_ranges
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 _TASK_PAIRS = 1 << 20
 
@@ -30,7 +30,7 @@ def cophenetic_correlation(Z: ArrayLike, distances: ArrayLike) -> float:
     children, heights = read_tree(Z)
     matrix, n = check_matrix(distances)
     if n != len(children) + 1:
-        raise ValueError(f"The tree has {len(children) + 1} rows, but the distances are between {n}.")
+        raise InputError(say("dendrogram.other_distances", rows=len(children) + 1, count=n))
     if n < 3 or np.ptp(heights) == 0:
         return math.nan
     first, size = leaf_spans(children)

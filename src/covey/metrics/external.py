@@ -11,6 +11,7 @@ import numpy as np
 from covey.engine.checks import check_choice, check_number
 from covey.engine.memory import require
 from covey.metrics.labels import encode
+from covey.text import InputError, say
 
 _AVERAGES: dict[str, Any] = {
     "arithmetic": lambda a, b: (a + b) / 2,
@@ -53,7 +54,7 @@ def overlap(a: np.ndarray, b: np.ndarray) -> Overlap:
 def _overlap(labels_true: Any, labels_pred: Any) -> Overlap:
     a, b = encode(labels_true, "labels_true")[0], encode(labels_pred, "labels_pred")[0]
     if len(a) != len(b):
-        raise ValueError(f"The partitions have {len(a)} and {len(b)} labels; both must label the same rows.")
+        raise InputError(say("partition.lengths", first=len(a), second=len(b)))
     return overlap(a, b)
 
 
@@ -219,7 +220,7 @@ def contingency_matrix(
     shape = len(table.first_sizes), len(table.second_sizes)
     if sparse:
         if eps is not None:
-            raise ValueError("eps would fill every cell, so the table cannot be sparse as well.")
+            raise InputError(say("partition.sparse_eps"))
         from scipy.sparse import csr_matrix
 
         return csr_matrix((table.shared, (table.first, table.second)), shape, dtype)
@@ -236,7 +237,7 @@ def _given_overlap(contingency: Any) -> Overlap:
     cells.sum_duplicates()
     cells.eliminate_zeros()
     if not (np.isfinite(cells.data) & (cells.data > 0)).all():
-        raise ValueError("contingency must hold counts, none of them negative.")
+        raise InputError(say("partition.contingency"))
     first, second = (np.unique(side, return_inverse=True)[1] for side in (cells.row, cells.col))
     return Overlap(first, second, cells.data, np.bincount(first, cells.data), np.bincount(second, cells.data))
 

@@ -12,6 +12,7 @@ from covey.engine.checks import RandomState, check_choice, check_integer, genera
 from covey.metrics.labels import clusters
 from covey.metrics.pairs import scan
 from covey.metrics.scatter import Scatter
+from covey.text import InputError, say
 
 
 def as_space(X: Any, metric: str | Metric, params: dict[str, Any] | None) -> Space:
@@ -24,10 +25,7 @@ def several_clusters(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     codes, names = clusters(labels, n_rows)
     clustered = np.count_nonzero(codes >= 0)
     if not 2 <= len(names) < clustered:
-        raise ValueError(
-            f"Number of labels is {len(names)}, for {clustered} rows that are not noise. "
-            "An index needs at least 2 clusters, and fewer clusters than rows."
-        )
+        raise InputError(say("partition.clusters", k=len(names), rows=clustered))
     return codes, names
 
 
@@ -149,5 +147,5 @@ def _scatter(X: Any, labels: Any) -> Scatter:
     with np.errstate(invalid="ignore", over="ignore"):
         scatter = Scatter(X, codes, len(names))
     if not np.isfinite(scatter.total_by_column).all():
-        raise ValueError("X holds NaN, infinity or values too large to square. Fill them in or rescale it.")
+        raise InputError(say("input.not_finite"))
     return scatter

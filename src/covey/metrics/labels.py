@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from covey.text import InputError, say
+
 
 def encode(labels: Any, name: str = "labels") -> tuple[np.ndarray, np.ndarray]:
     """Codes 0, 1, ... for the rows, and the sorted distinct labels that they stand for.
@@ -15,7 +17,7 @@ def encode(labels: Any, name: str = "labels") -> tuple[np.ndarray, np.ndarray]:
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
-        raise ValueError(f"{name} must hold one label a row, but has shape {labels.shape}.")
+        raise InputError(say("partition.shape", name=name, shape=labels.shape))
     if labels.dtype.kind == "i" and len(labels):
         low = int(labels.min())
         if int(labels.max()) - low <= 2 * len(labels):  # counting is much cheaper than sorting
@@ -27,9 +29,9 @@ def encode(labels: Any, name: str = "labels") -> tuple[np.ndarray, np.ndarray]:
     try:
         distinct, codes = np.unique(labels, return_inverse=True)
     except TypeError:
-        raise ValueError(f"{name} has missing or mixed values; give every row a label of one type.") from None
+        raise InputError(say("partition.missing", name=name)) from None
     if np.any(distinct != distinct):
-        raise ValueError(f"{name} has missing values; give every row a label.")
+        raise InputError(say("partition.missing", name=name))
     return codes, distinct
 
 
@@ -41,7 +43,7 @@ def clusters(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """
     codes, distinct = encode(labels)
     if len(codes) != n_rows:
-        raise ValueError(f"There are {len(codes)} labels for {n_rows} rows; give one label a row.")
+        raise InputError(say("partition.count", count=len(codes), rows=n_rows))
     real = distinct != -1
     if real.all():
         return codes, distinct

@@ -13,7 +13,7 @@ from covey.prepare.preparation import fit_preparation
 from covey.tables.read import load_table
 from covey.tables.schema.policy import choose_variables
 from covey.tables.table import Table
-from covey.text import say
+from covey.text import InputError, say
 
 MAX_POINTS = 4000
 
@@ -93,7 +93,7 @@ def as_profiles(source: Any, X: Any = None) -> Profiles:
 def require_rows(X: Any) -> Any:
     """`X`, which anything but an analysis must come with."""
     if X is None:
-        raise ValueError("Pass an Analysis, or an estimator together with its rows as X.")
+        raise InputError(say("unplotted.no_rows"))
     return X
 
 
@@ -103,5 +103,5 @@ def _labels(source: Any, X: Any) -> np.ndarray:
     if len(labels := getattr(source, "labels_", ())) == len(X):
         return np.asarray(labels)
     if not hasattr(source, "predict"):
-        raise ValueError(f"{type(source).__name__} has no labels for these rows: fit it to X first.")
+        raise InputError(say("unplotted.no_labels", estimator=type(source).__name__))
     return np.asarray(source.predict(X))

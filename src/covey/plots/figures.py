@@ -27,7 +27,7 @@ from covey.selection.choose import choose_k
 from covey.selection.results import KChoice, Stability
 from covey.tables.read import load_table
 from covey.tables.table import Table
-from covey.text import in_own_language, say
+from covey.text import InputError, in_own_language, say
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -84,7 +84,7 @@ def dendrogram(
     else:
         rows, given = np.arange(n), None if X is None else load_table(X)
         if given is not None and given.n_rows != n:
-            raise ValueError(f"The tree joins {n} rows, but X has {given.n_rows}.")
+            raise InputError(say("dendrogram.other_rows", rows=n, count=given.n_rows))
         found = getattr(source, "labels_", np.zeros(n, dtype=np.intp))
         labels, name_rows = partition.clusters(found, n)[0], _namer(names, n, given)
         legend = Legend.numbered(found) if hasattr(source, "labels_") else Legend([], [])
@@ -119,7 +119,7 @@ def index_curves(source: Any, X: Any = None, *, indices: Sequence[str] | None = 
 def null_comparison(analysis: Result) -> Figure:
     """The strength of an Analysis's clusters beside that of simulated tables without any."""
     if not isinstance(analysis, Result):
-        raise ValueError("Only the result of covey.analyze is compared with simulated tables.")
+        raise InputError(say("unplotted.no_twins"))
     found = analysis.evidence
     return _finish(evidence.null_figure(found.strength, found.simulated, found.threshold), "null_comparison")
 
@@ -128,7 +128,7 @@ def null_comparison(analysis: Result) -> Figure:
 def splits(analysis: Result) -> Figure:
     """How the clusters of an Analysis's `solutions` split as k grows."""
     if not isinstance(analysis, Result):
-        raise ValueError("Only the result of covey.analyze has a solution for each k.")
+        raise InputError(say("unplotted.no_solutions"))
     return _finish(flow_figure(analysis, {}), "splits")
 
 
@@ -214,7 +214,7 @@ def _namer(names: Any, n_rows: int, table: Table | None) -> Callable[[np.ndarray
         return lambda rows: row_names(table, rows)
     given = np.asarray(names, dtype=object)
     if given.shape != (n_rows,):
-        raise ValueError(f"names must hold one name for each of the {n_rows} rows, not shape {given.shape}.")
+        raise InputError(say("unplotted.names", rows=n_rows, shape=given.shape))
     return lambda rows: [str(name) for name in given[rows]]
 
 
@@ -224,10 +224,7 @@ def _tree(source: Any) -> np.ndarray:
     if not hasattr(source, "fit"):
         return np.asarray(source)
     if not hasattr(source, "distances_"):
-        raise ValueError(
-            f"This {type(source).__name__} holds no tree: fit a hierarchical method first "
-            "(scikit-learn's needs compute_distances=True)."
-        )
+        raise InputError(say("unplotted.no_tree", estimator=type(source).__name__))
     return np.column_stack([source.children_, source.distances_, np.zeros(len(source.distances_))])
 
 
@@ -235,10 +232,7 @@ def _choice(source: Any, X: Any) -> tuple[KChoice, int]:
     """The indices over k, and the k to mark."""
     if isinstance(source, Result):
         if source.evidence.sweep is None:
-            raise ValueError(
-                "This analysis did not compare numbers of clusters. That takes a method with a k, "
-                "and more than a few rows."
-            )
+            raise InputError(say("unplotted.no_sweep"))
         return source.evidence.sweep, source.k
     choice = source if isinstance(source, KChoice) else choose_k(require_rows(X), source)
     return choice, choice.k

@@ -1,7 +1,6 @@
 """The classical tests for outliers from one roughly normal group. NaN is missing, and keeps its position."""
 
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.rows import LocalRows
 from covey.prepare.scaling import MAD_TO_SD, fit_scaling
+from covey.text import InputError, say
 
 _FITTED_ROWS = 5000
 _KEPT = 0.975  # of normal rows, when the covariance is estimated
@@ -70,7 +70,7 @@ def generalized_esd(x: ArrayLike, max_outliers: int | None = None, alpha: float 
     x, n = _variable(x, 3)
     steps = min(10, max(1, n // 5)) if max_outliers is None else check_integer("max_outliers", max_outliers)
     if steps > n - 2:
-        raise ValueError(f"max_outliers can be at most {n - 2} for {n} values, not {steps}.")
+        raise InputError(say("param.max_outliers", most=n - 2, count=n, value=steps))
     alpha = check_number("alpha", alpha, above=0, maximum=1)
     indices, statistics = np.empty(steps, dtype=np.int64), np.empty(steps)
     for step in range(steps):
@@ -119,11 +119,11 @@ def _variable(x: ArrayLike, fewest: int) -> tuple[np.ndarray, int]:
     """A copy of the values, and how many are not missing."""
     x = np.asarray(x, dtype=np.float64)
     if x.ndim == 0 or x.size != len(x):
-        raise ValueError(f"This test takes one variable, not the shape {x.shape}. Try robust_mahalanobis.")
+        raise InputError(say("outlier_test.one_variable", shape=x.shape))
     if np.isinf(x).any():
-        raise ValueError("The values include infinity. Replace it with NaN.")
+        raise InputError(say("outlier_test.infinity"))
     if (n := int(np.count_nonzero(x == x))) < fewest:
-        raise ValueError(f"This test needs at least {fewest} values, and there are {n}.")
+        raise InputError(say("outlier_test.few_values", fewest=fewest, count=n))
     return x.flatten(), n
 
 
@@ -171,7 +171,7 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     alpha, rng = check_number("alpha", alpha, above=0, maximum=0.5), generator(random_state)
     Z, complete = _standardised(X)
     if len(Z) <= 2 * Z.shape[1]:
-        raise ValueError(f"This needs over {2 * Z.shape[1]} complete rows. Use pcout for a wide table.")
+        raise InputError(say("outlier_test.wide", rows=2 * Z.shape[1]))
     # Rows in the order of their values, so that the order they came in changes nothing.
     sample = Z[np.lexsort(Z.T[:3].round(6))[rng.permutation(len(Z))[:_FITTED_ROWS]]]
     # A column that is a sum of others adds no dimension. Shrinking far rows keeps one from hiding the rest.
@@ -179,18 +179,19 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1)
     _, sizes, axes = np.linalg.svd(directions, full_matrices=False)
     axes = axes[sizes > 1e-6 * sizes[0]].T
-    with warnings.catch_warnings(), suppress(ValueError):
+    points, fit = sample @ axes, MinCovDet(random_state=int(rng.integers(2**31)))
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about singular subsets, which are dealt with here
-        fit = MinCovDet(random_state=int(rng.integers(2**31))).fit(sample @ axes)
-        if np.linalg.matrix_rank(fit.covariance_, hermitian=True) == axes.shape[1]:
-            squared = np.full(len(complete), np.nan)
-            squared[complete] = _refitted(sample @ axes, fit.support_, Z @ axes)
-            cutoff = adaptive_cutoff(squared[complete], axes.shape[1], alpha)
-            return RobustDistances(np.sqrt(squared), cutoff**0.5, squared > cutoff)
-    raise ValueError(
-        "Over half of the rows share a value in some column or lie in one plane, so robust distances do not "
-        "exist. Leave out flags and mostly constant columns, or use pcout."
-    )
+        try:
+            fit.fit(points)
+        except ValueError as error:  # its refusal of a core without any spread
+            raise InputError(say("outlier_test.flat")) from error
+        if np.linalg.matrix_rank(fit.covariance_, hermitian=True) < axes.shape[1]:
+            raise InputError(say("outlier_test.flat"))
+        squared = np.full(len(complete), np.nan)
+        squared[complete] = _refitted(points, fit.support_, Z @ axes)
+    cutoff = adaptive_cutoff(squared[complete], axes.shape[1], alpha)
+    return RobustDistances(np.sqrt(squared), cutoff**0.5, squared > cutoff)
 
 
 def _refitted(sample: np.ndarray, core: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -251,11 +252,11 @@ def _standardised(X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The complete rows in robust units, without constant columns, and which rows those are."""
     X = np.asarray(X, dtype=np.float64)
     if X.ndim != 2 or np.isinf(X).any():
-        raise ValueError("X must be a 2D array of finite numbers, with NaN for missing values.")
+        raise InputError(say("outlier_test.not_a_matrix"))
     complete = ~np.isnan(X).any(axis=1)
     X = X[complete]
     if len(X) < 3 or not (varied := np.ptp(X, axis=0) > 0).any():
-        raise ValueError("Finding outliers needs at least 3 complete rows that are not all equal.")
+        raise InputError(say("outlier_test.few_rows"))
     return _sphered(X[:, varied]), complete
 
 

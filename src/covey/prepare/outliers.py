@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covey.engine.checks import malformed
 from covey.engine.threads import map_ranges
 from covey.prepare.prepared import Prepared
 from covey.tables.table import Table
@@ -36,7 +37,7 @@ class Screen:
 
     def __post_init__(self) -> None:
         if self.centre.ndim != 1 or self.far_groups.shape[1:] != self.centre.shape:
-            raise ValueError("An outlier screen's centre and far groups must have the same columns.")
+            raise malformed("Screen")
 
     def flag(self, table: Table, prepared: Prepared) -> np.ndarray:
         """Which rows of a table are extreme."""

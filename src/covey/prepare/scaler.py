@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from covey.engine.checks import check_choice
+from covey.engine.checks import check_choice, validated
 from covey.engine.rows import Block, LocalRows, Rows, is_dask
 from covey.engine.threads import map_ranges
 from covey.prepare.scaling import METHODS, fit_scaling
+from covey.text import InputError, say
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -72,9 +73,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows in their original units."""
         check_is_fitted(self)
-        rows = self._runner(X if is_dask(X) else check_array(X, **_NUMBERS))
+        rows = self._runner(X if is_dask(X) else validated(check_array, X, **_NUMBERS))
         if rows.n_columns != (fitted := self.n_features_in_):
-            raise ValueError(f"X has {rows.n_columns} columns, but the scaler was fitted on {fitted}.")
+            raise InputError(say("input.width", count=rows.n_columns, fitted=fitted))
         return rows.apply(_of_block, self.scaling_.invert)
 
     def __sklearn_tags__(self) -> Any:
@@ -84,11 +85,11 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _rows(self, X: Any, reset: bool) -> Rows:
         if not is_dask(X):
-            return self._runner(validate_data(self, X, reset=reset, **_NUMBERS))
+            return self._runner(validated(validate_data, self, X, reset=reset, **_NUMBERS))
         if X.ndim != 2:
-            raise ValueError(f"Expected a 2D table of rows and columns, not a {X.ndim}D Dask collection.")
+            raise InputError(say("input.dask_dimensions", count=X.ndim))
         header = X.head(0) if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-        validate_data(self, header, reset=reset, skip_check_array=True)
+        validated(validate_data, self, header, reset=reset, skip_check_array=True)
         return self._runner(X)
 
     def _runner(self, X: Any) -> Rows:
@@ -96,7 +97,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return LocalRows(X, np.broadcast_to(1.0, len(X)), self.n_jobs)
         from covey.engine.distributed import DaskRows
 
-        return DaskRows(X, convert=partial(check_array, **_NUMBERS))
+        return DaskRows(X, convert=partial(validated, check_array, **_NUMBERS))
 
 
 def _of_block(block: Block, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -5,9 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from covey.engine.checks import malformed
 from covey.engine.rows import Rows
 from covey.prepare import skew
 from covey.prepare.statistics import Moments, columns_of, moments, order_statistics
+from covey.text import InputError, say
 
 METHODS = ("auto", "zscore", "minmax", "max", "meanad", "mad")
 MAD_TO_SD = 1.4826  # R's constant
@@ -25,9 +27,9 @@ class Scaling:
     def __post_init__(self) -> None:
         parts = self.centre, self.spread, self.log_origin, self.log_scale
         if any(part.ndim != 1 or part.shape != self.centre.shape for part in parts):
-            raise ValueError("A scaling needs one centre, spread, log_origin and log_scale for each column.")
+            raise malformed("Scaling")
         if not (np.isfinite(parts).all() and (self.spread > 0).all()):
-            raise ValueError("The numbers are too large to scale. Look for values near 1e308.")
+            raise InputError(say("input.too_large_to_scale"))
 
     @classmethod
     def of(cls, centre: np.ndarray, spread: np.ndarray, *bends: np.ndarray) -> "Scaling":
@@ -58,7 +60,7 @@ def fit_scaling(rows: Rows, method: str, may_bend: np.ndarray | bool = True) -> 
     raw = moments(rows, columns_of, np.zeros(rows.n_columns))
     n, (low, high) = np.maximum(raw.size, 1), np.where(raw.size > 0, [raw.low, raw.high], 0.0)
     if (np.maximum(-low, high) >= 1e300).any():
-        raise ValueError("The numbers include infinity or a value beyond 1e300. Replace it with NaN.")
+        raise InputError(say("input.beyond_scaling"))
     # Values a rounding error apart are one value.
     span = np.where(high - low > 2 * np.spacing(np.abs(high)), high - low, 0.0)
     if method == "minmax":

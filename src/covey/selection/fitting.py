@@ -14,7 +14,7 @@ from covey.distances.space import Space
 from covey.engine.memory import require
 from covey.engine.progress import Progress
 from covey.tables.role import Role
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -84,17 +84,14 @@ class Fitter:
 
     def __init__(self, X: Any, estimator: Any, rng: np.random.Generator) -> None:
         if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
-            raise ValueError(f"estimator must be an instance, such as covey.KMeans(), not {estimator!r}.")
+            raise InputError(say("refit.not_an_instance", value=estimator))
         while hasattr(estimator, "steps"):
             X = clone(estimator[:-1]).fit_transform(X) if len(estimator) > 1 else X
             estimator = estimator[-1]
         try:
             signature(getattr(estimator, "fit_predict", estimator.fit)).bind(X)
         except TypeError:
-            raise ValueError(
-                f"{type(estimator).__name__} learns from known classes, so it cannot cluster X alone. "
-                "Use a clustering estimator, such as covey.KMeans(), or judge this one by cross-validation."
-            ) from None
+            raise InputError(say("refit.supervised", estimator=type(estimator).__name__)) from None
         self.X, self.estimator = as_table(X), clone(estimator)
         self.params = self.estimator.get_params(deep=False)
         if self.params.get("random_state", 0) is None:
@@ -137,10 +134,7 @@ class Fitter:
         model = clone(self.estimator)
         if k is not None:
             if self.k_parameter is None:
-                raise ValueError(
-                    f"{type(model).__name__} finds its own number of clusters. "
-                    "Use an estimator with an n_clusters or n_components parameter."
-                )
+                raise InputError(say("refit.takes_no_k", estimator=type(model).__name__))
             unset = {"distance_threshold": None} if "distance_threshold" in self.params else {}
             model.set_params(**{self.k_parameter: k}, **unset)
         if hasattr(model, "fit_predict"):
@@ -150,9 +144,12 @@ class Fitter:
 
     def refit(self, X: Any) -> np.ndarray:
         """The labels of a part of the table. If it has too few distinct rows, each is its own cluster."""
+        # Other libraries have no kind of error of their own for it.
+        is_own = any(kind.__module__.startswith("covey.") for kind in type(self.estimator).__mro__)
+        refusal = InputError if is_own else ValueError
         try:
             return self.fit(X)[1]
-        except ValueError:
+        except refusal:
             k = self.params.get(self.k_parameter)
             if not k or (labels := equal_rows(self.space(X=X), k)) is None:
                 raise

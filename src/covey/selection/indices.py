@@ -9,6 +9,7 @@ from covey.engine.checks import check_choice
 from covey.metrics.scatter import Scatter
 from covey.selection import stopping
 from covey.selection.partitions import Partitions, Undefined
+from covey.text import InputError, say
 
 Formula = Callable[[Partitions, int], float]
 
@@ -140,6 +141,6 @@ def named(indices: str | Iterable[str]) -> dict[str, Index]:
     """
     asked = [indices] if isinstance(indices, str) else list(indices)
     if not asked:
-        raise ValueError("indices is empty. Name at least one index, or use 'all'.")
+        raise InputError(say("refit.no_indices"))
     names = [check_choice("index", str(name).lower(), [*_SETS, *INDICES]) for name in asked]
     return {member: INDICES[member] for name in names for member in _SETS.get(name, [name])}

@@ -13,7 +13,7 @@ from covey.metrics.external import overlap
 from covey.metrics.labels import clusters
 from covey.selection.fitting import Fitter, in_turn, most_clusters
 from covey.selection.vote import check_ks
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def prediction_strength(
     cutoff = check_number("cutoff", cutoff, minimum=0, maximum=1)
     fitter = Fitter(X, estimator, rng)
     if fitter.n < 4:
-        raise ValueError(f"Prediction strength needs at least 4 rows to halve, not {fitter.n}.")
+        raise InputError(say("refit.few_rows", rows=fitter.n))
     space = fitter.space()
 
     def split(rng: np.random.Generator) -> np.ndarray:

@@ -16,7 +16,7 @@ from covey.metrics.pairs import scan
 from covey.metrics.scatter import Scatter
 from covey.selection.fitting import Fitter, in_turn
 from covey.selection.partitions import Undefined, coordinates
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 _MEASURES = ("apn", "ad", "adm", "fom")
 
@@ -64,9 +64,7 @@ def column_stability(
     space = fitter.space(metric, metric_params)
     columns = None if fitter.pairwise or space.precomputed else Columns(fitter.X)
     if columns is None or columns.shape[1] < 2:
-        raise ValueError(
-            "Removing columns needs a table of at least two columns, not one column or distances."
-        )
+        raise InputError(say("refit.few_columns"))
     n, p = columns.shape
     old, names = encode(fitter.fit(fitter.X)[1])
     sums = scan(space, [old], sums=True)[0].sums

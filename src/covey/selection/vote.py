@@ -14,7 +14,7 @@ from covey.metrics.internal import as_space
 from covey.selection.indices import INDICES, named
 from covey.selection.partitions import Partitions, Undefined
 from covey.selection.results import KChoice
-from covey.text import say
+from covey.text import InputError, say
 
 SAMPLE_SIZE = 5000
 
@@ -22,9 +22,7 @@ SAMPLE_SIZE = 5000
 def check_ks(ks: Iterable[int]) -> list[int]:
     """The distinct numbers of clusters in `ks`, rising."""
     if isinstance(ks, Integral) or not (ks := list(ks)):
-        raise ValueError(
-            f"ks must list the numbers of clusters to compare, such as range(2, 16), not {ks!r}."
-        )
+        raise InputError(say("refit.ks", value=ks))
     return sorted({check_integer("Each of ks", k) for k in ks})
 
 
@@ -53,7 +51,7 @@ def vote(
     chosen, space = named(indices), as_space(X, metric, metric_params)
     ks = check_ks(labels if ks is None else ks)
     if absent := [k for k in ks if k not in labels]:
-        raise ValueError(f"labels has no partition for k = {absent[0]}.")
+        raise InputError(say("refit.no_partition", k=absent[0]))
     sample = np.arange(space.n)
     if sample_size is not None and space.n > check_integer("sample_size", sample_size, 3):
         sample = np.sort(generator(random_state).choice(space.n, sample_size, replace=False))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.engine.checks import malformed
 from covey.prepare.prepared import Prepared
 
 _RADII = 2.5  # a row within so many times its cluster's root mean square radius is not far
@@ -28,12 +29,12 @@ class Extents:
 
     def __post_init__(self) -> None:
         if self.means.ndim != 2 or self.radii.shape != self.means.shape[:1] or (self.radii <= 0).any():
-            raise ValueError("Each cluster needs a mean and a positive radius.")
+            raise malformed("Extents")
         shapes = [one.shape for one in (self.landmarks, self.reaches) if one is not None]
         if shapes and (
             0 in shapes[0] or (shapes[0][1:], *shapes[1:]) != (self.means.shape[1:], self.radii.shape)
         ):
-            raise ValueError("The landmarks do not match the clusters and columns.")
+            raise malformed("landmarks")
 
     @classmethod
     def of(cls, matrix: np.ndarray, labels: np.ndarray, k: int, donors: np.ndarray) -> "Extents":

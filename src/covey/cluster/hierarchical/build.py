@@ -18,6 +18,7 @@ from covey.distances.spanning import spanning_tree
 from covey.distances.unionfind import linkage_matrix
 from covey.engine import memory
 from covey.engine.checks import check_choice
+from covey.text import say
 
 _MATRIX_ROWS = 2000  # up to here a matrix takes 16 MB and milliseconds, and the tree need not be compiled
 _WIDE = 16  # up to this many rows a column, a tree prunes little and a matrix is at most 8 times the input
@@ -58,14 +59,13 @@ def linkage(
     """
     check_choice("method", method, METHODS)
     if (X is None) == (y is None):
-        raise TypeError("linkage needs one table or set of distances, as X or as y.")
+        raise TypeError(say("dendrogram.one_input"))
     X = y if X is None else X
     space = Space(X, "precomputed" if not is_frame(X) and np.ndim(X) == 1 else metric, **params)
     if not space.precomputed and _looks_like_distances(space.values):
         from scipy.cluster.hierarchy import ClusterWarning  # so that filters written for SciPy hold
 
-        message = 'X looks like a distance matrix. If it is one, pass metric="precomputed".'
-        warnings.warn(message, ClusterWarning, stacklevel=2)
+        warnings.warn(say("caution.like_distances"), ClusterWarning, stacklevel=2)
     Z = link_space(space, method, n_jobs)
     if not optimal_ordering or space.n < 3:
         return Z

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, triu
-from sklearn.utils import check_array
 
 from covey.cluster.hierarchical.methods import BY_CENTRES, METHODS, SINGLE, WARD, lance_williams, share
+from covey.cluster.inputs import checked_array
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.distances.unionfind import components, linkage_matrix
@@ -43,17 +43,12 @@ def link_along(space: Space, connectivity: Any, method: str, n_jobs: int | None)
     """The linkage matrix, in which heights may fall, and the number of connected parts that the graph had."""
     code, n = METHODS.index(check_choice("linkage", method, METHODS)), space.n
     if code in BY_CENTRES and space.coordinates is None:
-        raise ValueError(
-            f"With connectivity, {method} linkage needs Euclidean distances between complete rows."
-        )
+        raise InputError(say("dendrogram.not_euclidean", method=method))
     pairs = _pairs(connectivity, n)
     part = np.unique(components(n, pairs), return_inverse=True)[1]
     if (n_parts := int(part.max()) + 1) > 1:
-        message = (
-            f"connectivity leaves {n_parts} unconnected parts, so each two were joined at their closest rows."
-        )
         require(64 * n_parts**2, "memory.parts", parts=n_parts)
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(say("caution.bridged", parts=n_parts), stacklevel=3)
         pairs = np.vstack([pairs, *_bridges(space, part, n_jobs)])
     centres = space.values - space.values[0] if code in BY_CENTRES else np.empty((n, 0))
     cost = np.empty(len(pairs)) if code in BY_CENTRES else _lengths(space, pairs, n_jobs)
@@ -72,11 +67,9 @@ def link_along(space: Space, connectivity: Any, method: str, n_jobs: int | None)
 
 def _pairs(connectivity: Any, n: int) -> np.ndarray:
     """Each two rows of which either has an entry other than 0 for the other, in order."""
-    matrix = check_array(connectivity, accept_sparse=["csr", "csc", "coo"], input_name="connectivity")
+    matrix = checked_array(connectivity, accept_sparse=["csr", "csc", "coo"], input_name="connectivity")
     if matrix.shape != (n, n):
-        raise ValueError(
-            f"connectivity must have a row and a column for each of {n} rows, not {matrix.shape}."
-        )
+        raise InputError(say("dendrogram.connectivity", rows=n, shape=matrix.shape))
     linked = coo_array(matrix != 0).tocsr()
     upper = triu(linked + linked.T, 1, format="csr").tocoo()
     return np.column_stack([upper.row, upper.col]).astype(np.int64)

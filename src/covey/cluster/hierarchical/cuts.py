@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from covey.engine.checks import check_integer, check_number
 from covey.engine.jit import frozen, kernel
 from covey.engine.memory import require
+from covey.text import InputError, say
 
 
 def cut_tree(
@@ -39,7 +40,7 @@ def cut_tree(
     children, heights = read_tree(Z)
     n = len(children) + 1
     if sum(place is not None for place in (k, height, n_clusters)) > 1:
-        raise ValueError("Give either k or height to say where to cut the tree.")
+        raise InputError(say("dendrogram.one_cut"))
     if n_clusters is not None:
         return cut_tree(Z, n_clusters).reshape(n, -1)
     if k is None and height is None:
@@ -56,7 +57,7 @@ def cut_tree(
         limits = [n - 1 - check_integer("k", value) for value in values]
         levels = np.arange(n - 1.0)
         if min(limits, default=0) < -1:
-            raise ValueError(f"Cannot form {max(values)} clusters from a tree of {n} rows.")
+            raise InputError(say("dendrogram.too_many", k=max(values), rows=n))
     labels = np.empty((len(limits), n), np.int64)
     top, number = np.empty((2, 2 * n - 1), np.int64)
     for limit, column in zip(limits, labels, strict=True):
@@ -88,15 +89,13 @@ def read_tree(Z: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The two nodes that each merge joins, and its height, once `Z` is known to be a tree."""
     Z = np.asarray(Z, dtype=np.float64)
     if Z.ndim != 2 or Z.shape[1] != 4 or not np.isfinite(Z).all():
-        raise ValueError(
-            "Z must be a linkage matrix, four finite numbers a merge: make one with covey.linkage."
-        )
+        raise InputError(say("dendrogram.not_a_linkage"))
     pairs, formed = Z[:, :2], len(Z) + 1 + np.arange(len(Z))
     if ((pairs >= 0) & (pairs < formed[:, None])).all():
         children = frozen(pairs, np.int64)
         if (children == pairs).all() and np.bincount(children.ravel()).max(initial=0) <= 1:
             return children, Z[:, 2]
-    raise ValueError("Z is not a tree: each merge must join two rows or earlier merges, each used only once.")
+    raise InputError(say("dendrogram.not_a_tree"))
 
 
 @kernel

@@ -15,6 +15,7 @@ from covey.distances.custom import takes_table
 from covey.distances.metric import MetricLike
 from covey.distances.space import Space
 from covey.engine.checks import check_integer, check_number
+from covey.text import InputError, say
 
 
 class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
@@ -77,7 +78,7 @@ class AgglomerativeClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the tree of the rows of `X`, and cut it."""
         if (self.n_clusters is None) == (self.distance_threshold is None):
-            raise ValueError("Exactly one of n_clusters and distance_threshold must be None.")
+            raise InputError(say("dendrogram.one_stop"))
         space, k, height = self._fit_space(X), None, None
         if self.n_clusters is None:
             threshold = check_number("distance_threshold", self.distance_threshold, minimum=0)

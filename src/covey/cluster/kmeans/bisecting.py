@@ -13,7 +13,7 @@ from covey.cluster.kmeans.nearest import reblock
 from covey.cluster.kmeans.solve import block_labels
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.progress import Progress
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 
 class _Cluster(NamedTuple):
@@ -89,7 +89,7 @@ class BisectingKMeans(KMeansFamily):
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         check_choice("bisecting_strategy", self.bisecting_strategy, ("biggest_inertia", "largest_cluster"))
         if not (isinstance(self.init, str) or callable(self.init)):
-            raise ValueError("init must be a name or a function, because every split needs its own start.")
+            raise InputError(say("start.bisecting"))
         rows, rng = self._rows(in_memory(X), sample_weight, reset=True), generator(self.random_state)
         if count_distinct(rows, k) < k:
             refuse(rows, k)

@@ -10,6 +10,7 @@ from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
 from covey.cluster.kmeans.nearest import SMALL, nearest_centres, reblock
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
+from covey.text import InputError
 
 # The search ends after `_PATIENCE` attempts without a real gain. Coming back to the best optimum counts as
 # several, because it is a sign that there are few others.
@@ -143,7 +144,7 @@ def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.n
     start[split] -= nudge
     try:
         crowded = lloyd(rows, start, stop)
-    except ValueError:  # too few distinct rows for the extra centres
+    except InputError:  # too few rows can be told apart for the extra centres
         return points
     points = crowded.totals.means
     use = rows.reduce(_usefulness, crowded.centres) * rng.lognormal(0, 0.3, len(points))

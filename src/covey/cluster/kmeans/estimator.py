@@ -1,14 +1,12 @@
 """The k-means estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from covey.cluster.base import refuse
 from covey.cluster.centres import require_no_overflow
-from covey.cluster.inputs import check_weights, in_memory
+from covey.cluster.inputs import check_weights, in_memory, warn_unconverged
 from covey.cluster.kmeans.family import KMeansFamily
 from covey.cluster.kmeans.lloyd import Stop
 from covey.cluster.kmeans.nearest import is_sparse, reblock
@@ -105,8 +103,7 @@ class KMeans(KMeansFamily):
         if self.verbose:
             print(f"Inertia {best.inertia:.10g} after {best.n_iter} iterations.")
         if best.shift > stop.tol:
-            message = f"k-means had not converged after {stop.max_iter} iterations. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(self, stop.max_iter)
 
         self.cluster_centers_, self.inertia_, self.n_iter_ = best.centres.points, best.inertia, best.n_iter
         self.labels_ = rows.apply(block_labels, best.centres)

@@ -8,6 +8,7 @@ from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.panels import PANEL, lay_out
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
+from covey.text import say
 
 if TYPE_CHECKING:
     from covey.cluster.kmeans.sparse import SparseRows
@@ -27,7 +28,7 @@ def place(points: np.ndarray, rows: Rows, *, moving: bool = False) -> Centres:
     points = np.array(points, np.float64, order="C")
     k, d = points.shape
     if d != rows.n_columns or not k:
-        raise ValueError(f"Expected at least one centre with {rows.n_columns} columns, not {points.shape}.")
+        raise ValueError(say("fault.width", width=rows.n_columns, shape=points.shape))
     if is_sparse(rows):
         return rows.place(points)
     small = isinstance(rows, LocalRows) and rows.X.size <= SMALL

@@ -10,7 +10,7 @@ from covey.distances.space import Space
 from covey.engine.checks import RandomState, check_choice, check_integer, generator
 from covey.engine.memory import budget
 from covey.engine.progress import Progress
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 METHODS = ("auto", "pam", "fasterpam", "clara")
 
@@ -79,13 +79,13 @@ def _start(space: Space, k: int, init: Any, method: str, rng: np.random.Generato
     if isinstance(init, str):
         check_choice("init", init, ("auto", "build", "k-medoids++", "random"))
         if init == "build" and method == "clara":
-            raise ValueError("CLARA never looks at all pairs, as init='build' would. Use init='auto'.")
+            raise InputError(say("start.clara"))
         if init == "build" or (init == "auto" and method == "pam"):
             return None
         return _draw(space, k, rng, by_distance=init != "random")
     rows = np.asarray(init)
     if rows.shape != (k,) or rows.dtype.kind not in "iu" or len(set(rows.tolist()) & set(range(space.n))) < k:
-        raise ValueError(f"init must name a method, or hold {k} different row numbers below {space.n}.")
+        raise InputError(say("start.medoids", k=k, rows=space.n))
     _draw(space, k, rng, by_distance=False)  # refuses too few distinct rows
     return rows
 

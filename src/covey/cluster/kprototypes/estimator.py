@@ -12,6 +12,7 @@ from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.columns import Columns
 from covey.engine.checks import RandomState, check_choice, check_integer
 from covey.engine.rows import Block, LocalRows, Rows, is_dask
+from covey.text import InputError, say
 
 
 class KPrototypes(ClusterMixin, BaseEstimator):
@@ -113,7 +114,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
             return None
         start = Columns(self.init, layout.names)
         if start.shape != (k, layout.width):
-            raise ValueError(f"init must have {k} rows and {layout.width} columns, not shape {start.shape}.")
+            raise InputError(say("param.shape", name="init", wanted=(k, layout.width), shape=start.shape))
         return layout.encode(start)
 
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:

@@ -61,7 +61,7 @@ def find_levels(columns: Columns, categorical: Any) -> Levels:
     if keys == ["all"] and "all" not in (columns.names or []):
         keys = list(range(columns.shape[1]))
     elif keys and all(isinstance(key, bool | np.bool_) for key in keys):
-        keys = np.flatnonzero(columns.spread("A categorical mask", keys, False)).tolist()
+        keys = np.flatnonzero(columns.spread("categorical", keys, False)).tolist()
     return {
         at: {level_name(level): level for level in columns[at].categories().levels or []}
         for at in map(columns.position, keys)

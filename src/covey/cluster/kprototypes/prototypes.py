@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from covey.engine.checks import check_number
+from covey.engine.checks import check_number, malformed
 from covey.engine.jit import frozen, kernel
 from covey.engine.rows import Block
 from covey.engine.simd import fma, load, minimum, splat, store, where
 from covey.engine.strips import WIDTH
+from covey.text import say
 
 BLOCK_ROWS = 16384  # a row is so quick that threads would spend smaller blocks waiting for each other
 
@@ -33,9 +34,7 @@ class Prototypes:
         check_number("gamma", self.gamma, minimum=0)
         shapes_agree = self.means.ndim == 2 and self.modes.shape == (len(self.means), *self.weights.shape)
         if not (shapes_agree and self.weights.ndim == 1 and len(self.means) and (self.weights >= 0).all()):
-            raise ValueError(
-                "Prototypes need means and modes for each cluster, and a weight for each category."
-            )
+            raise malformed("Prototypes")
 
     @property
     def points(self) -> np.ndarray:
@@ -56,7 +55,7 @@ class Prototypes:
                [ 1.,  9.]])
         """
         if (numbers.shape[1], codes.shape[1]) != (self.means.shape[1], self.modes.shape[1]):
-            raise ValueError("The rows do not have the same numbers and categories as the prototypes.")
+            raise ValueError(say("fault.other_columns"))
         return measure(join(numbers, codes), self.points, self.penalties, every=True).T
 
 

@@ -13,6 +13,7 @@ from covey.cluster.sample import draw_rows, every_row
 from covey.engine.checks import RandomState, check_integer, check_number, generator
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
+from covey.text import InputError, say
 
 _SAMPLE_ROWS = 2048
 
@@ -63,7 +64,7 @@ def fit_rows(
     rng, n_numbers = generator(random_state), rows.n_columns - len(n_levels)
     weights = np.ones(len(n_levels)) if weights is None else np.asarray(weights, dtype=np.float64)
     if weights.shape != (len(n_levels),):
-        raise ValueError(f"weights must have one number for each of the {len(n_levels)} categories.")
+        raise InputError(say("param.shape", name="weights", wanted=(len(n_levels),), shape=weights.shape))
     n_init, max_iter = check_integer("n_init", n_init), check_integer("max_iter", max_iter)
     if check_integer("k", k) > rows.n_rows:
         require_distinct(rows, k)

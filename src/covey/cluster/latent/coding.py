@@ -12,6 +12,7 @@ from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
 from covey.engine.rows import is_dask
 from covey.tables.role import Role
+from covey.text import InputError, say
 
 _TYPES = {kind: kind for kind in KINDS} | {"numeric": "continuous", "date": "continuous"}
 _TYPES |= dict.fromkeys(["binary", "categorical", "asymmetric"], "nominal")
@@ -58,7 +59,7 @@ class Coding:
             if levels is not None and column.levels is None:
                 require_finite(np.array([0, *(column.categories().levels or ())], np.float64))
             if kind == "count" and (parts[-1] < 0).any():
-                raise ValueError(f"Column {column.name!r} holds negative numbers, so it cannot be a count.")
+                raise InputError(say("input.not_a_count", column=column.name))
         return frozen(columns.stacked(parts))
 
 

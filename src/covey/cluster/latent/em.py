@@ -23,7 +23,7 @@ from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 _TRIAL = 20  # the worse half of the starts is first dropped after `max_iter` over this many steps
 _MOST_SPLITS = 16
@@ -114,7 +114,7 @@ class EM:
             _survey, -(-rows.n_rows // _SAMPLE_ROWS), merge=_merge_surveys
         )
         if not self.mass > 0:
-            raise ValueError("Not every row's weight may be zero.")
+            raise InputError(say("param.sample_weight"))
         self.widths = list(
             widths
             or (NUMBER_WIDTHS.get(kind) or int(top) + 1 for kind, top in zip(kinds, highest, strict=True))
@@ -146,7 +146,7 @@ class EM:
         Several starts race: each time the number of steps has doubled, the worse half is dropped.
         """
         if any((start.kinds, start.widths) != (self.kinds, self.widths) for start in starts):
-            raise ValueError("The starting model has other columns than the table.")
+            raise ValueError(say("fault.other_columns"))
         runs = [_Run(np.array(start.parameters, np.float64, order="C")) for start in starts]
         steps = -(-max_iter // _TRIAL)
         with Progress(Message("progress.latent"), max_iter) as progress:
@@ -187,7 +187,7 @@ class EM:
     def from_labels(self, labels: np.ndarray) -> LatentModel:
         """The model of the labelled groups."""
         if labels.shape != (self.rows.n_rows,) or labels.max() < 0:
-            raise ValueError(f"The starting labels must number the groups of all {self.rows.n_rows} rows.")
+            raise InputError(say("start.labels", rows=self.rows.n_rows))
         parameters = self._copies(self.overall, int(labels.max()) + 1)
         sums = self.rows.reduce(
             labelled_sums, self.layout, terms_of(self.layout, self.powers, parameters), labels

@@ -1,14 +1,12 @@
 """The latent class estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from covey.cluster.base import require_distinct
-from covey.cluster.inputs import as_columns, check_columns, check_weights
+from covey.cluster.inputs import as_columns, check_columns, check_weights, warn_unconverged
 from covey.cluster.latent.blocks import BLOCK_ROWS
 from covey.cluster.latent.coding import Coding
 from covey.cluster.latent.em import EM
@@ -103,8 +101,7 @@ class LatentClasses(DensityMixin, BaseEstimator):
         if n_init > 1:
             fit = em.refine(fit, rng, max_iter, tol)
         if not fit.converged:
-            message = f"The latent classes did not converge in {max_iter} steps: raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(self, max_iter)
         self.model_ = model = fit.model.take(np.argsort(-fit.model.weights.round(9), kind="stable"))
         self.weights_, self.parameters_, self.n_parameters_ = model.weights, model.columns, model.n_parameters
         self.types_ = coding.kinds

@@ -11,7 +11,7 @@ import numpy as np
 from covey.cluster.centres import rows_of
 from covey.cluster.latent.blocks import BLOCK_ROWS, expected, log_factorials
 from covey.cluster.latent.kernels import tabulate
-from covey.engine.checks import check_choice
+from covey.engine.checks import check_choice, malformed
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
 from covey.engine.simd import F64
@@ -66,7 +66,7 @@ class LatentModel:
                 for kind, width in zip(self.kinds, self.widths, strict=True)
             )
         ):
-            raise ValueError("The latent classes' parameters do not match their columns.")
+            raise malformed("LatentModel")
 
     @property
     def weights(self) -> np.ndarray:

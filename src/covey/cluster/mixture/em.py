@@ -15,7 +15,7 @@ from covey.engine.memory import require
 from covey.engine.progress import Progress
 from covey.engine.rows import Block, Rows, stack
 from covey.engine.strips import WIDTH, aligned, by_strip, chunks
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 _RELATIVE_FLOOR = 1e-6
 _OWN_FLOOR = 1e-11  # of a component's own variances, which keeps the widest one invertible too
@@ -95,7 +95,7 @@ class EM:
     def from_labels(self, labels: np.ndarray) -> Mixture:
         """The mixture of the labelled groups."""
         if labels.shape != (self.rows.n_rows,) or labels.max() < 0:
-            raise ValueError(f"The starting labels must number the groups of all {self.rows.n_rows} rows.")
+            raise InputError(say("start.labels", rows=self.rows.n_rows))
         members = np.zeros(labels.max() + 2, dtype=np.intp)
         members[np.maximum(labels, -1)] = np.arange(len(labels))
         return self._start(self.rows.take(members[:-1]), _labelled_moments, labels)

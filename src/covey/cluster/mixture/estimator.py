@@ -1,22 +1,21 @@
 """The Gaussian mixture estimator."""
 
-import warnings
 from dataclasses import replace
 from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.base import require_distinct
 from covey.cluster.centres import check_shape, starting_centres
-from covey.cluster.inputs import as_rows
+from covey.cluster.inputs import as_rows, warn_unconverged
 from covey.cluster.mixture.em import EM
 from covey.cluster.mixture.model import Mixture, Scores, covariance_shape
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.rows import Rows
+from covey.text import InputError, say
 
 _STARTS = {"kmeans": "kmeans", "k-means++": "k-means++", "random_from_data": "random", "random": None}
 
@@ -113,8 +112,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
                 print(f"Run {run}, step {step}: mean log-likelihood {fits[-1].lower_bounds[step]:.6g}")
         best = max(fits, key=lambda fit: fit.lower_bounds[-1:])
         if max_iter and not best.converged:
-            message = f"The mixture did not converge in {max_iter} steps: raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged(self, max_iter)
         model = best.model
         self.weights_, self.means_, self.covariances_ = model.weights, model.means, model.covariances
         self.precisions_cholesky_, self.precisions_ = _precisions(model)
@@ -213,7 +211,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         if self.weights_init is not None:
             weights = given["weights"] = check_shape("weights_init", self.weights_init, (k,))
             if weights.min() < 0 or not np.isclose(weights.sum(), 1):
-                raise ValueError("weights_init must hold no negative weight and sum to 1.")
+                raise InputError(say("start.weights"))
         if self.means_init is not None:
             given["means"] = check_shape("means_init", self.means_init, (k, d))
         if self.precisions_init is not None:
@@ -235,7 +233,7 @@ def _covariances(precisions: np.ndarray, matrices: bool) -> np.ndarray:
             and np.linalg.eigvalsh(unitless).min() > 0
         ):
             return np.linalg.inv(unitless) / units
-    raise ValueError("precisions_init must be symmetric and positive definite.")
+    raise InputError(say("start.precisions"))
 
 
 def _precisions(model: Mixture) -> tuple[np.ndarray, np.ndarray]:

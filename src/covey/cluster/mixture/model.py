@@ -10,11 +10,12 @@ import numpy as np
 
 from covey.cluster.centres import rows_of
 from covey.cluster.mixture.kernels import LABEL, LOG_CERTAINTY, LOG_DENSITY, expect, transform, whiten
-from covey.engine.checks import check_choice
+from covey.engine.checks import check_choice, malformed
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, Rows
 from covey.engine.strips import WIDTH, Chunk, aligned, by_row, chunks
 from covey.engine.threads import map_ranges
+from covey.text import InputError, say
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 _TASK_OPERATIONS = 3_000_000
@@ -49,10 +50,7 @@ class Components(NamedTuple):
             )
             diagonals = whiteners.diagonal(axis1=1, axis2=2)
         if not valid:
-            raise ValueError(
-                "A component's covariance is singular, because its rows are too few or collinear: "
-                "leave reg_covar at its default, raise it, or use fewer components."
-            )
+            raise InputError(say("param.singular"))
         log_peaks = np.log(np.maximum(weights, 1e-300)) + np.log(diagonals).sum(axis=1)
         return cls(frozen(means), frozen(whiteners), log_peaks - d / 2 * math.log(2 * math.pi))
 
@@ -107,7 +105,7 @@ class Mixture:
             or self.weights.shape != self.means.shape[:1]
             or self.covariances.shape != covariance_shape(self.covariance_type, *self.means.shape)
         ):
-            raise ValueError("The mixture's weights, means and covariances do not match in shape.")
+            raise malformed("Mixture")
 
     @property
     def n_parameters(self) -> int:

@@ -12,6 +12,7 @@ from covey.cluster.optics.ordering import order_rows
 from covey.cluster.optics.valleys import cut_at, innermost_labels, steep_valleys
 from covey.distances.neighbours import ROUNDING
 from covey.engine.checks import check_choice, check_integer, check_number
+from covey.text import InputError, say
 
 
 class OPTICS(NearestRowMixin, ClusterMixin, BaseEstimator):
@@ -90,10 +91,7 @@ class OPTICS(NearestRowMixin, ClusterMixin, BaseEstimator):
             least = _row_count("min_cluster_size", self.min_cluster_size, space.n)
         found = order_rows(space, min_samples, radius, self.n_jobs)
         if found.core.min() == np.inf:
-            message = (
-                f"No row has {min_samples - 1} others within max_eps, so every row is noise. Raise max_eps."
-            )
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(say("caution.all_noise", count=min_samples - 1), stacklevel=2)
         self.ordering_, self.core_distances_, self.reachability_, self.predecessor_ = found
         if by_slopes:
             self.cluster_hierarchy_ = steep_valleys(
@@ -114,5 +112,5 @@ def _row_count(name: str, value: Any, n: int) -> int:
     else:
         count = max(2, int(check_number(name, value, minimum=0, maximum=1) * n))
     if count > n:
-        raise ValueError(f"{name}={value} asks for more than all the rows (n_samples={n}). Lower it.")
+        raise InputError(say("param.beyond_rows", name=name, value=value, rows=n))
     return count

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from covey.engine.checks import malformed
 from covey.tables.table import Table
+from covey.text import InputError, say
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +27,12 @@ class Condition:
 
     def __post_init__(self) -> None:
         if self.bounds is not None and self.bounds.shape != (2,):
-            raise ValueError(f"The condition on {self.column!r} must have two bounds.")
+            raise malformed("Condition")
 
     def holds(self, table: Table) -> np.ndarray:
         """Which rows pass."""
         if self.column not in table.columns:
-            raise ValueError(f"The table lacks the column {self.column!r}, which a rule tests.")
+            raise InputError(say("input.absent_for_rule", column=self.column))
         if self.bounds is not None:
             return within(table.numbers(self.column), *self.bounds.tolist(), missing=self.if_missing)
         listed = table.words(self.column).is_in(pl.Series(self.levels, dtype=pl.String).implode())
@@ -63,7 +65,7 @@ class RuleSet:
 
     def __post_init__(self) -> None:
         if not self.rules:
-            raise ValueError("A set of rules cannot be empty.")
+            raise malformed("RuleSet")
 
     def predict(self, table: Table) -> np.ndarray:
         """The rule that each row meets."""

@@ -18,7 +18,7 @@ from covey.engine.progress import Progress
 from covey.engine.simd import fma, load, splat, store
 from covey.engine.strips import aligned
 from covey.engine.threads import map_ranges
-from covey.text import Message
+from covey.text import InputError, Message, say
 
 TOLERANCE = 1e-4
 _LANES = 16
@@ -56,7 +56,7 @@ def embed(graph: Graph | np.ndarray, m: int, tol: float = TOLERANCE, n_jobs: int
     """
     laplacian = _SparseLaplacian(graph, n_jobs) if isinstance(graph, Graph) else _DenseLaplacian(graph)
     if not 1 <= m <= (n := len(laplacian.roots)):
-        raise ValueError(f"Cannot find {m} eigenvectors of a graph of {n} rows.")
+        raise InputError(say("param.eigenvectors", count=m, rows=n))
     known = _null_vectors(laplacian.parts, laplacian.roots, m)
     values, vectors, converged, _ = _lowest(laplacian, known, m - known.shape[1], tol)
     vectors = np.column_stack([known, vectors]) / laplacian.roots[:, None]

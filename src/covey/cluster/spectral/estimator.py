@@ -22,8 +22,9 @@ from covey.distances.duplicates import distinct_rows
 from covey.distances.graph import Graph, neighbour_graph
 from covey.distances.space import Space
 from covey.engine.blas import one_blas_thread
-from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
+from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator, validated
 from covey.engine.memory import require
+from covey.text import InputError, say
 
 _GIVEN = ("precomputed", "precomputed_nearest_neighbors")
 _METRICS = {"cosine": "cosine", "laplacian": "manhattan"}  # by which a kernel's most similar row is found
@@ -126,14 +127,9 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         with one_blas_thread():
             spectrum = embed(graph, max(k, m), tol, self.n_jobs)
         if spectrum.n_parts > k:
-            message = (
-                f"The graph is not fully connected: its {spectrum.n_parts} parts outnumber the clusters."
-            )
-            warnings.warn(f"{message} Raise n_neighbors, or lower gamma.", stacklevel=2)
+            warnings.warn(say("caution.unconnected", parts=spectrum.n_parts), stacklevel=2)
         if not spectrum.converged:
-            warnings.warn(
-                "The eigenvectors did not converge: raise eigen_tol.", ConvergenceWarning, stacklevel=2
-            )
+            warnings.warn(say("caution.eigenvectors"), ConvergenceWarning, stacklevel=2)
         self.embedding_, self.eigenvalues_ = spectrum.vectors[node, :m], spectrum.values[:m]
         self.labels_ = number_by_first_row(self._assign(spectrum.vectors, k, m, rng)[node])
         if space is not None:
@@ -188,7 +184,7 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
     def _given_graph(self, X: Any, k: int) -> Graph | np.ndarray:
         X = self._check_given(X, reset=True)
         if (n := X.shape[0]) != X.shape[1]:
-            raise ValueError(f"A precomputed graph must be a square matrix, not of shape {X.shape}.")
+            raise InputError(say("given.not_square", shape=X.shape))
         if n < k:
             raise too_few_distinct(k, n, n)
         if self.affinity == "precomputed":
@@ -198,7 +194,7 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         rows, columns, distances = _entries(X)
         sizes = np.bincount(rows, minlength=n)
         if sizes.min() < count:
-            raise ValueError(f"A row has only {sizes.min()} distances, and n_neighbors is {count}.")
+            raise InputError(say("given.few_neighbours", count=sizes.min(), k=count))
         nearest = columns[np.lexsort((distances, rows))][
             (np.cumsum(sizes) - sizes)[:, None] + np.arange(count)
         ]
@@ -206,7 +202,8 @@ class SpectralClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         return neighbour_graph(nearest)
 
     def _check_given(self, X: Any, *, reset: bool) -> Any:
-        return validate_data(self, in_memory(X), accept_sparse="csr", dtype=np.float64, reset=reset)
+        X = in_memory(X)
+        return validated(validate_data, self, X, accept_sparse="csr", dtype=np.float64, reset=reset)
 
     def _assign(self, vectors: np.ndarray, k: int, m: int, rng: np.random.Generator) -> np.ndarray:
         if self.assign_labels == "kmeans":
@@ -234,9 +231,9 @@ def _undirected(affinities: Any) -> Graph | np.ndarray:
     values = weights.data if sparse.issparse(weights) else weights
     values /= 2
     if not np.isfinite(values.max(initial=0)):
-        raise ValueError("The affinities hold NaN or infinity. Scale the data, or choose another kernel.")
+        raise InputError(say("given.affinities"))
     if values.min(initial=0) < 0:
-        warnings.warn("Some affinities are negative, and are taken as 0.", stacklevel=4)
+        warnings.warn(say("caution.negative_affinities"), stacklevel=4)
         np.maximum(values, 0, out=values)
     if not sparse.issparse(weights):
         return weights
