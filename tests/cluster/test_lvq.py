@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits, load_iris, make_circles
 from sklearn.neighbors import NearestCentroid
 
 from covey import LVQ
-from covey.cluster.lvq import Codebook
+from covey.cluster.lvq import ClassPrototypes
 from tests.naive.models import lvq
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -76,4 +76,4 @@ def test_bad_settings_are_named(settings, message):
 
 def test_a_damaged_codebook_is_refused():
     with pytest.raises(ValueError, match="one class"):
-        Codebook(np.zeros((2, 3)), np.zeros(3, dtype=np.int64))
+        ClassPrototypes(np.zeros((2, 3)), np.zeros(3, dtype=np.int64))

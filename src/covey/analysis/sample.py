@@ -11,7 +11,7 @@ from covey.analysis.model.predictors import measured
 from covey.analysis.model.projection import Projection
 from covey.cluster.base import number_by_first_row
 from covey.cluster.hierarchical import cut_tree, link_space
-from covey.cluster.kmeans import Partition, kmeans
+from covey.cluster.kmeans import KMeansFit, kmeans
 from covey.distances.metric import MIXED_METRICS
 from covey.distances.space import Space
 from covey.distances.spanning import SpanningTree, spanning_tree
@@ -21,7 +21,7 @@ from covey.prepare.ties import within_step
 from covey.selection.constants import MOST_DIMENSIONS
 from covey.selection.derived import Derived, find_derived
 from covey.selection.gaps import GapTests
-from covey.selection.gaps.steps import Counts, is_scale
+from covey.selection.gaps.steps import CountSteps, is_scale
 from covey.selection.twins import TwinTest, is_mixture, twin_test
 from covey.tables.table import Role, Table
 
@@ -140,7 +140,7 @@ class Sample:
 
     @_once
     def tests(self) -> GapTests:
-        return GapTests(self.blurred, Counts(self.derived.counts))
+        return GapTests(self.blurred, CountSteps(self.derived.counts))
 
     def tests_in(self, columns: Collection[int]) -> GapTests | None:
         """The tests in only some of the table's columns, as `sources` numbers them."""
@@ -203,10 +203,10 @@ class Sample:
             self._shared[key] = make()
         return self._shared[key]
 
-    def kmeans(self, k: int) -> Partition:
+    def kmeans(self, k: int) -> KMeansFit:
         """The best of a thorough search, or else of a few runs. Ward's start spares some, but costs more."""
 
-        def quickly() -> Partition:
+        def quickly() -> KMeansFit:
             rng, is_wide = np.random.default_rng([self.seed, k]), self.matrix.shape[1] > MOST_DIMENSIONS
             X = self.principal if is_wide else self.matrix
             runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 3)]
@@ -242,7 +242,7 @@ class Sample:
         return replace(self, metric=None, params={}, metric_params={}, thorough=False, seed=0, _shared=kept)
 
 
-def from_labels(X: np.ndarray, labels: np.ndarray) -> Partition:
+def from_labels(X: np.ndarray, labels: np.ndarray) -> KMeansFit:
     """Lloyd's iterations from the means of some clusters."""
     return kmeans(X, int(labels.max()) + 1, refine=False, start=means(X, labels))
 

@@ -10,7 +10,7 @@ from covey.cluster.inputs import check_weights
 from covey.cluster.nearest import NearestRowMixin
 from covey.distances.columns import given_rows
 from covey.distances.duplicates import distinct_rows
-from covey.distances.neighbours import ROUNDING, Search, search
+from covey.distances.neighbours import ROUNDING, NeighbourSearch, search
 from covey.engine.checks import check_integer, check_number
 from covey.text import InputError, say
 
@@ -94,7 +94,7 @@ class DBSCAN(NearestRowMixin, ClusterMixin, BaseEstimator):
         return self
 
 
-def knee_radius(rows: Search, counts: np.ndarray, rank: int) -> float:
+def knee_radius(rows: NeighbourSearch, counts: np.ndarray, rank: int) -> float:
     """A radius at the knee of the k-distance curve, or a little above it.
 
     The curve is each row's distance to its `rank`-th nearest row, sorted, without the zeros that only say a

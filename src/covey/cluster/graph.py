@@ -9,7 +9,7 @@ from covey.cluster.base import number_by_first_row
 from covey.cluster.dbscan import knee_radius
 from covey.cluster.nearest import NearestRowMixin
 from covey.distances.duplicates import distinct_rows
-from covey.distances.neighbours import ROUNDING, Search, search
+from covey.distances.neighbours import ROUNDING, NeighbourSearch, search
 from covey.distances.unionfind import roots, unite
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.engine.jit import kernel
@@ -102,7 +102,7 @@ class GraphClustering(NearestRowMixin, ClusterMixin, BaseEstimator):
         self._keep(space, radii[node] * ROUNDING)
         return self
 
-    def _share(self, rows: Search, n: int, k: int, shared: int) -> tuple[np.ndarray, np.ndarray]:
+    def _share(self, rows: NeighbourSearch, n: int, k: int, shared: int) -> tuple[np.ndarray, np.ndarray]:
         """Each node's component in the shared-neighbour graph, and the distance to its last neighbour."""
         require(32 * n * k, "memory.neighbours", k=k, rows=n)
         distances, neighbours = rows.nearest(k)

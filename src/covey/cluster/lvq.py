@@ -25,7 +25,7 @@ _SEEDING_ROWS = 5000  # a class
 
 
 @dataclass(frozen=True, eq=False)
-class Codebook:
+class ClassPrototypes:
     """Prototypes, and for each the position of its class among the sorted classes."""
 
     prototypes: np.ndarray
@@ -68,7 +68,7 @@ class LVQ(ClassifierMixin, BaseEstimator):
     prototypes_, prototype_labels_ : the prototypes, also called `cluster_centers_`, and the class of each.
     labels_ : each row's nearest prototype. `predict` gives that prototype's class.
     classes_, n_iter_
-    model_ : the fitted `Codebook`.
+    model_ : the fitted `ClassPrototypes`.
 
     Examples
     --------
@@ -139,13 +139,15 @@ class LVQ(ClassifierMixin, BaseEstimator):
         rows = as_rows(self, X, reset=False)
         return self.prototype_labels_[self.model_.predict(rows)]
 
-    def _start(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> Codebook:
+    def _start(self, X: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> ClassPrototypes:
         count = None if self.n_prototypes is None else check_integer("n_prototypes", self.n_prototypes)
         if self.init is not None or self.init_labels is not None:
             if np.ndim(self.init_labels) != 1 or not np.isin(self.init_labels, self.classes_).all():
                 raise InputError(say("start.classes"))
             classes = np.searchsorted(self.classes_, self.init_labels).astype(np.int64)
-            return Codebook(check_shape("init", self.init, (count or len(classes), X.shape[1])), classes)
+            return ClassPrototypes(
+                check_shape("init", self.init, (count or len(classes), X.shape[1])), classes
+            )
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         samples = [
             X[rows if len(rows) <= _SEEDING_ROWS else rng.choice(rows, _SEEDING_ROWS, replace=False)]
@@ -157,10 +159,10 @@ class LVQ(ClassifierMixin, BaseEstimator):
         return _quantise(samples, _apportion(samples, sizes, count), rng)
 
 
-def _quantise(samples: list[np.ndarray], counts: np.ndarray, rng: np.random.Generator) -> Codebook:
+def _quantise(samples: list[np.ndarray], counts: np.ndarray, rng: np.random.Generator) -> ClassPrototypes:
     """The k-means centres of each class's rows."""
     centres = [kmeans(rows, count, rng).centres for rows, count in zip(samples, counts.tolist(), strict=True)]
-    return Codebook(np.concatenate(centres), np.repeat(np.arange(len(counts), dtype=np.int64), counts))
+    return ClassPrototypes(np.concatenate(centres), np.repeat(np.arange(len(counts), dtype=np.int64), counts))
 
 
 def _distinct(samples: list[np.ndarray], most: int) -> np.ndarray:
@@ -179,10 +181,12 @@ def _apportion(samples: list[np.ndarray], sizes: np.ndarray, count: int) -> np.n
     return counts
 
 
-def _smallest_codebook(samples: list[np.ndarray], sizes: np.ndarray, rng: np.random.Generator) -> Codebook:
+def _smallest_codebook(
+    samples: list[np.ndarray], sizes: np.ndarray, rng: np.random.Generator
+) -> ClassPrototypes:
     """Double the prototypes of each class while each further one sets enough rows right to earn its place."""
     price, room = max(3, sizes.sum() / 200), _distinct(samples, 8)
-    offers: list[tuple[float, Codebook]] = []
+    offers: list[tuple[float, ClassPrototypes]] = []
     for each in (1, 2, 4, 8):
         counts = np.minimum(room, each)
         if any(cost <= price * counts.sum() for cost, _ in offers):

@@ -19,7 +19,7 @@ from covey.text import InputError, Message, say
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnValues:
     """Numbers, or positions in `levels`, with NaN for a missing value.
 
     `role` is what the column's type suggests, and `declared` says that the type fixed the levels' order.
@@ -41,16 +41,16 @@ class Column:
             raise InputError(say("input.categories", column=self.name)) from None
         return _look_up(numbers, self.values)
 
-    def categories(self) -> "Column":
+    def categories(self) -> "ColumnValues":
         """The column with each distinct number as a level."""
         return self._counted if self.levels is None else self
 
     @cached_property
-    def _counted(self) -> "Column":
+    def _counted(self) -> "ColumnValues":
         distinct, codes = _distinct(self.values)
         whole = bool if self.role is Role.ASYMMETRIC else int
         levels = [whole(value) if value.is_integer() else value for value in distinct.tolist()]
-        return Column(self.name, self.role, codes, levels)
+        return ColumnValues(self.name, self.role, codes, levels)
 
     def level_names(self) -> list[str] | None:
         """The levels as a model stores them."""
@@ -75,7 +75,7 @@ class Columns:
 
     def __init__(self, X: Any, fitted: list[str] | None = None) -> None:
         self._array: np.ndarray | None = None
-        self._read: dict[int, Column] = {}
+        self._read: dict[int, ColumnValues] = {}
         self.names: list[str] | None = None
         if is_frame(X):
             self._frame = nw.from_native(X, eager_only=True)
@@ -91,7 +91,7 @@ class Columns:
         if 0 in self.shape:
             raise InputError(say("input.empty", rows=self.shape[0], columns=self.shape[1]))
 
-    def __getitem__(self, at: int) -> Column:
+    def __getitem__(self, at: int) -> ColumnValues:
         if at not in self._read:
             name = self.names[at] if self.names else at
             if self._array is None:
@@ -100,7 +100,7 @@ class Columns:
                 self._read[at] = from_cells(name, self._array[:, at])
         return self._read[at]
 
-    def __iter__(self) -> Iterator[Column]:
+    def __iter__(self) -> Iterator[ColumnValues]:
         return (self[at] for at in range(self.shape[1]))
 
     def numbers(self, float32: bool = False) -> np.ndarray:
@@ -201,25 +201,25 @@ def level_name(cell: Any) -> str:
     return str(cell)
 
 
-def from_cells(name: str | int, cells: np.ndarray) -> Column:
+def from_cells(name: str | int, cells: np.ndarray) -> ColumnValues:
     """A column from a one-dimensional array of any type."""
     if cells.dtype.kind in "biuf":
         role = Role.ASYMMETRIC if cells.dtype.kind == "b" else Role.NUMERIC
-        return Column(name, role, cells.astype(np.float64, copy=False))
+        return ColumnValues(name, role, cells.astype(np.float64, copy=False))
     if cells.dtype.kind in "mM":
         elapsed = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
-        return Column(name, Role.NUMERIC, elapsed / np.timedelta64(1, "s"))
+        return ColumnValues(name, Role.NUMERIC, elapsed / np.timedelta64(1, "s"))
     items = cells.tolist()
     kinds = set(map(type, items)) - {type(None)}
     if kinds <= {int, float}:
-        return Column(name, Role.NUMERIC, np.array(items, dtype=np.float64))
+        return ColumnValues(name, Role.NUMERIC, np.array(items, dtype=np.float64))
     if not all(issubclass(kind, Hashable) for kind in kinds):
         raise TypeError(say("input.collection", column=name))
     position = {cell: at for at, cell in enumerate(dict.fromkeys(items))}
     return _from_distinct(name, list(position), np.fromiter(map(position.get, items), np.intp, len(items)))
 
 
-def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> Column:
+def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> ColumnValues:
     """The column whose `rows` pick from `cells`: flags, numbers, dates, or categories by name."""
     known = [cell for cell in cells if not _is_missing(cell)]
     kinds = set(map(type, known))
@@ -234,16 +234,18 @@ def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> Colum
         position = {level: at for at, level in enumerate(by_name)}
         role, levels = Role.NOMINAL, list(by_name.values())
         value = {cell: position[level_name(cell)] for cell in known}
-    return Column(name, role, np.array([value.get(cell, np.nan) for cell in cells], np.float64)[rows], levels)
+    return ColumnValues(
+        name, role, np.array([value.get(cell, np.nan) for cell in cells], np.float64)[rows], levels
+    )
 
 
-def _from_series(name: str | int, series: Any) -> Column:
+def _from_series(name: str | int, series: Any) -> ColumnValues:
     dtype, is_pandas = series.dtype, series.implementation.is_pandas()
     if dtype.is_numeric() or dtype == nw.Boolean:
         role = Role.ASYMMETRIC if dtype == nw.Boolean else Role.NUMERIC
         if is_pandas:
-            return Column(name, role, series.to_native().to_numpy(np.float64, na_value=np.nan))
-        return Column(name, role, series.cast(nw.Float64).to_numpy())
+            return ColumnValues(name, role, series.to_native().to_numpy(np.float64, na_value=np.nan))
+        return ColumnValues(name, role, series.cast(nw.Float64).to_numpy())
     if dtype == nw.Date or dtype == nw.Datetime or dtype == nw.Duration:
         return from_cells(name, series.to_numpy())
     # The frame's own library finds the distinct cells, so that few of them become Python objects.
@@ -261,7 +263,7 @@ def _from_series(name: str | int, series: Any) -> Column:
         return replace(column.categories(), role=Role.NOMINAL)
     levels = _declared_levels(series)
     codes = column.codes([level_name(level) for level in levels])
-    return Column(name, Role.ORDINAL if ordered else Role.NOMINAL, codes, levels, declared=True)
+    return ColumnValues(name, Role.ORDINAL if ordered else Role.NOMINAL, codes, levels, declared=True)
 
 
 def _declared_levels(series: Any) -> list[Any]:

@@ -32,7 +32,7 @@ _LONGEST_LIST = 64  # beyond it, selecting a rank beats keeping a sorted list
 
 
 class TreeSearch:
-    """A `Search` that skips whole boxes of rows. Its kernels work by position, and in reduced distances."""
+    """A `NeighbourSearch` that skips whole boxes of rows. Its kernels work by position, and in reduced distances."""
 
     def __init__(self, space: Space, n_jobs: int | None) -> None:
         self.space, self.n_jobs = space, n_jobs

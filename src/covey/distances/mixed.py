@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Column, Columns, from_cells
+from covey.distances.columns import Columns, ColumnValues, from_cells
 from covey.engine.checks import check_choice, check_number, malformed
 from covey.tables.role import Role
 from covey.text import InputError, say
@@ -47,7 +47,7 @@ class Variable:
         return variables
 
     @classmethod
-    def _fit(cls, column: Column, role: Role, groups: np.ndarray | None) -> "Variable":
+    def _fit(cls, column: ColumnValues, role: Role, groups: np.ndarray | None) -> "Variable":
         if not role.is_usable:
             return cls(role)
         if role is Role.NOMINAL:
@@ -69,7 +69,7 @@ class Variable:
         """How many encoded columns it becomes."""
         return 1 if self.shares is None else self.shares.shape[1]
 
-    def encode(self, column: Column) -> np.ndarray:
+    def encode(self, column: ColumnValues) -> np.ndarray:
         """The column as numbers. An unseen level matches no known one, and is missing in an ordered column."""
         values = column.numbers() if self.levels is None else column.codes(self.levels)
         if self.levels is not None and self.role is not Role.NOMINAL:
@@ -82,7 +82,7 @@ class Variable:
         return np.where(np.isnan(values)[:, None], np.nan, rows)
 
 
-def level_order(column: Column) -> list[str] | None:
+def level_order(column: ColumnValues) -> list[str] | None:
     """An ordinal column's levels from low to high, or None if it holds numbers."""
     names = column.level_names()
     if names is None or column.declared:
@@ -95,7 +95,7 @@ def level_order(column: Column) -> list[str] | None:
         return in_order(names) or names
 
 
-def _absent_first(column: Column) -> list[str]:
+def _absent_first(column: ColumnValues) -> list[str]:
     """An asymmetric column's two levels. Unless they are words for no and yes, the second means present."""
     from covey.tables.cells.levels import absent_then_present  # loads Polars
 
@@ -115,7 +115,7 @@ def _groups(labels: Any, n_rows: int) -> np.ndarray:
     return groups.values
 
 
-def _shares(column: Column, groups: np.ndarray) -> np.ndarray:
+def _shares(column: ColumnValues, groups: np.ndarray) -> np.ndarray:
     """m(a, i) / m(a) for each level a and group i. A level without labelled rows gets the overall shares."""
     labelled = ~np.isnan(groups)
     overall = np.bincount(groups[labelled].astype(np.intp))

@@ -16,7 +16,7 @@ _FEW_PAIRS = 600**2  # measuring them all takes about a millisecond, and needs l
 _FEW_ROWS = 64
 
 
-class Search(Protocol):
+class NeighbourSearch(Protocol):
     """Exact answers about the rows of a space, in linear memory. A row stands for its `counts` copies."""
 
     def nearest(self, k: int, queries: Space | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -42,7 +42,7 @@ class Search(Protocol):
         """
 
 
-def search(space: Space, n_jobs: int | None = None, queries: Space | None = None) -> Search:
+def search(space: Space, n_jobs: int | None = None, queries: Space | None = None) -> NeighbourSearch:
     """The kd-tree if the metric is a norm and there are enough rows (and `queries`) to repay it."""
     if space.is_graph and queries is None:
         from covey.distances.sparse import GraphSearch

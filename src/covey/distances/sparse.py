@@ -51,7 +51,7 @@ def _undirected(matrix: Any) -> Any:
 
 
 class GraphSearch(StreamSearch):
-    """A `Search` that visits only the edges of a whole `GraphSpace`."""
+    """A `NeighbourSearch` that visits only the edges of a whole `GraphSpace`."""
 
     def core(self, rank: int, counts: np.ndarray) -> np.ndarray:
         if rank == 1:

@@ -24,7 +24,7 @@ _WAITING_PAIRS = 32  # a row
 
 @dataclass
 class StreamSearch:
-    """A `Search` that measures every pair."""
+    """A `NeighbourSearch` that measures every pair."""
 
     space: Space
     n_jobs: int | None

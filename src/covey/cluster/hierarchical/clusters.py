@@ -23,7 +23,7 @@ CLUSTER = np.dtype(
 UNSEEN = -1
 
 
-class Clusters(NamedTuple):
+class CentreTree(NamedTuple):
     """The clusters by their position in the tree, padded with empty ones to whole leaves.
 
     With squared distance s between their centres, merging p and q costs
@@ -48,7 +48,7 @@ class Clusters(NamedTuple):
     most_ease: np.ndarray  # of any cluster below the node
 
 
-def single_rows(X: np.ndarray, size: np.ndarray, method: int, n_jobs: int | None) -> Clusters:
+def single_rows(X: np.ndarray, size: np.ndarray, method: int, n_jobs: int | None) -> CentreTree:
     """Each row as a cluster of `size` copies, which has yet to search for its neighbour."""
     n = len(X)
     records = np.zeros(n, CLUSTER)
@@ -57,7 +57,7 @@ def single_rows(X: np.ndarray, size: np.ndarray, method: int, n_jobs: int | None
     return _index(X, records, values, np.arange(n), n_jobs)
 
 
-def reindex(clusters: Clusters, n_jobs: int | None) -> Clusters:
+def reindex(clusters: CentreTree, n_jobs: int | None) -> CentreTree:
     """The clusters that remain in a new tree, with full leaves and tight boxes."""
     remaining = np.flatnonzero(clusters.records["size"])
     centres = clusters.tiles[remaining // LEAF, :, remaining % LEAF]
@@ -70,7 +70,7 @@ def _index(
     old_values: tuple[np.ndarray, ...],
     remaining: np.ndarray,
     n_jobs: int | None,
-) -> Clusters:
+) -> CentreTree:
     """Build a tree on the `centres` of the `remaining` positions, and put their data in its order."""
     tree = build_tree(centres, n_jobs)
     n, source = len(remaining), remaining[tree.order]
@@ -91,7 +91,7 @@ def _index(
     leaf_ease = np.append(values[1].reshape(-1, LEAF).max(axis=1), 0)
     most_ease = np.maximum.reduceat(leaf_ease, spans // LEAF)[::2].copy()
     nodes = (parent, tree.start, tree.stop, tree.right, tree.axis, tree.lower, tree.upper, most_ease)
-    return Clusters._make((records, *values, tree.tiles, leaves, *nodes))
+    return CentreTree._make((records, *values, tree.tiles, leaves, *nodes))
 
 
 @lean
@@ -101,7 +101,7 @@ def knows_neighbour(records: np.ndarray, p: int) -> bool:
 
 
 @lean
-def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: int) -> int:
+def merge(clusters: CentreTree, members: Members | None, method: int, p: int, q: int) -> int:
     """Merge the clusters at two positions, and return the position of their merger."""
     records, tiles, lower, upper = clusters.records, clusters.tiles, clusters.lower, clusters.upper
     if records[p].size < records[q].size:  # the larger one moves less, so its boxes grow less
@@ -131,7 +131,7 @@ def merge(clusters: Clusters, members: Members | None, method: int, p: int, q: i
 
 
 @lean
-def _refresh_ease(clusters: Clusters, leaf: int) -> None:
+def _refresh_ease(clusters: CentreTree, leaf: int) -> None:
     """Update `most_ease` above a leaf, which tightens bounds and shuts searches out of emptied nodes."""
     most_ease, node = clusters.most_ease, clusters.leaves[leaf]
     most = highest(load(clusters.ease, leaf * LEAF, LEAF))

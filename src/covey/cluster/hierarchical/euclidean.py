@@ -8,7 +8,7 @@ measure as clusters grow, so they finish on a matrix of the few clusters that ar
 
 import numpy as np
 
-from covey.cluster.hierarchical.clusters import Clusters, knows_neighbour, merge, reindex, single_rows
+from covey.cluster.hierarchical.clusters import CentreTree, knows_neighbour, merge, reindex, single_rows
 from covey.cluster.hierarchical.matrix import merge_matrix
 from covey.cluster.hierarchical.members import Members, member_matrix
 from covey.cluster.hierarchical.methods import BY_CENTRES, COMPLETE, WITH_INVERSIONS
@@ -75,7 +75,7 @@ def _matrix_is_better(left: int, n_columns: int, merged: int, work: int) -> bool
     return left <= _FEW or (work > _PAIR_WORK * left * merged and 4 * left**2 < memory.budget())
 
 
-def _search_all(clusters: Clusters, members: Members | None, last_work: int, n_jobs: int | None) -> int:
+def _search_all(clusters: CentreTree, members: Members | None, last_work: int, n_jobs: int | None) -> int:
     """`search` every leaf, in tasks sized by the work that this took last time, or by a guess."""
     n = len(clusters.records)
     tasks = (last_work or 256 * clusters.tiles.size) // _TASK_WORK + 1
@@ -93,7 +93,12 @@ def _search_all(clusters: Clusters, members: Members | None, last_work: int, n_j
 
 @kernel
 def _merge_mutual(
-    clusters: Clusters, members: Members | None, method: int, done: int, edges: np.ndarray, costs: np.ndarray
+    clusters: CentreTree,
+    members: Members | None,
+    method: int,
+    done: int,
+    edges: np.ndarray,
+    costs: np.ndarray,
 ) -> int:
     """Merge each cluster with its neighbour if that has no cheaper partner. Returns how many merged."""
     records, cost, at = clusters.records, clusters.cost, done
@@ -108,7 +113,7 @@ def _merge_mutual(
 
 @kernel
 def _merge_cheapest(
-    clusters: Clusters,
+    clusters: CentreTree,
     members: Members | None,
     method: int,
     done: int,

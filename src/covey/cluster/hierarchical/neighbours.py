@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.cluster.hierarchical.clusters import Clusters, knows_neighbour
+from covey.cluster.hierarchical.clusters import CentreTree, knows_neighbour
 from covey.cluster.hierarchical.members import Members, member_cost
 from covey.distances.kdtree import LEAF, MAX_DEPTH
 from covey.engine.jit import kernel, lean
@@ -42,7 +42,7 @@ def new_scratch() -> Scratch:
 
 
 @kernel
-def search(clusters: Clusters, members: Members | None, first: int, last: int, scratch: Scratch) -> int:
+def search(clusters: CentreTree, members: Members | None, first: int, last: int, scratch: Scratch) -> int:
     """Find a neighbour for each cluster that needs one, from position `first` up to `last`.
 
     Returns the work done, in units of about a nanosecond.
@@ -60,7 +60,7 @@ def search(clusters: Clusters, members: Members | None, first: int, last: int, s
 
 
 @lean
-def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, scratch: Scratch) -> int:
+def _walk(clusters: CentreTree, members: Members | None, leaf: int, wanted: int, scratch: Scratch) -> int:
     """Start at the leaf itself, and take in the other child of each of its ancestors in turn."""
     parent, right, stack = clusters.parent, clusters.right, scratch.nodes
     stack[0] = top = clusters.leaves[leaf]
@@ -94,7 +94,7 @@ def _walk(clusters: Clusters, members: Members | None, leaf: int, wanted: int, s
 
 
 @lean
-def _may_gain(clusters: Clusters, leaf: int, node: int) -> int:
+def _may_gain(clusters: CentreTree, leaf: int, node: int) -> int:
     """The lanes of the leaf for which the node's box could hold a cheaper partner."""
     squared = splat(0.0, LEAF)
     for column in range(clusters.tiles.shape[1]):
@@ -110,7 +110,7 @@ def _may_gain(clusters: Clusters, leaf: int, node: int) -> int:
 
 @lean
 def _scan(
-    clusters: Clusters, members: Members | None, leaf: int, first: int, last: int, scratch: Scratch
+    clusters: CentreTree, members: Members | None, leaf: int, first: int, last: int, scratch: Scratch
 ) -> int:
     """Measure up to four queued pairs side by side, since each sum must wait for its last term."""
     tiles, pairs = clusters.tiles, scratch.pairs
@@ -141,7 +141,7 @@ def _add(tiles: np.ndarray, leaf: int, pair: int, column: int, squared: Vector) 
 
 
 @lean
-def _offer(clusters: Clusters, members: Members | None, p: int, at: int, squared: Vector) -> int:
+def _offer(clusters: CentreTree, members: Members | None, p: int, at: int, squared: Vector) -> int:
     """Let the cluster at `p` choose among the leaf that starts `at`, given the squared distances to it."""
     records, cost, work = clusters.records, clusters.cost, 0
     ease = load(clusters.ease, at, LEAF) + clusters.ease[p]

@@ -2,6 +2,6 @@
 
 from covey.cluster.kmeans.nearest import nearest_centres
 from covey.cluster.kmeans.seeding import seed_centres
-from covey.cluster.kmeans.solve import Partition, kmeans, kmeans_centres, moved_means
+from covey.cluster.kmeans.solve import KMeansFit, kmeans, kmeans_centres, moved_means
 
-__all__ = ["Partition", "kmeans", "kmeans_centres", "moved_means", "nearest_centres", "seed_centres"]
+__all__ = ["KMeansFit", "kmeans", "kmeans_centres", "moved_means", "nearest_centres", "seed_centres"]

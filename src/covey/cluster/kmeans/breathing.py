@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.hartigan import polish
-from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
+from covey.cluster.kmeans.lloyd import LloydRun, Stop, lloyd
 from covey.cluster.kmeans.nearest import SMALL, nearest_centres, reblock
 from covey.engine.jit import frozen
 from covey.engine.rows import Block, LocalRows, Rows
@@ -30,12 +30,12 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_EACH, _UNMOVED = 8192, 256, 1e-2
 
 def search(
     rows: LocalRows,
-    fit: Fit,
-    rivals: list[Fit],
+    fit: LloydRun,
+    rivals: list[LloydRun],
     restart: Callable[[], np.ndarray],
     stop: Stop,
     rng: np.random.Generator,
-) -> Fit:
+) -> LloydRun:
     """The best fit found by breathing from the best so far and, every third attempt, from a `restart`.
 
     Those of the `rivals`, which are other runs, that came to the same optimum count as returns to it.
@@ -77,7 +77,7 @@ def search(
     return polish(rows, best, stop, rounds + 1)
 
 
-def _stand_apart(rows: LocalRows, fit: Fit) -> bool:
+def _stand_apart(rows: LocalRows, fit: LloydRun) -> bool:
     """Whether any merge of a small table's clusters costs far more than any split gains, so that no attempt can pay.
 
     A split gains at most the cluster's sum of squares along its first principal axis.
@@ -95,7 +95,7 @@ def _stand_apart(rows: LocalRows, fit: Fit) -> bool:
     return np.linalg.eigvalsh([part.T @ part for part in parts]).max() < allowed
 
 
-def _sample(rows: LocalRows, fit: Fit, rng: np.random.Generator) -> Rows | None:
+def _sample(rows: LocalRows, fit: LloydRun, rng: np.random.Generator) -> Rows | None:
     """Weighted rows that stand for a large table, whatever the centres (Bachem, Lucic and Krause, 2018).
 
     A row's chance is its share of the inertia plus its share of its cluster, so no small or far group is lost.
@@ -113,25 +113,25 @@ def _sample(rows: LocalRows, fit: Fit, rng: np.random.Generator) -> Rows | None:
     return reblock(LocalRows(frozen(rows.X[drawn]), frozen(weight), rows.n_jobs), k)
 
 
-def _chances(block: Block, fit: Fit) -> list[np.ndarray]:
+def _chances(block: Block, fit: LloydRun) -> list[np.ndarray]:
     labels, squared = fit.centres.nearest(block)
     of_cluster = 1 / (len(fit.totals.mass) * fit.totals.mass)
     return [(squared / fit.inertia + of_cluster.take(labels)) * block.weight]
 
 
-def _same_optimum(a: Fit, b: Fit) -> bool:
+def _same_optimum(a: LloydRun, b: LloydRun) -> bool:
     moves = nearest_centres(a.totals.means, b.totals.means)[1]
     return bool(moves @ a.totals.mass <= _UNMOVED * b.inertia / len(moves))
 
 
-def _agreeing(rivals: list[Fit], best: Fit) -> int:
+def _agreeing(rivals: list[LloydRun], best: LloydRun) -> int:
     """How many rivals came to the best optimum. None count if others came close, which hints at more."""
     deltas = [abs(rival.inertia / best.inertia - 1) for rival in rivals]
     close = [delta for delta in deltas if delta < _CLOSE]
     return min(len(close), _MOST_AGREEING) if all(delta < _REAL_GAIN for delta in close) else 0
 
 
-def _breathe(rows: Rows, fit: Fit, stop: Stop, rng: np.random.Generator) -> np.ndarray:
+def _breathe(rows: Rows, fit: LloydRun, stop: Stop, rng: np.random.Generator) -> np.ndarray:
     """Split a few clusters with large errors, let the centres settle, and drop as many of little use."""
     points, within = fit.centres.points, fit.totals.within
     k, d = points.shape

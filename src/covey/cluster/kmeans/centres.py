@@ -5,7 +5,7 @@ from secrets import token_bytes
 import numpy as np
 
 from covey.cluster.kmeans.exact import own_squared_distances
-from covey.cluster.kmeans.panels import Layout, make_panels, no_bounds, update_bounds
+from covey.cluster.kmeans.panels import CentreGroups, make_panels, no_bounds, update_bounds
 from covey.cluster.kmeans.tiles import Margins, Tiles, make_tiles, no_margins, sweep
 from covey.cluster.kmeans.totals import Step, Totals, assess, new_totals, transfer
 from covey.engine.rows import Block
@@ -16,7 +16,9 @@ LABELS_ONLY = np.empty((2, 0))
 class Centres:
     """One position of the centres. A block labelled for the position before saves most of its work."""
 
-    def __init__(self, points: np.ndarray, layout: Layout | None, previous: "Centres | None" = None) -> None:
+    def __init__(
+        self, points: np.ndarray, layout: CentreGroups | None, previous: "Centres | None" = None
+    ) -> None:
         self.points, self.layout, self.name = points, layout, token_bytes(16)
         if layout:
             self._follows = previous.name if previous else self.name

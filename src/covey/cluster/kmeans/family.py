@@ -13,7 +13,7 @@ from covey.cluster.centres import check_shape
 from covey.cluster.inputs import as_rows, check_weights, check_width, checked_array, record_columns
 from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.exact import all_distances
-from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
+from covey.cluster.kmeans.lloyd import LloydRun, Stop, lloyd
 from covey.cluster.kmeans.nearest import SMALL, is_sparse, place, reblock
 from covey.cluster.kmeans.solve import INITS, block_labels, solve
 from covey.cluster.kmeans.sparse import SparseRows
@@ -73,7 +73,7 @@ class KMeansFamily(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         refine: bool = False,
         spherical: bool = False,
         table: Any = None,
-    ) -> Fit:
+    ) -> LloydRun:
         """The best of `n_init` runs from `init`. If that is a function, it is shown a Dask `table` as given."""
         if isinstance(self.init, str):
             return solve(

@@ -7,14 +7,14 @@ import numpy as np
 
 from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.exact import squared_distance
-from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
+from covey.cluster.kmeans.lloyd import LloydRun, Stop, lloyd
 from covey.engine.jit import kernel
 from covey.engine.rows import Block, Rows
 
 _SWEEPS = 10
 
 
-def polish(rows: Rows, fit: Fit, stop: Stop, rounds: int) -> Fit:
+def polish(rows: Rows, fit: LloydRun, stop: Stop, rounds: int) -> LloydRun:
     """Finish Lloyd's iterations, then alternate single-row moves with them while that gains `stop.gain`."""
     n_iter = fit.n_iter
     if fit.shift:

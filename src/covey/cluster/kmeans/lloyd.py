@@ -24,7 +24,7 @@ class Stop(NamedTuple):
     gain: float = 0.0  # the centres' move lowers the inertia by this share
 
 
-class Fit(NamedTuple):
+class LloydRun(NamedTuple):
     """Centres, none without rows, and the statistics of the rows nearest to each."""
 
     centres: Centres
@@ -35,7 +35,9 @@ class Fit(NamedTuple):
     shift: float  # the last move, on the scale of `Stop.tol`; 0 at a fixed point
 
 
-def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None, spherical: bool = False) -> Fit:
+def lloyd(
+    rows: Rows, start: np.ndarray, stop: Stop, near: LloydRun | None = None, spherical: bool = False
+) -> LloydRun:
     """Iterate from `start`. A fit whose centres are `near` it spares counting the rows afresh.
 
     If `spherical`, the rows have length 1 and so do the centres (Dhillon and Modha, 2001).
@@ -81,7 +83,7 @@ def lloyd(rows: Rows, start: np.ndarray, stop: Stop, near: Fit | None = None, sp
             progress.reach(n_iter)
     if not moved:  # the iteration that would find nothing to do counts, as it does in R and scikit-learn
         n_iter, shift = n_iter + (not settled), 0.0
-    return Fit(centres, totals, step.inertia, step.total_ss, min(n_iter, stop.max_iter), shift)
+    return LloydRun(centres, totals, step.inertia, step.total_ss, min(n_iter, stop.max_iter), shift)
 
 
 def count(rows: Rows, centres: Centres, means: np.ndarray) -> tuple[Totals, Step]:

@@ -48,7 +48,7 @@ _UP, _DOWN = np.float32(1 + 4 * ROUNDING), np.float32(1 - 4 * ROUNDING)
 _INF = np.float32(np.inf)
 
 
-class Layout(NamedTuple):
+class CentreGroups(NamedTuple):
     """Where each centre sits, which stays fixed while the centres move."""
 
     order: np.ndarray  # the centre in each lane of each panel
@@ -76,7 +76,7 @@ class Bounds(NamedTuple):
     lower: np.ndarray
 
 
-def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> Layout:
+def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> CentreGroups:
     """Seat the centres, neighbours together if they are `moving`. Bounds get half of `row_bytes` at most."""
     k = len(centres)
     group_size = -(-k // (PANEL * _GROUPS * max(2, row_bytes // (8 * _GROUPS))))
@@ -85,7 +85,7 @@ def lay_out(centres: np.ndarray, row_bytes: int, moving: bool) -> Layout:
     order = _by_neighbourhood((centres - origin) * scale, group_size * PANEL) if moving else np.arange(k)
     home = np.empty(k, np.int64)
     home[order] = np.arange(k) // (group_size * PANEL)
-    return Layout(order, home, group_size, origin, scale, moving)
+    return CentreGroups(order, home, group_size, origin, scale, moving)
 
 
 def _by_neighbourhood(points: np.ndarray, size: int) -> np.ndarray:
@@ -100,7 +100,7 @@ def _by_neighbourhood(points: np.ndarray, size: int) -> np.ndarray:
     return order
 
 
-def make_panels(layout: Layout, centres: np.ndarray, previous: np.ndarray) -> Panels:
+def make_panels(layout: CentreGroups, centres: np.ndarray, previous: np.ndarray) -> Panels:
     """Pack centres that have just moved from `previous`."""
     (k, d), count = centres.shape, -(-len(centres) // PANEL)
     panels = Panels(
@@ -113,13 +113,13 @@ def make_panels(layout: Layout, centres: np.ndarray, previous: np.ndarray) -> Pa
     return panels
 
 
-def no_bounds(layout: Layout, n: int) -> Bounds:
+def no_bounds(layout: CentreGroups, n: int) -> Bounds:
     """Bounds that rule nothing out."""
     lower = np.zeros((n, _padded_groups(layout)), np.float32)
     return Bounds(np.zeros(n, np.int32), np.full(n, np.inf, np.float32), lower)
 
 
-def _padded_groups(layout: Layout) -> int:
+def _padded_groups(layout: CentreGroups) -> int:
     return -(-len(layout.order) // (layout.group_size * PANEL * _GROUPS)) * _GROUPS
 
 
@@ -135,7 +135,7 @@ def _clipped(value: float) -> float:
 
 
 @summing_kernel
-def _pack(centres: np.ndarray, previous: np.ndarray, layout: Layout, panels: Panels) -> None:
+def _pack(centres: np.ndarray, previous: np.ndarray, layout: CentreGroups, panels: Panels) -> None:
     order, home, _, origin, scale, _ = layout
     values, norms, drift, group_drift = panels
     k, d = centres.shape
@@ -153,7 +153,9 @@ def _pack(centres: np.ndarray, previous: np.ndarray, layout: Layout, panels: Pan
             group_drift[home[c]] = drift[c]
 
 
-def update_bounds(X: np.ndarray, centres: np.ndarray, layout: Layout, panels: Panels, bounds: Bounds) -> None:
+def update_bounds(
+    X: np.ndarray, centres: np.ndarray, layout: CentreGroups, panels: Panels, bounds: Bounds
+) -> None:
     """Bring `bounds` up to date, after one move of the centres."""
     d, groups = X.shape[1], len(panels.group_drift)
     size = min(_CHUNK, len(X))
@@ -185,7 +187,7 @@ class _Chunk(NamedTuple):
 def _update(
     X: np.ndarray,
     centres: np.ndarray,
-    layout: Layout,
+    layout: CentreGroups,
     panels: Panels,
     bounds: Bounds,
     chunk: _Chunk,
@@ -212,7 +214,7 @@ def _update(
 
 
 @kernel
-def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, row: np.ndarray) -> None:
+def _gather(X: np.ndarray, layout: CentreGroups, bounds: Bounds, chunk: _Chunk, row: np.ndarray) -> None:
     """Convert the chunk's rows, and rule out the groups, other than a row's own, whose bound holds."""
     _, home, _, origin, scale, _ = layout
     labels, upper, lower = bounds
@@ -237,7 +239,7 @@ def _gather(X: np.ndarray, layout: Layout, bounds: Bounds, chunk: _Chunk, row: n
 
 @kernel
 def _score(
-    layout: Layout, panels: Panels, chunk: _Chunk, count: int, X: np.ndarray, coming: np.ndarray
+    layout: CentreGroups, panels: Panels, chunk: _Chunk, count: int, X: np.ndarray, coming: np.ndarray
 ) -> None:
     """Score each panel against the rows that have not ruled out its group, while the `coming` rows load."""
     centres, norms, _, _ = panels
@@ -282,7 +284,7 @@ def _score(
 def _conclude(
     X: np.ndarray,
     centres: np.ndarray,
-    layout: Layout,
+    layout: CentreGroups,
     panels: Panels,
     bounds: Bounds,
     chunk: _Chunk,

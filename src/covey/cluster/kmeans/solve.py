@@ -9,7 +9,7 @@ import numpy as np
 from covey.cluster.base import refuse
 from covey.cluster.kmeans.breathing import search
 from covey.cluster.kmeans.centres import Centres
-from covey.cluster.kmeans.lloyd import Fit, Stop, lloyd
+from covey.cluster.kmeans.lloyd import LloydRun, Stop, lloyd
 from covey.cluster.kmeans.nearest import reblock
 from covey.cluster.kmeans.seeding import box_seeds, greedy_seeds, is_small, random_seeds, summarise
 from covey.engine.checks import RandomState, generator
@@ -21,7 +21,7 @@ INITS = ("k-means++", "random", "box")
 _USUAL = Stop(max_iter=300, tol=1e-4)
 
 
-class Partition(NamedTuple):
+class KMeansFit(NamedTuple):
     """A k-means solution."""
 
     centres: np.ndarray
@@ -36,7 +36,7 @@ def kmeans(
     *,
     refine: bool = True,
     start: np.ndarray | None = None,
-) -> Partition:
+) -> KMeansFit:
     """`KMeans` on a finite 2-d array, without the cost of an estimator and its checks.
 
     Without `refine`, it is one run of Lloyd's iterations, from the centres `start` if they are given.
@@ -48,7 +48,7 @@ def kmeans(
     fit = solve(
         rows, k, "k-means++" if start is None else start.copy, refine, _USUAL, generator(random_state)
     )
-    return Partition(fit.centres.points, rows.apply(block_labels, fit.centres), fit.inertia)
+    return KMeansFit(fit.centres.points, rows.apply(block_labels, fit.centres), fit.inertia)
 
 
 def kmeans_centres(rows: Rows, k: int, rng: np.random.Generator, *, refine: bool = True) -> np.ndarray:
@@ -77,7 +77,7 @@ def solve(
     rng: np.random.Generator,
     n_init: int = 1,
     spherical: bool = False,
-) -> Fit:
+) -> LloydRun:
     """The best of `n_init` runs from the kind of start that `init` names, or that it returns."""
     if k > rows.n_rows:
         refuse(rows, k)
@@ -115,13 +115,13 @@ def solve(
     return best
 
 
-def _beats(fit: Fit, best: Fit) -> bool:
+def _beats(fit: LloydRun, best: LloydRun) -> bool:
     return fit.inertia < best.inertia * (1 - 1e-12)
 
 
 def _refined(
-    rows: Rows, fit: Fit, rivals: list[Fit], seeds: Seeds, stop: Stop, rng: np.random.Generator
-) -> Fit:
+    rows: Rows, fit: LloydRun, rivals: list[LloydRun], seeds: Seeds, stop: Stop, rng: np.random.Generator
+) -> LloydRun:
     # The search makes hundreds of passes, which is too many where each may read a disk. It also stays away
     # from a run that `max_iter` cut short.
     if not isinstance(rows, LocalRows) or fit.shift > stop.tol or len(fit.centres.points) == 1:

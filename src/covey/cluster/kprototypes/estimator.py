@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from covey.cluster.inputs import as_columns, check_weights
-from covey.cluster.kprototypes.layout import Layout, find_levels, partitioned_layout
+from covey.cluster.kprototypes.layout import MixedColumns, find_levels, partitioned_layout
 from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, label, measure
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.columns import Columns
@@ -82,7 +82,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         if is_dask(X):
             layout = partitioned_layout(X, columns, self.categorical)
         else:
-            layout = Layout.merge(columns, [find_levels(columns, self.categorical)])
+            layout = MixedColumns.merge(columns, [find_levels(columns, self.categorical)])
         self.prototypes_, self.labels_, self.inertia_, self.n_iter_ = fit_rows(
             self._rows(X, columns, layout, sample_weight),
             [len(levels) for levels in layout.levels.values()],
@@ -108,7 +108,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         rows = self._new_rows(X, sample_weight)
         return -float(rows.reduce(_cost, self.prototypes_.points, self.prototypes_.penalties))
 
-    def _start(self, k: int, layout: Layout) -> np.ndarray | None:
+    def _start(self, k: int, layout: MixedColumns) -> np.ndarray | None:
         if isinstance(self.init, str):
             check_choice("init", self.init, ["k-means++"])
             return None
@@ -120,7 +120,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:
         return self._rows(X, as_columns(self, X, reset=False, mixed=True), self._layout, sample_weight)
 
-    def _rows(self, X: Any, columns: Columns, layout: Layout, weight: Any) -> Rows:
+    def _rows(self, X: Any, columns: Columns, layout: MixedColumns, weight: Any) -> Rows:
         if is_dask(X):
             from covey.engine.distributed import DaskRows
 

@@ -13,7 +13,7 @@ Levels = dict[int, dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class MixedColumns:
     """A table of `width` columns. `levels` maps each category's position to its levels, by name."""
 
     width: int
@@ -21,7 +21,7 @@ class Layout:
     levels: Levels
 
     @classmethod
-    def merge(cls, header: Columns, parts: list[Levels]) -> "Layout":
+    def merge(cls, header: Columns, parts: list[Levels]) -> "MixedColumns":
         """Levels from all the parts of a table, in the order of their names."""
         levels: Levels = {at: {} for part in parts for at in part}
         for part in parts:
@@ -68,7 +68,7 @@ def find_levels(columns: Columns, categorical: Any) -> Levels:
     }
 
 
-def partitioned_layout(X: Any, header: Columns, categorical: Any) -> Layout:
+def partitioned_layout(X: Any, header: Columns, categorical: Any) -> MixedColumns:
     """The layout of a Dask collection, from one pass over its partitions."""
     import dask
 
@@ -76,7 +76,7 @@ def partitioned_layout(X: Any, header: Columns, categorical: Any) -> Layout:
 
     found = dask.compute(*(dask.delayed(_levels_of_part)(part, categorical) for part in partitions_of(X)))
     found = [levels for levels in found if levels is not None]
-    layout = Layout.merge(header, found)
+    layout = MixedColumns.merge(header, found)
     if any(len(levels) < len(layout.levels) for levels in found):  # some part saw no words there
         return partitioned_layout(X, header, list(layout.levels))
     return layout

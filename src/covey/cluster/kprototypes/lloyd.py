@@ -39,7 +39,7 @@ class Problem:
         return points
 
 
-class Solution(NamedTuple):
+class Optimum(NamedTuple):
     """Prototypes as kernels see them, with their cost."""
 
     points: np.ndarray
@@ -47,7 +47,7 @@ class Solution(NamedTuple):
     n_iter: int
 
 
-def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> Solution:
+def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> Optimum:
     """Alternate until nothing moves. A cluster that empties starts again from the costliest row."""
     n_iter = 0
     with Progress(Message("progress.kprototypes"), max_iter) as progress:
@@ -62,7 +62,7 @@ def lloyd(rows: Rows, problem: Problem, points: np.ndarray, max_iter: int) -> So
                 continue
             moved = problem.centre(tallies)
             if n_iter == max_iter or (moved == points).all():
-                return Solution(points, float(cost), n_iter)
+                return Optimum(points, float(cost), n_iter)
             points, n_iter = moved, n_iter + 1
             progress.reach(n_iter)
 

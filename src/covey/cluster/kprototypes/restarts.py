@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covey.cluster.kprototypes.lloyd import Problem, Solution, costliest_rows, lloyd
+from covey.cluster.kprototypes.lloyd import Optimum, Problem, costliest_rows, lloyd
 from covey.cluster.kprototypes.prototypes import measure
 from covey.cluster.sample import extend
 from covey.engine.rows import LocalRows, Rows
@@ -22,29 +22,29 @@ def search(
     rng: np.random.Generator,
     n_init: int,
     max_iter: int,
-) -> Solution:
+) -> Optimum:
     """The best of `n_init` starts on the `sample`, which may be the `whole` table, finished on all `rows`."""
     if not whole:  # a sample misses small groups far away, so add the rows that a first guess serves worst
         guess = _seed(sample, problem, k, 1, rng)[0]
         sample = extend(sample, costliest_rows(rows, guess, problem, sample.n_rows // 16))
     rivals = [
-        Solution(_by_first_row(sample, problem, found.points, k), found.cost, found.n_iter if whole else 0)
+        Optimum(_by_first_row(sample, problem, found.points, k), found.cost, found.n_iter if whole else 0)
         for found in _best(_explore(sample, problem, k, rng, n_init, max_iter), 1 if whole else _RIVALS)
     ]
     if len(rivals) > 1:
         rivals = [lloyd(rows, problem, rival.points, min(_HEAT, max_iter)) for rival in rivals]
     points, _, spent = _best(rivals, 1)[0]
     points, cost, n_iter = lloyd(rows, problem, points, max_iter - spent)
-    return Solution(points, cost, spent + n_iter)
+    return Optimum(points, cost, spent + n_iter)
 
 
 def _explore(
     sample: LocalRows, problem: Problem, k: int, rng: np.random.Generator, n_init: int, max_iter: int
-) -> list[Solution]:
+) -> list[Optimum]:
     """Local optima from `n_init` starts. Unless three agree on the best, more from shaking that one."""
     at_once = max(1, _SEEDED_ROWS // sample.n_rows)
     found = [
-        lloyd(sample, problem, points, max_iter) if len(points) == k else Solution(points, 0, 0)
+        lloyd(sample, problem, points, max_iter) if len(points) == k else Optimum(points, 0, 0)
         for done in range(0, n_init, at_once)
         for points in _seed(sample, problem, k, min(n_init - done, at_once), rng)
     ]
@@ -77,10 +77,10 @@ def _seed(sample: LocalRows, problem: Problem, k: int, count: int, rng: np.rando
     return np.stack(chosen, axis=1)
 
 
-def _best(solutions: list[Solution], count: int) -> list[Solution]:
+def _best(solutions: list[Optimum], count: int) -> list[Optimum]:
     """Up to `count` solutions with different costs that are close to the lowest. Of tied ones, the first."""
     lowest = min(solution.cost for solution in solutions)
-    chosen: list[Solution] = []
+    chosen: list[Optimum] = []
     while len(chosen) < count and solutions:
         bar = min(solution.cost for solution in solutions) * (1 + _ROUNDING)
         if bar > lowest * (1 + _CLOSE):

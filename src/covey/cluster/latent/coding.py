@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from covey.cluster.latent.model import KINDS, NUMBER_WIDTHS
-from covey.distances.columns import Column, Columns, level_name, require_finite
+from covey.distances.columns import Columns, ColumnValues, level_name, require_finite
 from covey.distances.mixed import level_order
 from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
@@ -63,11 +63,11 @@ class Coding:
         return frozen(columns.stacked(parts))
 
 
-def _distinct(X: Any, kinds: list[str | None]) -> list[Column | None] | None:
+def _distinct(X: Any, kinds: list[str | None]) -> list[ColumnValues | None] | None:
     """Each column's levels without its rows, or None where it is sure to be treated as numbers."""
     if not isinstance(X, Columns) and not len(X):
         return None
-    found: list[Column | None] = []
+    found: list[ColumnValues | None] = []
     for column, kind in zip(X if isinstance(X, Columns) else Columns(X), kinds, strict=True):
         undecided = kind is None and column.levels is None
         if kind in NUMBER_WIDTHS or (undecided and len(np.unique(column.values[:256])) > _FEW_VALUES + 1):

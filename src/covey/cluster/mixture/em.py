@@ -54,13 +54,13 @@ def fit_mixture(
     >>> fit_mixture(X, np.array([0, 0, 1, 1])).model.means
     array([[ 0.5], [10.5]])
     """
-    em = EM(rows_of(X), covariance_type, reg_covar, shrinkage)
+    em = MixtureEM(rows_of(X), covariance_type, reg_covar, shrinkage)
     if not isinstance(start, Mixture):
         start = em.from_labels(start) if start.ndim == 1 else em.from_centres(start)
     return em.run(start, max_iter, tol)
 
 
-class EM:
+class MixtureEM:
     """The steps of EM on one table."""
 
     def __init__(

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from covey.cluster.base import require_distinct
 from covey.cluster.centres import check_shape, starting_centres
 from covey.cluster.inputs import as_rows, warn_unconverged
-from covey.cluster.mixture.em import EM
+from covey.cluster.mixture.em import MixtureEM
 from covey.cluster.mixture.model import Mixture, Scores, covariance_shape
 from covey.engine.checks import RandomState, check_choice, check_integer, check_number, generator
 from covey.engine.rows import Rows
@@ -101,7 +101,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         resume = self.warm_start and len(getattr(self, "weights_", ())) == k
         rows = as_rows(self, X, sample_weight, reset=not resume)
         require_distinct(rows, k)
-        em, rng = EM(rows, self.covariance_type, floor), generator(self.random_state)
+        em, rng = MixtureEM(rows, self.covariance_type, floor), generator(self.random_state)
         fits = []
         for run in range(1 if resume or self.means_init is not None else n_init):
             start, bound = (
@@ -193,7 +193,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def _scores(self, X: Any) -> Scores:
         return self.model_.scores(self._rows(X))
 
-    def _start(self, em: EM, k: int, rng: np.random.Generator, run: int) -> Mixture:
+    def _start(self, em: MixtureEM, k: int, rng: np.random.Generator, run: int) -> Mixture:
         given = self._given(k, em.rows.n_columns)
         if len(given) == 3:
             return Mixture(self.covariance_type, **given)

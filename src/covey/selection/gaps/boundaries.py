@@ -19,7 +19,7 @@ from covey.selection.constants import (
 )
 from covey.selection.gaps import saddle
 from covey.selection.gaps.spacing import Spacings
-from covey.selection.gaps.steps import Counts
+from covey.selection.gaps.steps import CountSteps
 from covey.selection.gaps.valley import valley_test
 
 
@@ -60,7 +60,7 @@ class GapTests:
     True
     """
 
-    def __init__(self, points: np.ndarray, counts: Counts | None = None) -> None:
+    def __init__(self, points: np.ndarray, counts: CountSteps | None = None) -> None:
         self.points, self.counts, space = points, counts, Space(points)
         distances, neighbours = nearest_neighbours(space, min(GAP_NEIGHBOURS, len(points) - 1))
         self.distances, self.neighbours = frozen(distances, np.float32), frozen(neighbours, np.int32)

@@ -45,11 +45,11 @@ def telling_column(codes: np.ndarray, labels: np.ndarray) -> int | None:
     return best
 
 
-class Counts:
+class CountSteps:
     """Counts whose steps show in other columns. A gap that runs between two common values of one is such a step.
 
     >>> orders = np.random.default_rng(0).geometric(0.5, 500)
-    >>> Counts([orders]).boundaries(1 * (orders > 1))
+    >>> CountSteps([orders]).boundaries(1 * (orders > 1))
     array([[0, 1]])
     """
 
