@@ -14,7 +14,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import covey
 from covey import plots
 from covey.plots import theme
-from covey.plots.projection import principal_components
+from covey.plots.projection import component_scores
 
 IRIS = load_iris(as_frame=True)
 X, SPECIES = IRIS.data.to_numpy(), IRIS.target.to_numpy()
@@ -72,7 +72,7 @@ def test_a_cluster_has_one_colour_everywhere(analysis):
 def test_components_match_scikit_learn(shape, offset, unit):
     points = np.random.default_rng(0).normal(size=shape) / np.arange(1, shape[1] + 1)
     expected = decomposition.PCA(2, svd_solver="full").fit(points)
-    xy, shares = principal_components(points * unit + offset)
+    xy, shares = component_scores(points * unit + offset)
     np.testing.assert_allclose(shares, expected.explained_variance_ratio_, rtol=1e-5)
     np.testing.assert_allclose(np.abs(xy) / unit, np.abs(expected.transform(points)), atol=1e-4)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.analysis.model.projection import Projection
+from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.selection.constants import (
     CATEGORY_RIDGE,
@@ -77,8 +78,9 @@ def _stretch(points: np.ndarray, n_numeric: int) -> np.ndarray:
     spread = points.std(axis=0)
     factors = np.ones(len(spread))
     for _ in range(STRETCH_ROUNDS):
-        distances = Space(points * factors).block(slice(STRETCH_PROBES))
-        local = np.sqrt(points[np.argpartition(distances, size - 1)[:, :size]].var(axis=1).mean(axis=0))
+        space = Space(points * factors)
+        neighbours = nearest_neighbours(space, size, space.take(slice(STRETCH_PROBES)))[1]
+        local = np.sqrt(points[neighbours].var(axis=1).mean(axis=0))
         share = np.divide(local, spread, out=np.ones(len(spread)), where=local > 0)
         factors[:n_numeric] = np.minimum(share[:n_numeric].max() / share[:n_numeric], MOST_STRETCH)
     return factors if factors.max() >= LEAST_STRETCH else np.ones(len(spread))

@@ -145,9 +145,8 @@ class LVQ(ClassifierMixin, BaseEstimator):
             if np.ndim(self.init_labels) != 1 or not np.isin(self.init_labels, self.classes_).all():
                 raise InputError(say("start.classes"))
             classes = np.searchsorted(self.classes_, self.init_labels).astype(np.int64)
-            return ClassPrototypes(
-                check_shape("init", self.init, (count or len(classes), X.shape[1])), classes
-            )
+            points = check_shape("init", self.init, (count or len(classes), X.shape[1]))
+            return ClassPrototypes(points, classes)
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         samples = [
             X[rows if len(rows) <= _SEEDING_ROWS else rng.choice(rows, _SEEDING_ROWS, replace=False)]

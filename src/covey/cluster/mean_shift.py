@@ -13,7 +13,6 @@ from covey.cluster.kmeans import nearest_centres
 from covey.distances.duplicates import distinct_rows
 from covey.distances.kdsearch import next_leaf
 from covey.distances.kdtree import LEAF, MAX_DEPTH, KDTree, build_tree
-from covey.distances.metric import plain_metric
 from covey.distances.neighbours import ROUNDING, search
 from covey.distances.space import Space
 from covey.engine.checks import check_integer, check_number
@@ -104,10 +103,10 @@ class MeanShift(ClusterMixin, BaseEstimator):
             return check_shape("seeds", seeds, (len(seeds), X.shape[1]))
         if not (self.bin_seeding and self.bandwidth_):
             return X
-        cells, counts = np.unique(np.round(X / self.bandwidth_), axis=0, return_counts=True)
+        cells, _, counts, _ = distinct_rows(Space.plain(np.round(X / self.bandwidth_)))
         if counts.max() < least:
             raise InputError(say("param.min_bin_freq", least=least))
-        return X if len(cells) == len(X) else cells[counts >= least] * self.bandwidth_
+        return X if cells.n == len(X) else cells.values[counts >= least] * self.bandwidth_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -120,10 +119,9 @@ def _climb(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Where the seeds rest, how many rows each is the mean of, and the most moves after the first."""
     tree, rested, size = build_tree(X, n_jobs), [], 1 + _TASK_TERMS // (LEAF * X.size)
-    metric = plain_metric(X.shape[1])
     with Progress(Message("progress.peaks"), n_seeds := len(seeds)) as progress:
         for n_iter in range(max_iter + 1):
-            asking = build_tree(distinct_rows(Space.encoded(metric, seeds)).space.values, n_jobs)
+            asking = build_tree(distinct_rows(Space.plain(seeds)).space.values, n_jobs)
             sums = np.zeros((len(asking.tiles) * LEAF, X.shape[1] + 1))
             gather = partial(_gather, tree, asking.tiles, radius**2, sums)
             map_ranges(gather, len(asking.tiles), size, n_jobs, Message("progress.neighbours"))
@@ -142,7 +140,7 @@ def _climb(
 def _highest(peaks: np.ndarray, counts: np.ndarray, radius: float) -> np.ndarray:
     """The peaks by falling count and then falling coordinates, without those near one that is kept before."""
     peaks = peaks[np.lexsort((*peaks.T[::-1], counts))[::-1]]
-    space, is_kept = Space.encoded(plain_metric(peaks.shape[1]), peaks), np.ones(len(peaks), bool)
+    space, is_kept = Space.plain(peaks), np.ones(len(peaks), bool)
     for at in range(len(peaks)):
         if is_kept[at]:
             is_kept[at + 1 :] &= space.block(slice(at, at + 1), slice(at + 1, None))[0] > radius

@@ -234,9 +234,8 @@ def _from_distinct(name: str | int, cells: list[Any], rows: np.ndarray) -> Colum
         position = {level: at for at, level in enumerate(by_name)}
         role, levels = Role.NOMINAL, list(by_name.values())
         value = {cell: position[level_name(cell)] for cell in known}
-    return ColumnValues(
-        name, role, np.array([value.get(cell, np.nan) for cell in cells], np.float64)[rows], levels
-    )
+    values = np.array([value.get(cell, np.nan) for cell in cells], np.float64)
+    return ColumnValues(name, role, values[rows], levels)
 
 
 def _from_series(name: str | int, series: Any) -> ColumnValues:

@@ -6,7 +6,7 @@ import numpy as np
 
 from covey.distances import precomputed
 from covey.distances.columns import Columns, require_magnitude
-from covey.distances.metric import Metric, MetricLike, metric_name
+from covey.distances.metric import Metric, MetricLike, metric_name, plain_metric
 from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.strips import pack
@@ -65,6 +65,11 @@ class Space:
         if values.ndim != 2 or values.shape[1] != metric.width or not len(values):
             raise ValueError(say("fault.width", width=metric.width, shape=values.shape))
         return cls.__new__(cls)._hold(metric, frozen(values), np.arange(len(values)))
+
+    @classmethod
+    def plain(cls, points: np.ndarray) -> Self:
+        """The Euclidean space of covey's own `points`, which need no checks."""
+        return cls.encoded(plain_metric(points.shape[1]), points)
 
     def _hold(self, metric: Metric, values: np.ndarray, ids: np.ndarray) -> Self:
         self.metric, self.values, self.ids, self.n = metric, values, ids, len(ids)

@@ -2,15 +2,10 @@
 
 import numpy as np
 
+from covey.engine.components import centred, principal_components
 from covey.metrics.scatter import Scatter
 
 _COLLINEAR = 1e-11  # a direction with less than this share of the widest one's variance is rounding error
-
-
-def centred(X: np.ndarray) -> np.ndarray:
-    """`X` minus its column means. A constant column becomes exactly 0."""
-    X = X - X[0]
-    return X - X.mean(axis=0)
 
 
 class Axes:
@@ -30,12 +25,8 @@ class Axes:
         # Rank is judged on unit columns, so that a column in small units is not taken for rounding error.
         self._norms = np.linalg.norm(X, axis=0)
         self._norms[self._norms == 0] = 1
-        unit = X / self._norms
-        if len(X) >= X.shape[1]:
-            squares, directions = np.linalg.eigh(unit.T @ unit)
-        else:
-            _, roots, rows = np.linalg.svd(unit, full_matrices=False)
-            squares, directions = roots**2, rows.T
+        variances, directions = principal_components(X / self._norms, by_svd=len(X) < X.shape[1])
+        squares = len(X) * variances
         spanned = squares > _COLLINEAR * squares.max()
         roots, directions = np.sqrt(squares[spanned]), directions[:, spanned]
         self.rank = len(roots)

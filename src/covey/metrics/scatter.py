@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.distances.metric import plain_metric
 from covey.distances.space import Space
 from covey.engine.jit import frozen, kernel
 from covey.engine.threads import map_ranges
@@ -44,7 +43,7 @@ class Scatter:
 
     @cached_property
     def _centroid_space(self) -> Space:
-        return Space.encoded(plain_metric(self.p), self.centroids)
+        return Space.plain(self.centroids)
 
     def calinski_harabasz(self) -> float:
         """Variance between clusters over variance within them."""

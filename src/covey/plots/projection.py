@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from covey.engine.components import centred, principal_components
 from covey.explain.profiles import sample_rows
-from covey.metrics.axes import centred
 from covey.plots import theme
 from covey.plots.clustering import MAX_POINTS, Clustering, Legend
 from covey.plots.theme import Spec, literal
@@ -57,7 +57,7 @@ def project(clustering: Clustering) -> Picture:
     if len(numeric) == len(clustering.used) <= 2 and _fill_a_picture(values):
         xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, called), ""]
     else:
-        scores, shares = principal_components(clustering.points[shown], _COMPONENTS)
+        scores, shares = component_scores(clustering.points[shown], _COMPONENTS)
         axes = _best_axes(scores[:, :_DRAWN_COMPONENTS], clustering.labels[rows])
         xy, variance = scores[:, axes], float(shares[axes].sum())
         loadings = _correlations(scores, values)
@@ -118,10 +118,10 @@ def separating(picture: Picture) -> Picture | None:
     )
 
 
-def principal_components(points: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
+def component_scores(points: np.ndarray, count: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """Scores on the first `count` components, and the share of the variance in each.
 
-    >>> principal_components(np.array([[2.0, 0], [-2, 0], [0, 1], [0, -1]]))[1].round(2)
+    >>> component_scores(np.array([[2.0, 0], [-2, 0], [0, 1], [0, -1]]))[1].round(2)
     array([0.8, 0.2])
     """
     X = centred(points)
@@ -129,7 +129,7 @@ def principal_components(points: np.ndarray, count: int = 2) -> tuple[np.ndarray
     if not X.any():
         return xy, np.zeros(count)
     if min(X.shape) <= _EXACT_SIDE:
-        directions = np.linalg.svd(X, full_matrices=False)[2][:count]
+        directions = principal_components(X, by_svd=True)[1].T[:count]
     else:
         from scipy.sparse.linalg import svds
 

@@ -8,6 +8,7 @@ import scipy  # which loads scipy.special on first use
 from numpy.typing import ArrayLike
 
 from covey.engine.checks import RandomState, check_integer, check_number, generator
+from covey.engine.components import principal_components
 from covey.engine.rows import LocalRows
 from covey.prepare.scaling import MAD_TO_SD, fit_scaling
 from covey.text import InputError, say
@@ -177,8 +178,8 @@ def robust_mahalanobis(X: ArrayLike, alpha: float = 0.025, random_state: RandomS
     # A column that is a sum of others adds no dimension. Shrinking far rows keeps one from hiding the rest.
     directions = sample - sample[np.linalg.norm(sample, axis=1).argmin()]
     directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1)
-    _, sizes, axes = np.linalg.svd(directions, full_matrices=False)
-    axes = axes[sizes > 1e-6 * sizes[0]].T
+    variances, axes = principal_components(directions, by_svd=True)
+    axes = axes[:, variances > 1e-12 * variances[0]]
     points, fit = sample @ axes, MinCovDet(random_state=int(rng.integers(2**31)))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about singular subsets, which are dealt with here
@@ -235,9 +236,9 @@ def pcout(X: ArrayLike) -> PCOut:
     True
     """
     Z, complete = _standardised(X)
-    _, sizes, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
-    p = int(np.searchsorted(np.cumsum(sizes**2) / (sizes**2).sum(), 0.99, side="right")) + 1
-    scores, (median, *ends) = _sphered(Z @ axes[:p].T), np.sqrt(scipy.special.chdtri(p, [0.5, 0.75, 0.01]))
+    variances, axes = principal_components(Z - Z.mean(axis=0), by_svd=True)
+    p = int(np.searchsorted(np.cumsum(variances) / variances.sum(), 0.99, side="right")) + 1
+    scores, (median, *ends) = _sphered(Z @ axes[:, :p]), np.sqrt(scipy.special.chdtri(p, [0.5, 0.75, 0.01]))
     kurtosis = np.abs((scores**4).mean(axis=0) - 3)
     weighted, plain = np.linalg.norm([scores * (kurtosis / kurtosis.sum()), scores], axis=2)
     far = np.median(weighted) + 2.5 * MAD_TO_SD * np.median(np.abs(weighted - np.median(weighted)))

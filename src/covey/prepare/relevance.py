@@ -7,6 +7,7 @@ that has one hump and is independent of all the rest is noise, and only blurs th
 import numpy as np
 from scipy.special import chdtrc
 
+from covey.engine.components import principal_components
 from covey.prepare.prepared import Prepared
 from covey.prepare.ties import within_step
 
@@ -34,7 +35,7 @@ def noise_columns(prepared: Prepared, rng: np.random.Generator) -> list[str]:
     # The main components of the other columns add up faint dependences.
     rest = prepared.matrix[:, ~np.isin(prepared.sources, noise)][:, :_MOST_PARTNERS]
     rest = (rest - rest.mean(axis=0)) / np.maximum(rest.std(axis=0), 1e-100)
-    components = _orthonormal(rest @ np.linalg.eigh(rest.T @ rest)[1][:, : -_COMPONENTS - 1 : -1])
+    components = _orthonormal(rest @ principal_components(rest)[1][:, :_COMPONENTS])
 
     def chance(basis: np.ndarray) -> float:
         squares = len(rest) * ((basis.T @ components) ** 2).sum(axis=0).cumsum()

@@ -9,7 +9,7 @@ import numpy as np
 from covey.distances.metric import RECODING, Metric
 from covey.distances.space import Space
 from covey.engine.checks import RandomState, generator
-from covey.metrics.axes import centred
+from covey.engine.components import centred, principal_components
 from covey.metrics.labels import clusters
 from covey.metrics.scatter import Scatter
 from covey.selection.fitting import Fitter, in_turn, most_clusters
@@ -86,12 +86,12 @@ def _references(
 ) -> dict[int, np.ndarray]:
     """Within-cluster sums of squares in uniform tables, drawn in the box of the principal components."""
     X = centred(X)
-    directions = np.linalg.svd(X, full_matrices=False)[2]
-    scores = X @ directions.T
+    directions = principal_components(X, by_svd=True)[1]
+    scores = X @ directions
     low, high = scores.min(axis=0), scores.max(axis=0)
 
     def within(rng: np.random.Generator) -> list[float]:
-        table = rng.uniform(low, high, scores.shape) @ directions
+        table = rng.uniform(low, high, scores.shape) @ directions.T
         partitions = fitter.partitions(table, ks)
         return [Scatter(table, clusters(partitions[k], len(table))[0], k).within for k in ks]
 

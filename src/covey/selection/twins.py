@@ -11,6 +11,9 @@ from scipy.special import ndtri
 
 from covey.cluster.kmeans import kmeans
 from covey.cluster.mixture import fit_mixture
+from covey.distances.duplicates import distinct_rows
+from covey.distances.space import Space
+from covey.engine.components import principal_components
 from covey.selection.constants import (
     COMPARED_ROWS,
     DISTINCT_ROWS,
@@ -67,7 +70,7 @@ def twin_test(X: np.ndarray, sources: np.ndarray) -> TwinTest:
     """Compare k-means' sums of squares, at several k. The rows must be in random order."""
     copula, rng = Copula(X[:COMPARED_ROWS], sources), np.random.default_rng(0)
     # A direction without spread, such as the sum of some shares, has none to cluster in. The twins' has a little.
-    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(copula.X.T, bias=True)))
+    variances = principal_components(copula.X - copula.X.mean(axis=0))[0]
     rank = int(np.count_nonzero(variances >= THINNEST * variances.mean()))
     tables = copula.X, *(copula.draw(rng) for _ in range(TWINS))
     losses = np.array([_losses(_components(table, min(rank, TWIN_KS[-1] - 1)), rng) for table in tables])
@@ -107,9 +110,8 @@ def _losses(scores: np.ndarray, rng: np.random.Generator) -> list[float]:
 def _components(X: np.ndarray, most: int) -> np.ndarray:
     """The first principal components, each with a variance of 1."""
     X = X - X.mean(axis=0)
-    variances, axes = np.linalg.eigh(X.T @ X / len(X))
-    variances, axes = variances[::-1][:most], axes[:, ::-1][:, :most]
-    return X @ axes / np.sqrt(np.maximum(variances, 1e-6 * variances[0] + 1e-300))
+    variances, axes = principal_components(X)
+    return X @ axes[:, :most] / np.sqrt(np.maximum(variances[:most], 1e-6 * variances[0] + 1e-300))
 
 
 def _sort_keys(X: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -151,18 +153,12 @@ def chance_copies(X: np.ndarray, sources: np.ndarray) -> np.ndarray:
 
     A table whose rows were each entered five times has as few distinct rows as a twin a fifth its size.
     """
-    n, first = len(X), _first_of_each(X)
+    n, first = len(X), distinct_rows(Space.plain(X)).first
     if len(first) > DISTINCT_ROWS * n:
         return np.arange(n)
-    of_twin = _first_of_each(Copula(X, sources).draw(np.random.default_rng(0)))
+    of_twin = distinct_rows(Space.plain(Copula(X, sources).draw(np.random.default_rng(0)))).first
     enough = max(of_twin[len(first)] if len(first) < len(of_twin) else n, FEWEST_KEPT)
     # Groups alone make rows repeat somewhat more than twins do.
     if EXTRA_COPIES * (enough - len(first)) > n - len(first):
         return np.arange(n)
     return np.union1d(first, np.setdiff1d(np.arange(n), first)[::-1][: enough - len(first)])
-
-
-def _first_of_each(X: np.ndarray) -> np.ndarray:
-    """The rising positions of the rows that differ from all before them."""
-    mixed = np.einsum("ij,j->i", X, np.random.default_rng(0).uniform(1, 2, X.shape[1]))
-    return np.sort(np.unique(mixed, return_index=True)[1])

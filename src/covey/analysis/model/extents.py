@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.distances.space import Space
 from covey.engine.checks import malformed
 from covey.prepare.prepared import Prepared
 
@@ -89,8 +90,4 @@ def _spread_out(points: np.ndarray) -> np.ndarray:
 
 
 def _squares_to_nearest(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-    centred = points - (origin := points.mean(axis=0))
-    scores = rows @ centred.T
-    scores -= np.einsum("ij,ij->i", centred, centred / 2 + origin)
-    offsets = rows - points[scores.argmax(axis=1)]
-    return np.einsum("ij,ij->i", offsets, offsets)
+    return Space.plain(rows).nearest(Space.plain(points))[1] ** 2 if len(rows) else np.empty(0)
