@@ -9,8 +9,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from covey import SpectralClustering
-from covey.cluster.spectral import embed, embedding, spectral_embedding, spectral_labels
-from covey.distances.graph import neighbour_graph
+from covey.cluster.spectral import embed, embedding, spectral_labels
+from covey.distances.graph import Graph, neighbour_graph
 
 RNG = np.random.default_rng(0)
 BLOBS = make_blobs(400, n_features=3, centers=4, cluster_std=1.8, random_state=2)[0]
@@ -18,6 +18,10 @@ BLOBS = make_blobs(400, n_features=3, centers=4, cluster_std=1.8, random_state=2
 
 def neighbours(X, k=10):
     return NearestNeighbors(n_neighbors=k).fit(X).kneighbors(return_distance=False)
+
+
+def spectral_embedding(lists, m):
+    return embed(neighbour_graph(lists), m).vectors
 
 
 def spirals(n):
@@ -75,8 +79,10 @@ def test_a_dense_matrix_matches_lapack(gamma):
 
 def test_many_barely_linked_parts_converge():
     lists = neighbours(RNG.normal(size=(600, 2)) + 100 * (np.arange(600) % 30)[:, None], 25)
-    graph = neighbour_graph(lists, np.where(np.arange(25) < 19, 1, 1e-9))
-    assert_solves(embed(graph, 5), graph.to_sparse().toarray())
+    weights = np.zeros((600, 600))
+    np.put_along_axis(weights, lists, np.where(np.arange(25) < 19, 1, 1e-9), 1)
+    matrix = sparse.csr_matrix((weights + weights.T) / 2)
+    assert_solves(embed(Graph.of(matrix.indptr, matrix.indices, matrix.data), 5), matrix.toarray())
 
 
 def test_parts_split_off_by_size():

@@ -9,18 +9,22 @@ from covey.distances.graph import neighbour_graph
 
 @pytest.mark.parametrize("k", [0, 1, 5])
 def test_the_graph_is_the_mean_of_both_directions(k):
-    rng = np.random.default_rng(k)
-    neighbours, weights = rng.random((30, 30)).argsort()[:, :k], rng.integers(3, size=(30, k))
+    neighbours = np.random.default_rng(k).random((30, 30)).argsort()[:, :k]
     matrix = np.zeros((30, 30))
-    np.put_along_axis(matrix, neighbours, weights, 1)
+    np.put_along_axis(matrix, neighbours, 1, 1)
     matrix = (matrix + matrix.T) / 2 * (1 - np.eye(30))
-    graph = neighbour_graph(neighbours, weights)
+    graph = neighbour_graph(neighbours)
     assert_allclose(graph.to_sparse().toarray(), matrix)
     assert_allclose(graph.degrees(), matrix.sum(axis=1))
     assert adjusted_rand_score(graph.components(), connected_components(matrix)[1]) == 1
     edges = np.array([[29, 0], [3, 29], [3, 4]])
     matrix[*edges.T] = matrix[*edges.T[::-1]] = matrix[*edges.T] + [5, 6, 7]
     assert_allclose(graph.with_edges(edges, np.array([5.0, 6, 7])).to_sparse().toarray(), matrix)
+
+
+def test_an_edge_without_weight_connects_nothing():
+    graph = neighbour_graph(np.array([[1], [0], [3], [2]]))
+    assert graph.with_edges(np.array([[1, 2]]), np.zeros(1)).components().tolist() == [0, 0, 2, 2]
 
 
 @pytest.mark.parametrize("position", [-1, 2])

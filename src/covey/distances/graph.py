@@ -66,10 +66,8 @@ class Graph(NamedTuple):
         return matrix
 
 
-def neighbour_graph(neighbours: np.ndarray, weights: np.ndarray | None = None) -> Graph:
-    """Link each row to its distinct `neighbours`. An edge has the mean of the `weights` that its ends give it.
-
-    Those are 1 by default, so mutual neighbours are linked by 1 and others by a half. No row is linked to itself.
+def neighbour_graph(neighbours: np.ndarray) -> Graph:
+    """Link each row to its distinct `neighbours`: mutual ones by 1, others by a half, and none to itself.
 
     >>> neighbour_graph(np.array([[1], [0], [1]])).to_sparse().toarray()
     array([[0. , 1. , 0. ], [1. , 0. , 0.5], [0. , 0.5, 0. ]])
@@ -78,52 +76,40 @@ def neighbour_graph(neighbours: np.ndarray, weights: np.ndarray | None = None) -
     if neighbours.size and not 0 <= neighbours.min() <= neighbours.max() < n:
         raise ValueError(say("fault.neighbours", rows=n))
     neighbours = frozen(neighbours, np.uint32)
-    given = frozen(np.ones((1, k)) if weights is None else np.broadcast_to(weights, (n, k)))
-    returned, counts = np.empty((n, k)), np.zeros(n + 1, np.int64)
-    _count_edges(neighbours, given, returned, counts[1:])
+    mutual, counts = np.empty((n, k), np.bool_), np.zeros(n + 1, np.int64)
+    _count_edges(neighbours, mutual, counts[1:])
     starts = np.cumsum(counts)
-    targets, linked = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
-    _list_edges(neighbours, given, returned, starts.copy(), targets, linked)
-    return Graph.of(starts, targets, linked)
+    targets, weights = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
+    _list_edges(neighbours, mutual, starts.copy(), targets, weights)
+    return Graph.of(starts, targets, weights)
 
 
 @kernel
-def _count_edges(neighbours: np.ndarray, given: np.ndarray, returned: np.ndarray, counts: np.ndarray) -> None:
-    """Count each node's edges, and note the weight that is `returned` by a mutual neighbour, or -1.
-
-    One row of `given` weights stands for all.
-    """
+def _count_edges(neighbours: np.ndarray, mutual: np.ndarray, counts: np.ndarray) -> None:
+    """Count each node's edges, and note which neighbours are `mutual`."""
     n, k = neighbours.shape
     for i in range(n):
         for rank in range(k):
-            j, place = neighbours[i, rank], 0
+            j, found = neighbours[i, rank], 0
             prefetch(neighbours, (neighbours[min(i + 1, n - 1), rank], 0))
             for other in range(k):
-                place = max(place, (other + 1) * (neighbours[j, other] == i))
-            returned[i, rank] = given[j * (len(given) > 1), max(place - 1, 0)] if place else -1.0
+                found += neighbours[j, other] == i
+            mutual[i, rank] = found > 0
             counts[i] += j != i
-            counts[j] += place == 0
+            counts[j] += found == 0
 
 
 @kernel
 def _list_edges(
-    neighbours: np.ndarray,
-    given: np.ndarray,
-    returned: np.ndarray,
-    ends: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
+    neighbours: np.ndarray, mutual: np.ndarray, ends: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> None:
     n, k = neighbours.shape
     for i in range(n):
         for rank in range(k):
-            j, weight = (
-                neighbours[i, rank],
-                (given[i * (len(given) > 1), rank] + max(returned[i, rank], 0.0)) / 2,
-            )
+            j, weight = neighbours[i, rank], 1.0 if mutual[i, rank] else 0.5
             if j != i:
                 targets[ends[i]], weights[ends[i]] = j, weight
                 ends[i] += 1
-            if returned[i, rank] < 0:
+            if not mutual[i, rank]:
                 targets[ends[j]], weights[ends[j]] = i, weight
                 ends[j] += 1

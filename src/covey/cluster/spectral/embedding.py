@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.distances.graph import Graph, neighbour_graph
+from covey.distances.graph import Graph
 from covey.engine.jit import frozen, kernel
 from covey.engine.progress import Progress
 from covey.engine.simd import fma, load, splat, store
@@ -20,7 +20,7 @@ from covey.engine.strips import aligned
 from covey.engine.threads import map_ranges
 from covey.text import InputError, Message, say
 
-TOLERANCE = 1e-4
+TOLERANCE, _REGULARISED_TOLERANCE = 1e-4, 1e-2
 _LANES = 16
 _SPARE = 5  # vectors beyond those wanted, which set the pace of convergence
 _GROWTH = 9.0  # the log of how far one filter may spread the vectors' lengths, which costs as many digits
@@ -37,15 +37,6 @@ class Spectrum(NamedTuple):
     vectors: np.ndarray
     converged: bool
     n_parts: int = 1  # that the graph falls into; of a matrix, only single rows are told from the rest
-
-
-def spectral_embedding(neighbours: np.ndarray, m: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """The first `m` columns of the embedding of the `neighbour_graph`. For k clusters, use the first k.
-
-    >>> spectral_embedding(np.array([[1], [0], [3], [2]]), 2)
-    array([[ 0.5,  0.5], [ 0.5,  0.5], [ 0.5, -0.5], [ 0.5, -0.5]])
-    """
-    return embed(neighbour_graph(neighbours, weights), m).vectors
 
 
 def embed(graph: Graph | np.ndarray, m: int, tol: float = TOLERANCE, n_jobs: int | None = None) -> Spectrum:
@@ -65,17 +56,18 @@ def embed(graph: Graph | np.ndarray, m: int, tol: float = TOLERANCE, n_jobs: int
     return Spectrum(values, vectors, converged, len(np.unique(laplacian.parts)))
 
 
-def regularised_embedding(graph: Graph, m: int, share: float, tol: float = 1e-2) -> np.ndarray:
+def regularised_embedding(graph: Graph, m: int, share: float) -> np.ndarray:
     """The `m` leading eigenvectors once a `share` of the mean degree is added to each (Qin and Rohe, 2013).
 
     Without that, the first ones go to small parts that dangle from the graph.
 
+    >>> from covey.distances.graph import neighbour_graph
     >>> graph = neighbour_graph(np.array([[1], [2], [0], [4], [3]]))
     >>> np.abs(regularised_embedding(graph, 2, 0.05)).sum(axis=1).round(2)
     array([0.58, 0.58, 0.58, 0.71, 0.71])
     """
     laplacian = _SparseLaplacian(graph, None, share * graph.weights.sum() / graph.n)
-    return _lowest(laplacian, np.empty((graph.n, 0)), m, tol).vectors
+    return _lowest(laplacian, np.empty((graph.n, 0)), m, _REGULARISED_TOLERANCE).vectors
 
 
 def _roots(degrees: np.ndarray) -> np.ndarray:
