@@ -142,7 +142,7 @@ def test_edges():
         ({"gamma": -1}, "gamma must be at least 0"),
         ({"categorical": ["colur"]}, "Did you mean 'colour'"),
         ({"categorical": []}, "'colour' holds categories"),
-        ({"init": [[0, "a"]]}, "init must have 2 rows"),
+        ({"init": [[0, "a"]]}, r"init must have the shape \(2, 2\)"),
         ({"n_init": 0}, "n_init must be"),
     ],
 )
@@ -170,7 +170,7 @@ def test_stored_prototypes_label_rows():
     )
     with pytest.raises(ValueError, match="same numbers and categories"):
         result.prototypes.costs(X, codes)
-    with pytest.raises(ValueError, match="for each cluster"):
+    with pytest.raises(ValueError, match="of Prototypes do not match"):
         replace(result.prototypes, weights=np.ones(3))
 
 

@@ -75,5 +75,5 @@ def test_bad_settings_are_named(settings, message):
 
 
 def test_a_damaged_codebook_is_refused():
-    with pytest.raises(ValueError, match="one class"):
+    with pytest.raises(ValueError, match=r"classes must have the shape \(2,\)"):
         ClassPrototypes(np.zeros((2, 3)), np.zeros(3, dtype=np.int64))

@@ -116,9 +116,9 @@ def test_a_stored_metric_measures_new_rows():
 def test_a_damaged_metric_is_refused():
     metric = Metric.fit([[0, "a"], [4, "b"]], "minkovdm", labels=[0, 1])
     for damage in ({"weights": np.ones(3)}, {"origin": np.zeros(1)}, {"variables": None}, {"names": ["a"]}):
-        with pytest.raises(ValueError, match="same columns"):
+        with pytest.raises(ValueError, match="of Metric do not match"):
             replace(metric, **damage)
-    with pytest.raises(ValueError, match="VDM table"):
+    with pytest.raises(ValueError, match="of Variable do not match"):
         replace(metric.variables[1], shares=np.ones((1, 2)))
-    with pytest.raises(ValueError, match="rows of 3 values"):
+    with pytest.raises(ValueError, match="rows of 3 columns"):
         Space.encoded(metric, np.zeros((1, 2)))

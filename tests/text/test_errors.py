@@ -22,7 +22,10 @@ COVERED = (
     "engine",
     "metrics",
     "plots",
-    "prepare",
+    "prepare/classical.py",
+    "prepare/outliers.py",
+    "prepare/scaler.py",
+    "prepare/scaling.py",
     "selection",
     "text",
 )
@@ -78,7 +81,7 @@ MISTAKES = {
     "a graph": lambda: covey.DBSCAN(metric="precomputed").fit(sparse.eye(3) * np.nan),
     "affinities": lambda: covey.SpectralClustering(2, affinity="precomputed").fit(X * np.nan),
     "classes": lambda: covey.LVQ().fit(X, X[:, 0]),
-    "columns to scale": lambda: covey.prepare.Scaler().fit(X).transform(X[:, :1]),
+    "columns to scale": lambda: covey.Scaler().fit(X).transform(X[:, :1]),
 }
 
 

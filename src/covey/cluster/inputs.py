@@ -15,7 +15,7 @@ from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows, Rows, is_dask
 from covey.text import InputError, say
 
-checked_array = partial(validated, check_array)
+as_array = partial(validated, check_array)
 
 
 def as_columns(estimator: Any, X: Any, *, reset: bool, mixed: bool = False) -> Columns:
@@ -53,7 +53,7 @@ def as_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, f
         X = X[columns.names] if columns.names and columns.names != list(X.columns) else X
         dtypes = set(X.dtypes) if hasattr(X, "columns") else {X.dtype}
         dtype = np.float32 if float32 and dtypes == {np.dtype(np.float32)} else np.float64
-        return DaskRows(X, sample_weight, partial(checked_array, dtype=dtype, input_name="X"), dtype=dtype)
+        return DaskRows(X, sample_weight, partial(as_array, dtype=dtype, input_name="X"), dtype=dtype)
     X = columns.numbers(float32)
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.isfinite(X.sum()) and not np.isfinite(X).all():
@@ -66,7 +66,7 @@ def check_columns(estimator: Any, X: Any, fitted: list[str] | None, mixed: bool)
     if is_dask(X):
         return Columns(_header(X), fitted)
     if not (is_frame(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and X.ndim == 2 and X.size)):
-        X = checked_array(
+        X = as_array(
             X,
             accept_sparse=get_tags(estimator).input_tags.sparse and "csr",
             dtype=(object if isinstance(X, list | tuple) else None) if mixed else [np.float64, np.float32],
@@ -118,7 +118,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
         return frozen(np.ones(n_rows))
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    weight = checked_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weight = as_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weight.shape != (n_rows,):
         raise InputError(say("param.shape", name="sample_weight", wanted=(n_rows,), shape=weight.shape))
     if weight.min() < 0 or weight.max() == 0:

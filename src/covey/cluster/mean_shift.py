@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 
 from covey.cluster.centres import check_shape, nearest
-from covey.cluster.inputs import as_rows, checked_array, in_memory
+from covey.cluster.inputs import as_array, as_rows, in_memory
 from covey.cluster.kmeans import nearest_centres
 from covey.distances.duplicates import distinct_rows
 from covey.distances.kdsearch import next_leaf
@@ -99,7 +99,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
     def _seeds(self, X: np.ndarray) -> np.ndarray:
         least = check_integer("min_bin_freq", self.min_bin_freq)
         if self.seeds is not None:
-            seeds = checked_array(self.seeds, input_name="seeds")
+            seeds = as_array(self.seeds, input_name="seeds")
             return check_shape("seeds", seeds, (len(seeds), X.shape[1]))
         if not (self.bin_seeding and self.bandwidth_):
             return X

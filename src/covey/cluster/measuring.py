@@ -6,14 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
 
-from covey.cluster.inputs import (
-    as_columns,
-    check_columns,
-    check_width,
-    checked_array,
-    in_memory,
-    record_columns,
-)
+from covey.cluster.inputs import as_array, as_columns, check_columns, check_width, in_memory, record_columns
 from covey.distances.metric import MIXED_METRICS, Metric, MetricLike, metric_name
 from covey.distances.space import Space
 from covey.distances.sparse import GraphSpace
@@ -68,7 +61,7 @@ class MetricMixin:
 
     def _check_distances(self, X: Any, ensure_2d: bool) -> Any:
         sparse = self._takes_graph and "csr"
-        return checked_array(X, sparse, ensure_2d=ensure_2d, dtype=np.float64, estimator=self, input_name="X")
+        return as_array(X, sparse, ensure_2d=ensure_2d, dtype=np.float64, estimator=self, input_name="X")
 
     def _check_missing(self, space: Space) -> Space:
         if space.has_missing and self.metric in self._refusing_missing:

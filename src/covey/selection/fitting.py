@@ -144,7 +144,7 @@ class Fitter:
 
     def refit(self, X: Any) -> np.ndarray:
         """The labels of a part of the table. If it has too few distinct rows, each is its own cluster."""
-        # Other libraries have no kind of error of their own for it.
+        # Another library refuses with a plain ValueError, which from covey would be a fault.
         is_own = any(kind.__module__.startswith("covey.") for kind in type(self.estimator).__mro__)
         refusal = InputError if is_own else ValueError
         try:

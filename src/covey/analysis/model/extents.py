@@ -90,4 +90,8 @@ def _spread_out(points: np.ndarray) -> np.ndarray:
 
 
 def _squares_to_nearest(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return Space.plain(rows).nearest(Space.plain(points))[1] ** 2 if len(rows) else np.empty(0)
+    if not len(rows):
+        return np.empty(0)
+    space = Space.plain(rows)
+    space.strict = False  # a donor in format 1 may be an empty row
+    return space.nearest(Space.plain(points))[1] ** 2

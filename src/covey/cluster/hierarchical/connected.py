@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array, triu
 
 from covey.cluster.hierarchical.methods import BY_CENTRES, METHODS, SINGLE, WARD, lance_williams, share
-from covey.cluster.inputs import checked_array
+from covey.cluster.inputs import as_array
 from covey.distances.neighbours import nearest_neighbours
 from covey.distances.space import Space
 from covey.distances.unionfind import components, linkage_matrix
@@ -67,7 +67,7 @@ def link_along(space: Space, connectivity: Any, method: str, n_jobs: int | None)
 
 def _pairs(connectivity: Any, n: int) -> np.ndarray:
     """Each two rows of which either has an entry other than 0 for the other, in order."""
-    matrix = checked_array(connectivity, accept_sparse=["csr", "csc", "coo"], input_name="connectivity")
+    matrix = as_array(connectivity, accept_sparse=["csr", "csc", "coo"], input_name="connectivity")
     if matrix.shape != (n, n):
         raise InputError(say("dendrogram.connectivity", rows=n, shape=matrix.shape))
     linked = coo_array(matrix != 0).tocsr()

@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from covey.cluster.centres import check_shape
-from covey.cluster.inputs import as_rows, check_weights, check_width, checked_array, record_columns
+from covey.cluster.inputs import as_array, as_rows, check_weights, check_width, record_columns
 from covey.cluster.kmeans.centres import Centres
 from covey.cluster.kmeans.exact import all_distances
 from covey.cluster.kmeans.lloyd import LloydRun, Stop, lloyd
@@ -52,7 +52,7 @@ class KMeansFamily(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         """`X` as `Rows`. A sparse matrix stays sparse, unless a dense copy would be small or hardly larger."""
         if not issparse(X) or np.prod(X.shape, dtype=float) <= max(SMALL, 3 * X.nnz):
             return as_rows(self, X, sample_weight, reset=reset, float32=True)
-        X = checked_array(X, accept_sparse="csr", dtype=np.float64, estimator=self, input_name="X")
+        X = as_array(X, accept_sparse="csr", dtype=np.float64, estimator=self, input_name="X")
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
