@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.choice.fit import Case, cases_of, cross_validated, examples
-from covey.analysis.candidates import Search, Trial
 from covey.analysis.methods import METHODS
+from covey.analysis.search import Search, Trial
 from covey.engine.blas import one_blas_thread
 from covey.selection.constants import WEIGHTS
 
@@ -24,13 +24,13 @@ CANDIDATES = [
 
 
 def candidate_of(trial: Trial) -> str:
-    method, variant = trial.recipe
-    return f"{method.name} {method.variants.index(variant) + 1}" if len(method.variants) > 1 else method.name
+    method, position = trial.variant
+    return f"{method.name} {position + 1}" if len(method.variants) > 1 else method.name
 
 
 def without_each(found: Search) -> dict[str, Search]:
     return {
-        name: replace(found, trials=[trial for trial in found.trials if candidate_of(trial) != name])
+        name: replace(found, trials=tuple(one for one in found.trials if candidate_of(one) != name))
         for name in CANDIDATES
     }
 

@@ -15,11 +15,10 @@ from scipy.optimize import minimize
 
 from benchmarks.choice.tables import tables_in
 from benchmarks.choice.with_groups import Example, part_of, planted, shapes
-from covey.analysis.candidates import Search
-from covey.analysis.dataset import prepare_dataset
-from covey.analysis.goals import find_groups
+from covey.analysis.candidates import Candidates
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
+from covey.analysis.search import Search
 from covey.engine.blas import one_blas_thread
 from covey.selection.constants import WEIGHTS
 from covey.selection.score import Contest
@@ -70,13 +69,12 @@ def cases_of(
     kind: str, example: Example, narrow: Callable[[Search], dict[str, Search]] = lambda found: {}
 ) -> Iterator[Case]:
     """Unaided, and told k. `narrow` may give searches with fewer candidates, each by what it is without."""
-    table = read_variables(example.table, Options())[0].table
+    candidates = Candidates(*read_variables(example.table, Options()))
     truth, found = example.references[0], None
     k = len(np.unique(truth[truth >= 0]))
     for ks in (None, [k]):
         if found is None or k not in found.sweep:
-            datasets = prepare_dataset(table, Options(k=ks)).without_noise()
-            found = find_groups(datasets).search
+            found = candidates.groups.search.asking(ks)
             right = {one: example.agreement(one.measures.labels, found.sample.rows) for one in found.trials}
             searches = {"": found, **narrow(found)}
         for without, one in searches.items():

@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from inspect import Parameter, cleandoc, signature
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import Any
 
 from covey.analysis import inspection
 from covey.analysis.codebook import Schema
-from covey.analysis.option_checks import checked_options
+from covey.analysis.option_checks import checked_names, checked_options
 from covey.analysis.options import Options, Reading, declared
-from covey.analysis.pipeline import run
+from covey.analysis.pipeline import conclude, run
 from covey.analysis.result import Result
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
@@ -29,6 +30,16 @@ class Analysis(Result):
         CSV file. It replaces earlier results in the folder, but never a file that covey did not write.
         """
         return save_results(self, Path(folder))
+
+    @in_own_language
+    def rename(self, names: Mapping[int, str] | Sequence[str]) -> "Analysis":
+        """The same analysis with these names for some clusters, in its profiles, its model and all its files.
+
+        >>> analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).rename({1: "Giants"}).profiles.names
+        ['low size', 'Giants']
+        """
+        options = replace(self.options, names={**(self.options.names or {}), **checked_names(names)} or None)
+        return Analysis(**vars(conclude(self.stages.candidates, options)))
 
     @property
     def schema(self) -> Schema:

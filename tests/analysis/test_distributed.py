@@ -16,10 +16,7 @@ pytest.importorskip("distributed")
 import dask.array as da
 import dask.dataframe as dd
 
-from covey.analysis import pipeline
 from covey.analysis.distributed import sample, source, tally
-from covey.analysis.final_fit import Partition
-from covey.analysis.methods import METHODS
 from covey.engine import distributed
 from covey.engine.distributed import DaskRows
 from covey.tables.files.parquet import Slice
@@ -216,12 +213,8 @@ def test_a_small_far_group_is_a_cluster_or_is_flagged(monkeypatch, small):
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_a_candidate_solved_later_is_what_asking_for_it_gives(files, in_parts):
     table, options = files if in_parts else TABLE, {"method": "kmeans", "exclude": "group"}
-    with patch.object(pipeline, "solve", wraps=pipeline.solve) as solve:
-        covey.analyze(table, k=3, **options)
-    rows, dataset, _ = solve.call_args.args
-    candidate = Partition(METHODS["kmeans"], 2, dataset.sample, METHODS["kmeans"].fit(dataset.sample, 2))
-    later, asked = pipeline.solve(rows, dataset, candidate).clusters, covey.analyze(table, k=2, **options)
-    assert_array_equal(later.found.labels, asked.labels)
+    later, asked = covey.analyze(table, k=3, **options).solutions[2], covey.analyze(table, k=2, **options)
+    assert_array_equal(later.labels, asked.labels)
     assert later.profiles.to_dict() == asked.profiles.to_dict()
 
 

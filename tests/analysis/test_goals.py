@@ -151,7 +151,7 @@ def test_the_other_goal_is_what_asking_for_it_gives(goal, tmp_path):
     asked = covey.analyze(table, goal=other.goal)
     assert other.goal != goal and other.is_offered and other.verdict == asked.verdict
     assert_array_equal(other.solution.labels, asked.labels)
-    assert_array_equal(other.solution.sample_labels, asked.labels[found.evidence.rows])
+    assert_array_equal(other.solution.stability, asked.evidence.stability)
     assert f"--goal {other.goal} gives {asked.k} " in str(other.summary)
     summary = json.loads((found.save(tmp_path) / "summary.json").read_text())
     assert (summary["goal"], summary["other_goal"]["k"]) == (goal, asked.k)

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import covey
-from covey.analysis import final_fit
+from covey.analysis import solution
 from covey.analysis.methods import METHODS
 from covey.distances.metric import METRICS
 from tests.analysis import examples
@@ -64,8 +64,8 @@ def test_a_table_of_distances(method, tmp_path):
 
 
 def test_a_large_table_is_kept_as_a_bounded_set_of_exemplars(monkeypatch):
-    monkeypatch.setattr(final_fit, "_FIRST_EXEMPLARS", 200)
-    monkeypatch.setattr(final_fit, "_MOST_EXEMPLARS", 600)
+    monkeypatch.setattr(solution, "_FIRST_EXEMPLARS", 200)
+    monkeypatch.setattr(solution, "_MOST_EXEMPLARS", 600)
     X = np.random.default_rng(0).random((3000, 2))
     found = covey.analyze(X, method="ward", k=6)
     assert len(found.model.predictor.points) <= 600

@@ -12,7 +12,7 @@ from benchmarks.choice.one_population import one_population
 from benchmarks.choice.with_groups import planted, shapes
 from benchmarks.choice.without_groups import without_groups
 from covey.analysis import dataset
-from covey.analysis.decisions import headline
+from covey.analysis.validation import headline
 from covey.report.page import render_report
 from covey.text.wording import percent
 from tests.analysis import examples
@@ -24,7 +24,7 @@ def said(found, step):
 
 
 def test_the_headline_does_not_count_noise_into_the_groups():
-    assert headline("clear", 3, 2000, noise=500) == "1,500 of these 2,000 rows fall into 3 clear groups."
+    assert str(headline("clear", 3, 2000, noise=500)) == "1,500 of these 2,000 rows fall into 3 clear groups."
 
 
 def test_one_cluster_is_not_called_the_best_of_several():

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import covey
-from covey.analysis import pipeline
+from covey.analysis import candidates
 from tests.analysis import examples
 
 
@@ -14,11 +14,11 @@ def blas_threads():
 
 def test_overlapping_analyses_leave_the_threads_as_they_found_them(monkeypatch):
     """The first to start is also the first to end, while the second is still at work."""
-    X, solve, seen = examples.blobs()[0], pipeline.solve, []
+    X, solve, seen = examples.blobs()[0], candidates.solve, []
     covey.analyze(X, k=2, method="kmeans")  # loads every BLAS that it needs
     first_in, second_in = threading.Event(), threading.Event()
 
-    def solve_in_turn(source, dataset, candidate):
+    def solve_in_turn(source, dataset, search):
         if dataset.options.k == 2:
             first_in.set()
             assert second_in.wait(60)
@@ -26,9 +26,9 @@ def test_overlapping_analyses_leave_the_threads_as_they_found_them(monkeypatch):
             second_in.set()
             first.result()
             seen.append(blas_threads())
-        return solve(source, dataset, candidate)
+        return solve(source, dataset, search)
 
-    monkeypatch.setattr(pipeline, "solve", solve_in_turn)
+    monkeypatch.setattr(candidates, "solve", solve_in_turn)
     with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
         before = blas_threads()
         first = pool.submit(covey.analyze, X, k=2, method="kmeans")

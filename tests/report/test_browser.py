@@ -204,6 +204,10 @@ def test_cards_picture_and_profiles_follow_the_switch(sample, visit):
         assert page.locator(".heat .badge").count() == shown
         assert page.locator(".members li").count() == analysis.profiles.rows
         assert page.locator(".notice code").all_inner_texts() == [f"--k {k}"] * (shown == k)
+        assert page.locator("#of-result").is_visible() == (shown == k)
+        assert page.locator(".card .grades li").count() == 2 * shown
+        drawn_stability = page.locator("#stability .figure").evaluate("figure => figure.data[0].x")
+        assert drawn_stability == pytest.approx(solution.stability, abs=0.01)
         assert page.locator(".figure").evaluate_all(BLANK) == []
     assert (seen.complaints, seen.requests) == ([], [])
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import covey
-from covey.analysis.result import Lazy
+from covey.analysis.evidence import Lazy
 from covey.report.page import render_notebook, render_report
 from covey.report.views import other_views
 from covey.text.wording import percent
@@ -155,13 +155,22 @@ def test_many_clusters_keep_their_numbers_and_their_key():
     assert page.count("data-cluster=") == 50
 
 
-def test_other_solutions_of_a_large_table_come_from_a_sample_and_say_so():
+def test_other_solutions_of_a_sampled_table_are_those_of_all_its_rows():
     analysis = covey.analyze(samples.groups(3, 5000, columns=4)[0], method="mixture", k=3)
     page = render_report(analysis)
     others = re.findall(r"<template.*?</template>", page, flags=re.DOTALL)
     assert len(others) == len(analysis.solutions) - 1 > 5
-    assert all(f"random sample of {len(analysis.evidence.rows):,} rows" in other for other in others)
+    for k, other in zip(sorted(analysis.solutions.keys() - {3}), others, strict=True):
+        assert all(f"{size:,} rows" in other for size in np.bincount(analysis.solutions[k].labels))
     assert f"{analysis.solutions[5].candidate.bic:,.0f} --k 5" in words(page)
+
+
+def test_a_long_table_switches_only_to_the_nearest_solutions(monkeypatch):
+    table = samples.groups(3, 100)[0]
+    monkeypatch.setattr("covey.analysis.pipeline._SHOWN_ROWS", 2 * len(table))
+    page = render_report(covey.analyze(table, method="kmeans", k=5))
+    assert re.findall(r'<template data-k="(\d+)"', page) == ["4", "6"]
+    assert "only the nearest numbers" in words(page) and "– --k 9" in words(page)
 
 
 def test_a_tied_vote_says_so_even_if_it_picks_the_chosen_k():
@@ -175,4 +184,4 @@ def test_the_switch_numbers_clusters_of_one_size_as_their_solution_does():
     analysis = samples.penguins()
     solutions = {**analysis.solutions, "segments": analysis.other_goal.solution}
     for key, view in other_views(analysis).items():
-        assert view.labels.tolist() == solutions[key].labels.tolist()
+        assert view.result.labels.tolist() == solutions[key].labels.tolist()

@@ -21,7 +21,7 @@ def sheets(analysis, folder):
     return {name: sheet.rows() for name, sheet in read.items()}
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::covey.tables.read.DoubtWarning")
 @pytest.mark.parametrize("sample", samples.ALL)
 def test_every_kind_of_analysis_lists_all_its_members(sample, tmp_path):
     analysis = sample()

@@ -7,7 +7,7 @@ import covey
 from benchmarks.choice import ablation
 from benchmarks.choice.fit import cases_of
 from benchmarks.choice.with_groups import planted, shapes
-from covey.analysis import candidates
+from covey.analysis import search
 from covey.selection import constants, score, verdict
 from covey.selection.gaps import GapTests, boundaries, saddle, spacing, valley
 from tests.analysis import examples
@@ -46,8 +46,8 @@ def touching_rings():
 
 
 HOLDS = [
-    (candidates, "TWIN_BAR", 0, lambda: covey.analyze(two_humps(0, 300, 4)).verdict == "none"),
-    (candidates, "TWIN_BAR", 9, lambda: covey.analyze(planted(2000, 500, 3, 0.6).table).verdict == "weak"),
+    (search, "TWIN_BAR", 0, lambda: covey.analyze(two_humps(0, 300, 4)).verdict == "none"),
+    (search, "TWIN_BAR", 9, lambda: covey.analyze(planted(2000, 500, 3, 0.6).table).verdict == "weak"),
     (verdict, "GAP_BAR", 9, lambda: covey.analyze(two_humps(5, 200)).verdict == "clear"),
     (verdict, "CLEAR_DEPTH", 0, lambda: covey.analyze(two_humps(3.4)).verdict == "weak"),
     (saddle, "SADDLE_CHANCE", 5, lambda: gaps_of(*touching_rings()).loss == 0),

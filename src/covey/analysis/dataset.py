@@ -1,7 +1,9 @@
 """The prepared table, its extreme rows and its samples (steps 2 to 4)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -19,7 +21,6 @@ from covey.distances.metric import OF_PRESENCE
 from covey.engine.jit import frozen
 from covey.engine.rows import LocalRows, Rows
 from covey.engine.threads import map_ranges
-from covey.explain.summaries import MAX_LEVELS
 from covey.prepare.outliers import Outliers, find_outliers
 from covey.prepare.preparation import Preparation, fit_preparation
 from covey.prepare.prepared import Prepared
@@ -40,6 +41,7 @@ from covey.text import Decision, InputError, Message, say
 
 NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
 UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
+LEARNED = ("vdm", "minkovdm")  # from known groups, or else from those of a first k-means
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ class Dataset:
     options: Options
     preparation: Preparation
     decisions: list[Decision]
+    kind_of_sample: ClassVar[type[Sample]] = Sample
 
     @cached_property
     def layout(self) -> Prepared:
@@ -80,7 +83,7 @@ class Dataset:
     @property
     def sets_aside(self) -> bool:
         """Whether extreme rows are flagged, and kept out of the fit."""
-        return self.options.outliers != "keep" and self.options.metric != "precomputed"
+        return self.options.outliers != "keep"
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -130,10 +133,16 @@ class Dataset:
     @cached_property
     def _drawn(self) -> Sample:
         n, width = self.usable.sum(), self.layout.matrix.shape[1]
-        is_small = n <= MOST_ROWS and n * width <= FEW_CELLS
-        is_cheap = width <= VISIBLE_DIMENSIONS or self.metric == "precomputed" or is_small
-        size = MOST_ROWS if is_cheap else SAMPLE_ROWS
-        return self.draw(max(size, 10 * max(self.options.ks or [2])))
+        is_cheap = width <= VISIBLE_DIMENSIONS or (n <= MOST_ROWS and n * width <= FEW_CELLS)
+        return self.draw(max(MOST_ROWS if is_cheap else SAMPLE_ROWS, 10 * max(self.options.ks or [2])))
+
+    def serves(self, ks: Sequence[int] | None) -> bool:
+        """Whether the sample is the one that would be drawn if the user had asked for these numbers of clusters."""
+        most = max(*(self.options.ks or [2]), *(ks or [2]))
+        is_ample = (
+            10 * most <= SAMPLE_ROWS and len(first_distinct(self.sample.matrix, 2 * most + 1)) > 2 * most
+        )
+        return ks == self.options.ks or (is_ample and self.metric not in LEARNED)
 
     @property
     def is_sampled(self) -> bool:
@@ -148,10 +157,7 @@ class Dataset:
     @cached_property
     def sample(self) -> Sample:
         """The seeded sample of usable rows on which choices are made."""
-        sample, needed = self._drawn, min(self.options.ks or [2])
-        if self.metric != "precomputed":
-            kept = chance_copies(sample.matrix, sample.sources)
-            sample = sample if len(kept) == sample.n else self._take(sample.rows[kept])
+        sample, needed = self._thinned(self._drawn), min(self.options.ks or [2])
         if len(first_distinct(sample.matrix, needed)) >= needed:
             return sample
         filled = np.flatnonzero(~self.empty)
@@ -159,7 +165,11 @@ class Dataset:
         distinct = filled[first_distinct(values, needed)]  # the sample missed some rare rows
         if len(distinct) < needed:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
-        return self._take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
+        return self.take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
+
+    def _thinned(self, sample: Sample) -> Sample:
+        kept = chance_copies(sample.matrix, sample.sources)
+        return sample if len(kept) == sample.n else self.take(sample.rows[kept])
 
     def draw(self, most: int, repeats: bool = False) -> Sample:
         """The usable rows, or a seeded sample of `most` of them, in a random order that their own has no say in.
@@ -168,21 +178,21 @@ class Dataset:
         `repeats` the proportions are true, and without them the rows are worth no more than the table's.
         """
         rows, rng = np.flatnonzero(self.weights), np.random.default_rng(self.options.seed)
-        keys = self._screened[1]
-        if self.table.weighted_by is not None:
-            rows = rows[np.lexsort((self.weights[rows], keys[rows]))]
-            weights, fewest = self.weights[rows], max(FEWEST_ROWS, 2 * max(self.options.ks or [0]))
-            if repeats:
-                drawn = with_repeats(weights, min(most, max(len(rows), FEWEST_DRAWS)), rng.random())
-            else:
-                drawn = without_repeats(weights, fewest, most, rng.random())
-            return self._take(rng.permutation(rows[drawn]))
-        if self.metric == "precomputed":  # its columns stand for the rows, in their order
-            return self._take(np.sort(rng.permutation(rows)[:most]))
-        rows = rows[np.argsort(keys[rows])]
+        if self.table.weighted_by is None:
+            return self.take(self._in_order(rows, most, rng))
+        rows = rows[np.lexsort((self.weights[rows], self._screened[1][rows]))]
+        weights, fewest = self.weights[rows], max(FEWEST_ROWS, 2 * max(self.options.ks or [0]))
+        if repeats:
+            drawn = with_repeats(weights, min(most, max(len(rows), FEWEST_DRAWS)), rng.random())
+        else:
+            drawn = without_repeats(weights, fewest, most, rng.random())
+        return self.take(rng.permutation(rows[drawn]))
+
+    def _in_order(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+        rows = rows[np.argsort(self._screened[1][rows])]
         if len(rows) > most:  # even steps along the keys vary less from seed to seed than free draws do
             rows = rows[((np.arange(most) + rng.random()) * len(rows) / most).astype(np.intp)]
-        return self._take(np.random.default_rng(0).permutation(rows))
+        return np.random.default_rng(0).permutation(rows)
 
     def all_rows(self, view: View) -> Rows:
         """What `view` takes from every row, with its weight."""
@@ -218,7 +228,8 @@ class Dataset:
         map_ranges(fill, self.table.n_rows, CHUNK_ROWS, label=Message("progress.preparing"))
         return values
 
-    def _take(self, rows: np.ndarray) -> Sample:
+    def take(self, rows: np.ndarray) -> Sample:
+        """These rows, ready for the user's method and metric."""
         options, params = self.options, dict(self.options.params or {})
         prepared = self.preparation.transform(self.table.take(rows))
         known = None
@@ -226,12 +237,12 @@ class Dataset:
             words = self.table.words(options.known)[rows]
             known = words.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
         metric_params = {"p": params.pop("p")} if "p" in params else {}
-        if self.metric in ("vdm", "minkovdm"):
+        if self.metric in LEARNED:
             k = len(first_distinct(prepared.matrix, max(options.ks or [3])))
             groups = kmeans(prepared.matrix, k, options.seed).labels if known is None else known
             metric_params["labels"] = groups
         is_named = options.method != "auto"
-        return Sample(
+        return self.kind_of_sample(
             self.table,
             rows,
             self.preparation,
@@ -250,15 +261,12 @@ class Dataset:
 def prepare_dataset(table: Table, options: Options) -> Dataset:
     """Scale the chosen columns in the way that the metric needs."""
     scale, metric = options.scale, options.metric
-    if options.known is not None:
-        _check_known(table, options.known)
-    if metric in ("precomputed", "haversine") or (scale == "auto" and metric in UNSCALED):
+    if metric == "haversine" or (scale == "auto" and metric in UNSCALED):
         scale = "none"
     elif scale == "auto" and metric in NEED_ZERO:
         scale = "max"
     preparation, decisions = fit_preparation(table, scale)
-    if metric != "precomputed":
-        preparation = preparation.in_standard_order(table)
+    preparation = preparation.in_standard_order(table)
     dataset = Dataset(table, options, preparation, [*table.decisions, *decisions])
     if metric in OF_PRESENCE and (
         Role.NOMINAL in dataset.layout.roles or measured(dataset.sample.prepared, metric).all()
@@ -269,16 +277,4 @@ def prepare_dataset(table: Table, options: Options) -> Dataset:
         and (np.abs(measured(preparation.transform(table), metric)) <= [np.pi / 2, 2 * np.pi]).all()
     ):
         raise InputError(say("refusal.not_places"))
-    if metric == "precomputed" and (width := dataset.layout.matrix.shape[1]) != table.n_rows:
-        raise InputError(say("refusal.not_square", columns=width, rows=table.n_rows))
     return dataset
-
-
-def _check_known(table: Table, name: str) -> None:
-    """Ids, free text and measurements are no groups, and the cross-table would list their values."""
-    words = table.words(name).drop_nulls()
-    if words.is_empty():
-        raise InputError(say("refusal.known_empty", column=name))
-    distinct, role = words.n_unique(), table.columns[name].role
-    if distinct > len(words) / 2 and (role in (Role.ID, Role.TEXT) or distinct > MAX_LEVELS):
-        raise InputError(say("refusal.known_no_groups", column=name, distinct=distinct, rows=len(words)))

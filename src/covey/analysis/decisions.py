@@ -2,28 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from covey.analysis.candidates import Search
-from covey.analysis.dataset import NEED_ZERO, UNSCALED, Dataset
-from covey.analysis.final_fit import Partition, Solution
-from covey.analysis.methods import METHODS
+from covey.analysis.dataset import LEARNED, NEED_ZERO, UNSCALED, Dataset
 from covey.analysis.model.predictors import latitude_first
 from covey.analysis.sample import Sample
+from covey.analysis.search import Partition
 from covey.analysis.segments import Segmentation
+from covey.analysis.solution import Solution
 from covey.analysis.source import Counts
 from covey.distances.metric import MIXED_METRICS
 from covey.prepare.preparation import missing_decisions
 from covey.selection.constants import MOST_DIMENSIONS
 from covey.tables.weights import WeightTotals
-from covey.text import Decision, Message, say
+from covey.text import Decision, Message
 
 _FEW_ROWS = 50
-
-
-def headline(kind: str, k: int, rows: int, noise: int = 0) -> str:
-    """A verdict, or a `kind` of the weak one, as one sentence. `noise` of the `rows` are in no cluster."""
-    kind = "one" if k == 1 else kind
-    code = f"headline.{kind}_with_noise" if noise and kind != "none" else f"headline.{kind}"
-    return say(code, k=k, rows=rows, clustered=rows - noise)
 
 
 def of_weights(column: str, totals: WeightTotals, rows: int) -> Iterator[Decision]:
@@ -54,20 +46,22 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
             yield Decision("changed.straight_liners", "--outliers keep", **about)
 
 
-def of_fit(dataset: Dataset, search: Search, solution: Solution) -> Iterator[Decision]:
+def of_fit(solution: Solution) -> Iterator[Decision]:
     """From the distance to the final fit."""
-    clusters, (method, _, _, fit) = solution.clusters, solution.partition
+    dataset, search, clusters = solution.dataset, solution.search, solution.clusters
+    method, fit = solution.partition.method, solution.partition.fit
     k, counts = len(clusters.profiles), clusters.counts
     if clusters.model.screen is not dataset.outliers.screen:
         yield Decision("outliers.small_group", "--outliers keep")
-    if not any(decision.section == "distance" for decision in fit.decisions):
+    if not method.measures_itself:
         yield from _distance(dataset, solution.partition)
     yield from fit.decisions
     if dataset.options.method == "auto" and search.goal == "segments":
         yield Decision("method.for_segments", "--method", method=method.title)
     elif dataset.options.method == "auto":
-        tried = [METHODS[one].title for one in search.methods]
-        yield Decision("method.chosen", "--method", tried=tried, method=method.title)
+        yield Decision(
+            "method.chosen", "--method", tried=[one.title for one in search.methods], method=method.title
+        )
     if settings := [
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in fit.settings.items()
@@ -113,7 +107,7 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
             yield from _projection(
                 partition.sample, method.projects or "unwhitened" in partition.sample.params
             )
-    if metric in ("vdm", "minkovdm"):
+    if metric in LEARNED:
         yield Decision("distance.vdm_kmeans" if options.known is None else "distance.vdm_known", "--metric")
     if metric in MIXED_METRICS and any(c.missing and c.role.is_category for c in dataset.preparation.columns):
         yield Decision("distance.missing_level", "--metric")

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from covey.analysis import decisions
+from covey.analysis.candidates import Candidates
 from covey.analysis.codebook import Schema, opening
-from covey.analysis.dataset import prepare_dataset
-from covey.analysis.goals import pursue
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
 from covey.analysis.source import Counts
@@ -24,8 +23,8 @@ def inspect(data: Any, options: Options) -> Schema:
     used, findings = table.used, table.decisions
     with in_language(options.lang):
         if used:
-            datasets = prepare_dataset(table, options).without_noise()
-            dataset = datasets[0] if len(datasets) == 1 else pursue(datasets).answer.dataset
+            datasets = (candidates := Candidates(source, options)).datasets
+            dataset = datasets[0] if len(datasets) == 1 else candidates.answer(options).dataset
             counts = Counts.of_table(dataset, ~(dataset.usable | dataset.empty))
             used, findings = dataset.used, list(decisions.of_preparation(dataset, counts))
     if table.n_rows < source.n_rows:

@@ -3,19 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from covey.analysis import decisions
 from covey.analysis.codebook import Codebook
+from covey.analysis.distances import as_distances
 from covey.analysis.methods import METHODS
 from covey.analysis.options import Options
 from covey.analysis.source import Source
 from covey.analysis.within import within_rows
 from covey.distances.metric import OF_PRESENCE
-from covey.distances.space import Space
+from covey.explain.summaries import MAX_LEVELS
 from covey.prepare.logs import advise, summarise_log
 from covey.tables.files.parquet import is_partitioned, path_of
-from covey.tables.files.reshaped import as_square
 from covey.tables.language import language_of_table
 from covey.tables.names import find_column
 from covey.tables.read import load_table
@@ -42,6 +40,8 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
         of_log: dict[str, Any] = {"types": options.types, "missing": options.missing} if source.log else {}
         plain = replace(options, types=None, missing=None) if source.log else options
         options = replace(plain.by_name(table.columns), **of_log)
+        if options.known is not None:
+            _check_known(table, options.known)
         table = within_rows(table, options.within) if options.within else table
         return _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
 
@@ -78,21 +78,20 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
         if takes_distances and any(decision.code == "changed.triangle" for decision in table.decisions):
             table = load(data, options := replace(options, metric="precomputed"))
         if options.metric == "precomputed":
-            table = _as_distances(table)
+            table = as_distances(table)
         source = Source(table, path_of(data), table.n_rows)
     table = source.table.with_columns((), *advise(source.table, source.n_rows))
     return replace(source, table=table), replace(options, lang=asked or language_of_table(table))
 
 
-def _as_distances(table: Table) -> Table:
-    """A square table of numbers, from that, from one of its triangles, or from a column as `covey.pdist` gives it."""
-    if (table := as_square(table)).frame.width == 1:
-        distances = table.frame.to_series().cast(pl.Float64, strict=False).to_numpy()
-        table = load_table(Space(distances, "precomputed").matrix(), missing=())
-    numbers = (
-        one for one in table.columns.values() if table.frame[one.name].dtype.is_numeric() and not one.is_asked
-    )
-    return table.with_columns(replace(column, role=Role.NUMERIC, levels=()) for column in numbers)
+def _check_known(table: Table, name: str) -> None:
+    """Ids, free text and measurements are no groups, and the cross-table would list their values."""
+    words = table.words(name).drop_nulls()
+    if words.is_empty():
+        raise InputError(say("refusal.known_empty", column=name))
+    distinct, role = words.n_unique(), table.columns[name].role
+    if distinct > len(words) / 2 and (role in (Role.ID, Role.TEXT) or distinct > MAX_LEVELS):
+        raise InputError(say("refusal.known_no_groups", column=name, distinct=distinct, rows=len(words)))
 
 
 def _for_metric(table: Table, options: Options) -> Table:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from covey.analysis.candidates import Search, Trial
+from covey.analysis.search import Search, Trial
 from covey.analysis.segments import Segmentation, misfit
 from covey.selection.constants import LARGEST_SEGMENT, SMALLEST_SEGMENT, WEIGHTS
 from covey.text import Message
 
 
-def reason(found: Search) -> Iterator[Message]:
+def reason(found: Search, has_groups: bool) -> Iterator[Message]:
     """The sentences, in order."""
     chosen = found.chosen
     if not chosen.method.takes_k:
@@ -17,8 +17,8 @@ def reason(found: Search) -> Iterator[Message]:
     elif found.ks == [1]:
         yield Message("reason.one_cluster")
     else:
-        if not found.has_groups:
-            yield Message("reason.no_gaps" if found.sample.metric == "precomputed" else "reason.no_groups")
+        if not has_groups:
+            yield Message("reason.no_groups" if len(found.sample.twins.simulated) else "reason.no_gaps")
         yield from _of_segments(found) if isinstance(found, Segmentation) else _of_groups(found)
 
 

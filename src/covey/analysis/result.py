@@ -1,119 +1,35 @@
 """Everything that an analysis found. Plots and the report read this and nothing else."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.analysis.option_checks import checked_names
-from covey.engine.blas import one_blas_thread
+from covey.analysis.candidates import Candidates
+from covey.analysis.evidence import Candidate, Evidence, Lazy
+from covey.analysis.methods import Method
+from covey.analysis.model import Model
+from covey.analysis.options import Options
+from covey.analysis.solution import Solution
+from covey.analysis.source import Distributed
+from covey.analysis.validation import Judgement
+from covey.explain.known import KnownComparison
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome, outcomes
-from covey.text import InputError, Message, chosen_language, in_language, in_own_language, say
-
-if TYPE_CHECKING:
-    from covey.analysis.distributed.labelling import Labelling
-    from covey.analysis.model import Labelled, Model
-    from covey.analysis.options import Options
-    from covey.analysis.source import Clusters
-    from covey.explain.known import KnownComparison
-    from covey.explain.profiles import Profiles
-    from covey.selection.results import KChoice
-    from covey.tables.table import Table
-    from covey.text import Decision
-
-Value = TypeVar("Value")
-
-
-class Lazy(Generic[Value]):
-    """A value that is worked out when it is first used. A pickle holds the value, and not the way to it."""
-
-    def __init__(self, make: Callable[[], Value]) -> None:
-        self._make, self._lang = make, chosen_language()
-
-    @cached_property
-    def value(self) -> Value:
-        with one_blas_thread(), in_language(self._lang):
-            return self._make()
-
-    def __getstate__(self) -> dict[str, Value]:
-        return {"value": self.value}
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One partition that was tried.
-
-    `score` weighs the evidence for it against the other candidates: higher is better. `depth` is how empty its
-    weakest boundary is, from 0 (as crowded as the clusters beside it) to 1 (no rows at all). `smallest` is its
-    smallest cluster's share. A mixture or latent classes have a `bic`, for which lower is better. Segments have
-    the share of the variance that they have `explained`, and their score is that less a cost for each.
-    """
-
-    method: str
-    k: int
-    score: float
-    depth: float
-    smallest: float
-    bic: float | None = None
-    explained: float | None = None
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the verdict rests on, measured on the table's `rows` (all of them, or a seeded sample)."""
-
-    rows: np.ndarray
-    points: np.ndarray  # those rows as the methods saw them: scaled numbers, then category indicators
-    stability: np.ndarray  # bootstrap Jaccard, one for each cluster
-    separation: np.ndarray  # depth of each cluster's weakest boundary, from 0 to 1
-    # How much tighter than its twins without groups the table clusters, in standard errors: for this table,
-    # for each twin, and the least that counts as real.
-    strength: float
-    simulated: np.ndarray
-    threshold: float
-    gap_strength: float | None  # that of the widest gap between rows, if one is beyond chance
-    is_sample: bool  # whether the rows were drawn at random, and are not just the ordinary, distinct ones
-    _silhouettes: Lazy[np.ndarray] = field(repr=False)
-    _sweep: Lazy[KChoice | None] = field(repr=False)
-    _tree: Lazy[np.ndarray] = field(repr=False)
-
-    @property
-    def silhouettes(self) -> np.ndarray:
-        """One for each of the `rows`, NaN for noise."""
-        return self._silhouettes.value
-
-    @property
-    def sweep(self) -> KChoice | None:
-        """The classic indices and their vote over k, where several k were tried."""
-        return self._sweep.value
-
-    @property
-    def tree(self) -> np.ndarray:
-        """A SciPy linkage matrix over the `rows`: the method's own, or else a standard one."""
-        return self._tree.value
-
-
-class Worked(NamedTuple):
-    """A solution's clusters among all the rows, and the stability of each."""
-
-    clusters: Clusters
-    stability: np.ndarray
+from covey.explain.profiles import Profiles
+from covey.tables.table import Table
+from covey.text import Decision, InputError, Message, in_own_language, say
 
 
 @dataclass(frozen=True, eq=False)
 class Alternative:
-    """The best partition into `k` clusters, which asking for that k gives too. It is worked out when first used."""
+    """The best partition into `k` clusters. Its `result`, which asking for it gives too, is made when first used."""
 
     candidate: Candidate
-    sample_labels: np.ndarray = field(repr=False)  # for `Evidence.rows`, at no cost
-    _worked: Any = field(repr=False)  # a `Worked`, or what gives the same on demand
-    _place: Callable[[int], Any] | None = field(default=None, repr=False)
+    is_shown: bool  # whether the table has few enough rows for a report to make that result
+    sample_labels: np.ndarray = field(repr=False)  # of the candidate, in numbers of its own
+    _result: "Lazy[Result]" = field(repr=False)
 
     @property
     def method(self) -> str:
@@ -124,33 +40,20 @@ class Alternative:
         return self.candidate.k
 
     @property
+    def result(self) -> "Result":
+        return self._result.value
+
+    @property
     def labels(self) -> np.ndarray:
-        return self._clusters.found.labels
+        return self.result.labels
 
     @property
     def profiles(self) -> Profiles:
-        return self._clusters.profiles
+        return self.result.profiles
 
     @property
     def stability(self) -> np.ndarray:
-        return self._worked.stability
-
-    def with_profiles(self, profiles: Profiles) -> Alternative:
-        """The same clusters under other names."""
-        return replace(
-            self, _worked=Worked(self._worked.clusters._replace(profiles=profiles), self.stability)
-        )
-
-    def on_table(self, place: Callable[[int], Any]) -> Alternative:
-        """The same, with the labels and typical rows of the sample of a table beyond memory."""
-        return replace(self, _place=place)
-
-    @property
-    def _clusters(self) -> Clusters:
-        found = self._worked.clusters
-        if self._place is None:
-            return found
-        return found._replace(found=found.held, profiles=with_typical_rows(found.profiles, self._place))
+        return self.result.evidence.stability
 
 
 class OtherGoal(NamedTuple):
@@ -175,13 +78,12 @@ class OtherGoal(NamedTuple):
         return Message(f"other_goal.{kind}", goal=self.goal, k=self.solution.k)
 
 
-@dataclass(frozen=True)
-class Distributed:
-    """Of an input too large to hold: where the sample's rows are in it, and their results."""
+class Stages(NamedTuple):
+    """What a result was made from, and what another k or another name goes on from."""
 
-    labelling: Labelling  # of all the rows
-    positions: np.ndarray
-    found: Labelled
+    candidates: Candidates
+    solution: Solution
+    judgement: Judgement
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -202,23 +104,49 @@ class Result:
     goal: str  # "groups" or "segments"
     k: int
     method: str  # as `--method` takes it
-    method_title: str  # in words, such as "Gaussian mixture"
     verdict: str  # "clear", "weak" or "none"
-    headline: str  # the verdict as one plain sentence
-    reason: str  # why this method and k won, and what came second
-    warning: str  # the part of the reason, if any, that a reader must see beside the verdict
     profiles: Profiles
     candidates: list[Candidate]  # every partition tried: the chosen one, then the rest by falling score
     evidence: Evidence
     solutions: dict[int, Alternative]  # for k from 2 to 10, and the chosen k
-    _alternative_k: Lazy[int]
-    _other_goal: Lazy[OtherGoal | None]
     known: KnownComparison | None
     decisions: list[Decision]
     options: Options
     model: Model
     n_outliers: int
-    distributed: Distributed | None = None
+    distributed: Distributed | None
+    stages: Stages
+    _alternative_k: Lazy[int]
+    _other_goal: Lazy[OtherGoal | None]
+
+    @property
+    def algorithm(self) -> Method:
+        """The record of the method."""
+        return self.stages.solution.partition.method
+
+    @property
+    @in_own_language
+    def method_title(self) -> str:
+        """The method in words, such as "Gaussian mixture"."""
+        return str(self.algorithm.title)
+
+    @property
+    @in_own_language
+    def headline(self) -> str:
+        """The verdict as one plain sentence."""
+        return str(self.stages.judgement.headline)
+
+    @property
+    @in_own_language
+    def reason(self) -> str:
+        """Why this method and k won, and what came second."""
+        return " ".join(map(str, [*self.stages.judgement.reasons, *self.stages.judgement.warnings]))
+
+    @property
+    @in_own_language
+    def warning(self) -> str:
+        """The end of the reason, if a reader must see it beside the verdict."""
+        return " ".join(map(str, self.stages.judgement.warnings))
 
     @property
     def alternative(self) -> Alternative | None:
@@ -253,57 +181,18 @@ class Result:
             raise InputError(say("refusal.members_in_parts"))
         return members(self.table, self.on_table().labels)
 
-    @in_own_language
-    def rename(self, names: Mapping[int, str] | Sequence[str]) -> Self:
-        """The same analysis with these names for some clusters, in its profiles, its model and all its files.
-
-        >>> import covey
-        >>> covey.analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).rename({1: "Giants"}).profiles.names
-        ['low size', 'Giants']
-        """
-        given = checked_names(names)
-        if unknown := [cluster for cluster in given if cluster >= self.k]:
-            raise InputError(say("refusal.no_such_cluster", cluster=unknown[0], last=self.k - 1))
-        every = tuple(given.get(one.cluster, one.name) for one in self.profiles)
-        if shared := [name for name in given.values() if every.count(name) > 1]:
-            raise InputError(say("refusal.same_name", name=shared[0]))
-        clusters = [replace(one, name=name) for one, name in zip(self.profiles, every, strict=True)]
-        profiles = replace(self.profiles, clusters=clusters)
-        return replace(
-            self,
-            profiles=profiles,
-            solutions=self.solutions | {self.k: self.solutions[self.k].with_profiles(profiles)},
-            model=replace(self.model, names=every),
-            options=replace(self.options, names={**(self.options.names or {}), **given} or None),
-        )
-
     @property
     def labelled_name(self) -> str:
         """Where the saved results have the labelled rows."""
         return "clusters.csv" if self.distributed is None else "clusters/"
 
-    def on_table(self) -> Result:
+    def on_table(self) -> "Result":
         """The same findings, with the row arrays and the typical rows as they are in `table`."""
         if self.distributed is None or isinstance(self.labels, np.ndarray):
             return self
-        place = self.distributed.positions.searchsorted
-        solutions = {k: one.on_table(place) for k, one in self.solutions.items()}
-        found = replace(
-            self, **self.distributed.found._asdict(), profiles=with_typical_rows(self.profiles, place)
-        )
-
-        def other_on_table() -> OtherGoal | None:
-            other = self.other_goal
-            return other and other._replace(solution=other.solution.on_table(place))
-
-        return replace(found, solutions=solutions, _other_goal=Lazy(other_on_table))
+        profiles = self.profiles.with_typical_rows(self.distributed.positions.searchsorted)
+        return replace(self, **self.stages.solution.clusters.held._asdict(), profiles=profiles)
 
     def predict(self, table: Any, force: bool = False, **reading: Any) -> np.ndarray:
         """The cluster of each row of a new table, as `Model.predict` gives it."""
         return self.model.predict(table, force, **reading)
-
-
-def with_typical_rows(profiles: Profiles, place: Callable[[int], Any]) -> Profiles:
-    """The same profiles, with each typical row at another position."""
-    clusters = [replace(one, typical_row=int(place(one.typical_row))) for one in profiles]
-    return replace(profiles, clusters=clusters)

@@ -1,8 +1,9 @@
 """Rows ready for clustering, with what several fits can share worked out once."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from functools import wraps
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -26,17 +27,35 @@ from covey.selection.twins import TwinTest, is_mixture, twin_test
 from covey.tables.table import Role, Table
 
 Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
 View = Callable[[Prepared], np.ndarray]  # the values that a method is fitted to
 
 
-class _once(Generic[Value]):
-    """A cached property of a sample, which those with other parameters for the same rows have too."""
+class _Memo(dict[tuple[Callable[..., Any], tuple[Any, ...]], Any]):
+    """What functions gave for their arguments. A pickle leaves it out, since all can be worked out again."""
 
-    def __init__(self, make: Callable[[Any], Value]) -> None:
-        self.make = make
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Memo, ()
+
+    def call(self, function: Callable[..., Value], sample: "Sample", arguments: tuple[Any, ...]) -> Value:
+        if (key := (function, arguments)) not in self:  # of two threads' values, both get the first
+            self.setdefault(key, function(sample, *arguments))
+        return self[key]
+
+
+def shared(function: Function) -> Function:
+    """Call a function of a sample once for each set of its other arguments, whichever candidate asks."""
+    return cast(Function, wraps(function)(lambda sample, *rest: sample.of_fits.call(function, sample, rest)))
+
+
+class _once(Generic[Value]):
+    """A cached property that depends on a sample's rows alone, and so holds under any method and metric."""
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        self.function = function
 
     def __get__(self, sample: "Sample", owner: Any = None) -> Value:
-        return self if sample is None else sample.shared(self.make.__name__, lambda: self.make(sample))
+        return self if sample is None else sample.of_rows.call(self.function, sample, ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +76,8 @@ class Sample:
     thorough: bool = False  # whether a fit is worth many starts: a candidate among dozens is not
     within: tuple["Sample", np.ndarray] | None = None  # the sample that it was taken from, and where
     earlier: tuple[np.ndarray, ...] = ()  # its labels there, from which EM starts too
-    _shared: dict[Hashable, Any] = field(default_factory=dict)
+    of_rows: _Memo = field(default_factory=_Memo)
+    of_fits: _Memo = field(default_factory=_Memo)
 
     @property
     def n(self) -> int:
@@ -117,17 +137,11 @@ class Sample:
     @_once
     def measurements(self) -> list[int]:
         """The columns that are neither categories nor scales, whose levels make gaps of their own."""
-        if self.metric == "precomputed":
-            return list(range(self.prepared.n_numeric))
         return [at for at, values in enumerate(self.numbers.T) if not is_scale(values)]
 
     @_once
     def derived(self) -> Derived:
-        return (
-            Derived(set(), [])
-            if self.metric == "precomputed"
-            else find_derived(self.numbers, self.measurements)
-        )
+        return find_derived(self.numbers, self.measurements)
 
     @_once
     def levels(self) -> np.ndarray:
@@ -142,23 +156,18 @@ class Sample:
     def tests(self) -> GapTests:
         return GapTests(self.blurred, CountSteps(self.derived.counts))
 
-    def tests_in(self, columns: Collection[int]) -> GapTests | None:
+    @shared
+    def tests_in(self, columns: frozenset[int]) -> GapTests | None:
         """The tests in only some of the table's columns, as `sources` numbers them."""
         kept = np.flatnonzero(np.isin(self.sources, list(columns)))
         if len(kept) in (0, self.matrix.shape[1]):
             return self.tests if len(kept) else None
-
-        def make() -> GapTests:
-            offsets = self.offsets[:, kept[kept < self.prepared.n_numeric]]
-            blurred = embed(self.matrix[:, kept], self.sources[kept], offsets, self.rescale).blurred
-            return GapTests(blurred, self.tests.counts)
-
-        return self.shared(("tests", kept.tobytes()), make)
+        offsets = self.offsets[:, kept[kept < self.prepared.n_numeric]]
+        blurred = embed(self.matrix[:, kept], self.sources[kept], offsets, self.rescale).blurred
+        return GapTests(blurred, self.tests.counts)
 
     @_once
     def twins(self) -> TwinTest:
-        if self.metric == "precomputed":  # its columns are no variables
-            return TwinTest(0.0, np.empty(0))
         kept = ~np.isin(self.sources, list(self.derived.columns))
         return twin_test(self._refilled()[:, kept], np.unique(self.sources[kept], return_inverse=True)[1])
 
@@ -177,15 +186,14 @@ class Sample:
                 X[np.ix_(rows, own)] = X[np.ix_(others, own)]
         return X
 
-    @_once
+    @property
+    @shared
     def space(self) -> Space:
         if self.within is not None:
             whole, indices = self.within
             return whole.space.take(indices)
         if self.metric is None:
             return Space(self.projected)
-        if self.metric == "precomputed" and not np.array_equal(self.rows, np.arange(self.table.n_rows)):
-            return Space(self.preparation.transform(self.table).matrix, self.metric).take(self.rows)
         prepared, params = self.prepared, dict(self.metric_params)
         if self.metric in MIXED_METRICS:
             types = [Role.NUMERIC] * prepared.n_numeric + list(prepared.roles[prepared.n_numeric :])
@@ -197,40 +205,34 @@ class Sample:
         """The distances that a reader would expect indices to use: the chosen metric's, without the projection."""
         return Space(self.matrix) if self.metric is None else self.space
 
-    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """What `make` returns, worked out once for these rows."""
-        if key not in self._shared:
-            self._shared[key] = make()
-        return self._shared[key]
-
+    @shared
     def kmeans(self, k: int) -> KMeansFit:
         """The best of a thorough search, or else of a few runs. Ward's start spares some, but costs more."""
+        if self.thorough:
+            return kmeans(self.matrix, k, self.seed)
+        rng, is_wide = np.random.default_rng([self.seed, k]), self.matrix.shape[1] > MOST_DIMENSIONS
+        X = self.principal if is_wide else self.matrix
+        runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 3)]
+        if self.within is None and self.space.coordinates is not None:
+            runs.append(from_labels(X, cut_tree(self.linkage("ward"), k)))
+        best = min(runs, key=lambda run: run.inertia)
+        return from_labels(self.matrix, best.labels) if is_wide else best
 
-        def quickly() -> KMeansFit:
-            rng, is_wide = np.random.default_rng([self.seed, k]), self.matrix.shape[1] > MOST_DIMENSIONS
-            X = self.principal if is_wide else self.matrix
-            runs = [kmeans(X, k, rng, refine=False) for _ in range(2 if self.within is None else 3)]
-            if self.within is None and self.space.coordinates is not None:
-                runs.append(from_labels(X, cut_tree(self.linkage("ward"), k)))
-            best = min(runs, key=lambda run: run.inertia)
-            return from_labels(self.matrix, best.labels) if is_wide else best
-
-        return self.shared(
-            ("kmeans", k), (lambda: kmeans(self.matrix, k, self.seed)) if self.thorough else quickly
-        )
-
+    @shared
     def spanning_tree(self, min_samples: int) -> SpanningTree:
-        return self.shared(min_samples, lambda: spanning_tree(self.space, min_samples))
+        return spanning_tree(self.space, min_samples)
 
+    @shared
     def linkage(self, method: str) -> np.ndarray:
-        return self.shared(method, lambda: link_space(self.space, method))
+        return link_space(self.space, method)
 
-    def take(self, indices: np.ndarray, params: dict[str, Any], labels: np.ndarray) -> "Sample":
-        """Some of these labelled rows, in the same projection and measured by the same fitted metric."""
+    def take(self, indices: np.ndarray, params: dict[str, Any], *earlier: np.ndarray) -> "Sample":
+        """Some of these rows, in the same projection and measured by the same fitted metric."""
         known = None if self.known is None else self.known[indices]
-        rows, prepared = self.rows[indices], self.prepared.take(indices)
-        part = replace(self, rows=rows, prepared=prepared, known=known, within=(self, indices), _shared={})
-        return replace(part, params=params, thorough=False, earlier=(number_by_first_row(labels[indices]),))
+        part = replace(self, rows=self.rows[indices], prepared=self.prepared.take(indices), known=known)
+        part = replace(part, within=(self, indices), of_rows=_Memo(), of_fits=_Memo())
+        starts = tuple(number_by_first_row(labels[indices]) for labels in earlier)
+        return replace(part, params=params, thorough=False, earlier=starts)
 
     def using(self, params: Mapping[str, Any]) -> "Sample":
         """The same rows, and all that was worked out for them, with more parameters."""
@@ -238,8 +240,8 @@ class Sample:
 
     def unrestricted(self) -> "Sample":
         """The same rows, without the user's method and metric."""
-        kept = {key: self._shared[key] for key in self._shared.keys() & {"embedding", "tests", "twins"}}
-        return replace(self, metric=None, params={}, metric_params={}, thorough=False, seed=0, _shared=kept)
+        plain = replace(self, metric=None, params={}, metric_params={})
+        return replace(plain, thorough=False, seed=0, of_fits=_Memo())
 
 
 def from_labels(X: np.ndarray, labels: np.ndarray) -> KMeansFit:

@@ -11,13 +11,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from covey.analysis.candidates import Recipe, Search, Trial, Trials
 from covey.analysis.methods import METHODS, Method, pool
 from covey.analysis.methods.density import absorb_noise
 from covey.analysis.methods.latent import dependence
 from covey.analysis.methods.segments import SEGMENTS, winsorised, within_groups
-from covey.analysis.options import Options
-from covey.analysis.sample import Sample
+from covey.analysis.sample import Sample, shared
+from covey.analysis.search import Search, Trial, Trials, Variant
 from covey.selection import score
 from covey.selection.constants import (
     COMPARED_ROWS,
@@ -76,11 +75,10 @@ class Segmentation(Search):
     def backs(self, measures: Measures) -> bool:
         return len(self.rivals) == 1 or self.survey.backs(measures)
 
-    @cached_property
+    @property
     def explained(self) -> dict[Trial, float]:
         """The share of the variance that lies between each trial's clusters."""
-        points = winsorised(self.sample) - winsorised(self.sample).mean(axis=0)
-        return {trial: score.explained(points, trial.measures.labels) for trial in self.trials}
+        return _explained(self.sample, self.trials)
 
     @cached_property
     def cost(self) -> float:
@@ -105,7 +103,7 @@ class Segmentation(Search):
         most = max(self.sample.n // ROWS_A_SEGMENT, self.natural.k if self.natural else 0, SEGMENT_KS[0])
         ks = self.ks or [k for k in SEGMENT_KS if k <= most]
         allowed = [trial for k, trial in self.solutions.items() if k in ks]
-        allowed = allowed or [one for one in self.trials if one.partition.asked in ks] or self.trials
+        allowed = allowed or [one for one in self.trials if one.partition.asked in ks] or list(self.trials)
         return [one for one in allowed if self.natural and one.k >= self.natural.k] or allowed
 
     @cached_property
@@ -127,38 +125,35 @@ class Segmentation(Search):
         return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -merit(one)))
 
 
-def segment(sample: Sample, options: Options) -> Segmentation:
+def segment(sample: Sample, method: str) -> Segmentation:
     """Look briefly for natural groups, and then cut the rows by one method for each k."""
-    methods = pool(sample) if options.method == "auto" else [options.method]
-    is_free = options.method == "auto" and methods[0] == SEGMENTS.name
-    recipe = Recipe(SEGMENTS if is_free else METHODS[methods[0]], {})
-    groups = _search_briefly(sample, recipe, methods[1:])
+    first, *others = pool(sample) if method == "auto" else [METHODS[method]]
+    is_free = method == "auto" and first.name == SEGMENTS.name
+    variant = Variant(SEGMENTS if is_free else first)
+    finest = _try(sample, [variant]).trials[-1]
+    scouts = (Variant(one, 0) for one in others if one.scouts and not _is_hopeless(one, finest))
+    groups = _try(sample, [variant, *scouts])
     natural = _natural(groups, groups.chosen) or _natural(groups, groups.widest_gaps)
-    if (
-        natural
-        and natural.are_segments
-        and natural.k == natural.trial.k
-        and natural.trial.partition.fit.likelihood
-    ):
-        recipe = natural.trial.recipe
+    is_modelled = natural and natural.trial.partition.fit.likelihood and natural.k == natural.trial.k
+    if natural and is_modelled and natural.are_segments:
+        variant = natural.trial.variant
     elif natural and is_free:
-        recipe = Recipe(within_groups(natural.labels, natural.have_gaps), {})
-    trials = Trials(sample, options.ks)
-    trials.add([*trials.usual, *(trials.asked or [])], [recipe])
+        variant = Variant(within_groups(natural.labels, natural.have_gaps))
     return Segmentation(
-        sample, [recipe.method.name], trials.asked, trials.made, groups.widest_gaps, groups, natural
+        sample, [variant], _try(sample, [variant]).trials, groups.widest_gaps, groups, natural
     )
 
 
-def _search_briefly(sample: Sample, first: Recipe, others: Sequence[str]) -> Search:
-    """The search for groups with few methods."""
-    trials = Trials(sample, None)
-    trials.add(trials.usual, [first])
-    scouts = [Recipe(METHODS[name], {}) for name in others if METHODS[name].scouts]
-    recipes = [first, *(one for one in scouts if not _is_hopeless(one.method, trials.made[-1]))]
-    trials = Trials(sample, None)
-    trials.add(trials.usual, recipes)
-    return trials.search([recipe.method.name for recipe in recipes], trials.widest_gaps)
+def _try(sample: Sample, variants: Sequence[Variant]) -> Search:
+    trials = Trials(sample, variants)
+    trials.add(trials.usual)
+    return trials.search()
+
+
+@shared
+def _explained(sample: Sample, trials: tuple[Trial, ...]) -> dict[Trial, float]:
+    points = winsorised(sample) - winsorised(sample).mean(axis=0)
+    return {trial: score.explained(points, trial.measures.labels) for trial in trials}
 
 
 def _is_hopeless(method: Method, finest: Trial) -> bool:

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from covey.analysis.dataset import Dataset
 from covey.analysis.model import Labelled, Model, renumber
-from covey.analysis.result import Distributed
 from covey.analysis.sample import View
 from covey.engine.rows import Rows
 from covey.explain.known import KnownComparison, compare_known
@@ -17,6 +16,9 @@ from covey.prepare.logs import Recipe
 from covey.tables.table import Table
 from covey.tables.weights import WeightTotals
 from covey.text import Decision
+
+if TYPE_CHECKING:
+    from covey.analysis.distributed.labelling import Labelling
 
 
 class Counts(NamedTuple):
@@ -33,6 +35,13 @@ class Counts(NamedTuple):
         missing = {name: column.missing for name, column in dataset.table.columns.items()}
         doubts = [decision for decision in dataset.decisions if decision.is_doubt]
         return cls(dataset.table.n_rows, int(outliers.sum()), int(dataset.empty.sum()), missing, doubts)
+
+
+class Distributed(NamedTuple):
+    """Of an input too large to hold: how to label all its rows, and where those of the sample are."""
+
+    labelling: "Labelling"
+    positions: np.ndarray
 
 
 class Clusters(NamedTuple):

@@ -17,7 +17,7 @@ from covey.analysis.options import Options, Predicting
 from covey.cli.compiling import compiling
 from covey.cli.execution import Execution
 from covey.cli.flags import with_flags
-from covey.text import chosen_language, in_language, say
+from covey.text import InputError, chosen_language, in_language, say
 from covey.text.wording import shorten
 
 app = typer.Typer(
@@ -152,7 +152,7 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="covey", windows_expand_args=False)
-    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
+    except (InputError, OSError, MemoryError, ModuleNotFoundError) as error:
         named = isinstance(error, OSError) and error.filename
         text = f"{error.strerror}: {error.filename}" if named else str(error) or say("refusal.no_memory")  # type: ignore[union-attr]
         sys.exit(f"covey: {shorten(text, 1000)}")

@@ -69,11 +69,10 @@ def show_analysis(result: Result, folder: Path) -> None:
 def _notes(result: Result) -> Iterator[str]:
     if outliers := result.n_outliers:
         yield say("terminal.outliers", count=outliers)
-    empty = next((decision for decision in result.decisions if decision.code == "missing.empty_rows"), None)
-    if (noise := result.profiles.noise) > (empty.fields["count"] if empty else 0):
+    if (noise := result.profiles.noise) > (empty := result.stages.solution.clusters.counts.empty):
         yield say("terminal.noise", count=noise)
     if empty:
-        yield empty.text
+        yield say("missing.empty_rows", count=empty)
     if stored := result.model.predictor.stored_rows or sum(profile.size == 1 for profile in result.profiles):
         yield say("terminal.stored_rows", count=stored)
     if result.distributed:

@@ -1,8 +1,8 @@
 """What each cluster is like, in the original units."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -141,6 +141,10 @@ class Profiles(Sequence[Profile]):
         side = np.nan_to_num(np.sign(values - values[WHOLE])) * [text != texts[WHOLE] for text in texts]
         return texts, side * np.maximum(side * lean, _LEAST_LEAN)
 
+    def with_typical_rows(self, place: Callable[[int], Any]) -> "Profiles":
+        """The same, with each typical row at another position."""
+        return replace(self, clusters=[replace(one, typical_row=int(place(one.typical_row))) for one in self])
+
     def to_frame(self) -> pl.DataFrame:
         """One row for each cluster and column, beside the whole table's figures."""
         statistics = {"mean": float, "median": float, "mode": str, "mode_share": float}
@@ -187,7 +191,6 @@ def profile_clusters(
     used: Sequence[str],
     *,
     seed: int = 0,
-    with_rules: bool = True,
     definitions: Sequence[Rule] = (),
 ) -> Profiles:
     """Describe and name the clusters of a table.
@@ -199,7 +202,6 @@ def profile_clusters(
     table : the rows, in their original units.
     labels : one cluster a row, or -1 for noise.
     used : the columns that were clustered on. Names and rules mention only these.
-    with_rules : whether to learn a rule for each cluster, which takes most of the time.
     definitions : the rules that formed the clusters, if rules did. Then no others are learned.
 
     >>> from covey.tables.read import load_table
@@ -213,9 +215,7 @@ def profile_clusters(
     codes, distinct = clusters(labels, table.n_rows)
     k = len(distinct)
     sizes = np.array([np.bincount(codes + 1, minlength=k + 1), table.sizes(codes, k)])
-    return describe(
-        table, codes, distinct, sizes, summarise(table, codes, k), used, seed, with_rules, definitions
-    )
+    return describe(table, codes, distinct, sizes, summarise(table, codes, k), used, seed, definitions)
 
 
 def describe(
@@ -226,7 +226,6 @@ def describe(
     summaries: dict[str, Numbers | Levels],
     used: Sequence[str],
     seed: int,
-    with_rules: bool = True,
     definitions: Sequence[Rule] = (),
 ) -> Profiles:
     """Profiles from the `sizes` and `summaries` of all rows. `table` may be a sample.
@@ -252,7 +251,7 @@ def describe(
 
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
     few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
-    tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS] if with_rules else []
+    tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS]
     judged = sample.take(few), codes[rows[few]], masses
     rules = score_rules(definitions, *judged) if definitions else learn_rules(*judged, tested, seed)
     profiles = [

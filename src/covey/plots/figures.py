@@ -129,7 +129,7 @@ def splits(analysis: Result) -> Figure:
     """How the clusters of an Analysis's `solutions` split as k grows."""
     if not isinstance(analysis, Result):
         raise InputError(say("unplotted.no_solutions"))
-    return _finish(flow_figure(analysis, {}), "splits")
+    return _finish(flow_figure(analysis), "splits")
 
 
 @in_own_language

@@ -1,6 +1,5 @@
 """How the clusters split as k grows."""
 
-from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +9,7 @@ from covey.plots import theme
 from covey.plots.clustering import Legend
 from covey.plots.theme import Spec, json_numbers
 from covey.text import say
+from covey.text.wording import percent
 
 _WIDTH, _SPACES = 0.3, 0.14  # of a bar, and between a column's bars in all
 _THINNEST = 0.005  # the least share of the rows that is drawn as a flow
@@ -17,16 +17,16 @@ _ALONG = np.linspace(0, 1, 9)
 _EASED = _ALONG**2 * (3 - 2 * _ALONG)
 
 
-def flow_figure(result: Result, legends: Mapping[int, Legend]) -> Spec:
+def flow_figure(result: Result) -> Spec:
     """A column of bars for each k, and bands for the rows that pass from each cluster to one of the next k.
 
-    The clusters of a k without one of the `legends` go by number.
+    A solution that was not carried to all the rows has no numbers or colours, since its run would have others.
     """
-    labels = {k: solution.sample_labels for k, solution in result.solutions.items()}
-    legends = {k: Legend.numbered(np.arange(k)) for k in labels} | {
-        **legends,
-        result.k: Legend.named(result.profiles),
-    }
+    labels, legends = {}, {}
+    for k, solution in result.solutions.items():
+        labels[k] = solution.sample_labels
+        if (own := result if k == result.k else solution.is_shown and solution.result) and own.k == k:
+            labels[k], legends[k] = own.on_table().labels[result.evidence.rows], Legend.named(own.profiles)
     shares = {k: np.bincount(own + 1, minlength=k + 1)[1:] / len(own) for k, own in labels.items()}
     ks = sorted(labels)
     tops, bands = {ks[0]: _stacked(shares[ks[0]], np.arange(ks[0]))}, []
@@ -50,7 +50,7 @@ def flow_figure(result: Result, legends: Mapping[int, Legend]) -> Spec:
     x, y = np.hstack(bands) if bands else np.empty((2, 0))
     look: Spec = {"fill": "toself", "fillcolor": "rgba(154,161,171,0.3)", "line": {"width": 0}}
     traces = [theme.scatter(x, y, significant=4, **look)]
-    traces += [_column(at, shares[k], tops[k], legends[k]) for at, k in enumerate(ks)]
+    traces += [_column(at, shares[k], tops[k], legends.get(k)) for at, k in enumerate(ks)]
     ticks = [f"<b>[{k}]</b>" if k == result.k else str(k) for k in ks]
     x_axis = theme.labelled_axis(
         ticks, range=[-0.3, len(ks) - 0.7], title={"text": say("plot.k"), "font": {"size": 12}}
@@ -67,19 +67,20 @@ def _stacked(shares: np.ndarray, order: np.ndarray) -> np.ndarray:
     return tops
 
 
-def _column(at: int, shares: np.ndarray, tops: np.ndarray, legend: Legend) -> Spec:
+def _column(at: int, shares: np.ndarray, tops: np.ndarray, legend: Legend | None) -> Spec:
     clusters = range(len(shares))
+    bars: Spec = {"x": [at] * len(shares), "y": json_numbers(shares.round(4)), "width": _WIDTH}
+    bars["base"] = json_numbers(tops.round(4))
+    if legend is None:
+        return theme.trace("bar", list(map(percent, shares)), marker={"color": theme.colour(-1)}, **bars)
     return theme.trace(
         "bar",
         [say("plot.share", cluster=legend.hover(cluster), share=shares[cluster]) for cluster in clusters],
-        x=[at] * len(shares),
-        y=json_numbers(shares.round(4)),
-        base=json_numbers(tops.round(4)),
-        width=_WIDTH,
         marker={"color": list(map(theme.colour, clusters))},
         text=list(map(str, clusters)),
         textposition="inside",
         textangle=0,
         insidetextanchor="middle",
         insidetextfont={"size": 11, "color": list(map(theme.ink_on, clusters))},
+        **bars,
     )

@@ -10,18 +10,16 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from covey import __version__
-from covey.analysis.methods import METHODS
 from covey.analysis.result import Result
 from covey.engine.blas import one_blas_thread
 from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
-from covey.plots.clustering import Clustering, Legend, as_clustering
+from covey.plots.clustering import Clustering, as_clustering
 from covey.plots.projection import Picture, project
 from covey.plots.solutions import flow_figure
 from covey.plots.tree import dendrogram_figure
 from covey.report.solutions import solution_rows
 from covey.report.views import View, other_views
-from covey.selection.results import RECOVERED
 from covey.text import Decision, in_own_language, wording
 from covey.text.catalogue import Filler, sentence
 
@@ -45,17 +43,14 @@ def render_report(result: Result) -> str:
         "report.html",
         result,
         picture,
-        figures=_figures(result, clustering, others),
+        figures=_figures(result, clustering),
         names=names,
         points={"x": x, "y": y, "names": [theme.lines(name, 60) for name in names]},
         others=others,
         solutions=solution_rows(result),
-        stable=int(np.sum(result.evidence.stability > RECOVERED)),
         fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
         strength=_beside(result.evidence.strength, result.evidence.threshold),
         steps=steps,
-        methods=METHODS,
-        from_tree=METHODS[result.method].is_tree,
         plotly=get_plotlyjs(),
     )
 
@@ -74,7 +69,7 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     return page.render(
         result=result,
         profiles=result.profiles,
-        view=View.chosen(result),
+        view=View(result),
         warning=result.warning,
         picture=picture,
         dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
@@ -82,7 +77,7 @@ def _render(template: str, result: Result, picture: Picture, **more: Any) -> str
     )
 
 
-def _figures(result: Result, clustering: Clustering, others: dict[int | str, View]) -> dict[str, Any]:
+def _figures(result: Result, clustering: Clustering) -> dict[str, Any]:
     """Each figure of the evidence by name. "indices" holds several, each under its own heading."""
     found, legend = result.evidence, clustering.legend
     labels = clustering.labels[found.rows]
@@ -92,11 +87,8 @@ def _figures(result: Result, clustering: Clustering, others: dict[int | str, Vie
         )
     }
     if len(result.solutions) > 1:
-        figures["splits"] = flow_figure(
-            result, {k: Legend.named(others[k].profiles) for k in result.solutions if k in others}
-        )
+        figures["splits"] = flow_figure(result)
     if result.k > 1:
-        figures["stability"] = evidence.stability_figure(found.stability, legend)
         figures["silhouettes"] = evidence.silhouette_figure(found.silhouettes, labels, legend)
     if len(found.simulated):
         figures["null_comparison"] = evidence.null_figure(found.strength, found.simulated, found.threshold)

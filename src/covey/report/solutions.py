@@ -1,8 +1,28 @@
 """The table of solutions, which the page and the workbook share."""
 
-from covey.analysis.result import Candidate, Result
+from typing import NamedTuple
+
+from covey.analysis.evidence import Candidate
+from covey.analysis.result import Result
 
 
-def solution_rows(result: Result) -> list[tuple[Candidate, str]]:
-    """Each k's candidate, and the flag that makes it the result, which the chosen one does not need."""
-    return [(one.candidate, "" if k == result.k else f"--k {k}") for k, one in result.solutions.items()]
+class SolutionRow(NamedTuple):
+    """A k's `candidate`, and the `flag` that makes it the result, which the chosen one does not need."""
+
+    k: int
+    candidate: Candidate
+    stability: float | None  # of its least stable cluster, if the report shows it
+    flag: str
+
+
+def solution_rows(result: Result) -> list[SolutionRow]:
+    """One for each k that the options can give."""
+    rows = []
+    for k, one in result.solutions.items():
+        if k == result.k:
+            rows.append(SolutionRow(k, one.candidate, float(result.evidence.stability.min()), ""))
+        elif not one.is_shown:
+            rows.append(SolutionRow(k, one.candidate, None, f"--k {k}"))
+        elif one.result.k == k:
+            rows.append(SolutionRow(k, one.candidate, float(one.stability.min()), f"--k {k}"))
+    return rows

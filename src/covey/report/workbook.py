@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from xlsxwriter import Workbook
 
-from covey.analysis.methods import METHODS
 from covey.analysis.result import Result
 from covey.explain.members import row_names
 from covey.explain.outcomes import compare
@@ -39,7 +38,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Tab:
     """A table under its `notes`, with the `widths` of its columns, the last of which repeats."""
 
     name: str
@@ -63,7 +62,7 @@ class _Writer:
     def __init__(self, book: Workbook) -> None:
         self.book, self.formats = book, dict[tuple[Any, ...], Any]()
 
-    def add(self, sheet: Sheet) -> None:
+    def add(self, sheet: Tab) -> None:
         page = self.book.add_worksheet(sheet.name)
         for column in range(len(sheet.headings)):
             page.set_column(column, column, sheet.widths[min(column, len(sheet.widths) - 1)])
@@ -134,7 +133,7 @@ def _shown(result: Result) -> tuple[list[str], list[str]]:
     )
 
 
-def _clusters(result: Result) -> Sheet:
+def _clusters(result: Result) -> Tab:
     profiles, found = result.profiles, result.evidence
     amounts = list(profiles.amounts.items())[:_MOST_AMOUNTS]
     rows: list[list[Any]] = [
@@ -159,10 +158,10 @@ def _clusters(result: Result) -> Sheet:
     headings += [say("sheet_heading.of_total", column=name) for name, _ in amounts]
     notes = [result.headline, say("sheet_note.method", method=result.method_title), result.command]
     notes += [one.text for one in result.decisions if one.code == "weighting.used"]
-    return Sheet(say("sheet.clusters"), notes, headings, rows, [9, 44, 10, 9, 10, 11, 50, 15])
+    return Tab(say("sheet.clusters"), notes, headings, rows, [9, 44, 10, 9, 10, 11, 50, 15])
 
 
-def _profiles(result: Result) -> Sheet:
+def _profiles(result: Result) -> Tab:
     (names, notes), profiles = _shown(result), result.profiles
     sizes = [*(one.size for one in profiles), profiles.rows]
     rows: list[list[Any]] = [[say("page.rows"), "n", *(Cell(size, _COUNT) for size in sizes)]]
@@ -188,7 +187,7 @@ def _profiles(result: Result) -> Sheet:
     notes += [say("sheet_note.tests")]
     if result.table.n_rows < profiles.rows:
         notes.append(say("sheet_note.sampled_medians", rows=result.table.n_rows))
-    return Sheet(say("sheet.profiles"), notes, headings, rows, [28, 14, *[20] * len(sizes), 13, 10, 9, 40])
+    return Tab(say("sheet.profiles"), notes, headings, rows, [28, 14, *[20] * len(sizes), 13, 10, 9, 40])
 
 
 def _statistics(summary: Numbers | Levels, n_rows: int) -> Iterator[list[Any]]:
@@ -214,7 +213,7 @@ def _statistics(summary: Numbers | Levels, n_rows: int) -> Iterator[list[Any]]:
         yield [say("sheet_heading.present"), *(Cell(count, _COUNT) for count in present.tolist())]
 
 
-def _centres(result: Result) -> Sheet:
+def _centres(result: Result) -> Tab:
     (names, notes), rows, scores = _shown(result), [], []
     for name in filter(set(result.used).__contains__, names):
         summary, title = result.profiles.summaries[name], _in_full(result, name)
@@ -230,12 +229,12 @@ def _centres(result: Result) -> Sheet:
             [title, say("sheet_heading.z_score"), *(Cell(score, _SCORE) for score in standard.tolist())]
         )
     headings = [*_headings("column", "statistic"), *_by_cluster(result)]
-    return Sheet(
+    return Tab(
         say("sheet.centres"), [*notes, say("sheet_note.centres")], headings, rows + scores, [28, 14, 20]
     )
 
 
-def _outcomes(result: Result) -> Sheet | None:
+def _outcomes(result: Result) -> Tab | None:
     rows: list[list[Any]] = []
     for one in result.outcomes.values():
         for name, values in zip(
@@ -247,10 +246,10 @@ def _outcomes(result: Result) -> Sheet | None:
             )
             rows.append([one.label, name, *cells])
     headings = [*_headings("outcome", "statistic"), *_by_cluster(result)]
-    return Sheet(say("sheet.outcomes"), [], headings, rows, [28, 20]) if rows else None
+    return Tab(say("sheet.outcomes"), [], headings, rows, [28, 20]) if rows else None
 
 
-def _members(result: Result) -> Sheet:
+def _members(result: Result) -> Tab:
     table, ids, names = result.table, result.table.row_ids, [*result.profiles.names, say("profiles.noise")]
     headings = [
         ids.name if ids is not None and ids.name in table.columns else say("sheet_heading.row"),
@@ -258,30 +257,30 @@ def _members(result: Result) -> Sheet:
     ]
     if result.profiles.rows > min(_MOST_MEMBERS, table.n_rows):
         note = say("sheet_note.too_many", rows=result.profiles.rows, file=result.labelled_name)
-        return Sheet(say("sheet.members"), [note], headings, [], [20, 9, 44])
+        return Tab(say("sheet.members"), [note], headings, [], [20, 9, 44])
     order = np.argsort(result.labels % len(names), kind="stable")
     listed = (order + 1).tolist() if ids is None else row_names(table, order)
     labels = result.labels[order].tolist()
     rows = zip(listed, labels, map(names.__getitem__, labels), strict=True)
-    return Sheet(say("sheet.members"), [], headings, rows, [20, 9, 44])
+    return Tab(say("sheet.members"), [], headings, rows, [20, 9, 44])
 
 
-def _solutions(result: Result) -> Sheet:
+def _solutions(result: Result) -> Tab:
     figures = {"explained": _SHARE} if result.goal == "segments" else {}
     figures |= {"depth": _SHARE, "smallest": _SHARE, "bic": "0.0"}
     rows = [
         [
-            *(one.k, str(METHODS[one.method].title)),
+            *(k, say(f"method_title.{one.method}")),
             *(Cell(getattr(one, name), look) for name, look in figures.items()),
-            flag or say("solutions.chosen"),
+            *(Cell(stability, _SCORE), flag or say("solutions.chosen")),
         ]
-        for one, flag in solution_rows(result)
+        for k, one, stability, flag in solution_rows(result)
     ]
-    headings = [say(f"solutions.{name}") for name in ("k", "method", *figures, "flag")]
+    headings = [say(f"solutions.{name}") for name in ("k", "method", *figures, "stability", "flag")]
     notes = [result.reason, say("solutions.columns"), say("solutions.bic_lead")]
-    return Sheet(say("sheet.solutions"), notes, headings, rows, [10, 24, 16])
+    return Tab(say("sheet.solutions"), notes, headings, rows, [10, 24, 16])
 
 
-def _decisions(result: Result) -> Sheet:
+def _decisions(result: Result) -> Tab:
     rows = [(decision.step, decision.option, decision.text) for decision in result.decisions]
-    return Sheet(say("sheet.decisions"), [], _headings("step", "option", "decision"), rows, [20, 24, 140])
+    return Tab(say("sheet.decisions"), [], _headings("step", "option", "decision"), rows, [20, 24, 140])

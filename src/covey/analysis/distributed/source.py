@@ -14,9 +14,8 @@ from covey.analysis.distributed.sample import SampledTable, draw_sample
 from covey.analysis.distributed.tally import tally_rows
 from covey.analysis.model import Labelled, Model
 from covey.analysis.options import Options
-from covey.analysis.result import Distributed, with_typical_rows
 from covey.analysis.sample import View
-from covey.analysis.source import Clusters, Counts, Source, by_falling_size
+from covey.analysis.source import Clusters, Counts, Distributed, Source, by_falling_size
 from covey.engine.distributed import DaskRows
 from covey.engine.rows import Rows
 from covey.explain.profiles import describe
@@ -68,17 +67,8 @@ class PartitionedSource(Source):
             name: tally.summary(table.columns[name], of_sample)
             for name, of_sample in summarise(table, held.labels, k).items()
         }
-        used = dataset.used
-        profiles = describe(
-            table,
-            held.labels,
-            np.arange(k),
-            tally.sizes,
-            summaries,
-            used,
-            options.seed,
-            definitions=model.rules,
-        )
+        clusters = held.labels, np.arange(k), tally.sizes
+        profiles = describe(table, *clusters, summaries, dataset.used, options.seed, model.rules)
         model = replace(model, names=tuple(profiles.names))
         labelling = Labelling(
             self.parts, Reader(model, model.preparation.columns, reader.flags, options.reading)
@@ -88,10 +78,10 @@ class PartitionedSource(Source):
             model,
             labelling.lazy(),
             held,
-            with_typical_rows(profiles, table.positions.__getitem__),
+            profiles.with_typical_rows(table.positions.__getitem__),
             Counts(self.n_rows, tally.n_outliers, tally.n_empty, tally.missing, doubts),
             None if options.known is None else tally.compare(table.columns[options.known]),
-            Distributed(labelling, table.positions, held),
+            Distributed(labelling, table.positions),
         )
 
     def _how_to_read(self, dataset: Dataset, columns: tuple[Column, ...]) -> HowToRead:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Flag, auto
+from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ class Pool(Flag):
     ALL = EUCLIDEAN | OTHER_METRIC
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     """Everything that an analysis knows of a method."""
 
@@ -42,6 +43,7 @@ class Method:
     takes_k: bool = True
     takes_metric: bool = False
     mixed_metric: str | None = "euclidean"  # its default with categories. None is the sample's projection.
+    measures_itself: bool = False  # its fit says how, in place of the usual words on the distance
     projects: bool = False  # it always works in that projection
     pool: Pool = Pool.NONE
     variants: tuple[dict[str, Any], ...] = ({},)  # the parameters of each of its candidates in a pool
@@ -59,7 +61,11 @@ class Method:
 
 def _call(function: str, **fixed: Any) -> Callable[..., Any]:
     """A function of this folder, which is imported when it is first called."""
-    return lambda *arguments: resolve_name(f"{__name__}.{function}")(*arguments, **fixed)
+    return partial(_run, f"{__name__}.{function}", **fixed)
+
+
+def _run(function: str, *arguments: Any, **keywords: Any) -> Any:
+    return resolve_name(function)(*arguments, **keywords)
 
 
 def _medoids(name: str, **traits: Any) -> Method:
@@ -109,6 +115,7 @@ _RECORDS = (
         "gamma n_init",
         aliases="kmodes",
         refit=_call("centres:refit_kprototypes"),
+        measures_itself=True,
     ),
     Method(
         "mixture",
@@ -129,6 +136,7 @@ _RECORDS = (
         "n_init prior max_iter tol",
         aliases="latentclasses latentclass latentclassanalysis lca",
         refit=_call("latent:refit_latent"),
+        measures_itself=True,
         pool=Pool.EUCLIDEAN,
         is_slow=True,
         most_columns=120,
@@ -194,10 +202,8 @@ def method_name(spelling: str) -> str:
     return next((name for name, method in METHODS.items() if plain in method.aliases.split()), plain)
 
 
-def pool(sample: Sample) -> list[str]:
+def pool(sample: Sample) -> list[Method]:
     """The methods that the automatic choice tries on a sample."""
-    kind, width = (
-        Pool.EUCLIDEAN if sample.metric in (None, "euclidean") else Pool.OTHER_METRIC,
-        len(sample.prepared.names),
-    )
-    return [name for name, method in METHODS.items() if kind in method.pool and width <= method.most_columns]
+    kind = Pool.EUCLIDEAN if sample.metric in (None, "euclidean") else Pool.OTHER_METRIC
+    width = len(sample.prepared.names)
+    return [method for method in _RECORDS if kind in method.pool and width <= method.most_columns]

@@ -4,7 +4,6 @@ They name an estimator as ``covey.Name``, which loads scikit-learn only for a me
 """
 
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ class Fit(NamedTuple):
     labels: np.ndarray
     predictor: Predictor | None = None
     tree: np.ndarray | None = None
-    settings: Mapping[str, Any] = MappingProxyType({})  # the parameters that the method chose for itself
+    settings: Mapping[str, Any] = {}  # the parameters that the method chose for itself
     decisions: tuple[Decision, ...] = ()  # what else a reader should know of it
     likelihood: Likelihood | None = None
 

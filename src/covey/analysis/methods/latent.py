@@ -7,7 +7,7 @@ import numpy as np
 from covey.analysis.methods.fit import AllRows, Fit, stopping
 from covey.analysis.model.latent import WholeNumbers
 from covey.analysis.model.predictors import ByLatentClass
-from covey.analysis.sample import Sample
+from covey.analysis.sample import Sample, shared
 from covey.cluster.latent import EM, LatentFit
 from covey.cluster.latent.model import NUMBER_WIDTHS
 from covey.engine.rows import Rows
@@ -36,8 +36,8 @@ class Treatment(NamedTuple):
 
 
 def fit_latent(sample: Sample, k: int) -> Fit:
-    columns, names = treatment(sample), sample.prepared.names
-    fit = latent_classes(sample, k)
+    columns, names = _treatment(sample), sample.prepared.names
+    fit = _latent_classes(sample, k)
     model, scores = fit.model, fit.scores
     decisions = [Decision("distance.likelihood", "--method")]
     for kind in ("ordinal", "count"):
@@ -70,38 +70,31 @@ def refit_latent(start: ByLatentClass, sample: Sample, all_rows: AllRows) -> ByL
     return ByLatentClass(em.run([start.classes], **stopping(sample)).model, start.whole_numbers)
 
 
-def latent_classes(sample: Sample, k: int) -> LatentFit:
-    """The sample's `k` classes, with their scores."""
-
-    def fit() -> LatentFit:
-        em, rng = _em(sample), np.random.default_rng(sample.seed)
-        n_starts = _STARTS if sample.thorough else 1 if "continuous" in em.kinds else _STARTS - 1
-        at_random = (em.from_random(k, rng) for _ in range(sample.params.get("n_init", n_starts) - 1))
-        stop = ({} if sample.thorough else _QUICKLY) | stopping(sample)
-        return em.run([*map(em.from_labels, (sample.kmeans(k).labels, *sample.earlier)), *at_random], **stop)
-
-    return sample.shared(("latent", k), fit)
+def _latent_classes(sample: Sample, k: int) -> LatentFit:
+    em, rng = _em(sample), np.random.default_rng(sample.seed)
+    n_starts = _STARTS if sample.thorough else 1 if "continuous" in em.kinds else _STARTS - 1
+    at_random = (em.from_random(k, rng) for _ in range(sample.params.get("n_init", n_starts) - 1))
+    stop = ({} if sample.thorough else _QUICKLY) | stopping(sample)
+    return em.run([*map(em.from_labels, (sample.kmeans(k).labels, *sample.earlier)), *at_random], **stop)
 
 
-def treatment(sample: Sample) -> Treatment:
-    """How the columns are modelled. A resample follows the sample that it came from."""
-    if sample.within is not None:
-        return treatment(sample.within[0])
-    return sample.shared("treatment", lambda: _treatment(sample))
-
-
+@shared
 def _em(sample: Sample) -> EM:
-    return sample.shared("em", lambda: _em_for(treatment(sample).whole_numbers.view(sample.prepared), sample))
+    return _em_for(_treatment(sample).whole_numbers.view(sample.prepared), sample)
 
 
 def _em_for(rows: np.ndarray | Rows, sample: Sample) -> EM:
-    kinds, widths, floors, _ = treatment(sample)
+    kinds, widths, floors, _ = _treatment(sample)
     # A question counts once in a distance. In a likelihood each of its answers is evidence.
     powers = sample.prepared.weights / [column.share for column in sample.preparation.columns]
     return EM(rows, kinds, sample.params.get("prior", 1.0), floors, widths, powers)
 
 
+@shared
 def _treatment(sample: Sample) -> Treatment:
+    """How the columns are modelled. A resample follows the sample that it came from."""
+    if sample.within is not None:
+        return _treatment(sample.within[0])
     prepared, scaling, encodings = sample.prepared, sample.preparation.scaling, sample.preparation.encodings
     scaled, floors = prepared.numbers(), np.full(len(prepared.names), np.nan)
     kinds, widths, ranges = [], [], []

@@ -16,6 +16,7 @@ from covey.analysis.model import schema
 from covey.analysis.model.conversion import from_record, to_record
 from covey.analysis.model.migrations import MIGRATIONS, calibrated_on_donors
 from covey.analysis.model.model import Model
+from covey.engine.checks import malformed
 from covey.engine.memory import require
 from covey.text import InputError, say
 
@@ -87,5 +88,5 @@ def _array(content: bytes) -> np.ndarray:
     np.lib.format.read_magic(stream)
     shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
     if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(content) - stream.tell():
-        raise ValueError("an array does not hold the numbers that its header promises")
+        raise malformed("ndarray")
     return np.load(io.BytesIO(content), allow_pickle=False)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.engine.checks import malformed
 from covey.prepare.prepared import Prepared
 from covey.prepare.scaling import Scaling
 
@@ -23,7 +24,7 @@ class WholeNumbers:
     def __post_init__(self) -> None:
         parts = self.positions, self.origin, self.highest
         if self.positions.dtype.kind != "i" or any(part.shape != self.scaling.centre.shape for part in parts):
-            raise ValueError("Each column of whole numbers needs a position, a scaling and a range.")
+            raise malformed("whole_numbers")
 
     def view(self, prepared: Prepared) -> np.ndarray:
         """The numbers, with NaN where they are missing, and then the categories' codes."""

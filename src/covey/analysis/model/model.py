@@ -12,6 +12,7 @@ from covey.analysis.model.extents import Extents
 from covey.analysis.model.predictors import ByRule, Predictor
 from covey.analysis.model.ranges import FEWEST_ROWS, Ranges
 from covey.cluster.rules.rule import Rule
+from covey.engine.checks import malformed
 from covey.engine.threads import map_ranges
 from covey.prepare.logs import Recipe, summarise_new_log
 from covey.prepare.outliers import Screen
@@ -62,22 +63,20 @@ class Model:
     transposed: bool = False  # and so are new tables, unless the caller says otherwise
 
     def __post_init__(self) -> None:
-        known = {at for at in self.order if 0 <= at < self.predictor.k}
-        if not len(self.order) == len(self.names) == len(known):
-            raise ValueError("The clusters' numbers and names do not match the method's state.")
-        if len(self.screen.centre) not in (0, len(self.preparation.scaling.centre)):
-            raise ValueError("The outlier screen does not match the columns.")
-        sources = {one.name for column in self.preparation.columns for one in (column, *column.sources)}
-        if not sources.issuperset(self.screen.battery):
-            raise ValueError("The outlier screen's ratings are not among the columns.")
-        if self.extents and self.extents.means.shape != (self.predictor.k, self.preparation.donors.shape[1]):
-            raise ValueError("The clusters' extents do not match the columns.")
-        if self.baseline and (
-            self.baseline.sizes.shape != (len(self.order) + 1,)
-            or [one.column for one in self.baseline.histograms]
-            != [column.name for column in self.preparation.columns]
+        preparation, k, baseline = self.preparation, self.predictor.k, self.baseline
+        sources = {one.name for column in preparation.columns for one in (column, *column.sources)}
+        if not len(self.order) == len(self.names) == len({at for at in self.order if 0 <= at < k}):
+            raise malformed("order")
+        n_screened = len(self.screen.centre)
+        if n_screened not in (0, len(preparation.scaling.centre)) or not sources >= set(self.screen.battery):
+            raise malformed("outlier_screen")
+        if self.extents and self.extents.means.shape != (k, preparation.donors.shape[1]):
+            raise malformed("extents")
+        if baseline and (
+            baseline.sizes.shape != (len(self.order) + 1,)
+            or [one.column for one in baseline.histograms] != [one.name for one in preparation.columns]
         ):
-            raise ValueError("The baseline does not match the clusters and columns.")
+            raise malformed("baseline")
         if self.ranges:
             self.ranges.check(self.preparation)
         self.predictor.check(self.preparation)

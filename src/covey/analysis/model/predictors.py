@@ -17,6 +17,7 @@ from covey.cluster.overlapping import OverlappingCentres
 from covey.cluster.rules.rule import RuleSet
 from covey.distances.metric import MIXED_METRICS, OF_PRESENCE, Metric
 from covey.distances.space import Space
+from covey.engine.checks import malformed
 from covey.prepare.preparation import Preparation
 from covey.prepare.prepared import Prepared
 from covey.tables.table import Table
@@ -58,7 +59,7 @@ class _ByPoints(_Predictor, frozen=True):
             or self.labels.dtype.kind != "i"
             or not -1 <= self.labels.min() <= self.k <= max(n, 1 << 14)
         ):
-            raise ValueError("Each stored point must have one cluster.")
+            raise malformed("labels")
 
     def check(self, preparation: Preparation) -> None:
         points = self.points
@@ -69,7 +70,7 @@ class _ByPoints(_Predictor, frozen=True):
             or points.dtype.kind != "i"
             or not np.isin(points, range(len(preparation.columns))).all()
         ):
-            raise ValueError("Each stored point must be a column of the table of distances.")
+            raise malformed("points")
 
     @property
     def k(self) -> int:
@@ -113,7 +114,7 @@ class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
     def check(self, preparation: Preparation) -> None:
         super().check(preparation)
         if self.reaches is not None and self.reaches.shape != self.labels.shape:
-            raise ValueError("Each stored point must have one reach.")
+            raise malformed("radii")
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
         reach = next(limit for limit in (self.reaches, self.reach, np.inf) if limit is not None)
@@ -216,7 +217,7 @@ class ByRule(_Predictor, frozen=True, tag="rule"):
         roles = {column.name: column.role for column in preparation.columns}
         for condition in (condition for rule in self.rules.rules for condition in rule.conditions):
             if condition.bounds is not None and not roles[condition.column].is_quantity:
-                raise ValueError("A rule sets bounds on a category.")
+                raise malformed("rules")
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
         return Assignment(self.rules.predict(table), np.ones(table.n_rows))

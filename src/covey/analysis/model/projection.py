@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covey.engine.checks import malformed
 from covey.engine.threads import map_ranges
 
 
@@ -16,7 +17,7 @@ class Projection:
 
     def __post_init__(self) -> None:
         if self.axes.ndim != 2 or self.centre.shape != self.axes.shape[:1]:
-            raise ValueError("The projection's centre and axes do not match.")
+            raise malformed("projection")
 
     def view(self, matrix: np.ndarray) -> np.ndarray:
         """The rows' coordinates."""

@@ -1,69 +1,52 @@
-"""Carry a candidate from the sample to all rows, and profile it (steps 8 and 10)."""
+"""Carry the chosen candidate from the sample to all rows, and profile it (steps 8 and 10)."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from covey.analysis.dataset import Dataset
-from covey.analysis.methods import Method
 from covey.analysis.methods.fit import Fit
 from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.model.predictors import ByExemplar, Predictor
 from covey.analysis.option_checks import MOST_CLUSTERS
 from covey.analysis.sample import Sample
+from covey.analysis.search import Partition, Search, Trial, measure
 from covey.analysis.source import Clusters, Source
 from covey.cluster.exemplars import Exemplars
 from covey.distances.neighbours import nearest_neighbours
-from covey.engine.blas import one_blas_thread
-from covey.text import InputError, in_language, say
+from covey.text import InputError, say
 
 _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
 
 
-class Partition(NamedTuple):
-    """A method's `fit` to a `sample`, when it was `asked` for that many clusters."""
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The `clusters` among all the rows that a `search` led to. They rest on a fit to `fitted` rows, or to all."""
 
-    method: Method
-    asked: int
-    sample: Sample
-    fit: Fit
-
-
-class Solution(NamedTuple):
-    """A candidate's `clusters` among all the rows. They rest on a fit to `fitted` rows, or to all if None."""
-
-    clusters: Clusters
-    partition: Partition  # the candidate, or the same method on a larger sample
+    source: Source
+    dataset: Dataset
+    search: Search
+    partition: Partition  # the chosen candidate, or the same method on a larger sample
     fitted: int | None
+    clusters: Clusters
 
 
-@one_blas_thread()
-def solve(source: Source, dataset: Dataset, candidate: Partition) -> Solution:
-    """Fit a candidate to as many rows as its method can take, and then label and profile all of them.
-
-    It changes nothing that it is given, so it can be called at any time for any candidate.
-    """
-    method, table = candidate.method, dataset.table
-    partition = _fit_sample(dataset, candidate, method)
-    fits, k = list(_predictors(source, dataset, partition, method)), len(np.unique(partition.fit.labels))
+def solve(source: Source, dataset: Dataset, search: Search) -> Solution:
+    """Fit the chosen candidate to as many rows as its method can take, and then label and profile all of them."""
+    partition, sample = _fit_sample(dataset, search.chosen.partition), search.sample
+    fits, k = list(_predictors(source, dataset, partition)), len(np.unique(partition.fit.labels))
     while fits:
         predictor, fitted = fits.pop()
         model, held = _label_table(dataset, partition, predictor)
         # More rows can make a cluster dissolve into the others, and then the fit before is the one that was chosen.
-        if np.count_nonzero(table.sizes(held.labels)[1:]) >= k:
+        if np.count_nonzero(dataset.table.sizes(held.labels)[1:]) >= k:
             break
-    with in_language(dataset.options.lang):  # of the names and rules
-        return Solution(source.clusters(dataset, model, held), partition, fitted)
-
-
-def labels_of(partition: Partition, rows: np.ndarray) -> np.ndarray:
-    """A candidate's labels for any of the table's `rows`, without a fit to more."""
-    sample, fit = partition.sample, partition.fit
-    table, predictor = sample.table.take(rows), fit.predictor or _exemplars(sample, fit)
-    return predictor.assign(table, sample.preparation.transform(table)).labels
+    if not partition.method.takes_k:  # such a method counts neighbours, and saw another density in the sample
+        trial = Trial(search.chosen.variant, partition, measure(sample, held.labels[sample.rows]))
+        search = Search(sample, search.variants, (trial,), trial)
+    return Solution(source, dataset, search, partition, fitted, source.clusters(dataset, model, held))
 
 
 def _leaves_out_rows(dataset: Dataset, sample: Sample) -> bool:
@@ -71,9 +54,9 @@ def _leaves_out_rows(dataset: Dataset, sample: Sample) -> bool:
     return dataset.usable.sum() > sample.n or dataset.table.weighted_by is not None
 
 
-def _fit_sample(dataset: Dataset, partition: Partition, method: Method) -> Partition:
+def _fit_sample(dataset: Dataset, partition: Partition) -> Partition:
     """The last fit to a sample: the candidate's, or one to more rows if its method cannot go on to all."""
-    _, asked, sample, fit = partition
+    method, asked, sample, fit = partition.method, partition.asked, partition.sample, partition.fit
     may_grow = method.grows and not method.refit and (fit.predictor or dataset.options.method != "auto")
     if may_grow and _leaves_out_rows(dataset, sample):
         is_narrow = sample.space.coordinates is not None and sample.space.metric.width <= 4
@@ -88,10 +71,10 @@ def _fit_sample(dataset: Dataset, partition: Partition, method: Method) -> Parti
 
 
 def _predictors(
-    source: Source, dataset: Dataset, partition: Partition, method: Method
+    source: Source, dataset: Dataset, partition: Partition
 ) -> Iterator[tuple[Predictor, int | None]]:
     """What labels rows, fitted to ever more of them, and how many those are. None is all."""
-    sample, fit = partition.sample, partition.fit
+    method, sample, fit = partition.method, partition.sample, partition.fit
     is_whole, is_part = source.n_rows == dataset.table.n_rows, _leaves_out_rows(dataset, sample)
     predictor = fit.predictor or _exemplars(sample, fit)
     yield predictor, None if is_whole and not is_part else sample.n
