@@ -15,7 +15,7 @@ from covey.analysis.model.ranges import Ranges
 from covey.analysis.options import Options
 from covey.analysis.ratings import battery
 from covey.analysis.sample import Sample, View
-from covey.cluster.base import first_distinct, too_few_distinct
+from covey.cluster.base import count_distinct, first_distinct, too_few_distinct
 from covey.cluster.kmeans import kmeans
 from covey.distances.metric import OF_PRESENCE
 from covey.engine.jit import frozen
@@ -139,9 +139,7 @@ class Dataset:
     def serves(self, ks: Sequence[int] | None) -> bool:
         """Whether the sample is the one that would be drawn if the user had asked for these numbers of clusters."""
         most = max(*(self.options.ks or [2]), *(ks or [2]))
-        is_ample = (
-            10 * most <= SAMPLE_ROWS and len(first_distinct(self.sample.matrix, 2 * most + 1)) > 2 * most
-        )
+        is_ample = 10 * most <= SAMPLE_ROWS and count_distinct(self.sample.matrix, 2 * most + 1) > 2 * most
         return ks == self.options.ks or (is_ample and self.metric not in LEARNED)
 
     @property

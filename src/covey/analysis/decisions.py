@@ -59,9 +59,8 @@ def of_fit(solution: Solution) -> Iterator[Decision]:
     if dataset.options.method == "auto" and search.goal == "segments":
         yield Decision("method.for_segments", "--method", method=method.title)
     elif dataset.options.method == "auto":
-        yield Decision(
-            "method.chosen", "--method", tried=[one.title for one in search.methods], method=method.title
-        )
+        tried = [one.title for one in search.methods]
+        yield Decision("method.chosen", "--method", tried=tried, method=method.title)
     if settings := [
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in fit.settings.items()
@@ -79,11 +78,9 @@ def of_fit(solution: Solution) -> Iterator[Decision]:
         yield Decision("k.differs", "--k", asked=ks[0], method=method.title, k=k)
     if dataset.copies:
         yield Decision("sample.copies", "--method", count=dataset.copies)
-    if dataset.table.weighted_by is not None:
-        code = "sample.weighted_all" if solution.fitted is None else "sample.weighted_some"
-        yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
-    elif dataset.is_sampled or dataset.table.n_rows < counts.rows:
-        code = "sample.fitted_all" if solution.fitted is None else "sample.fitted_some"
+    if dataset.table.weighted_by or dataset.is_sampled or dataset.table.n_rows < counts.rows:
+        how = "weighted" if dataset.table.weighted_by else "fitted"
+        code = f"sample.{how}_all" if solution.fitted is None else f"sample.{how}_some"
         yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
     if dataset.table.n_rows < counts.rows:
         yield Decision("sample.profiles", "--seed", rows=counts.rows, held=dataset.table.n_rows)

@@ -42,12 +42,8 @@ def conclude(candidates: Candidates, options: Options) -> Result:
         solution = candidates.solve(answer)  # 8 and 10: fit all rows, and interpret
         judgement = validation.judge(solution)  # 11: validate
 
-        source, dataset, search, clusters = (
-            solution.source,
-            solution.dataset,
-            solution.search,
-            solution.clusters,
-        )
+        source, dataset = solution.source, solution.dataset
+        search, clusters = solution.search, solution.clusters
         profiles = _named(clusters.profiles, options)
         model = replace(
             clusters.model,
@@ -103,7 +99,7 @@ def _named(profiles: Profiles, options: Options) -> Profiles:
 
 def _solutions(candidates: Candidates, options: Options, search: Search, k: int) -> dict[int, Alternative]:
     """Those for the usual k, and the chosen one. The nearer to it, the sooner a report has room for one."""
-    free = candidates.answer(replace(options, k=None)).search if options.k != 1 else search
+    free = search.free or search
     trials = {own: one for own, one in free.solutions.items() if own in USUAL_KS and candidates.takes_k}
     order, found = np.argsort(search.sample.rows), {}
     for rank, own in enumerate(sorted({*trials, k}, key=lambda own: (abs(own - k), -own))):

@@ -1,8 +1,9 @@
 """Fit candidate partitions, and choose the best for each k and the best of all (steps 5 to 7)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -103,20 +104,39 @@ class Search:
     sample: Sample
     variants: Sequence[Variant]
     trials: tuple[Trial, ...]
-    widest_gaps: Trial  # of the trials that the user's k had no say in
     ks: Sequence[int] | None = field(default=None, kw_only=True)
+    free: "Search | None" = field(default=None, kw_only=True)  # the same before the user's k had a say
     goal: ClassVar[str] = "groups"
 
+    def adding(self, ks: Sequence[int], variants: Sequence[Variant] = ()) -> Self:
+        """With trials for each k that is new. Unless some `variants` are named, the first must manage the least."""
+
+        def fit_all(k: int) -> Iterator[Trial]:
+            for variant in variants or self.variants:
+                try:
+                    yield _trial(self.sample, variant, k)
+                except TooFewDistinctError:  # a method's own distance may tell fewer rows apart
+                    if not variants and variant is self.variants[0] and k == ks[0]:
+                        raise
+
+        new = sorted(set(ks) - {trial.partition.asked for trial in self.trials}, reverse=True)
+        found = map_tasks(lambda k: list(fit_all(k)), new, self.sample.n_jobs, Message("progress.candidates"))
+        trials = chain(self.trials, *found[::-1])
+        return replace(self, trials=tuple(sorted(trials, key=lambda one: self.methods.index(one.method))))
+
     def asking(self, ks: Sequence[int] | None) -> Self:
-        """The same search, with the choice among these numbers of clusters. Only those that are new are fitted."""
+        """The same search, with the choice among these numbers of clusters."""
         if ks is None:
             return self
-        trials = Trials(self.sample, self.variants, self.trials)
         distinct = count_distinct(self.sample.matrix, max(ks))
-        trials.add(ks := [k for k in ks if k <= distinct])
-        return replace(self, trials=trials.in_order, ks=ks)
+        return replace(self.adding(ks := [k for k in ks if k <= distinct]), ks=ks, free=self)
 
     @property
+    def widest_gaps(self) -> Trial:
+        by_k = sorted((self.free or self).trials, key=lambda one: one.partition.asked)
+        return max(by_k, key=lambda one: (not one.measures.has_strays, one.gaps.net))
+
+    @cached_property
     def methods(self) -> list[Method]:
         return list(dict.fromkeys(one.method for one in self.variants))
 
@@ -217,24 +237,46 @@ class Search:
         return dict(sorted(own.items()))
 
 
-def search(sample: Sample, method: str = "auto") -> Search:
+def search(sample: Sample, method: str) -> Search:
     """Try the user's method, or else the pool, for the usual k, and for more while that pays."""
-    return widest_search(
-        sample, variants_of(pool(sample)) if method == "auto" else [Variant(METHODS[method])]
-    )
+    variants = variants_of(pool(sample)) if method == "auto" else [Variant(METHODS[method])]
+    return widened(usual_search(sample, variants))
 
 
 def variants_of(methods: Iterable[Method]) -> list[Variant]:
     return [Variant(one, at) for one in methods for at in range(len(one.variants))]
 
 
-def widest_search(sample: Sample, variants: Sequence[Variant]) -> Search:
-    trials = Trials(sample, variants)
-    trials.add(trials.usual if variants[0].method.takes_k else [1])
-    if variants[0].method.takes_k:
-        quick = [one for one in variants if not (one.position or one.method.is_slow)]
-        trials.widen(quick or variants)
-    return trials.search()
+def usual_search(sample: Sample, variants: Sequence[Variant]) -> Search:
+    """For as many of the usual k as the sample has rows for."""
+    last = max(2, min(count_distinct(sample.matrix, USUAL_KS[-1]), sample.n // 2))
+    first, *ks = range(2, last + 1) if variants[0].method.takes_k else [1]
+    # The first k builds what the others share, and so is given all threads.
+    return Search(sample, variants, ()).adding([first]).adding(ks, variants)
+
+
+def widened(found: Search) -> Search:
+    """With larger k, in growing steps, while gaps are being added. Then it fills in around the widest."""
+    sample, edge = found.sample, USUAL_KS[-1]
+    most = min(count_distinct(sample.matrix, MOST_K), sample.n // ROWS_A_CLUSTER)
+    most *= found.methods[0].takes_k
+    quick = [one for one in found.variants if not (one.position or one.method.is_slow)] or found.variants
+    while edge < most and _is_improving(found.trials, edge):
+        steps = np.geomspace(edge, min(most, WIDENING * edge), 4)[1:].round().astype(int).tolist()
+        found, edge = found.adding(steps, quick), steps[-1]
+    while True:
+        k = found.widest_gaps.k
+        wider = found.adding(range(max(k - 2, USUAL_KS.stop), min(k + 2, most) + 1), quick)
+        if wider.trials == found.trials:
+            return found
+        found = wider
+
+
+def _is_improving(trials: Sequence[Trial], edge: int) -> bool:
+    near = [trial.gaps for trial in trials if trial.k >= NEAR_EDGE * edge]
+    before = [trial.gaps for trial in trials if trial.k < NEAR_EDGE * edge]
+    gain, net = max((one.gain for one in before), default=0), max((one.net for one in before), default=0)
+    return any(one.gain > max(IMPROVEMENT * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
 
 
 def measure(sample: Sample, labels: np.ndarray) -> Measures:
@@ -274,63 +316,3 @@ def _shows_gaps(sample: Sample, trial: Trial) -> bool:
 @shared
 def _is_mixture(sample: Sample, trial: Trial) -> bool:
     return sample.is_mixture(trial.measures.labels)
-
-
-class Trials:
-    """The trials of some `variants` that have been `made` on a sample, which has enough rows for the `usual` k."""
-
-    def __init__(self, sample: Sample, variants: Sequence[Variant], made: Iterable[Trial] = ()) -> None:
-        distinct, n = count_distinct(sample.matrix, MOST_K), sample.n
-        self.sample, self.variants, self.made = sample, variants, list(made)
-        self.usual = range(2, max(2, min(USUAL_KS[-1], distinct, n // 2)) + 1)
-        self.most = max(2, min(MOST_K, distinct, max(n // ROWS_A_CLUSTER, min(4, n // 3))))
-
-    @property
-    def widest_gaps(self) -> Trial:
-        return max(self.made, key=lambda one: (not one.measures.has_strays, one.gaps.net))
-
-    @property
-    def in_order(self) -> tuple[Trial, ...]:
-        methods = [one.method for one in self.variants]
-        return tuple(sorted(self.made, key=lambda trial: methods.index(trial.method)))
-
-    def search(self) -> Search:
-        return Search(self.sample, self.variants, self.in_order, self.widest_gaps)
-
-    def widen(self, variants: Sequence[Variant]) -> None:
-        """Try larger k, in growing steps, while gaps are being added. Then fill in around the widest."""
-        edge = USUAL_KS[-1]
-        while edge < self.most and self._improving(edge):
-            steps = np.geomspace(edge, min(self.most, WIDENING * edge), 4)[1:].round().astype(int).tolist()
-            self.add(steps, variants)
-            edge = steps[-1]
-        while (k := self.widest_gaps.k) and self.add(
-            range(max(k - 2, USUAL_KS.stop), min(k + 2, self.most) + 1), variants
-        ):
-            pass
-
-    def _improving(self, edge: int) -> bool:
-        near = [trial.gaps for trial in self.made if trial.k >= NEAR_EDGE * edge]
-        before = [trial.gaps for trial in self.made if trial.k < NEAR_EDGE * edge]
-        gain, net = max((one.gain for one in before), default=0), max((one.net for one in before), default=0)
-        return any(one.gain > max(IMPROVEMENT * gain, one.loss / 2) or one.net > max(net, 0) for one in near)
-
-    def add(self, ks: Sequence[int], variants: Sequence[Variant] = ()) -> bool:
-        """Fit each k that is new, and say whether any was. The first variant must manage the least of all."""
-        new = sorted(set(ks) - {trial.partition.asked for trial in self.made})
-
-        def fit_all(k: int) -> list[Trial]:
-            made = []
-            for variant in variants or self.variants:
-                try:
-                    made.append(_trial(self.sample, variant, k))
-                except TooFewDistinctError:  # a method's own distance may tell fewer rows apart
-                    if not variants and variant is self.variants[0] and k == ks[0]:
-                        raise
-            return made
-
-        if new and not self.made:  # the first k builds what the others share, and so is given all threads
-            self.made, new = fit_all(new[0]), new[1:]
-        found = map_tasks(fit_all, new[::-1], self.sample.n_jobs, Message("progress.candidates"))
-        self.made += [trial for trials in found[::-1] for trial in trials]
-        return any(found)

@@ -4,7 +4,6 @@ A criterion for k that rests on resampling is itself too noisy to come back on o
 partition explains hardly moves with them, so that decides, at a fixed cost for each segment.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -16,7 +15,7 @@ from covey.analysis.methods.density import absorb_noise
 from covey.analysis.methods.latent import dependence
 from covey.analysis.methods.segments import SEGMENTS, winsorised, within_groups
 from covey.analysis.sample import Sample, shared
-from covey.analysis.search import Search, Trial, Trials, Variant
+from covey.analysis.search import Search, Trial, Variant, usual_search
 from covey.selection import score
 from covey.selection.constants import (
     COMPARED_ROWS,
@@ -130,24 +129,16 @@ def segment(sample: Sample, method: str) -> Segmentation:
     first, *others = pool(sample) if method == "auto" else [METHODS[method]]
     is_free = method == "auto" and first.name == SEGMENTS.name
     variant = Variant(SEGMENTS if is_free else first)
-    finest = _try(sample, [variant]).trials[-1]
+    finest = usual_search(sample, [variant]).trials[-1]
     scouts = (Variant(one, 0) for one in others if one.scouts and not _is_hopeless(one, finest))
-    groups = _try(sample, [variant, *scouts])
+    groups = usual_search(sample, [variant, *scouts])
     natural = _natural(groups, groups.chosen) or _natural(groups, groups.widest_gaps)
     is_modelled = natural and natural.trial.partition.fit.likelihood and natural.k == natural.trial.k
     if natural and is_modelled and natural.are_segments:
         variant = natural.trial.variant
     elif natural and is_free:
         variant = Variant(within_groups(natural.labels, natural.have_gaps))
-    return Segmentation(
-        sample, [variant], _try(sample, [variant]).trials, groups.widest_gaps, groups, natural
-    )
-
-
-def _try(sample: Sample, variants: Sequence[Variant]) -> Search:
-    trials = Trials(sample, variants)
-    trials.add(trials.usual)
-    return trials.search()
+    return Segmentation(sample, [variant], usual_search(sample, [variant]).trials, groups, natural)
 
 
 @shared

@@ -45,7 +45,7 @@ def solve(source: Source, dataset: Dataset, search: Search) -> Solution:
             break
     if not partition.method.takes_k:  # such a method counts neighbours, and saw another density in the sample
         trial = Trial(search.chosen.variant, partition, measure(sample, held.labels[sample.rows]))
-        search = Search(sample, search.variants, (trial,), trial)
+        search = Search(sample, search.variants, (trial,))
     return Solution(source, dataset, search, partition, fitted, source.clusters(dataset, model, held))
 
 

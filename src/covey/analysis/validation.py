@@ -12,7 +12,7 @@ from covey.analysis.options import Options
 from covey.analysis.ratings import response_style
 from covey.analysis.reasons import reason
 from covey.analysis.sample import Sample, shared
-from covey.analysis.search import Search, Trial, measure, variants_of, widest_search
+from covey.analysis.search import Search, Trial, measure, usual_search, variants_of, widened
 from covey.analysis.solution import Solution
 from covey.analysis.within import makes_gaps
 from covey.selection.constants import ALTERNATIVES_TRIED, COARSE_K, FEW_RESAMPLES, RESAMPLES, SEGMENT_KS
@@ -63,10 +63,8 @@ def headline(kind: str, k: int, rows: int, noise: int = 0) -> Message:
 
 def verdict(found: Search) -> str:
     """On the chosen trial, before any fit to more rows."""
-    trial = found.chosen
-    return _verdict(found, trial.measures, lambda: np.average(_jaccard(trial), weights=trial.measures.sizes))[
-        0
-    ]
+    trial, measures = found.chosen, found.chosen.measures
+    return _verdict(found, measures, lambda: np.average(_jaccard(trial), weights=measures.sizes))[0]
 
 
 def _verdict(found: Search, measures: Measures, stability: Callable[[], float]) -> tuple[str, Message | None]:
@@ -107,8 +105,8 @@ def missed_gaps(found: Search, options: Options) -> Trial | None:
     """The gaps that the user's method, metric or k hid, if any: a poor fit is no sign that a table has no groups."""
     if options.method != "auto" or options.metric != "auto":
         free = _search_for_gaps(found.sample)
-    elif found.ks and found.goal == "groups":
-        free = replace(found, ks=None)
+    elif found.free and found.goal == "groups":
+        free = found.free
     else:
         return None
     if not (free.has_gaps and are_real(free.chosen.gaps)):
@@ -121,4 +119,4 @@ def _search_for_gaps(sample: Sample) -> Search:
     """With those methods of the pool that cut a tree, which costs next to nothing for each k."""
     free = sample.unrestricted()
     cuts = (one for one in pool(free) if (one.is_tree or one.is_free_form) and not one.is_slow)
-    return widest_search(free, variants_of(cuts))
+    return widened(usual_search(free, variants_of(cuts)))

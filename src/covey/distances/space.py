@@ -7,6 +7,7 @@ import numpy as np
 from covey.distances import precomputed
 from covey.distances.columns import Columns, require_magnitude
 from covey.distances.metric import Metric, MetricLike, metric_name, plain_metric
+from covey.engine.checks import malformed
 from covey.engine.jit import frozen
 from covey.engine.memory import require
 from covey.engine.strips import pack
@@ -65,6 +66,20 @@ class Space:
         if values.ndim != 2 or values.shape[1] != metric.width or not len(values):
             raise ValueError(say("fault.width", width=metric.width, shape=values.shape))
         return cls.__new__(cls)._hold(metric, frozen(values), np.arange(len(values)))
+
+    @classmethod
+    def restored(cls, metric: Metric, stored: np.ndarray) -> Self:
+        """The rows that a model has `stored`, to measure new ones `to`."""
+        if metric.name != "precomputed":
+            return cls.encoded(metric, stored)
+        if stored.ndim != 1 or stored.dtype.kind != "i" or not np.isin(stored, range(metric.width)).all():
+            raise malformed("points")
+        return cls.__new__(cls)._hold(metric, frozen(np.empty(0)), stored)
+
+    @property
+    def stored(self) -> np.ndarray:
+        """What a model keeps of these rows: their encoded values, or their positions in a given matrix."""
+        return self.ids if self.precomputed else self.values
 
     @classmethod
     def plain(cls, points: np.ndarray) -> Self:

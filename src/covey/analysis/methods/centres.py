@@ -4,7 +4,7 @@ import numpy as np
 
 import covey
 from covey.analysis.methods.fit import AllRows, Fit, stopping
-from covey.analysis.model.predictors import ByCentre, ByPrototype, stored_points, weighted_numbers
+from covey.analysis.model.predictors import ByCentre, ByPrototype, weighted_numbers
 from covey.analysis.sample import Sample
 from covey.cluster.kmeans import moved_means
 from covey.cluster.kmedoids import kmedoids
@@ -37,7 +37,7 @@ def refit_kmeans(start: ByCentre, sample: Sample, all_rows: AllRows) -> ByCentre
 def fit_kmedoids(sample: Sample, k: int, method: str) -> Fit:
     space = sample.space
     found = kmedoids(space, k, random_state=sample.seed, **{"method": method, **sample.params})
-    points = stored_points(space.take(found.medoids))
+    points = space.take(found.medoids).stored
     return Fit(found.labels, ByCentre(space.metric, points, np.arange(k), are_rows=True))
 
 

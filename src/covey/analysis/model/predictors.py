@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.analysis.model.latent import WholeNumbers
 from covey.analysis.model.projection import Projection
-from covey.cluster.exemplars import Exemplars, count_votes
+from covey.cluster.exemplars import Exemplars
 from covey.cluster.fuzzy import FuzzyCentres
 from covey.cluster.kprototypes.prototypes import Prototypes
 from covey.cluster.latent import LatentModel
@@ -62,15 +62,7 @@ class _ByPoints(_Predictor, frozen=True):
             raise malformed("labels")
 
     def check(self, preparation: Preparation) -> None:
-        points = self.points
-        if self.metric.name != "precomputed":
-            Space.encoded(self.metric, points)
-        elif (
-            points.ndim != 1
-            or points.dtype.kind != "i"
-            or not np.isin(points, range(len(preparation.columns))).all()
-        ):
-            raise malformed("points")
+        Space.restored(self.metric, self.points)
 
     @property
     def k(self) -> int:
@@ -87,7 +79,8 @@ class ByCentre(_ByPoints, frozen=True, tag="centre"):
         return len(self.points) if self.are_rows and self.points.ndim == 2 else 0
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
-        return _by_cost(_distances(self.metric, self.points, prepared), self.labels)
+        kept = Space.restored(self.metric, self.points)
+        return _by_cost(kept.like(measured(prepared, self.metric.name)).block(to=kept), self.labels)
 
 
 class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
@@ -105,7 +98,7 @@ class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
         """The predictor that labels prepared rows as these exemplars label them in the `projection`."""
         rows, labels, reach = exemplars
         reaches = None if np.isinf(reach).all() else np.broadcast_to(reach, rows.n).astype(float)
-        return cls(rows.metric, stored_points(rows), labels.astype(np.int64), projection, None, reaches)
+        return cls(rows.metric, rows.stored, labels.astype(np.int64), projection, None, reaches)
 
     @property
     def stored_rows(self) -> int:
@@ -118,13 +111,7 @@ class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
         reach = next(limit for limit in (self.reaches, self.reach, np.inf) if limit is not None)
-        if self.metric.name == "precomputed":
-            everywhere = _distances(self.metric, self.points, prepared)
-            nearest = np.argsort(everywhere, axis=1, kind="stable")[:, :_VOTERS]
-            return Assignment(
-                *count_votes(self.labels, reach, np.take_along_axis(everywhere, nearest, 1), nearest)
-            )
-        kept = Space.encoded(self.metric, self.points)
+        kept = Space.restored(self.metric, self.points)
         values = (
             self.projection.view(prepared.matrix) if self.projection else measured(prepared, self.metric.name)
         )
@@ -248,21 +235,9 @@ def latitude_first(names: tuple[str, ...]) -> list[int]:
     return [1, 0] if named == [False, True] else [0, 1]
 
 
-def stored_points(space: Space) -> np.ndarray:
-    """What a predictor keeps of some rows: their encoded values, or their positions in a given matrix."""
-    return space.ids if space.precomputed else space.values
-
-
 def weighted_numbers(prepared: Prepared) -> np.ndarray:
     """The scaled numbers with their missing values, as k-prototypes takes them."""
     return prepared.numbers() * np.sqrt(prepared.weights[: prepared.n_numeric])
-
-
-def _distances(metric: Metric, points: np.ndarray, prepared: Prepared) -> np.ndarray:
-    if metric.name == "precomputed":
-        return prepared.matrix[:, points]
-    kept = Space.encoded(metric, points)
-    return kept.like(measured(prepared, metric.name)).block(to=kept)
 
 
 def _by_cost(costs: np.ndarray, labels: np.ndarray) -> Assignment:
