@@ -7,6 +7,7 @@ import polars as pl
 
 from covey.tables.cells.levels import common_levels
 from covey.tables.table import Column, Role
+from covey.text import InputError, say
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Encoding:
 
     def __post_init__(self) -> None:
         if not self.levels or len(set(self.levels)) < len(self.levels):
-            raise ValueError("A category needs at least one level, and each only once.")
+            raise InputError(say("model.mismatch", part="levels"))
 
     @property
     def width(self) -> int:

@@ -47,14 +47,14 @@ class Preparation:
     def __post_init__(self) -> None:
         kinds = [(column.role.is_quantity, column.role.is_category) for column in self.columns]
         if not kinds or kinds != [(True, False)] * self.n_numeric + [(False, True)] * len(self.encodings):
-            raise ValueError("A preparation needs scaled quantities or encoded categories, in that order.")
+            raise InputError(say("model.mismatch", part="columns"))
         if self.weights.shape != (len(kinds),) or not ((self.weights > 0) & (self.weights < np.inf)).all():
-            raise ValueError("A preparation needs a positive weight for each column.")
+            raise InputError(say("model.mismatch", part="weights"))
         if self.donors.shape[1:] != (self._edges[-1],) or not len(self.donors) or np.isinf(self.donors).any():
-            raise ValueError("A preparation's donor rows must match its columns.")
+            raise InputError(say("model.mismatch", part="donors"))
         has_grids = self.grids is None or self.grids.shape[:-1] == (self.n_numeric,)
         if not has_grids or not 1 <= self.neighbours <= 100:
-            raise ValueError("A preparation needs 1 to 100 neighbours, and a grid for each quantity.")
+            raise InputError(say("model.mismatch", part="neighbours" if has_grids else "grids"))
 
     @property
     def n_numeric(self) -> int:

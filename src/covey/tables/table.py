@@ -56,10 +56,10 @@ class Column:
 
     def __post_init__(self) -> None:
         if self.role not in _ROLES or self.decimal not in (".", ","):
-            raise ValueError(f"Column {self.name!r} has an unknown role or decimal mark.")
+            raise InputError(say("model.mismatch", part="decimal" if self.role in _ROLES else "role"))
         object.__setattr__(self, "role", Role(self.role))
         if not 0 < self.share <= 1 or bool(self.rule) != bool(self.sources):
-            raise ValueError(f"Column {self.name!r} has an impossible share or rule.")
+            raise InputError(say("model.mismatch", part="rule" if 0 < self.share <= 1 else "share"))
         if len(set(self.levels)) < len(self.levels):
             raise InputError(say("unreadable.repeated_level", column=self.name))
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from covey.prepare.preparation import Preparation
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, Message, say
+from covey.text import Decision, InputError, Message, say
 from covey.text.wording import date, number
 
 FEWEST_ROWS = 20  # fewer may all be unusual by chance
@@ -69,7 +69,7 @@ class Ranges:
         by_column = {self.unknown.shape, preparation.weights.shape}
         has_counts = self.odd is None or self.odd.shape == (len(preparation.columns), 3)
         if shapes != {preparation.scaling.centre.shape} or len(by_column) > 1 or not has_counts:
-            raise ValueError("The ranges do not match the columns.")
+            raise InputError(say("model.mismatch", part="ranges"))
 
     def survey(self, table: Table, preparation: Preparation) -> list[Survey]:
         """How each column of a table, or of a part of one, compares."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from covey.tables.table import Column, Role
+from covey.text import InputError, say
 
 PARTS = ("date", "amount", "quantity", "price", "refund", "currency", "invoice", "kind", "status", "category")
 NUMBERS = ("amount", "quantity", "price", "refund")
@@ -44,11 +45,11 @@ class Recipe:
         named = {*self.parts.values(), *self.attributes, *self.outcomes} <= {one.name for one in self.columns}
         marked = {"status" if key == "returned" else key for key in self.patterns} | {"customer"}
         if not (named and marked <= self.parts.keys() and self.measures.keys() <= set(MEASURES)):
-            raise ValueError("The summary of a log does not match its columns.")
+            raise InputError(say("model.mismatch", part="log"))
         try:
             pl.select(pl.lit("").str.contains(pattern).alias(at) for at, pattern in self.patterns.items())
         except pl.exceptions.PolarsError as error:
-            raise ValueError("The summary of a log has a faulty pattern.") from error
+            raise InputError(say("model.mismatch", part="patterns")) from error
 
     def for_columns(self, names: Collection[str]) -> "Recipe":
         """The recipe with only these attributes and no outcomes, so that a new log needs no others."""
