@@ -215,7 +215,7 @@ def triangle(values, across, down):
 def test_cohorts_are_not_distances(load, values, across, down):
     table = load(triangle(values, across, down))
     assert np.array_equal(table.frame[:, 1:].fill_null(0).to_numpy(), values)
-    assert not any(one.code.endswith(".triangle") for one in table.decisions)
+    assert not table.is_triangle and not any(one.code.endswith(".triangle") for one in table.decisions)
 
 
 PERIODS = {

@@ -19,7 +19,7 @@ SOURCE = Path(covey.__file__).parent
 ENGLISH = catalogue("en")
 SECTIONS = {code.partition(".")[0] for code in ENGLISH}
 LANGUAGES = sorted({file.parent.name for file in SOURCE.glob("text/*/*.toml")})
-SPEAKERS = ("say", "Message", "Decision")
+SPEAKERS = ("say", "Message", "Decision", "Finding")
 # Of names such as model.covey and memory.max.
 FILE_ENDINGS = ("covey", "csv", "html", "json", "max", "parquet", "xlsx")
 

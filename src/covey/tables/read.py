@@ -14,6 +14,7 @@ from covey.engine.threads import map_tasks
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
 from covey.tables.files.totals import find_totals
+from covey.tables.findings import Ambiguous, findings
 from covey.tables.names import by_column, find_column, name_key
 from covey.tables.schema.apply import apply, written
 from covey.tables.schema.columns import Entry, Given, describe, replay
@@ -132,7 +133,7 @@ class Cells:
             if 0 < len(blank) < sheet.frame.height:
                 sheet = sheet.without(blank.to_numpy(), Decision("reading.blank_rows", count=len(blank)))
         table = self._typed(sheet, like)
-        marks = [one.fields["mark"] for one in table.decisions if one.code == "doubt.marks_thousands"]
+        marks = [one.fact.thousands for one in findings(table.decisions, Ambiguous)]
         if sheet.usual_decimal in marks:  # what one column shows holds for the others
             table = self._typed(sheet := replace(sheet, usual_decimal=","), like)
         levels = {level for column in sources for level in column.levels}
@@ -157,7 +158,7 @@ class Cells:
         values, columns, notes = zip(*found, strict=True)
         decisions = [*sheet.decisions, *([] if like else declared_decisions(sheet, columns)), *chain(*notes)]
         table = Table(pl.DataFrame(values), {}, sheet.cell_batches, self.name, decisions, sheet.headerless)
-        return apply(replace(table, lines=sheet.lines), like or columns)
+        return apply(replace(table, lines=sheet.lines, is_triangle=sheet.is_triangle), like or columns)
 
 
 def as_codes(codes: Any) -> list[str]:

@@ -89,6 +89,7 @@ class Table:
     copied without being held in memory as text. `headerless` marks a file whose columns had no names.
     `weighted_by` names the column that says how much each row counts, if they do not all count alike.
     `amounts` are the columns that add up, if the user has named them. `lines` has the line of each row of a file.
+    `is_triangle` says that the input was one triangle of distances, which has been mirrored.
     """
 
     frame: pl.DataFrame
@@ -100,6 +101,7 @@ class Table:
     weighted_by: str | None = None
     amounts: Sequence[str] | None = None
     lines: np.ndarray | None = None
+    is_triangle: bool = False
 
     @property
     def n_rows(self) -> int:

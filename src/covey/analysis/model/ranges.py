@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from covey.prepare.preparation import Preparation
+from covey.tables.findings import Unread, findings
 from covey.tables.table import Column, Role, Table
 from covey.text import Decision, InputError, Message, say
 from covey.text.wording import date, number
@@ -18,7 +19,6 @@ _FEWEST_VALUES = 10
 _WILD = 20  # a value so many times the usual range away does not widen the range
 _EXAMPLES = 3
 _CENTURY = 36_525  # days
-_UNREAD = ("doubt.unranked_level", "doubt.not_a_number", "doubt.not_a_date")
 
 
 class Survey(NamedTuple):
@@ -35,6 +35,14 @@ class Survey(NamedTuple):
     judged: int = 0
     far: int = 0
     ends: Sequence[float] = ()
+
+
+class _Fault(NamedTuple):
+    """What is wrong with a column. It `is_new` if the fitted table had fewer such cells."""
+
+    column: str
+    message: Message
+    is_new: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,40 +94,33 @@ class Ranges:
 
     def refusal(self, parts: Sequence[list[Survey]], preparation: Preparation) -> str | None:
         """Why a table with these surveys of its `parts` should not be labelled, if there is a reason."""
-        if not (faults := [fault for fault, is_new in self._faults(parts, preparation) if is_new]):
+        if not (faults := [fault for fault in self._faults(parts, preparation) if fault.is_new]):
             return None
-        others = list(dict.fromkeys(fault.fields["column"] for fault in faults))[1:]
-        return say("unlike.several" if others else "unlike.one", fault=faults[0], others=others)
+        others = list(dict.fromkeys(fault.column for fault in faults))[1:]
+        return say("unlike.several" if others else "unlike.one", fault=faults[0].message, others=others)
 
     def doubts(self, parts: Sequence[list[Survey]], preparation: Preparation) -> list[Decision]:
         """What is odd about a table that is not refused."""
-        return [Decision("doubt.unlike", fault=fault) for fault, _ in self._faults(parts, preparation)]
+        return [Decision("doubt.unlike", fault=one.message) for one in self._faults(parts, preparation)]
 
-    def _faults(
-        self, parts: Sequence[list[Survey]], preparation: Preparation
-    ) -> Iterator[tuple[Message, bool]]:
-        """What is wrong with each column, and whether the fitted table had fewer such cells."""
+    def _faults(self, parts: Sequence[list[Survey]], preparation: Preparation) -> Iterator[_Fault]:
         for at, own in enumerate(zip(*parts, strict=True)):
             counts = [(one.rows, one.written, one.unknown, one.judged, one.far) for one in own]
             column, (rows, written, unknown, judged, far) = preparation.columns[at], np.sum(counts, axis=0)
             if rows < FEWEST_ROWS:
                 return
             before = (0, 0, 0) if self.odd is None else self.odd[at]
-            about: dict[str, object] = {
-                "column": column.sources[0].name if column.rule == "chosen" else column.name
-            }
-            about["saw"] = self._seen(at, preparation)
+            name = column.sources[0].name if column.rule == "chosen" else column.name
+            about = {"column": name, "saw": self._seen(at, preparation)}
             if not written:
-                yield Message("unlike.empty", **about), rows > before[0]
+                yield _Fault(name, Message("unlike.empty", **about), rows > before[0])
             elif unknown >= _FEWEST_VALUES and unknown > written * (1 + self.unknown[at]) / 2:
-                examples = sorted({example for one in own for example in one.examples})
-                yield Message("unlike.unknown", examples=examples[:_EXAMPLES], **about), unknown > before[1]
+                examples = sorted({example for one in own for example in one.examples})[:_EXAMPLES]
+                yield _Fault(name, Message("unlike.unknown", examples=examples, **about), unknown > before[1])
             elif far >= _FEWEST_VALUES and far > judged / 2:
                 ends = [end for one in own for end in one.ends]
-                yield (
-                    Message("unlike.far", has=_range(column, min(ends), max(ends)), **about),
-                    far > before[2],
-                )
+                has = _range(column, min(ends), max(ends))
+                yield _Fault(name, Message("unlike.far", has=has, **about), far > before[2])
 
     def _seen(self, at: int, preparation: Preparation) -> Message:
         column = preparation.columns[at]
@@ -135,12 +136,9 @@ class Ranges:
 def _survey_cells(table: Table, preparation: Preparation) -> Iterator[Survey]:
     """What each column holds that the model has no value for."""
     n_numeric = len(preparation.scaling.centre)
-    unread = {
-        one.fields["column"]: one.fields["where"].fields for one in table.decisions if one.code in _UNREAD
-    }
+    unread = {one.column: one.fact for one in findings(table.decisions, Unread)}
     for column in preparation.columns[:n_numeric]:
-        where = unread.get(column.name)
-        count, examples = (where["more"] + 1, [str(where["cell"])]) if where else (0, [])
+        count, *examples = unread.get(column.name, (0,))
         yield Survey(table.n_rows, table.frame[column.name].count() + count, count, examples)
     for column, encoding in zip(preparation.columns[n_numeric:], preparation.encodings, strict=True):
         words = table.words(column.name).drop_nulls()

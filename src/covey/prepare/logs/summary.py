@@ -17,6 +17,7 @@ from covey.prepare.logs.totals import CAME_BACK, COUNTED, LATER, OF_CUSTOMER, Co
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.files.parquet import is_partitioned
 from covey.tables.files.sheet import unique_names
+from covey.tables.findings import Ambiguous, findings
 from covey.tables.language import language_of_table
 from covey.tables.names import by_column, find_column, find_columns
 from covey.tables.read import load_table
@@ -30,8 +31,6 @@ _DIGITS = 9
 # These would make false clusters: the mean follows from total and frequency, one purchase has its recency as
 # tenure, and most customers return nothing.
 _DESCRIPTIVE = ("mean", "tenure", "returns")
-# Doubts that the sample settles for the other lines, which therefore do not raise them.
-_SETTLED = ("doubt.day_first", "doubt.month_first", "doubt.marks_decimals", "doubt.marks_thousands")
 
 
 def summarise_log(
@@ -67,7 +66,8 @@ def summarise_log(
     frame, decisions = _customers(lines.totals(recipe, last), recipe, counts)
 
     names = {column.name for column in recipe.columns}
-    read += [one for one in sample.decisions if one.code in _SETTLED and one.fields["column"] in names]
+    # The sample settles these doubts for the other lines, which therefore do not raise them.
+    read += [one for one in findings(sample.decisions, Ambiguous) if one.column in names]
     decisions = [*read, *decisions, *doubts, *of_recipe(recipe, lines.columns)]
     # The measures are numbers, whatever their names and however few their values.
     measures = [name for name in frame.columns[1:] if name not in recipe.attributes]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from covey.tables.cells.levels import in_order, open_end
 from covey.tables.cells.numbers import AMBIGUOUS, MISSING, MISSING_NUMBER, NOTHING, are_among, tidy
 from covey.tables.cells.units import conversion, is_money
 from covey.tables.files.sheet import Sheet
+from covey.tables.findings import Ambiguous, Finding, Unread
 from covey.tables.names import suggests
 from covey.tables.table import Role, as_words, locate, present
 from covey.text import Decision, InputError, Message, say
@@ -163,7 +164,8 @@ class Parser:
             if not self._are_strays(cells, stray, values):
                 return text
             self.decisions = found
-        self._doubt(text, stray, "not_a_date" if dated else "not_a_number")
+        if stray.any():
+            self._doubt(text, stray, "not_a_date" if dated else "not_a_number", "", Unread.of(text, stray))
         return dates.without_midnights(values) if dated else self._numbers(values)
 
     def _counts_from_none(self, text: pl.Series, filled: pl.Series) -> bool:
@@ -182,8 +184,8 @@ class Parser:
             return values
         ends = {cell: end for cell in odd if (end := open_end(cell, self.decimal or ".")) is not None}
         if ends:
-            about = {"column": self.name, "cells": list(ends), "count": cells.is_in(list(ends)).sum()}
-            self.decisions.append(Decision("changed.open_ends", "--missing", **about))
+            about = {"cells": list(ends), "count": cells.is_in(list(ends)).sum()}
+            self.decisions.append(Finding("changed.open_ends", "--missing", column=self.name, **about))
         return values.fill_null(cells.replace_strict(ends, default=None, return_dtype=pl.Float64))
 
     def _amounts(self, cells: pl.Series, mark: str) -> pl.Series:
@@ -202,8 +204,8 @@ class Parser:
             where = locate(cells, units.is_in(money).fill_null(False).to_numpy(), self.sheet.place)
             raise InputError(say("unreadable.currencies", column=self.name, unit=unit, where=where))
         if (count := values.ne(found).sum()) and others:
-            about = {"column": self.name, "units": others, "unit": unit, "count": count}
-            self.decisions.append(Decision("changed.converted", "--types", **about))
+            about = {"units": others, "unit": unit, "count": count}
+            self.decisions.append(Finding("changed.converted", "--types", column=self.name, **about))
         self.own_unit = unit
         return values
 
@@ -217,7 +219,7 @@ class Parser:
         )
         if (own and unit) or fractions or own == "%":
             now, then = (Message("unit.named" if one else "unit.none", unit=one) for one in (own, unit))
-            self.decisions.append(Decision("doubt.other_unit", column=self.name, now=now, then=then))
+            self.decisions.append(Finding("doubt.other_unit", column=self.name, now=now, then=then))
         return values
 
     def _are_strays(self, cells: pl.Series, stray: np.ndarray, values: pl.Series) -> bool:
@@ -265,7 +267,8 @@ class Parser:
             )
         if open_point or not (told or written == self.sheet.usual_decimal):
             code = "marks_decimals" if mark == written else "marks_thousands"
-            self._doubt(cells, either.to_numpy(), code, "--decimal", mark=written)
+            fact = Ambiguous(thousands="" if mark == written else written)
+            self._doubt(cells, either.to_numpy(), code, "--decimal", fact, mark=written)
         return mark
 
     def _dates(self, cells: pl.Series) -> pl.Series:
@@ -286,16 +289,20 @@ class Parser:
                 code, undo = (
                     ("day_first", "--month-first") if self.day_first else ("month_first", "--day-first")
                 )
-                self._doubt(cells, either.to_numpy(), code, undo)
+                self._doubt(cells, either.to_numpy(), code, undo, Ambiguous())
             read = swapped if self.day_first else read
         if suggests(self.name, "birth"):  # 1/2/45 is not in the future
             read = read.dt.offset_by("-100y").zip_with(read.dt.year().fill_null(0) >= 2030, read)
         return cells.replace_strict(distinct, read, default=None)
 
-    def _doubt(self, cells: pl.Series, rows: np.ndarray, code: str, option: str = "", **fields: str) -> None:
+    def _doubt(
+        self, cells: pl.Series, rows: np.ndarray, code: str, option: str = "", fact: Any = None, **fields: str
+    ) -> None:
         if rows.any():
             where = locate(cells, rows, self.sheet.place)
-            self.decisions.append(Decision(f"doubt.{code}", option, column=self.name, where=where, **fields))
+            self.decisions.append(
+                Finding(f"doubt.{code}", option, fact, column=self.name, where=where, **fields)
+            )
 
 
 def without_codes(values: pl.Series, codes: Sequence[str]) -> pl.Series:

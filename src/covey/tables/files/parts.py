@@ -28,11 +28,12 @@ from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
 from covey.tables.files.frames import from_memory
 from covey.tables.files.parquet import Dataset, Slice, base_name, open_dataset
+from covey.tables.findings import Finding
 from covey.tables.read import load_table
 from covey.tables.schema.apply import written
 from covey.tables.table import Column, Table
 
-PlacedDoubt = tuple[str | Message, Decision]
+PlacedDoubt = tuple[str | Message, Finding]
 
 
 @dataclass(frozen=True)
@@ -141,25 +142,23 @@ def gather(tasks: list[Delayed], label: Message) -> Iterator[Any]:
 
 def doubts(part: Part, table: Table) -> list[PlacedDoubt]:
     """What was doubtful or changed in reading a part, each with the part's place."""
-    return [(part.place, decision) for decision in table.decisions if decision.is_notice]
+    return [(part.place, one) for one in table.decisions if isinstance(one, Finding)]
 
 
 def merge_doubts(found: Iterable[PlacedDoubt], of_sample: Sequence[Decision] = ()) -> list[Decision]:
-    """The first doubt of each kind, and how many parts share it. The sample's own follow, if they are new."""
-    kinds: dict[tuple[str, Any], list[PlacedDoubt]] = {}
-    said = {_kind(one) for one in of_sample if not one.is_doubt}
-    for place, doubt in (one for one in found if _kind(one[1]) not in said):
-        kinds.setdefault(_kind(doubt), []).append((place, doubt))
+    """The first doubt on each topic, and how many parts share it. The sample's own follow, if they are new."""
+    topics: dict[object, list[PlacedDoubt]] = {}
+    said = {one.topic for one in of_sample if isinstance(one, Finding) and not one.is_doubt}
+    for place, doubt in (one for one in found if one[1].topic not in said):
+        topics.setdefault(doubt.topic, []).append((place, doubt))
     merged = []
-    for (place, doubt), *more in kinds.values():
+    for (place, doubt), *more in topics.values():
         code = "doubt.in_parts" if more else "doubt.in_part"
         merged.append(Decision(code, doubt.option, place=place, doubt=doubt, more=len(more)))
-    new = [doubt for doubt in of_sample if doubt.is_doubt and _kind(doubt) not in kinds]
+    new = [
+        one for one in of_sample if one.is_doubt and not (isinstance(one, Finding) and one.topic in topics)
+    ]
     return merged + [Decision("doubt.in_sample", doubt.option, doubt=doubt) for doubt in new]
-
-
-def _kind(doubt: Decision) -> tuple[str, Any]:
-    return doubt.code, doubt.fields.get("column")
 
 
 def _read_and_call(

@@ -81,7 +81,7 @@ def as_square(table: Table) -> Table:
         return table
     columns |= {one: Column(one, Role.NUMERIC, reason="numbers") for one in frame.columns if one not in ids}
     decision = Decision("changed.triangle", "--metric", count=frame.height)
-    return replace(table, frame=frame, columns=columns, decisions=[*table.decisions, decision])
+    return replace(table, frame=frame, columns=columns, is_triangle=True).with_columns((), decision)
 
 
 def _square(matrix: np.ndarray, names: list[str]) -> Sheet:
@@ -90,7 +90,7 @@ def _square(matrix: np.ndarray, names: list[str]) -> Sheet:
     frame = frame.insert_column(0, pl.Series(columns[-1], names)) if names else frame
     decision = Decision("changed.triangle", "--metric", count=len(matrix))
     labels = frozenset(columns[len(matrix) :])
-    return Sheet(frame, [frame].copy, unnamed=unnamed, decisions=[decision], labels=labels)
+    return Sheet(frame, [frame].copy, unnamed=unnamed, decisions=[decision], labels=labels, is_triangle=True)
 
 
 def _item_names(across: list[str], down: list[str], n: int) -> list[str]:

@@ -39,6 +39,7 @@ class Sheet:
     `decimal` the decimal mark if some cells give it away. `usual_decimal` is the format's own.
     `labels` are the columns that are known to label the rows, such as a frame's index. `stored` has the
     numbers that a source holds as numbers, where their column is text. `declared` is what else a file says.
+    `is_triangle` is as in `Table`.
     """
 
     frame: pl.DataFrame
@@ -51,6 +52,7 @@ class Sheet:
     labels: frozenset[str] = frozenset()
     stored: Mapping[str, pl.Series] = field(default_factory=dict)
     declared: Mapping[str, Declared] = field(default_factory=dict)
+    is_triangle: bool = False
 
     @property
     def headerless(self) -> bool:

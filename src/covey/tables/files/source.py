@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -81,8 +82,8 @@ def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tup
         check_choice("decimal mark", reading.decimal, (".", ","))
     if isinstance(source, Table):
         ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
-        name = source.name
         raw = Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids)
+        name, raw = source.name, replace(raw, is_triangle=source.is_triangle)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser().absolute()
         try:

@@ -13,6 +13,7 @@ import polars as pl
 
 from covey.tables.cells.levels import NO, YES, merge_spellings
 from covey.tables.cells.values import as_integers, without_codes
+from covey.tables.findings import Finding, Unread
 from covey.tables.table import Column, Role, Table, locate
 from covey.text import Decision
 
@@ -76,13 +77,13 @@ def _coded(values: pl.Series, column: Column, table: Table, decisions: list[Deci
         return words
     merged = merge_spellings(words, column.levels)[0]
     if count := merged.ne(words).sum():
-        decisions.append(Decision("changed.spellings", "--schema", column=column.name, count=count))
+        decisions.append(Finding("changed.spellings", "--schema", column=column.name, count=count))
     if column.role is not Role.ORDINAL or not column.levels:
         return merged
     ranked = merged.cast(pl.Enum(column.levels), strict=False)
     if (unknown := (ranked.is_null() & merged.is_not_null()).to_numpy()).any():
-        where = locate(merged, unknown, table.place)
-        decisions.append(Decision("doubt.unranked_level", "--types", column=column.name, where=where))
+        where, fact = locate(merged, unknown, table.place), Unread.of(merged, unknown)
+        decisions.append(Finding("doubt.unranked_level", "--types", fact, column=column.name, where=where))
     return ranked
 
 
