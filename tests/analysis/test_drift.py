@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import covey
+from covey.text import InputError
 from tests.analysis import examples
 
 
@@ -84,7 +85,7 @@ def test_a_table_in_parts_gives_the_same(model, tmp_path):
 
 def test_a_model_of_the_first_release_says_why_it_cannot():
     old = covey.load(examples.PENGUINS.parents[1] / "tests/analysis/format-1/kmeans.covey")
-    with pytest.raises(ValueError, match="Analyse the table again"):
+    with pytest.raises(InputError, match="Analyse the table again"):
         old.drift(examples.PENGUINS)
 
 

@@ -17,6 +17,7 @@ from covey.cli.main import app
 from covey.prepare.logs import summarise_log, summarise_new_log
 from covey.tables.read import DoubtWarning
 from covey.tables.table import Column
+from covey.text import InputError
 from tests.analysis.parts import write_files
 from tests.prepare.logs import by_pandas, retail
 
@@ -72,7 +73,7 @@ def test_a_customer_whose_orders_were_all_cancelled_has_one_label_alone_and_amon
 def test_a_later_customer_alone_needs_the_day_to_count_from(found):
     later = retail(seed=1)[0].assign(InvoiceDate=lambda log: log.InvoiceDate + np.timedelta64(400, "D"))
     own = later[later.CustomerID == 12_002]
-    with pytest.raises(ValueError, match="--as-of"):
+    with pytest.raises(InputError, match="--as-of"):
         found.predict(own)
     assert found.predict(own, as_of=later.InvoiceDate.max().date()).tolist() == [found.predict(later)[2]]
 
@@ -122,7 +123,7 @@ def test_types_take_patterns_of_the_log_and_of_its_summary():
     types = {"Stock*": "nominal", "Coun*": "text", "freq*": "ordinal"}
     columns = summarise_log(LOG, "CustomerID", types=types)[0].columns
     assert (columns["Country"].role, columns["frequency"].role) == ("text", "ordinal")
-    with pytest.raises(ValueError, match="Unknown column"):
+    with pytest.raises(InputError, match="Unknown column"):
         summarise_log(LOG, "CustomerID", types={"nothing*": "text"})
 
 
@@ -132,14 +133,14 @@ def test_customers_can_have_weights():
     assert found.profiles[0].share == pytest.approx(
         np.average(found.labels == 0, weights=found.table.frame["w"])
     )
-    with pytest.raises(ValueError, match="CustomerID '12007'"):
+    with pytest.raises(InputError, match="CustomerID '12007'"):
         covey.analyze(
             LOG.assign(w=weight.where(LOG.CustomerID != 12_007, -1)), by="CustomerID", row_weights="w"
         )
 
 
 def test_options_of_a_log_need_one():
-    with pytest.raises(ValueError, match="--by"):
+    with pytest.raises(InputError, match="--by"):
         covey.analyze(LOG, as_of="2024-01-01")
 
 
@@ -187,7 +188,7 @@ def test_parts_follow_every_rule_that_the_whole_does(tmp_path):
     assert [one.text for one in parts.decisions] == [one.text for one in whole.decisions]
     assert same.period == recipe.period and same.stray_days == recipe.stray_days != ()
     mixed = log.assign(Currency=np.where(log.index == 5, "GBP", "EUR"), Status="Paid")
-    with pytest.raises(ValueError, match="'EUR' and 'GBP'"):
+    with pytest.raises(InputError, match="'EUR' and 'GBP'"):
         summarise_log(written(mixed, "two"), "CustomerID")
 
 

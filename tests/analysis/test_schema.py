@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import covey
 from covey.cli.main import app
+from covey.text import InputError
 
 N = 240
 GROUP = np.arange(N) % 2
@@ -145,7 +146,7 @@ def test_an_edit_undoes_a_guess_and_is_never_overwritten(path, tmp_path):
 )
 def test_a_faulty_schema_is_refused_with_its_cause(path, text, message, tmp_path):
     (tmp_path / "s.toml").write_text(text, encoding="utf-8")
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         covey.inspect(path, schema=tmp_path / "s.toml")
 
 
@@ -176,7 +177,7 @@ def test_patterns_and_ranges(frame, columns, used):
 def test_a_name_goes_before_a_pattern_and_a_pattern_must_match():
     table = {"a:b": [1.5, 2, 4], "a": [3.5, 1, 2], "b": [9.5, 2, 3], "a*": [2.5, 7, 1]}
     assert covey.inspect(table, exclude=["a:b", "a*"]).used == ["a", "b"]
-    with pytest.raises(ValueError, match=r"Unknown column 'z\*'"):
+    with pytest.raises(InputError, match=r"Unknown column 'z\*'"):
         covey.inspect(table, columns="z*")
 
 

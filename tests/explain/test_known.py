@@ -8,6 +8,7 @@ from sklearn import metrics
 
 from covey.explain.known import compare_known
 from covey.tables.read import load_table
+from covey.text import InputError
 
 
 def compare(known, labels):
@@ -41,5 +42,5 @@ def test_rare_levels_are_pooled_in_the_cross_table_only():
 
 
 def test_an_empty_column_is_refused():
-    with pytest.raises(ValueError, match="'known' is empty"):
+    with pytest.raises(InputError, match="'known' is empty"):
         compare(pl.Series([None] * 4, dtype=pl.String), [0, 0, 1, 1])

@@ -11,6 +11,7 @@ import covey
 from covey.explain.outcomes import compare
 from covey.explain.profiles import profile_clusters
 from covey.tables.read import load_table
+from covey.text import InputError
 
 
 @pytest.fixture(scope="module")
@@ -109,5 +110,5 @@ def test_one_cluster_has_nothing_to_test(table):
 
 
 def test_an_outcome_must_have_a_rate_or_a_mean(table):
-    with pytest.raises(ValueError, match="'email' is an id"):
+    with pytest.raises(InputError, match="'email' is an id"):
         covey.analyze(table, outcome="email")

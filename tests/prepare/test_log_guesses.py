@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from covey.prepare.logs import summarise_log, summarise_new_log
+from covey.text import InputError
 
 N = 600
 RNG = np.random.default_rng(0)
@@ -89,7 +90,7 @@ def test_the_amount_is_told_from_the_other_numbers(columns):
 def test_a_tax_on_whole_numbers_is_not_taken_for_the_amount(name, digits):
     bills = (AMOUNT * 40).round()
     lines = log(**{name: bills, "Total GST": (bills * 0.18).round(digits)}).drop(columns="order")
-    with pytest.raises(ValueError, match=f"'Total GST' and '{name}'.*--log amount="):
+    with pytest.raises(InputError, match=f"'Total GST' and '{name}'.*--log amount="):
         summarise_log(lines, "customer")
     assert total(lines, amount=name) == bills.sum()
 
@@ -97,7 +98,7 @@ def test_a_tax_on_whole_numbers_is_not_taken_for_the_amount(name, digits):
 @pytest.mark.parametrize("names", [("Amount", "Revenue"), ("Booked Amount", "Settled Amount")])
 def test_rival_amounts_are_refused_until_one_is_named(names):
     rivals = log(**dict(zip(names, (AMOUNT, AMOUNT * NOISE), strict=True)))
-    with pytest.raises(ValueError, match=f"'{names[0]}' and '{names[1]}'.*--log amount="):
+    with pytest.raises(InputError, match=f"'{names[0]}' and '{names[1]}'.*--log amount="):
         summarise_log(rivals, "customer")
     assert total(rivals, amount=names[0]) == TOTAL
 
@@ -118,13 +119,13 @@ def test_rival_amounts_are_refused_until_one_is_named(names):
 )
 def test_a_cost_or_fee_is_not_taken_beside_a_larger_column_without_a_name(columns):
     part, whole, *_ = columns
-    with pytest.raises(ValueError, match=f"'{part}' and '{whole}'.*--log amount="):
+    with pytest.raises(InputError, match=f"'{part}' and '{whole}'.*--log amount="):
         summarise_log(log(**columns), "customer")
 
 
 def test_a_count_that_looks_like_a_quantity_is_refused_until_it_is_settled():
     lines = log(Price=PRICE, Nights=QUANTITY)
-    with pytest.raises(ValueError, match=r"--log quantity='Nights'.*--log quantity=none"):
+    with pytest.raises(InputError, match=r"--log quantity='Nights'.*--log quantity=none"):
         summarise_log(lines, "customer")
     assert total(lines, quantity="Nights") == TOTAL and total(lines, quantity=None) == PRICE.sum()
     assert total(lines.rename(columns={"Nights": "channel"})) == PRICE.sum()
@@ -294,9 +295,9 @@ def test_a_column_without_marks_is_still_profiled():
 def test_currencies_are_not_added_up(name):
     euros, mixed = log(Amount=AMOUNT, **{name: "EUR"}), log(Amount=AMOUNT, **{name: either("USD", "eur")})
     for refused in (lambda: summarise_log(mixed, "customer"), lambda: again(euros, mixed)):
-        with pytest.raises(ValueError, match="'EUR' and 'USD'"):
+        with pytest.raises(InputError, match="'EUR' and 'USD'"):
             refused()
-    with pytest.raises(ValueError, match="model's currency, 'EUR'"):
+    with pytest.raises(InputError, match="model's currency, 'EUR'"):
         again(euros, euros.assign(**{name: "GBP"}))
     assert total(mixed, currency=None) == TOTAL
     assert total(mixed.rename(columns={"Amount": "Amount (USD)"})) == TOTAL
@@ -314,7 +315,7 @@ def test_currencies_are_not_added_up(name):
     ids="|".join,
 )
 def test_any_currencies_are_refused(columns):
-    with pytest.raises(ValueError, match=f"several currencies: '{[*columns][-1]}'"):
+    with pytest.raises(InputError, match=f"several currencies: '{[*columns][-1]}'"):
         summarise_log(log(Amount=AMOUNT, **columns), "customer")
 
 
@@ -364,5 +365,5 @@ def test_an_outcome_is_added_up_and_no_new_log_needs_it():
     np.testing.assert_allclose(frame["Profit"], (lines.Profit * ~SOME).groupby(lines.customer).sum())
     assert (frame["Age"] == frame["customer"] % 50 + 20).all()
     assert again(lines, lines.drop(columns=["Profit", "Age"]), outcome="Profit").n_rows == frame.height
-    with pytest.raises(ValueError, match="no numbers to add up"):
+    with pytest.raises(InputError, match="no numbers to add up"):
         summarise_log(lines, "customer", outcome="Status")

@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 from covey.prepare.logs import advise, lines, summarise_log, summarise_new_log
 from covey.tables.read import load_table
+from covey.text import InputError
 from tests.prepare.logs import by_pandas, retail
 
 LOG, _ = retail(90)
@@ -230,7 +231,7 @@ def test_each_guess_can_be_overridden(tmp_path):
     ],
 )
 def test_mistakes_are_named(options, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(InputError, match=words):
         summarise_log(**{"source": LOG, "by": "CustomerID"} | options)
 
 
@@ -250,7 +251,7 @@ def test_day_numbers_give_a_recency(name, settings, late):
     assert str(said(table, "log.summary")["until"]) == ", up to day 90"
     like = [table.columns["recency"]]
     assert summarise_new_log(log, recipe, like, as_of=50).frame["recency"].to_list() == [49, 10]
-    with pytest.raises(ValueError, match="such a number"):
+    with pytest.raises(InputError, match="such a number"):
         summarise_log(log, "customer", settings, as_of="2024-01-01")
 
 

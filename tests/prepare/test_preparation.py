@@ -13,6 +13,7 @@ from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
 from covey.prepare.preparation import fit_preparation, missing_decisions
 from covey.tables.read import load_table
+from covey.text import InputError
 
 N = 600
 GROUP = np.arange(N) % 2
@@ -141,7 +142,7 @@ def test_choices_and_weights():
     ],
 )
 def test_bad_options(options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         prepare(customers(), **options)
 
 
@@ -181,7 +182,7 @@ def test_values_near_the_largest_float():
     x = np.random.default_rng(7).normal(size=50)
     assert np.abs(prepare(np.r_[x, 1.7e308])[1].matrix).max() < 4
     assert np.abs(prepare(x * 1e250)[1].matrix).max() < 4
-    with pytest.raises(ValueError, match="too large"):
+    with pytest.raises(InputError, match="too large"):
         prepare(np.r_[x, 1e250])
 
 
@@ -199,7 +200,7 @@ def test_a_damaged_preparation_is_refused():
         {"weights": np.ones(2)},
         {"columns": preparation.columns[::-1]},
     ):
-        with pytest.raises(ValueError, match="preparation"):
+        with pytest.raises(InputError, match="preparation"):
             replace(preparation, **damage)
 
 

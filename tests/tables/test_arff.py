@@ -4,6 +4,8 @@ from datetime import date
 
 import pytest
 
+from covey.text import InputError
+
 ROWS = [(1.75, "a b", "it's 5%, 好"), (2.5, "c", None), (4, None, "x"), (0, "a b", "y")]
 HEAD = "@relation r\n@attribute n integer\n@attribute kind {'a b',c}\n@attribute text string\n@data\n"
 DATA = "1.75,'a b','it\\'s 5%, 好'\n2.5,c,?\n4,?,x\n0,'a b',y\n"
@@ -38,5 +40,5 @@ def test_a_date_is_read_in_its_declared_format(load):
     ids=lambda row: row[:9],
 )
 def test_a_wrong_row_is_refused_by_its_line(load, row):
-    with pytest.raises(ValueError, match="line 10"):
+    with pytest.raises(InputError, match="line 10"):
         load(HEAD + DATA + row)

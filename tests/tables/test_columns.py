@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from covey.tables.read import load_table
 from covey.tables.table import Role
+from covey.text import InputError
 from tests.tables.samples import column, doubts
 
 
@@ -87,7 +88,7 @@ def test_a_bare_number_among_several_units_is_not_guessed():
 
 
 def test_two_currencies_are_refused_by_row():
-    with pytest.raises(ValueError, match=r"another currency on row 3 \('€7'\)"):
+    with pytest.raises(InputError, match=r"another currency on row 3 \('€7'\)"):
         column(["$5", "$6", "€7"])
     assert column(["$5", "$6", "€7"], types={"v": "text"})[0] == ["$5", "$6", "€7"]
 
@@ -221,7 +222,7 @@ def test_arrays_and_frames_agree_and_are_left_alone():
         assert load_table(source).frame.rows() == [(1.5, 2), (None, None), (3.5, None)]
     np.testing.assert_array_equal(X, before)
     for source in (None, [], np.zeros((2, 2, 2)), [[1, 2], [3]]):
-        with pytest.raises(ValueError, match="table"):
+        with pytest.raises(InputError, match="table"):
             load_table(source)
 
 
@@ -236,7 +237,7 @@ PIECES = [*" .,-%$()/:eEk万0012399", "NA", "inf", "Jan", "2024", "1e999", "yes"
 def test_any_cells_read_the_same_way_again(cells, role):
     try:
         values, found, _ = column(cells, types=role and {"v": role})
-    except ValueError as error:
+    except InputError as error:
         assert str(error).startswith("Column 'v'")
     else:
         if found.role != "constant":

@@ -10,6 +10,7 @@ import pytest
 import xlsxwriter
 
 from covey.tables.read import load_table
+from covey.text import InputError
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def small_budget(monkeypatch):
 @pytest.mark.parametrize("keyed", [False, True])
 def test_records_that_share_no_keys(load, keyed):
     rows = [{f"k{at}": 1} for at in range(5000)]
-    with pytest.raises(ValueError, match="5,000 different keys"):
+    with pytest.raises(InputError, match="5,000 different keys"):
         load(json.dumps(dict(enumerate(rows)) if keyed else rows))
 
 

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from covey.tables.files import text
 from covey.tables.files.sheet import MAX_COLUMNS
 from covey.tables.read import load_table, read_table
+from covey.text import InputError
 from tests.tables.samples import HEADER, LINES, PLAIN, ROWS, doubts, said
 
 
@@ -211,7 +212,7 @@ def test_a_header_of_numbers_is_reported(load):
 
 @pytest.mark.parametrize("row", ["Cy,30,0,12", "Cy,12", 'Cy,30.0,"12', "Cy"])
 def test_a_shifted_row_is_refused_by_line(load, row):
-    with pytest.raises(ValueError, match="Line 4 "):
+    with pytest.raises(InputError, match="Line 4 "):
         load(PLAIN.replace("Cy,30.0,12", row))
 
 
@@ -238,7 +239,7 @@ def test_a_text_split_by_the_separator_is_joined_and_reported(load, end):
     ids=lambda value: repr(value)[:16],
 )
 def test_refusals_name_their_cause(load, content, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         load(content)
 
 
@@ -350,7 +351,7 @@ PIECES = [
 def test_any_text_gives_a_table_or_a_clear_error(load, content):
     try:
         table = load(content)
-    except ValueError as error:
-        assert type(error) is ValueError and str(error)[-1] == ".", repr(error)
+    except InputError as error:
+        assert type(error) is InputError and str(error)[-1] == ".", repr(error)
     else:
         assert table.cells().shape == table.frame.shape

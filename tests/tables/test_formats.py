@@ -15,6 +15,7 @@ import pytest
 import covey
 from covey.report.cards import make_cards
 from covey.tables.read import load_table
+from covey.text import InputError
 
 N = 120
 GROUP = np.arange(N) % 2
@@ -121,7 +122,7 @@ def test_a_code_that_is_labelled_as_no_answer_is_missing(tmp_path):
 def test_a_statistics_file_that_is_cut_short(survey, tmp_path):
     pyreadstat.write_sav(survey, tmp_path / "s")
     (tmp_path / "s").write_bytes((tmp_path / "s").read_bytes()[:300])
-    with pytest.raises(ValueError, match="damaged"):
+    with pytest.raises(InputError, match="damaged"):
         covey.read_table(tmp_path / "s")
 
 
@@ -138,7 +139,7 @@ def test_arff(tmp_path):
     }
     assert table.frame["a b"].to_list() == [at + 0.5 for at in range(24)] + [None]
     (tmp_path / "t").write_text(head + "1,7,2024-01-01\n", encoding="utf-8")
-    with pytest.raises(ValueError, match="line 7"):
+    with pytest.raises(InputError, match="line 7"):
         covey.read_table(tmp_path / "t")
 
 
@@ -176,5 +177,5 @@ def test_nested_json(tmp_path):
 )
 def test_what_is_not_read_is_refused_by_name(content, words, tmp_path):
     (tmp_path / "t.csv").write_bytes(content)
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(InputError, match=words):
         covey.read_table(tmp_path / "t.csv")

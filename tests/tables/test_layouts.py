@@ -178,6 +178,7 @@ def test_one_triangle_of_distances(saved, shape, diagonal, names):
     path = saved("".join((line.rstrip(",") if shape == "ragged" else line) + "\n" for line in lines))
     frame = covey.read_table(path)
     assert np.array_equal(frame[:, -7:].to_numpy(), DISTANCES)
+    assert load_table(path).is_triangle and load_table(frame).is_triangle
     assert frame.columns[1:] == list("ABCDEFG") if names else frame.width == 7
 
 

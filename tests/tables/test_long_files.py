@@ -3,6 +3,7 @@
 import pytest
 
 from covey.tables.files import text
+from covey.text import InputError
 from tests.tables.samples import PLAIN, said
 
 N = 12_000
@@ -42,7 +43,7 @@ def test_a_surprise_in_the_middle(load, middle, row):
 
 @pytest.mark.parametrize("middle", ["6000,1,5,w,7", "6000,1.5,w"])
 def test_a_shifted_row(load, middle):
-    with pytest.raises(ValueError, match="Line 6003 "):
+    with pytest.raises(InputError, match="Line 6003 "):
         load(long_file(middle))
 
 
@@ -60,7 +61,7 @@ def test_a_late_accent(load):
 def test_a_stray_byte_is_named_by_its_line(load, encoding, words, line, stray):
     lines = [b"word,n", *(f"{words if at > 5000 else 'a'},{at}".encode(encoding) for at in range(N))]
     lines[line - 1] = b"caf" + stray + b",7"
-    with pytest.raises(ValueError, match=rf"on line {line}\. .*--encoding"):
+    with pytest.raises(InputError, match=rf"on line {line}\. .*--encoding"):
         load(b"\n".join(lines))
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import covey
 from covey.tables.read import load_table
+from covey.text import InputError
 
 N = 600
 
@@ -74,7 +75,7 @@ def test_the_option_adds_codes_or_turns_the_guess_off():
     assert missing("none") == missing([]) == missing(False) == missing({"a": "none"}) == (0, 0, 0)
     assert missing([5, "refused"]) == (0, 20, 20)
     assert missing({"a": ["none", 5.0]}) == (0, 10, 0)
-    with pytest.raises(ValueError, match="column"):
+    with pytest.raises(InputError, match="column"):
         missing({"c": 9})
 
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from covey.tables.files.parquet import is_partitioned, open_dataset
+from covey.text import InputError
 
 
 def write(folder, files):
@@ -54,7 +55,7 @@ def test_names_with_wildcards_are_taken_as_they_are(tmp_path):
 )
 def test_a_file_with_other_columns_is_named(tmp_path, second, message):
     write(tmp_path, {"a.parquet": {"x": [1], "y": [1]}, "b.parquet": second})
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         open_dataset(tmp_path)
 
 
@@ -63,7 +64,7 @@ def test_a_delta_table_is_refused(tmp_path):
     (tmp_path / "_delta_log").mkdir()
     (tmp_path / "_delta_log/0.json").write_text("{}", encoding="utf-8")
     for source in (tmp_path, tmp_path / "year=1", tmp_path / "*/*.parquet"):
-        with pytest.raises(ValueError, match="Delta Lake"):
+        with pytest.raises(InputError, match="Delta Lake"):
             open_dataset(source)
 
 
@@ -78,8 +79,8 @@ def test_what_is_not_parquet_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="No Parquet file"):
         open_dataset(tmp_path / "*.parquet")
     (tmp_path / "a.csv").write_text("x\n1\n", encoding="utf-8")
-    with pytest.raises(ValueError, match=r"a\.csv is not Parquet"):
+    with pytest.raises(InputError, match=r"a\.csv is not Parquet"):
         open_dataset(tmp_path / "*.csv")
     (tmp_path / "b.parquet").write_bytes(b"PAR1 and no more")
-    with pytest.raises(ValueError, match=r"b\.parquet is damaged"):
+    with pytest.raises(InputError, match=r"b\.parquet is damaged"):
         open_dataset(tmp_path)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from covey.tables.read import load_table
+from covey.text import InputError
 from tests.tables.samples import column, doubts
 
 RNG = np.random.default_rng(0)
@@ -153,7 +154,7 @@ def test_types_override():
         ({"v": "numeric"}, "row 1 has 'a'"),
         ({"v": "asymmetric"}, "3 different values"),
     ]:
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(InputError, match=message):
             column(["a", "b", "c"], types=types)
 
 
@@ -207,7 +208,7 @@ class TestNewRows:
         assert load_table(pd.Series([1.5, 2], name="price"), like=like[-1:]).frame.rows() == [(1.5,), (2,)]
 
     def test_a_missing_column(self):
-        with pytest.raises(ValueError, match="lacks the column 'Region'"):
+        with pytest.raises(InputError, match="lacks the column 'Region'"):
             self.load(self.NEW[1:])
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from covey.tables.files.source import load_sheet
 from covey.tables.read import load_table
+from covey.text import InputError
 
 SAV, DTA, XPT = pyreadstat.write_sav, pyreadstat.write_dta, pyreadstat.write_xport
 WRITERS = [
@@ -100,5 +101,5 @@ def test_a_compressed_file_is_read(load, tmp_path, write, pack):
 @pytest.mark.parametrize("lost", [95, 160, 240, 333])
 def test_a_cut_file_is_refused(load, tmp_path, write, lost):
     write(FRAME, tmp_path / "s")
-    with pytest.raises(ValueError, match="cut short"):
+    with pytest.raises(InputError, match="cut short"):
         load((tmp_path / "s").read_bytes()[:-lost])

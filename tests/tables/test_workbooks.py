@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 
 from covey.tables.read import load_table
+from covey.text import InputError
 from tests.tables.samples import said
 
 
@@ -30,7 +31,7 @@ def test_workbook(tmp_path):
     assert (
         load_table(path, sheet="Notes").frame.columns == load_table(path, sheet=1).frame.columns == ["about"]
     )
-    with pytest.raises(ValueError, match="Did you mean 'Data'"):
+    with pytest.raises(InputError, match="Did you mean 'Data'"):
         load_table(path, sheet="data")
 
 
@@ -82,5 +83,5 @@ def test_newer_errors_in_a_workbook_are_missing_values(tmp_path):
 @pytest.mark.parametrize("value", [b"<v>0</v>", b"<v />", b"<v></v>", b""])
 def test_formulas_without_values_are_refused(tmp_path, value):
     path = workbook(tmp_path, [("a", "b"), (1, "=A2*2"), (2, "=A3*2")], b"</f><v>0</v>", b"</f>" + value)
-    with pytest.raises(ValueError, match="formulas without stored values, in B2 and B3"):
+    with pytest.raises(InputError, match="formulas without stored values, in B2 and B3"):
         load_table(path)

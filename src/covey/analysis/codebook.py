@@ -5,17 +5,16 @@ import os
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-import polars as pl
 import tomli_w
 
 from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, declared
 from covey.tables.names import by_column, find_column
 from covey.tables.read import as_codes
-from covey.tables.schema.apply import RULES, WITHIN, apply, written
+from covey.tables.schema.apply import RULES, WITHIN, apply, can_derive, written
 from covey.tables.schema.blanks import BLANK
 from covey.tables.table import Column, Role, Table
 from covey.tables.titles import titles
@@ -41,6 +40,16 @@ _OPENING = {
 Cell = str | int | float
 
 
+class _Opening(msgspec.Struct):
+    """The types that a file must give to those options that take only one."""
+
+    encoding: str = ""
+    separator: str = ""
+    header: bool | int = True
+    transpose: bool | int = False
+    log: list[str] = []
+
+
 class _Entry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """One column in the file. What is not said is guessed."""
 
@@ -56,7 +65,7 @@ class _Entry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     decimal: Literal[".", ","] = "."
     day_first: bool | None = None
     multiples: bool | None = None
-    share: float = 1.0
+    share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     rule: str = ""
     sources: tuple[str, ...] = ()
     terms: tuple[str, ...] = ()
@@ -116,9 +125,11 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         if schema is None or isinstance(schema, Schema):
             return schema.codebook() if schema else cls()
         try:
-            return msgspec.convert(tomllib.loads(Path(schema).read_text(encoding="utf-8-sig")), cls)
+            codebook = msgspec.convert(tomllib.loads(Path(schema).read_text(encoding="utf-8-sig")), cls)
+            msgspec.convert(codebook.options, _Opening)
         except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeError) as error:
             raise InputError(say("schema.faulty", file=Path(schema).name, detail=error)) from None
+        return codebook
 
     @property
     def entries(self) -> dict[str, dict[str, Any]]:
@@ -151,11 +162,11 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
                 one.left_out or typed.get(one.name, entry.rule) != entry.rule for one in sources
             ):
                 continue
-            try:
-                columns.append(replace(Column(name, **entry.fields(), sources=sources), reason=entry.rule))
-                table.frame.head(1).select(RULES[entry.rule](columns[-1]))
-            except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
-                raise InputError(say("schema.no_rule", column=name, rules=list(RULES))) from None
+            fields = entry.fields()
+            is_stated = "role" in fields and sources and entry.rule in RULES
+            if not (is_stated and can_derive(table, column := Column(name, **fields, sources=sources))):
+                raise InputError(say("schema.no_rule", column=name, rules=list(RULES)))
+            columns.append(replace(column, reason=entry.rule))
         return apply(table, columns)
 
 

@@ -5,16 +5,16 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
 from covey.report.outputs import SUMMARY
-from covey.tables.files.parquet import base_name
+from covey.tables.files.parquet import as_path, base_name
 
 
 def results_folder(table: str, sheet: str | int | None) -> Path:
     """The folder with this table's earlier results, or else the first that has no other table's."""
-    name, wanted = f"{base_name(table)}-clusters", (Path(table).expanduser().resolve(), sheet)
+    name, wanted = f"{base_name(table)}-clusters", (as_path(table).resolve(), sheet)
     numbered = (
         one for one in sorted(Path().iterdir()) if re.fullmatch(rf"{re.escape(name)}(-\d+)?", one.name)
     )
@@ -33,12 +33,10 @@ def _numbered(name: str) -> Iterator[Path]:
 
 def _analysed(folder: Path) -> tuple[Path | None, str | None] | None:
     """The file and the sheet in the recorded command of a folder's results, if it has any."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        command = json.loads((folder / SUMMARY).read_bytes())["command"]
+    with suppress(OSError, ValueError, LookupError, TypeError):  # any other program may write a summary.json
+        command = str(json.loads((folder / SUMMARY).read_bytes())["command"])
         if not command.startswith("covey analyze "):  # the table was in memory
             return None, None
         _, _, table, *flags = shlex.split(command)
-        return Path(table).expanduser().resolve(), flags[
-            flags.index("--sheet") + 1
-        ] if "--sheet" in flags else None
+        return as_path(table).resolve(), dict(pairwise(flags)).get("--sheet")
     return None

@@ -11,7 +11,7 @@ from covey.explain.summaries import WHOLE, Levels, count_levels
 from covey.metrics import external
 from covey.metrics.labels import clusters
 from covey.tables.table import Table
-from covey.text import InputError, chosen_language, in_own_language, say
+from covey.text import InputError, Message, chosen_language, in_own_language, say
 
 _INDICES = {
     "adjusted_rand": external.adjusted_rand_score,
@@ -61,7 +61,7 @@ def compare_known(table: Table, labels: np.ndarray, column: str) -> KnownCompari
     array([[0, 2],
            [2, 0]])
     """
-    words = table.words(check_choice("column", column, table.columns))
+    words = table.words(check_choice(Message("choice.column"), column, table.columns))
     codes, distinct = clusters(labels, table.n_rows)
     present = words.is_not_null().to_numpy()
     if not present.any():

@@ -11,7 +11,7 @@ from typing import Any
 
 from covey.engine.checks import check_choice
 from covey.tables.words import pattern, word_lists
-from covey.text import Message
+from covey.text import InputError, Message
 from covey.text.wording import shorten
 
 SEPARATORS = "_=:.-/ ：(（[—"  # between a question and its answer, in a name
@@ -95,7 +95,7 @@ def find_columns(
             try:
                 spanned = [one for one in _spanned(str(part).strip(), columns) if one not in skipped]
                 found += spanned or [find_column(part, columns)]
-            except ValueError:
+            except InputError:
                 if strict:
                     raise
     return list(dict.fromkeys(found))

@@ -180,7 +180,7 @@ def _entries(sheet: Sheet, given: Any, types: Any, missing: Any, strict: bool = 
             add(find_column(name, names), **entry)
     for name, kind in by_column(types or {}, names).items():
         levels = tuple(map(str, kind)) if isinstance(kind, list | tuple) else ()
-        if not levels and check_choice("type", kind, _TYPES) in _RULES:
+        if not levels and check_choice(Message("choice.type"), kind, _TYPES) in _RULES:
             add(name, [kind])
         else:
             add(name, ["role"], role=Role.ORDINAL if levels else Role(kind), reason="asked", levels=levels)

@@ -15,7 +15,7 @@ from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_pl
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, InputError, say
+from covey.text import Decision, InputError, Message, say
 
 _WORD_SETTINGS = {"guest": "customer", "credit": "invoice", "returns": "kind", "void": "status"}
 _SETTINGS = (*PARTS, *_WORD_SETTINGS, "sign", "per_invoice", "ignore_case", "stray_dates")
@@ -29,7 +29,7 @@ def guess_recipe(
 ) -> tuple[Recipe, list[Decision]]:
     """The recipe but for what takes all the lines, and any doubts. In `settings`, None leaves a part out."""
     for name in settings:
-        check_choice("log setting", name, _SETTINGS)
+        check_choice(Message("choice.log_setting"), name, _SETTINGS)
     log = Sample(sample, by, settings)
     frame, parts = log.frame, log.parts
     dates = [name for name in frame.columns if name in (*log.free, parts.get("invoice"))]  # it may be both

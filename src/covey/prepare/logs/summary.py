@@ -1,6 +1,7 @@
 """The table of customers."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ import polars as pl
 from covey.prepare.logs.decisions import of_lines, of_recipe
 from covey.prepare.logs.guess import guess_recipe
 from covey.prepare.logs.lines import Lines
-from covey.prepare.logs.recipe import NUMBERS, Recipe
+from covey.prepare.logs.recipe import NUMBERS, PARTS, Recipe
 from covey.prepare.logs.sample import is_named
 from covey.prepare.logs.totals import CAME_BACK, COUNTED, LATER, OF_CUSTOMER, Counts
 from covey.tables.cells.dates import dates_from_numbers
@@ -55,7 +56,12 @@ def summarise_log(
     by = find_column(by, lines.columns)
     of_log = by_column({str(key): role for key, role in types.items()}, lines.columns, strict=False)
     outcomes = find_columns(outcome or (), lines.columns, strict=False)
-    numbers = {settings[part]: Role.NUMERIC for part in NUMBERS if settings.get(part) is not None}
+    named = {
+        part: find_column(name, lines.columns) for part in PARTS if (name := settings.get(part)) is not None
+    }
+    if by in named.values():
+        raise InputError(say("refusal.log_customer", column=by))
+    numbers = {name: Role.NUMERIC for part, name in named.items() if part in NUMBERS}
     sample = _sample(lines, by, of_log | numbers)
     with in_language(chosen_language() or language_of_table(sample)):
         recipe, doubts = guess_recipe(sample, by, settings, outcomes)
@@ -132,11 +138,11 @@ def _day(as_of: Any, recipe: Recipe) -> int | None:
     if "date" not in recipe.parts:
         raise InputError(say("refusal.log_needs", setting="--as-of", part="date"))
     if recipe.counts_days:
-        if not str(as_of).isdecimal():
+        if not re.fullmatch(r"\d{1,9}", str(as_of)):
             raise InputError(say("refusal.as_of_number", text=as_of, column=recipe.parts["date"]))
         return int(as_of)
     days = load_table({"day": [str(as_of)]}).frame.to_series()
-    days = dates_from_numbers(days) if days.dtype.is_integer() and days[0] > 1e7 else days
+    days = dates_from_numbers(days) if days.dtype.is_integer() and (days[0] or 0) > 1e7 else days
     if not days.dtype.is_temporal() or days.has_nulls():
         raise InputError(say("refusal.as_of", text=as_of))
     return int(days.cast(pl.Date).to_physical()[0])

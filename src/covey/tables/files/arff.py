@@ -1,7 +1,7 @@
 """Read Weka's ARFF files, dense or sparse."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -39,26 +39,30 @@ def read_arff(text: str, file: str) -> Sheet:
     lines, rows = "".join(data).split("\n"), []
     check_size(len(names), 16 * len(names) * len(lines))
     for number, line in enumerate(map(str.strip, lines), header.count("\n") + 1):
-        try:
-            rows += [_row(line, readers, zeros)] if line else []
-        except (ValueError, LookupError) as error:
-            raise InputError(say("unreadable.bad_arff", file=file, line=number)) from error
+        rows += [_row(line, readers, zeros)] if line else []
+        if rows and rows[-1] is None:
+            raise InputError(say("unreadable.bad_arff", file=file, line=number))
     sheet = from_columns(names, list(zip(*rows, strict=True)) or [()] * len(names))
     codes = [name for name, is_coded in zip(sheet.frame.columns, coded, strict=True) if is_coded]
     return replace(sheet, declared=dict.fromkeys(codes, Declared(role=Role.NOMINAL)))
 
 
-def _row(line: str, readers: list[Callable[[str], Any]], zeros: list[Any]) -> list[Any]:
-    """A sparse row has pairs of a position and a value, and every other value is its attribute's zero."""
+def _row(line: str, readers: list[Callable[[str], Any]], zeros: list[Any]) -> list[Any] | None:
+    """None if it breaks the rules. A sparse row pairs positions with values, and the rest are the `zeros`."""
     row = zeros.copy()
+    positions: Sequence[int] = range(len(row))
     if line[0] + line[-1] == "{}":
         words = _WORDS.findall(line[1:-1])
-        pairs = zip(map(int, words[::2]), words[1::2], strict=True)
-    else:
-        cells = _VALUES.findall(line)
-        pairs = zip(range(len(row)), cells if len(cells) == len(row) else _WORDS.findall(line), strict=True)
-    for at, cell in pairs:
-        row[at] = None if cell == "?" else readers[at](_unquoted(cell))
+        positions, cells = [int(at) if at.isdecimal() else len(row) for at in words[::2]], words[1::2]
+    elif len(cells := _VALUES.findall(line)) != len(row):
+        cells = _WORDS.findall(line)
+    if len(cells) != len(positions) or max(positions, default=-1) >= len(row):
+        return None
+    for at, cell in zip(positions, cells, strict=True):
+        try:
+            row[at] = None if cell == "?" else readers[at](_unquoted(cell))
+        except (KeyError, ValueError):  # it is no level of its attribute, or no number
+            return None
     return row
 
 

@@ -19,11 +19,11 @@ def read_json(text: str, file: str, expected: Sequence[str]) -> Sheet:
     """A list of records, a record on each line, or an object that holds the table. A model `expected` columns."""
     try:
         found = list(_documents(text))
-    except (json.JSONDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # a number with thousands of digits is no JSONDecodeError
         raise InputError(say("unreadable.bad_json", file=file, line=getattr(error, "lineno", 1))) from error
     match found[0] if len(found) == 1 else found:
         case {"schema": {"fields": _} as schema, "data": rows} if _all(dict, rows):
-            keys = schema.get("primaryKey") or []
+            keys = keys if isinstance(keys := schema.get("primaryKey"), list | str) else []
             sheet = _from_records(rows, [row.pop("index", None) for row in rows if keys == ["index"]])
             return replace(sheet, labels=sheet.labels | {key for key in sheet.frame.columns if key in keys})
         case {"columns": [*names], "data": rows, **more} if _all(list, rows) and not _all(dict, names):

@@ -21,6 +21,7 @@ from covey.tables.files.sheet import check_size
 from covey.text import InputError, Message, say
 
 MARK = "covey"  # the key, in a file's metadata, by which covey knows that it wrote the file
+POLARS_ERRORS = pl.exceptions.PolarsError, pl.exceptions.PanicException  # a damaged footer may cause either
 _SLICE_CELLS, _SLICE_ROWS = 5_000_000, 500_000
 _WORD_CELLS = 8  # a word takes more room than a number, and becomes several indicators
 _LOGS = ("_delta_log/*", "metadata/*.metadata.json", ".hoodie/*")  # of Delta Lake, Iceberg and Hudi
@@ -54,11 +55,16 @@ class Dataset:
     slices: list[Slice]
 
 
+def as_path(source: str | os.PathLike[str]) -> Path:
+    """The absolute path. Unlike `Path.expanduser`, it accepts a name such as ~old.csv."""
+    return Path(os.path.expanduser(source)).absolute()  # noqa: PTH111
+
+
 def is_partitioned(source: Any) -> bool:
     """Whether `source` is a Dask collection, a folder, a pattern, or a Parquet file too large to hold."""
     if not isinstance(source, str | os.PathLike):
         return is_dask(source) or isinstance(source, Dataset)
-    path = Path(source).expanduser().absolute()
+    path = as_path(source)
     if not _is_parquet(path):
         return path.is_dir() or _root(path) != path
     schema, n_rows = _survey(path, "")
@@ -87,7 +93,7 @@ def base_name(source: str | os.PathLike[str]) -> str:
 
 def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     """Find the files and check that they have the same columns. Only their footers are read."""
-    path = Path(source).expanduser().absolute()
+    path = as_path(source)
     files = _find(path)
     surveys = {name: _survey(file, name) for name, file in files.items()}
     # A file without rows often has arbitrary types.
@@ -123,7 +129,7 @@ def is_marked(path: Path) -> bool:
             with name.open("rb") as file:
                 if MARK not in pl.read_parquet_metadata(file):
                     return False
-    except (OSError, pl.exceptions.PolarsError):
+    except (OSError, *POLARS_ERRORS):
         return False
     return True
 
@@ -145,6 +151,8 @@ def _find(path: Path) -> dict[str, Path]:
     if path.is_file():
         return {path.name: path}
     root, found = _root(path), set()
+    if any("**" in part and part != "**" for part in path.relative_to(root).parts):
+        raise InputError(say("unreadable.bad_pattern", path=path))
     for match in filter(Path.exists, [path]) if path == root else root.glob(str(path.relative_to(root))):
         inside = [file for file in match.rglob("*") if file.suffix == ".parquet" or _is_parquet(file)]
         found |= {file.relative_to(root).as_posix() for file in [match, *inside] if not file.is_dir()}
@@ -169,7 +177,7 @@ def _scanning(path: Path, name: str) -> Iterator[pl.LazyFrame]:
             scan, _ = rare_dates(pl.scan_parquet(path, glob=False, hive_partitioning=False))
             given = {key: pl.lit(keys[key]) for key in keys if key not in scan.collect_schema()}
             yield scan.with_columns(**{key: one.replace(_NO_KEY, None) for key, one in given.items()})
-    except pl.exceptions.PolarsError as error:
+    except POLARS_ERRORS as error:
         raise InputError(say("unreadable.damaged", file=path.name)) from error
 
 

@@ -48,7 +48,7 @@ class Part:
         """These columns, read as they were before. An error names the part."""
         try:
             return load_table(self.frame, like=like, **reading)
-        except ValueError as error:
+        except InputError as error:
             raise InputError(say("dask.in_part", place=self.place, error=error)) from None
 
 

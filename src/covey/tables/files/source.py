@@ -12,22 +12,20 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from covey.engine.checks import check_choice
 from covey.tables.files.arff import read_arff
 from covey.tables.files.delimited import split
 from covey.tables.files.exported import unescaped
 from covey.tables.files.frames import from_memory
 from covey.tables.files.json import COMMENTS, read_json
-from covey.tables.files.parquet import read_columnar
+from covey.tables.files.parquet import POLARS_ERRORS, as_path, read_columnar
 from covey.tables.files.rows import Reading, read_rows, turned
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.statistics import read_statistics
 from covey.tables.files.text import TextFile
 from covey.tables.files.workbook import is_workbook, read_workbook
 from covey.tables.table import Role, Table
-from covey.text import Decision, InputError, say
+from covey.text import Decision, InputError, Message, say
 
 _STATISTICS = {
     "sav": rb"\$FL[23]@",
@@ -74,23 +72,23 @@ def _first_process() -> int:
 def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tuple[str, Sheet]:
     """The name of `source`, and its cells before they are given types. The rest is a `Reading`."""
     if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
-        raise RuntimeError(
-            "Polars, which holds covey's tables, cannot run in a forked child once the parent has used it. "
-            'Start processes with multiprocessing.get_context("spawn"), or use joblib.'
-        )
+        raise RuntimeError(say("unreadable.forked"))
     if (reading := Reading(expected, **options)).decimal is not None:
-        check_choice("decimal mark", reading.decimal, (".", ","))
+        check_choice(Message("choice.decimal"), reading.decimal, (".", ","))
     if isinstance(source, Table):
         ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
         raw = Sheet(source.frame, source.cell_batches, decisions=source.decisions, labels=ids)
         name, raw = source.name, replace(raw, is_triangle=source.is_triangle)
     elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser().absolute()
+        if (path := as_path(source)).exists() and not path.is_file():
+            raise OSError(say("unreadable.not_a_file", path=path))
         try:
             name, raw = path.name, _read_file(path, reading)
         except UnicodeError as error:
             raise InputError(say("unreadable.wrong_encoding", file=path.name)) from error
-        except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *POLARS_ERRORS) as error:
+            if getattr(error, "filename", None):  # it could not be opened
+                raise
             raise InputError(say("unreadable.damaged", file=path.name)) from error
     else:
         name, raw = "table", source if isinstance(source, Sheet) else from_memory(source, expected)
@@ -102,8 +100,6 @@ def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tup
 
 def _read_file(path: Path, reading: Reading) -> Sheet:
     """Go by what the file holds, because its extension is often wrong."""
-    if path.exists() and not path.is_file():
-        raise OSError(say("unreadable.not_a_file", path=path))
     with path.open("rb") as stream:
         start = stream.read(8)
     if start.startswith((b"PAR1", b"ARROW1")):

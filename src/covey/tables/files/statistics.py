@@ -71,6 +71,8 @@ def _parse(content: bytes, kind: str, encoding: str | None) -> Any:
             return getattr(pyreadstat, f"read_{kind}")(io.BytesIO(content), **options, **limit)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
             raise (UnicodeError if "encoding" in str(error) else EOFError) from error
+        except TypeError as error:  # how it fails on names that are nothing in the given encoding
+            raise (UnicodeError if encoding else EOFError) from error
 
     first, _ = read(row_limit=10)
     texts = ([cell for cell in cells if isinstance(cell, str)] for cells in first.values())

@@ -34,7 +34,10 @@ def _only_member(stream: IO[bytes]) -> IO[bytes]:
         members = [one for one in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", one)]
         if len(members) != 1:
             raise InputError(say("unreadable.archive", count=len(members)))
-        return archive.open(members[0])
+        try:
+            return archive.open(members[0])
+        except RuntimeError:  # a password, or a rare kind of compression
+            raise InputError(say("unreadable.locked_archive")) from None
 
 
 _UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open, b"PK\3\4": _only_member}
@@ -48,7 +51,7 @@ class TextFile:
 
     def __init__(self, path: Path, magic: bytes, encoding: str | None) -> None:
         try:
-            "".encode(encoding or "utf-8")
+            "".encode("utf-8" if encoding is None else encoding)
         except LookupError:
             raise InputError(say("unreadable.unknown_encoding", encoding=encoding)) from None
         self.path, self.encoding, self._status = path, encoding, path.stat()

@@ -15,7 +15,7 @@ from covey.tables.files.delimited import as_pieces
 from covey.tables.files.exported import as_clock
 from covey.tables.files.rows import Reading, read_rows
 from covey.tables.files.sheet import Sheet, check_size
-from covey.text import Decision, InputError, say
+from covey.text import Decision, InputError, Message, say
 
 _BOOK = "xl/workbook.xml"
 _ERROR = re.compile(rb'(t="e"[^>]*>(?:<f\b[^>]*?(?:/>|>[^<]*</f>))?<v>)#[^<]*')
@@ -67,7 +67,7 @@ def read_workbook(path: Path, reading: Reading) -> Sheet:
 
 def _named(names: list[str], sheet: str) -> str:
     positions = {str(at): name for at, name in enumerate(names, 1) if str(at) not in names}
-    return positions.get(sheet) or check_choice("sheet", sheet, names)
+    return positions.get(sheet) or check_choice(Message("choice.sheet"), sheet, names)
 
 
 def _checked(content: bytes) -> tuple[bytes, dict[str, list[str]]]:

@@ -155,6 +155,23 @@ RULES: dict[str, Callable[[Column], pl.Expr]] = {
 }
 
 
+def can_derive(table: Table, column: Column) -> bool:
+    """Whether a derived column that a user wrote has the terms, the sources and the role that its rule needs."""
+    terms, rule = column.terms, column.rule
+    if rule in ("wrapped", "nearness"):
+        numbers = pl.Series(terms, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
+        if len(terms) != 2 or not np.isfinite(numbers).all() or numbers[0] <= 0:
+            return False
+    if (rule == "chosen" and len(terms) != 2) or (rule == "one_hot" and len(terms) < len(column.sources)):
+        return False
+    try:
+        values = RULES[rule](column)
+        table.frame.head(100).select(values.cast(pl.Float64) if column.role.is_quantity else values)
+    except pl.exceptions.PolarsError:
+        return False
+    return True
+
+
 def written(columns: Iterable[Column]) -> list[Column]:
     """The columns of the input that these are read from."""
     found = (one for column in columns for one in (written(column.sources) if column.sources else [column]))
