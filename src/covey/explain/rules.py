@@ -8,7 +8,7 @@ import polars as pl
 
 from covey.cluster.rules.describe import RuleLearner
 from covey.cluster.rules.rule import Rule
-from covey.explain.summaries import or_one
+from covey.explain.moments import or_one
 from covey.tables.table import Table
 
 _FOLDS = 5

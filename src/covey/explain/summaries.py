@@ -6,6 +6,7 @@ Nothing here names a row, so the rest of a profile may be worked out on a sample
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +15,8 @@ import numpy as np
 import polars as pl
 
 from covey.cluster.rules.features import MOST_LONE_LEVELS
-from covey.engine.threads import map_ranges, map_tasks
+from covey.engine.threads import map_ranges
+from covey.explain.moments import moments, or_one, summed_up
 from covey.tables.table import Column, Role, Table
 from covey.text import say, wording
 
@@ -23,7 +25,7 @@ MAX_LEVELS = 30
 SUMS = ("weight", "square")
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _CELLS_AT_ONCE = 500_000
-Described = tuple[np.ndarray, np.ndarray | None]  # the `values` and `sums` of `Numbers`
+_Group = tuple[np.ndarray, np.ndarray | None]  # some columns' values, one column to a row, and any weights
 
 
 class NumberSummary(NamedTuple):
@@ -164,12 +166,12 @@ def summarise(table: Table, codes: np.ndarray, k: int) -> dict[str, Numbers | Le
     roles = {name: column.role for name, column in table.columns.items() if name != table.weighted_by}
     words = {name for name, dtype in table.frame.schema.items() if dtype == pl.Enum}
     quantities = [name for name, role in roles.items() if role.is_quantity and name not in words]
-    describe = _describe_columns if table.weighted_by is None else _describe_weighted_columns
-    numbers = dict(zip(quantities, describe(table, quantities, codes, k), strict=True))
+    numbers = {}
+    for name, own in _by_group(_describe, table, quantities, codes, k).items():
+        sums = None if table.weighted_by is None else own[:2]
+        numbers[name] = Numbers(name, roles[name], own[2:].T, table.columns[name].is_duration, sums=sums)
     return {
-        name: Numbers(name, role, numbers[name][0], table.columns[name].is_duration, sums=numbers[name][1])
-        if name in numbers
-        else count_levels(table, name, codes, k)
+        name: numbers[name] if name in numbers else count_levels(table, name, codes, k)
         for name, role in roles.items()
         if role.is_usable
     }
@@ -222,66 +224,74 @@ def list_levels(column: Column, cells: pl.DataFrame, k: int) -> Levels:
     )
 
 
-def or_one(values: np.ndarray) -> np.ndarray:
-    """Divisors, with 1 where there is nothing to divide."""
-    return np.where(values > 0, values, 1)
+def moments_by_group(table: Table, names: list[str], codes: np.ndarray, k: int) -> dict[str, np.ndarray]:
+    """Each column's moments, for noise and then for each cluster."""
+
+    def of_groups(groups: list[_Group]) -> np.ndarray:
+        found = (moments(X, np.fmin.reduce(X, axis=1, initial=np.inf), weights) for X, weights in groups[:-1])
+        return np.stack(list(found), axis=2)
+
+    return _by_group(of_groups, table, names, codes, k, n_jobs=1)
 
 
-def _describe_weighted_columns(table: Table, names: list[str], codes: np.ndarray, k: int) -> list[Described]:
-    """A quantile is the least value that has that share of the weight at or below it."""
-    all_weights = table.numbers(str(table.weighted_by))
+def _by_group(
+    function: Callable[[list[_Group]], np.ndarray],
+    table: Table,
+    names: list[str],
+    codes: np.ndarray,
+    k: int,
+    n_jobs: int | None = None,
+) -> dict[str, np.ndarray]:
+    """Each column's part, along the second axis, of what `function` makes of noise, the clusters and all rows.
 
-    def describe(name: str) -> Described:
-        values, described, sums = table.numbers(name), np.full((k + 1, 8), np.nan), np.zeros((2, k + 1))
-        rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-        grouped = rows[np.argsort(codes[rows], kind="stable")]
-        edges = np.bincount(codes[rows] + 1, minlength=k + 1).cumsum()
-        for at, own in enumerate([*np.split(grouped, edges)[1:-1], rows]):
-            described[at, 0], counted = len(own), own[all_weights[own] > 0]
-            if len(counted):
-                x, weights = values[counted], all_weights[counted]
-                sums[:, at] = total, squares = weights.sum(), np.square(weights).sum()
-                quantiles = x[weights.cumsum().searchsorted(_QUANTILES * total * (1 - 1e-12))]
-                mean = quantiles[2] + weights @ (x - quantiles[2]) / total
-                free = total - squares / total if len(x) > 1 else 0
-                sd = np.sqrt(weights @ (x - mean) ** 2 / free) if free > 0 else 0
-                described[at, 1:] = mean, sd, *quantiles
-        return described, sums
-
-    return map_tasks(describe, names, label=say("profiles.progress"))
-
-
-def _describe_columns(table: Table, names: list[str], codes: np.ndarray, k: int) -> list[Described]:
-    """A few columns at a time, so that the table is never copied."""
+    It gets a few columns at a time, so that the table is never copied.
+    """
     order = np.argsort(codes.astype(np.min_scalar_type(-k - 1)), kind="stable")
-    edges = np.cumsum(np.bincount(codes + 1, minlength=k + 1))
+    edges = np.cumsum(np.bincount(codes + 1, minlength=k + 1))[:-1]
+    weights = None if (given := table.weights) is None else given[order]
 
-    def describe_some(start: int, stop: int) -> np.ndarray:
+    def of_some(start: int, stop: int) -> np.ndarray:
         block = np.empty((stop - start, len(order)))
         for row, name in zip(block, names[start:stop], strict=True):
             table.numbers(name).take(order, out=row, mode="clip")
-        groups = [block[:, edges[cluster] : edges[cluster + 1]] for cluster in range(k)]
-        return np.stack([_describe(group) for group in (*groups, block)], axis=1)
+        counted = None if weights is None else weights * ~np.isnan(block)
+        spans = [*map(slice, [0, *edges], [*edges, None]), slice(None)]
+        return function([(block[:, at], None if counted is None else counted[:, at]) for at in spans])
 
     at_once = max(1, _CELLS_AT_ONCE // len(order))
-    blocks = map_ranges(describe_some, len(names), at_once, label=say("profiles.progress"))
-    return [(column, None) for block in blocks for column in block]
+    found = map_ranges(of_some, len(names), at_once, n_jobs, say("profiles.progress"))
+    return dict(zip(names, (column for some in found for column in some.swapaxes(0, 1)), strict=True))
 
 
-def _describe(block: np.ndarray) -> np.ndarray:
-    """A `NumberSummary` of each row of `block`, which is sorted in place and so has NaN last."""
-    block.sort(axis=1)
-    missing = np.isnan(block)
-    present = block.shape[1] - np.count_nonzero(missing, axis=1)
-    last = np.maximum(present - 1, 0)[:, None]
+def _describe(groups: list[_Group]) -> np.ndarray:
+    """The `sums` and then the `values` of `Numbers`, by column, for each cluster and for all rows."""
+    found, quantiles = [], []
+    for block, weights in groups[1:]:
+        if not block.size:  # a sample may miss a cluster
+            block, weights = np.full((len(block), 1), np.nan), None
+        if weights is None:
+            block.sort(axis=1)
+            quantiles.append(_interpolated(block).T)
+        else:
+            order = block.argsort(axis=1)
+            block, weights = (np.take_along_axis(one, order, axis=1) for one in (block, weights))
+            quantiles.append(_by_weight(block, weights).T)
+        found.append(moments(block, quantiles[-1][2], weights))
+    return np.concatenate([summed_up(np.stack(found, axis=2)), np.stack(quantiles, axis=2)])
+
+
+@np.errstate(all="ignore")
+def _interpolated(block: np.ndarray) -> np.ndarray:
+    """The quantiles of each row of a sorted block, which has NaN last."""
+    last = np.maximum(block.shape[1] - np.count_nonzero(np.isnan(block), axis=1) - 1, 0)[:, None]
     position = last * _QUANTILES
     below = position.astype(np.intp)
     low, high = (np.take_along_axis(block, at, axis=1) for at in (below, np.minimum(below + 1, last)))
-    with np.errstate(all="ignore"):
-        quantiles = low + (high - low) * (position - below)
-        deviations = block - quantiles[:, 2:3]  # from the median, so that a large offset costs no digits
-        deviations[missing] = 0
-        shift = deviations.sum(axis=1) / present
-        squares = np.einsum("ij,ij->i", deviations, deviations) - present * shift**2
-        sd = np.sqrt(np.maximum(squares, 0) / np.maximum(present - 1, 1))
-    return np.column_stack([present, quantiles[:, 2] + shift, sd, quantiles])
+    return low + (high - low) * (position - below)
+
+
+def _by_weight(block: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The same with weights: a quantile is the least value that has that share of them at or below it."""
+    running = weights.cumsum(axis=1)[:, None]
+    positions = np.argmax(running >= _QUANTILES[:, None] * running[..., -1:] * (1 - 1e-12), axis=2)
+    return np.where(running[..., -1] > 0, np.take_along_axis(block, positions, axis=1), np.nan)

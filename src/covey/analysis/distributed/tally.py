@@ -8,7 +8,8 @@ import polars as pl
 
 from covey.analysis.distributed.labelling import Labelling, Reader
 from covey.explain.known import KnownComparison, compare_levels
-from covey.explain.summaries import SUMS, Levels, Numbers, cross, list_levels, or_one
+from covey.explain.moments import merge, summed_up
+from covey.explain.summaries import SUMS, Levels, Numbers, cross, list_levels, moments_by_group
 from covey.tables.files.parts import Part, PlacedDoubt, doubts, gather
 from covey.tables.table import Column
 from covey.text import Message
@@ -20,9 +21,8 @@ _COMPARED_ROWS = 2_000_000
 class Tally:
     """Statistics for noise and then for each cluster.
 
-    `sizes` has two rows, the count and the weight. `moments[column]` has five: the weight, the mean, the sum of
-    squares about it, the count, and the sum of the weights' squares. Without weights, each row weighs 1.
-    `cells[column]` is laid out as `summaries.cross` has it.
+    `sizes` has two rows, the count and the weight. Without weights, each row weighs 1.
+    `moments[column]` is laid out as `explain.moments` has it, and `cells[column]` as `summaries.cross` does.
     """
 
     sizes: np.ndarray
@@ -39,7 +39,7 @@ class Tally:
             self.n_outliers + other.n_outliers,
             self.n_empty + other.n_empty,
             {name: count + other.missing[name] for name, count in self.missing.items()},
-            {name: _pool(own, other.moments[name]) for name, own in self.moments.items()},
+            {name: merge(own, other.moments[name]) for name, own in self.moments.items()},
             {
                 name: pl.concat([own, other.cells[name]]).group_by("group", "level").sum()
                 for name, own in self.cells.items()
@@ -62,11 +62,9 @@ class Tally:
         if isinstance(of_sample, Levels):
             return list_levels(column, self.cells[column.name], self.k)
         groups = self.moments[column.name]
-        mass, mean, squares, count, of_weights = np.column_stack([groups[:, 1:], reduce(_pool, groups.T)])
-        free = mass - of_weights / or_one(mass)
-        exact = np.where(mass > 0, [mean, np.sqrt(squares / or_one(free)) * (count > 1)], np.nan)
-        sums = None if of_sample.sums is None else np.array([mass, of_weights])
-        return replace(of_sample, values=np.column_stack([count, *exact, of_sample.quantiles]), sums=sums)
+        found = summed_up(np.column_stack([groups[:, 1:], reduce(merge, groups.T)]))
+        sums = None if of_sample.sums is None else found[:2]
+        return replace(of_sample, values=np.column_stack([*found[2:], of_sample.quantiles]), sums=sums)
 
     def compare(self, column: Column) -> KnownComparison:
         """The clusters against known groups. For the indices, a huge cross-table is scaled down."""
@@ -95,41 +93,13 @@ def _tally(numbers: list[str], categories: list[str], reader: Reader, part: Part
         return None
     table = reader.read(part)
     found = reader.label(table)
-    groups = found.labels + 1
-    sizes = np.bincount(groups, minlength=len(reader.model.order) + 1)
+    k = len(reader.model.order)
     return Tally(
-        np.array([sizes, table.sizes(found.labels, len(sizes) - 1)]),
+        np.array([np.bincount(found.labels + 1, minlength=k + 1), table.sizes(found.labels, k)]),
         int(found.outliers.sum()),
         int(reader.model.preparation.is_empty(table).sum()),
         {name: column.missing for name, column in table.columns.items()},
-        {name: _moments(table.numbers(name), groups, sizes, table.weights) for name in numbers},
+        moments_by_group(table, numbers, found.labels, k),
         {name: cross(table, name, found.labels) for name in categories},
         doubts(part, table),
     )
-
-
-def _moments(
-    values: np.ndarray, groups: np.ndarray, counts: np.ndarray, weights: np.ndarray | None
-) -> np.ndarray:
-    if (missing := np.isnan(values)).any():
-        values, groups = values[~missing], groups[~missing]
-        weights = None if weights is None else weights[~missing]
-        counts = np.bincount(groups, minlength=len(counts))
-
-    def total(terms: np.ndarray) -> np.ndarray:
-        return np.bincount(groups, terms if weights is None else terms * weights, len(counts))
-
-    mass, of_weights = (counts, counts) if weights is None else (total(np.ones(len(weights))), total(weights))
-    origin = values[0] if len(values) else 0.0  # so that a large offset costs no digits
-    values = values - origin
-    means = total(values) / or_one(mass)
-    values -= means[groups]
-    with np.errstate(over="ignore"):
-        return np.array([mass, (means + origin) * (mass > 0), total(values**2), counts, of_weights])
-
-
-def _pool(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The moments of two sets of rows together (Chan, Golub and LeVeque, 1979)."""
-    count, step = a[0] + b[0], b[1] - a[1]
-    share = b[0] / or_one(count)
-    return np.array([count, a[1] + step * share, a[2] + b[2] + step * share * a[0] * step, *(a[3:] + b[3:])])
