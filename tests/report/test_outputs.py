@@ -115,10 +115,10 @@ def test_an_ended_run_leaves_whole_results_and_no_lasting_copy(tmp_path, name, s
 
 
 def test_only_the_scratch_folders_of_ended_runs_are_deleted(tmp_path):
-    for folder in (".covey-abcd1234/new", ".covey-abcd1234/old", ".covey-settings/mine"):
+    for folder in ("covey-unfinished-1-0-abcd1234/new", "covey-unfinished-essay/mine"):
         (tmp_path / folder).mkdir(parents=True)
     with staging(tmp_path) as first:
         (first / "a").touch()
         with staging(tmp_path) as second:
             (second / "b").touch()
-    assert {path.name for path in tmp_path.iterdir()} == {"a", "b", ".covey-settings"}
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "b", "covey-unfinished-essay"}

@@ -40,7 +40,7 @@ _OPENING = {
 Cell = str | int | float
 
 
-class _Opening(msgspec.Struct):
+class _OptionTypes(msgspec.Struct):
     """The types that a file must give to those options that take only one."""
 
     encoding: str = ""
@@ -126,7 +126,7 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             return schema.codebook() if schema else cls()
         try:
             codebook = msgspec.convert(tomllib.loads(Path(schema).read_text(encoding="utf-8-sig")), cls)
-            msgspec.convert(codebook.options, _Opening)
+            msgspec.convert(codebook.options, _OptionTypes)
         except (tomllib.TOMLDecodeError, msgspec.ValidationError, UnicodeError) as error:
             raise InputError(say("schema.faulty", file=Path(schema).name, detail=error)) from None
         return codebook

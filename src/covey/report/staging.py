@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-# Not hidden, so that what a killed run leaves can be seen. The second form is that of covey 0.1.
-_SCRATCH = re.compile(r"(?:covey-unfinished-(\d+)-(\d+)|\.covey)-[a-z0-9_]{8}")
+# Not hidden, so that what a killed run leaves can be seen.
+_SCRATCH = re.compile(r"covey-unfinished-(\d+)-(\d+)-[a-z0-9_]{8}")
 _NEW, _OLD, _CLEARED = "new", "old", "cleared"
 
 
@@ -25,13 +25,12 @@ def scratch(parent: Path, rescue: Callable[[Path], None] = lambda _: None) -> It
     Nothing can be done at a SIGKILL or a power cut. So the folder is named after its process, and those of
     processes that are gone are deleted here, once they have been passed to `rescue`.
     """
-    for left in list(parent.glob("*covey-*")):
+    for left in list(parent.glob("covey-unfinished-*")):
         found = _SCRATCH.fullmatch(left.name)
-        if found and not left.is_symlink() and not (found[1] and _runs(*map(int, found.groups()))):
+        if found and not left.is_symlink() and not _runs(*map(int, found.groups())):
             with suppress(OSError):  # it is another user's
-                if found[1] or sorted(path.name for path in left.iterdir()) == [_NEW, _OLD]:
-                    rescue(left)
-                    shutil.rmtree(left)
+                rescue(left)
+                shutil.rmtree(left)
     prefix = f"covey-unfinished-{os.getpid()}-{int(psutil.Process().create_time())}-"
     with _exiting_cleanly(), tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as folder:
         yield Path(folder)
