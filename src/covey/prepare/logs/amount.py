@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from covey.prepare.logs.sample import NEARLY_ALL, Sample, is_named, is_plain, is_unlike, rank, share
+from covey.prepare.logs.sample import NEARLY_ALL, LogSample, is_named, is_plain, is_unlike, rank, share
 from covey.tables.names import suggests
 from covey.tables.table import Role
 from covey.text import Decision, InputError, say
@@ -13,7 +13,7 @@ from covey.text import Decision, InputError, say
 _MOST, _FEW, _FEWEST_LINES, _RELATED = 0.9, 5, 20, 0.5
 
 
-def find_amount(log: Sample) -> None:
+def find_amount(log: LogSample) -> None:
     """Give a column the part of the amount or the price, and perhaps another that of the quantity."""
     log.find("quantity", log.numbers)
     wholes = (one for one in log.frame[log.numbers] if one.dtype.is_integer())
@@ -37,20 +37,20 @@ def find_amount(log: Sample) -> None:
         log.doubts.append(Decision("doubt.unnamed_amount", "--log amount=COLUMN", column=name))
 
 
-def follows_money(log: Sample, name: str) -> bool:
+def follows_money(log: LogSample, name: str) -> bool:
     """Whether a column grows with one of money, as a bill's total does and its number does not."""
     is_open = name in log.numbers and not suggests(name, "id", "number")
     return is_open and any(_correlation(log, name, one) > _RELATED for one in filter(_is_money, log.numbers))
 
 
-def _check_amount(log: Sample, amount: str) -> None:
+def _check_amount(log: LogSample, amount: str) -> None:
     """An amount that does not grow with the quantity may be a price."""
     quantity, is_long = log.parts.get("quantity"), log.frame.height > 10 * _FEWEST_LINES
     if quantity and is_long and not is_named("total", amount) and _correlation(log, amount, quantity) < 0.1:
         log.doubts.append(Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity))
 
 
-def _check_counts(log: Sample, price: str) -> None:
+def _check_counts(log: LogSample, price: str) -> None:
     """Any count may be a price's quantity. One that thins out from 1, as no rating or weekday does, is a rival."""
     for name in log.numbers:
         values = log.frame[name].abs()
@@ -63,7 +63,7 @@ def _check_counts(log: Sample, price: str) -> None:
             log.doubts.append(Decision("doubt.no_quantity", "--log quantity", column=price, other=name))
 
 
-def _candidates(log: Sample, lines: pl.DataFrame, counts: list[str]) -> list[str]:
+def _candidates(log: LogSample, lines: pl.DataFrame, counts: list[str]) -> list[str]:
     """The columns that are named as money. Unless one is plainly so, also those of which they may be a part."""
     frame = log.frame
     names = [name for name in log.numbers if log.table.columns[name].role is not Role.ID]
@@ -91,7 +91,7 @@ def _candidates(log: Sample, lines: pl.DataFrame, counts: list[str]) -> list[str
     return named + [name for name in others if all(is_whole_of(name, part) for part in named)]
 
 
-def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
+def _choose(log: LogSample, lines: pl.DataFrame, names: list[str]) -> str:
     """The best of these columns, whose `lines` hold what each would make of a line's amount."""
 
     def prefer(test: Callable[[str], bool]) -> list[str]:
@@ -117,7 +117,7 @@ def _choose(log: Sample, lines: pl.DataFrame, names: list[str]) -> str:
     return best
 
 
-def _correlation(log: Sample, one: str, other: str) -> float:
+def _correlation(log: LogSample, one: str, other: str) -> float:
     return float(log.frame.select(pl.corr(one, other, method="spearman").fill_null(np.nan)).item())
 
 
@@ -138,7 +138,7 @@ def _order(name: str) -> tuple[bool, bool, int | None]:
     return _is_price(name), not is_named("amount", name), rank("amount", name)
 
 
-def _is_per_unit(log: Sample, name: str) -> bool:
+def _is_per_unit(log: LogSample, name: str) -> bool:
     """A price is, unless it is always a multiple of the quantity. So is an amount that each product fixes."""
     if (quantity := log.parts.get("quantity")) is None:
         return _is_price(name)

@@ -7,7 +7,7 @@ import polars as pl
 
 from covey.prepare.logs import totals as types
 from covey.prepare.logs.recipe import Recipe, amount_columns
-from covey.prepare.logs.totals import COUNTED, Counts
+from covey.prepare.logs.totals import COUNTED, LineCounts
 from covey.text import Decision, Message
 from covey.text.wording import date
 
@@ -31,7 +31,7 @@ def of_recipe(recipe: Recipe, names: Sequence[str]) -> Iterator[Decision]:
         yield Decision("log.unused", "--log", columns=unused)
 
 
-def of_lines(recipe: Recipe, counts: Counts, frame: pl.DataFrame, joined: int) -> Iterator[Decision]:
+def of_lines(recipe: Recipe, counts: LineCounts, frame: pl.DataFrame, joined: int) -> Iterator[Decision]:
     """What the lines come to in the summary `frame`, and each kind that was left out or taken off."""
     parts, amounts, lines = recipe.parts, amount_columns(recipe.parts), counts.lines
     total = float(frame[recipe.measures["total"]].sum()) if amounts else 0.0

@@ -11,7 +11,7 @@ from covey.engine.checks import check_choice
 from covey.prepare.logs.amount import find_amount, follows_money
 from covey.prepare.logs.recipe import MEASURES, NUMBERS, PARTS, Recipe, amount_columns
 from covey.prepare.logs.returns import Returns
-from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, qualifier, rank, share
+from covey.prepare.logs.sample import CELLS, NEARLY_ALL, LogSample, is_named, is_plain, qualifier, rank, share
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
@@ -30,7 +30,7 @@ def guess_recipe(
     """The recipe but for what takes all the lines, and any doubts. In `settings`, None leaves a part out."""
     for name in settings:
         check_choice(Message("choice.log_setting"), name, _SETTINGS)
-    log = Sample(sample, by, settings)
+    log = LogSample(sample, by, settings)
     frame, parts = log.frame, log.parts
     dates = [name for name in frame.columns if name in (*log.free, parts.get("invoice"))]  # it may be both
     log.find("date", (name for name in dates if _holds_dates(frame[name])))
@@ -80,7 +80,7 @@ def _switch(settings: Mapping[str, Any], name: str, guess: bool) -> bool:
     return check_choice(name, str(settings.get(name, guess)).lower(), ("true", "false")) == "true"
 
 
-def _patterns(log: Sample, found: dict[str, str]) -> dict[str, str]:
+def _patterns(log: LogSample, found: dict[str, str]) -> dict[str, str]:
     """The patterns of whole cells, or of the start of an invoice's number. The user's words go first."""
     for setting, part in _WORD_SETTINGS.items():
         if (given := log.settings.get(setting)) is not None:
@@ -102,7 +102,7 @@ def _measures(parts: dict[str, str]) -> dict[str, str]:
     return {key: say(f"measure.{words.get(key, key)}") for key in MEASURES if key not in absent}
 
 
-def _column(log: Sample, name: str, outcomes: Sequence[str]) -> Column:
+def _column(log: LogSample, name: str, outcomes: Sequence[str]) -> Column:
     """How to read a column in all the lines. Words get their role once there is one row a customer."""
     dtype = log.frame[name].dtype
     if name in (*outcomes, *map(log.parts.get, NUMBERS)):
@@ -132,7 +132,7 @@ def _counts_days(values: pl.Series) -> bool:
     return values.dtype.is_numeric() and bool((values.cast(pl.Float64) < _FIRST_YEAR).any())
 
 
-def _numbers_days(log: Sample, name: str) -> bool:
+def _numbers_days(log: LogSample, name: str) -> bool:
     """Such as 1 to 700, and not a day of the week, or of the month in another column."""
     cycle = 31 if any(is_named("month", other) for other in log.free) else 7
     return is_named("day", name) and _counts_days(log.frame[name]) and bool((log.frame[name] > cycle).any())
@@ -143,14 +143,14 @@ def _holds_invoices(values: pl.Series) -> bool:
     return values.dtype.is_integer() or (values.dtype == pl.String and values.n_unique() > len(values) ** 0.4)
 
 
-def _joins_lines(log: Sample, date: str) -> bool:
+def _joins_lines(log: LogSample, date: str) -> bool:
     """Whether the lines that a customer has at one time are one purchase."""
     pairs = log.frame.select(log.parts["customer"], date).drop_nulls()
     has_no_time = log.frame[date].dtype == pl.Date or _counts_days(log.frame[date])
     return pairs.n_unique() < (0.7 if has_no_time else NEARLY_ALL) * pairs.height
 
 
-def _has_amounts_once(log: Sample) -> bool:
+def _has_amounts_once(log: LogSample) -> bool:
     """Whether one line of each invoice has its amount, and the others only list its items."""
     if not log.parts.keys() >= {"amount", "invoice"}:
         return False
@@ -159,7 +159,7 @@ def _has_amounts_once(log: Sample) -> bool:
     return share(counts == 1) >= NEARLY_ALL and share(log.frame[amounts].is_null()) > 1 - NEARLY_ALL
 
 
-def _find_currency(log: Sample) -> None:
+def _find_currency(log: LogSample) -> None:
     """Amounts that are named for one currency have been converted to it."""
     words = name_key(" ".join(amount_columns(log.parts)))
     if not re.search(rf"\b({CELLS['currency']})\b", words):
@@ -168,7 +168,7 @@ def _find_currency(log: Sample) -> None:
         log.take("currency", sorted(own or counts, key=lambda name: (-counts[name], name)))
 
 
-def _holds_currencies(log: Sample, name: str) -> bool:
+def _holds_currencies(log: LogSample, name: str) -> bool:
     """Airports and countries have three letters too, so such codes need a known currency among them."""
     if (dtype := log.frame[name].dtype).is_numeric() or dtype.is_temporal():
         return is_plain("currency", name)
@@ -177,7 +177,7 @@ def _holds_currencies(log: Sample, name: str) -> bool:
     return is_so_named or share(known) > 0.5 or (are_codes and known.any())
 
 
-def _holds_categories(log: Sample, name: str) -> bool:
+def _holds_categories(log: LogSample, name: str) -> bool:
     distinct = log.frame[name].drop_nulls().n_unique()
     is_count = log.frame[name].dtype.is_numeric() and log.table.columns[name].role.is_quantity
     return distinct > 1 and not is_count and (rank("category", name) == 0 or distinct <= _MOST_PRODUCTS)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from covey.prepare.logs.recipe import Recipe
-from covey.prepare.logs.totals import Counts, count_lines, of_customers, totals, typed_lines
+from covey.prepare.logs.totals import LineCounts, count_lines, of_customers, totals, typed_lines
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.source import load_sheet
 from covey.tables.read import load_table, origin_of
@@ -37,7 +37,7 @@ class Lines:
         stored = {name: numbers[kept] for name, numbers in sheet.stored.items()}
         return replace(sheet, frame=sheet.frame[kept], lines=lines, stored=stored)
 
-    def count(self, recipe: Recipe, as_of: int | None) -> tuple[Counts, list[Decision]]:
+    def count(self, recipe: Recipe, as_of: int | None) -> tuple[LineCounts, list[Decision]]:
         """Count all the lines, and say how they were read."""
         table = load_table(self.sheet, like=recipe.columns, **self.reading)
         self._lines = typed_lines(table.frame, recipe, as_of)

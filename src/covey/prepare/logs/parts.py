@@ -9,7 +9,7 @@ import polars as pl
 from covey.engine.distributed import current_client, task
 from covey.prepare.logs.lines import sampled
 from covey.prepare.logs.recipe import Recipe
-from covey.prepare.logs.totals import Counts, count_lines, of_customers, totals, typed_lines
+from covey.prepare.logs.totals import LineCounts, count_lines, of_customers, totals, typed_lines
 from covey.tables.files.frames import from_memory
 from covey.tables.files.parquet import rows_within
 from covey.tables.files.parts import Part, Parts, doubts, gather, merge_doubts
@@ -31,7 +31,7 @@ class PartitionedLines:
         tasks = self.parts.map(lambda part: part.frame[sampled(part.frame[by], n_lines)])
         return from_memory(pl.concat(gather(tasks, Message("progress.sampling")), how="vertical_relaxed"))
 
-    def count(self, recipe: Recipe, as_of: int | None) -> tuple[Counts, list[Decision]]:
+    def count(self, recipe: Recipe, as_of: int | None) -> tuple[LineCounts, list[Decision]]:
         def of_part(part: Part) -> tuple[Any, ...]:
             table = part.read(recipe.columns, reading)
             lines = typed_lines(table.frame, recipe, as_of)
@@ -44,7 +44,7 @@ class PartitionedLines:
         doubted, *frames = zip(*found, strict=True)
         # One part's numbers may all be whole.
         self._empty, *counts = (pl.concat(some, how="vertical_relaxed") for some in frames)
-        return Counts(*counts), merge_doubts(doubt for some in doubted for doubt in some)
+        return LineCounts(*counts), merge_doubts(doubt for some in doubted for doubt in some)
 
     def totals(self, recipe: Recipe, as_of: int | None) -> pl.DataFrame:
         def of_part(part: Part) -> Any:

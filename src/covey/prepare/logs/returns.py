@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from covey.prepare.logs.sample import CELLS, NEARLY_ALL, Sample, is_named, is_plain, qualifier, rank, share
+from covey.prepare.logs.sample import CELLS, NEARLY_ALL, LogSample, is_named, is_plain, qualifier, rank, share
 from covey.prepare.logs.totals import signed_amount
 from covey.tables.names import name_key
 from covey.tables.table import Role
@@ -18,7 +18,7 @@ _RETURNS, _UNDONE = ["returns", "beside_sale"], ["returned", "cancelled"]
 class Returns:
     """Gives columns their parts, and finds the `patterns` of the cells that mark a line."""
 
-    def __init__(self, log: Sample, sign: int) -> None:
+    def __init__(self, log: LogSample, sign: int) -> None:
         self.log, self.patterns = log, dict[str, str]()
         self.amounts = log.frame.with_columns(signed_amount(log.parts, sign).alias(""))[""]
         self.returns = (self.amounts < 0).fill_null(False)

@@ -19,7 +19,7 @@ CELLS: dict[str, str] = _WORDS["cells"]
 NEARLY_ALL = 0.98
 
 
-class Sample:
+class LogSample:
     """The lines, the `parts` that the user's `settings` name or that were found so far, and any `doubts`."""
 
     def __init__(self, table: Table, by: str, settings: Mapping[str, Any]) -> None:

@@ -14,7 +14,7 @@ from covey.prepare.logs.guess import guess_recipe
 from covey.prepare.logs.lines import Lines
 from covey.prepare.logs.recipe import NUMBERS, PARTS, Recipe
 from covey.prepare.logs.sample import is_named
-from covey.prepare.logs.totals import CAME_BACK, COUNTED, LATER, OF_CUSTOMER, Counts
+from covey.prepare.logs.totals import CAME_BACK, COUNTED, LATER, OF_CUSTOMER, LineCounts
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.files.parquet import is_partitioned
 from covey.tables.files.sheet import unique_names
@@ -148,7 +148,7 @@ def _day(as_of: Any, recipe: Recipe) -> int | None:
     return int(days.cast(pl.Date).to_physical()[0])
 
 
-def _checked(recipe: Recipe, counts: Counts, wanted: pl.Expr) -> Recipe:
+def _checked(recipe: Recipe, counts: LineCounts, wanted: pl.Expr) -> Recipe:
     """The recipe with the log's currency. A log needs some `wanted` lines, and one currency: the model's, if any."""
     if counts.lines.filter(wanted).is_empty():
         code = "refusal.log_later" if LATER in counts.lines["type"] else "refusal.log_empty"
@@ -160,7 +160,7 @@ def _checked(recipe: Recipe, counts: Counts, wanted: pl.Expr) -> Recipe:
     return replace(recipe, currency="".join(currencies))
 
 
-def _with_period(recipe: Recipe, counts: Counts, as_of: int | None, find_strays: bool = True) -> Recipe:
+def _with_period(recipe: Recipe, counts: LineCounts, as_of: int | None, find_strays: bool = True) -> Recipe:
     """From the first day to the last, or to the one that was asked for.
 
     Days are strays beyond a gap of a year for each 1% of the lines that they have, and at least one year.
@@ -176,7 +176,7 @@ def _with_period(recipe: Recipe, counts: Counts, as_of: int | None, find_strays:
     return replace(recipe, period=(int(first), int(last)), stray_days=tuple(strays.tolist()))
 
 
-def _with_columns(recipe: Recipe, counts: Counts) -> Recipe:
+def _with_columns(recipe: Recipe, counts: LineCounts) -> Recipe:
     """Add a share for each main category, and one of returns if there are any. The log's own keep their names."""
     counted, category, amount = counts.lines.filter(COUNTED), pl.col("category"), pl.col("amount")
     spellings = counted.drop_nulls("category").group_by(category).agg(pl.col("amount", "lines").sum())
@@ -196,13 +196,15 @@ def _with_columns(recipe: Recipe, counts: Counts) -> Recipe:
     return replace(recipe, measures=measures, shares={key: next(names) for key in shares})
 
 
-def _decimals(counts: Counts) -> int:
+def _decimals(counts: LineCounts) -> int:
     """How far to round totals, so that the order in which lines were added leaves no trace."""
     usual = float(counts.lines["amount"].abs().sum()) / float(counts.lines["lines"].sum())
     return max(0, _DIGITS - math.ceil(math.log10(usual or 1)))
 
 
-def _customers(totals: pl.DataFrame, recipe: Recipe, counts: Counts) -> tuple[pl.DataFrame, list[Decision]]:
+def _customers(
+    totals: pl.DataFrame, recipe: Recipe, counts: LineCounts
+) -> tuple[pl.DataFrame, list[Decision]]:
     """The summary, and what became of the lines."""
     decimals, end = _decimals(counts), (recipe.period or (0, 0))[1]
     spent = [pl.col(f"spent {at}") for at in range(len(recipe.shares) + 1)]

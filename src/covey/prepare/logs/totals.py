@@ -19,7 +19,7 @@ COUNTED, OF_CUSTOMER = _type <= RETURN, _type <= VOID
 CAME_BACK = _type.is_between(NEGATIVE, RETURNED) | ((_type == PURCHASE) & (_refund > 0))
 
 
-class Counts(NamedTuple):
+class LineCounts(NamedTuple):
     """The number and worth of the `lines` of each type, category and currency, and how many count on all `days`."""
 
     lines: pl.DataFrame
@@ -83,14 +83,14 @@ def typed_lines(frame: pl.DataFrame, recipe: Recipe, as_of: int | None) -> pl.Da
     return lines.select("customer", "category", "currency", *others, **added).collect()
 
 
-def count_lines(lines: pl.DataFrame) -> Counts:
+def count_lines(lines: pl.DataFrame) -> LineCounts:
     """Count some `typed_lines`."""
     counts = {"lines": pl.len(), "unpriced": _amount.null_count(), "refunded": _refund.count()}
     sums = [count.cast(pl.Int64).alias(name) for name, count in counts.items()]
     types = lines.lazy().group_by("type", "category", "currency").agg(*sums, _amount.sum(), _refund.sum())
     days = lines.lazy().filter(COUNTED).group_by("day").agg(sums[0]).collect()
     found = types.collect()
-    return Counts(found.with_columns(map(as_words, found["category", "currency"])), days)
+    return LineCounts(found.with_columns(map(as_words, found["category", "currency"])), days)
 
 
 def of_customers(lines: pl.DataFrame, recipe: Recipe) -> pl.LazyFrame:

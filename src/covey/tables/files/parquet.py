@@ -46,7 +46,7 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class ParquetFiles:
     """The `files` that `path` stands for, with the `schema` that holds them all."""
 
     path: str
@@ -63,7 +63,7 @@ def as_path(source: str | os.PathLike[str]) -> Path:
 def is_partitioned(source: Any) -> bool:
     """Whether `source` is a Dask collection, a folder, a pattern, or a Parquet file too large to hold."""
     if not isinstance(source, str | os.PathLike):
-        return is_dask(source) or isinstance(source, Dataset)
+        return is_dask(source) or isinstance(source, ParquetFiles)
     path = as_path(source)
     if not _is_parquet(path):
         return path.is_dir() or _root(path) != path
@@ -77,7 +77,7 @@ def is_partitioned(source: Any) -> bool:
 
 def path_of(source: Any) -> str | None:
     """The file, the folder or the pattern that a table is in, as the user wrote it."""
-    if isinstance(source, Dataset):
+    if isinstance(source, ParquetFiles):
         return source.path
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
@@ -91,7 +91,7 @@ def base_name(source: str | os.PathLike[str]) -> str:
     return Path(os.path.normpath(_root(Path(source)).absolute())).name.partition(".")[0] or "table"
 
 
-def open_dataset(source: str | os.PathLike[str]) -> Dataset:
+def open_dataset(source: str | os.PathLike[str]) -> ParquetFiles:
     """Find the files and check that they have the same columns. Only their footers are read."""
     path = as_path(source)
     files = _find(path)
@@ -103,7 +103,7 @@ def open_dataset(source: str | os.PathLike[str]) -> Dataset:
     for name, (_, n_rows) in surveys.items():
         edges = np.linspace(0, n_rows, -(-n_rows // most) + 1, dtype=int).tolist()
         slices += [Slice(files[name], name, start, stop - start) for start, stop in pairwise(edges)]
-    return Dataset(os.fspath(source), list(files.values()), schema, slices)
+    return ParquetFiles(os.fspath(source), list(files.values()), schema, slices)
 
 
 @any_time_zone()

@@ -27,7 +27,7 @@ from covey.engine.distributed import current_client, opaque, task
 from covey.engine.progress import Progress
 from covey.engine.rows import is_dask
 from covey.tables.files.frames import from_memory
-from covey.tables.files.parquet import Dataset, Slice, base_name, open_dataset
+from covey.tables.files.parquet import ParquetFiles, Slice, base_name, open_dataset
 from covey.tables.findings import Finding
 from covey.tables.read import load_table
 from covey.tables.schema.apply import written
@@ -62,7 +62,7 @@ class Parts:
         self._pieces: Sequence[Slice | Delayed]
         self._known_sizes: list[int] | None = None
         if not is_dask(source):
-            dataset = source if isinstance(source, Dataset) else open_dataset(source)
+            dataset = source if isinstance(source, ParquetFiles) else open_dataset(source)
             self.path, self.files, self.schema = dataset.path, dataset.files, dataset.schema
             self._pieces, self._known_sizes = dataset.slices, [piece.n_rows for piece in dataset.slices]
         elif isinstance(source, da.Array):

@@ -32,7 +32,7 @@ Changes = list[tuple[str, Record]]  # what was done to each row that did not fit
 Batch = tuple[pl.DataFrame, np.ndarray, Changes]  # a piece's rows, and their lines
 
 
-class Reading(NamedTuple):
+class Opening(NamedTuple):
     """The options of `read_table` that say where the cells are. A model `expected` these columns."""
 
     expected: Sequence[str] = ()
@@ -44,7 +44,7 @@ class Reading(NamedTuple):
     transpose: bool = False
 
 
-def read_rows(pieces: Pieces, reading: Reading, keep_empty: bool = False) -> Sheet:
+def read_rows(pieces: Pieces, reading: Opening, keep_empty: bool = False) -> Sheet:
     """The table in some `pieces`. With `keep_empty`, and for a model, a row of empty cells is a row too."""
     decimal, transpose = reading.decimal, reading.transpose
     pieces = as_pieces(transposed(all_cells(pieces))) if transpose else pieces
@@ -86,7 +86,7 @@ def read_rows(pieces: Pieces, reading: Reading, keep_empty: bool = False) -> She
     return Sheet(frame, batches, lines, layout.unnamed, decimal, usual, decisions, declared=declared)
 
 
-def turned(sheet: Sheet, reading: Reading) -> Sheet:
+def turned(sheet: Sheet, reading: Opening) -> Sheet:
     """A table that has types, with its columns as rows. Where its first column holds numbers, that is data too."""
     named = not sheet.frame.dtypes[0].is_numeric() or sheet.frame.columns[0] in sheet.labels
     cells = sheet.frame.cast(pl.String)

@@ -19,7 +19,7 @@ from covey.tables.files.exported import unescaped
 from covey.tables.files.frames import from_memory
 from covey.tables.files.json import COMMENTS, read_json
 from covey.tables.files.parquet import POLARS_ERRORS, as_path, read_columnar
-from covey.tables.files.rows import Reading, read_rows, turned
+from covey.tables.files.rows import Opening, read_rows, turned
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.statistics import read_statistics
 from covey.tables.files.text import TextFile
@@ -70,10 +70,10 @@ def _first_process() -> int:
 
 
 def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tuple[str, Sheet]:
-    """The name of `source`, and its cells before they are given types. The rest is a `Reading`."""
+    """The name of `source`, and its cells before they are given types. The rest is a `Opening`."""
     if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
         raise RuntimeError(say("unreadable.forked"))
-    if (reading := Reading(expected, **options)).decimal is not None:
+    if (reading := Opening(expected, **options)).decimal is not None:
         check_choice(Message("choice.decimal"), reading.decimal, (".", ","))
     if isinstance(source, Table):
         ids = frozenset(name for name, column in source.columns.items() if column.role is Role.ID)
@@ -98,7 +98,7 @@ def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tup
     return name, turned(raw, reading) if reading.transpose and not is_turned else raw
 
 
-def _read_file(path: Path, reading: Reading) -> Sheet:
+def _read_file(path: Path, reading: Opening) -> Sheet:
     """Go by what the file holds, because its extension is often wrong."""
     with path.open("rb") as stream:
         start = stream.read(8)

@@ -13,7 +13,7 @@ import polars as pl
 from covey.engine.checks import check_choice
 from covey.tables.files.delimited import as_pieces
 from covey.tables.files.exported import as_clock
-from covey.tables.files.rows import Reading, read_rows
+from covey.tables.files.rows import Opening, read_rows
 from covey.tables.files.sheet import Sheet, check_size
 from covey.text import Decision, InputError, Message, say
 
@@ -34,7 +34,7 @@ def is_workbook(path: Path, start: bytes) -> bool:
         return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
 
 
-def read_workbook(path: Path, reading: Reading) -> Sheet:
+def read_workbook(path: Path, reading: Opening) -> Sheet:
     """The table on the `sheet` (a name, or a position from 1), or else on the sheet with the most cells."""
     import fastexcel
 

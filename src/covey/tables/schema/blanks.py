@@ -11,7 +11,7 @@ from covey.tables.cells.levels import NO, YES
 from covey.tables.names import name_key, question, stems, suggests
 from covey.tables.schema.apply import derived_from
 from covey.tables.schema.choices import new_flag
-from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.schema.proposal import Proposal, Support
 from covey.tables.table import Column, Role, Table
 from covey.tables.words import word_lists
 
@@ -41,14 +41,14 @@ def find_ticks(table: Table, columns: list[Column]) -> Iterator[Proposal]:
 
     if boxes := [replace(one, role=Role.TEXT) for one in columns if is_box(one)]:
         flags = [new_flag(table, one, one.name, "ticked") for one in boxes]
-        yield Proposal("ticked", Evidence.DECISIVE, flags, f"--missing {BLANK}", _about(boxes))
+        yield Proposal("ticked", Support.DECISIVE, flags, f"--missing {BLANK}", _about(boxes))
 
 
 def find_pivot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
     """Amounts or counts of one kind that are often blank and never 0."""
     numeric = [one for one in _with_blanks(table, columns) if table.frame[one.name].dtype.is_numeric()]
     if asked := [one for one in numeric if "blank_is_zero" in one.fixed]:
-        yield _zeroed(asked, Evidence.DECISIVE)
+        yield _zeroed(asked, Support.DECISIVE)
     positive = [one for one in numeric if one.role is not Role.ID and table.frame[one.name].gt(0).all()]
     often = [one for one in numeric if one.missing >= table.n_rows * 0.15]
     amounts = [one for one in positive if one.missing >= table.n_rows * 0.15 and not one.missing_codes]
@@ -72,7 +72,7 @@ def find_pivot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
     is_whole = n_others <= len(amounts) and (len(columns) > len(amounts) or blank.all(axis=1).mean() < 0.005)
     is_sure = is_whole and 3 < len(amounts) < len(np.unique(blank, axis=0)) and blank.mean() > 0.45
     is_sure = is_sure and (len(kinds) == 1 or not _are_random(blank))
-    yield _zeroed(columns, Evidence.DECISIVE if is_sure else Evidence.PLAUSIBLE)
+    yield _zeroed(columns, Support.DECISIVE if is_sure else Support.PLAUSIBLE)
 
 
 def _are_random(blank: np.ndarray) -> bool:
@@ -92,10 +92,10 @@ def _are_amounts(X: np.ndarray) -> bool:
     return bool(alike and high > 2.5 * low and high - 1 > 1.15 * (1 - low))
 
 
-def _zeroed(columns: list[Column], evidence: Evidence) -> Proposal:
+def _zeroed(columns: list[Column], evidence: Support) -> Proposal:
     sources = [replace(one, role=Role.NUMERIC, levels=()) for one in columns]
     zeroed = [derived_from([one], one.name, one.role, "blank_is_zero", unit=one.unit) for one in sources]
-    option = f"--missing {BLANK}" if evidence is Evidence.DECISIVE else "--types NAME=blank_is_zero"
+    option = f"--missing {BLANK}" if evidence is Support.DECISIVE else "--types NAME=blank_is_zero"
     return Proposal("blank_is_zero", evidence, zeroed, option, _about(columns))
 
 

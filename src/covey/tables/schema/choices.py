@@ -12,7 +12,7 @@ import polars as pl
 from covey.tables.cells.levels import absent_then_present
 from covey.tables.names import flag, question
 from covey.tables.schema.apply import RULES, chosen_options, derived_from, free_name
-from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.schema.proposal import Proposal, Support
 from covey.tables.schema.roles import flag_role
 from covey.tables.table import Column, Role, Table, tally
 from covey.text.wording import language_of
@@ -35,7 +35,7 @@ def find_choices(table: Table, columns: list[Column]) -> Iterator[Proposal]:
                 name = free_name(column.name + colon + option, [*table.columns, *(one.name for one in flags)])
                 about = {"label": column.label and column.label + colon + option, "share": _share(options)}
                 flags.append(new_flag(table, source, name, "chosen", terms=(mark, option), **about))
-            evidence, kind = (Evidence.DECISIVE, "nominal") if is_sure else (Evidence.PLAUSIBLE, "chosen")
+            evidence, kind = (Support.DECISIVE, "nominal") if is_sure else (Support.PLAUSIBLE, "chosen")
             about = {"column": column.name, "options": options}
             yield Proposal("chosen", evidence, flags, flag("--types", column.name, kind), about)
 
@@ -88,7 +88,7 @@ def find_questions(table: Table, columns: list[Column]) -> Iterator[Proposal]:
         if wording and (share := _share(flags)) < 1:
             shared = [replace(one, share=share) for one in flags]
             about = {"question": wording, "count": len(flags)}
-            yield Proposal("one_question", Evidence.HARMLESS, shared, "--types", about)
+            yield Proposal("one_question", Support.HARMLESS, shared, "--types", about)
 
 
 def _share(flags: Sequence[object]) -> float:

@@ -12,7 +12,7 @@ import polars as pl
 from covey.tables.cells.values import as_integers, without_codes
 from covey.tables.names import suggests
 from covey.tables.schema.columns import levels_of
-from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.schema.proposal import Proposal, Support
 from covey.tables.schema.roles import number_role
 from covey.tables.table import Column, Role, Table, present
 from covey.text import Message
@@ -41,10 +41,10 @@ def find_codes(table: Table, columns: list[Column]) -> Iterator[Proposal]:
     found = sorted(
         _codes(table, [values for values in filled if values.dtype.is_numeric()]), key=itemgetter(1)
     )
-    for evidence, option in ((Evidence.DECISIVE, "--missing none"), (Evidence.PLAUSIBLE, "--missing")):
+    for evidence, option in ((Support.DECISIVE, "--missing none"), (Support.PLAUSIBLE, "--missing")):
         codes, coded, counts = defaultdict[str, tuple[str, ...]](tuple), [], defaultdict[Any, Any](dict)
         for name, code, is_sure in found:
-            codes[name] += (str(code).removesuffix(".0"),) * (is_sure == (evidence is Evidence.DECISIVE))
+            codes[name] += (str(code).removesuffix(".0"),) * (is_sure == (evidence is Support.DECISIVE))
         for column in (one for one in columns if codes.get(one.name)):
             own = codes[column.name]
             left = as_integers(without_codes(table.frame[column.name], own).cast(float))

@@ -9,7 +9,7 @@ import numpy as np
 
 from covey.tables.names import flag, suggests
 from covey.tables.schema.apply import DAY, derived_from, free_name, position
-from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.schema.proposal import Proposal, Support
 from covey.tables.schema.roles import ENOUGH_ROWS
 from covey.tables.table import Column, Role, Table
 from covey.text import Message
@@ -65,7 +65,7 @@ def _wrapped(table: Table, column: Column, x: np.ndarray, period: float, origin:
         found.append(replace(point, share=0.5))
     about["columns"], kind = [one.name for one in found[1:]], "circle" if is_busy and is_sure else "wrapped"
     option = flag("--types", column.name, str(column.role) if is_sure else "wrapped")
-    yield Proposal(kind, Evidence.DECISIVE if is_sure else Evidence.PLAUSIBLE, found, option, about)
+    yield Proposal(kind, Support.DECISIVE if is_sure else Support.PLAUSIBLE, found, option, about)
 
 
 def _text(value: float, period: float) -> str:

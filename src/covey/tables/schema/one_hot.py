@@ -10,7 +10,7 @@ import polars as pl
 
 from covey.tables.names import SEPARATORS, shared_stem, stems
 from covey.tables.schema.apply import RULES, derived_from, free_name, is_set, written
-from covey.tables.schema.proposal import Evidence, Proposal
+from covey.tables.schema.proposal import Proposal, Support
 from covey.tables.table import Column, Role, Table, tally
 
 _CHANCE = 1e-3
@@ -35,7 +35,7 @@ def find_one_hot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
             for members in _Flags(cells).categories():
                 column = _category(table, [flags[at] for at in members])
                 about = {"columns": [one.name for one in column.sources], "column": column.name}
-                yield Proposal("one_hot", Evidence.DECISIVE, [column], "--types", about)
+                yield Proposal("one_hot", Support.DECISIVE, [column], "--types", about)
 
 
 class _Flags:

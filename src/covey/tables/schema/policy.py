@@ -13,7 +13,7 @@ from covey.tables.schema.choices import find_choices, find_questions
 from covey.tables.schema.codes import find_codes
 from covey.tables.schema.cycles import find_cycles
 from covey.tables.schema.one_hot import find_one_hot
-from covey.tables.schema.proposal import Detector, Evidence
+from covey.tables.schema.proposal import Detector, Support
 from covey.tables.schema.use import Uses, find_unusable, use_decisions, with_uses
 from covey.tables.table import Column, Table
 from covey.text import Decision
@@ -26,10 +26,10 @@ def decide(table: Table, detectors: Iterable[Detector], aspect: str = "role") ->
     """Hear each detector in turn, on the columns in which the user has not fixed that `aspect`."""
     for detector in detectors:
         for kind, evidence, columns, option, fields in detector(table, _open(table, aspect)):
-            if evidence is Evidence.PLAUSIBLE:
+            if evidence is Support.PLAUSIBLE:
                 table = table.with_columns((), Decision(f"doubt.{kind}", option, **fields))
             else:
-                code = f"changed.{kind}" if evidence is Evidence.DECISIVE else f"reading.{kind}"
+                code = f"changed.{kind}" if evidence is Support.DECISIVE else f"reading.{kind}"
                 table = apply(table, columns).with_columns((), Decision(code, option, **fields))
     return table
 

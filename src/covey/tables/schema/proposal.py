@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from covey.tables.table import Column, Table
 
 
-class Evidence(Enum):
+class Support(Enum):
     """How far the values bear a proposal out."""
 
     HARMLESS = auto()  # it changes no value: applied
@@ -22,7 +22,7 @@ class Proposal(NamedTuple):
     """
 
     kind: str
-    evidence: Evidence
+    evidence: Support
     columns: Sequence[Column]
     option: str
     fields: Mapping[str, Any]
