@@ -228,3 +228,14 @@ def test_inspection():
     unnamed = inspect(np.c_[rng.normal(size=(N, 4)), np.arange(N) % 3], Options())
     assert "--known" in [decision.option for decision in unnamed.decisions]
     assert inspect([[1, 2]], Options()).to_dict()["columns"][0]["left_out"] == "constant"
+
+
+def test_rare_levels_can_be_kept_apart_up_to_a_limit():
+    def towns(count):
+        return load_table({"town": ["Oslo", "Lima"] * 300 + [f"t{at}" for at in range(count - 2)]})
+
+    preparation, decisions = fit_preparation(table := towns(200), pools=False)
+    assert len(np.unique(preparation.transform(table).codes)) == 200
+    assert "categories.pooled" not in [decision.code for decision in decisions]
+    with pytest.raises(InputError, match="201 levels, and at most 200"):
+        fit_preparation(towns(201), pools=False)

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from covey.tables.cells.levels import common_levels
-from covey.tables.table import Column, Role
+from covey.tables.table import Column, Role, tally
 from covey.text import InputError, say
+
+_MOST_KEPT = 200  # each level is a column of the matrix
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,16 @@ class Encoding:
         return np.vstack([points, np.full(points.shape[1], np.nan)])
 
 
-def fit_encoding(column: Column, words: pl.Series) -> tuple[Column, Encoding, int]:
+def fit_encoding(column: Column, words: pl.Series, pools: bool) -> tuple[Column, Encoding, int]:
     """The column to store, its encoding, and how many levels that pools."""
-    levels, n_rare = (column.levels, 0) if column.role is Role.ASYMMETRIC else common_levels(words)[:2]
+    if column.role is Role.ASYMMETRIC:
+        levels, n_rare = list(column.levels), 0
+    elif pools:
+        levels, n_rare, _ = common_levels(words)
+    elif (count := words.drop_nulls().n_unique()) > _MOST_KEPT:
+        raise InputError(say("categories.too_many", column=column.name, count=count, limit=_MOST_KEPT))
+    else:
+        levels, n_rare = tally(words)["level"].to_list(), 0
     # Pooled levels may be names or remarks, so they are not stored. Short codes affect reading.
     stored = tuple(level for level in column.levels if level in levels or len(level.encode()) <= 4)
     return replace(column, levels=stored), Encoding(tuple(levels), n_rare > 0), n_rare

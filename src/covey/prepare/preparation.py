@@ -145,10 +145,13 @@ class Preparation:
         return Prepared(matrix, sources, n_numeric, codes, names, roles, self.weights, {}, unseen)
 
 
-def fit_preparation(table: Table, scale: str = "auto") -> tuple[Preparation, list[Decision]]:
+def fit_preparation(
+    table: Table, scale: str = "auto", pools: bool = True
+) -> tuple[Preparation, list[Decision]]:
     """Scale and weigh the used columns of `table`, and say what was decided.
 
-    A weight of 2 counts like the column twice. `scale` is a method of `Scaler`, or "none".
+    A weight of 2 counts like the column twice. `scale` is a method of `Scaler`, or "none". Unless it `pools`
+    the rare levels of a category, each has a code of its own.
 
     >>> from covey.tables.read import load_table
     >>> table = load_table({"size": [1.0, 2.0, 3.0], "sex": ["f", "m", "f"]})
@@ -163,7 +166,7 @@ def fit_preparation(table: Table, scale: str = "auto") -> tuple[Preparation, lis
         code = "refusal.one_distinct_row" if is_constant else "refusal.no_columns"
         raise InputError(say(code, reasons=left_out(table.columns.values())))
     quantities = [column for column in used if column.role.is_quantity]
-    fitted = [fit_encoding(one, table.words(one.name)) for one in used if one.role.is_category]
+    fitted = [fit_encoding(one, table.words(one.name), pools) for one in used if one.role.is_category]
     columns, encodings = (*quantities, *(one for one, _, _ in fitted)), tuple(one for _, one, _ in fitted)
     weights, scaling = np.array([one.weight * one.share for one in columns]), _fit(table, quantities, scale)
     width = len(quantities) + sum(encoding.width for encoding in encodings)
@@ -223,10 +226,10 @@ def _decisions(fit: Preparation, rows: np.ndarray, pooled: dict[str, int], scale
         yield Decision(f"scaling.{scale}", "--scale")
     if skewed := [names[at] for at in np.flatnonzero(fit.scaling.log_scale)]:
         yield Decision("scaling.skew", "--scale", columns=skewed)
-    if pooled:
+    if any(column.weight == 1 for column in fit.columns[fit.n_numeric :]):
         yield Decision("categories.weight", "--weights")
     if counts := _by_column(pooled):
-        yield Decision("categories.pooled", "--weights", counts=counts)
+        yield Decision("categories.pooled", "--rare-levels keep", counts=counts)
 
 
 def _near_duplicates(sample: np.ndarray, names: list[str]) -> Iterator[Message]:
