@@ -16,7 +16,7 @@ def of_recipe(recipe: Recipe, names: Sequence[str]) -> Iterator[Decision]:
     """What each of the columns with these `names` was taken for."""
     parts, measures = recipe.parts, recipe.measures
     dates, invoice = parts.get("date"), parts.get("invoice")
-    yield Decision("log.recency" if dates else "log.no_date", "--log date=COLUMN, --as-of DATE", column=dates)
+    yield Decision("log.recency" if dates else "log.no_date", "--log date=COLUMN", column=dates)
     way = "line" if invoice is None else "moment" if invoice == dates else "invoice"
     yield Decision(f"log.by_{way}", "--log invoice=COLUMN", column=invoice, name=measures["frequency"])
     if not parts.keys() & {"amount", "price"}:
@@ -26,7 +26,7 @@ def of_recipe(recipe: Recipe, names: Sequence[str]) -> Iterator[Decision]:
     if count := len(recipe.shares):
         yield Decision("log.shares", "--log category=COLUMN", column=parts["category"], count=count)
     if recipe.attributes:
-        yield Decision("log.attributes", "--columns", columns=recipe.attributes)
+        yield Decision("log.attributes", columns=recipe.attributes)
     if unused := [name for name in names if all(name != column.name for column in recipe.columns)]:
         yield Decision("log.unused", "--log", columns=unused)
 
@@ -40,7 +40,8 @@ def of_lines(recipe: Recipe, counts: LineCounts, frame: pl.DataFrame, joined: in
     first, last = recipe.period or (0, 0)
     day = Message("log.day", number=last) if recipe.counts_days else date(last)
     about |= {"money": money, "until": recipe.period and Message("log.until", day=day)}
-    yield Decision("log.summary", "--by", rows=frame.height, column=parts["customer"], **about)
+    flags = "--by, --as-of DATE" if recipe.period else "--by"
+    yield Decision("log.summary", flags, rows=frame.height, column=parts["customer"], **about)
 
     def of(*codes: int, count: str = "lines", amount: str = "amount") -> tuple[int, float | None]:
         own = lines.filter(pl.col("type").is_in(codes))

@@ -69,7 +69,9 @@ def typed_lines(frame: pl.DataFrame, recipe: Recipe, as_of: int | None) -> pl.Da
     line_type = pl.lit(PURCHASE, pl.Int8)
     for code, test in reversed(tests.items()):
         line_type = pl.when(test).then(pl.lit(code, pl.Int8)).otherwise(line_type)
-    is_return = (tests[NEGATIVE] | tests[CREDIT] | tests[RETURN]).fill_null(False)  # a log may lack quantities
+    is_return = (tests[NEGATIVE] | tests[CREDIT] | tests[RETURN]).fill_null(
+        False
+    )  # a log may lack quantities
     sold = _amount - _refund.abs().fill_null(0) if "refund" in cells else _amount
     amount = signed_amount({part: part for part in cells}, recipe.sign)
     lines = pl.LazyFrame(cells | marks | others).with_columns(**absent | {"amount": amount})

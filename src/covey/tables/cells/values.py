@@ -14,7 +14,7 @@ from covey.tables.cells.numbers import AMBIGUOUS, MISSING, MISSING_NUMBER, NOTHI
 from covey.tables.cells.units import conversion, is_money
 from covey.tables.files.sheet import Sheet
 from covey.tables.findings import Ambiguous, Finding, Unread
-from covey.tables.names import suggests
+from covey.tables.names import flag, suggests
 from covey.tables.table import Role, as_words, locate, present
 from covey.text import Decision, InputError, Message, say
 
@@ -205,7 +205,8 @@ class Parser:
             raise InputError(say("unreadable.currencies", column=self.name, unit=unit, where=where))
         if (count := values.ne(found).sum()) and others:
             about = {"units": others, "unit": unit, "count": count}
-            self.decisions.append(Finding("changed.converted", "--types", column=self.name, **about))
+            undo = flag("--types", self.name, "text")
+            self.decisions.append(Finding("changed.converted", undo, column=self.name, **about))
         self.own_unit = unit
         return values
 

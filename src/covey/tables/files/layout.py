@@ -52,8 +52,9 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
         n, written, declared = tool
         lines = [record.line for record in records[:n]]
         records, header = [Record(lines[-1], written), *records[n:]], True
-        code, option = ("reading.header_rows", "--no-header") if n > 1 else ("reading.prefixes", "--types")
-        decisions.append(Decision(code, option, lines=lines))
+        decisions.append(
+            Decision("reading.header_rows" if n > 1 else "reading.prefixes", "--no-header", lines=lines)
+        )
 
     preamble = next((at for at, record in enumerate(records) if not record.is_comment()), 0)
     sample = _typical_rows(records[preamble : preamble + _HEAD_ROWS])
@@ -221,7 +222,7 @@ def _names(
     if len(longer) <= len(full) / 2:
         return names, used, decisions
     if len(names) == width - 1 and len({record.cells[0] for record in full}) == len(full):
-        return ["", *names], used, [*decisions, Decision("doubt.row_names", "--separator", line=row.line)]
+        return ["", *names], used, [*decisions, Decision("doubt.row_names", line=row.line)]
     fields = {"line": longer[0].line, "width": width, "header": row.line, "count": len(names)}
     raise InputError(say("unreadable.short_header", **fields))
 

@@ -16,6 +16,7 @@ from covey.tables.table import Column, Role, Table
 from covey.text import Decision, InputError, say
 
 _PERIOD = re.compile(r"(?i)^(fy ?)?(19|20)\d\d(?!\d)|^(day|week|month|year)[ _]?\d|\d[天周月年]$")
+_NOT_MIRRORED = Decision("doubt.not_mirrored", "--metric precomputed")
 
 
 def transposed(cells: pl.DataFrame) -> pl.DataFrame:
@@ -57,8 +58,7 @@ def read_triangle(head: Sequence[Record], pieces: Pieces, decimal: str | None) -
         if top:
             return None
         frame = cells.rename(dict(zip(cells.columns, unique_names([""] * cells.width)[0], strict=True)))
-        doubt = Decision("doubt.not_mirrored", "--metric precomputed")
-        return Sheet(frame, [frame].copy, None, frozenset(frame.columns), None, decimal, [doubt])
+        return Sheet(frame, [frame].copy, None, frozenset(frame.columns), None, decimal, [_NOT_MIRRORED])
     return None
 
 
@@ -80,15 +80,16 @@ def as_square(table: Table) -> Table:
     else:
         return table
     columns |= {one: Column(one, Role.NUMERIC, reason="numbers") for one in frame.columns if one not in ids}
-    decision = Decision("changed.triangle", "--metric", count=frame.height)
-    return replace(table, frame=frame, columns=columns, is_triangle=True).with_columns((), decision)
+    decisions = [one for one in table.decisions if one != _NOT_MIRRORED]
+    decisions.append(Decision("changed.triangle", count=frame.height))
+    return replace(table, frame=frame, columns=columns, decisions=decisions, is_triangle=True)
 
 
 def _square(matrix: np.ndarray, names: list[str]) -> Sheet:
     columns, unnamed = unique_names([*names, "name"] if names else [""] * len(matrix))
     frame = pl.DataFrame(matrix, columns[: len(matrix)], orient="row")
     frame = frame.insert_column(0, pl.Series(columns[-1], names)) if names else frame
-    decision = Decision("changed.triangle", "--metric", count=len(matrix))
+    decision = Decision("changed.triangle", count=len(matrix))
     labels = frozenset(columns[len(matrix) :])
     return Sheet(frame, [frame].copy, unnamed=unnamed, decisions=[decision], labels=labels, is_triangle=True)
 

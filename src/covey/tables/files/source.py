@@ -70,7 +70,7 @@ def _first_process() -> int:
 
 
 def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tuple[str, Sheet]:
-    """The name of `source`, and its cells before they are given types. The rest is a `Opening`."""
+    """The name of `source`, and its cells before they are given types. The rest is an `Opening`."""
     if _first_process() != os.getpid():  # Polars would wait for ever on its parent's threads
         raise RuntimeError(say("unreadable.forked"))
     if (reading := Opening(expected, **options)).decimal is not None:
