@@ -1,7 +1,7 @@
 """Arrays and data frames as columns of numbers or of categories."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -14,6 +14,7 @@ import numpy as np
 
 from covey.engine.checks import check_choice
 from covey.engine.memory import require
+from covey.engine.rows import is_dask
 from covey.tables.role import Role
 from covey.text import InputError, Message, say
 
@@ -55,6 +56,14 @@ class ColumnValues:
     def level_names(self) -> list[str] | None:
         """The levels as a model stores them."""
         return None if self.levels is None else [level_name(level) for level in self.levels]
+
+    def named_levels(self) -> dict[str, Any]:
+        """The levels, or else the distinct numbers, by the names that a model stores."""
+        return {level_name(level): level for level in self.categories().levels or ()}
+
+    def encoded(self, names: Iterable[str] | None) -> np.ndarray:
+        """The `codes` among the levels with these `names`, or the numbers if a model has None."""
+        return self.numbers() if names is None else self.codes(list(names))
 
     def codes(self, names: list[str]) -> np.ndarray:
         """Positions among the levels with these `names`. Others get their own, beyond the last."""
@@ -140,6 +149,18 @@ class Columns:
         if np.ndim(setting) != 1 or len(setting) != self.shape[1]:
             raise InputError(say("param.by_column", name=name, columns=self.shape[1]))
         return list(setting)
+
+
+def of_parts(function: Callable[[Columns], Any], X: Any, columns: Columns) -> list[Any]:
+    """What `function` finds in each partition with rows if `X` is a Dask collection, or else in its `columns`."""
+    if not is_dask(X):
+        return [function(columns)]
+    import dask
+
+    from covey.engine.distributed import partitions_of
+
+    of_part = dask.delayed(lambda part: [function(Columns(part))] if len(part) else [])
+    return [one for found in dask.compute(*map(of_part, partitions_of(X))) for one in found]
 
 
 def is_frame(X: Any) -> bool:

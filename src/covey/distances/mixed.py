@@ -59,7 +59,7 @@ class Variable:
             seen = np.unique(column.values[~np.isnan(column.values)])
             return cls(role, absent=float(seen[0]) if len(seen) == 2 and seen.all() else 0.0)
         levels = level_order(column) if role is Role.ORDINAL else None
-        values = column.numbers() if levels is None else column.codes(levels)
+        values = column.encoded(levels)
         if np.isinf(values).any():
             raise InputError(say("input.infinite_column", column=column.name))
         return cls(role, levels, float(np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))))
@@ -71,7 +71,7 @@ class Variable:
 
     def encode(self, column: ColumnValues) -> np.ndarray:
         """The column as numbers. An unseen level matches no known one, and is missing in an ordered column."""
-        values = column.numbers() if self.levels is None else column.codes(self.levels)
+        values = column.encoded(self.levels)
         if self.levels is not None and self.role is not Role.NOMINAL:
             values = np.where(values < max(len(self.levels), 2 * self.role.is_category), values, np.nan)
         if self.role is Role.ASYMMETRIC:

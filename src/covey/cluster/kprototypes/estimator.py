@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from covey.cluster.inputs import as_columns, check_weights
-from covey.cluster.kprototypes.layout import MixedColumns, find_levels, partitioned_layout
+from covey.cluster.kprototypes.layout import MixedColumns
 from covey.cluster.kprototypes.prototypes import BLOCK_ROWS, label, measure
 from covey.cluster.kprototypes.solve import fit_rows
 from covey.distances.columns import Columns
@@ -79,10 +79,7 @@ class KPrototypes(ClusterMixin, BaseEstimator):
         """Find the prototypes of `X`."""
         k = check_integer("n_clusters", self.n_clusters)
         columns = as_columns(self, X, reset=True, mixed=True)
-        if is_dask(X):
-            layout = partitioned_layout(X, columns, self.categorical)
-        else:
-            layout = MixedColumns.merge(columns, [find_levels(columns, self.categorical)])
+        layout = MixedColumns.fit(X, columns, self.categorical)
         self.prototypes_, self.labels_, self.inertia_, self.n_iter_ = fit_rows(
             self._rows(X, columns, layout, sample_weight),
             [len(levels) for levels in layout.levels.values()],

@@ -1,11 +1,12 @@
 """Which columns of a table are categories, which levels they have, and rows as the kernels see them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from covey.distances.columns import Columns, level_name, narrowest
+from covey.distances.columns import Columns, narrowest, of_parts
 from covey.engine.jit import frozen
 from covey.tables.role import Role
 
@@ -21,9 +22,12 @@ class MixedColumns:
     levels: Levels
 
     @classmethod
-    def merge(cls, header: Columns, parts: list[Levels]) -> "MixedColumns":
+    def fit(cls, X: Any, header: Columns, categorical: Any) -> "MixedColumns":
         """Levels from all the parts of a table, in the order of their names."""
+        parts = of_parts(partial(find_levels, categorical=categorical), X, header)
         levels: Levels = {at: {} for part in parts for at in part}
+        if any(len(part) < len(levels) for part in parts):  # some part saw no words there
+            return cls.fit(X, header, list(levels))
         for part in parts:
             for at, found in part.items():
                 levels[at] |= found
@@ -38,11 +42,7 @@ class MixedColumns:
     def encode(self, X: Any) -> np.ndarray:
         """Numbers and then codes. An unseen level matches none."""
         columns = X if isinstance(X, Columns) else Columns(X, self.names)
-        parts = [
-            columns[at].codes(list(self.levels[at])) if at in self.levels else columns[at].numbers()
-            for at in self.order
-        ]
-        return frozen(columns.stacked(parts))
+        return frozen(columns.stacked([columns[at].encoded(self.levels.get(at)) for at in self.order]))
 
     def decode(self, points: np.ndarray) -> np.ndarray:
         """Prototypes with the table's own columns and levels."""
@@ -62,25 +62,4 @@ def find_levels(columns: Columns, categorical: Any) -> Levels:
         keys = list(range(columns.shape[1]))
     elif keys and all(isinstance(key, bool | np.bool_) for key in keys):
         keys = np.flatnonzero(columns.spread("categorical", keys, False)).tolist()
-    return {
-        at: {level_name(level): level for level in columns[at].categories().levels or []}
-        for at in map(columns.position, keys)
-    }
-
-
-def partitioned_layout(X: Any, header: Columns, categorical: Any) -> MixedColumns:
-    """The layout of a Dask collection, from one pass over its partitions."""
-    import dask
-
-    from covey.engine.distributed import partitions_of
-
-    found = dask.compute(*(dask.delayed(_levels_of_part)(part, categorical) for part in partitions_of(X)))
-    found = [levels for levels in found if levels is not None]
-    layout = MixedColumns.merge(header, found)
-    if any(len(levels) < len(layout.levels) for levels in found):  # some part saw no words there
-        return partitioned_layout(X, header, list(layout.levels))
-    return layout
-
-
-def _levels_of_part(part: Any, categorical: Any) -> Levels | None:
-    return find_levels(Columns(part), categorical) if len(part) else None
+    return {at: columns[at].named_levels() for at in map(columns.position, keys)}

@@ -1,16 +1,16 @@
 """How each column of a table is modelled, and its rows as the kernels see them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from covey.cluster.latent.model import KINDS, NUMBER_WIDTHS
-from covey.distances.columns import Columns, ColumnValues, level_name, require_finite
+from covey.distances.columns import Columns, ColumnValues, of_parts, require_finite
 from covey.distances.mixed import level_order
 from covey.engine.checks import check_choice
 from covey.engine.jit import frozen
-from covey.engine.rows import is_dask
 from covey.tables.role import Role
 from covey.text import InputError, say
 
@@ -32,15 +32,8 @@ class Coding:
         """For a table that stands for `size` rows. If `X` is a Dask collection, `columns` is its header."""
         given = columns.spread("types", [types] * columns.shape[1] if isinstance(types, str) else types, None)
         given = [kind and _TYPES[check_choice("type", kind, _TYPES)] for kind in given]
-        if is_dask(X):
-            import dask
-
-            from covey.engine.distributed import partitions_of
-
-            parts = dask.compute(*(dask.delayed(_distinct)(part, given) for part in partitions_of(X)))
-        else:
-            parts = [_distinct(columns, given)]
-        found = [_decide(own, kind, size) for kind, *own in zip(given, *filter(None, parts), strict=True)]
+        parts = of_parts(partial(_distinct, kinds=given), X, columns)
+        found = [_decide(own, kind, size) for kind, *own in zip(given, *parts, strict=True)]
         return cls(columns.names, [kind for kind, _ in found], [levels for _, levels in found])
 
     @property
@@ -55,7 +48,7 @@ class Coding:
         """Numbers and codes. A level that the fit did not see gets a code beyond the last, and so is missing."""
         columns, parts = X if isinstance(X, Columns) else Columns(X, self.names), []
         for column, kind, levels in zip(columns, self.kinds, self.levels, strict=True):
-            parts.append(column.numbers() if levels is None else column.codes(list(levels)))
+            parts.append(column.encoded(levels))
             if levels is not None and column.levels is None:
                 require_finite(np.array([0, *(column.categories().levels or ())], np.float64))
             if kind == "count" and (parts[-1] < 0).any():
@@ -63,12 +56,10 @@ class Coding:
         return frozen(columns.stacked(parts))
 
 
-def _distinct(X: Any, kinds: list[str | None]) -> list[ColumnValues | None] | None:
+def _distinct(columns: Columns, kinds: list[str | None]) -> list[ColumnValues | None]:
     """Each column's levels without its rows, or None where it is sure to be treated as numbers."""
-    if not isinstance(X, Columns) and not len(X):
-        return None
     found: list[ColumnValues | None] = []
-    for column, kind in zip(X if isinstance(X, Columns) else Columns(X), kinds, strict=True):
+    for column, kind in zip(columns, kinds, strict=True):
         undecided = kind is None and column.levels is None
         if kind in NUMBER_WIDTHS or (undecided and len(np.unique(column.values[:256])) > _FEW_VALUES + 1):
             found.append(None)
@@ -81,7 +72,7 @@ def _decide(parts: list[Any], kind: str | None, size: float) -> tuple[str, dict[
     """A column's kind and levels, from what `_distinct` found in each part of the table."""
     if None in parts:
         return kind or "continuous", None
-    levels = {level_name(level): level for part in parts for level in part.levels}
+    levels = {name: level for part in parts for name, level in part.named_levels().items()}
     column = replace(max(parts, key=lambda part: part.role is not Role.NUMERIC), levels=list(levels.values()))
     numbers = column.role is Role.NUMERIC
     if kind is None and numbers and len(levels) > max(2, min(_FEW_VALUES, size / _REPEATS)):
