@@ -15,8 +15,12 @@ from covey.text import in_language
 SOURCE = Path(covey.__file__).parent
 # The folders and files that are held to the catalogue. "." is all of them.
 COVERED = (
+    "analysis/codebook.py",
+    "analysis/distributed/tally.py",
     "analysis/embedding.py",
+    "analysis/model/drift.py",
     "analysis/model/extents.py",
+    "analysis/model/ranges.py",
     "cluster",
     "distances",
     "engine",
@@ -27,6 +31,7 @@ COVERED = (
     "prepare/scaler.py",
     "prepare/scaling.py",
     "selection",
+    "tables",
     "text",
 )
 X = np.random.default_rng(0).normal(size=(20, 2))
