@@ -120,22 +120,15 @@ class Baseline:
     def of(cls, table: Table, preparation: Preparation, profiles: Profiles) -> "Baseline":
         """Sizes and means are those of the `profiles`, which are exact even if `table` is a sample."""
         table, histograms = _sample(table), []
-        encodings = [None] * (len(preparation.columns) - len(preparation.encodings)) + [
-            *preparation.encodings
-        ]
+        encodings = [None] * preparation.n_numeric + [*preparation.encodings]
         for column, encoding in zip(preparation.columns, encodings, strict=True):
             summary, levels = profiles.summaries.get(column.name), (encoding or column).levels
             edges = () if levels else _edges(table.numbers(column.name))
             mean = summary[WHOLE].mean if isinstance(summary, Numbers) else math.nan
             if table.weighted_by and math.isfinite(mean):  # new rows are counted without weights
                 mean = float(np.nanmean(table.numbers(column.name)))
-            empty = Histogram(
-                column.name,
-                edges,
-                levels,
-                (0,) * (len(levels or edges) + 2),
-                mean if math.isfinite(mean) else None,
-            )
+            zeros = (0,) * (len(levels or edges) + 2)
+            empty = Histogram(column.name, edges, levels, zeros, mean if math.isfinite(mean) else None)
             histograms.append(replace(empty, counts=tuple(empty.count(table).tolist())))
         return cls(np.array([profiles.noise, *(profile.size for profile in profiles)]), tuple(histograms))
 
@@ -153,10 +146,8 @@ class Baseline:
         self, parts: Sequence[Census], names: Sequence[str], preparation: Preparation, lang: str
     ) -> Drift:
         """The drift of a table with these `parts`."""
-        sizes, sums = (
-            np.sum([part.sizes for part in parts], axis=0),
-            np.sum([part.sums for part in parts], axis=0),
-        )
+        sizes = np.sum([part.sizes for part in parts], axis=0)
+        sums = np.sum([part.sums for part in parts], axis=0)
         shares = {"then": self.sizes / self.sizes.sum(), "now": sizes / sizes.sum()}
         named = {"cluster": range(-1, len(names)), "name": [say("profiles.noise"), *names]}
         clusters = pl.DataFrame(named | shares)
@@ -212,8 +203,6 @@ def _shift(
         return *found, "missing", None, float(before[-1]), float(after[-1])
     if not then.levels:
         return *found, "mean", None, math.nan if then.mean is None else then.mean, total / present
-    return (
-        (*found, "level", then.levels[at], *shares)
-        if at < len(then.levels)
-        else (*found, "other", None, *shares)
-    )
+    if at < len(then.levels):
+        return *found, "level", then.levels[at], *shares
+    return *found, "other", None, *shares

@@ -64,7 +64,7 @@ class Ranges:
     @classmethod
     def of(cls, table: Table, preparation: Preparation) -> "Ranges":
         """The ranges in a table's used columns."""
-        quantities = preparation.columns[: len(preparation.scaling.centre)]
+        quantities = preparation.columns[: preparation.n_numeric]
         low, high, tiny = np.reshape([_limits(table.numbers(one.name), one) for one in quantities], (-1, 3)).T
         surveys = cls(low, high, tiny, np.empty(0)).survey(table, preparation)
         shares = [one.unknown / max(one.written, 1) for one in surveys]
@@ -135,12 +135,13 @@ class Ranges:
 
 def _survey_cells(table: Table, preparation: Preparation) -> Iterator[Survey]:
     """What each column holds that the model has no value for."""
-    n_numeric = len(preparation.scaling.centre)
     unread = {one.column: one.fact for one in findings(table.decisions, Unread)}
-    for column in preparation.columns[:n_numeric]:
+    for column in preparation.columns[: preparation.n_numeric]:
         count, *examples = unread.get(column.name, (0,))
         yield Survey(table.n_rows, table.frame[column.name].count() + count, count, examples)
-    for column, encoding in zip(preparation.columns[n_numeric:], preparation.encodings, strict=True):
+    for column, encoding in zip(
+        preparation.columns[preparation.n_numeric :], preparation.encodings, strict=True
+    ):
         words = table.words(column.name).drop_nulls()
         unknown = words.filter(~words.is_in(list(encoding.levels)))
         if column.rule == "chosen":  # an answer is unknown if it has none of the options

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +24,7 @@ class LogSample:
 
     def __init__(self, table: Table, by: str, settings: Mapping[str, Any]) -> None:
         self.table, self.frame, self.settings = table, table.frame, settings
-        given = [part for part in PARTS if settings.get(part) is not None]
-        self.parts = {"customer": by} | {part: find_column(settings[part], table.columns) for part in given}
+        self.parts = {"customer": by} | named_parts(settings, table.columns)
         self.attributes = [name for name in self.free if self.is_constant(name, by) is not False]
         self.doubts: list[Decision] = []
 
@@ -66,6 +65,11 @@ class LogSample:
     def marked(self, name: str, *words: str) -> pl.Series:
         """Which cells of a column are among these kinds of `CELLS`."""
         return matches(self.frame[name], "(?i)^(?:" + "|".join(CELLS[kind] for kind in words) + ")$")
+
+
+def named_parts(settings: Mapping[str, Any], columns: Collection[str]) -> dict[str, str]:
+    """The column of each part that the user's settings name."""
+    return {part: find_column(settings[part], columns) for part in PARTS if settings.get(part) is not None}
 
 
 def rank(part: str, name: str) -> int | None:

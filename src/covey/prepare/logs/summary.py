@@ -12,8 +12,8 @@ import polars as pl
 from covey.prepare.logs.decisions import of_lines, of_recipe
 from covey.prepare.logs.guess import guess_recipe
 from covey.prepare.logs.lines import Lines
-from covey.prepare.logs.recipe import NUMBERS, PARTS, Recipe
-from covey.prepare.logs.sample import is_named
+from covey.prepare.logs.recipe import NUMBERS, Recipe
+from covey.prepare.logs.sample import is_named, named_parts
 from covey.prepare.logs.totals import CAME_BACK, COUNTED, LATER, OF_CUSTOMER, LineCounts
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.files.parquet import is_partitioned
@@ -56,9 +56,7 @@ def summarise_log(
     by = find_column(by, lines.columns)
     of_log = by_column({str(key): role for key, role in types.items()}, lines.columns, strict=False)
     outcomes = find_columns(outcome or (), lines.columns, strict=False)
-    named = {
-        part: find_column(name, lines.columns) for part in PARTS if (name := settings.get(part)) is not None
-    }
+    named = named_parts(settings, lines.columns)
     if by in named.values():
         raise InputError(say("refusal.log_customer", column=by))
     numbers = {name: Role.NUMERIC for part, name in named.items() if part in NUMBERS}

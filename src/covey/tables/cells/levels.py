@@ -61,13 +61,13 @@ def _bare(codes: pl.Series) -> pl.Series:
     return codes.str.replace(r"^0*([0-9]+)(\.0+)?$", "$1")
 
 
-def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Series, list[str], int]:
+def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Series, list[str]]:
     """Give each level one spelling: the `known` one, or else its commonest.
 
-    Returns the words, their levels by falling count, and how many spellings were replaced by another.
+    Returns the words, and their levels by falling count.
 
-    >>> merge_spellings(pl.Series(["Yes", "yes ", "Yes", "No"]))[1:]
-    (['Yes', 'No'], 1)
+    >>> merge_spellings(pl.Series(["Yes", "yes ", "Yes", "No"]))[1]
+    ['Yes', 'No']
     """
     counts = tally(words).rename({"level": "word"})
     keys = _keys(counts["word"])
@@ -88,7 +88,7 @@ def merge_spellings(words: pl.Series, known: Sequence[str] = ()) -> tuple[pl.Ser
     levels = counts.unique("usual").sort(["total", "usual"], descending=[True, False])["usual"]
     if not counts["word"].equals(counts["usual"]):
         words = words.replace(counts["word"], counts["usual"])
-    return words, levels.to_list(), len(counts) - len(levels)
+    return words, levels.to_list()
 
 
 def common_levels(words: pl.Series) -> tuple[list[str], int, float]:

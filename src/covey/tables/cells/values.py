@@ -282,9 +282,8 @@ class Parser:
         if open_order and not read.equals(swapped := dates.parse_dates(distinct, True, utc)):
             self.day_first = before if swapped.count() == read.count() else swapped.count() > read.count()
             if self.day_first is None:
-                firsts = [
-                    len(distinct) > 1 and one.dt.day().max() == 1 for one in (read, swapped)
-                ]  # of months
+                # Whether each reading gives only the first days of months.
+                firsts = [len(distinct) > 1 and one.dt.day().max() == 1 for one in (read, swapped)]
                 self.day_first = not firsts[0] if any(firsts) else "." in distinct[0][:6]
                 either = cells.is_in(distinct.filter(read.ne_missing(swapped)).implode()).fill_null(False)
                 code, undo = (
@@ -300,10 +299,8 @@ class Parser:
         self, cells: pl.Series, rows: np.ndarray, code: str, option: str = "", fact: Any = None, **fields: str
     ) -> None:
         if rows.any():
-            where = locate(cells, rows, self.sheet.place)
-            self.decisions.append(
-                Finding(f"doubt.{code}", option, fact, column=self.name, where=where, **fields)
-            )
+            about: dict[str, Any] = {"column": self.name, "where": locate(cells, rows, self.sheet.place)}
+            self.decisions.append(Finding(f"doubt.{code}", option, fact, **about, **fields))
 
 
 def without_codes(values: pl.Series, codes: Sequence[str]) -> pl.Series:
@@ -315,9 +312,8 @@ def without_codes(values: pl.Series, codes: Sequence[str]) -> pl.Series:
         found = values.cast(pl.Float64).is_in(numeric)
     else:
         words = values.cast(pl.String).str.strip_chars().str.to_lowercase()
-        found = words.is_in([code.lower() for code in codes]) | words.cast(pl.Float64, strict=False).is_in(
-            numeric
-        )
+        found = words.is_in([code.lower() for code in codes])
+        found |= words.cast(pl.Float64, strict=False).is_in(numeric)
     return pl.select(pl.when(~found.fill_null(False)).then(values).alias(values.name)).to_series()
 
 

@@ -49,9 +49,8 @@ def with_uses(table: Table, uses: Uses) -> Table:
     if uses.columns is None:
         reasons = dict.fromkeys(weights if hasattr(uses.weights, "items") else (), "")
     else:
-        reasons = {name: one.left_out or "not_asked" for name, one in table.columns.items()} | dict.fromkeys(
-            asked, ""
-        )
+        reasons = {name: one.left_out or "not_asked" for name, one in table.columns.items()}
+        reasons |= dict.fromkeys(asked, "")
     columns = dict(table.columns)
     for name, given in weights.items():
         weight = check_number(say("refusal.weight_of", column=name), given, minimum=0)
