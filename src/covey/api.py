@@ -10,9 +10,9 @@ from typing import Any
 
 from covey.analysis import inspection
 from covey.analysis.codebook import Schema
-from covey.analysis.option_checks import checked_names, checked_options
+from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, Reading, declared
-from covey.analysis.pipeline import conclude, run
+from covey.analysis.pipeline import revise, run
 from covey.analysis.result import Result
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
@@ -32,14 +32,51 @@ class Analysis(Result):
         return save_results(self, Path(folder))
 
     @in_own_language
+    def revise(self, **options: Any) -> "Analysis":
+        """A new analysis with another `goal`, `k` or `outcome`, or with more edits or `names`.
+
+        It redoes only the steps that follow, and gives what its `command` does. Names go with their rows. Another goal
+        or k has other clusters, and so loses the names, merges and splits.
+
+        >>> found = analyze({"size": [1.1, 1.3, 1.2, 5.1, 5.2, 9.4]}, k=3, outliers="keep")
+        >>> found.revise(min_share=0.3, k=2).labels
+        array([0, 0, 0, 1, 1, 1])
+        """
+        result = revise(self, options)
+        warn_of_notices(one for one in result.decisions if one not in self.decisions)
+        return Analysis(**vars(result))
+
+    def choose(self, k: int) -> "Analysis":
+        """The solution with `k` clusters, numbered as the report's switch shows it.
+
+        >>> analyze({"size": [1.1, 1.3, 1.2, 5.1, 5.2, 9.4, 9.6]}, k=2).choose(3).profiles[0].size
+        3
+        """
+        return self if self.stages.solution.is_edited and k == self.k else self.revise(k=k)
+
+    def merge(self, *clusters: int) -> "Analysis":
+        """These clusters as one, under the lowest of their numbers. The last cluster takes a number that falls free.
+
+        >>> analyze({"size": [1.1, 1.3, 1.2, 5.1, 5.2, 9.4]}, k=3, outliers="keep").merge(1, 2).labels
+        array([0, 0, 0, 1, 1, 1])
+        """
+        return self.revise(merge=clusters or [()])
+
+    def split(self, cluster: int, k: int = 2) -> "Analysis":
+        """This cluster in `k` parts. The largest keeps its number, and no other row moves.
+
+        >>> analyze({"size": [1.1, 1.3, 1.2, 2.1, 2.2, 9.4, 9.5]}, k=2, outliers="keep").split(0).labels
+        array([0, 0, 0, 2, 2, 1, 1])
+        """
+        return self.revise(split={cluster: k})
+
     def rename(self, names: Mapping[int, str] | Sequence[str]) -> "Analysis":
         """The same analysis with these names for some clusters, in its profiles, its model and all its files.
 
         >>> analyze({"size": [1.1, 1.3, 1.2, 9.1, 9.4]}, k=2).rename({1: "Giants"}).profiles.names
         ['low size', 'Giants']
         """
-        options = replace(self.options, names={**(self.options.names or {}), **checked_names(names)} or None)
-        return Analysis(**vars(conclude(self.stages.candidates, options)))
+        return self.revise(names=names)
 
     @property
     def schema(self) -> Schema:

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from covey.analysis import validation
 from covey.analysis.dataset import Dataset, prepare_dataset
 from covey.analysis.distances import Distances
+from covey.analysis.edits import edited
+from covey.analysis.given import adopt
 from covey.analysis.methods import METHODS
-from covey.analysis.options import Options
+from covey.analysis.options import Edit, Options
 from covey.analysis.people import sign_of_people
 from covey.analysis.sample import Sample
 from covey.analysis.search import Search, Trial, search
@@ -44,7 +46,7 @@ class Candidates:
 
     source: Source
     options: Options
-    _solved: dict[Trial, Solution] = field(default_factory=dict)
+    _solved: dict[tuple[Trial, str, int, tuple[Edit, ...]], Solution] = field(default_factory=dict)
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -74,17 +76,28 @@ class Candidates:
 
     def answer(self, options: Options) -> Answer:
         """To the user's goal, or else to the one that suits the table. The user's k has no say in that."""
-        if options.goal == "auto" and self.takes_k and options.k != 1:
+        if options.goal == "auto" and self.takes_k and options.k != 1 and options.labels is None:
             answer = self._default
         else:
             answer = self.segments if options.goal == "segments" else self.groups
-        return answer._replace(search=answer.search.asking(options.ks))
+        search = answer.search.asking(options.ks)
+        if least := dict(options.first_edits).get("min_share"):
+            search = replace(search, least_share=least)
+        return answer._replace(search=search)
 
-    def solve(self, answer: Answer) -> Solution:
-        """The answer's choice among all the rows."""
-        if (trial := answer.search.chosen) not in self._solved:
-            self._solved[trial] = solve(self.source, answer.dataset, answer.search)
-        return replace(self._solved[trial], search=answer.search) if self.takes_k else self._solved[trial]
+    def solve(self, answer: Answer, edits: tuple[Edit, ...] = ()) -> Solution:
+        """The answer's choice among all the rows, after some edits."""
+        dataset, search, _ = answer
+        if (
+            key := (search.chosen, search.goal, min(search.ks or [0]) * bool(edits), edits)
+        ) not in self._solved:
+            if edits:
+                self._solved[key] = edited(self.solve(answer, edits[:-1]), edits)
+            else:
+                self._solved[key] = (solve if self.options.labels is None else adopt)(
+                    self.source, dataset, search
+                )
+        return replace(self._solved[key], search=search) if self.takes_k else self._solved[key]
 
     def _search(self, method: Callable[[Sample, str], Search]) -> Answer:
         """In the first set of columns that shows groups, or else in the last."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -121,6 +121,12 @@ class Dataset:
         )
 
     @property
+    def described(self) -> Table:
+        """The table without any column that holds the clusters themselves."""
+        columns = {name: one for name, one in self.table.columns.items() if name != self.options.labels}
+        return replace(self.table, columns=columns)
+
+    @property
     def answers(self) -> list[str]:
         """The used columns as they were before `within` set them against each other."""
         columns = (self.table.columns[name] for name in self.used)
@@ -166,16 +172,19 @@ class Dataset:
         return self.take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
 
     def _thinned(self, sample: Sample) -> Sample:
+        if self.options.repeats == "keep":
+            return sample
         kept = chance_copies(sample.matrix, sample.sources)
         return sample if len(kept) == sample.n else self.take(sample.rows[kept])
 
-    def draw(self, most: int, repeats: bool = False) -> Sample:
+    def draw(self, most: int, repeats: bool = False, among: Any = True) -> Sample:
         """The usable rows, or a seeded sample of `most` of them, in a random order that their own has no say in.
 
         Rows with weights are drawn in proportion, so that no method or test needs to know of weights. With
         `repeats` the proportions are true, and without them the rows are worth no more than the table's.
+        A mask may say which rows to draw from `among`.
         """
-        rows, rng = np.flatnonzero(self.weights), np.random.default_rng(self.options.seed)
+        rows, rng = np.flatnonzero(self.weights * among), np.random.default_rng(self.options.seed)
         if self.table.weighted_by is None:
             return self.take(self._in_order(rows, most, rng))
         rows = rows[np.lexsort((self.weights[rows], self._screened[1][rows]))]
@@ -191,6 +200,15 @@ class Dataset:
         if len(rows) > most:  # even steps along the keys vary less from seed to seed than free draws do
             rows = rows[((np.arange(most) + rng.random()) * len(rows) / most).astype(np.intp)]
         return np.random.default_rng(0).permutation(rows)
+
+    def covering(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Some `rows`, and a few more of each cluster that they nearly miss. `labels` are those of the table."""
+        counts = np.bincount(labels[rows] + 1, minlength=labels.max() + 2)[1:]
+        others = np.flatnonzero((np.append(counts, FEWEST_ROWS) < FEWEST_ROWS)[labels])
+        others = np.setdiff1d(others, rows)
+        others = others[np.lexsort((self._screened[1][others], labels[others]))]
+        place = np.arange(len(others)) - labels[others].searchsorted(labels[others])
+        return np.r_[rows, others[place < FEWEST_ROWS]]
 
     def all_rows(self, view: View) -> Rows:
         """What `view` takes from every row, with its weight."""

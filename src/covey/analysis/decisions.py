@@ -47,12 +47,25 @@ def of_preparation(dataset: Dataset, counts: Counts) -> Iterator[Decision]:
 
 
 def of_fit(solution: Solution) -> Iterator[Decision]:
-    """From the distance to the final fit."""
-    dataset, search, clusters = solution.dataset, solution.search, solution.clusters
-    method, fit = solution.partition.method, solution.partition.fit
-    k, counts = len(clusters.profiles), clusters.counts
-    if clusters.model.screen is not dataset.outliers.screen:
+    """From the distance to the final fit, before any edit."""
+    dataset, counts = solution.dataset, solution.clusters.counts
+    if solution.clusters.model.screen is not dataset.outliers.screen:
         yield Decision("outliers.small_group", "--outliers keep")
+    if not solution.reproduced:
+        yield from _of_method(solution)
+    if dataset.copies:
+        yield Decision("sample.copies", "--repeats keep", count=dataset.copies)
+    if dataset.table.weighted_by or dataset.is_sampled or dataset.table.n_rows < counts.rows:
+        how = "weighted" if dataset.table.weighted_by else "fitted"
+        code = f"sample.{how}_all" if solution.fitted is None else f"sample.{how}_some"
+        yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
+    if dataset.table.n_rows < counts.rows:
+        yield Decision("sample.profiles", "--seed", rows=counts.rows, held=dataset.table.n_rows)
+
+
+def _of_method(solution: Solution) -> Iterator[Decision]:
+    dataset, search, k = solution.dataset, solution.search, solution.k
+    method, fit = solution.partition.method, solution.partition.fit
     if not method.measures_itself:
         yield from _distance(dataset, solution.partition)
     yield from fit.decisions
@@ -76,14 +89,6 @@ def of_fit(solution: Solution) -> Iterator[Decision]:
         yield Decision(code, "--k", count=len(ks), first=ks[0], last=ks[-1], k=k)
     elif method.takes_k and k != ks[0]:
         yield Decision("k.differs", "--k", asked=ks[0], method=method.title, k=k)
-    if dataset.copies:
-        yield Decision("sample.copies", "--method", count=dataset.copies)
-    if dataset.table.weighted_by or dataset.is_sampled or dataset.table.n_rows < counts.rows:
-        how = "weighted" if dataset.table.weighted_by else "fitted"
-        code = f"sample.{how}_all" if solution.fitted is None else f"sample.{how}_some"
-        yield Decision(code, "--seed", tried=dataset.sample.n, rows=counts.rows, fitted=solution.fitted)
-    if dataset.table.n_rows < counts.rows:
-        yield Decision("sample.profiles", "--seed", rows=counts.rows, held=dataset.table.n_rows)
 
 
 def of_amounts(found: Sequence[str], asked: Sequence[str] | None) -> Iterator[Decision]:

@@ -1,5 +1,6 @@
 """What a user sees of the candidates, and the figures that the verdict rests on."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -8,8 +9,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from covey.analysis.sample import Sample
-from covey.analysis.search import Search, Trial
-from covey.analysis.segments import Segmentation
+from covey.analysis.search import Search, Trial, measure
+from covey.analysis.segments import Segmentation, share_explained
 from covey.analysis.solution import Solution
 from covey.engine.blas import one_blas_thread
 from covey.metrics import silhouettes
@@ -60,6 +61,17 @@ class Candidate:
         figures = found.scores[trial], depth, trial.smallest, model and model.bic, explained
         return cls(trial.method.name, trial.k, *figures)
 
+    @classmethod
+    def of_solution(cls, solution: Solution, evidence: "Evidence") -> "Candidate":
+        """The chosen one. An edit leaves it no score, and its other figures are those of the final clusters."""
+        found = solution.search
+        if not solution.is_edited:
+            return cls.of(found, found.chosen)
+        labels = measure(found.sample, solution.labels[found.sample.rows]).labels
+        explained = share_explained(found.sample, labels) if isinstance(found, Segmentation) else None
+        figures = float(evidence.separation.min()), float(solution.shares.min()), None, explained
+        return cls(solution.partition.method.name, solution.k, math.nan, *figures)
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -98,17 +110,16 @@ class Evidence:
 
 def gather_evidence(solution: Solution, measures: Measures) -> Evidence:
     """With the sample's rows and columns back in the table's order. `measures` are those of its final clusters."""
-    found, dataset, held = solution.search, solution.dataset, solution.clusters.held.labels
+    found, dataset, held = solution.search, solution.dataset, solution.labels
     sample, groups, order = found.sample, found.groups, np.argsort(found.sample.rows)
     place = {name: at for at, name in enumerate(sample.table.columns)}
     places = np.array([place[name] for name in sample.prepared.sources])
     columns = np.lexsort((places, sample.sources >= sample.prepared.n_numeric))
     # A cluster that the sample missed has 0 for both. Noise lands in a last place, which is dropped.
-    stability, separation = np.zeros((2, len(solution.clusters.profiles) + 1))
+    stability, separation = np.zeros((2, solution.k + 1))
     separation[held[sample.rows]] = measures.gaps.depths[measures.labels]
-    tested = found.chosen.partition
-    labels, count = held[tested.sample.rows], RESAMPLES if tested.sample.n == sample.n else FEW_RESAMPLES
-    jaccard = bootstrap_jaccard(labels, tested.again, count, sample.resampling_seed).jaccard
+    labels, count = held[solution.tested.rows], RESAMPLES if solution.tested.n == sample.n else FEW_RESAMPLES
+    jaccard = bootstrap_jaccard(labels, solution.again, count, sample.resampling_seed).jaccard
     stability[np.unique(labels[labels >= 0])] = jaccard
     return Evidence(
         rows=sample.rows[order],

@@ -1,22 +1,24 @@
 """What the user asked for, checked before any work is done."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from covey.analysis.earlier import Earlier
 from covey.analysis.methods import METHODS, method_name
 from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
-from covey.analysis.options import Options, declared
+from covey.analysis.options import Edit, Options, declared
 from covey.distances.metric import PYTHON, metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.tables.schema.apply import WITHIN
 from covey.text import InputError, Message, asked_language, in_language, say
 
 MOST_CLUSTERS = 1000
+EDITS = [option.name for option in declared(Options) if option.flag.panel == "edits"]
 # The parameters that go straight to a fitting function. An estimator checks the others.
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     **dict.fromkeys(
@@ -28,10 +30,57 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
 }
 
 
-def checked_options(keywords: Mapping[str, Any]) -> Options:
-    """The options in their standard spelling, if they make sense together."""
+def checked_options(keywords: Mapping[str, Any], edits: Iterable[Edit] = ()) -> Options:
+    """The options in their standard spelling, if they make sense together. Keywords may add to the `edits`."""
     with in_language(asked_language(keywords.get("lang"))):
-        return _checked_options(keywords)
+        others = {name: value for name, value in keywords.items() if name not in EDITS}
+        asked = [*edits, *(Edit(*pair) for pair in keywords.items() if pair[0] in EDITS)]
+        options = _checked_options(others).then(edit for one in asked for edit in checked_edits(one))
+        check_together(options)
+        return options
+
+
+def check_together(options: Options) -> None:
+    """Refuse a k, a goal or a method that the other options rule out."""
+    method = METHODS.get(options.method)
+    if method and not method.takes_k and options.k is not None:
+        raise InputError(say("refusal.takes_no_k", method=method.title))
+    for option, _ in options.given():
+        if options.labels is not None and option.name in ("k", "goal", "method"):
+            raise InputError(say("refusal.labels_decide", option=option.spelling))
+    share = dict(options.first_edits).get("min_share", 0)
+    if (k := min(options.ks or [1])) * share > 1:
+        raise InputError(say("refusal.share_of_k", k=k, share=share))
+
+
+def checked_edits(edit: Edit) -> list[Edit]:
+    """One for each merge or split that an option's value holds."""
+    name, value = edit
+    if value is None:
+        return [] if edit.takes_numbers else [edit]
+    if name == "like":
+        return [Edit(name, Earlier.of(value))]
+    if name == "min_share":
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 0.5:
+            raise InputError(say("refusal.share_range", share=value))
+        return [Edit(name, float(value))]
+    items = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+    if name == "split":
+        pairs = value.items() if isinstance(value, Mapping) else ((one, 2) for one in items)
+        return [Edit(name, (check_integer(name, one, 0), _checked_parts(k))) for one, k in pairs]
+    is_nested = all(np.iterable(one) and not isinstance(one, str) for one in items)
+    groups = [
+        sorted({check_integer(name, one, 0) for one in own}) for own in (items if is_nested else [items])
+    ]
+    if any(len(group) < 2 for group in groups):
+        raise InputError(say("refusal.merge_one"))
+    return [Edit(name, tuple(group)) for group in groups]
+
+
+def _checked_parts(k: Any) -> int:
+    if (k := check_integer("k", k, 2)) > MOST_CLUSTERS:
+        raise InputError(say("refusal.k_too_large", most=MOST_CLUSTERS, k=k))
+    return k
 
 
 def _checked_options(keywords: Mapping[str, Any]) -> Options:
@@ -54,6 +103,8 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
         goal=check_choice(Message("choice.goal"), asked.goal, ("auto", "groups", "segments")),
         metric="auto" if asked.metric == "auto" else metric_name(asked.metric),
         outliers=check_choice(Message("choice.outliers"), asked.outliers, ("flag", "remove", "keep")),
+        repeats=check_choice("repeats", asked.repeats, ("thin", "keep")),
+        rare_levels=check_choice("rare_levels", asked.rare_levels, ("pool", "keep")),
         names=None if asked.names is None else checked_names(asked.names),
         seed=check_integer("seed", asked.seed, 0),
     )
@@ -62,8 +113,6 @@ def _checked_options(keywords: Mapping[str, Any]) -> Options:
         way = check_choice("within", way.replace("center", "centre"), WITHIN)
         options = replace(options, within=way + mark + named)
     method = METHODS.get(options.method)
-    if method and not method.takes_k and options.k is not None:
-        raise InputError(say("refusal.takes_no_k", method=method.title))
     if method and not method.takes_metric and options.metric not in ("auto", "euclidean"):
         raise InputError(say("refusal.takes_no_metric", method=method.title, metric=options.metric))
     return replace(options, params=_checked_params(options))

@@ -86,6 +86,37 @@ def _parse_codes(flag: str, items: list[str]) -> Any:
     return {name.strip(): re.split("[,，]", codes) for name, codes in pairs}
 
 
+def _parse_clusters(flag: str, items: list[str]) -> list[list[int]]:
+    """The numbers in each use of the flag.
+
+    >>> _parse_clusters("--merge", ["3,5", "0+1"])
+    [[3, 5], [0, 1]]
+    """
+    if wrong := [item for item in items if not re.fullmatch(r"\s*\d+(\s*[,，+ ]\s*\d+)*\s*", item)]:
+        raise InputError(say("refusal.merge_syntax", flag=flag, text=wrong[0]))
+    return [list(map(int, re.findall(r"\d+", item))) for item in items]
+
+
+def _parse_splits(flag: str, items: list[str]) -> list[dict[int, int]]:
+    """For each use of the flag, some clusters and the number of parts of each.
+
+    >>> _parse_splits("--split", ["2", "0=3,1"])
+    [{2: 2}, {0: 3, 1: 2}]
+    """
+    if wrong := [item for item in items if not re.fullmatch(r"\d+(=\d+)?([,，]\s*\d+(=\d+)?)*", item)]:
+        raise InputError(say("refusal.split_syntax", flag=flag, text=wrong[0]))
+    return [{int(one): int(k or 2) for one, k in re.findall(r"(\d+)=?(\d*)", item)} for item in items]
+
+
+def _parse_shares(flag: str, items: list[str]) -> list[Any]:
+    """Fractions or percentages.
+
+    >>> _parse_shares("--min-share", ["0.1", "15%"])
+    [0.1, 0.15]
+    """
+    return [float(item[:-1]) / 100 if re.fullmatch(r"\d+(\.\d+)?%", item) else _value(item) for item in items]
+
+
 def _write_codes(value: Any) -> list[str]:
     from covey.tables.read import as_codes
 
@@ -139,6 +170,10 @@ WORD, INTEGER, SWITCH = Syntax(str), Syntax(int), Syntax(bool)
 K_VALUES = Syntax(str, _parse_k, _write)
 PAIRS = Syntax(list[str], _parse_pairs, _write)
 CLUSTER_NAMES = Syntax(list[str], _parse_names, _write)
+# Edits take effect in the order of their flags, so each use of one is parsed and written by itself.
+MERGES, SHARES = Syntax(list[str], _parse_clusters, _write), Syntax(list[str], _parse_shares)
+SPLITS = Syntax(list[str], _parse_splits, lambda split: ["{}={}".format(*split).removesuffix("=2")])
+FOLDERS = Syntax(list[str], write=lambda earlier: [earlier.path])
 CODES = Syntax(list[str], _parse_codes, _write_codes, _keys)
 COLUMN = Syntax(str, by_name=_name)
 COLUMNS = Syntax(list[str], write=list, by_name=_names)

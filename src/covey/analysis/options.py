@@ -7,6 +7,7 @@ import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import groupby, takewhile
 from typing import Annotated, Any, NamedTuple, Self
 
 from covey.analysis import option_syntax as syntax
@@ -52,9 +53,28 @@ Lang = Annotated[str, Flag(syntax.WORD, "en|zh", "results")]
 AsOf = Annotated[Any, Flag(syntax.WORD, "DATE", "log")]
 
 
+class Edit(NamedTuple):
+    """One use of an option of the panel "edits". Edits follow the choice of a solution, one after another."""
+
+    name: str
+    value: Any
+
+    @property
+    def takes_numbers(self) -> bool:
+        """Whether it names clusters, and so means nothing for another solution."""
+        return self.name in ("merge", "split")
+
+    @property
+    def call(self) -> str:
+        """The method of an analysis that makes it."""
+        if self.takes_numbers:
+            return f".{self.name}({', '.join(map(str, self.value))})"
+        return f".revise({self.name}={self.value!r})"
+
+
 def declared(options: Any) -> list[Option]:
     """The options of a dataclass whose fields are annotated with a `Flag`."""
-    found: Any = fields(options)
+    found: Any = [one for one in fields(options) if hasattr(one.type, "__metadata__")]
     return [Option(one.name, one.type.__origin__, one.default, *one.type.__metadata__) for one in found]
 
 
@@ -114,16 +134,24 @@ class Options(Reading):
     within: Annotated[str | None, Flag(syntax.WORD, "WAY", "columns")] = None
     metric: Annotated[str, Flag(syntax.WORD, "NAME")] = "auto"
     outliers: Annotated[str, Flag(syntax.WORD, "WAY")] = "flag"
+    repeats: Annotated[str, Flag(syntax.WORD, "WAY")] = "thin"
+    rare_levels: Annotated[str, Flag(syntax.WORD, "WAY", "columns")] = "pool"
     known: Annotated[Any, Flag(syntax.COLUMN, "NAME", "columns")] = None
     outcome: Annotated[Any, Flag(syntax.COLUMNS, "A,B", "columns")] = None
     by: Annotated[Any, Flag(syntax.COLUMN, "NAME", "log")] = None
     log: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "PART=NAME", "log")] = None
     as_of: AsOf = None
+    labels: Annotated[Any, Flag(syntax.COLUMN, "NAME")] = None
+    min_share: Annotated[float | None, Flag(syntax.SHARES, "0.1", "edits")] = None
+    like: Annotated[Any, Flag(syntax.FOLDERS, "FOLDER", "edits")] = None
+    merge: Annotated[Any, Flag(syntax.MERGES, "N,N", "edits")] = None
+    split: Annotated[Any, Flag(syntax.SPLITS, "N", "edits")] = None
     names: Annotated[Mapping[Any, str] | None, Flag(syntax.CLUSTER_NAMES, "N=NAME", "results")] = None
     amounts: Annotated[Any, Flag(syntax.COLUMNS_OR_NONE, "A,B", "results")] = None
     lang: Lang = "auto"
     seed: Annotated[int, Flag(syntax.INTEGER, "N")] = 0
     params: Annotated[Mapping[str, Any] | None, Flag(syntax.PAIRS, "NAME=VALUE", alias="--param")] = None
+    edits: tuple[Edit, ...] = ()  # once the options are checked, it stands for those of that panel
 
     @property
     def ks(self) -> list[int] | None:
@@ -136,13 +164,42 @@ class Options(Reading):
             self, **{one.name: one.flag.syntax.by_name(value, columns) for one, value in self.given()}
         )
 
+    @property
+    def first_edits(self) -> tuple[Edit, ...]:
+        """Those before any merge or split."""
+        return tuple(takewhile(lambda edit: not edit.takes_numbers, self.edits))
+
+    def of_another(self, **changes: Any) -> Self:
+        """The options for another solution, in which the clusters' numbers will mean other clusters."""
+        kept = [edit for edit in self.edits if not edit.takes_numbers]
+        return replace(self, **changes, names=None, edits=()).then(kept)
+
+    def then(self, edits: Iterable[Edit]) -> Self:
+        """With further edits. Between merges and splits, the last `min_share` counts, and then the last `like`."""
+        every: list[Edit] = []
+        for takes_numbers, run in groupby((*self.edits, *edits), lambda edit: edit.takes_numbers):
+            some = list(run)
+            every += some if takes_numbers else sorted({one.name: one for one in some}.values(), reverse=True)
+        return replace(self, edits=tuple(edit for edit in every if edit.value))
+
     def command(self, path: str | None) -> str:
-        """The command line that repeats the run, or the Python call if the table or the schema was in memory."""
-        if path is None or not isinstance(self.schema, str | os.PathLike | None):
-            keywords = "".join(
-                f", {name}={'schema' if hasattr(value, 'codebook') else repr(value)}"
-                for name, value in self.keywords.items()
-            )
-            return f"covey.analyze(table{keywords})"
-        flags = (word for option, value in self.given() for word in option.words(value))
-        return shlex.join(["covey", "analyze", path, *flags])
+        """The command line that repeats the run, or the Python call if something that it took was in memory."""
+        files = [path, *(edit.value.path for edit in self.edits if edit.name == "like")]
+        if None in files or not isinstance(self.schema, str | os.PathLike | None):
+            return self._call()
+        by_name = {option.name: option for option in declared(self)}
+        given = [*self.given(), *((by_name[name], value) for name, value in self.edits)]
+        given.sort(key=lambda pair: pair[0].name == "names")  # they go by the numbers after the edits
+        flags = (word for option, value in given for word in option.words(value))
+        return shlex.join(["covey", "analyze", str(path), *flags])
+
+    def _call(self) -> str:
+        keywords, later = self.keywords | dict(self.first_edits), self.edits[len(self.first_edits) :]
+        calls = [edit.call for edit in later]
+        if later and self.names:
+            calls.append(f".rename({keywords.pop('names')!r})")
+        written = {
+            name: "schema" if hasattr(one, "codebook") else repr(one) for name, one in keywords.items()
+        }
+        arguments = "".join(f", {name}={value}" for name, value in written.items())
+        return f"covey.analyze(table{arguments}){''.join(calls)}"

@@ -3,6 +3,8 @@
 Each stage is a value, and a result keeps them all, so `revise` redoes only what follows a changed option.
 """
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +13,24 @@ import numpy as np
 
 from covey.analysis import decisions, validation
 from covey.analysis.candidates import Candidates
+from covey.analysis.edits import carried, distinct
 from covey.analysis.evidence import Candidate, Lazy
+from covey.analysis.model import Model
 from covey.analysis.model.drift import Baseline
+from covey.analysis.model.edited import for_new_rows
+from covey.analysis.option_checks import EDITS, check_together, checked_options
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
 from covey.analysis.result import Alternative, OtherGoal, Result, Stages
-from covey.analysis.search import Search
+from covey.analysis.search import Search, Trial
+from covey.analysis.solution import Solution
+from covey.analysis.validation import Judgement
 from covey.engine.blas import one_blas_thread
+from covey.engine.checks import check_choice
 from covey.explain.profiles import Profiles
 from covey.selection.constants import USUAL_KS
 from covey.tables.schema.apply import written
-from covey.text import InputError, in_language, say
+from covey.text import InputError, Message, in_language, say
 
 _SHOWN_ROWS = 3_000_000  # in all, that a report labels for the other solutions
 
@@ -33,34 +42,58 @@ def run(data: Any, options: Options) -> Result:
     return conclude(Candidates(source, settled), replace(settled, lang=options.lang))
 
 
+def revise(result: Result, changes: Mapping[str, Any]) -> Result:
+    """Go on from a result with other options, of those that come after the candidates."""
+    for name in changes:
+        check_choice("option", name, ["goal", "k", *EDITS, "names", "outcome"])
+    asked, options, (candidates, before, _) = checked_options(changes), result.options, result.stages
+    if other := {name: getattr(asked, name) for name in ("goal", "k") if name in changes}:
+        options = options.of_another(**other)
+    if "outcome" in changes:
+        options = replace(
+            options, outcome=_checked_outcome(result, asked.by_name(result.table.columns).outcome)
+        )
+    check_together(options := options.then(asked.edits))
+    names = {}
+    if result.options.names:
+        with one_blas_thread():
+            candidates = candidates.serving(options)
+            after = candidates.solve(candidates.answer(options), options.edits)
+        if after.partition is before.partition and not (other and before.is_edited):
+            names = carried(result.options.names, before.labels, after.labels)
+    return conclude(candidates, replace(options, names=names | dict(asked.names or {}) or None))
+
+
+def _checked_outcome(result: Result, names: list[str] | None) -> list[str] | None:
+    for name in names or ():
+        if name in result.table.used or name in result.table.derived:
+            raise InputError(say("refusal.outcome_used", column=name))
+        if name not in result.profiles.summaries:
+            role = Message(f"left_out.{result.table.columns[name].role}")
+            raise InputError(say("refusal.outcome_unusable", column=name, role=role))
+    return names
+
+
 @one_blas_thread()
 def conclude(candidates: Candidates, options: Options) -> Result:
-    """The result for the options that come after the candidates: the goal, k, names and outcomes."""
+    """The result for the options that come after the candidates."""
     with in_language(lang := candidates.options.lang):
         candidates = candidates.serving(options)  # 2 to 4: scale, screen and sample
         answer = candidates.answer(options)  # 5 to 7: choose a goal and methods, fit candidates, decide on k
-        solution = candidates.solve(answer)  # 8 and 10: fit all rows, and interpret
+        solution = candidates.solve(answer, options.edits)  # 8 and 10: fit all rows, edit, and interpret
         judgement = validation.judge(solution)  # 11: validate
 
         source, dataset = solution.source, solution.dataset
         search, clusters = solution.search, solution.clusters
-        profiles = _named(clusters.profiles, options)
-        model = replace(
-            clusters.model,
-            names=tuple(profiles.names),
-            baseline=Baseline.of(source.table, dataset.preparation, profiles),
-            language=lang,
-            log=source.log
-            and source.log.for_columns([one.name for one in written(dataset.preparation.columns)]),
-            transposed=bool(options.transpose),
-        )
+        profiles = _named(solution, options.names or {})
         made = (
             *decisions.of_preparation(dataset, clusters.counts),
             *filter(None, [answer.decision]),
-            *decisions.of_fit(solution),
+            *decisions.of_fit(candidates.solve(answer)),
+            *solution.notes,
             *decisions.of_amounts(list(profiles.amounts), options.amounts),
         )
-        has_alternative = options.k is None and search.goal == "groups"
+        has_alternative = options.k is None and search.goal == "groups" and not solution.is_edited
         return Result(
             **clusters.found._asdict(),
             table=source.table,
@@ -68,55 +101,87 @@ def conclude(candidates: Candidates, options: Options) -> Result:
             path=source.path,
             used=dataset.used,
             goal=search.goal,
-            k=len(profiles),
+            k=solution.k,
             method=solution.partition.method.name,
             verdict=judgement.verdict,
             profiles=profiles,
-            candidates=[Candidate.of(search, one) for one in search.listed],
+            candidates=[Candidate.of(search, one) for one in search.listed if not solution.reproduced],
             evidence=judgement.evidence,
-            solutions=_solutions(candidates, options, search, len(profiles)),
+            solutions=_solutions(candidates, options, solution, judgement),
             known=clusters.known,
             decisions=[decision.worded_in(lang) for decision in made],
             options=options,
-            model=model,
+            model=_model(solution, profiles, candidates.options),
             n_outliers=clusters.counts.outliers,
             distributed=clusters.distributed,
             stages=Stages(candidates, solution, judgement),
             _alternative_k=Lazy(validation.alternative_k, search) if has_alternative else Lazy(int),
-            _other_goal=Lazy(_other_goal, candidates, options, search),
+            _other_goal=Lazy(_other_goal, candidates, options, solution),
         )
 
 
-def _named(profiles: Profiles, options: Options) -> Profiles:
-    given = options.names or {}
-    if unknown := [cluster for cluster in given if cluster >= len(profiles)]:
-        raise InputError(say("refusal.no_such_cluster", cluster=unknown[0], last=len(profiles) - 1))
-    every = [given.get(one.cluster, one.name) for one in profiles]
-    if shared := [name for name in given.values() if every.count(name) > 1]:
+def _model(solution: Solution, profiles: Profiles, options: Options) -> Model:
+    """With all that new rows need."""
+    source, model = solution.source, solution.clusters.model
+    columns = [one.name for one in written(model.preparation.columns)]
+    return replace(
+        model,
+        predictor=for_new_rows(model.predictor),
+        names=tuple(profiles.names),
+        baseline=Baseline.of(source.table, model.preparation, profiles),
+        language=options.lang,
+        log=source.log and source.log.for_columns(columns),
+        transposed=bool(options.transpose),
+    )
+
+
+def _named(solution: Solution, given: Mapping[int, str]) -> Profiles:
+    """The user's names go first, then those that came with the clusters, and then the automatic ones."""
+    profiles = solution.clusters.profiles
+    if unknown := [cluster for cluster in given if cluster >= solution.k]:
+        raise InputError(say("refusal.no_such_cluster", cluster=unknown[0], last=solution.k - 1))
+    if shared := [name for name, count in Counter(given.values()).items() if count > 1]:
         raise InputError(say("refusal.same_name", name=shared[0]))
-    return replace(profiles, clusters=[replace(one, name=every[one.cluster]) for one in profiles])
+    names = dict(given)
+    for cluster, name in [*solution.names.items(), *enumerate(profiles.names)]:
+        names.setdefault(cluster, name)
+    names = distinct(names)
+    return replace(profiles, clusters=[replace(one, name=names[one.cluster]) for one in profiles])
 
 
-def _solutions(candidates: Candidates, options: Options, search: Search, k: int) -> dict[int, Alternative]:
+def _solutions(
+    candidates: Candidates, options: Options, own: Solution, judgement: Judgement
+) -> dict[int, Alternative]:
     """Those for the usual k, and the chosen one. The nearer to it, the sooner a report has room for one."""
-    free = search.free or search
-    trials = {own: one for own, one in free.solutions.items() if own in USUAL_KS and candidates.takes_k}
-    order, found = np.argsort(search.sample.rows), {}
-    for rank, own in enumerate(sorted({*trials, k}, key=lambda own: (abs(own - k), -own))):
-        among, trial = (search, search.chosen) if own == k else (free, trials[own])
-        result = Lazy(conclude, candidates, options if own == k else replace(options, k=own, names=None))
-        is_shown = rank * candidates.source.n_rows <= _SHOWN_ROWS
-        found[own] = Alternative(Candidate.of(among, trial), is_shown, trial.measures.labels[order], result)
+    free, least = own.search.free or own.search, dict(options.edits).get("min_share", 0)
+    trials = free.solutions if candidates.takes_k and not own.reproduced else {}
+    ks = [k for k in USUAL_KS if k in trials and k != own.k and k * least <= 1]
+    rows, result = judgement.evidence.rows, Lazy(conclude, candidates, options)
+    found = {
+        own.k: Alternative(Candidate.of_solution(own, judgement.evidence), True, own.labels[rows], result)
+    }
+    for rank, k in enumerate(sorted(ks, key=lambda k: (abs(k - own.k), -k)), 1):
+        found[k] = _alternative(candidates, options.of_another(k=k), free, trials[k], rank)
     return dict(sorted(found.items()))
 
 
-def _other_goal(candidates: Candidates, options: Options, search: Search) -> OtherGoal | None:
-    if options.k == 1 or not candidates.takes_k:
+def _other_goal(candidates: Candidates, options: Options, own: Solution) -> OtherGoal | None:
+    if options.k == 1 or not candidates.takes_k or own.reproduced:
         return None
-    options = replace(options, goal="groups" if search.goal == "segments" else "segments", names=None)
+    options = options.of_another(goal="groups" if own.search.goal == "segments" else "segments")
     other = candidates.answer(options).search
-    trial, is_shown = other.chosen, candidates.source.n_rows <= _SHOWN_ROWS
-    labels, result = trial.measures.labels[np.argsort(other.sample.rows)], Lazy(conclude, candidates, options)
-    same = np.array_equal(trial.measures.labels, search.chosen.measures.labels)
-    solution = Alternative(Candidate.of(other, trial), is_shown, labels, result)
+    solution = _alternative(candidates, options, other, other.chosen, 1)
+    if other.least_share:  # which may leave it other clusters than the candidate's
+        solution = solution.result.solutions[solution.result.k]
+    same = not own.is_edited and np.array_equal(
+        other.chosen.measures.labels, own.search.chosen.measures.labels
+    )
     return OtherGoal(other.goal, validation.verdict(other), solution, same)
+
+
+def _alternative(
+    candidates: Candidates, options: Options, found: Search, trial: Trial, rank: int
+) -> Alternative:
+    labels, is_shown = trial.measures.labels, rank * candidates.source.n_rows <= _SHOWN_ROWS
+    result = Lazy(conclude, candidates, options)
+    return Alternative(Candidate.of(found, trial), is_shown, labels[np.argsort(found.sample.rows)], result)

@@ -35,13 +35,17 @@ def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
     with in_language(options.lang):
         table = _for_metric(codebook.derive(source.table, options), options)
         detectors = () if source.log or options.metric in ("precomputed", *OF_PRESENCE) else BLANKS + FORMS
-        table = choose_variables(table, Uses(*(getattr(options, name) for name in Uses._fields)), detectors)
+        uses = Uses(*(getattr(options, name) for name in Uses._fields))
+        if options.labels is not None:
+            uses = uses._replace(known=[one for one in (options.known, options.labels) if one is not None])
+        table = choose_variables(table, uses, detectors)
         # These may name the columns of a log's lines, which its summary lacks.
         of_log: dict[str, Any] = {"types": options.types, "missing": options.missing} if source.log else {}
         plain = replace(options, types=None, missing=None) if source.log else options
         options = replace(plain.by_name(table.columns), **of_log)
-        if options.known is not None:
-            _check_known(table, options.known)
+        for flag, column in {"--known": options.known, "--labels": options.labels}.items():
+            if column is not None:
+                _check_groups(table, column, flag)
         table = within_rows(table, options.within) if options.within else table
         return _weigh_rows(replace(source, table=replace(table, amounts=options.amounts)), options)
 
@@ -84,14 +88,15 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
     return replace(source, table=table), replace(options, lang=asked or language_of_table(table))
 
 
-def _check_known(table: Table, name: str) -> None:
+def _check_groups(table: Table, name: str, flag: str) -> None:
     """Ids, free text and measurements are no groups, and the cross-table would list their values."""
     words = table.words(name).drop_nulls()
     if words.is_empty():
         raise InputError(say("refusal.known_empty", column=name))
     distinct, role = words.n_unique(), table.columns[name].role
     if distinct > len(words) / 2 and (role in (Role.ID, Role.TEXT) or distinct > MAX_LEVELS):
-        raise InputError(say("refusal.known_no_groups", column=name, distinct=distinct, rows=len(words)))
+        about = {"column": name, "distinct": distinct, "rows": len(words), "flag": flag}
+        raise InputError(say("refusal.known_no_groups", **about))
 
 
 def _for_metric(table: Table, options: Options) -> Table:

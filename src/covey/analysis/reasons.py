@@ -5,12 +5,20 @@ from functools import partial
 
 from covey.analysis.search import Search, Trial
 from covey.analysis.segments import Segmentation, misfit
-from covey.selection.constants import LARGEST_SEGMENT, SMALLEST_SEGMENT, WEIGHTS
+from covey.analysis.solution import Solution
+from covey.selection.constants import LARGEST_SEGMENT, WEIGHTS
 from covey.text import Message
 
 
-def reason(found: Search, has_groups: bool) -> Iterator[Message]:
+def reason(solution: Solution, has_groups: bool) -> Iterator[Message]:
     """The sentences, in order."""
+    found = solution.search
+    if own := solution.reproduced:
+        yield Message("edit.given", column=solution.dataset.options.labels, **own._asdict())
+        yield from [Message("reason.no_groups")] * (not has_groups)
+        return
+    if solution.is_edited:
+        yield Message("reason.edited", k=solution.k)
     chosen = found.chosen
     if not chosen.method.takes_k:
         yield Message("reason.sets_k", method=chosen.method.title)
@@ -68,13 +76,13 @@ def _of_segments(found: Segmentation) -> Iterator[Message]:
             "segments.are_groups" if chosen.k == natural.k else "segments.divide_groups", k=natural.k
         )
     yield Message("segments.explain", k=chosen.k, share=found.explained[chosen])
-    tell = partial(Message, smallest=SMALLEST_SEGMENT, largest=LARGEST_SEGMENT)
+    tell = partial(Message, smallest=found.smallest, largest=LARGEST_SEGMENT)
     if found.follows_groups or len(found.rivals) == 1:
-        if chosen.smallest < SMALLEST_SEGMENT:
+        if chosen.smallest < found.smallest:
             yield tell("segments.tiny")
         return
     best = max(found.rivals, key=found.scores.__getitem__)
-    if misfit(chosen.measures.sizes):
+    if misfit(chosen.measures.sizes, found.smallest):
         yield tell("segments.none_even", first=found.rivals[0].k, last=found.rivals[-1].k)
     elif found.has_model:
         yield Message("segments.fewest")

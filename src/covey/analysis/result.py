@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from covey.analysis import edits
 from covey.analysis.candidates import Candidates
 from covey.analysis.evidence import Candidate, Evidence, Lazy
 from covey.analysis.methods import Method
@@ -88,7 +89,7 @@ class Stages(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """The chosen clusters, numbered by falling size, with one entry per input row in each row array.
+    """The chosen clusters, with one entry per input row in each row array.
 
     If the input was partitioned, the row arrays are lazy Dask arrays, and `table` is a sample.
     """
@@ -162,6 +163,18 @@ class Result:
     def command(self) -> str:
         """The command, or the Python call, that repeats the run."""
         return self.options.command(self.path)
+
+    @property
+    def reproduced(self) -> float | None:
+        """If the clusters were given as `labels`, the share of held-out rows to which the model gives their own."""
+        own = self.stages.solution.reproduced
+        return own.share if own else None
+
+    @property
+    def matches(self) -> dict[int, int] | None:
+        """With `like`, the earlier cluster that each matches. Those that it leaves out are new."""
+        earlier = dict(self.options.edits).get("like")
+        return earlier and edits.matches(self.stages.solution, earlier)
 
     @property
     def lang(self) -> str:

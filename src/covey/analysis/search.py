@@ -57,15 +57,18 @@ class Partition:
     def again(self, rows: np.ndarray) -> np.ndarray:
         """The labels that the method gives to a resample: some `rows` of the sample."""
         if (key := rows.tobytes()) not in self._refits:
-            settings = {**self.fit.settings, **self.sample.params}
-            for name in {"min_cluster_size", "min_samples"} & set(settings):  # it holds only 63% of the rows
-                settings[name] = min(settings[name], max(2, round(0.63 * settings[name])))
-            try:
-                labels = self.method.fit(self.sample.take(rows, settings, self.fit.labels), self.asked).labels
-            except InputError:  # the method finds nothing in so few rows
-                labels = np.full(len(rows), -1)
-            self._refits[key] = labels
+            self._refits[key] = self.refit(self.sample, rows, self.fit.labels)
         return self._refits[key]
+
+    def refit(self, sample: Sample, rows: np.ndarray, *earlier: np.ndarray) -> np.ndarray:
+        """The same for some rows of any sample. A fit may start from `earlier` labels of that."""
+        settings = {**self.fit.settings, **self.sample.params}
+        for name in {"min_cluster_size", "min_samples"} & set(settings):  # a resample holds 63% of the rows
+            settings[name] = min(settings[name], max(2, round(0.63 * settings[name])))
+        try:
+            return self.method.fit(sample.take(rows, settings, *earlier), self.asked).labels
+        except InputError:  # the method finds nothing in so few rows
+            return np.full(len(rows), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +109,7 @@ class Search:
     trials: tuple[Trial, ...]
     ks: Sequence[int] | None = field(default=None, kw_only=True)
     free: "Search | None" = field(default=None, kw_only=True)  # the same before the user's k had a say
+    least_share: float = field(default=0, kw_only=True)  # that the user wants of each cluster
     goal: ClassVar[str] = "groups"
 
     def adding(self, ks: Sequence[int], variants: Sequence[Variant] = ()) -> Self:

@@ -77,7 +77,7 @@ class Segmentation(Search):
     @property
     def explained(self) -> dict[Trial, float]:
         """The share of the variance that lies between each trial's clusters."""
-        return _explained(self.sample, self.trials)
+        return {trial: _explained(self.sample, trial) for trial in self.trials}
 
     @cached_property
     def cost(self) -> float:
@@ -112,6 +112,11 @@ class Segmentation(Search):
         return bool(natural and natural.are_segments and any(one.k == natural.k for one in self.rivals))
 
     @property
+    def smallest(self) -> float:
+        """The least share that a segment should have."""
+        return max(self.least_share, SMALLEST_SEGMENT)
+
+    @property
     def has_model(self) -> bool:
         return bool(self.natural and self.natural.have_model)
 
@@ -121,7 +126,7 @@ class Segmentation(Search):
             return self.rivals[0]
         # Within a model's classes the columns are unrelated, so every further cut is arbitrary.
         merit = self.scores.__getitem__ if not self.has_model else lambda one: -one.k
-        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes), -merit(one)))
+        return min(self.rivals, key=lambda one: (misfit(one.measures.sizes, self.smallest), -merit(one)))
 
 
 def segment(sample: Sample, method: str) -> Segmentation:
@@ -141,10 +146,14 @@ def segment(sample: Sample, method: str) -> Segmentation:
     return Segmentation(sample, [variant], usual_search(sample, [variant]).trials, groups, natural)
 
 
+def share_explained(sample: Sample, labels: np.ndarray) -> float:
+    """The share of the variance that lies between some clusters, with the tails drawn in."""
+    return score.explained(winsorised(sample) - winsorised(sample).mean(axis=0), labels)
+
+
 @shared
-def _explained(sample: Sample, trials: tuple[Trial, ...]) -> dict[Trial, float]:
-    points = winsorised(sample) - winsorised(sample).mean(axis=0)
-    return {trial: score.explained(points, trial.measures.labels) for trial in trials}
+def _explained(sample: Sample, trial: Trial) -> float:
+    return share_explained(sample, trial.measures.labels)
 
 
 def _is_hopeless(method: Method, finest: Trial) -> bool:
@@ -181,7 +190,7 @@ def _is_modelled(found: Search, trial: Trial) -> bool:
     return bool((trust * found.agreement[found.trials.index(trial)]).max() > TRUSTED_MODEL)
 
 
-def misfit(sizes: np.ndarray) -> float:
+def misfit(sizes: np.ndarray, smallest: float = SMALLEST_SEGMENT) -> float:
     """How far the smallest and the largest of these clusters are beyond the bounds for a segment."""
     shares = sizes / sizes.sum()
-    return float(max(1 - shares.min() / SMALLEST_SEGMENT, 0) + max(shares.max() / LARGEST_SEGMENT - 1, 0))
+    return float(max(1 - shares.min() / smallest, 0) + max(shares.max() / LARGEST_SEGMENT - 1, 0))

@@ -1,8 +1,9 @@
 """Carry the chosen candidate from the sample to all rows, and profile it (steps 8 and 10)."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from covey.analysis.search import Partition, Search, Trial, measure
 from covey.analysis.source import Clusters, Source
 from covey.cluster.exemplars import Exemplars
 from covey.distances.neighbours import nearest_neighbours
-from covey.text import InputError, say
+from covey.text import Decision, InputError, Message, say
 
 _FIRST_EXEMPLARS, _MOST_EXEMPLARS = 20_000, 50_000
 
@@ -31,6 +32,43 @@ class Solution:
     partition: Partition  # the chosen candidate, or the same method on a larger sample
     fitted: int | None
     clusters: Clusters
+    again: Callable[
+        [np.ndarray], np.ndarray
+    ]  # its labels if it were made from some rows of the `tested` sample
+    names: dict[int, str] = field(
+        default_factory=dict
+    )  # that came with the clusters, or from an earlier result
+    notes: tuple[Decision, ...] = ()  # on each edit
+    is_edited: bool = False  # whether its clusters are others than the search chose
+    moved: dict[int, int] = field(default_factory=dict)  # where those went whose numbers a merge has used up
+    reproduced: "Reproduction | None" = None  # if the user brought the clusters
+
+    @property
+    def k(self) -> int:
+        return len(self.clusters.profiles)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Those of the source's table."""
+        return self.clusters.held.labels
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.array([profile.share for profile in self.clusters.profiles])
+
+    @property
+    def tested(self) -> Sample:
+        """The sample that is resampled."""
+        return self.search.chosen.partition.sample
+
+
+class Reproduction(NamedTuple):
+    """A `kind` of model gives a `share` of held-out `rows` their own cluster. The largest cluster has `chance`."""
+
+    kind: Message
+    share: float
+    rows: int
+    chance: float
 
 
 def solve(source: Source, dataset: Dataset, search: Search) -> Solution:
@@ -39,14 +77,15 @@ def solve(source: Source, dataset: Dataset, search: Search) -> Solution:
     fits, k = list(_predictors(source, dataset, partition)), len(np.unique(partition.fit.labels))
     while fits:
         predictor, fitted = fits.pop()
-        model, held = _label_table(dataset, partition, predictor)
+        model, held = label_table(dataset, partition, predictor)
         # More rows can make a cluster dissolve into the others, and then the fit before is the one that was chosen.
         if np.count_nonzero(dataset.table.sizes(held.labels)[1:]) >= k:
             break
     if not partition.method.takes_k:  # such a method counts neighbours, and saw another density in the sample
         trial = Trial(search.chosen.variant, partition, measure(sample, held.labels[sample.rows]))
         search = Search(sample, search.variants, (trial,))
-    return Solution(source, dataset, search, partition, fitted, source.clusters(dataset, model, held))
+    clusters = source.clusters(dataset, model, held)
+    return Solution(source, dataset, search, partition, fitted, clusters, search.chosen.partition.again)
 
 
 def _leaves_out_rows(dataset: Dataset, sample: Sample) -> bool:
@@ -76,7 +115,7 @@ def _predictors(
     """What labels rows, fitted to ever more of them, and how many those are. None is all."""
     method, sample, fit = partition.method, partition.sample, partition.fit
     is_whole, is_part = source.n_rows == dataset.table.n_rows, _leaves_out_rows(dataset, sample)
-    predictor = fit.predictor or _exemplars(sample, fit)
+    predictor = fit.predictor or exemplars(sample, fit)
     yield predictor, None if is_whole and not is_part else sample.n
     if method.refit and is_part:
         predictor = method.refit(predictor, sample, dataset.all_rows)
@@ -85,7 +124,7 @@ def _predictors(
         yield method.refit(predictor, sample, partial(source.all_rows, dataset)), None
 
 
-def _label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -> tuple[Model, Labelled]:
+def label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -> tuple[Model, Labelled]:
     """The model of the clusters that win rows in the table, and its results there."""
     removes, k = dataset.sets_aside and dataset.options.outliers == "remove", predictor.k
     screen, unnamed = dataset.outliers.screen, ("",) * k
@@ -105,7 +144,7 @@ def _label_table(dataset: Dataset, partition: Partition, predictor: Predictor) -
     return replace(model, order=order, names=unnamed[: len(order)]), held
 
 
-def _exemplars(sample: Sample, fit: Fit) -> ByExemplar:
+def exemplars(sample: Sample, fit: Fit) -> ByExemplar:
     """Fitted rows that give the rest their labels: all, or some and the rows that it would get wrong."""
     projection = sample.projection if sample.metric is None else None
     kept = np.sort(np.unique(sample.rows, return_index=True)[1])  # a row that was drawn by weight may repeat

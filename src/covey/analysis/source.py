@@ -45,7 +45,7 @@ class Distributed(NamedTuple):
 
 
 class Clusters(NamedTuple):
-    """A model's clusters among all the rows, numbered by falling size."""
+    """A model's clusters among all the rows."""
 
     model: Model
     found: Labelled  # for all the rows
@@ -74,14 +74,15 @@ class Source:
         """What `view` takes from every prepared row, with its weight, which is 0 if it is extreme."""
         return dataset.all_rows(view)
 
-    def clusters(self, dataset: Dataset, model: Model, held: Labelled) -> Clusters:
+    def clusters(self, dataset: Dataset, model: Model, held: Labelled, by_size: bool = True) -> Clusters:
         """Label, count and profile all the rows, given the model's results for those in `table`."""
-        table, options = self.table, dataset.options
-        model, held, _ = by_falling_size(model, held, table.sizes(held.labels)[1:])
+        table, options = dataset.described, dataset.options
+        if by_size:
+            model, held, _ = by_falling_size(model, held, table.sizes(held.labels)[1:])
         profiles = profile_clusters(
             table, held.labels, dataset.used, seed=options.seed, definitions=model.rules
         )
-        known = None if options.known is None else compare_known(table, held.labels, options.known)
+        known = None if options.known is None else compare_known(self.table, held.labels, options.known)
         counts = Counts.of_table(dataset, held.outliers)
         return Clusters(replace(model, names=tuple(profiles.names)), held, held, profiles, counts, known)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,14 @@ from covey.analysis.sample import Sample, shared
 from covey.analysis.search import Search, Trial, measure, usual_search, variants_of, widened
 from covey.analysis.solution import Solution
 from covey.analysis.within import makes_gaps
-from covey.selection.constants import ALTERNATIVES_TRIED, COARSE_K, FEW_RESAMPLES, RESAMPLES, SEGMENT_KS
+from covey.selection.constants import (
+    ALTERNATIVES_TRIED,
+    COARSE_K,
+    FEW_RESAMPLES,
+    LEAST_KAPPA,
+    RESAMPLES,
+    SEGMENT_KS,
+)
 from covey.selection.resampling import bootstrap_jaccard
 from covey.selection.results import RECOVERED
 from covey.selection.score import Measures
@@ -36,21 +44,24 @@ class Judgement(NamedTuple):
 def judge(solution: Solution) -> Judgement:
     """Measure the final clusters on the sample, and give the verdict."""
     found, dataset, profiles = solution.search, solution.dataset, solution.clusters.profiles
-    labels = solution.clusters.held.labels[found.sample.rows]
+    labels, own = solution.labels[found.sample.rows], solution.reproduced
     evidence = gather_evidence(solution, measures := measure(found.sample, labels))
-    sizes = dataset.table.sizes(solution.clusters.held.labels, len(profiles))[1:]
-    given, doubt = _verdict(found, measures, lambda: np.average(evidence.stability, weights=sizes))
-    is_fair = are_real(measures.gaps) or (found.goal == "segments" and found.has_groups)
+    stability = partial(np.average, evidence.stability, weights=solution.shares)
+    given, doubt = _verdict(found, measures, stability, solution.is_edited)
+    is_fair = own or are_real(measures.gaps) or (found.goal == "segments" and found.has_groups)
     missed = None if is_fair else missed_gaps(found, dataset.options)
     if missed:
         given, evidence = "weak", replace(evidence, gap_strength=missed.gaps.strength)
-    reasons = [*reason(found, found.has_groups or bool(missed)), doubt]
+    reasons = [*reason(solution, found.has_groups or bool(missed)), doubt]
     warnings = [
         Message("reason.missed", best=missed.name) if missed else None,
         response_style(found.sample, dataset.battery, labels),
     ]
     weak = "segments" if found.goal == "segments" else "unsure" if doubt else "weak"
-    line = headline(weak if given == "weak" else given, len(profiles), profiles.rows, profiles.noise)
+    line = headline(weak if given == "weak" else given, solution.k, profiles.rows, profiles.noise)
+    if own:
+        given = given if own.share - own.chance > LEAST_KAPPA * (1 - own.chance) else "none"
+        line = Message(f"headline.own_{given}", k=solution.k, rows=profiles.rows)
     return Judgement(given, line, list(filter(None, reasons)), list(filter(None, warnings)), evidence)
 
 
@@ -67,10 +78,13 @@ def verdict(found: Search) -> str:
     return _verdict(found, measures, lambda: np.average(_jaccard(trial), weights=measures.sizes))[0]
 
 
-def _verdict(found: Search, measures: Measures, stability: Callable[[], float]) -> tuple[str, Message | None]:
+def _verdict(
+    found: Search, measures: Measures, stability: Callable[[], float], is_edited: bool = False
+) -> tuple[str, Message | None]:
     """With the doubt that keeps clusters from being clear although they stand apart.
 
-    The average row's `stability` takes many fits, so it is asked for last.
+    The average row's `stability` takes many fits, so it is asked for last. Edited clusters are the user's
+    choice, and so need no backing from the search.
     """
     if not (found.has_groups and are_apart(measures)):
         return "weak" if found.has_groups else "none", None
@@ -78,7 +92,7 @@ def _verdict(found: Search, measures: Measures, stability: Callable[[], float]) 
         return "weak", Message("unclear.one_column")
     if makes_gaps(found.sample, measures.labels):
         return "weak", Message("unclear.within")
-    if not found.backs(measures):
+    if not (is_edited or found.backs(measures)):
         return "weak", Message("unclear.choice")
     return ("clear", None) if stability() >= RECOVERED else ("weak", Message("unclear.unstable"))
 

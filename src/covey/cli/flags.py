@@ -1,17 +1,34 @@
 """Give a command the flags of the declared options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from covey.analysis.options import Option, declared
+from covey.analysis.options import Edit, Option, declared
 from covey.text import asked_language, in_language, say
 
-_PANELS = ("fit", "columns", "log", "results", "reading", "dask")  # the headings of the help, in order
+_PANELS = (
+    "fit",
+    "columns",
+    "log",
+    "edits",
+    "results",
+    "reading",
+    "dask",
+)  # the headings of the help, in order
+
+
+class OrderedCommand(TyperCommand):
+    """A command that notes the order in which its flags were written."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["order"] = [flag.name for flag in self.make_parser(ctx).parse_args(list(args))[2]]
+        return super().parse_args(ctx, args)
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -22,22 +39,27 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     }
 
     @wraps(command)
-    def run(**given: Any) -> None:
+    def run(context: typer.Context, **given: Any) -> None:
         with in_language(asked_language(given.get("lang"))):
-            instances = {name: _instance(options, given) for name, options in classes.items()}
+            order = context.meta.get("order", ())
+            instances = {name: _instance(options, given, order) for name, options in classes.items()}
             command(**{name: given[name] for name in own if name not in classes}, **instances)
 
     every = [option for options in classes.values() for option in declared(options)]
-    parameters = [one for name, one in own.items() if name not in classes]
+    parameters = [Parameter("context", Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)]
+    parameters += [one for name, one in own.items() if name not in classes]
     parameters += map(_parameter, sorted(every, key=lambda option: _PANELS.index(option.flag.panel)))
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in parameters}
     return run
 
 
-def _instance(options: Any, given: dict[str, Any]) -> Any:
+def _instance(options: Any, given: dict[str, Any], order: Sequence[str]) -> Any:
     used = [option for option in declared(options) if given[option.name] is not None]
-    return options(**{one.name: one.flag.syntax.parse(one.spelling, given[one.name]) for one in used})
+    values = {one.name: one.flag.syntax.parse(one.spelling, given[one.name]) for one in used}
+    if uses := {one.name: iter(values.pop(one.name)) for one in used if one.flag.panel == "edits"}:
+        values["edits"] = tuple(Edit(name, next(uses[name])) for name in order if name in uses)
+    return options(**values)
 
 
 def _parameter(option: Option) -> Parameter:

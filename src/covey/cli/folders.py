@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import count, pairwise
 from pathlib import Path
@@ -12,13 +12,13 @@ from covey.report.outputs import SUMMARY
 from covey.tables.files.parquet import as_path, base_name
 
 
-def results_folder(table: str, sheet: str | int | None) -> Path:
-    """The folder with this table's earlier results, or else the first that has no other table's."""
+def results_folder(table: str, sheet: str | int | None, kept: Collection[Path] = ()) -> Path:
+    """The folder with this table's earlier results, or else the first that has no other table's. Some are `kept`."""
     name, wanted = f"{base_name(table)}-clusters", (as_path(table).resolve(), sheet)
     numbered = (
         one for one in sorted(Path().iterdir()) if re.fullmatch(rf"{re.escape(name)}(-\d+)?", one.name)
     )
-    own = (folder for folder in numbered if _analysed(folder) == wanted)
+    own = (folder for folder in numbered if _analysed(folder) == wanted and folder.resolve() not in kept)
     return next(own, None) or next(folder for folder in _numbered(name) if _analysed(folder) is None)
 
 

@@ -4,7 +4,6 @@ import atexit
 import gc
 import json
 import sys
-import warnings
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from covey import __version__
 from covey.analysis.options import Options, Predicting
 from covey.cli.compiling import compiling
 from covey.cli.execution import Execution
-from covey.cli.flags import with_flags
+from covey.cli.flags import OrderedCommand, with_flags
 from covey.text import InputError, chosen_language, in_language, say
 from covey.text.wording import shorten
 
@@ -45,7 +44,7 @@ def _common(
     pass
 
 
-@app.command(help=say("help.analyze"))
+@app.command(help=say("help.analyze"), cls=OrderedCommand)
 @with_flags
 def analyze(
     table: TablePath,
@@ -54,22 +53,22 @@ def analyze(
     options: Options,
     execution: Execution,
 ) -> None:
-    from covey import api
+    from covey.analysis.option_checks import checked_options
+    from covey.analysis.pipeline import run
     from covey.cli import terminal
     from covey.cli.folders import results_folder
-    from covey.report.outputs import CSV, PARTS, check_folder
-    from covey.tables.read import DoubtWarning
+    from covey.report.outputs import CSV, PARTS, check_folder, followed, save_results
 
     parts, files = execution.open(table)
-    folder = out or results_folder(table, options.sheet)
-    check_folder(folder, files, PARTS if parts and options.by is None else CSV)
-    warnings.simplefilter("ignore", DoubtWarning)  # the summary prints them
+    options = checked_options(options.keywords, options.edits)
+    folder = out or results_folder(table, options.sheet, followed(options))
+    check_folder(folder, files, PARTS if parts and options.by is None else CSV, options)
     with compiling(ahead=True), execution.cluster() if parts else nullcontext():
-        found = api.analyze(parts or table, **options.keywords)
-        terminal.show_analysis(found, found.save(folder))
+        found = run(parts or table, options)
+        terminal.show_analysis(found, save_results(found, folder))
 
 
-@app.command(help=say("help.inspect"))
+@app.command(help=say("help.inspect"), cls=OrderedCommand)
 @with_flags
 def inspect(
     table: TablePath,
@@ -83,7 +82,7 @@ def inspect(
     from covey.cli.inspection import show_inspection
 
     with compiling():
-        found = inspection.inspect(table, checked_options(options.keywords))
+        found = inspection.inspect(table, checked_options(options.keywords, options.edits))
     if save:
         found.save(save)
     if as_json:

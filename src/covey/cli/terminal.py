@@ -67,6 +67,7 @@ def show_analysis(result: Result, folder: Path) -> None:
 
 
 def _notes(result: Result) -> Iterator[str]:
+    yield from (note.text for note in result.stages.solution.notes if note.section == "edit")
     if outliers := result.n_outliers:
         yield say("terminal.outliers", count=outliers)
     if (noise := result.profiles.noise) > (empty := result.stages.solution.clusters.counts.empty):

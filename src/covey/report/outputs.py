@@ -15,6 +15,7 @@ import msgspec
 from covey import __version__
 from covey.analysis.model import Labelled
 from covey.analysis.model.archive import write_archive
+from covey.analysis.options import Options
 from covey.analysis.result import Result
 from covey.report.labelled import write_labelled, write_parquet
 from covey.report.page import render_report
@@ -39,7 +40,7 @@ def save_results(result: Result, folder: Path) -> Path:
         rows, sources = PARTS, result.distributed.labelling.parts.files
     else:
         rows, sources = CSV, [result.source] if result.source else []
-    with staging(folder, check_folder(folder, sources, rows), SUMMARY) as stage:
+    with staging(folder, check_folder(folder, sources, rows, result.options), SUMMARY) as stage:
         (stage / REPORT).write_text(render_report(held := result.on_table()), encoding="utf-8")
         write_workbook(held, stage / WORKBOOK)
         if result.distributed:
@@ -59,13 +60,18 @@ def save_results(result: Result, folder: Path) -> Path:
     return folder
 
 
-def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
+def check_folder(
+    folder: Path, sources: Sequence[Path], rows: str, options: Options | None = None
+) -> list[str]:
     """Refuse a folder in which results would replace the `sources`, or anything but earlier results.
 
     `rows` is `CSV` or `PARTS`. If an earlier run left the other, it is returned, as it would be out of date.
     """
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(say("unsaved.not_a_folder", path=folder))
+    # A repeat would follow these results instead, and then the same numbers would mean other clusters.
+    if options and options.edits != options.first_edits and folder.resolve() in followed(options):
+        raise FileExistsError(say("unsaved.results_over_like", path=folder))
     ours = _earlier_results(folder)
 
     def is_ours(path: Path) -> bool:
@@ -81,6 +87,12 @@ def check_folder(folder: Path, sources: Sequence[Path], rows: str) -> list[str]:
                 raise FileExistsError(say("unsaved.edited", path=path))
     other = folder / (PARTS if rows == CSV else CSV)
     return [other.name] if is_ours(other) and not _holds(other, sources) else []
+
+
+def followed(options: Options) -> list[Path]:
+    """The folders of the earlier results that the options follow."""
+    paths = [Path(value.path).resolve() for name, value in options.edits if name == "like" and value.path]
+    return [path.parent if path.name == MODEL else path for path in paths]
 
 
 def save_labelled(path: Path, table: Table, found: Labelled, names: Sequence[str]) -> None:
@@ -136,6 +148,8 @@ def summary(result: Result) -> dict[str, Any]:
             "method": other_goal.solution.method,
             "verdict": other_goal.verdict,
         },
+        "reproduced": result.reproduced,
+        "matches": result.matches,
         "outcomes": [outcome.to_dict() for outcome in result.outcomes.values()],
         "known": result.known and result.known.to_dict(),
         "candidates": [asdict(candidate) for candidate in result.candidates],

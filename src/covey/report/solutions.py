@@ -24,5 +24,6 @@ def solution_rows(result: Result) -> list[SolutionRow]:
         elif not one.is_shown:
             rows.append(SolutionRow(k, one.candidate, None, f"--k {k}"))
         elif one.result.k == k:
-            rows.append(SolutionRow(k, one.candidate, float(one.stability.min()), f"--k {k}"))
+            candidate = one.result.solutions[k].candidate  # a least share may have changed it
+            rows.append(SolutionRow(k, candidate, float(one.stability.min()), f"--k {k}"))
     return rows

@@ -62,6 +62,9 @@ CLEAR_DEPTH, DEEP = 0.6, 0.8
 # with all the candidates, weighted by their chances.
 BACKING, ALIKE = ((1 / 3, 0.8), (0.6, 0.75)), 0.85
 RESAMPLES, FEW_RESAMPLES = 20, 3
+LEAST_KAPPA = (
+    0.1  # of the way from chance to all rows, that a model must go to reproduce the user's own clusters
+)
 ALTERNATIVES_TRIED, COARSE_K = 2, 4
 VOTING_ROWS = 2000
 
@@ -118,6 +121,7 @@ LEAST_SEGMENT_COST = 0.035  # of all the variance. A cut through mere noise can 
 WINSORISED = 0.01  # of a column's values at either end
 PURITY = 0.98  # of a segment's rows are from one natural group
 SOME_DEPENDENCE, MUCH_DEPENDENCE = 1.5, 3  # between columns, in multiples of what chance leaves
+SMALLEST_PART = 0.05  # of a cluster's rows, if a gap is to decide where it is split
 
 # The default goal.
 DIFFERING_COLUMN = 0.1  # of a column's variance lies between groups that differ in it

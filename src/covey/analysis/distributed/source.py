@@ -48,31 +48,32 @@ class PartitionedSource(Source):
         with dask.config.set({"optimization.fuse.active": False}):  # or each would read every part
             return DaskRows(self.parts.stack(tasks, 0, like), self.parts.stack(tasks, 1, np.empty(0)))
 
-    def clusters(self, dataset: Dataset, model: Model, held: Labelled) -> Clusters:
+    def clusters(self, dataset: Dataset, model: Model, held: Labelled, by_size: bool = True) -> Clusters:
         """Sizes, means and shares are counted in one pass. The rest of a profile comes from the sample."""
         table, options, k = self.table, dataset.options, len(model.order)
+        given = () if options.labels is None else (table.columns[options.labels],)
         kinds = summarise(table.take(np.arange(1)), np.zeros(1, np.intp), 1)
         numbers = [name for name, summary in kinds.items() if isinstance(summary, Numbers)]
         categories = [
             name for name in table.columns if name in kinds.keys() - numbers or name == options.known
         ]
-        columns = {column.name: column for column in model.preparation.columns}
+        columns = {column.name: column for column in (*model.preparation.columns, *given)}
         columns |= {name: table.columns[name] for name in (*numbers, *categories) if name not in columns}
         wanted, reading = self._how_to_read(dataset, tuple(columns.values()))
         reader = Reader(model, wanted, dataset.sets_aside, reading)
         tally = tally_rows(Labelling(self.parts, reader), numbers, categories)
-        model, held, order = by_falling_size(model, held, tally.sizes[1, 1:])
-        tally = tally.renumbered(order)
+        if by_size:
+            model, held, order = by_falling_size(model, held, tally.sizes[1, 1:])
+            tally = tally.renumbered(order)
         summaries = {
             name: tally.summary(table.columns[name], of_sample)
-            for name, of_sample in summarise(table, held.labels, k).items()
+            for name, of_sample in summarise(dataset.described, held.labels, k).items()
         }
         clusters = held.labels, np.arange(k), tally.sizes
         profiles = describe(table, *clusters, summaries, dataset.used, options.seed, model.rules)
         model = replace(model, names=tuple(profiles.names))
-        labelling = Labelling(
-            self.parts, Reader(model, model.preparation.columns, reader.flags, options.reading)
-        )
+        reader = Reader(model, (*model.preparation.columns, *given), reader.flags, options.reading)
+        labelling = Labelling(self.parts, reader)
         doubts = merge_doubts(tally.doubts, dataset.decisions)
         return Clusters(
             model,

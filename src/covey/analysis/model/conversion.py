@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from covey.analysis.model import predictors, schema
+from covey.analysis.model import edited, predictors, schema
 from covey.analysis.model.drift import Baseline, Histogram
 from covey.analysis.model.extents import Extents
 from covey.analysis.model.latent import WholeNumbers
@@ -57,6 +57,8 @@ CLASSES: dict[type[schema.Record], tuple[type, dict[str, str]]] = {
     schema.ByFuzzyCentre: (predictors.ByFuzzyCentre, {}),
     schema.ByOverlap: (predictors.ByOverlap, {}),
     schema.ByRule: (predictors.ByRule, {}),
+    schema.ByMerging: (edited.ByMerging, {}),
+    schema.BySplitting: (edited.BySplitting, {}),
 }
 _RECORDS = {working: record for record, (working, _) in CLASSES.items()}
 

@@ -33,10 +33,17 @@ class Assignment(NamedTuple):
     memberships: np.ndarray | None = None
 
 
-class _Predictor(msgspec.Struct, frozen=True):
-    """Each kind has `k` clusters, and ``assign(table, prepared)``. A soft one gives memberships too."""
+class Predictor(msgspec.Struct, frozen=True):
+    """What gives each row one of `k` clusters. A soft one gives memberships too."""
 
     is_soft: ClassVar[bool] = False
+
+    @property
+    def k(self) -> int:
+        raise NotImplementedError
+
+    def assign(self, table: Table, prepared: Prepared) -> Assignment:
+        raise NotImplementedError
 
     @property
     def stored_rows(self) -> int:
@@ -47,7 +54,9 @@ class _Predictor(msgspec.Struct, frozen=True):
         """Refuse a state that cannot label rows so prepared, where `assign` would not notice."""
 
 
-class _ByPoints(_Predictor, frozen=True):
+class ByPoints(Predictor, frozen=True):
+    """Some stored `points` with their `labels`."""
+
     metric: Metric
     points: np.ndarray
     labels: np.ndarray
@@ -69,7 +78,7 @@ class _ByPoints(_Predictor, frozen=True):
         return int(self.labels.max()) + 1
 
 
-class ByCentre(_ByPoints, frozen=True, tag="centre"):
+class ByCentre(ByPoints, frozen=True, tag="centre"):
     """The cluster of the nearest of a few `points`: means, medoids or learned prototypes."""
 
     are_rows: bool = False
@@ -83,7 +92,7 @@ class ByCentre(_ByPoints, frozen=True, tag="centre"):
         return _by_cost(kept.like(measured(prepared, self.metric.name)).block(to=kept), self.labels)
 
 
-class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
+class ByExemplar(ByPoints, frozen=True, tag="exemplar"):
     """The cluster of the nearest of many fitted rows, or noise if that is beyond its reach.
 
     They have `reaches` of their own, or one `reach` for all, or no limit.
@@ -118,10 +127,18 @@ class ByExemplar(_ByPoints, frozen=True, tag="exemplar"):
         return Assignment(*Exemplars(kept, self.labels, reach).vote(kept.like(values), _VOTERS))
 
 
-class ByPrototype(_Predictor, frozen=True, tag="prototype"):
-    """The cheapest of k-prototypes' means and modes."""
+class ByPrototype(Predictor, frozen=True, tag="prototype"):
+    """The cheapest of k-prototypes' means and modes. After a merge, some share their `labels`."""
 
     prototypes: Prototypes
+    labels: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        check_numbers(self.clusters, self.k, self.k)
+
+    @property
+    def clusters(self) -> np.ndarray:
+        return np.arange(self.k) if self.labels is None else self.labels
 
     @property
     def k(self) -> int:
@@ -129,10 +146,10 @@ class ByPrototype(_Predictor, frozen=True, tag="prototype"):
 
     def assign(self, table: Table, prepared: Prepared) -> Assignment:
         costs = self.prototypes.costs(weighted_numbers(prepared), prepared.codes)
-        return _by_cost(np.sqrt(costs), np.arange(costs.shape[1]))
+        return _by_cost(np.sqrt(costs), self.clusters)
 
 
-class ByMixture(_Predictor, frozen=True, tag="mixture"):
+class ByMixture(Predictor, frozen=True, tag="mixture"):
     """The most probable component of a mixture, which was fitted through the projection."""
 
     mixture: Mixture
@@ -147,7 +164,7 @@ class ByMixture(_Predictor, frozen=True, tag="mixture"):
         return _by_membership(self.mixture.memberships(self.projection.view(prepared.matrix)))
 
 
-class ByLatentClass(_Predictor, frozen=True, tag="latent"):
+class ByLatentClass(Predictor, frozen=True, tag="latent"):
     """The most probable latent class, given the values that a row has."""
 
     classes: LatentModel
@@ -162,7 +179,7 @@ class ByLatentClass(_Predictor, frozen=True, tag="latent"):
         return _by_membership(self.classes.memberships(self.whole_numbers.view(prepared)))
 
 
-class ByFuzzyCentre(_Predictor, frozen=True, tag="fuzzy"):
+class ByFuzzyCentre(Predictor, frozen=True, tag="fuzzy"):
     """The largest fuzzy membership."""
 
     centres: FuzzyCentres
@@ -176,7 +193,7 @@ class ByFuzzyCentre(_Predictor, frozen=True, tag="fuzzy"):
         return _by_membership(self.centres.memberships(prepared.matrix))
 
 
-class ByOverlap(_Predictor, frozen=True, tag="overlap"):
+class ByOverlap(Predictor, frozen=True, tag="overlap"):
     """The nearest of the clusters that a row belongs to."""
 
     centres: OverlappingCentres
@@ -191,7 +208,7 @@ class ByOverlap(_Predictor, frozen=True, tag="overlap"):
         return Assignment(self.centres.predict(prepared.matrix), 1 / belongs.sum(axis=1), belongs)
 
 
-class ByRule(_Predictor, frozen=True, tag="rule"):
+class ByRule(Predictor, frozen=True, tag="rule"):
     """The one rule that a row meets."""
 
     rules: RuleSet
@@ -210,9 +227,14 @@ class ByRule(_Predictor, frozen=True, tag="rule"):
         return Assignment(self.rules.predict(table), np.ones(table.n_rows))
 
 
-Predictor = (
-    ByCentre | ByExemplar | ByPrototype | ByMixture | ByLatentClass | ByFuzzyCentre | ByOverlap | ByRule
-)
+def check_numbers(labels: np.ndarray, n: int, k: int) -> None:
+    """Refuse `labels` that are not `n` numbers of `k` clusters."""
+    if (
+        labels.shape != (n,)
+        or labels.dtype.kind != "i"
+        or not 0 <= labels.min() <= labels.max() < k <= 1 << 14
+    ):
+        raise malformed("labels")
 
 
 def measured(prepared: Prepared, metric: str) -> np.ndarray:

@@ -162,6 +162,7 @@ class ByExemplar(Record, tag="exemplar"):
 
 class ByPrototype(Record, tag="prototype"):
     prototypes: Prototypes
+    labels: ndarray | None = None
 
 
 class ByMixture(Record, tag="mixture"):
@@ -184,6 +185,22 @@ class ByOverlap(Record, tag="overlap"):
 
 class ByRule(Record, tag="rule"):
     rules: RuleSet
+
+
+class ByMerging(Record, tag="merging"):
+    base: "Predictor"
+    into: ndarray
+    count: int
+
+
+class BySplitting(Record, tag="splitting"):
+    base: "Predictor"
+    cluster: int
+    parts: "Predictor"
+
+
+_Fitted = ByCentre | ByExemplar | ByPrototype | ByMixture | ByLatentClass | ByFuzzyCentre | ByOverlap | ByRule
+Predictor = _Fitted | ByMerging | BySplitting
 
 
 class Ranges(Record):
@@ -236,9 +253,7 @@ class Model(Record):
     preparation: Preparation
     outlier_screen: OutlierScreen
     removes_outliers: bool
-    predictor: (
-        ByCentre | ByExemplar | ByPrototype | ByMixture | ByLatentClass | ByFuzzyCentre | ByOverlap | ByRule
-    )
+    predictor: Predictor
     order: tuple[int, ...]
     names: tuple[str, ...]
     ranges: Ranges | None = None

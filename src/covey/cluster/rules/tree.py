@@ -83,11 +83,21 @@ def rule_clusters(
         _Target(points, rows),
     ):
         leaves = _grow(features, _Leaf(rows, orders, {}), target, k, max_conditions, n_jobs)
+        if len(leaves) < k:
+            raise InputError(say("unfit.rules", groups=len(leaves)))
         found = _clusters(features, leaves, points)
         if best is None or found.inertia * _TIE < best.inertia:
             best = found
     assert best is not None
     return best
+
+
+def imitating_rules(table: Table, columns: Sequence[str], labels: np.ndarray, most: int) -> RuleClusters:
+    """At `most` so many rules, each for rows that mostly share one of the `labels`: a classification tree."""
+    features, points = read_features(table, columns), frozen(np.eye(labels.max() + 1))
+    root = _Leaf(frozen(np.arange(table.n_rows), np.int32), list(map(_order, features)), {})
+    leaves = _grow(features, root, _Target(points, frozen(labels, np.int32)), most, len(features), 1)
+    return _clusters(features, leaves, points[labels])
 
 
 def _order(feature: Feature) -> np.ndarray | None:
@@ -108,14 +118,14 @@ def _clusters(features: list[Feature], leaves: list[_Leaf], points: np.ndarray) 
 def _grow(
     features: list[Feature], root: _Leaf, target: _Target, k: int, max_conditions: int, n_jobs: int | None
 ) -> list[_Leaf]:
-    """Split the leaf that gains most, until there are `k`."""
+    """Split the leaf that gains most, until there are `k` or none can be split."""
     leaves = [root]
     while len(leaves) < k:
         for leaf in leaves:
             leaf.splits = leaf.splits or _best_splits(features, leaf, target, n_jobs)
         offers = [(leaf, at, split) for leaf in leaves for at, split in enumerate(leaf.splits) if split]
         if not offers:
-            raise InputError(say("unfit.rules", groups=len(leaves)))
+            break
         short = [
             offer for offer in offers if offer[1] in offer[0].limits or len(offer[0].limits) < max_conditions
         ]

@@ -1,0 +1,119 @@
+"""Clusters that the user already has, and the model that reproduces them best.
+
+A model that remembers its rows would reproduce them all, so each is judged on rows that it has not seen.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from covey.analysis.dataset import Dataset
+from covey.analysis.methods import METHODS
+from covey.analysis.methods.fit import Fit
+from covey.analysis.model.edited import ByColumn, ByMerging, level_codes
+from covey.analysis.model.predictors import ByMixture, ByRule, Predictor
+from covey.analysis.model.projection import Projection
+from covey.analysis.option_checks import MOST_CLUSTERS
+from covey.analysis.sample import Sample
+from covey.analysis.search import Partition, Search, measure
+from covey.analysis.solution import Reproduction, Solution, exemplars, label_table
+from covey.analysis.source import Source
+from covey.cluster.mixture import Mixture
+from covey.cluster.rules.tree import imitating_rules
+from covey.selection import score
+from covey.selection.constants import MOST_K
+from covey.text import Decision, InputError, Message, say
+
+_ROWS, _CELLS, _FOLDS = 10_000, 4_000_000, 5
+_LEAVES_A_CLUSTER, _MOST_LEAVES, _RULE_COLUMNS = 4, 48, 100
+_BETTER = 0.01  # the share of the rows by which a later kind of model must beat an earlier one
+Imitation = Callable[[Sample, np.ndarray, int], Predictor]
+GIVEN = replace(METHODS["kmeans"], name="labels", is_free_form=True)  # it is never fitted
+
+
+def adopt(source: Source, dataset: Dataset, search: Search) -> Solution:
+    """The solution with the user's clusters. They come back as far as the candidate that is most like them does."""
+    table, column = dataset.table, str(dataset.options.labels)
+    levels = sorted(set(table.words(column).drop_nulls().unique()) - {"-1"})
+    if not 2 <= (k := len(levels)) <= MOST_CLUSTERS:
+        raise InputError(say("refusal.labels_count", column=column, count=k, most=MOST_CLUSTERS))
+    if has_numbers := set(levels) == set(map(str, range(k))):
+        levels.sort(key=int)
+    labels = np.where(dataset.empty, -1, level_codes(table, column, levels))
+    most = min(_ROWS, _CELLS // dataset.layout.matrix.shape[1])
+    sample = dataset.take(dataset.covering(dataset.draw(most, among=labels >= 0).rows, labels))
+    imitation, reproduced = _best_imitation(sample, labels[sample.rows], k)
+    predictor = ByColumn(imitation(sample, labels[sample.rows], k), column, levels, np.arange(k))
+    partition = Partition(GIVEN, k, sample, Fit(labels[sample.rows], predictor))
+    clusters = source.clusters(dataset, *label_table(dataset, partition, predictor), not has_numbers)
+
+    search = search.adding([k], search.variants) if k <= MOST_K else search
+    own = measure(search.sample, labels[search.sample.rows])
+    likest = search.trials[score.agreements([own, *(one.measures for one in search.trials)])[0, 1:].argmax()]
+    names = {
+        cluster: f"{column} {levels[at]}" if levels[at].isdecimal() else " ".join(levels[at].split())
+        for cluster, at in enumerate(() if has_numbers else clusters.model.order)
+    }
+    notes = (
+        Decision("edit.given", column=column, **reproduced._asdict()),
+        Decision("method.given_stability", candidate=likest.name),
+    )
+    return Solution(
+        *(source, dataset, search, partition, sample.n, clusters, likest.partition.again, names, notes),
+        is_edited=True,
+        reproduced=reproduced,
+    )
+
+
+def _best_imitation(sample: Sample, labels: np.ndarray, k: int) -> tuple[Imitation, Reproduction]:
+    """By cross-validation, with the rows of each cluster dealt out to the folds in turn."""
+    kinds: dict[str, Imitation] = {"linear": _linear, "rules": _rules, "neighbours": _neighbours}
+    if len(sample.prepared.names) > _RULE_COLUMNS or 2 * k > _MOST_LEAVES:
+        del kinds["rules"]
+    folds = np.argsort(np.argsort(labels, kind="stable")) % _FOLDS
+    best, share = "", -1.0
+    for name, imitation in kinds.items():
+        right = 0
+        for fold in np.unique(folds) if share < 1 - _BETTER else ():
+            seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            predictor = imitation(sample.take(seen, {}), labels[seen], k)
+            found = predictor.assign(sample.table.take(sample.rows[unseen]), sample.prepared.take(unseen))
+            right += int(np.sum(found.labels == labels[unseen]))
+        if right / sample.n > share + _BETTER:
+            best, share = name, right / sample.n
+    chance = float(np.bincount(labels).max() / sample.n)
+    return kinds[best], Reproduction(Message(f"imitation.{best}"), share, sample.n, chance)
+
+
+def _linear(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
+    """Logistic regression. Its softmax is the posterior of equal spheres at the corners of the scores' space."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    centre, spread = sample.matrix.mean(axis=0), np.sqrt(sample.matrix.var(axis=0).mean()) or 1
+    axes, biases = np.zeros((len(centre), k)), np.where(np.isin(range(k), labels), 0.0, -np.inf)
+    if np.ptp(labels):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # borders settle early
+            fitted = LogisticRegression(C=100, max_iter=200).fit((sample.matrix - centre) / spread, labels)
+        scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, the first scores 0
+        axes[:, scored], biases[scored] = fitted.coef_.T / spread, fitted.intercept_
+    weights = np.exp(biases - biases.max()).clip(1e-300)
+    return ByMixture(
+        Mixture("spherical", weights / weights.sum(), np.eye(k), np.ones(k)), Projection(centre, axes)
+    )
+
+
+def _rules(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
+    """A classification tree, for clusters that were made with thresholds."""
+    most = min(_LEAVES_A_CLUSTER * k, _MOST_LEAVES)
+    tree = imitating_rules(sample.table.take(sample.rows), sample.prepared.names, labels, most)
+    into = [np.bincount(labels[tree.labels == leaf]).argmax() for leaf in range(len(tree.model.rules))]
+    return ByMerging(ByRule(tree.model), np.array(into), k)
+
+
+def _neighbours(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
+    """The nearest fitted row, for clusters of any shape."""
+    predictor = exemplars(sample, Fit(labels))
+    return predictor if predictor.k == k else ByMerging(predictor, np.arange(predictor.k), k)
