@@ -38,9 +38,9 @@ class Analysis(Result):
         It redoes only the steps that follow, and gives what its `command` does. Names go with their rows. Another goal
         or k has other clusters, and so loses the names, merges and splits.
 
-        >>> found = analyze({"size": [1.1, 1.3, 1.2, 5.1, 5.2, 9.4]}, k=3, outliers="keep")
-        >>> found.revise(min_share=0.3, k=2).labels
-        array([0, 0, 0, 1, 1, 1])
+        >>> found = analyze({"size": [1.1, 1.3, 1.2, 1.4, 5.1, 5.2, 9.4]}, k=3, outliers="keep")
+        >>> found.revise(k=2, min_share=0.3).labels
+        array([0, 0, 0, 0, 1, 1, 1])
         """
         result = revise(self, options)
         warn_of_notices(one for one in result.decisions if one not in self.decisions)

@@ -227,3 +227,32 @@ def test_both_goals_are_answered_for_a_table_in_parts(goal, tmp_path):
     assert np.mean(np.asarray(in_parts.labels) == in_memory.labels) > 0.97
     assert in_parts.other_goal.solution.k == in_memory.other_goal.solution.k
     assert json.loads((in_parts.save(tmp_path) / "summary.json").read_bytes())["goal"] == goal
+
+
+@pytest.mark.parametrize("method", ["kmeans", "mixture", "ward"])
+def test_edits_hold_for_all_the_rows_of_a_table_in_parts(method, files, tmp_path):
+    first = covey.analyze(files, exclude="group", method=method, k=4).rename({0: "Most"})
+    edited, before = first.split(0).merge(2, 3), np.asarray(first.labels)
+    labels = np.asarray(edited.labels)
+    assert_array_equal(np.array([0, 1, 2, 0])[labels], before.clip(max=2))
+    assert [one.size for one in edited.profiles] == np.bincount(labels).tolist()
+    saved = pl.read_parquet(edited.save(tmp_path) / "clusters")
+    assert_array_equal(saved["cluster"], labels)
+    assert_array_equal(covey.load(tmp_path).predict(TABLE), labels)
+    assert {"Most", "Most 2"} < set(saved["cluster_name"])
+
+    even = covey.analyze(files, exclude="group", method=method, k=5, min_share=0.12)
+    assert even.k == 5 and np.bincount(np.asarray(even.labels)).min() >= 0.12 * TABLE.height
+    again = covey.analyze(files, exclude="group", method=method, k=4, split=0, merge=(2, 3), like=edited)
+    assert_array_equal(again.labels, labels)
+
+
+def test_given_labels_are_those_of_all_the_rows_of_a_table_in_parts(tmp_path):
+    own = np.where(np.arange(TABLE.height) % 7, TABLE["group"].rank("dense") - 1, 0).astype(int)
+    (parts := tmp_path / "parts").mkdir()
+    found = covey.analyze(write_files(TABLE.drop("group").with_columns(own=own), parts), labels="own")
+    assert_array_equal(found.labels, own)
+    assert 0.8 < found.reproduced < 0.97
+    assert_array_equal(
+        pl.read_parquet(found.merge(1, 2).save(tmp_path / "out") / "clusters")["cluster"] > 0, own > 0
+    )

@@ -385,6 +385,7 @@ CASES = [
     fitted("changed.straight_liners", ratings(), KEEP, flagged),
     # Distances.
     medoids("distance.euclidean", BLOBS, MANHATTAN, fit),
+    fitted("distance.euclidean", BLOBS, {"method": "latent"}, method),
     medoids("distance.gower", TOWNS, MANHATTAN, fit),
     fitted("distance.predicted_categories", TOWNS, MANHATTAN, fit, method="lumbermark"),
     fitted("distance.components", WIDE, MANHATTAN, fit, method="lumbermark"),

@@ -13,27 +13,6 @@ from covey.engine.memory import budget
 from covey.text import in_language
 
 SOURCE = Path(covey.__file__).parent
-# The folders and files that are held to the catalogue. "." is all of them.
-COVERED = (
-    "analysis/codebook.py",
-    "analysis/distributed/tally.py",
-    "analysis/embedding.py",
-    "analysis/model/drift.py",
-    "analysis/model/extents.py",
-    "analysis/model/ranges.py",
-    "cluster",
-    "distances",
-    "engine",
-    "metrics",
-    "plots",
-    "prepare/classical.py",
-    "prepare/outliers.py",
-    "prepare/scaler.py",
-    "prepare/scaling.py",
-    "selection",
-    "tables",
-    "text",
-)
 X = np.random.default_rng(0).normal(size=(20, 2))
 
 
@@ -66,9 +45,10 @@ def test_literal_sentences_are_found(code, lines):
     assert literal_sentences(code) == lines
 
 
-@pytest.mark.parametrize("part", COVERED)
-def test_no_error_or_warning_has_a_literal_sentence(part):
-    files = [file for file in SOURCE.rglob("*.py") if file.is_relative_to(SOURCE / part)]
+def test_no_error_or_warning_has_a_literal_sentence():
+    files = [
+        file for file in SOURCE.rglob("*.py") if file != SOURCE / "__init__.py"
+    ]  # it has Python's own words
     assert files
     assert not [f"{file}:{line}" for file in files for line in literal_sentences(file.read_bytes())]
 

@@ -40,13 +40,23 @@ class Answer(NamedTuple):
     decision: Decision | None = None
 
 
+class _Path(NamedTuple):
+    """All that a solution depends on: a `trial` and some `edits`, and what those heed."""
+
+    trial: Trial
+    edits: tuple[Edit, ...] = ()
+    least_share: float = 0
+    goal: str = ""
+    ks: tuple[int, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Candidates:
     """The searches in a table under the `options` that come before the goal, and the solutions made so far."""
 
     source: Source
     options: Options
-    _solved: dict[tuple[Trial, str, int, tuple[Edit, ...]], Solution] = field(default_factory=dict)
+    _solved: dict[_Path, Solution] = field(default_factory=dict)
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -86,18 +96,20 @@ class Candidates:
         return answer._replace(search=search)
 
     def solve(self, answer: Answer, edits: tuple[Edit, ...] = ()) -> Solution:
-        """The answer's choice among all the rows, after some edits."""
+        """The answer's choice among all the rows, after some edits. Each step is kept."""
         dataset, search, _ = answer
-        if (
-            key := (search.chosen, search.goal, min(search.ks or [0]) * bool(edits), edits)
-        ) not in self._solved:
-            if edits:
-                self._solved[key] = edited(self.solve(answer, edits[:-1]), edits)
-            else:
-                self._solved[key] = (solve if self.options.labels is None else adopt)(
-                    self.source, dataset, search
-                )
-        return replace(self._solved[key], search=search) if self.takes_k else self._solved[key]
+        if (key := _Path(search.chosen)) not in self._solved:
+            self._solved[key] = (solve if self.options.labels is None else adopt)(
+                self.source, dataset, search
+            )
+        solution = replace(self._solved[key], search=search) if self.takes_k else self._solved[key]
+        least = dict(edits).get("min_share", 0)
+        for count in range(1, len(edits) + 1):
+            key = _Path(search.chosen, edits[:count], least, search.goal, tuple(search.ks or ()))
+            if key not in self._solved:
+                self._solved[key] = edited(solution, key.edits, least)
+            solution = replace(self._solved[key], search=solution.search)
+        return solution
 
     def _search(self, method: Callable[[Sample, str], Search]) -> Answer:
         """In the first set of columns that shows groups, or else in the last."""

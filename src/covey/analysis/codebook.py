@@ -148,7 +148,7 @@ class Codebook(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         said["weights"] = {name: weight for name, weight in weighted.items() if weight is not None} or None
         if said["weights"] and hasattr(options.weights, "items"):
             options = replace(options, weights=said["weights"] | dict(options.weights))
-        return checked_options(said | options.keywords)
+        return replace(checked_options(said | options.keywords), edits=options.edits)
 
     def derive(self, table: Table, options: Options) -> Table:
         """A table that was read with the `entries`, with the derived columns that no edit or option overrules."""

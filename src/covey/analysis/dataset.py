@@ -281,7 +281,7 @@ def prepare_dataset(table: Table, options: Options) -> Dataset:
         scale = "none"
     elif scale == "auto" and metric in NEED_ZERO:
         scale = "max"
-    preparation, decisions = fit_preparation(table, scale)
+    preparation, decisions = fit_preparation(table, scale, pools=options.rare_levels == "pool")
     preparation = preparation.in_standard_order(table)
     dataset = Dataset(table, options, preparation, [*table.decisions, *decisions])
     if metric in OF_PRESENCE and (

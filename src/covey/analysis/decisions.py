@@ -104,11 +104,11 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
     """What the user did not choose about the distance."""
     options, metric, method = dataset.options, dataset.metric, partition.method
     if options.metric == "auto":
-        yield Decision("distance.gower" if metric == "gower" else "distance.euclidean", "--metric")
+        flag = "--metric" if method.takes_metric or options.method == "auto" else "--method"
+        yield Decision("distance.gower" if metric == "gower" else "distance.euclidean", flag)
         if method.projects or (metric is None and method.takes_metric):
-            yield from _projection(
-                partition.sample, method.projects or "unwhitened" in partition.sample.params
-            )
+            is_principal = method.projects or "unwhitened" in partition.sample.params
+            yield from _projection(partition.sample, is_principal, flag)
     if metric in LEARNED:
         yield Decision("distance.vdm_kmeans" if options.known is None else "distance.vdm_known", "--metric")
     if metric in MIXED_METRICS and any(c.missing and c.role.is_category for c in dataset.preparation.columns):
@@ -122,12 +122,12 @@ def _distance(dataset: Dataset, partition: Partition) -> Iterator[Decision]:
         yield Decision("distance.shares", "--scale")
 
 
-def _projection(sample: Sample, is_principal: bool) -> Iterator[Decision]:
+def _projection(sample: Sample, is_principal: bool, flag: str) -> Iterator[Decision]:
     prepared, factors = sample.prepared, sample.embedding.factors
     if prepared.codes.size:
-        yield Decision("distance.predicted_categories", "--metric")
+        yield Decision("distance.predicted_categories", flag)
     if sample.matrix.shape[1] > MOST_DIMENSIONS:
-        yield Decision("distance.components", "--metric", count=MOST_DIMENSIONS)
+        yield Decision("distance.components", flag, count=MOST_DIMENSIONS)
     if is_principal or not sample.rescale:
         return
     if len(factors) > 1:

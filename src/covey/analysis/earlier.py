@@ -1,14 +1,14 @@
 """An earlier result, and which of its clusters are those of another."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from covey.analysis.model import Model, load
-from covey.metrics.external import overlap
+from covey.tables.files.parquet import as_path
 from covey.tables.names import name_key
 from covey.tables.read import load_table
 from covey.tables.schema.apply import written
@@ -31,7 +31,7 @@ class Earlier:
     def of(cls, like: Any) -> Self:
         """From an analysis, a model, or the file or folder of one."""
         if isinstance(like, str | os.PathLike):
-            return cls(load(like), os.fspath(like))
+            return cls(load(as_path(like)), os.fspath(like))
         if isinstance(like, Model):
             return cls(like)
         if not isinstance(getattr(like, "model", None), Model):
@@ -41,30 +41,37 @@ class Earlier:
     def __repr__(self) -> str:
         return "earlier" if self.path is None else repr(self.path)
 
-    def absent(self, table: Table) -> list[str]:
+    def _absent(self, table: Table) -> list[str]:
         """The columns that it was clustered on, and that a table lacks."""
         present = set(map(name_key, table.frame.columns))
         return [one.name for one in written(self.model.columns) if name_key(one.name) not in present]
 
     def matches(self, table: Table, rows: np.ndarray, labels: np.ndarray) -> dict[int, int]:
         """The earlier cluster, if there is one, for each of those that some `rows` of a table have as `labels`."""
-        cells = overlap(labels + 1, self._labels(table, rows) + 1)
-        dice = 2 * cells.shared / (cells.first_sizes[cells.first] + cells.second_sizes[cells.second])
-        found: dict[int, int] = {}
-        for at in np.argsort(-dice, kind="stable"):
-            now, before = int(cells.first[at]) - 1, int(cells.second[at]) - 1
-            if dice[at] > _MATCH and min(now, before) >= 0 and before not in found.values():
-                found.setdefault(now, before)
+        before, nearness = self._labels(table, rows)
+        shared = np.zeros((labels.max() + 2, len(self.model.order) + 1))
+        np.add.at(shared, (labels + 1, before + 1), nearness)
+        sizes = np.bincount(labels + 1)[:, None] + shared.sum(axis=0)
+        dice, found = (2 * shared / sizes.clip(1))[1:, 1:], {}
+        while dice.max(initial=0) > _MATCH:
+            now, old = np.unravel_index(dice.argmax(), dice.shape)
+            found[int(now)], dice[now], dice[:, old] = int(old), 0, 0
         return dict(sorted(found.items()))
 
-    def _labels(self, table: Table, rows: np.ndarray) -> np.ndarray:
-        """Its own if the rows are its own, or else the model's, to which an absent column is an empty one."""
+    def _labels(self, table: Table, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+        """Its own if the rows are its own, or else the model's, to which an absent column is an empty one.
+
+        A model labels even a new group far from all its clusters, so each row counts by how near it is.
+        """
         if self.table is not None and self.labels is not None:
             shared = [name for name in self.table.frame.columns if name in table.frame.columns]
             if shared and self.table.frame[shared].equals(table.frame[shared]):
-                return self.labels[rows]
-        if len(absent := self.absent(table)) == len(written(self.model.columns)):
+                return self.labels[rows], 1
+        model, absent = self.model, self._absent(table)
+        if len(absent) == len(written(model.columns)):
             raise InputError(say("refusal.like_columns", columns=absent))
         frame = table.frame[rows].with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        model = replace(self.model, removes_outliers=False)
-        return model.label(load_table(frame, like=model.columns)).labels
+        prepared = model.preparation.transform(read := load_table(frame, like=model.columns))
+        found, numbers = model.predictor.assign(read, prepared).labels, np.full(model.predictor.k + 1, -1)
+        numbers[list(model.order)] = range(len(model.order))
+        return numbers[found], model.extents.nearness(prepared, found) if model.extents else 1

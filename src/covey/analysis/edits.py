@@ -17,7 +17,7 @@ from covey.analysis.options import Edit
 from covey.analysis.sample import Sample
 from covey.analysis.search import Partition
 from covey.analysis.solution import Solution
-from covey.analysis.splitting import Parts, even_parts, fit_parts
+from covey.analysis.splitting import Parts, even_parts, fit_parts, room, safe_share
 from covey.metrics.external import overlap
 from covey.selection.constants import COMPARED_ROWS, SEGMENT_KS
 from covey.text import Decision, InputError, Message, say
@@ -25,13 +25,13 @@ from covey.text import Decision, InputError, Message, say
 Again = Callable[[np.ndarray], np.ndarray]
 
 
-def edited(solution: Solution, edits: Sequence[Edit]) -> Solution:
-    """The solution after the last of the `edits`. It has had the others."""
+def edited(solution: Solution, edits: Sequence[Edit], least: float) -> Solution:
+    """The solution after the last of the `edits`. It has had the others, and a `least` share may be yet to come."""
     *before, (name, value) = edits
     if name == "merge":
         return merge(solution, value)
     if name == "split":
-        return split(solution, value[0], value[1], dict(before).get("min_share", 0))
+        return split(solution, value[0], value[1], least, must_fit="min_share" in dict(before))
     if name == "like":
         return follow(solution, value)
     return at_least(solution, value, is_first=not before and not solution.reproduced)
@@ -47,40 +47,45 @@ def merge(solution: Solution, numbers: Sequence[int]) -> Solution:
     return _merged(_noting(solution, note), into)
 
 
-def split(solution: Solution, number: int, k: int, least: float = 0) -> Solution:
-    """Make `k` clusters of one, each with the `least` share. The largest keeps the number."""
+def split(solution: Solution, number: int, k: int, least: float, must_fit: bool) -> Solution:
+    """Make `k` clusters of one, each with the `least` share if they can. The largest keeps the number."""
     cluster = _cluster(solution, number)
-    found: Solution | None = _split(solution, cluster, fit_parts(solution, cluster, k))
-    if found and found.shares.min() < least:
-        found = _split_evenly(solution, cluster, least) if k == 2 else None
-    if found is None:
-        about = {"cluster": cluster, "k": k, "share": solution.shares[cluster], "least": least}
-        raise InputError(say("refusal.split_too_small", **about))
+    found = _split(solution, cluster, fit_parts(solution, cluster, k))
+    if found.shares[[cluster, *range(solution.k, found.k)]].min() < least:
+        even = _split_evenly(solution, cluster, least) if k == 2 else None
+        if must_fit and not even:
+            about = {"cluster": cluster, "k": k, "share": solution.shares[cluster], "least": least}
+            raise InputError(say("refusal.split_too_small", **about))
+        found = even or found
     parts = [cluster, *range(solution.k, found.k)]
     return _noting(found, Decision("edit.split", cluster=_titles(solution, [cluster])[0], parts=parts))
 
 
 def at_least(solution: Solution, least: float, is_first: bool) -> Solution:
-    """Let each cluster below the `least` share join its nearest. Then halve the largest until there are enough.
+    """Let each cluster below the `least` share join its nearest. Then split the largest until there are enough.
 
-    If this `is_first` of the edits, nobody has seen the numbers yet, so they go by size.
+    If this `is_first` of the edits, the user's k holds. Nobody has seen the numbers yet, so they go by size.
     """
-    if not (small := int(np.sum(solution.shares < least))):
+    if not (small := _n_small(solution, least)):
         return _noting(solution, Decision("edit.large_enough", least=least))
     if solution.shares.sum() < least:
         raise InputError(say("refusal.share_of_noise", least=least, share=solution.shares.sum()))
-    search, wanted = solution.search, 2
-    if is_first and (search.ks or search.goal == "segments"):
-        wanted = min(search.ks or [SEGMENT_KS[0]])
+    search, unit = solution.search, safe_share(solution, least)
+    asked = min(search.ks or [SEGMENT_KS[0] if search.goal == "segments" else 2]) if is_first else 2
+    wanted = min(asked, int(room(solution.shares.sum(), unit)))
     note = Decision("edit.absorbed", count=small, least=least)
-    found = _merged(_noting(solution, note), _absorbing(solution, least), is_first)
+    found = _merged(_noting(solution, note), _absorbing(solution, least, unit, wanted), is_first)
     joined = found.k
-    while found.k < wanted and (more := _split_evenly(found, int(found.shares.argmax()), least, is_first)):
+    while found.k < wanted:
+        largest = int(found.shares.argmax())
+        of_others = room(np.delete(found.shares, largest), unit).clip(1).sum()
+        if not (more := _split_evenly(found, largest, least, wanted - of_others, is_first)):
+            break
         found = more
     if found.k > joined:
-        found = _noting(found, Decision("edit.restored", count=found.k - joined, k=found.k))
-    if found.k < wanted:
-        found = _noting(found, Decision("doubt.too_few_large", k=found.k, wanted=wanted, least=least))
+        found = _noting(found, Decision("edit.restored", before=joined, k=found.k))
+    if found.k < (asked if search.ks else 2):
+        found = _noting(found, Decision("doubt.too_few_large", k=found.k, wanted=asked, least=least))
     return found
 
 
@@ -212,25 +217,36 @@ def _split(solution: Solution, cluster: int, parts: Parts, by_size: bool = False
     return replace(_relabelled(solution, predictor, order, labels, by_size), again=again, is_edited=True)
 
 
-def _split_evenly(solution: Solution, cluster: int, least: float, by_size: bool = False) -> Solution | None:
-    """In two, if each can have the `least` share."""
-    parts = even_parts(solution, cluster, least)
+def _split_evenly(
+    solution: Solution, cluster: int, least: float, count: int = 2, by_size: bool = False
+) -> Solution | None:
+    """In two, if each can have the `least` share. Between them they keep room for a `count` of such clusters."""
+    parts = even_parts(solution, cluster, safe_share(solution, least), count)
     found = parts and _split(solution, cluster, parts, by_size)
-    return found if found and found.shares.min() >= least else None
+    return found if found and _n_small(found, least) <= _n_small(solution, least) else None
 
 
-def _absorbing(solution: Solution, least: float) -> np.ndarray:
-    """The cluster that each ends in, if the smallest keeps joining the one that its rows are nearest to."""
+def _n_small(solution: Solution, least: float) -> int:
+    return int(np.sum(solution.shares < least))
+
+
+def _absorbing(solution: Solution, least: float, unit: float, wanted: int) -> np.ndarray:
+    """The cluster that each ends in, if the smallest keeps joining the one that its rows are nearest to.
+
+    That goes on until all have the `least` share, and can be cut into the `wanted` number of a `unit` each.
+    """
     dataset, shares, into = solution.dataset, solution.shares, np.arange(solution.k)
     rows = dataset.covering(dataset.sample.rows[:COMPARED_ROWS], solution.labels)
     space, labels = dataset.take(rows).plain_space, solution.labels[rows]
     near = np.array([space.nearest(space.take(labels == cluster))[1] for cluster in into])
-    while shares[small := shares.argmin()] < least:
-        distances = near[:, np.isin(labels, np.flatnonzero(into == small))].mean(axis=1)
-        distances[small], share = np.inf, shares[small]
-        target = distances.argmin()
+    while len(left := np.unique(into)) > 1:
+        if shares[left].min() >= least and room(shares[left], unit).clip(1).sum() >= wanted:
+            break
+        small = left[shares[left].argmin()]
+        others, own = left[left != small], np.isin(labels, np.flatnonzero(into == small))
+        target = others[near[np.ix_(others, own)].mean(axis=1).argmin()]
         into[into == small], near[target] = target, np.minimum(near[target], near[small])
-        shares[target], shares[small], near[small] = shares[target] + share, np.inf, np.inf
+        shares[target] += shares[small]
     return into
 
 

@@ -12,12 +12,13 @@ import numpy as np
 from covey.analysis.dataset import Dataset
 from covey.analysis.methods import METHODS
 from covey.analysis.methods.fit import Fit
+from covey.analysis.methods.segments import SEGMENTS
 from covey.analysis.model.edited import ByColumn, ByMerging, level_codes
 from covey.analysis.model.predictors import ByMixture, ByRule, Predictor
 from covey.analysis.model.projection import Projection
 from covey.analysis.option_checks import MOST_CLUSTERS
 from covey.analysis.sample import Sample
-from covey.analysis.search import Partition, Search, measure
+from covey.analysis.search import Partition, Search, Trial, Variant, measure
 from covey.analysis.solution import Reproduction, Solution, exemplars, label_table
 from covey.analysis.source import Source
 from covey.cluster.mixture import Mixture
@@ -49,9 +50,7 @@ def adopt(source: Source, dataset: Dataset, search: Search) -> Solution:
     partition = Partition(GIVEN, k, sample, Fit(labels[sample.rows], predictor))
     clusters = source.clusters(dataset, *label_table(dataset, partition, predictor), not has_numbers)
 
-    search = search.adding([k], search.variants) if k <= MOST_K else search
-    own = measure(search.sample, labels[search.sample.rows])
-    likest = search.trials[score.agreements([own, *(one.measures for one in search.trials)])[0, 1:].argmax()]
+    likest = _likest(search, labels[search.sample.rows], k)
     names = {
         cluster: f"{column} {levels[at]}" if levels[at].isdecimal() else " ".join(levels[at].split())
         for cluster, at in enumerate(() if has_numbers else clusters.model.order)
@@ -65,6 +64,17 @@ def adopt(source: Source, dataset: Dataset, search: Search) -> Solution:
         is_edited=True,
         reproduced=reproduced,
     )
+
+
+def _likest(search: Search, labels: np.ndarray, k: int) -> Trial:
+    """Of the candidates for either goal."""
+    trials, sample = search.trials, search.sample
+    if k <= MOST_K:
+        variants = [*search.variants, Variant(SEGMENTS)]
+        trials += Search(sample, variants, ()).adding([k], variants).trials
+    return trials[
+        score.agreements([measure(sample, labels), *(one.measures for one in trials)])[0, 1:].argmax()
+    ]
 
 
 def _best_imitation(sample: Sample, labels: np.ndarray, k: int) -> tuple[Imitation, Reproduction]:

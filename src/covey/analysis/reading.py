@@ -79,7 +79,7 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
         takes_distances = options.metric == "auto" and (
             options.method == "auto" or METHODS[options.method].takes_metric
         )
-        if takes_distances and any(decision.code == "changed.triangle" for decision in table.decisions):
+        if takes_distances and table.is_triangle:
             table = load(data, options := replace(options, metric="precomputed"))
         if options.metric == "precomputed":
             table = as_distances(table)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from covey.analysis.model.predictors import Predictor
 from covey.analysis.sample import Sample, means
 from covey.analysis.search import Partition, Search, Variant
 from covey.analysis.solution import Solution, exemplars
-from covey.cluster.base import TooFewDistinctError, count_distinct
+from covey.cluster.base import count_distinct
 from covey.selection.constants import ROWS_A_SEGMENT, SAMPLE_ROWS, SMALLEST_PART
 from covey.text import InputError, say
 
@@ -28,22 +28,35 @@ class Parts(NamedTuple):
 
 
 def fit_parts(solution: Solution, cluster: int, k: int) -> Parts:
-    """By the user's method. Or else along a gap if there is one, and otherwise as segments are cut."""
-    if sample := _sample(solution, cluster, k):
-        with suppress(TooFewDistinctError):
-            partition = _partition(sample, solution.dataset.options.method, k)
-            predictor = partition.fit.predictor or exemplars(sample, partition.fit)
-            if np.ptp((parts := _applied(solution, cluster, partition, predictor)).labels):
-                return parts
-    raise InputError(say("refusal.split_too_few", cluster=cluster, k=k))
+    """By the user's method, if that gives `k`. Or else along a gap if there is one, or as segments are cut."""
+    sample, found = _sample(solution, cluster, k), None
+    for method in dict.fromkeys([solution.dataset.options.method, "auto"]):
+        if sample and (found is None or len(np.unique(found.labels)) != k):
+            with suppress(InputError):  # the method finds nothing in so few rows
+                partition = _partition(sample, method, k)
+                predictor = partition.fit.predictor or exemplars(sample, partition.fit)
+                found = _applied(solution, cluster, partition, predictor)
+    if found is None or len(np.unique(found.labels)) != k:
+        raise InputError(say("refusal.split_too_few", cluster=cluster, k=k))
+    return found
 
 
-def even_parts(solution: Solution, cluster: int, least: float) -> Parts | None:
-    """Two by k-means, with the border moved as far as it must be to leave each the `least` share of all rows."""
-    table, n_rows = solution.dataset.table, solution.source.n_rows
-    if table.n_rows < n_rows:  # the share among all the rows is not quite the sample's
-        least += 3 * np.sqrt(least / table.n_rows)
-    if solution.shares[cluster] < 2 * least or not (sample := _sample(solution, cluster, 2)):
+def safe_share(solution: Solution, least: float) -> float:
+    """A share of the table's rows that is sure to be the `least` share of all rows, of which they may be a sample."""
+    n = solution.dataset.table.n_rows
+    margin = 3 * np.sqrt(least / n) * (n < solution.source.n_rows)
+    return float(np.ceil((least + margin) * n - 1e-9) / n)
+
+
+def room(shares: Any, unit: float) -> np.ndarray:
+    """How many clusters with a `unit` of share each can hold."""
+    return np.floor(shares / unit + 1e-9).astype(int)
+
+
+def even_parts(solution: Solution, cluster: int, unit: float, count: int) -> Parts | None:
+    """Two by k-means, with the border moved until each has a `unit`, and both have `room` for a `count` if they can."""
+    table = solution.dataset.table
+    if room(solution.shares[cluster], unit) < 2 or not (sample := _sample(solution, cluster, 2)):
         return None
     sample, own = replace(sample, params={}), table.take(solution.labels == cluster)
     partition = Partition(SEGMENTS, 2, sample, SEGMENTS.fit(sample, 2))
@@ -53,10 +66,11 @@ def even_parts(solution: Solution, cluster: int, least: float) -> Parts | None:
     along = (sample.preparation.transform(own).matrix - centres.mean(axis=0)) @ axis
     order, weights = np.argsort(along), np.ones(own.n_rows) if own.weights is None else own.weights
     below = weights[order].cumsum() / table.sizes(solution.labels).sum()
-    steps, borders = np.diff(along[order]), along[order][:-1] + np.diff(along[order]) / 2
-    borders = borders[(steps > 1e-9 * np.ptp(along)) & (np.minimum(below, below[-1] - below)[:-1] >= least)]
-    if not len(borders):
+    sides, steps = room(np.array([below, below[-1] - below])[:, :-1], unit), np.diff(along[order])
+    held = sides.sum(axis=0).clip(max=max(count, 2)) * sides.all(axis=0) * (steps > 1e-9 * np.ptp(along))
+    if not held.any():
         return None
+    borders = (along[order][:-1] + steps / 2)[held == held.max()]
     return _applied(
         solution, cluster, partition, by_means(centres + borders[np.abs(borders).argmin()] * axis)
     )

@@ -84,9 +84,9 @@ def _verdict(
     """With the doubt that keeps clusters from being clear although they stand apart.
 
     The average row's `stability` takes many fits, so it is asked for last. Edited clusters are the user's
-    choice, and so need no backing from the search.
+    choice, and so need no backing from the search, but a gap at every border.
     """
-    if not (found.has_groups and are_apart(measures)):
+    if not (found.has_groups and are_apart(measures)) or (is_edited and measures.gaps.loss):
         return "weak" if found.has_groups else "none", None
     if not found.parts(measures):
         return "weak", Message("unclear.one_column")

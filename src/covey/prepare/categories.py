@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from covey.engine.checks import malformed
 from covey.tables.cells.levels import common_levels
 from covey.tables.table import Column, Role, tally
 from covey.text import InputError, say
@@ -21,7 +22,7 @@ class Encoding:
 
     def __post_init__(self) -> None:
         if not self.levels or len(set(self.levels)) < len(self.levels):
-            raise InputError(say("model.mismatch", part="levels"))
+            raise malformed("levels")
 
     @property
     def width(self) -> int:

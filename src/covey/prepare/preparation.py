@@ -9,7 +9,7 @@ from itertools import accumulate, product
 import numpy as np
 import polars as pl
 
-from covey.engine.checks import check_choice
+from covey.engine.checks import check_choice, malformed
 from covey.engine.memory import require
 from covey.engine.rows import LocalRows
 from covey.engine.threads import map_ranges, map_tasks
@@ -47,14 +47,14 @@ class Preparation:
     def __post_init__(self) -> None:
         kinds = [(column.role.is_quantity, column.role.is_category) for column in self.columns]
         if not kinds or kinds != [(True, False)] * self.n_numeric + [(False, True)] * len(self.encodings):
-            raise InputError(say("model.mismatch", part="columns"))
+            raise malformed("columns")
         if self.weights.shape != (len(kinds),) or not ((self.weights > 0) & (self.weights < np.inf)).all():
-            raise InputError(say("model.mismatch", part="weights"))
+            raise malformed("weights")
         if self.donors.shape[1:] != (self._edges[-1],) or not len(self.donors) or np.isinf(self.donors).any():
-            raise InputError(say("model.mismatch", part="donors"))
+            raise malformed("donors")
         has_grids = self.grids is None or self.grids.shape[:-1] == (self.n_numeric,)
         if not has_grids or not 1 <= self.neighbours <= 100:
-            raise InputError(say("model.mismatch", part="neighbours" if has_grids else "grids"))
+            raise malformed("neighbours" if has_grids else "grids")
 
     @property
     def n_numeric(self) -> int:

@@ -21,7 +21,7 @@ from covey.report.labelled import write_labelled, write_parquet
 from covey.report.page import render_report
 from covey.report.staging import staging
 from covey.tables.files.exported import RESULT_COLUMNS
-from covey.tables.files.parquet import is_marked
+from covey.tables.files.parquet import as_path, is_marked
 from covey.tables.table import Table
 from covey.text import InputError, chosen_language, in_language, in_own_language, say
 
@@ -91,7 +91,7 @@ def check_folder(
 
 def followed(options: Options) -> list[Path]:
     """The folders of the earlier results that the options follow."""
-    paths = [Path(value.path).resolve() for name, value in options.edits if name == "like" and value.path]
+    paths = [as_path(value.path).resolve() for name, value in options.edits if name == "like" and value.path]
     return [path.parent if path.name == MODEL else path for path in paths]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from covey.engine.checks import malformed
 from covey.tables.names import suggests
 from covey.tables.role import Role as Role
 from covey.text import Decision, InputError, Message, say
@@ -56,10 +57,10 @@ class Column:
 
     def __post_init__(self) -> None:
         if self.role not in _ROLES or self.decimal not in (".", ","):
-            raise InputError(say("model.mismatch", part="decimal" if self.role in _ROLES else "role"))
+            raise malformed("decimal" if self.role in _ROLES else "role")
         object.__setattr__(self, "role", Role(self.role))
         if not 0 < self.share <= 1 or bool(self.rule) != bool(self.sources):
-            raise InputError(say("model.mismatch", part="rule" if 0 < self.share <= 1 else "share"))
+            raise malformed("rule" if 0 < self.share <= 1 else "share")
         if len(set(self.levels)) < len(self.levels):
             raise InputError(say("unreadable.repeated_level", column=self.name))
 

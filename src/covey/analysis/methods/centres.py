@@ -46,9 +46,9 @@ def fit_kprototypes(sample: Sample, k: int) -> Fit:
     numbers, weights = weighted_numbers(prepared), prepared.weights[prepared.n_numeric :]
     found = kprototypes(numbers, prepared.codes, k, random_state=sample.seed, weights=weights, **params)
     kind = "levels" if not prepared.n_numeric else "both" if prepared.codes.size else "numbers"
-    decisions = [Decision(f"distance.prototypes_{kind}", "--metric")]
+    decisions = [Decision(f"distance.prototypes_{kind}", "--method")]
     if any(column.missing for column in sample.preparation.columns):
-        decisions.append(Decision("distance.skips_missing", "--metric"))
+        decisions.append(Decision("distance.skips_missing", "--method"))
     settings = {"gamma": found.prototypes.gamma}
     return Fit(found.labels, ByPrototype(found.prototypes), None, settings, tuple(decisions))
 

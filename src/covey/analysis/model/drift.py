@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from covey.engine.checks import malformed
 from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Numbers
 from covey.prepare.preparation import Preparation
 from covey.tables.table import Column, Role, Table
-from covey.text import InputError, in_own_language, say
+from covey.text import in_own_language, say
 from covey.text.wording import date, duration, fine_percent, number, percent, shorten
 
 _MOST_ROWS = 50_000  # a share is then within half a point
@@ -36,7 +37,7 @@ class Histogram:
 
     def __post_init__(self) -> None:
         if len(self.counts) != len(self.levels or self.edges) + 2:
-            raise InputError(say("model.mismatch", part="counts"))
+            raise malformed("counts")
 
     def count(self, table: Table) -> np.ndarray:
         """The counts of another table's column."""

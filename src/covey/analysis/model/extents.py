@@ -56,8 +56,8 @@ class Extents:
         radii = np.sqrt((squares + usual) / np.maximum(sizes, 1))
         return cls(means, radii, landmarks, np.maximum(reaches, _LEAST_REACH * radii))
 
-    def trust(self, prepared: Prepared, labels: np.ndarray) -> np.ndarray:
-        """From 1 down to 0, as a row lies further outside its cluster, or lacks the columns that decide it."""
+    def nearness(self, prepared: Prepared, labels: np.ndarray) -> np.ndarray:
+        """From 1 down to 0, as a row lies further outside its cluster."""
         offsets = prepared.matrix - self.means[labels]
         remoteness = np.einsum("ij,ij->i", offsets, offsets) / (_RADII * self.radii[labels]) ** 2
         if self.landmarks is not None and self.reaches is not None:
@@ -65,7 +65,11 @@ class Extents:
             rows = np.flatnonzero((self.reaches < self.radii)[labels])
             squares = _squares_to_nearest(prepared.matrix[rows], self.landmarks)
             remoteness[rows] = np.fmax(remoteness[rows], squares / self.reaches[labels[rows]] ** 2)
-        trust = 1 / np.fmax(remoteness, 1)
+        return 1 / np.fmax(remoteness, 1)
+
+    def trust(self, prepared: Prepared, labels: np.ndarray) -> np.ndarray:
+        """The `nearness`, and less if a row lacks the columns that decide its cluster."""
+        trust = self.nearness(prepared, labels)
         rows, known = prepared.incomplete()
         for cluster in np.unique(labels[rows]):
             own = labels[rows] == cluster

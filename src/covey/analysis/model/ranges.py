@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from covey.engine.checks import malformed
 from covey.prepare.preparation import Preparation
 from covey.tables.findings import Unread, findings
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, Message, say
 from covey.text.wording import date, number
 
 FEWEST_ROWS = 20  # fewer may all be unusual by chance
@@ -77,7 +78,7 @@ class Ranges:
         by_column = {self.unknown.shape, preparation.weights.shape}
         has_counts = self.odd is None or self.odd.shape == (len(preparation.columns), 3)
         if shapes != {preparation.scaling.centre.shape} or len(by_column) > 1 or not has_counts:
-            raise InputError(say("model.mismatch", part="ranges"))
+            raise malformed("ranges")
 
     def survey(self, table: Table, preparation: Preparation) -> list[Survey]:
         """How each column of a table, or of a part of one, compares."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from covey.engine.checks import malformed
 from covey.tables.table import Column, Role
-from covey.text import InputError, say
 
 PARTS = ("date", "amount", "quantity", "price", "refund", "currency", "invoice", "kind", "status", "category")
 NUMBERS = ("amount", "quantity", "price", "refund")
@@ -45,11 +45,11 @@ class Recipe:
         named = {*self.parts.values(), *self.attributes, *self.outcomes} <= {one.name for one in self.columns}
         marked = {"status" if key == "returned" else key for key in self.patterns} | {"customer"}
         if not (named and marked <= self.parts.keys() and self.measures.keys() <= set(MEASURES)):
-            raise InputError(say("model.mismatch", part="log"))
+            raise malformed("log")
         try:
             pl.select(pl.lit("").str.contains(pattern).alias(at) for at, pattern in self.patterns.items())
         except pl.exceptions.PolarsError as error:
-            raise InputError(say("model.mismatch", part="patterns")) from error
+            raise malformed("patterns") from error
 
     def for_columns(self, names: Collection[str]) -> "Recipe":
         """The recipe with only these attributes and no outcomes, so that a new log needs no others."""
