@@ -119,7 +119,7 @@ def gather_evidence(solution: Solution, measures: Measures) -> Evidence:
     stability, separation = np.zeros((2, solution.k + 1))
     separation[held[sample.rows]] = measures.gaps.depths[measures.labels]
     labels, count = held[solution.tested.rows], RESAMPLES if solution.tested.n == sample.n else FEW_RESAMPLES
-    jaccard = bootstrap_jaccard(labels, solution.again, count, sample.resampling_seed).jaccard
+    jaccard = bootstrap_jaccard(labels, solution.again, count, sample.resampling_seed, sample.n_jobs).jaccard
     stability[np.unique(labels[labels >= 0])] = jaccard
     return Evidence(
         rows=sample.rows[order],

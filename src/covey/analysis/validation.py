@@ -110,9 +110,10 @@ def alternative_k(found: Search) -> int:
 
 def _jaccard(trial: Trial, count: int = RESAMPLES) -> np.ndarray:
     """The mean Jaccard of each of a trial's clusters, when its fit is repeated on `count` resamples."""
-    partition = trial.partition
-    seed = partition.sample.resampling_seed
-    return bootstrap_jaccard(trial.measures.labels, partition.again, count, seed).jaccard
+    sample, again = trial.partition.sample, trial.partition.again
+    return bootstrap_jaccard(
+        trial.measures.labels, again, count, sample.resampling_seed, sample.n_jobs
+    ).jaccard
 
 
 def missed_gaps(found: Search, options: Options) -> Trial | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from covey.engine.checks import RandomState, check_integer, generator
+from covey.engine.threads import map_tasks
 from covey.metrics.external import adjusted_rand_score, overlap
 from covey.metrics.labels import clusters
 from covey.selection.fitting import Fitter, in_turn
@@ -41,11 +42,16 @@ def stability(X: Any, estimator: Any, n_resamples: int = 100, *, random_state: R
 
 
 def bootstrap_jaccard(
-    labels: Any, refit: Callable[[np.ndarray], Any], n_resamples: int = 100, random_state: RandomState = 0
+    labels: Any,
+    refit: Callable[[np.ndarray], Any],
+    n_resamples: int = 100,
+    random_state: RandomState = 0,
+    n_jobs: int | None = 1,
 ) -> Stability:
     """`stability` for given `labels` and a function that clusters the rows at some positions.
 
-    ``refit(rows)`` gets rising positions without repeats, and returns a label for each.
+    ``refit(rows)`` gets rising positions without repeats, and returns a label for each. Fits run in turn,
+    unless `n_jobs` lets them run side by side.
 
     >>> labels = np.repeat([0, 1], 50)
     >>> bootstrap_jaccard(labels, lambda rows: rows >= 50, 10).recovered
@@ -54,13 +60,17 @@ def bootstrap_jaccard(
     n, rng = len(labels), generator(random_state)
     codes, names = clusters(labels, n)
 
-    def resample(_: int) -> np.ndarray:
-        rows = np.flatnonzero(np.bincount(rng.integers(n, size=n)))
+    def draw() -> np.ndarray:
+        return np.flatnonzero(np.bincount(rng.integers(n, size=n)))
+
+    def match(rows: np.ndarray) -> np.ndarray:
         return best_matches(codes[rows], len(names), clusters(refit(rows), len(rows))[0])
 
-    found = in_turn(
-        resample, range(check_integer("n_resamples", n_resamples)), Message("progress.resampling")
-    )
+    each, label = range(check_integer("n_resamples", n_resamples)), Message("progress.resampling")
+    if n_jobs == 1:
+        found = in_turn(lambda _: match(draw()), each, label)
+    else:
+        found = map_tasks(match, [draw() for _ in each], n_jobs, label)
     return Stability(np.asarray(labels), np.array(found))
 
 

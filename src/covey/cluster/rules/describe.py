@@ -13,6 +13,7 @@ import numpy as np
 
 from covey.cluster.rules.features import Feature, Limit, read_features, write_rule
 from covey.cluster.rules.rule import Rule
+from covey.engine.jit import frozen, kernel
 from covey.tables.table import Table
 
 _WORTH_A_CONDITION = 0.01  # of F1
@@ -37,14 +38,8 @@ class RuleLearner:
         self._max_conditions = max_conditions
         self._ranked = [at for at, feature in enumerate(self._features) if feature.role.is_quantity]
         values = np.array([self._features[at].values for at in self._ranked]).reshape(-1, table.n_rows)
-        self._order = np.argsort(values, axis=1)
-        self._sorted = np.take_along_axis(values, self._order, axis=1)
-        self._present = np.count_nonzero(~np.isnan(values), axis=1)
-        # Added to running sums, so that no interval ends inside a run of equal values or of missing ones.
-        self._barred = np.zeros((len(values), table.n_rows + 1))
-        self._barred[:, 1:-1][~(self._sorted[:, 1:] > self._sorted[:, :-1])] = np.inf
-        self._barred[:, -1] = np.inf
-        self._barred[np.arange(len(values)), self._present] = 0
+        self._order = frozen(np.argsort(values, axis=1), np.int32)
+        self._sorted = frozen(np.take_along_axis(values, self._order, axis=1))
 
     def learn(self, members: np.ndarray) -> Rule | None:
         """A rule for the rows where `members` holds, or None if none is better than taking every row."""
@@ -108,11 +103,9 @@ class RuleLearner:
     def _best_sums(self, worth: np.ndarray) -> np.ndarray:
         """For each feature, the largest sum of `worth` that a limit on it can keep."""
         best = np.empty(len(self._features))
-        running = np.zeros(self._barred.shape)
-        np.cumsum(worth[self._order], axis=1, out=running[:, 1:])
-        missing = running[:, -1] - running[np.arange(len(running)), self._present]
-        runs = running - self._barred - np.minimum.accumulate(running + self._barred, axis=1)
-        best[self._ranked] = runs.max(axis=1) + np.maximum(missing, 0)
+        best[self._ranked] = (
+            self._best_runs(slice(None), worth, np.ones(len(worth), bool))[:, :2].clip(0).sum(axis=1)
+        )
         for at, feature in enumerate(self._features):
             if feature.role.is_category:
                 best[at] = _best_levels(feature, worth)[1]
@@ -123,19 +116,48 @@ class RuleLearner:
         if feature.role.is_category:
             return _best_levels(feature, worth)[0]
         column = self._ranked.index(at)
-        order = self._order[column, : self._present[column]]
-        order = order[rows[order]]
-        values, running = feature.values[order], np.concatenate([[0.0], worth[order].cumsum()])
-        missing = bool(worth.sum() - running[-1] > 1e-6)
-        edges = np.flatnonzero(np.concatenate([[True], values[1:] > values[:-1], [len(values) > 0]]))
-        running = running[edges]
-        last = (running - np.minimum.accumulate(running)).argmax()
-        start, stop = edges[running[: last + 1].argmin()], edges[last]
-        if start == stop:
-            return Limit(missing, low=math.inf)
-        low = feature.threshold(*values[start - 1 : start + 1].tolist()) if start else -math.inf
-        high = feature.threshold(*values[stop - 1 : stop + 1].tolist()) if stop < len(values) else math.inf
-        return Limit(missing, low, high)
+        _, missing, below, first, last, above = self._best_runs(slice(column, column + 1), worth, rows)[
+            0
+        ].tolist()
+        if math.isnan(last):
+            return Limit(missing > 1e-6, low=math.inf)
+        low = -math.inf if math.isnan(below) else feature.threshold(below, first)
+        return Limit(missing > 1e-6, low, math.inf if math.isnan(above) else feature.threshold(last, above))
+
+    def _best_runs(self, columns: slice, worth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        runs = np.empty((len(order := self._order[columns]), 6))
+        _find_runs(order, self._sorted[columns], frozen(worth), frozen(rows, bool), runs)
+        return runs
+
+
+@kernel
+def _find_runs(
+    order: np.ndarray, values: np.ndarray, worth: np.ndarray, rows: np.ndarray, runs: np.ndarray
+) -> None:
+    """In each sorted column, the run of the chosen `rows` with the largest sum, which parts no equal values.
+
+    It gives that sum, the sum of the missing values, and the values on either side of each of its ends, or NaN.
+    """
+    for column in range(len(order)):
+        total = least = best = missing = 0.0
+        previous = before_least = at_least = below = first = last = above = np.nan
+        for i in range(order.shape[1] + 1):
+            is_end = i == order.shape[1]
+            if not (is_end or rows[order[column, i]]):
+                continue
+            value = np.nan if is_end else values[column, i]
+            if not is_end and np.isnan(value):
+                missing += worth[order[column, i]]
+                continue
+            if value != previous:
+                if total - least > best:
+                    best, below, first, last, above = total - least, before_least, at_least, previous, value
+                if total < least or np.isnan(previous):
+                    least, before_least, at_least = total, previous, value
+            if not is_end:
+                total, previous = total + worth[order[column, i]], value
+        runs[column, 0], runs[column, 1], runs[column, 2] = best, missing, below
+        runs[column, 3], runs[column, 4], runs[column, 5] = first, last, above
 
 
 def _without(limits: Limits, position: int) -> Limits:
