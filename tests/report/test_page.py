@@ -167,7 +167,7 @@ def test_other_solutions_of_a_sampled_table_are_those_of_all_its_rows():
 
 def test_a_long_table_switches_only_to_the_nearest_solutions(monkeypatch):
     table = samples.groups(3, 100)[0]
-    monkeypatch.setattr("covey.analysis.pipeline._SHOWN_ROWS", 2 * len(table))
+    monkeypatch.setattr("covey.analysis.alternatives._SHOWN_ROWS", 2 * len(table))
     page = render_report(covey.analyze(table, method="kmeans", k=5))
     assert re.findall(r'<template data-k="(\d+)"', page) == ["4", "6"]
     assert "only the nearest numbers" in words(page) and "– --k 9" in words(page)

@@ -20,7 +20,8 @@ from covey.analysis.sample import Sample
 from covey.analysis.search import Search, Trial, search
 from covey.analysis.segments import segment
 from covey.analysis.solution import Solution, solve
-from covey.analysis.source import Source
+from covey.analysis.source import Clusters, Source
+from covey.explain.profiles import Profiles
 from covey.selection import score
 from covey.selection.constants import (
     DIFFERING_COLUMN,
@@ -57,6 +58,7 @@ class Candidates:
     source: Source
     options: Options
     _solved: dict[_Path, Solution] = field(default_factory=dict)
+    _profiled: dict[Clusters, Profiles] = field(default_factory=dict)
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -110,6 +112,12 @@ class Candidates:
                 self._solved[key] = edited(solution, key.edits, least)
             solution = replace(self._solved[key], search=solution.search)
         return solution
+
+    def profiles(self, solution: Solution) -> Profiles:
+        """Of a solution's clusters, under their automatic names."""
+        if (clusters := solution.clusters) not in self._profiled:
+            self._profiled[clusters] = self.source.profiles(solution.dataset, clusters)
+        return self._profiled[clusters]
 
     def _search(self, method: Callable[[Sample, str], Search]) -> Answer:
         """In the first set of columns that shows groups, or else in the last."""

@@ -121,12 +121,6 @@ class Dataset:
         )
 
     @property
-    def described(self) -> Table:
-        """The table without any column that holds the clusters themselves."""
-        columns = {name: one for name, one in self.table.columns.items() if name != self.options.labels}
-        return replace(self.table, columns=columns)
-
-    @property
     def answers(self) -> list[str]:
         """The used columns as they were before `within` set them against each other."""
         columns = (self.table.columns[name] for name in self.used)

@@ -151,8 +151,7 @@ def _cluster(solution: Solution, number: int) -> int:
 
 
 def _titles(solution: Solution, clusters: Sequence[int]) -> list[Message]:
-    profiles = solution.clusters.profiles
-    return [Message("edit.cluster", number=at, share=profiles[at].share) for at in clusters]
+    return [Message("edit.cluster", number=at, share=solution.shares[at]) for at in clusters]
 
 
 def _noting(solution: Solution, *notes: Decision) -> Solution:

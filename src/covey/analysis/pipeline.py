@@ -9,9 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from covey.analysis import decisions, validation
+from covey.analysis.alternatives import Others
 from covey.analysis.candidates import Candidates
 from covey.analysis.edits import carried, distinct
 from covey.analysis.evidence import Candidate, Lazy
@@ -21,18 +20,13 @@ from covey.analysis.model.edited import for_new_rows
 from covey.analysis.option_checks import EDITS, check_together, checked_options
 from covey.analysis.options import Options
 from covey.analysis.reading import read_variables
-from covey.analysis.result import Alternative, OtherGoal, Result, Stages
-from covey.analysis.search import Search, Trial
+from covey.analysis.result import Result, Stages
 from covey.analysis.solution import Solution
-from covey.analysis.validation import Judgement
 from covey.engine.blas import one_blas_thread
 from covey.engine.checks import check_choice
 from covey.explain.profiles import Profiles
-from covey.selection.constants import USUAL_KS
 from covey.tables.schema.apply import written
 from covey.text import InputError, Message, in_language, say
-
-_SHOWN_ROWS = 3_000_000  # in all, that a report labels for the other solutions
 
 
 @one_blas_thread()
@@ -75,17 +69,20 @@ def _checked_outcome(result: Result, names: list[str] | None) -> list[str] | Non
 
 
 @one_blas_thread()
-def conclude(candidates: Candidates, options: Options) -> Result:
-    """The result for the options that come after the candidates."""
+def conclude(candidates: Candidates, options: Options, only: set[str] | None = None) -> Result:
+    """The result for the options that come after the candidates. A brief one profiles `only` some columns."""
     with in_language(lang := candidates.options.lang):
         candidates = candidates.serving(options)  # 2 to 4: scale, screen and sample
         answer = candidates.answer(options)  # 5 to 7: choose a goal and methods, fit candidates, decide on k
-        solution = candidates.solve(answer, options.edits)  # 8 and 10: fit all rows, edit, and interpret
-        judgement = validation.judge(solution)  # 11: validate
-
+        solution = candidates.solve(answer, options.edits)  # 8: fit all rows, and edit
         source, dataset = solution.source, solution.dataset
         search, clusters = solution.search, solution.clusters
-        profiles = _named(solution, options.names or {})
+        profiles = source.profiles(dataset, clusters, only) if only else candidates.profiles(solution)  # 10
+        profiles = _named(profiles, solution.names, options.names or {})
+        judgement = validation.judge(solution)  # 11: validate
+
+        others = Others(conclude, candidates, options, solution, profiles)
+        baseline = None if only else Baseline.of(source.table, dataset.preparation, profiles)
         made = (
             *decisions.of_preparation(dataset, clusters.counts),
             *filter(None, [answer.decision]),
@@ -107,81 +104,42 @@ def conclude(candidates: Candidates, options: Options) -> Result:
             profiles=profiles,
             candidates=[Candidate.of(search, one) for one in search.listed if not solution.reproduced],
             evidence=judgement.evidence,
-            solutions=_solutions(candidates, options, solution, judgement),
+            solutions=others.by_k(judgement.evidence),
             known=clusters.known,
             decisions=[decision.worded_in(lang) for decision in made],
             options=options,
-            model=_model(solution, profiles, candidates.options),
+            model=replace(
+                _model(solution, candidates.options), names=tuple(profiles.names), baseline=baseline
+            ),
             n_outliers=clusters.counts.outliers,
             distributed=clusters.distributed,
             stages=Stages(candidates, solution, judgement),
             _alternative_k=Lazy(validation.alternative_k, search) if has_alternative else Lazy(int),
-            _other_goal=Lazy(_other_goal, candidates, options, solution),
+            _other_goal=Lazy(others.other_goal),
         )
 
 
-def _model(solution: Solution, profiles: Profiles, options: Options) -> Model:
+def _model(solution: Solution, options: Options) -> Model:
     """With all that new rows need."""
     source, model = solution.source, solution.clusters.model
     columns = [one.name for one in written(model.preparation.columns)]
     return replace(
         model,
         predictor=for_new_rows(model.predictor),
-        names=tuple(profiles.names),
-        baseline=Baseline.of(source.table, model.preparation, profiles),
         language=options.lang,
         log=source.log and source.log.for_columns(columns),
         transposed=bool(options.transpose),
     )
 
 
-def _named(solution: Solution, given: Mapping[int, str]) -> Profiles:
+def _named(profiles: Profiles, brought: Mapping[int, str], given: Mapping[int, str]) -> Profiles:
     """The user's names go first, then those that came with the clusters, and then the automatic ones."""
-    profiles = solution.clusters.profiles
-    if unknown := [cluster for cluster in given if cluster >= solution.k]:
-        raise InputError(say("refusal.no_such_cluster", cluster=unknown[0], last=solution.k - 1))
+    if unknown := [cluster for cluster in given if cluster >= len(profiles)]:
+        raise InputError(say("refusal.no_such_cluster", cluster=unknown[0], last=len(profiles) - 1))
     if shared := [name for name, count in Counter(given.values()).items() if count > 1]:
         raise InputError(say("refusal.same_name", name=shared[0]))
     names = dict(given)
-    for cluster, name in [*solution.names.items(), *enumerate(profiles.names)]:
+    for cluster, name in [*brought.items(), *enumerate(profiles.names)]:
         names.setdefault(cluster, name)
     names = distinct(names)
     return replace(profiles, clusters=[replace(one, name=names[one.cluster]) for one in profiles])
-
-
-def _solutions(
-    candidates: Candidates, options: Options, own: Solution, judgement: Judgement
-) -> dict[int, Alternative]:
-    """Those for the usual k, and the chosen one. The nearer to it, the sooner a report has room for one."""
-    free, least = own.search.free or own.search, dict(options.edits).get("min_share", 0)
-    trials = free.solutions if candidates.takes_k and not own.reproduced else {}
-    ks = [k for k in USUAL_KS if k in trials and k != own.k and k * least <= 1]
-    rows, result = judgement.evidence.rows, Lazy(conclude, candidates, options)
-    found = {
-        own.k: Alternative(Candidate.of_solution(own, judgement.evidence), True, own.labels[rows], result)
-    }
-    for rank, k in enumerate(sorted(ks, key=lambda k: (abs(k - own.k), -k)), 1):
-        found[k] = _alternative(candidates, options.of_another(k=k), free, trials[k], rank)
-    return dict(sorted(found.items()))
-
-
-def _other_goal(candidates: Candidates, options: Options, own: Solution) -> OtherGoal | None:
-    if options.k == 1 or not candidates.takes_k or own.reproduced:
-        return None
-    options = options.of_another(goal="groups" if own.search.goal == "segments" else "segments")
-    other = candidates.answer(options).search
-    solution = _alternative(candidates, options, other, other.chosen, 1)
-    if other.least_share:  # which may leave it other clusters than the candidate's
-        solution = solution.result.solutions[solution.result.k]
-    same = not own.is_edited and np.array_equal(
-        other.chosen.measures.labels, own.search.chosen.measures.labels
-    )
-    return OtherGoal(other.goal, validation.verdict(other), solution, same)
-
-
-def _alternative(
-    candidates: Candidates, options: Options, found: Search, trial: Trial, rank: int
-) -> Alternative:
-    labels, is_shown = trial.measures.labels, rank * candidates.source.n_rows <= _SHOWN_ROWS
-    result = Lazy(conclude, candidates, options)
-    return Alternative(Candidate.of(found, trial), is_shown, labels[np.argsort(found.sample.rows)], result)

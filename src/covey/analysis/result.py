@@ -31,6 +31,7 @@ class Alternative:
     is_shown: bool  # whether the table has few enough rows for a report to make that result
     sample_labels: np.ndarray = field(repr=False)  # of the candidate, in numbers of its own
     _result: "Lazy[Result]" = field(repr=False)
+    _brief: "Lazy[Result]" = field(repr=False)
 
     @property
     def method(self) -> str:
@@ -45,8 +46,13 @@ class Alternative:
         return self._result.value
 
     @property
+    def brief(self) -> "Result":
+        """The same at less cost, for a report: without rules or a baseline, and with only the leading columns."""
+        return self._brief.value
+
+    @property
     def labels(self) -> np.ndarray:
-        return self.result.labels
+        return self.brief.labels
 
     @property
     def profiles(self) -> Profiles:
@@ -54,7 +60,7 @@ class Alternative:
 
     @property
     def stability(self) -> np.ndarray:
-        return self.result.evidence.stability
+        return self.brief.evidence.stability
 
 
 class OtherGoal(NamedTuple):

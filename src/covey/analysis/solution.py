@@ -1,4 +1,4 @@
-"""Carry the chosen candidate from the sample to all rows, and profile it (steps 8 and 10)."""
+"""Carry the chosen candidate from the sample to all rows (step 8)."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -45,7 +45,7 @@ class Solution:
 
     @property
     def k(self) -> int:
-        return len(self.clusters.profiles)
+        return len(self.clusters.model.order)
 
     @property
     def labels(self) -> np.ndarray:
@@ -54,7 +54,7 @@ class Solution:
 
     @property
     def shares(self) -> np.ndarray:
-        return np.array([profile.share for profile in self.clusters.profiles])
+        return self.clusters.sizes[1, 1:] / self.clusters.sizes[1].sum()
 
     @property
     def tested(self) -> Sample:
@@ -72,7 +72,7 @@ class Reproduction(NamedTuple):
 
 
 def solve(source: Source, dataset: Dataset, search: Search) -> Solution:
-    """Fit the chosen candidate to as many rows as its method can take, and then label and profile all of them."""
+    """Fit the chosen candidate to as many rows as its method can take, and then label and count all of them."""
     partition, sample = _fit_sample(dataset, search.chosen.partition), search.sample
     fits, k = list(_predictors(source, dataset, partition)), len(np.unique(partition.fit.labels))
     while fits:

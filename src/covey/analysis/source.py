@@ -1,5 +1,6 @@
 """All the rows of a table, as the pipeline needs them. These are in memory, and `distributed` has them on Dask."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,8 @@ from covey.analysis.model import Labelled, Model, renumber
 from covey.analysis.sample import View
 from covey.engine.rows import Rows
 from covey.explain.known import KnownComparison, compare_known
-from covey.explain.profiles import Profiles, profile_clusters
+from covey.explain.profiles import Profiles, describe
+from covey.explain.summaries import summarise
 from covey.prepare.logs import Recipe
 from covey.tables.table import Table
 from covey.tables.weights import WeightTotals
@@ -19,6 +21,7 @@ from covey.text import Decision
 
 if TYPE_CHECKING:
     from covey.analysis.distributed.labelling import Labelling
+    from covey.analysis.distributed.tally import Tally
 
 
 class Counts(NamedTuple):
@@ -38,19 +41,21 @@ class Counts(NamedTuple):
 
 
 class Distributed(NamedTuple):
-    """Of an input too large to hold: how to label all its rows, and where those of the sample are."""
+    """Of an input too large to hold: how to label all its rows, their tally, and where the sample's are."""
 
     labelling: "Labelling"
+    tally: "Tally"
     positions: np.ndarray
 
 
-class Clusters(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Clusters:
     """A model's clusters among all the rows."""
 
     model: Model
     found: Labelled  # for all the rows
     held: Labelled  # for those in the source's table
-    profiles: Profiles
+    sizes: np.ndarray  # the number of rows of noise and of each cluster, and below that their weights
     counts: Counts
     known: KnownComparison | None
     distributed: Distributed | None = None
@@ -75,16 +80,26 @@ class Source:
         return dataset.all_rows(view)
 
     def clusters(self, dataset: Dataset, model: Model, held: Labelled, by_size: bool = True) -> Clusters:
-        """Label, count and profile all the rows, given the model's results for those in `table`."""
-        table, options = dataset.described, dataset.options
+        """Label and count all the rows, given the model's results for those in `table`."""
+        table, known, k = self.table, dataset.options.known, len(model.order)
         if by_size:
             model, held, _ = by_falling_size(model, held, table.sizes(held.labels)[1:])
-        profiles = profile_clusters(
-            table, held.labels, dataset.used, seed=options.seed, definitions=model.rules
-        )
-        known = None if options.known is None else compare_known(self.table, held.labels, options.known)
+        sizes = np.array([np.bincount(held.labels + 1, minlength=k + 1), table.sizes(held.labels, k)])
         counts = Counts.of_table(dataset, held.outliers)
-        return Clusters(replace(model, names=tuple(profiles.names)), held, held, profiles, counts, known)
+        comparison = None if known is None else compare_known(table, held.labels, known)
+        return Clusters(model, held, held, sizes, counts, comparison)
+
+    def profiles(self, dataset: Dataset, clusters: Clusters, only: Container[str] | None = None) -> Profiles:
+        """Describe and name the clusters. A brief form has `only` some columns, and learns no rules."""
+        table, labels, k = self.table, clusters.held.labels, len(clusters.model.order)
+        names = (name for name in table.columns if name != dataset.options.labels)
+        columns = {name: table.columns[name] for name in names if only is None or name in only}
+        summaries = summarise(replace(table, columns=columns), labels, k)
+        if parts := clusters.distributed:
+            summaries = {name: parts.tally.summary(columns[name], own) for name, own in summaries.items()}
+        about = dataset.used, dataset.options.seed, clusters.model.rules, only is None
+        profiles = describe(table, labels, np.arange(k), clusters.sizes, summaries, *about)
+        return profiles.with_typical_rows(parts.positions.__getitem__) if parts else profiles
 
 
 def by_falling_size(model: Model, held: Labelled, sizes: np.ndarray) -> tuple[Model, Labelled, np.ndarray]:

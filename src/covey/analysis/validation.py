@@ -43,7 +43,7 @@ class Judgement(NamedTuple):
 
 def judge(solution: Solution) -> Judgement:
     """Measure the final clusters on the sample, and give the verdict."""
-    found, dataset, profiles = solution.search, solution.dataset, solution.clusters.profiles
+    found, dataset, rows = solution.search, solution.dataset, solution.source.n_rows
     labels, own = solution.labels[found.sample.rows], solution.reproduced
     evidence = gather_evidence(solution, measures := measure(found.sample, labels))
     stability = partial(np.average, evidence.stability, weights=solution.shares)
@@ -58,10 +58,10 @@ def judge(solution: Solution) -> Judgement:
         response_style(found.sample, dataset.battery, labels),
     ]
     weak = "segments" if found.goal == "segments" else "unsure" if doubt else "weak"
-    line = headline(weak if given == "weak" else given, solution.k, profiles.rows, profiles.noise)
+    line = headline(weak if given == "weak" else given, solution.k, rows, int(solution.clusters.sizes[0, 0]))
     if own:
         given = given if own.share - own.chance > LEAST_KAPPA * (1 - own.chance) else "none"
-        line = Message(f"headline.own_{given}", k=solution.k, rows=profiles.rows)
+        line = Message(f"headline.own_{given}", k=solution.k, rows=rows)
     return Judgement(given, line, list(filter(None, reasons)), list(filter(None, warnings)), evidence)
 
 

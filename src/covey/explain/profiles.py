@@ -191,6 +191,7 @@ def profile_clusters(
     used: Sequence[str],
     *,
     seed: int = 0,
+    with_rules: bool = True,
     definitions: Sequence[Rule] = (),
 ) -> Profiles:
     """Describe and name the clusters of a table.
@@ -202,6 +203,7 @@ def profile_clusters(
     table : the rows, in their original units.
     labels : one cluster a row, or -1 for noise.
     used : the columns that were clustered on. Names and rules mention only these.
+    with_rules : whether to learn a rule for each cluster.
     definitions : the rules that formed the clusters, if rules did. Then no others are learned.
 
     >>> from covey.tables.read import load_table
@@ -215,7 +217,8 @@ def profile_clusters(
     codes, distinct = clusters(labels, table.n_rows)
     k = len(distinct)
     sizes = np.array([np.bincount(codes + 1, minlength=k + 1), table.sizes(codes, k)])
-    return describe(table, codes, distinct, sizes, summarise(table, codes, k), used, seed, definitions)
+    summaries = summarise(table, codes, k)
+    return describe(table, codes, distinct, sizes, summaries, used, seed, definitions, with_rules)
 
 
 def describe(
@@ -227,6 +230,7 @@ def describe(
     used: Sequence[str],
     seed: int,
     definitions: Sequence[Rule] = (),
+    with_rules: bool = True,
 ) -> Profiles:
     """Profiles from the `sizes` and `summaries` of all rows. `table` may be a sample.
 
@@ -251,7 +255,7 @@ def describe(
 
     telling = [trait.column for own in traits for trait in own[:2]] + [c for c in importance if c in wanted]
     few = sample_rows(codes[rows], _RULE_ROWS, seed + 1)
-    tested = list(dict.fromkeys(telling))[:_RULE_COLUMNS]
+    tested = list(dict.fromkeys(telling))[: _RULE_COLUMNS * with_rules]
     judged = sample.take(few), codes[rows[few]], masses
     rules = score_rules(definitions, *judged) if definitions else learn_rules(*judged, tested, seed)
     profiles = [

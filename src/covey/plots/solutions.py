@@ -25,7 +25,7 @@ def flow_figure(result: Result) -> Spec:
     labels, legends = {}, {}
     for k, solution in result.solutions.items():
         labels[k] = solution.sample_labels
-        if (own := result if k == result.k else solution.is_shown and solution.result) and own.k == k:
+        if (own := result if k == result.k else solution.is_shown and solution.brief) and own.k == k:
             labels[k], legends[k] = own.on_table().labels[result.evidence.rows], Legend.named(own.profiles)
     shares = {k: np.bincount(own + 1, minlength=k + 1)[1:] / len(own) for k, own in labels.items()}
     ks = sorted(labels)

@@ -23,7 +23,7 @@ def solution_rows(result: Result) -> list[SolutionRow]:
             rows.append(SolutionRow(k, one.candidate, float(result.evidence.stability.min()), ""))
         elif not one.is_shown:
             rows.append(SolutionRow(k, one.candidate, None, f"--k {k}"))
-        elif one.result.k == k:
-            candidate = one.result.solutions[k].candidate  # a least share may have changed it
+        elif one.brief.k == k:
+            candidate = one.brief.solutions[k].candidate  # a least share may have changed it
             rows.append(SolutionRow(k, candidate, float(one.stability.min()), f"--k {k}"))
     return rows

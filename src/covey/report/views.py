@@ -123,10 +123,10 @@ class View:
 
 def other_views(result: Result) -> dict[int | str, View]:
     """The other solutions by their k, and then the other goal's by its name."""
-    shown = {k: one.result for k, one in result.solutions.items() if one.is_shown and k != result.k}
+    shown = {k: one.brief for k, one in result.solutions.items() if one.is_shown and k != result.k}
     views: dict[int | str, View] = {
         k: View(one.on_table(), f"--k {k}") for k, one in shown.items() if one.k == k
     }
     if (other := result.other_goal) and other.is_offered and other.solution.is_shown:
-        views[other.goal] = View(other.solution.result.on_table(), f"--goal {other.goal}")
+        views[other.goal] = View(other.solution.brief.on_table(), f"--goal {other.goal}")
     return views

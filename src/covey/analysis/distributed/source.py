@@ -18,7 +18,6 @@ from covey.analysis.sample import View
 from covey.analysis.source import Clusters, Counts, Distributed, Source, by_falling_size
 from covey.engine.distributed import DaskRows
 from covey.engine.rows import Rows
-from covey.explain.profiles import describe
 from covey.explain.summaries import Numbers, summarise
 from covey.prepare.outliers import Screen
 from covey.prepare.preparation import Preparation
@@ -50,7 +49,7 @@ class PartitionedSource(Source):
 
     def clusters(self, dataset: Dataset, model: Model, held: Labelled, by_size: bool = True) -> Clusters:
         """Sizes, means and shares are counted in one pass. The rest of a profile comes from the sample."""
-        table, options, k = self.table, dataset.options, len(model.order)
+        table, options = self.table, dataset.options
         given = () if options.labels is None else (table.columns[options.labels],)
         kinds = summarise(table.take(np.arange(1)), np.zeros(1, np.intp), 1)
         numbers = [name for name, summary in kinds.items() if isinstance(summary, Numbers)]
@@ -65,13 +64,6 @@ class PartitionedSource(Source):
         if by_size:
             model, held, order = by_falling_size(model, held, tally.sizes[1, 1:])
             tally = tally.renumbered(order)
-        summaries = {
-            name: tally.summary(table.columns[name], of_sample)
-            for name, of_sample in summarise(dataset.described, held.labels, k).items()
-        }
-        clusters = held.labels, np.arange(k), tally.sizes
-        profiles = describe(table, *clusters, summaries, dataset.used, options.seed, model.rules)
-        model = replace(model, names=tuple(profiles.names))
         reader = Reader(model, (*model.preparation.columns, *given), reader.flags, options.reading)
         labelling = Labelling(self.parts, reader)
         doubts = merge_doubts(tally.doubts, dataset.decisions)
@@ -79,10 +71,10 @@ class PartitionedSource(Source):
             model,
             labelling.lazy(),
             held,
-            profiles.with_typical_rows(table.positions.__getitem__),
+            tally.sizes,
             Counts(self.n_rows, tally.n_outliers, tally.n_empty, tally.missing, doubts),
             None if options.known is None else tally.compare(table.columns[options.known]),
-            Distributed(labelling, table.positions),
+            Distributed(labelling, tally, table.positions),
         )
 
     def _how_to_read(self, dataset: Dataset, columns: tuple[Column, ...]) -> HowToRead:
