@@ -18,7 +18,7 @@ if __name__ == "__main__":
     for name in options.groups:
         group = import_module(f"benchmarks.groups.{name}")
         print(f"\n### {name}\n", flush=True)
-        if hasattr(group, "table"):  # it counts something other than time
+        if hasattr(group, "table"):  # it is no race against a peer
             for line in group.table(options.match):
                 print(line, flush=True)
             continue

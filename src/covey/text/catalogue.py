@@ -38,7 +38,7 @@ class InputError(ValueError):
 
 
 class Message:
-    """A sentence that is put into words only when it is shown. Code looks at `code` and `fields` alone.
+    """A sentence that is put into words only when it is shown.
 
     >>> str(Message("list.more", count=1200))
     '1,200 more'
