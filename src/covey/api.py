@@ -14,6 +14,7 @@ from covey.analysis.option_checks import checked_options
 from covey.analysis.options import Options, Reading, declared
 from covey.analysis.pipeline import revise, run
 from covey.analysis.result import Result
+from covey.engine.checks import check_integer
 from covey.report.outputs import save_results
 from covey.report.page import render_notebook
 from covey.tables.read import warn_of_notices
@@ -47,7 +48,7 @@ class Analysis(Result):
         return Analysis(**vars(result))
 
     def choose(self, k: int) -> "Analysis":
-        """The solution with `k` clusters, numbered as the report's switch shows it.
+        """The solution with `k` clusters, numbered as the report's switch shows it. For its own k, that is itself.
 
         >>> analyze({"size": [1.1, 1.3, 1.2, 5.1, 5.2, 9.4, 9.6]}, k=2).choose(3).profiles[0].size
         3
@@ -68,7 +69,7 @@ class Analysis(Result):
         >>> analyze({"size": [1.1, 1.3, 1.2, 2.1, 2.2, 9.4, 9.5]}, k=2, outliers="keep").split(0).labels
         array([0, 0, 0, 2, 2, 1, 1])
         """
-        return self.revise(split={cluster: k})
+        return self.revise(split={check_integer("cluster", cluster, 0): k})
 
     def rename(self, names: Mapping[int, str] | Sequence[str]) -> "Analysis":
         """The same analysis with these names for some clusters, in its profiles, its model and all its files.

@@ -239,7 +239,7 @@ def test_edits_hold_for_all_the_rows_of_a_table_in_parts(method, files, tmp_path
     saved = pl.read_parquet(edited.save(tmp_path) / "clusters")
     assert_array_equal(saved["cluster"], labels)
     assert_array_equal(covey.load(tmp_path).predict(TABLE), labels)
-    assert {"Most", "Most 2"} < set(saved["cluster_name"])
+    assert {"Most", "Most (2)"} < set(saved["cluster_name"])
 
     even = covey.analyze(files, exclude="group", method=method, k=5, min_share=0.12)
     assert even.k == 5 and np.bincount(np.asarray(even.labels)).min() >= 0.12 * TABLE.height

@@ -100,14 +100,14 @@ def test_names_go_with_their_rows():
     named = groups().rename({0: "Core", 1: "East", 3: "Far", 4: "Farther"})
     assert named.merge(1, 2).profiles.names == ["Core", "East", "Farther", "Far"]
     assert named.merge(3, 4).profiles.names[3] == "Far + Farther"
-    assert named.split(0).profiles.names[::5] == ["Core", "Core 2"]
+    assert named.split(0).profiles.names[::5] == ["Core", "Core (2)"]
     assert named.choose(5).profiles.names == named.profiles.names
     assert "Core" not in named.choose(4).profiles.names
 
 
 def test_a_given_name_goes_before_an_automatic_one():
     taken = groups().profiles.names[1]
-    assert groups().rename({0: taken}).profiles.names[:2] == [taken, f"{taken} 2"]
+    assert groups().rename({0: taken}).profiles.names[:2] == [taken, f"{taken} (2)"]
 
 
 def test_keywords_take_the_numbers_that_the_result_showed():
@@ -235,6 +235,8 @@ def test_a_table_of_distances_can_be_edited(tmp_path):
         (lambda found: found.merge(0, -1), "at least 0"),
         (lambda found: found.merge("a", "b"), "whole number"),
         (lambda found: found.split(9), "no cluster 9"),
+        (lambda found: found.split([0, 1]), "whole number"),
+        (lambda found: found.revise(min_share=0.05).merge(0, 1).revise(min_share=None), "cannot be lifted"),
         (lambda found: found.split(0, k=1), "at least 2"),
         (lambda found: found.split(4, k=26), "cannot be split in 26"),
         (lambda found: found.choose(0), "at least 1"),
@@ -255,3 +257,25 @@ def test_a_fault_in_a_resample_is_not_counted_as_instability():
     fault = ValueError("a fault")
     with patch.object(search.Sample, "take", side_effect=fault), pytest.raises(ValueError, match="a fault"):
         covey.analyze(TABLE, method="kmeans", k=3)
+
+
+def test_a_later_least_share_leaves_earlier_edits_as_they_were():
+    edited = groups().split(3).merge(3, 4).merge(0, 5)
+    assert_array_equal(edited.revise(min_share=0.11).labels, edited.labels)
+    split = groups().revise(min_share=0.02).split(3)
+    assert shares(split.revise(min_share=0.1)).min() >= 0.1 > shares(split).min()
+
+
+def test_a_least_share_can_be_lifted():
+    assert_array_equal(groups().revise(min_share=0.2).revise(min_share=None).labels, TRUTH)
+
+
+def test_a_central_cluster_does_not_take_in_all_the_others():
+    own = np.repeat(range(5), [77, 39, 38, 23, 23])
+    rows = (
+        np.random.default_rng(0).normal(size=(200, 2))
+        + 9 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])[own]
+    )
+    found = covey.analyze(pl.DataFrame(rows).with_columns(own=own), labels="own", min_share=0.2)
+    assert found.k >= 2 and shares(found).min() >= 0.2
+    assert all(np.ptp(found.labels[own == cluster]) == 0 for cluster in range(5))

@@ -71,7 +71,7 @@ def test_given_clusters_can_be_edited():
     labels = np.where(np.arange(len(TRUTH)) % 40, TRUTH, 0)  # which no model reproduces
     table = with_labels(TABLE, WORDS[labels])
     found = covey.analyze(table, labels="own").merge(3, 4).split(1)
-    assert found.profiles.names == ["Core", "East", "North", "Far + Farther", "East 2"]
+    assert found.profiles.names == ["Core", "East", "North", "Far + Farther", "East (2)"]
     assert_array_equal(np.array([0, 1, 2, 3, 1])[found.labels], labels.clip(max=3))
     assert_array_equal(found.predict(table)[labels == TRUTH], found.labels[labels == TRUTH])
 
@@ -136,3 +136,43 @@ def test_dropping_a_column_renumbers_nothing(as_model):
 def test_a_table_without_the_earlier_columns_is_refused():
     with pytest.raises(covey.InputError, match="none of the earlier result's columns"):
         covey.analyze(UNIFORM[:100], like=groups(), method="kmeans", k=2)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["1", "2", "3", "4", "2b"],
+        ["1", "2", "3", "4", "99"],
+        ["1", "2", "3", "4", "Other"],
+        ["1x", "2x", "3x", "4x", "whale"],
+        ["1.1", "1.2", "1.3", "1.4", "1.10"],
+        ["Agree", "Disagree", "Strongly agree", "Strongly disagree", "Don't know"],
+        ["Gold", "Silver", "Bronze", "Basic", "None"],
+    ],
+    ids=str,
+)
+def test_no_guess_touches_the_given_clusters(words, tmp_path):
+    with_labels(TABLE, np.array(words)[TRUTH]).write_csv(tmp_path / "table.csv")
+    assert_array_equal(covey.analyze(tmp_path / "table.csv", labels="own").labels, TRUTH)
+
+
+def test_copies_of_held_out_rows_do_not_give_them_away():
+    table = with_labels(TABLE, np.random.default_rng(0).integers(3, size=len(TRUTH)))
+    assert covey.analyze(pl.concat([table] * 3), labels="own").reproduced < 0.45
+
+
+def test_how_well_they_are_reproduced_follows_a_merge():
+    halves = np.where((TRUTH == 0) & (np.arange(len(TRUTH)) % 2 == 0), 5, TRUTH)
+    found = covey.analyze(with_labels(TABLE, halves), labels="own")
+    assert found.reproduced < 0.9 and found.merge(0, 5).reproduced == 1
+    assert "gives 100% of" in found.merge(0, 5).reason
+
+
+def test_an_automatic_name_follows_only_much_the_same_rows():
+    earlier = groups().merge(0, 1)
+    found = covey.analyze(TABLE, like=earlier)
+    assert (
+        found.matches[0] == 0
+        and found.profiles.names[0] == groups().profiles.names[0] != earlier.profiles.names[0]
+    )
+    assert covey.analyze(TABLE, like=earlier.rename({0: "South"})).profiles.names[0] == "South"

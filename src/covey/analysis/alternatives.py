@@ -9,10 +9,11 @@ import numpy as np
 from covey.analysis import validation
 from covey.analysis.candidates import Candidates
 from covey.analysis.evidence import Candidate, Evidence, Lazy
-from covey.analysis.options import Options
+from covey.analysis.options import Options, least_share
 from covey.analysis.result import Alternative, OtherGoal, Result
 from covey.analysis.search import Search, Trial
 from covey.analysis.solution import Solution
+from covey.analysis.splitting import room, safe_share
 from covey.explain.profiles import Profiles
 from covey.selection.constants import USUAL_KS
 
@@ -40,10 +41,11 @@ class Others:
 
     def by_k(self, evidence: Evidence) -> dict[int, Alternative]:
         """For the usual k, and the chosen one. The nearer to it, the sooner a report has room for one."""
-        own, least = self.own, dict(self.options.edits).get("min_share", 0)
+        own, least = self.own, least_share(self.options.of_another().edits)
         free, result = own.search.free or own.search, Lazy(self.conclude, self.candidates, self.options, None)
         trials = free.solutions if self.candidates.takes_k and not own.reproduced else {}
-        ks = [k for k in USUAL_KS if k in trials and k != own.k and k * least <= 1]
+        most = room(1, safe_share(own, least)) if least else USUAL_KS[-1]
+        ks = [k for k in USUAL_KS if k in trials and k != own.k and k <= most]
         labels = own.labels[evidence.rows]
         found = {own.k: Alternative(Candidate.of_solution(own, evidence), True, labels, result, result)}
         for rank, k in enumerate(sorted(ks, key=lambda k: (abs(k - own.k), -k)), 1):

@@ -14,7 +14,7 @@ from covey.analysis.distances import Distances
 from covey.analysis.edits import edited
 from covey.analysis.given import adopt
 from covey.analysis.methods import METHODS
-from covey.analysis.options import Edit, Options
+from covey.analysis.options import Edit, Options, least_share
 from covey.analysis.people import sign_of_people
 from covey.analysis.sample import Sample
 from covey.analysis.search import Search, Trial, search
@@ -46,7 +46,7 @@ class _Path(NamedTuple):
 
     trial: Trial
     edits: tuple[Edit, ...] = ()
-    least_share: float = 0
+    comings: tuple[float, ...] = ()  # the least share that comes straight after each, if it is a split
     goal: str = ""
     ks: tuple[int, ...] = ()
 
@@ -93,7 +93,7 @@ class Candidates:
         else:
             answer = self.segments if options.goal == "segments" else self.groups
         search = answer.search.asking(options.ks)
-        if least := dict(options.first_edits).get("min_share"):
+        if least := least_share(options.first_edits):
             search = replace(search, least_share=least)
         return answer._replace(search=search)
 
@@ -101,15 +101,15 @@ class Candidates:
         """The answer's choice among all the rows, after some edits. Each step is kept."""
         dataset, search, _ = answer
         if (key := _Path(search.chosen)) not in self._solved:
-            self._solved[key] = (solve if self.options.labels is None else adopt)(
-                self.source, dataset, search
-            )
+            make = solve if self.options.labels is None else adopt
+            self._solved[key] = make(self.source, dataset, search)
         solution = replace(self._solved[key], search=search) if self.takes_k else self._solved[key]
-        least = dict(edits).get("min_share", 0)
         for count in range(1, len(edits) + 1):
-            key = _Path(search.chosen, edits[:count], least, search.goal, tuple(search.ks or ()))
+            coming = least_share(edits[count : count + 1]) * (edits[count - 1].name == "split")
+            comings = (*key.comings, coming)
+            key = _Path(search.chosen, edits[:count], comings, search.goal, tuple(search.ks or ()))
             if key not in self._solved:
-                self._solved[key] = edited(solution, key.edits, least)
+                self._solved[key] = edited(solution, key.edits, coming)
             solution = replace(self._solved[key], search=solution.search)
         return solution
 

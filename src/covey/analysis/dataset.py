@@ -155,7 +155,7 @@ class Dataset:
     @cached_property
     def sample(self) -> Sample:
         """The seeded sample of usable rows on which choices are made."""
-        sample, needed = self._thinned(self._drawn), min(self.options.ks or [2])
+        sample, needed = self.thinned(self._drawn), min(self.options.ks or [2])
         if len(first_distinct(sample.matrix, needed)) >= needed:
             return sample
         filled = np.flatnonzero(~self.empty)
@@ -165,7 +165,8 @@ class Dataset:
             raise too_few_distinct(needed, len(distinct), self.table.n_rows)
         return self.take(np.r_[sample.rows, np.setdiff1d(distinct, sample.rows)])
 
-    def _thinned(self, sample: Sample) -> Sample:
+    def thinned(self, sample: Sample) -> Sample:
+        """Without the copies of rows that repeat beyond chance."""
         if self.options.repeats == "keep":
             return sample
         kept = chance_copies(sample.matrix, sample.sources)

@@ -59,7 +59,7 @@ class Distances(Dataset):
     def _in_order(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
         return np.sort(rng.permutation(rows)[:most])
 
-    def _thinned(self, sample: Sample) -> Sample:
+    def thinned(self, sample: Sample) -> Sample:
         return sample
 
 

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,14 @@ from covey.tables.table import Table
 from covey.text import InputError, say
 
 _MATCH = 0.5  # the rows that two clusters share are more than this part of their mean size
+_CLOSE = 0.8
+
+
+class Match(NamedTuple):
+    """An earlier `cluster`, and its `name` unless that is a description which may no longer be true."""
+
+    cluster: int
+    name: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,12 +49,12 @@ class Earlier:
     def __repr__(self) -> str:
         return "earlier" if self.path is None else repr(self.path)
 
-    def _absent(self, table: Table) -> list[str]:
+    def absent(self, table: Table) -> list[str]:
         """The columns that it was clustered on, and that a table lacks."""
         present = set(map(name_key, table.frame.columns))
         return [one.name for one in written(self.model.columns) if name_key(one.name) not in present]
 
-    def matches(self, table: Table, rows: np.ndarray, labels: np.ndarray) -> dict[int, int]:
+    def matches(self, table: Table, rows: np.ndarray, labels: np.ndarray) -> dict[int, Match]:
         """The earlier cluster, if there is one, for each of those that some `rows` of a table have as `labels`."""
         before, nearness = self._labels(table, rows)
         shared = np.zeros((labels.max() + 2, len(self.model.order) + 1))
@@ -55,7 +63,9 @@ class Earlier:
         dice, found = (2 * shared / sizes.clip(1))[1:, 1:], {}
         while dice.max(initial=0) > _MATCH:
             now, old = np.unravel_index(dice.argmax(), dice.shape)
-            found[int(now)], dice[now], dice[:, old] = int(old), 0, 0
+            is_true = dice[now, old] >= _CLOSE or old not in self.model.automatic
+            found[int(now)] = Match(int(old), self.model.names[old] if is_true else None)
+            dice[now], dice[:, old] = 0, 0
         return dict(sorted(found.items()))
 
     def _labels(self, table: Table, rows: np.ndarray) -> tuple[np.ndarray, Any]:
@@ -67,11 +77,14 @@ class Earlier:
             shared = [name for name in self.table.frame.columns if name in table.frame.columns]
             if shared and self.table.frame[shared].equals(table.frame[shared]):
                 return self.labels[rows], 1
-        model, absent = self.model, self._absent(table)
+        model, absent = self.model, self.absent(table)
         if len(absent) == len(written(model.columns)):
             raise InputError(say("refusal.like_columns", columns=absent))
         frame = table.frame[rows].with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        prepared = model.preparation.transform(read := load_table(frame, like=model.columns))
+        try:
+            prepared = model.preparation.transform(read := load_table(frame, like=model.columns))
+        except InputError as error:
+            raise InputError(say("refusal.like_unread", error=error)) from error
         found, numbers = model.predictor.assign(read, prepared).labels, np.full(model.predictor.k + 1, -1)
         numbers[list(model.order)] = range(len(model.order))
         return numbers[found], model.extents.nearness(prepared, found) if model.extents else 1

@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from covey.analysis.earlier import Earlier
+from covey.analysis.earlier import Earlier, Match
 from covey.analysis.model.edited import BySplitting, merged
 from covey.analysis.model.predictors import Predictor
-from covey.analysis.options import Edit
+from covey.analysis.options import Edit, least_share
 from covey.analysis.sample import Sample
 from covey.analysis.search import Partition
 from covey.analysis.solution import Solution
@@ -25,13 +25,13 @@ from covey.text import Decision, InputError, Message, say
 Again = Callable[[np.ndarray], np.ndarray]
 
 
-def edited(solution: Solution, edits: Sequence[Edit], least: float) -> Solution:
-    """The solution after the last of the `edits`. It has had the others, and a `least` share may be yet to come."""
+def edited(solution: Solution, edits: Sequence[Edit], coming: float) -> Solution:
+    """The solution after the last of the `edits`. It has had the others, and a least share may be `coming` next."""
     *before, (name, value) = edits
     if name == "merge":
         return merge(solution, value)
     if name == "split":
-        return split(solution, value[0], value[1], least, must_fit="min_share" in dict(before))
+        return split(solution, value[0], value[1], least_share(before), coming)
     if name == "like":
         return follow(solution, value)
     return at_least(solution, value, is_first=not before and not solution.reproduced)
@@ -47,24 +47,26 @@ def merge(solution: Solution, numbers: Sequence[int]) -> Solution:
     return _merged(_noting(solution, note), into)
 
 
-def split(solution: Solution, number: int, k: int, least: float, must_fit: bool) -> Solution:
-    """Make `k` clusters of one, each with the `least` share if they can. The largest keeps the number."""
+def split(solution: Solution, number: int, k: int, least: float, coming: float) -> Solution:
+    """Make `k` clusters of one, each with the `least` share, and with a `coming` one if they can."""
     cluster = _cluster(solution, number)
     found = _split(solution, cluster, fit_parts(solution, cluster, k))
-    if found.shares[[cluster, *range(solution.k, found.k)]].min() < least:
-        even = _split_evenly(solution, cluster, least) if k == 2 else None
-        if must_fit and not even:
-            about = {"cluster": cluster, "k": k, "share": solution.shares[cluster], "least": least}
-            raise InputError(say("refusal.split_too_small", **about))
-        found = even or found
+    smallest = found.shares[[cluster, *range(solution.k, found.k)]].min()
+    for share in (max(least, coming), least):
+        if k == 2 and smallest < share and (even := _split_evenly(solution, cluster, share)):
+            found, smallest = even, share
+    if smallest < least:
+        about = {"cluster": cluster, "k": k, "share": solution.shares[cluster], "least": least}
+        raise InputError(say("refusal.split_too_small", **about))
     parts = [cluster, *range(solution.k, found.k)]
     return _noting(found, Decision("edit.split", cluster=_titles(solution, [cluster])[0], parts=parts))
 
 
 def at_least(solution: Solution, least: float, is_first: bool) -> Solution:
-    """Let each cluster below the `least` share join its nearest. Then split the largest until there are enough.
+    """Let each cluster below the `least` share join its nearest.
 
-    If this `is_first` of the edits, the user's k holds. Nobody has seen the numbers yet, so they go by size.
+    If this `is_first` of the edits, nobody has seen the clusters yet. So the largest are then split until there are
+    enough, and the numbers go by size.
     """
     if not (small := _n_small(solution, least)):
         return _noting(solution, Decision("edit.large_enough", least=least))
@@ -72,7 +74,7 @@ def at_least(solution: Solution, least: float, is_first: bool) -> Solution:
         raise InputError(say("refusal.share_of_noise", least=least, share=solution.shares.sum()))
     search, unit = solution.search, safe_share(solution, least)
     asked = min(search.ks or [SEGMENT_KS[0] if search.goal == "segments" else 2]) if is_first else 2
-    wanted = min(asked, int(room(solution.shares.sum(), unit)))
+    wanted = min(asked, int(room(solution.shares.sum(), unit))) if is_first else 1
     note = Decision("edit.absorbed", count=small, least=least)
     found = _merged(_noting(solution, note), _absorbing(solution, least, unit, wanted), is_first)
     joined = found.k
@@ -91,42 +93,49 @@ def at_least(solution: Solution, least: float, is_first: bool) -> Solution:
 
 def follow(solution: Solution, earlier: Earlier) -> Solution:
     """Give each cluster the number and the name of the earlier one that it matches."""
-    found, before, model = matches(solution, earlier), earlier.model.names, solution.clusters.model
-    numbers = _numbers([found.get(cluster, solution.k) for cluster in range(solution.k)])
+    found, model = matches(solution, earlier), solution.clusters.model
+    numbers = _numbers([found[at].cluster if at in found else solution.k for at in range(solution.k)])
     order = [model.order[at] for at in np.argsort(numbers)]
     followed = _relabelled(solution, model.predictor, order, np.append(numbers, -1)[solution.labels])
-    kept = {int(numbers[now]): old for now, old in found.items()}
-    notes = [Decision("edit.matched", count=len(kept), k=solution.k)]
+    kept = {int(numbers[at]): match.cluster for at, match in found.items()}
+    notes = [Decision("edit.matched", count=len(kept), k=solution.k)] * bool(kept)
     notes += [Decision("edit.was", before=old, now=now) for now, old in sorted(kept.items()) if now != old]
     if new := sorted(set(range(solution.k)) - set(kept)):
         notes.append(Decision("edit.new", clusters=new))
-    if gone := [name for old, name in enumerate(before) if old not in kept.values()]:
+    if gone := [name for old, name in enumerate(earlier.model.names) if old not in kept.values()]:
         notes.append(Decision("edit.gone", names=gone))
-    names = {now: before[old] for now, old in kept.items()} | followed.names
+    if new and (absent := earlier.absent(solution.dataset.table)):
+        notes.append(Decision("edit.absent", columns=absent))
+    names = {int(numbers[at]): match.name for at, match in found.items() if match.name} | followed.names
     return replace(_noting(followed, *notes), names=names, moved={})
 
 
-def matches(solution: Solution, earlier: Earlier) -> dict[int, int]:
+def matches(solution: Solution, earlier: Earlier) -> dict[int, Match]:
     """The earlier cluster for each of the solution's that has one."""
     dataset = solution.dataset
     rows = dataset.covering(dataset.sample.rows, solution.labels)
     return earlier.matches(dataset.table, rows, solution.labels[rows])
 
 
-def carried(names: Mapping[int, str], before: np.ndarray, after: np.ndarray) -> dict[int, str]:
+def carried(
+    names: Mapping[int, str], before: np.ndarray, after: np.ndarray, is_edit: bool = True
+) -> dict[int, str]:
     """Some clusters' names, for the same rows under other labels. Merged ones are joined, and parts are counted.
 
+    Unless the change `is_edit`, a name goes only where two clusters are mostly each other.
+
     >>> carried({0: "New", 1: "Old", 2: "Rich"}, np.array([0, 1, 2, 2, 2]), np.array([0, 0, 1, 1, 2]))
-    {0: 'New + Old', 1: 'Rich', 2: 'Rich 2'}
+    {0: 'New + Old', 1: 'Rich', 2: 'Rich (2)'}
     """
     if not names:
         return {}
     cells, found = overlap(before + 1, after + 1), dict[int, list[str]]()
-    is_main = 2 * cells.shared > np.minimum(cells.first_sizes[cells.first], cells.second_sizes[cells.second])
+    sizes = cells.first_sizes[cells.first], cells.second_sizes[cells.second]
+    is_main = 2 * cells.shared > (np.minimum if is_edit else np.maximum)(*sizes)
     for old, name in sorted(names.items()):
         own = np.flatnonzero((cells.first == old + 1) & (cells.second > 0) & is_main)
         for rank, at in enumerate(own[np.argsort(-cells.shared[own], kind="stable")]):
-            found.setdefault(int(cells.second[at]) - 1, []).append(f"{name} {rank + 1}" if rank else name)
+            found.setdefault(int(cells.second[at]) - 1, []).append(f"{name} ({rank + 1})" if rank else name)
     return distinct({cluster: " + ".join(own) for cluster, own in sorted(found.items())})
 
 
@@ -134,11 +143,11 @@ def distinct(names: Mapping[int, str]) -> dict[int, str]:
     """The names, with a count after each that an earlier one has.
 
     >>> distinct({3: "New", 0: "New"})
-    {3: 'New', 0: 'New 2'}
+    {3: 'New', 0: 'New (2)'}
     """
     found: dict[str, int] = {}
     for cluster, name in names.items():
-        forms = (f"{name} {count}" if count > 1 else name for count in range(1, len(names) + 2))
+        forms = (f"{name} ({count})" if count > 1 else name for count in range(1, len(names) + 2))
         found[next(form for form in forms if form not in found)] = cluster
     return {cluster: name for name, cluster in found.items()}
 
@@ -177,7 +186,9 @@ def _relabelled(
     held = model.label(dataset.table)._replace(labels=labels, outliers=before.held.outliers)
     clusters = solution.source.clusters(dataset, model, held, by_size)
     names = carried(solution.names, solution.labels, clusters.held.labels)
-    return replace(solution, clusters=clusters, names=names)
+    own, notes = solution.reproduced, solution.notes
+    notes = (own.note(clusters.held.labels), *notes[1:]) if own else notes
+    return replace(solution, clusters=clusters, names=names, notes=notes)
 
 
 def _merged(solution: Solution, into: np.ndarray, by_size: bool = False) -> Solution:
@@ -209,10 +220,8 @@ def _split(solution: Solution, cluster: int, parts: Parts, by_size: bool = False
     numbers[ranked[1:]] = np.arange(solution.k, len(order))
     labels[labels == cluster] = numbers[parts.labels]
     predictor = BySplitting(model.predictor, model.order[cluster], parts.predictor)
-    tested = solution.tested
-    again = partial(
-        _split_again, solution.again, solution.labels[tested.rows], cluster, parts.partition, tested
-    )
+    before = solution.labels[solution.tested.rows]
+    again = partial(_split_again, solution.again, before, cluster, parts.partition, solution.tested)
     return replace(_relabelled(solution, predictor, order, labels, by_size), again=again, is_edited=True)
 
 
@@ -243,7 +252,12 @@ def _absorbing(solution: Solution, least: float, unit: float, wanted: int) -> np
             break
         small = left[shares[left].argmin()]
         others, own = left[left != small], np.isin(labels, np.flatnonzero(into == small))
-        target = others[near[np.ix_(others, own)].mean(axis=1).argmin()]
+        # Ward's weights keep a central cluster from taking in all the others. Room for a second one goes first.
+        costs = (
+            near[np.ix_(others, own)].mean(axis=1) ** 2 * shares[others] / (shares[others] + shares[small])
+        )
+        leaves_one = shares[others].sum() - shares[others] < least
+        target = others[np.lexsort((costs, leaves_one))[0]]
         into[into == small], near[target] = target, np.minimum(near[target], near[small])
         shares[target] += shares[small]
     return into

@@ -66,7 +66,7 @@ class Candidate:
         """The chosen one. An edit leaves it no score, and its other figures are those of the final clusters."""
         found = solution.search
         if not solution.is_edited:
-            return cls.of(found, found.chosen)
+            return replace(cls.of(found, found.chosen), smallest=float(solution.shares.min()))
         labels = measure(found.sample, solution.labels[found.sample.rows]).labels
         explained = share_explained(found.sample, labels) if isinstance(found, Segmentation) else None
         figures = float(evidence.separation.min()), float(solution.shares.min()), None, explained

@@ -4,7 +4,6 @@ A model that remembers its rows would reproduce them all, so each is judged on r
 """
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +29,6 @@ from covey.text import Decision, InputError, Message, say
 _ROWS, _CELLS, _FOLDS = 10_000, 4_000_000, 5
 _LEAVES_A_CLUSTER, _MOST_LEAVES, _RULE_COLUMNS = 4, 48, 100
 _BETTER = 0.01  # the share of the rows by which a later kind of model must beat an earlier one
-Imitation = Callable[[Sample, np.ndarray, int], Predictor]
 GIVEN = replace(METHODS["kmeans"], name="labels", is_free_form=True)  # it is never fitted
 
 
@@ -44,10 +42,17 @@ def adopt(source: Source, dataset: Dataset, search: Search) -> Solution:
         levels.sort(key=int)
     labels = np.where(dataset.empty, -1, level_codes(table, column, levels))
     most = min(_ROWS, _CELLS // dataset.layout.matrix.shape[1])
-    sample = dataset.take(dataset.covering(dataset.draw(most, among=labels >= 0).rows, labels))
-    imitation, reproduced = _best_imitation(sample, labels[sample.rows], k)
-    predictor = ByColumn(imitation(sample, labels[sample.rows], k), column, levels, np.arange(k))
-    partition = Partition(GIVEN, k, sample, Fit(labels[sample.rows], predictor))
+    drawn = dataset.thinned(
+        dataset.draw(most, among=labels >= 0)
+    )  # a copy of a held-out row would give it away
+    sample = dataset.take(dataset.covering(drawn.rows, labels))
+    kind, held_out = _best_kind(sample, own := labels[sample.rows], k)
+    members = np.zeros(k, np.intp)
+    members[own] = sample.rows
+    put_with = np.where(held_out == own, sample.rows, members[held_out])
+    reproduced = Reproduction(column, Message(f"imitation.{kind}"), sample.rows, put_with)
+    predictor = ByColumn(_KINDS[kind](sample, own, k), column, levels, np.arange(k))
+    partition = Partition(GIVEN, k, sample, Fit(own, predictor))
     clusters = source.clusters(dataset, *label_table(dataset, partition, predictor), not has_numbers)
 
     likest = _likest(search, labels[search.sample.rows], k)
@@ -56,7 +61,7 @@ def adopt(source: Source, dataset: Dataset, search: Search) -> Solution:
         for cluster, at in enumerate(() if has_numbers else clusters.model.order)
     }
     notes = (
-        Decision("edit.given", column=column, **reproduced._asdict()),
+        reproduced.note(clusters.held.labels),
         Decision("method.given_stability", candidate=likest.name),
     )
     return Solution(
@@ -72,29 +77,26 @@ def _likest(search: Search, labels: np.ndarray, k: int) -> Trial:
     if k <= MOST_K:
         variants = [*search.variants, Variant(SEGMENTS)]
         trials += Search(sample, variants, ()).adding([k], variants).trials
-    return trials[
-        score.agreements([measure(sample, labels), *(one.measures for one in trials)])[0, 1:].argmax()
-    ]
+    agreement = score.agreements([measure(sample, labels), *(one.measures for one in trials)])[0, 1:]
+    return trials[agreement.argmax()]
 
 
-def _best_imitation(sample: Sample, labels: np.ndarray, k: int) -> tuple[Imitation, Reproduction]:
-    """By cross-validation, with the rows of each cluster dealt out to the folds in turn."""
-    kinds: dict[str, Imitation] = {"linear": _linear, "rules": _rules, "neighbours": _neighbours}
-    if len(sample.prepared.names) > _RULE_COLUMNS or 2 * k > _MOST_LEAVES:
-        del kinds["rules"]
+def _best_kind(sample: Sample, labels: np.ndarray, k: int) -> tuple[str, np.ndarray]:
+    """With the labels that it gives in cross-validation. The rows of each cluster are dealt out to the folds."""
     folds = np.argsort(np.argsort(labels, kind="stable")) % _FOLDS
-    best, share = "", -1.0
-    for name, imitation in kinds.items():
-        right = 0
-        for fold in np.unique(folds) if share < 1 - _BETTER else ():
+    suits_rules = len(sample.prepared.names) <= _RULE_COLUMNS and 2 * k <= _MOST_LEAVES
+    best, share = ("", labels), -1.0
+    for kind, imitation in _KINDS.items():
+        if share >= 1 - _BETTER or (kind == "rules" and not suits_rules):
+            continue
+        found = np.empty_like(labels)
+        for fold in np.unique(folds):
             seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            predictor = imitation(sample.take(seen, {}), labels[seen], k)
-            found = predictor.assign(sample.table.take(sample.rows[unseen]), sample.prepared.take(unseen))
-            right += int(np.sum(found.labels == labels[unseen]))
-        if right / sample.n > share + _BETTER:
-            best, share = name, right / sample.n
-    chance = float(np.bincount(labels).max() / sample.n)
-    return kinds[best], Reproduction(Message(f"imitation.{best}"), share, sample.n, chance)
+            rows = sample.table.take(sample.rows[unseen]), sample.prepared.take(unseen)
+            found[unseen] = imitation(sample.take(seen, {}), labels[seen], k).assign(*rows).labels
+        if (own := float(np.mean(found == labels))) > share + _BETTER:
+            best, share = (kind, found), own
+    return best
 
 
 def _linear(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
@@ -110,9 +112,8 @@ def _linear(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
         scored = fitted.classes_[-len(fitted.coef_) :]  # of two classes, the first scores 0
         axes[:, scored], biases[scored] = fitted.coef_.T / spread, fitted.intercept_
     weights = np.exp(biases - biases.max()).clip(1e-300)
-    return ByMixture(
-        Mixture("spherical", weights / weights.sum(), np.eye(k), np.ones(k)), Projection(centre, axes)
-    )
+    spheres = Mixture("spherical", weights / weights.sum(), np.eye(k), np.ones(k))
+    return ByMixture(spheres, Projection(centre, axes))
 
 
 def _rules(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
@@ -127,3 +128,6 @@ def _neighbours(sample: Sample, labels: np.ndarray, k: int) -> Predictor:
     """The nearest fitted row, for clusters of any shape."""
     predictor = exemplars(sample, Fit(labels))
     return predictor if predictor.k == k else ByMerging(predictor, np.arange(predictor.k), k)
+
+
+_KINDS = {"linear": _linear, "rules": _rules, "neighbours": _neighbours}

@@ -11,7 +11,7 @@ import numpy as np
 from covey.analysis.earlier import Earlier
 from covey.analysis.methods import METHODS, method_name
 from covey.analysis.option_syntax import COLUMN, COLUMN_PAIRS, PAIRS
-from covey.analysis.options import Edit, Options, declared
+from covey.analysis.options import Edit, Options, declared, least_share
 from covey.distances.metric import PYTHON, metric_name
 from covey.engine.checks import check_choice, check_integer, check_number
 from covey.tables.schema.apply import WITHIN
@@ -48,7 +48,7 @@ def check_together(options: Options) -> None:
     for option, _ in options.given():
         if options.labels is not None and option.name in ("k", "goal", "method"):
             raise InputError(say("refusal.labels_decide", option=option.spelling))
-    share = dict(options.first_edits).get("min_share", 0)
+    share = least_share(options.first_edits)
     if (k := min(options.ks or [1])) * share > 1:
         raise InputError(say("refusal.share_of_k", k=k, share=share))
 
@@ -57,7 +57,7 @@ def checked_edits(edit: Edit) -> list[Edit]:
     """One for each merge or split that an option's value holds."""
     name, value = edit
     if value is None:
-        return [] if edit.takes_numbers else [edit]
+        return []
     if name == "like":
         return [Edit(name, Earlier.of(value))]
     if name == "min_share":

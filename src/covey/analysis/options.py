@@ -72,6 +72,11 @@ class Edit(NamedTuple):
         return f".revise({self.name}={self.value!r})"
 
 
+def least_share(edits: Iterable[Edit]) -> float:
+    """The share that these edits want of every cluster, or 0."""
+    return max((value for name, value in edits if name == "min_share"), default=0)
+
+
 def declared(options: Any) -> list[Option]:
     """The options of a dataclass whose fields are annotated with a `Flag`."""
     found: Any = [one for one in fields(options) if hasattr(one.type, "__metadata__")]

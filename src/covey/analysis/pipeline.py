@@ -18,7 +18,7 @@ from covey.analysis.model import Model
 from covey.analysis.model.drift import Baseline
 from covey.analysis.model.edited import for_new_rows
 from covey.analysis.option_checks import EDITS, check_together, checked_options
-from covey.analysis.options import Options
+from covey.analysis.options import Edit, Options
 from covey.analysis.reading import read_variables
 from covey.analysis.result import Result, Stages
 from covey.analysis.solution import Solution
@@ -44,17 +44,20 @@ def revise(result: Result, changes: Mapping[str, Any]) -> Result:
     if other := {name: getattr(asked, name) for name in ("goal", "k") if name in changes}:
         options = options.of_another(**other)
     if "outcome" in changes:
-        options = replace(
-            options, outcome=_checked_outcome(result, asked.by_name(result.table.columns).outcome)
-        )
-    check_together(options := options.then(asked.edits))
+        outcome = _checked_outcome(result, asked.by_name(result.table.columns).outcome)
+        options = replace(options, outcome=outcome)
+    lifted = [Edit(name, None) for name in ("min_share", "like") if name in changes and not changes[name]]
+    check_together(options := options.then([*lifted, *asked.edits]))
+    if stuck := [name for name, _ in lifted if name in dict(options.edits)]:
+        raise InputError(say("refusal.edit_stays", option=stuck[0]))
     names = {}
     if result.options.names:
         with one_blas_thread():
             candidates = candidates.serving(options)
             after = candidates.solve(candidates.answer(options), options.edits)
-        if after.partition is before.partition and not (other and before.is_edited):
-            names = carried(result.options.names, before.labels, after.labels)
+        is_edit = after.partition is before.partition and not (other and before.is_edited)
+        if is_edit or not other:  # a least share may have led to another choice
+            names = carried(result.options.names, before.labels, after.labels, is_edit)
     return conclude(candidates, replace(options, names=names | dict(asked.names or {}) or None))
 
 
@@ -108,9 +111,7 @@ def conclude(candidates: Candidates, options: Options, only: set[str] | None = N
             known=clusters.known,
             decisions=[decision.worded_in(lang) for decision in made],
             options=options,
-            model=replace(
-                _model(solution, candidates.options), names=tuple(profiles.names), baseline=baseline
-            ),
+            model=replace(_model(solution, profiles, options), language=lang, baseline=baseline),
             n_outliers=clusters.counts.outliers,
             distributed=clusters.distributed,
             stages=Stages(candidates, solution, judgement),
@@ -119,14 +120,17 @@ def conclude(candidates: Candidates, options: Options, only: set[str] | None = N
         )
 
 
-def _model(solution: Solution, options: Options) -> Model:
+def _model(solution: Solution, profiles: Profiles, options: Options) -> Model:
     """With all that new rows need."""
     source, model = solution.source, solution.clusters.model
     columns = [one.name for one in written(model.preparation.columns)]
     return replace(
         model,
         predictor=for_new_rows(model.predictor),
-        language=options.lang,
+        names=tuple(profiles.names),
+        automatic=tuple(
+            at for at in range(solution.k) if at not in {*solution.names, *(options.names or ())}
+        ),
         log=source.log and source.log.for_columns(columns),
         transposed=bool(options.transpose),
     )

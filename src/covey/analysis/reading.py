@@ -18,13 +18,16 @@ from covey.tables.language import language_of_table
 from covey.tables.names import find_column
 from covey.tables.read import load_table
 from covey.tables.schema.choices import find_choices
-from covey.tables.schema.columns import levels_of
+from covey.tables.schema.columns import Entry, levels_of
 from covey.tables.schema.policy import BLANKS, FORMS, choose_variables, decide
 from covey.tables.schema.use import Uses
 from covey.tables.table import Role, Table
 from covey.tables.weights import weighted
 from covey.text import InputError, asked_language, in_language, say
 from covey.text.wording import language_of
+
+# The user's own clusters are no measurements or answers, so no guess may touch them.
+_AS_WRITTEN: Entry = {"role": Role.NOMINAL, "reason": "asked", "fixed": frozenset({"role", "missing"})}
 
 
 def read_variables(data: Any, options: Options) -> tuple[Source, Options]:
@@ -66,7 +69,8 @@ def _read(data: Any, options: Options, codebook: Codebook) -> tuple[Source, Opti
     def load(rows: Any, options: Options) -> Table:
         # A distance of 99 is no code.
         reading: Any = {"missing": ()} if options.metric == "precomputed" else {}
-        typing = {"entries": codebook.entries, "types": options.types, "row_weights": options.row_weights}
+        entries = {**codebook.entries, **({} if options.labels is None else {options.labels: _AS_WRITTEN})}
+        typing = {"entries": entries, "types": options.types, "row_weights": options.row_weights}
         return load_table(rows, **reading | options.reading | typing)
 
     source: Source

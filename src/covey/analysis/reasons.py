@@ -14,11 +14,11 @@ def reason(solution: Solution, has_groups: bool) -> Iterator[Message]:
     """The sentences, in order."""
     found = solution.search
     if own := solution.reproduced:
-        yield Message("edit.given", column=solution.dataset.options.labels, **own._asdict())
+        yield own.note(solution.labels)
         yield from [Message("reason.no_groups")] * (not has_groups)
         return
     if solution.is_edited:
-        yield Message("reason.edited", k=solution.k)
+        yield Message("reason.edited", k=solution.k, before=found.chosen.k)
     chosen = found.chosen
     if not chosen.method.takes_k:
         yield Message("reason.sets_k", method=chosen.method.title)

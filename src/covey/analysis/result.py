@@ -174,13 +174,15 @@ class Result:
     def reproduced(self) -> float | None:
         """If the clusters were given as `labels`, the share of held-out rows to which the model gives their own."""
         own = self.stages.solution.reproduced
-        return own.share if own else None
+        return own.share(self.stages.solution.labels) if own else None
 
     @property
     def matches(self) -> dict[int, int] | None:
         """With `like`, the earlier cluster that each matches. Those that it leaves out are new."""
         earlier = dict(self.options.edits).get("like")
-        return earlier and edits.matches(self.stages.solution, earlier)
+        return earlier and {
+            now: one.cluster for now, one in edits.matches(self.stages.solution, earlier).items()
+        }
 
     @property
     def lang(self) -> str:

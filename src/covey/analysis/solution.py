@@ -63,12 +63,27 @@ class Solution:
 
 
 class Reproduction(NamedTuple):
-    """A `kind` of model gives a `share` of held-out `rows` their own cluster. The largest cluster has `chance`."""
+    """How well a `kind` of model reproduces the clusters of a `column`.
 
+    When each of some `rows` was held out, it was put with the table's row at the same place in `put_with`. Rows,
+    unlike labels, mean the same after an edit.
+    """
+
+    column: str
     kind: Message
-    share: float
-    rows: int
-    chance: float
+    rows: np.ndarray
+    put_with: np.ndarray
+
+    def share(self, labels: np.ndarray) -> float:
+        return float(np.mean(labels[self.rows] == labels[self.put_with]))
+
+    def chance(self, labels: np.ndarray) -> float:
+        """The share of always naming the largest cluster."""
+        return float(np.bincount(labels[self.rows] + 1).max() / len(self.rows))
+
+    def note(self, labels: np.ndarray) -> Decision:
+        figures = {"share": self.share(labels), "chance": self.chance(labels), "rows": len(self.rows)}
+        return Decision("edit.given", column=self.column, kind=self.kind, **figures)
 
 
 def solve(source: Source, dataset: Dataset, search: Search) -> Solution:

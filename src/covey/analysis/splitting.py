@@ -71,9 +71,8 @@ def even_parts(solution: Solution, cluster: int, unit: float, count: int) -> Par
     if not held.any():
         return None
     borders = (along[order][:-1] + steps / 2)[held == held.max()]
-    return _applied(
-        solution, cluster, partition, by_means(centres + borders[np.abs(borders).argmin()] * axis)
-    )
+    moved = centres + borders[np.abs(borders).argmin()] * axis
+    return _applied(solution, cluster, partition, by_means(moved))
 
 
 def _sample(solution: Solution, cluster: int, k: int) -> Sample | None:

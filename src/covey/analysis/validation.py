@@ -60,7 +60,8 @@ def judge(solution: Solution) -> Judgement:
     weak = "segments" if found.goal == "segments" else "unsure" if doubt else "weak"
     line = headline(weak if given == "weak" else given, solution.k, rows, int(solution.clusters.sizes[0, 0]))
     if own:
-        given = given if own.share - own.chance > LEAST_KAPPA * (1 - own.chance) else "none"
+        share, chance = own.share(solution.labels), own.chance(solution.labels)
+        given = given if share - chance > LEAST_KAPPA * (1 - chance) else "none"
         line = Message(f"headline.own_{given}", k=solution.k, rows=rows)
     return Judgement(given, line, list(filter(None, reasons)), list(filter(None, warnings)), evidence)
 

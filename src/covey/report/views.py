@@ -47,7 +47,8 @@ class View:
     @property
     def are_segments(self) -> bool:
         """Whether its clusters were cut for use, and not found."""
-        return self.result.goal == "segments" or self.result.verdict == "none"
+        result = self.result
+        return result.reproduced is None and (result.goal == "segments" or result.verdict == "none")
 
     @property
     def n_stable(self) -> int:

@@ -61,6 +61,7 @@ class Model:
     language: str | None = None
     log: Recipe | None = None
     transposed: bool = False  # and so are new tables, unless the caller says otherwise
+    automatic: tuple[int, ...] = ()  # the clusters whose names covey made
 
     def __post_init__(self) -> None:
         preparation, k, baseline = self.preparation, self.predictor.k, self.baseline

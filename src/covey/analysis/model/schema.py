@@ -262,3 +262,4 @@ class Model(Record):
     language: str | None = None
     log: Log | None = None
     transposed: bool = False
+    automatic: tuple[int, ...] = ()

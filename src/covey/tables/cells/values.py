@@ -122,6 +122,8 @@ class Parser:
         plain = text.cast(pl.Int64, strict=False)
         if plain.null_count() > text.null_count():
             plain = text.cast(pl.Float64, strict=False)
+        if self.role is Role.NOMINAL and not self.levels and _are_names(text, plain):
+            return text
         if plain.null_count() == text.null_count() and (
             plain.dtype == pl.Int64 or self._mark(text, sample, stored) == "."
         ):
@@ -323,3 +325,11 @@ def as_integers(values: pl.Series) -> pl.Series:
         return values
     x = present(values)
     return values.cast(pl.Int64) if (x == np.rint(x)).all() and np.abs(x).max(initial=0) < 2**53 else values
+
+
+def _are_names(text: pl.Series, plain: pl.Series) -> bool:
+    """Whether a category's cells would lose something as `plain` numbers, as 2b beside 2 or 1.10 beside 1.1 would."""
+    words = text.filter(plain.is_null()).drop_nulls().str.strip_chars()
+    words = words.filter(~are_among(words, MISSING_NUMBER) & words.cast(pl.Float64, strict=False).is_null())
+    fractions = plain % 1 != 0
+    return len(words) > 0 or plain.filter(fractions).n_unique() < text.filter(fractions).n_unique()
