@@ -15,7 +15,7 @@ from covey.engine.blas import one_blas_thread
 from covey.explain.members import row_names
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Clustering, as_clustering
-from covey.plots.projection import Picture, project
+from covey.plots.projection import project
 from covey.plots.solutions import flow_figure
 from covey.plots.tree import dendrogram_figure
 from covey.report.solutions import solution_rows
@@ -31,50 +31,50 @@ _ACROSS = 16  # the most clusters that fit across a printed table
 @one_blas_thread()
 def render_report(result: Result) -> str:
     """The whole report, with its figures and Plotly inside it."""
-    clustering = as_clustering(result)
-    picture = project(clustering)
-    names = row_names(result.table, picture.rows)
-    x, y = (theme.json_numbers(values, 5) for values in picture.xy.T)
-    others, widths = other_views(result), result.evidence.silhouettes
-    steps: dict[str, list[Decision]] = {}
-    for decision in result.decisions:
-        steps.setdefault(decision.step, []).append(decision)
-    return _render(
-        "report.html",
-        result,
-        picture,
-        figures=_figures(result, clustering),
-        names=names,
-        points={"x": x, "y": y, "names": [theme.lines(name, 60) for name in names]},
-        others=others,
-        solutions=solution_rows(result),
-        fitting=np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
-        strength=_beside(result.evidence.strength, result.evidence.threshold),
-        steps=steps,
-        plotly=get_plotlyjs(),
-    )
+    context = solution_context(View(result)) | evidence_context(result) | {"others": other_views(result)}
+    return environment().get_template("report.html").render(context, plotly=get_plotlyjs())
 
 
 @in_own_language
 def render_notebook(result: Result) -> str:
     """The verdict, the cards and a still picture, without scripts and with styles that touch nothing else."""
-    return _render("notebook.html", result, project(as_clustering(result)))
+    return environment().get_template("notebook.html").render(solution_context(View(result)))
 
 
-def _render(template: str, result: Result, picture: Picture, **more: Any) -> str:
+def solution_context(view: View) -> dict[str, Any]:
+    """What ``opening.html`` and ``solution.html`` show."""
+    result = view.result
+    picture = project(as_clustering(result))
+    names = row_names(result.table, picture.rows)
+    x, y = (theme.json_numbers(values, 5) for values in picture.xy.T)
     every = -(-len(picture.xy) // _SKETCH_POINTS)
     xy = picture.xy - picture.xy.min(axis=0)
     xy = xy / np.maximum(xy.max(axis=0), np.finfo(float).tiny)
-    page = _environment().get_template(template)
-    return page.render(
-        result=result,
-        profiles=result.profiles,
-        view=View(result),
-        warning=result.warning,
-        picture=picture,
-        dots=zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
-        **more,
-    )
+    return {
+        "result": result,
+        "profiles": result.profiles,
+        "view": view,
+        "warning": result.warning,
+        "picture": picture,
+        "dots": zip(xy[::every].tolist(), picture.labels[::every].tolist(), strict=True),
+        "names": names,
+        "points": {"x": x, "y": y, "names": [theme.lines(name, 60) for name in names]},
+    }
+
+
+def evidence_context(result: Result) -> dict[str, Any]:
+    """What ``solutions.html``, ``evidence.html`` and ``decisions.html`` show, beside the result and its view."""
+    widths = result.evidence.silhouettes
+    steps: dict[str, list[Decision]] = {}
+    for decision in result.decisions:
+        steps.setdefault(decision.step, []).append(decision)
+    return {
+        "figures": _figures(result, as_clustering(result)),
+        "solutions": solution_rows(result),
+        "fitting": np.sum(widths > 0) / max(np.isfinite(widths).sum(), 1),
+        "strength": _beside(result.evidence.strength, result.evidence.threshold),
+        "steps": steps,
+    }
 
 
 def _figures(result: Result, clustering: Clustering) -> dict[str, Any]:
@@ -127,21 +127,22 @@ def _say(code: str, /, **fields: Any) -> Markup:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    """The report's templates, and what they all may call."""
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader("covey.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"count": "{:,}".format, "percent": wording.percent, "shorten": wording.shorten}
-    environment.globals |= {
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    templates.filters |= {"count": "{:,}".format, "percent": wording.percent, "shorten": wording.shorten}
+    templates.globals |= {
         "say": _say,
         "theme": theme,
         "columns": columns,
         "blocks": _blocks,
         "version": __version__,
     }
-    return environment
+    return templates

@@ -9,7 +9,7 @@ import numpy as np
 from covey.analysis.result import Result
 from covey.explain.members import members
 from covey.explain.outcomes import Outcome
-from covey.explain.profiles import Profiles
+from covey.explain.profiles import Profile, Profiles
 from covey.plots import columns, evidence, theme
 from covey.plots.clustering import Legend
 from covey.plots.projection import LABELLED_ROWS, Picture, scatter_figure, separating
@@ -31,6 +31,10 @@ class View:
 
     result: Result
     flag: str = ""
+
+    def controls(self, profile: Profile) -> str:
+        """What a cluster's card offers to do. A report offers nothing."""
+        return ""
 
     @property
     def profiles(self) -> Profiles:
