@@ -45,7 +45,7 @@ def test_an_unknown_code_or_an_absent_field_is_an_error():
 def test_a_message_takes_the_language_in_which_it_is_shown():
     message = Message("trait.low", column="x")
     with in_language("zh"):
-        assert str(message) == "x低"
+        assert str(message) == "x 低"
     assert str(message) == "low x"
 
 

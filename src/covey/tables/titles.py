@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from covey.tables.names import SEPARATORS
 from covey.tables.table import Column, Role
+from covey.text import say
 from covey.text.questions import gist
-from covey.text.wording import language_of, text_width
+from covey.text.wording import language_of, spoken_name, text_width
 
 _LONG = 20  # wording of this width that questions share only hides how they differ
 _PREDICATE = 5  # so short a Chinese ending says what is asked: 价格很重要 is not 价格
@@ -33,7 +34,7 @@ def titles(columns: Collection[Column]) -> dict[str, str]:
     >>> list(titles([Column(name, "numeric") for name in names]).values())
     ['bar', 'car park']
     """
-    full = {column.name: column.label or column.name for column in columns}
+    full = {column.name: column.label or spoken_name(column.name) for column in columns}
     shown = {one.name: full[one.name] for one in columns if one.role not in (Role.SOURCE, Role.TEXT)}
     own = dict(_items(shown))
     for likeness in _LIKENESSES:
@@ -54,7 +55,9 @@ def captions(columns: Collection[Column]) -> dict[str, str]:
     """
     short = titles(columns)
     return short | {
-        one.name: f"{one.name}: {short[one.name]}" for one in columns if one.label and not one.sources
+        one.name: say("plot.pair", name=one.name, value=short[one.name])
+        for one in columns
+        if one.label and not one.sources
     }
 
 

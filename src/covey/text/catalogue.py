@@ -9,10 +9,12 @@ A code is ``section.key``. A sentence is a `str.format` template, with these fur
   ``{n:,}`` is the count alone, for a language without plurals.
 
 A field may be a `Message`. None, such as a clause that does not apply, leaves nothing.
+In Chinese the spaces around a field suit its value, which is itself never changed.
 A sentence that a language lacks is said in English.
 """
 
 import tomllib
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cache
 from pathlib import Path
@@ -20,9 +22,10 @@ from string import Formatter
 from typing import Any, Self
 
 from covey.text.language import LANGUAGES, chosen_language, in_language
-from covey.text.wording import percent, shorten
+from covey.text.wording import percent, seam, shorten
 
 _MOST_LISTED = 8
+_COLUMN_NAMES = ("measure.", "within.", "reading.nearness")  # flags and saved models spell these out
 
 
 class InputError(ValueError):
@@ -75,7 +78,8 @@ def say(code: str, /, **fields: Any) -> str:
     >>> say("list.and", first="a, b", last="c")
     'a, b and c'
     """
-    return Filler().vformat(sentence(code), (), fields)
+    filler = Formatter() if code.startswith(_COLUMN_NAMES) else Filler()
+    return filler.vformat(sentence(code), (), fields)
 
 
 def sentence(code: str) -> str:
@@ -104,6 +108,22 @@ def catalogue(language: str) -> dict[str, str]:
 class Filler(Formatter):
     """`str.format`, with the further formats."""
 
+    def vformat(self, format_string: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+        pieces: list[tuple[str, bool]] = []  # each with whether it is a field's
+        for words, name, spec, conversion in self.parse(format_string):
+            pieces.append((words, False))
+            if name is not None:
+                value = self.convert_field(self.get_field(name, args, kwargs)[0], conversion)
+                pieces.append((self.format_field(value, spec or ""), True))
+        pieces = [piece for piece in pieces if piece[0]]
+        if chosen_language() == "zh":
+            pieces = _spaced(pieces)
+        return "".join(self.written(text) if is_field else text for text, is_field in pieces)
+
+    def written(self, field: str) -> str:
+        """A field's text as it goes into the sentence."""
+        return field
+
     def format_field(self, value: Any, format_spec: str) -> str:
         if value is None:
             return ""
@@ -127,3 +147,15 @@ class Filler(Formatter):
         if len(words) < 2:
             return "".join(words)
         return say("list.and", first=say("list.comma").join(words[:-1]), last=words[-1])
+
+
+def _spaced(pieces: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
+    """With the right space at each side of a field. Only a sentence's own spaces are ever taken out."""
+    done = pieces[:1]
+    for right, is_field in pieces[1:]:
+        left, was_field = done[-1]
+        end, start = left if was_field else left.rstrip(" "), right if is_field else right.lstrip(" ")
+        if (between := seam(end, start)) is not None:
+            done[-1:], right = [(end, was_field), (between, False)], start
+        done.append((right, is_field))
+    return done

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from covey.text.language import chosen_language
 
@@ -13,6 +13,9 @@ _QUESTION_MARKS = re.compile(
 )
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _CHINESE = re.compile(r"[\u3400-\u9fff]")
+_LATIN = "0-9A-Za-zÀ-ɏΑ-ω'"
+_NEEDS_SPACE = re.compile(rf"[{_LATIN}%)\]][\u3400-\u9fff]|[\u3400-\u9fff](?:[-−+(\[{_LATIN}]|[<>]\d)")
+_WIDE_MARKS = tuple("，。、：；？！（）")  # each has its own space
 _MAGNITUDES = {"en": ((1e12, "T"), (1e9, "B"), (1e6, "M")), "zh": ((1e12, "万亿"), (1e8, "亿"), (1e4, "万"))}
 
 
@@ -31,11 +34,16 @@ def number(value: float, spread: float = math.inf) -> str:
     digits = min(digits, 15)
     if not -5 < magnitude < 15:
         return f"{value:.{digits}g}"
-    for size, letter in _MAGNITUDES.get(chosen_language() or "en", ()):
+    for size, letter in magnitudes():
         if abs(float(f"{value:.{digits}g}")) >= max(size, 1e6) and digits <= 4:
             return f"{float(f'{value / size:.{digits}g}'):g}{letter}"
     text = f"{value:{',' if magnitude >= 4 else ''}.{max(0, digits - 1 - magnitude)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def magnitudes() -> tuple[tuple[float, str], ...]:
+    """The language's units for large numbers, from the largest down."""
+    return _MAGNITUDES.get(chosen_language() or "en", ())
 
 
 def date(days: float, spread: float = math.inf) -> str:
@@ -93,6 +101,29 @@ def one_line(text: str) -> str:
     return _SPACES.sub(" ", text).strip()
 
 
+def seam(left: str, right: str) -> str | None:
+    """What Chinese puts between two texts: a space beside Latin, and nothing beside its marks. Otherwise None.
+
+    >>> seam("尝试了", "K 均值"), seam("3（5%）", "是"), seam("收入", "高")
+    (' ', '', None)
+    """
+    if left.endswith(_WIDE_MARKS) or right.startswith(_WIDE_MARKS):
+        return ""
+    return " " if left and _NEEDS_SPACE.match(left[-1] + right) else None
+
+
+def run_on(sentences: Iterable[str]) -> str:
+    """Sentences as a paragraph. Chinese has no space between them, even if a tag closes or opens there.
+
+    >>> run_on(["One.", "", "Two."]), run_on(["<b>一。</b>", "二。"])
+    ('One. Two.', '<b>一。</b>二。')
+    """
+    text = ""
+    for sentence in filter(None, map(str.strip, sentences)):
+        text += sentence if not text or re.search("[。？！](<[^<>]*>)*$", text) else f" {sentence}"
+    return text
+
+
 def shorten(text: str, width: int) -> str:
     """One line about `width` letters wide, where a Chinese character counts as two.
 
@@ -147,6 +178,11 @@ def text_width(text: str) -> int:
     return len(text) + len(_CHINESE.findall(text))
 
 
+def spoken_name(column: str) -> str:
+    """A column's name, or in Chinese its place if the file gave it none."""
+    return re.sub(r"^column_(\d+)$", r"第\1列", column) if chosen_language() == "zh" else column
+
+
 def plain_name(column: str) -> str:
     """A column's name without its units, underscores or shouting, and a question without its number.
 
@@ -155,8 +191,6 @@ def plain_name(column: str) -> str:
     >>> plain_name("8、常用平台【多选题】：淘宝"), plain_name("Q2. Your age?"), plain_name("2.5 mm sieve")
     ('常用平台：淘宝', 'Your age', '2.5 mm sieve')
     """
-    if chosen_language() == "zh":
-        column = re.sub(r"^column_(\d+)$", r"第\1列", column)  # it had no name
     name = re.sub(r"(?<!\d)_|_(?!\d)", " ", _UNITS.sub("", unnumbered(column))).strip() or column
     shouted = name.isascii() and name.isupper() and re.search("[A-Z]{5}", name)
     return elide(name.lower() if shouted else name, TITLE_WIDTH)
