@@ -1,4 +1,5 @@
 import html
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import covey
 from covey import plots
 from covey.plots import theme
-from covey.plots.projection import component_scores
+from covey.plots.clustering import as_clustering
+from covey.plots.evidence import index_title
+from covey.plots.projection import component_scores, project, separating
+from covey.selection.indices import INDICES
 
 IRIS = load_iris(as_frame=True)
 X, SPECIES = IRIS.data.to_numpy(), IRIS.target.to_numpy()
@@ -246,3 +250,33 @@ def test_the_splits_have_a_bar_for_each_cluster_of_each_k(analysis):
         assert trace.y == pytest.approx(np.bincount(solution.labels) / 150, abs=1e-4)
         starts, ends = np.sort(trace.base), np.sort(np.add(trace.base, trace.y))
         assert np.all(starts[1:] > ends[:-1])
+
+
+def test_a_branch_takes_the_colour_only_of_a_cluster_with_over_half_of_it():
+    rows = np.array([[0.0], [0.1], [2], [4], [6], [50], [50.1], [52]])
+    model = covey.AgglomerativeClustering(6).fit(rows)
+    figure = plots.dendrogram(model, max_leaves=2)
+    colours = dict(zip(leaves(figure), figure.data[-1].marker.color, strict=True))
+    assert colours == {"5 rows": theme.MUTED, "3 rows": theme.colour(model.labels_[5])}
+    assert len(figure.layout.shapes) == 1
+
+
+@pytest.mark.parametrize("projection", ["principal", "separating"])
+def test_a_column_names_only_one_axis(projection):
+    rng = np.random.default_rng(0)
+    points = np.array([[-6, 0, 0], [6, 0, 0], [0, 8, 0]])[SPECIES] + rng.normal(size=(150, 3))
+    table = pd.DataFrame({"both": points.sum(axis=1), "x": rng.normal(size=150), "y": rng.normal(size=150)})
+    picture = project(replace(as_clustering(SPECIES, table), points=points))
+    titles = (separating(picture) if projection == "separating" else picture).titles
+    assert sum("both" in title for title in titles) == 1
+
+
+def test_long_names_are_wrapped_and_not_cut():
+    name = "share_of_households_in_the_region_that_own_a_car_or_a_van"
+    table = pd.DataFrame({name: X[:, 2], "width": X[:, 3]})
+    for plot in (plots.importance, plots.heatmap):
+        assert name in [tick.replace("<br>", "") for tick in leaves(plot(SPECIES, table))]
+
+
+def test_every_index_has_a_title():
+    assert len({index_title(index) for index in INDICES}) == len(INDICES)

@@ -28,7 +28,8 @@ class Legend:
     @classmethod
     def named(cls, profiles: Profiles) -> "Legend":
         shown = profiles[:MAX_CLUSTERS]
-        return cls([literal(p.cluster, 12) for p in shown], [f"{p.cluster}: {p.name}" for p in shown])
+        names = [say("plot.pair", name=p.cluster, value=p.name) for p in shown]
+        return cls([literal(p.cluster, 12) for p in shown], names)
 
     @classmethod
     def numbered(cls, labels: Any) -> "Legend":

@@ -1,6 +1,5 @@
 """Figures of the columns, cluster by cluster."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from covey.plots.clustering import Legend
 from covey.plots.theme import Spec, json_numbers, literal
 from covey.tables.table import Role
 from covey.text import say
-from covey.text.wording import percent, shorten, text_width
+from covey.text.wording import percent
 
 UNUSED_MARK = "†"
 # Purple to brown: safe for colour-blind readers, pale enough for dark text, and no cluster's colour.
@@ -23,9 +22,9 @@ _LEVELS_IN_HEAT_MAP = 3
 _LEVELS_IN_FIGURE = 5
 _LABEL_FONT = {"size": 11, "color": theme.INK}
 _WORTH_A_PLACE = 0.1  # the importance at which a column that was not clustered on displaces one that was
-_LINE = 20
-_WORD_BREAK = re.compile(r"[ _]|(?<=[a-z])(?=[A-Z])")
-_MILLISECONDS_A_DAY = 86_400_000
+_LINE = 22  # letters across a label, so that a figure keeps room for its data on a phone
+_LINE_HEIGHT = 16
+_POINTS_ACROSS = 14  # Plotly hovers only within 20 pixels of a point
 
 
 def leading_columns(profiles: Profiles, count: int) -> list[str]:
@@ -45,11 +44,12 @@ def importance_figure(profiles: Profiles, columns: list[str]) -> Spec:
         f"{theme.lines(profiles.captions[name])}<br>{text}" for name, text in zip(columns, texts, strict=True)
     ]
     colours = [theme.MUTED if name in profiles.used else theme.FAINT for name in columns]
+    labels = [_label(profiles, name) for name in columns]
     return theme.figure(
         [theme.bars(shares, hover, colours, text=texts, textposition="outside")],
-        40 + 31 * len(columns),
+        _height(labels),
         xaxis=theme.axis(range=[0, 1], visible=False),
-        yaxis=theme.rows_axis([_label(profiles, name) for name in columns], tickfont=_LABEL_FONT),
+        yaxis=theme.rows_axis(labels, tickfont=_LABEL_FONT),
         bargap=0.5,
         margin={"l": 8, "r": 44, "t": 32, "b": 8},
     )
@@ -99,8 +99,7 @@ def heatmap_figure(profiles: Profiles, columns: list[str]) -> Spec:
     legend, rows = Legend.named(profiles), list(heat_rows(profiles, columns))
     titles, hovers = [*map(legend.hover, range(len(legend.tags))), say("plot.all_rows")], []
     for row in rows:
-        caption = profiles.captions[row.column]
-        what = theme.lines(caption if row.level is None else f"{caption}: {row.level}", 120)
+        what = theme.lines(_caption(profiles, row.column, row.level), 120)
         cells = zip(titles, row.texts, strict=True)
         hovers.append([f"<b>{what}</b><br>{title}<br>{literal(text)}" for title, text in cells])
     font = {"size": int(np.clip(170 // len(titles), 7, 12)), "color": theme.INK}
@@ -119,13 +118,12 @@ def heatmap_figure(profiles: Profiles, columns: list[str]) -> Spec:
     written = {"text": texts, "texttemplate": "%{text}", "textfont": font}
     tight = {"borderpad": 0} if len(legend.tags) > 24 else {}
     heads = [theme.badge(tag, cluster, cluster, yshift=3, **tight) for cluster, tag in enumerate(legend.tags)]
+    labels = [_label(profiles, row.column, row.level) for row in rows]
     return theme.figure(
         [theme.trace("heatmap", hovers, z=[row.shades for row in rows], zmin=-1, zmax=1, **look, **written)],
-        40 + 31 * len(rows),
+        _height(labels),
         xaxis=theme.axis(visible=False, fixedrange=True),
-        yaxis=theme.rows_axis(
-            [_label(profiles, row.column, row.level) for row in rows], tickfont=_LABEL_FONT
-        ),
+        yaxis=theme.rows_axis(labels, tickfont=_LABEL_FONT),
         annotations=[*heads, theme.note(say("plot.all"), len(legend.tags), yshift=3)],
         margin={"l": 8, "r": 4, "t": 32, "b": 8},
     )
@@ -137,44 +135,50 @@ def column_figure(profiles: Profiles, name: str) -> Spec:
     groups = list(enumerate([*range(len(legend.tags)), WHOLE]))
     titles = [*map(legend.hover, range(len(legend.tags))), say("plot.all_rows")]
     if isinstance(summary, Numbers):
-        traces = [_box(summary, at, group, titles[at]) for at, group in groups if summary[group].present]
-        x = theme.axis(type="date" if summary.role is Role.DATE else "linear", nticks=6, tickangle=0)
+        present = [(at, group) for at, group in groups if summary[group].present]
+        ends = summary.quantiles[[group for _, group in present]].ravel()
+        traces = [_box(summary, at, group, titles[at], np.ptp(ends)) for at, group in present]
+        few: Spec = {"nticks": 6, "tickangle": 0}
+        x = (
+            theme.dates_axis(**few)
+            if summary.role is Role.DATE
+            else theme.numbers_axis(ends, type="linear", **few)
+        )
     else:
         shown = sorted(np.argsort(-summary.counts[WHOLE], kind="stable")[:_LEVELS_IN_FIGURE].tolist())
         traces = [_bars(summary, shown, at, group, titles[at]) for at, group in groups]
-        ticks = [_two_lines(summary.levels[level], 50 // len(shown)) for level in shown]
+        ticks = [theme.broken(summary.levels[level], 50 // len(shown), 150 // len(shown)) for level in shown]
         x = theme.labelled_axis(ticks, range=[-0.5, len(shown) - 0.5], tickfont={"size": 10}, tickangle=0)
     y = theme.rows_axis([*legend.tags, say("plot.all")], tickfont={"size": 11})
     margin = {"l": 8, "r": 12, "t": 4, "b": 8}
-    height = theme.rows_height(len(groups)) - 20
+    # Plotly drops a hover label that is taller than its figure.
+    tallest = max((np.ravel(trace["hovertext"])[0].count("<br>") for trace in traces), default=0)
+    height = max(theme.rows_height(len(groups)) - 20, _LINE_HEIGHT * (tallest + 2))
     return theme.figure(traces, height, xaxis=x, yaxis=y, barmode="overlay", margin=margin)
 
 
-def _label(profiles: Profiles, name: str, level: str | None = None) -> str:
-    """At most two short lines, so that a figure keeps room for its data on a phone."""
+def _caption(profiles: Profiles, name: str, level: str | None) -> str:
     caption = profiles.captions[name]
-    parts = [caption] if level is None else [f"{shorten(caption, _LINE - 1)}:", level]
-    if level is None or text_width(" ".join(parts)) <= _LINE:
-        label = _two_lines(" ".join(parts), _LINE)
-    else:
-        label = "<br>".join(literal(part, _LINE + 2) for part in parts)
+    return caption if level is None else say("plot.pair", name=caption, value=level)
+
+
+def _label(profiles: Profiles, name: str, level: str | None = None) -> str:
+    label = theme.broken(_caption(profiles, name, level), _LINE, theme.LONGEST_NAME + 30 * bool(level))
     return label if name in profiles.used else f"{label} {UNUSED_MARK}"
 
 
-def _two_lines(text: str, width: int) -> str:
-    """Broken between words if it is wider than one line."""
-    if text_width(text := shorten(text, 2 * width)) <= width:
-        return literal(text)
-    fitting = len(shorten(text, width)) - 1
-    at = max(
-        (found.end() for found in _WORD_BREAK.finditer(text, fitting // 3, fitting + 3)), default=fitting
-    )
-    return f"{literal(text[:at], width + 2)}<br>{literal(text[at:], width + 1)}"
+def _height(labels: list[str]) -> int:
+    """Of a figure whose rows all have room for the tallest label."""
+    breaks = max((label.count("<br>") for label in labels), default=0)
+    return 40 + len(labels) * (_LINE_HEIGHT * max(breaks + 1, 2) - 1)
 
 
-def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:
+def _box(summary: Numbers, at: int, group: int, title: str, span: float) -> Spec:
+    """A cluster's box on an axis of this `span`."""
     own = summary.quantiles[group]
-    low, q1, median, q3, high = json_numbers(own * (_MILLISECONDS_A_DAY if summary.role is Role.DATE else 1))
+    unit = theme.MILLISECONDS_A_DAY if summary.role is Role.DATE else 1
+    along = np.linspace(own[0], own[-1], 2 + int(_POINTS_ACROSS * np.nan_to_num(np.ptp(own) / (span or 1))))
+    low, q1, median, q3, high = json_numbers(own * unit)
     box = {"lowerfence": [low], "q1": [q1], "median": [median], "q3": [q3], "upperfence": [high]}
     paint = {"line": {"color": theme.colour(group), "width": 1.5}, "fillcolor": theme.wash(group, 0.3)}
     shape = {"orientation": "h", "y": [at], "width": 0.55, "whiskerwidth": 0}
@@ -183,14 +187,17 @@ def _box(summary: Numbers, at: int, group: int, title: str) -> Spec:
     hover = f"<b>{title}</b><br>{say('plot.quantiles', **values)}"
     point = {"hoveron": "points", "boxpoints": "all", "pointpos": 0, "jitter": 0, "marker": {"opacity": 0}}
     return theme.trace(
-        "box", hover, name=title, x=[[low, q1, median, q3, high]], **point, **box, **paint, **shape
+        "box", hover, name=title, x=[json_numbers(along * unit, 4)], **point, **box, **paint, **shape
     )
 
 
 def _bars(summary: Levels, shown: list[int], at: int, group: int, title: str) -> Spec:
     shares = summary.shares[group, shown]
     texts = [literal(percent(share)) for share in shares]
-    hover = [f"{title}<br>{literal(summary.levels[j])}: {text}" for j, text in zip(shown, texts, strict=True)]
+    hover = [
+        f"{title}<br>{say('plot.pair', name=literal(summary.levels[j]), value=text)}"
+        for j, text in zip(shown, texts, strict=True)
+    ]
     return theme.bars(
         0.9 * shares,
         hover,

@@ -14,21 +14,26 @@ _STEPS = 60  # points on each cluster's silhouette
 
 def elbow_figure(choice: KChoice, k: int) -> Spec:
     """The within-cluster sum of squares by number of clusters."""
-    y = theme.axis(say("figure.elbow"), rangemode="tozero")
+    y = theme.numbers_axis(choice.within, say("figure.elbow"), rangemode="tozero")
     return theme.figure([_curve(choice.ks, choice.within, k)], 280, xaxis=_k_axis(choice.ks), yaxis=y)
+
+
+def index_title(index: str) -> str:
+    """What a reader calls the index that options know by this code."""
+    return say(f"index_title.{index}")
 
 
 def index_figure(choice: KChoice, index: str) -> Spec:
     """One index by number of clusters, with its pick marked."""
     curve = _curve(choice.ks, choice.values[index], choice.picks.get(index))
     x = theme.axis(showgrid=False, tickformat="d")
-    return theme.figure([curve], 150, xaxis=x, yaxis=theme.axis(nticks=4))
+    return theme.figure([curve], 150, xaxis=x, yaxis=theme.numbers_axis(choice.values[index], nticks=4))
 
 
 def votes_figure(choice: KChoice, k: int) -> Spec:
     """How many indices vote for each number of clusters."""
     ks = sorted({*choice.ks, *choice.votes})
-    voters = [[index for index, pick in choice.picks.items() if pick == each] for each in ks]
+    voters = [[index_title(index) for index, pick in choice.picks.items() if pick == each] for each in ks]
     headings = [f"<b>{say('plot.clusters', k=each)}</b>" for each in ks]
     hover = ["<br>".join([heading, *names]) for heading, names in zip(headings, voters, strict=True)]
     marker = {"color": [theme.INK if each == k else theme.FAINT for each in ks]}
@@ -112,7 +117,10 @@ def _curve(ks: list[int], values: np.ndarray, marked: int | None) -> Spec:
         "size": [11 if k == marked else 5 for k in ks],
         "opacity": 1,
     }
-    hover = [f"{say('plot.clusters', k=k)}: {number(value)}" for k, value in zip(ks, values, strict=True)]
+    hover = [
+        say("plot.pair", name=say("plot.clusters", k=k), value=number(value))
+        for k, value in zip(ks, values, strict=True)
+    ]
     return theme.scatter(ks, values, hover, marker=marker, line={"color": theme.FAINT, "width": 2})
 
 

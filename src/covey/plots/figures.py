@@ -28,6 +28,7 @@ from covey.selection.results import KChoice, Stability
 from covey.tables.read import load_table
 from covey.tables.table import Table
 from covey.text import InputError, in_own_language, say
+from covey.text.wording import spoken_name
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -112,7 +113,8 @@ def index_curves(source: Any, X: Any = None, *, indices: Sequence[str] | None = 
     """The `indices` by k, with their picks marked: by default all that vote. See `elbow` for sources."""
     choice = _choice(source, X)[0]
     names = [check_choice("index", name, choice.values) for name in _several(indices) or choice.picks]
-    return _grid({name: evidence.index_figure(choice, name) for name in names}, 4, "index_curves")
+    panels = {evidence.index_title(name): evidence.index_figure(choice, name) for name in names}
+    return _grid(panels, 4, "index_curves")
 
 
 @in_own_language
@@ -178,7 +180,9 @@ def importance(source: Any, X: Any = None, *, columns: Sequence[str] | None = No
 def variables(source: Any, X: Any = None, *, columns: Sequence[str] | None = None) -> Figure:
     """A panel for each of the `columns` by cluster: by default the 24 that differ most."""
     profiles = as_profiles(source, X)
-    panels = {name: by_column.column_figure(profiles, name) for name in _columns(profiles, columns, 24)}
+    panels = {
+        spoken_name(name): by_column.column_figure(profiles, name) for name in _columns(profiles, columns, 24)
+    }
     return _grid(panels, 2, "variables")
 
 
@@ -189,7 +193,9 @@ def _finish(spec: Spec, kind: str) -> Figure:
     place = {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}}
     heading = {"text": say(f"figure.{kind}"), "font": {"color": theme.INK}} | place
     room = {"height": layout["height"] + 40, "margin": layout["margin"] | {"t": layout["margin"]["t"] + 40}}
-    return Figure(spec["data"], layout | room | {"title": heading, "template": "none"})
+    # In the layout, this goes wherever the figure does. A config would hold only for the call that is given it.
+    private = {"modebar": {"remove": ["sendChartToCloud"]}}
+    return Figure(spec["data"], layout | room | private | {"title": heading, "template": "none"})
 
 
 def _grid(panels: dict[str, Spec], across: int, kind: str) -> Figure:

@@ -17,6 +17,7 @@ from covey.text.wording import plain_name, text_width
 OUTLINES = ("ellipse", "hull")
 _RADIUS = np.sqrt(-2 * np.log(1 - 0.9))  # of the ellipse that holds 90% of a normal cloud
 _EXACT_SIDE = 150
+_TITLE_LINE = 40  # letters across a phone
 _COMPONENTS, _DRAWN_COMPONENTS = 12, 4
 _ROWS_A_COMPONENT = 8  # with fewer, some direction would separate any groups
 LABELLED_ROWS = 60
@@ -55,16 +56,17 @@ def project(clustering: Clustering) -> Picture:
         [*map(captions(table.columns.values()).__getitem__, numeric)],
     )
     if len(numeric) == len(clustering.used) <= 2 and _fill_a_picture(values):
-        xy, titles = np.pad(values, ((0, 0), (0, 2 - len(numeric)))), [*map(literal, called), ""]
+        xy, titles = (
+            np.pad(values, ((0, 0), (0, 2 - len(numeric)))),
+            [*(theme.broken(name, _TITLE_LINE) for name in called), ""],
+        )
     else:
         scores, shares = component_scores(clustering.points[shown], _COMPONENTS)
         axes = _best_axes(scores[:, :_DRAWN_COMPONENTS], clustering.labels[rows])
         xy, variance = scores[:, axes], float(shares[axes].sum())
         loadings = _correlations(scores, values)
-        titles = [
-            _title(say("plot.component", number=axis + 1, share=shares[axis]), loadings[axis], called)
-            for axis in axes
-        ]
+        plain = [say("plot.component", number=axis + 1, share=shares[axis]) for axis in axes]
+        titles = _titles(plain, loadings[axes], called)
     spans = np.ptp(xy, axis=0)
     jittered = spans[1] == 0 or 2 * len(np.unique(xy[:, 0] + 1j * xy[:, 1])) < len(xy)
     if jittered:  # or else many rows would hide behind one dot
@@ -104,13 +106,9 @@ def separating(picture: Picture) -> Picture | None:
     directions = whiten.T @ np.linalg.eigh(whiten @ wanted @ whiten.T)[1][:, :-3:-1]
     directions *= np.where(directions.sum(axis=0) < 0, -1, 1)
     parts = directions * np.linalg.norm(scores, axis=0)[:, None]  # the components are uncorrelated
-    first, second = (
-        _title(
-            say("plot.direction", number=at + 1),
-            own @ picture.loadings[:count] / np.linalg.norm(own),
-            picture.columns,
-        )
-        for at, own in enumerate(parts.T)
+    correlations = (parts / np.linalg.norm(parts, axis=0)).T @ picture.loadings[:count]
+    first, second = _titles(
+        [say("plot.direction", number=at) for at in (1, 2)], correlations, picture.columns
     )
     xy = _jitter(scores @ directions) if picture.jittered else scores @ directions
     return replace(
@@ -197,8 +195,10 @@ def scatter_figure(
                 theme.scatter(path[:, 0], path[:, 1], significant=8 if with_dots else 4, **group, **style)
             )
     x, y = (
-        theme.axis(title, showticklabels=bool(title) and picture.variance is None, showgrid=bool(title))
-        for title in picture.titles
+        theme.numbers_axis(
+            values, title, showticklabels=bool(title) and picture.variance is None, showgrid=bool(title)
+        )
+        for title, values in zip(picture.titles, xy.T, strict=True)
     )
     return theme.figure(outlines + dots + texts, 520, xaxis=x, yaxis=y, annotations=badges)
 
@@ -265,13 +265,20 @@ def _correlations(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.nan_to_num(scores.T @ values / norms)
 
 
-def _title(title: str, correlations: np.ndarray, names: list[str]) -> str:
-    """An axis title that says what grows along it, if some column follows it closely."""
-    if np.abs(correlations).max(initial=0) < 0.5:
-        return title
-    closest = int(np.argmax(np.abs(correlations)))
-    column = literal(plain_name(names[closest]), 32)
-    return say("plot.rising" if correlations[closest] > 0 else "plot.falling", column=column) + f"<br>{title}"
+def _titles(titles: list[str], correlations: np.ndarray, names: list[str]) -> list[str]:
+    """Axis titles that say what grows along each, if some column follows it closely.
+
+    A column names only the axis that it follows best.
+    """
+    titles, closeness = list(titles), np.abs(correlations)
+    plain = np.array([*map(plain_name, names)])
+    while closeness.max(initial=0) >= 0.5:
+        axis, closest = np.unravel_index(closeness.argmax(), closeness.shape)
+        column = theme.broken(str(plain[closest]), _TITLE_LINE)
+        heading = say("plot.rising" if correlations[axis, closest] > 0 else "plot.falling", column=column)
+        titles[axis] = f"{heading}<br>{titles[axis]}"
+        closeness[axis] = closeness[:, plain == plain[closest]] = 0
+    return titles
 
 
 def _ellipse(xy: np.ndarray) -> np.ndarray:

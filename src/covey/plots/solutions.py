@@ -12,6 +12,7 @@ from covey.text import say
 from covey.text.wording import percent
 
 _WIDTH, _SPACES = 0.3, 0.14  # of a bar, and between a column's bars in all
+_NUMBER = 0.045  # the height of a cluster's number, as a share of the rows
 _THINNEST = 0.005  # the least share of the rows that is drawn as a flow
 _ALONG = np.linspace(0, 1, 9)
 _EASED = _ALONG**2 * (3 - 2 * _ALONG)
@@ -51,20 +52,38 @@ def flow_figure(result: Result) -> Spec:
     look: Spec = {"fill": "toself", "fillcolor": "rgba(154,161,171,0.3)", "line": {"width": 0}}
     traces = [theme.scatter(x, y, significant=4, **look)]
     traces += [_column(at, shares[k], tops[k], legends.get(k)) for at, k in enumerate(ks)]
+    traces += [_numbers(at, shares[k], tops[k], legends[k]) for at, k in enumerate(ks) if k in legends]
     ticks = [f"<b>[{k}]</b>" if k == result.k else str(k) for k in ks]
     x_axis = theme.labelled_axis(
-        ticks, range=[-0.3, len(ks) - 0.7], title={"text": say("plot.k"), "font": {"size": 12}}
+        ticks, range=[-0.3, len(ks) - 0.5], title={"text": say("plot.k"), "font": {"size": 12}}
     )
-    y_axis = theme.axis(visible=False, fixedrange=True, range=[1.01 + _SPACES, -0.01])
-    even = {"minsize": 9, "mode": "hide"}
-    return theme.figure(traces, 400, xaxis=x_axis, yaxis=y_axis, barmode="overlay", uniformtext=even)
+    bottom = max(1 + _SPACES, *((tops[k] + shares[k]).max() for k in ks))
+    y_axis = theme.axis(visible=False, fixedrange=True, range=[bottom + _NUMBER / 2, -0.01])
+    return theme.figure(traces, round(70 + 290 * bottom), xaxis=x_axis, yaxis=y_axis, barmode="overlay")
 
 
 def _stacked(shares: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Where each bar starts, if they stand in this order."""
-    steps, tops = shares[order] + _SPACES / max(len(order) - 1, 1), np.empty(len(order))
-    tops[order] = np.cumsum(steps) - steps
+    """Where each bar starts, if they stand in this order. A thin one has the room that its number needs."""
+    gap, tops = _SPACES / max(len(order) - 1, 1), np.empty(len(order))
+    room = np.maximum(shares[order], (_NUMBER - gap) * (order < theme.MAX_CLUSTERS))
+    tops[order] = np.cumsum(room + gap) - gap - (room + shares[order]) / 2
     return tops
+
+
+def _numbers(at: int, shares: np.ndarray, tops: np.ndarray, legend: Legend) -> Spec:
+    """Each cluster's number on its bar, or beside one that is too thin."""
+    count = len(legend.tags)
+    fits = shares[:count] >= _NUMBER
+    inks = [theme.ink_on(cluster) if inside else theme.INK for cluster, inside in enumerate(fits)]
+    return theme.scatter(
+        at + np.where(fits, 0, _WIDTH / 2 + 0.03),
+        (tops + shares / 2)[:count],
+        significant=4,
+        text=legend.tags,
+        textposition=["middle center" if inside else "middle right" for inside in fits],
+        textfont={"size": 11, "color": inks},
+        cliponaxis=False,
+    ) | {"mode": "text"}
 
 
 def _column(at: int, shares: np.ndarray, tops: np.ndarray, legend: Legend | None) -> Spec:
@@ -77,10 +96,5 @@ def _column(at: int, shares: np.ndarray, tops: np.ndarray, legend: Legend | None
         "bar",
         [say("plot.share", cluster=legend.hover(cluster), share=shares[cluster]) for cluster in clusters],
         marker={"color": list(map(theme.colour, clusters))},
-        text=list(map(str, clusters)),
-        textposition="inside",
-        textangle=0,
-        insidetextanchor="middle",
-        insidetextfont={"size": 11, "color": list(map(theme.ink_on, clusters))},
         **bars,
     )

@@ -5,12 +5,14 @@ Figures are built as plain dicts, because Plotly's classes take longer to import
 
 import html
 import math
+import re
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
-from covey.text.wording import shorten, wrap
+from covey.text import chosen_language, say
+from covey.text.wording import magnitudes, shorten, text_width, wrap
 
 Spec = dict[str, Any]
 
@@ -20,6 +22,9 @@ FONT = (
     '"PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif'
 )
 _HOVER_WIDTH = 20
+_WORD_BREAK = re.compile(r"[ _]|(?<=[a-z])(?=[A-Z])")
+MILLISECONDS_A_DAY = 86_400_000
+LONGEST_NAME = 100  # of a column, wherever it can wrap
 MAX_CLUSTERS = 60  # figures with a row or a trace for each cluster show no more than this many
 
 # Okabe and Ito's colours, then four of Paul Tol's: both sets were made for colour-blind readers.
@@ -71,9 +76,25 @@ def literal(text: Any, width: int = 80) -> str:
 
 
 @lru_cache(maxsize=256)
-def lines(text: str, most: int = 80) -> str:
+def lines(text: str, most: int = LONGEST_NAME) -> str:
     """`literal` text in short lines. Plotly cuts off a hover label that is wider than half a phone."""
     return "<br>".join(map(literal, wrap(shorten(text, most), _HOVER_WIDTH)))
+
+
+def broken(text: str, width: int, most: int = LONGEST_NAME) -> str:
+    """A `literal` name in lines, broken between its words even if no spaces part them.
+
+    >>> broken("PURCHASES_INSTALLMENTS_FREQUENCY", 22), broken("MntMeatProducts", 10)
+    ('PURCHASES_<br>INSTALLMENTS_FREQUENCY', 'MntMeat<br>Products')
+    """
+    text, done = shorten(text, most), []
+    while text_width(text) > width:
+        fitting = max(at for at in range(1, width + 1) if text_width(text[:at]) <= width)
+        breaks = (found.end() for found in _WORD_BREAK.finditer(text, fitting // 3 + 1))
+        at = max((at for at in breaks if len(text[:at].rstrip()) <= fitting), default=fitting)
+        done.append(text[:at])
+        text = text[at:]
+    return "<br>".join(map(literal, [*done, text]))
 
 
 def json_numbers(values: Any, significant: int = 8) -> list[float | None]:
@@ -89,6 +110,37 @@ def axis(title: str = "", **settings: Any) -> Spec:
     """An axis with a light grid."""
     heading = {"text": title, "standoff": 8, "font": {"size": 12}}
     return {"title": heading, "gridcolor": GRID, "zeroline": False, "automargin": True} | settings
+
+
+def numbers_axis(values: Any, title: str = "", **settings: Any) -> Spec:
+    """An axis for `values`. Plotly knows only k, M and B, so in Chinese each round number gets an alias."""
+    values = np.asarray(values, dtype=float)
+    values = values[np.isfinite(values)]
+    largest = np.abs(values).max(initial=0)
+    if chosen_language() != "zh":
+        return axis(title, **settings)
+    if not 1e-4 < largest < 1e15:
+        return axis(title, exponentformat="e", **settings)
+    aliases = {}
+    if unit := next((unit for unit in magnitudes() if largest >= unit[0]), None):
+        low, high = min(values.min(), 0) if "rangemode" in settings else values.min(), values.max()
+        span = high - low or largest
+        step = 10 ** max(math.floor(math.log10(span / 5)), 0)
+        for tick in range(int((low - span / 4) // step) * step, int(high + span / 4) + 1, step):
+            alias = f"{tick / unit[0]:.15g}{unit[1]}" if tick else "0"
+            aliases[str(tick).replace("-", "−")] = alias.replace("-", "−")
+    return axis(title, exponentformat="none", labelalias=aliases, **settings)
+
+
+def dates_axis(**settings: Any) -> Spec:
+    """An axis of dates, as the language writes them."""
+    formats = [
+        ([1000, MILLISECONDS_A_DAY - 1], say("plot.times")),
+        ([MILLISECONDS_A_DAY, 27 * MILLISECONDS_A_DAY], say("plot.days")),
+        (["M1", "M11"], say("plot.months")),
+    ]
+    stops = [{"dtickrange": steps, "value": pattern} for steps, pattern in formats]
+    return axis(type="date", tickformatstops=stops, **settings)
 
 
 def labelled_axis(labels: list[str], **settings: Any) -> Spec:

@@ -38,7 +38,7 @@ def dendrogram_figure(
 
     # Each node's place: across the page, down it, the first and last leaf under it, and its cluster.
     nodes = {
-        leaf: (0.0, float(at), at, at, int(np.bincount(labels[rows] + 1).argmax()) - 1)
+        leaf: (0.0, float(at), at, at, _owner(labels[rows]))
         for at, (leaf, rows) in enumerate(zip(leaves, members, strict=True))
     }
     strokes: dict[int, list[tuple[float, float]]] = {}
@@ -52,7 +52,7 @@ def dendrogram_figure(
     traces = []
     for cluster, corners in strokes.items():
         x, y = np.transpose(corners)
-        line = {"color": theme.MUTED if cluster == _MIXED else theme.colour(cluster), "width": 1.5}
+        line = {"color": _colour(cluster), "width": 1.5}
         traces.append(theme.scatter(x, y, line=line))
     names = iter(name_rows(np.array([rows[0] for rows in members if len(rows) == 1], dtype=np.intp)))
     ticks = [literal(next(names), 24) if n == 1 else say("plot.rows", count=n) for n in map(len, members)]
@@ -62,7 +62,7 @@ def dendrogram_figure(
         for tick, rows in zip(ticks, members, strict=True)
     ]
     weights = np.sqrt(size[leaves] / size[leaves].max()) * (count < n)
-    marker = {"color": list(map(theme.colour, owners)), "size": json_numbers(7 + 6 * weights), "opacity": 1}
+    marker = {"color": list(map(_colour, owners)), "size": json_numbers(7 + 6 * weights), "opacity": 1}
     traces.append(theme.scatter([0] * count, range(count), hover, marker=marker))
 
     tallest = float(heights.max(initial=0)) or 1.0
@@ -83,11 +83,21 @@ def dendrogram_figure(
     return theme.figure(
         traces,
         max(200, 70 + 17 * count),
-        xaxis=theme.axis(say("plot.height"), range=[-tallest / 40, tallest * 1.04]),
+        xaxis=theme.numbers_axis([0, tallest], say("plot.height"), range=[-tallest / 40, tallest * 1.04]),
         yaxis=theme.rows_axis(ticks, tickfont={"size": 11}, fixedrange=False),
         shapes=boxes,
         annotations=badges,
     )
+
+
+def _owner(labels: np.ndarray) -> int:
+    """The cluster that has over half of a branch's rows, if one has."""
+    counts = np.bincount(labels + 1)
+    return int(counts.argmax()) - 1 if 2 * counts.max() > len(labels) else _MIXED
+
+
+def _colour(cluster: int) -> str:
+    return theme.MUTED if cluster == _MIXED else theme.colour(cluster)
 
 
 def _make_up(labels: np.ndarray, legend: Legend) -> str:
