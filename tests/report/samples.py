@@ -36,6 +36,29 @@ def chinese():
 
 
 @cache
+def headless():
+    """In Chinese, with no names for its columns, and with large amounts, dates and many clusters."""
+    X, labels = groups(9, 12)
+    days = np.datetime64("2023-01-01") + (4 * X[:, 0]).astype(int)
+    table = {"column_1": 2e4 + 900 * X[:, 0], "column_2": 3e7 + 1e6 * X[:, 1], "column_3": days}
+    return covey.analyze(
+        pl.DataFrame(table | {"区域": np.array(["沿海", "内陆", "边疆"])[labels % 3]}),
+        k=9,
+        method="kmeans",
+        lang="zh",
+    )
+
+
+@cache
+def numbered():
+    """With bare numbers as ids, of which the lowest come last, and two clusters with long names."""
+    X = groups(2, 60, columns=6)[0][:, ::2] * [1, 1, -1]
+    names = ["household_income_after_tax", "number_of_visits_to_the_shop", "distance_from_the_nearest_branch"]
+    table = {"ID": np.arange(120, 0, -1), **dict(zip(names, X.T, strict=True))}
+    return covey.analyze(pl.DataFrame(table), k=2, method="kmeans", types={"ID": "id"})
+
+
+@cache
 def hostile():
     X, labels = groups(3, 10)
     table = {

@@ -13,9 +13,10 @@ from covey.explain.profiles import Profile, Profiles
 from covey.explain.rules import ScoredRule
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.explain.traits import NOTABLE, Trait
-from covey.plots.theme import MAX_CLUSTERS
+from covey.plots.theme import LONGEST_NAME, MAX_CLUSTERS
 from covey.selection.results import DISSOLVED, RECOVERED
 from covey.tables.table import Table
+from covey.text import say
 from covey.text.wording import percent, shorten
 
 _LEAST_ASIDE = 0.35  # the strength at which a column that was not clustered on is worth a mention
@@ -102,7 +103,10 @@ def make_cards(
                 grades if len(profiles) > 1 else {},
                 definitions[at] if definitions else None,
                 profile.rule if profile.rule and profile.rule.recall >= LEAST_RECALL else None,
-                {shorten(profiles.captions[name], 40): float(profiles.amounts[name][at]) for name in amounts},
+                {
+                    shorten(profiles.captions[name], LONGEST_NAME): float(profiles.amounts[name][at])
+                    for name in amounts
+                },
                 [_estimate(outcome, at) for outcome in outcomes],
             )
         )
@@ -112,9 +116,10 @@ def make_cards(
 def _line(
     profiles: Profiles, averages: Callable[[str], tuple[list[str], np.ndarray]], cluster: int, trait: Trait
 ) -> Line:
-    summary, label = profiles.summaries[trait.column], shorten(profiles.captions[trait.column], 60)
+    summary, label = profiles.summaries[trait.column], shorten(profiles.captions[trait.column], LONGEST_NAME)
     if isinstance(summary, Levels) and trait.kind == "level":
-        label, share = f"{label}: {shorten(trait.value, 40)}", summary[WHOLE].shares[trait.value]
+        label = say("plot.pair", name=label, value=shorten(trait.value, 40))
+        share = summary[WHOLE].shares[trait.value]
         return Line(label, percent(trait.rank), percent(share), share, trait.rank)
     texts, lean = averages(trait.column)
     return Line(label, shorten(texts[cluster], 30), shorten(texts[WHOLE], 30), 0.5, 0.5 + lean[cluster] / 2)

@@ -1,7 +1,9 @@
 """The report: one HTML page that needs no network, and its short form for a notebook."""
 
+import fnmatch
+import re
+from collections.abc import Container
 from functools import cache
-from string import Formatter
 from typing import Any
 
 import jinja2
@@ -21,7 +23,7 @@ from covey.plots.tree import dendrogram_figure
 from covey.report.solutions import solution_rows
 from covey.report.views import View, other_views
 from covey.text import Decision, in_own_language, wording
-from covey.text.catalogue import Filler, sentence
+from covey.text.catalogue import Filler, catalogue, sentence
 
 _SKETCH_POINTS = 1000
 _ACROSS = 16  # the most clusters that fit across a printed table
@@ -116,14 +118,31 @@ def _blocks(count: int) -> list[range]:
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-class _Escaping(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        return escape(Filler().format_field(value, format_spec))
+class _Escaping(Filler):
+    def written(self, field: str) -> str:
+        return escape(field)
+
+
+def _prose(lines: str) -> Markup:
+    """A paragraph from a template's sentences, one to a line."""
+    return Markup(wording.run_on(escape(lines).split("\n")))
 
 
 def _say(code: str, /, **fields: Any) -> Markup:
     """A sentence as HTML. It may hold tags, but every field is text."""
     return Markup(_Escaping().vformat(sentence(code), (), fields))
+
+
+def _spoken(rule: str, names: Container[str]) -> str:
+    """A rule that calls its columns as the rest of the card does. A space follows each one's name."""
+    return re.sub(
+        r"\w+(?= )", lambda word: wording.spoken_name(word[0]) if word[0] in names else word[0], rule
+    )
+
+
+def _tips() -> dict[str, str]:
+    """Plotly's dictionary, which goes by its own English."""
+    return {catalogue("en")[code]: sentence(code) for code in fnmatch.filter(catalogue("en"), "tip.*")}
 
 
 @cache
@@ -137,12 +156,20 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    templates.filters |= {"count": "{:,}".format, "percent": wording.percent, "shorten": wording.shorten}
+    templates.filters |= {
+        "count": "{:,}".format,
+        "percent": wording.percent,
+        "shorten": wording.shorten,
+        "prose": _prose,
+        "spoken": _spoken,
+    }
     templates.globals |= {
         "say": _say,
         "theme": theme,
         "columns": columns,
         "blocks": _blocks,
+        "tips": _tips,
+        "index_title": evidence.index_title,
         "version": __version__,
     }
     return templates

@@ -25,21 +25,60 @@ function picture(spec, panel) {
   return shown;
 }
 
+// Only the browser knows how much room there is. A name moves to a free side of its dot, or else is left out.
+function spreadNames(figure) {
+  const box = (element) => element.getBoundingClientRect();
+  const meet = (a, b, slack) =>
+    Math.min(a.right - b.left, b.right - a.left, a.bottom - b.top, b.bottom - a.top) > slack;
+  const lit = all(".trace:has(.textpoint)", figure).filter((trace) => trace.style.opacity !== "0");
+  const inView = (selector) => lit.flatMap((trace) => all(selector, trace)).filter((one) => box(one).width);
+  const [names, dots] = [inView(".textpoint"), inView(".point").map(box)];
+  const taken = all(".annotation", figure).map(box);
+  const [left, right] = [box(figure.querySelector(".nsewdrag")).left - 8, box(figure).right];
+  const isFree = (place) =>
+    place.left >= left && place.right <= right &&
+    !taken.some((one) => meet(one, place, 0)) && !dots.some((dot) => meet(dot, place, 3));
+  for (const [at, name] of names.entries()) {
+    name.style.translate = "";
+    const [{ x, y, width, height }, dot] = [box(name), dots[at]];
+    const across = [dot.right, dot.left - width, dot.left + (dot.width - width) / 2];
+    const down = [dot.top + (dot.height - height) / 2, dot.bottom - 2, dot.top - height + 2];
+    const corners = [[x, y], ...down.flatMap((top) => across.map((start) => [start, top]))];
+    const place = corners.map((corner) => new DOMRect(...corner, width, height)).find(isFree);
+    name.style.visibility = place ? "" : "hidden";
+    if (!place) continue;
+    name.style.translate = `${place.x - x}px ${place.y - y}px`;
+    taken.push(place);
+  }
+  figure.parentElement.querySelector(".crowded").hidden = !names.some((name) => name.style.visibility);
+}
+
 function draw(figure, anew = false) {
   const size = { width: figure.clientWidth || 320, height: figure.clientHeight || parseInt(figure.style.height) };
-  if (figure.layout && !anew) {
+  const isFirst = !figure.layout;
+  if (!isFirst && !anew) {
     if (figure.isConnected && figure.layout.width !== size.width) Plotly.relayout(figure, size);
     return;
   }
   const spec = JSON.parse(figure.querySelector("script").textContent);
   const { data, layout } = spec.labels ? picture(spec, figure.parentElement) : spec;
   const zooms = mouse && figure.classList.contains("zoomable"); // a finger must be able to scroll past
+  const dictionary = JSON.parse(document.getElementById("tips")?.textContent ?? "{}");
   Plotly.react(
     figure,
     data,
     { ...layout, ...size, showlegend: false, dragmode: zooms && "zoom" },
-    { displayModeBar: zooms && "hover", modeBarButtons: [["resetScale2d", "toImage"]], displaylogo: false },
+    {
+      displayModeBar: zooms && "hover",
+      modeBarButtons: [["resetScale2d", "toImage"]], // so none that uploads
+      displaylogo: false,
+      locales: { "en-US": { dictionary } },
+    },
   );
+  if (isFirst && spec.labels) {
+    figure.on("plotly_afterplot", () => spreadNames(figure));
+    spreadNames(figure);
+  }
 }
 
 const resized = new ResizeObserver((changes) => changes.forEach(({ target }) => draw(target)));
@@ -56,27 +95,46 @@ async function drawAll() {
   document.body.classList.add("drawn");
 }
 
+function chooseProjection(button) {
+  const section = button.closest("section");
+  press(all("[data-project]", section), (one) => one === button);
+  all("[data-projection]", section).forEach((text) => (text.hidden = text.dataset.projection !== button.dataset.project));
+  draw(section.querySelector(".figure"), true);
+}
+
 addEventListener("click", ({ target }) => {
   const button = target.closest("button");
-  const { project, cluster } = button?.dataset ?? {};
-  if (project || cluster) {
-    const section = button.closest("section");
-    if (project) {
-      press(all("[data-project]", section), (one) => one === button);
-      all("[data-projection]", section).forEach((text) => (text.hidden = text.dataset.projection !== project));
-    } else press([button], (one) => !isPressed(one));
-    draw(section.querySelector(".figure"), true);
+  if (button?.dataset.project) chooseProjection(button);
+  else if (button?.dataset.cluster) {
+    press([button], (one) => !isPressed(one));
+    draw(button.closest("section").querySelector(".figure"), true);
   }
 });
 
-addEventListener("input", ({ target }) => {
-  if (!target.matches("#members input")) return;
-  const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").trim().toLowerCase();
-  const groups = all(".members > div");
-  all(".members li").forEach((row) => (row.hidden = !plain(row.textContent).includes(plain(target.value))));
-  groups.forEach((group) => (group.hidden = !group.querySelector("li:not([hidden])")));
-  target.nextElementSibling.hidden = groups.some((group) => !group.hidden);
-});
+// A card may put the id column's name before a row's, or cut it short. Either must find the row.
+function findMembers(input) {
+  const plain = (text) => text.normalize("NFKD").replace(/[\p{M}\s]/gu, "").toLowerCase();
+  const list = input.closest("section").querySelector(".members");
+  const [asked, column] = [plain(input.value.replace(/…\s*$/, "")), plain(list.dataset.ids)];
+  const wanted = [asked, (asked.startsWith(column) && asked.slice(column.length)) || asked];
+  for (const row of all("li", list)) {
+    const name = plain(row.title || row.textContent);
+    row.classList.toggle("missed", !wanted.some((part) => name.includes(part)));
+    const number = name.match(/\d+/g)?.join(); // "7" means row 7 before row 17
+    row.classList.toggle("exact", wanted.includes(name) || number === asked);
+  }
+  input.nextElementSibling.hidden = list.querySelector("li:not(.missed)") !== null;
+}
+addEventListener("input", ({ target }) => target.matches("#members input") && findMembers(target));
+
+// A box that scrolls sideways cannot stick its header to the window, so the header is told how far to go.
+function pinHeaders() {
+  const edge = Math.max(0, document.querySelector(".switch")?.getBoundingClientRect().bottom ?? 0);
+  for (const table of all(".heat")) {
+    table.tHead.style.setProperty("--passed", `${Math.max(0, edge - table.getBoundingClientRect().top)}px`);
+  }
+}
+addEventListener("scroll", pinHeaders);
 
 // Paper has its own width, and nothing can be redrawn once printing has begun.
 let unfolded = [];
@@ -87,6 +145,7 @@ addEventListener("beforeprint", () => {
   all(".figure").forEach((figure) => draw(figure));
 });
 addEventListener("afterprint", () => {
-  unfolded.forEach((details) => (details.open = false));
   document.body.classList.remove("printing");
+  all(".figure").forEach((figure) => draw(figure)); // the observer never saw the paper's width
+  unfolded.forEach((details) => (details.open = false));
 });
