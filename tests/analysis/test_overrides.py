@@ -258,7 +258,6 @@ GROUPS, SEGMENTS, KEEP = {"goal": "groups"}, {"goal": "segments"}, {"outliers": 
 NO_HEADER, TURNED, SEED = {"header": False}, {"transpose": True}, {"seed": 1}
 KMEANS, LEIDEN, GOWER = {"method": "kmeans"}, {"method": "leiden"}, {"metric": "gower"}
 SOME_SIZES, ALL_SIZES = ({"types": {"size": ["S", "M", "L", "XL"][:count]}} for count in (3, 4))
-SPELT = {"schema": '[columns.town]\nrole = "nominal"\nlevels = ["Oslo", "oslo", "Lima"]'}
 
 CASES = [
     # Files.
@@ -278,7 +277,9 @@ CASES = [
     read("doubt.marks_thousands", "x;y\n1,234;a\n2,345;b\n712;a\n", {"decimal": ","}, values("x")),
     read("changed.open_ends", OPEN, {"missing": ["80 or older"]}, values("age")),
     typed("changed.converted", beside(mass=cycled("2 kg", "3 kg", "500 g")), "mass", "text", values),
-    read("changed.spellings", beside(town=cycled("Oslo", "Oslo", "oslo", "Lima")), SPELT, values("town")),
+    typed(
+        "changed.spellings", beside(town=cycled("Oslo", "Oslo", "oslo", "Lima")), "town", "as_written", values
+    ),
     read(
         "changed.na", beside(town=cycled("Oslo", "Lima", "NA")), {"missing": {"town": "none"}}, values("town")
     ),
@@ -450,9 +451,6 @@ def run(case, folder, options):
     if isinstance(table, str | bytes):
         (folder / "table").write_bytes(table.encode() if isinstance(table, str) else table)
         table = folder / "table"
-    if "schema" in options:
-        (folder / "schema.toml").write_text(options["schema"], encoding="utf-8")
-        options = options | {"schema": folder / "schema.toml"}
     found = case.run(table, **options)
     return found, [decision for decision in found.decisions if decision.code == case.code]
 
@@ -479,6 +477,10 @@ def test_the_flag_of_a_decision_overrides_it(case, tmp_path):
     if case.override != SEED:  # it draws other rows, but as many
         assert decisions[0].text not in [decision.text for decision in left]
     assert case.about(before) != case.about(after)
+    for _, options in decisions[0].remedies:
+        after, left = run(case, tmp_path, case.options | options)
+        assert decisions[0].text not in [decision.text for decision in left]
+        assert case.about(before) != case.about(after)
 
 
 def test_every_decision_with_a_flag_has_a_case():

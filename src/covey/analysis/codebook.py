@@ -260,13 +260,15 @@ class Schema:
         )
 
     def why(self, name: str) -> str:
-        """The reason for a column's role and, unless that says it all, for its not being used."""
-        column = self.columns[name]
-        if not column.left_out or (
-            column.left_out in (column.role, "empty") and column.role is not Role.SOURCE
-        ):
-            return str(column.why)
-        return say("schema.not_used", role=column.why, reason=say(f"left_out.{column.left_out}"))
+        """The reason for a column's role and use."""
+        return why(self.columns[name])
+
+
+def why(column: Column) -> str:
+    """The reason for a column's role and, unless that says it all, for its not being used."""
+    if not column.left_out or (column.left_out in (column.role, "empty") and column.role is not Role.SOURCE):
+        return str(column.why)
+    return say("schema.not_used", role=column.why, reason=say(f"left_out.{column.left_out}"))
 
 
 def opening(options: Options) -> dict[str, Any]:

@@ -13,14 +13,14 @@ from covey.tables.names import name_key
 from covey.tables.read import load_table
 from covey.tables.schema.apply import written
 from covey.tables.table import Table
-from covey.text import InputError, say
+from covey.text import InputError, chosen_language, say
 
 _MATCH = 0.5  # the rows that two clusters share are more than this part of their mean size
 _CLOSE = 0.8
 
 
 class Match(NamedTuple):
-    """An earlier `cluster`, and its `name` unless that is a description which may no longer be true."""
+    """An earlier `cluster`, and its `name` unless that is a description that no longer fits the rows or language."""
 
     cluster: int
     name: str | None
@@ -56,19 +56,20 @@ class Earlier:
 
     def matches(self, table: Table, rows: np.ndarray, labels: np.ndarray) -> dict[int, Match]:
         """The earlier cluster, if there is one, for each of those that some `rows` of a table have as `labels`."""
-        before, nearness = self._labels(table, rows)
+        before, nearness = self.labels_of(table, rows)
         shared = np.zeros((labels.max() + 2, len(self.model.order) + 1))
         np.add.at(shared, (labels + 1, before + 1), nearness)
         sizes = np.bincount(labels + 1)[:, None] + shared.sum(axis=0)
         dice, found = (2 * shared / sizes.clip(1))[1:, 1:], {}
         while dice.max(initial=0) > _MATCH:
             now, old = np.unravel_index(dice.argmax(), dice.shape)
-            is_true = dice[now, old] >= _CLOSE or old not in self.model.automatic
-            found[int(now)] = Match(int(old), self.model.names[old] if is_true else None)
+            still_describes = dice[now, old] >= _CLOSE and self.model.lang == chosen_language()
+            is_kept = still_describes or old not in self.model.automatic
+            found[int(now)] = Match(int(old), self.model.names[old] if is_kept else None)
             dice[now], dice[:, old] = 0, 0
         return dict(sorted(found.items()))
 
-    def _labels(self, table: Table, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+    def labels_of(self, table: Table, rows: np.ndarray) -> tuple[np.ndarray, Any]:
         """Its own if the rows are its own, or else the model's, to which an absent column is an empty one.
 
         A model labels even a new group far from all its clusters, so each row counts by how near it is.

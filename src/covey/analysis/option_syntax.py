@@ -1,7 +1,9 @@
 """How each kind of option is written on a command line, and read from one."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from covey.text import InputError, say
@@ -166,20 +168,58 @@ def _keys(value: Any, columns: Any) -> Any:
     return by_column(value, columns) if hasattr(value, "items") else _several(value)
 
 
+def _or_json(syntax: Syntax) -> Syntax:
+    """A syntax of pairs, in which a pair that it would cut up is written as JSON.
+
+    >>> PAIRS.write({"size": ["S", "M"], "pay": ["<1,000", "more"]})
+    ['size=S<M', '{"pay": ["<1,000", "more"]}']
+    """
+
+    def parse(flag: str, items: list[str]) -> Any:
+        if not any(item.startswith('{"') for item in items):
+            return syntax.parse(flag, items)
+        pairs: dict[Any, Any] = {}
+        for item in items:
+            try:
+                pairs.update(json.loads(item) if item.startswith('{"') else syntax.parse(flag, [item]))
+            except (ValueError, TypeError):
+                raise InputError(say("refusal.pair_syntax", flag=flag, text=item)) from None
+        return pairs
+
+    def texts(pairs: Mapping[Any, Any]) -> dict[str, list[str]]:
+        return {str(name): [str(one).lower() for one in _several(setting)] for name, setting in pairs.items()}
+
+    def write_pair(name: Any, setting: Any) -> str:
+        [word] = syntax.write({name: setting})
+        with suppress(InputError):
+            if texts(parse("", [word])) == texts({name: setting}):
+                return word
+        return json.dumps({name: setting}, ensure_ascii=False, default=_several)
+
+    def write(value: Any) -> list[str]:
+        return (
+            [write_pair(*pair) for pair in value.items()]
+            if isinstance(value, Mapping)
+            else syntax.write(value)
+        )
+
+    return syntax._replace(parse=parse, write=write)
+
+
 WORD, INTEGER, SWITCH = Syntax(str), Syntax(int), Syntax(bool)
 K_VALUES = Syntax(str, _parse_k, _write)
-PAIRS = Syntax(list[str], _parse_pairs, _write)
-CLUSTER_NAMES = Syntax(list[str], _parse_names, _write)
+PAIRS = _or_json(Syntax(list[str], _parse_pairs, _write))
+CLUSTER_NAMES = _or_json(Syntax(list[str], _parse_names, _write))
 # Edits take effect in the order of their flags, so each use of one is parsed and written by itself.
 MERGES, SHARES = Syntax(list[str], _parse_clusters, _write), Syntax(list[str], _parse_shares)
 SPLITS = Syntax(list[str], _parse_splits, lambda split: ["{}={}".format(*split).removesuffix("=2")])
 FOLDERS = Syntax(list[str], write=lambda earlier: [earlier.path])
-CODES = Syntax(list[str], _parse_codes, _write_codes, _keys)
+CODES = _or_json(Syntax(list[str], _parse_codes, _write_codes, _keys))
 COLUMN = Syntax(str, by_name=_name)
 COLUMNS = Syntax(list[str], write=list, by_name=_names)
 COLUMNS_OR_NONE = COLUMNS._replace(
     write=lambda value: list(value) or ["none"],
     by_name=lambda value, columns: [] if _several(value) == ["none"] else _names(value, columns),
 )
-COLUMN_PAIRS = Syntax(list[str], _parse_pairs, _write, _keys)
-COLUMN_NUMBERS = Syntax(list[str], _parse_weights, _write, _keys)
+COLUMN_PAIRS = PAIRS._replace(by_name=_keys)
+COLUMN_NUMBERS = _or_json(Syntax(list[str], _parse_weights, _write, _keys))

@@ -83,6 +83,15 @@ def declared(options: Any) -> list[Option]:
     return [Option(one.name, one.type.__origin__, one.default, *one.type.__metadata__) for one in found]
 
 
+def from_flags(options: Any, given: Mapping[str, Any], order: Sequence[str]) -> Any:
+    """An instance of a class of options, from what a command line has `given` each, in this `order`."""
+    used = [option for option in declared(options) if given.get(option.name) is not None]
+    values = {one.name: one.flag.syntax.parse(one.spelling, given[one.name]) for one in used}
+    if uses := {one.name: iter(values.pop(one.name)) for one in used if one.flag.panel == "edits"}:
+        values["edits"] = tuple(Edit(name, next(uses[name])) for name in order if name in uses)
+    return options(**values)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     """The options of every command that reads a table."""
@@ -120,6 +129,13 @@ class Predicting(Reading):
 
     lang: Lang = "auto"
     as_of: AsOf = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Speaking:
+    """The option of ``covey app``."""
+
+    lang: Lang = "auto"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,18 +203,40 @@ class Options(Reading):
             every += some if takes_numbers else sorted({one.name: one for one in some}.values(), reverse=True)
         return replace(self, edits=tuple(edit for edit in every if edit.value))
 
+    @property
+    def flags(self) -> list[str]:
+        """The arguments that give these options."""
+        by_name = {option.name: option for option in declared(self)}
+        given = [*self.given(), *((by_name[name], value) for name, value in self.edits)]
+        given.sort(key=lambda pair: pair[0].name == "names")  # they go by the numbers after the edits
+        return [word for option, value in given for word in option.words(value)]
+
+    @classmethod
+    def parse(cls, flags: Iterable[str]) -> Self:
+        """The unchecked options that have these `flags`.
+
+        >>> Options.parse(["--k", "3-5", "--no-header", "--exclude", "id"]).keywords
+        {'header': False, 'k': range(3, 6), 'exclude': ['id']}
+        """
+        known = {word: one for one in declared(cls) for word in (one.spelling, one.flag.negation)}
+        words, order, given = iter(flags), [], dict[str, Any]()
+        for word in words:
+            order.append(name := known[word].name)
+            if (kind := known[word].flag.syntax.given) is bool:
+                given[name] = word == known[word].spelling
+            else:
+                given[name] = kind(next(words)) if kind in (str, int) else [*given.get(name, ()), next(words)]
+        return from_flags(cls, given, order)
+
     def command(self, path: str | None) -> str:
         """The command line that repeats the run, or the Python call if something that it took was in memory."""
         files = [path, *(edit.value.path for edit in self.edits if edit.name == "like")]
         if None in files or not isinstance(self.schema, str | os.PathLike | None):
-            return self._call()
-        by_name = {option.name: option for option in declared(self)}
-        given = [*self.given(), *((by_name[name], value) for name, value in self.edits)]
-        given.sort(key=lambda pair: pair[0].name == "names")  # they go by the numbers after the edits
-        flags = (word for option, value in given for word in option.words(value))
-        return shlex.join(["covey", "analyze", str(path), *flags])
+            return self.call("table")
+        return shlex.join(["covey", "analyze", str(path), *self.flags])
 
-    def _call(self) -> str:
+    def call(self, table: str) -> str:
+        """The Python call that repeats the run, on the expression `table`."""
         keywords, later = self.keywords | dict(self.first_edits), self.edits[len(self.first_edits) :]
         calls = [edit.call for edit in later]
         if later and self.names:
@@ -207,4 +245,4 @@ class Options(Reading):
             name: "schema" if hasattr(one, "codebook") else repr(one) for name, one in keywords.items()
         }
         arguments = "".join(f", {name}={value}" for name, value in written.items())
-        return f"covey.analyze(table{arguments}){''.join(calls)}"
+        return f"covey.analyze({table}{arguments}){''.join(calls)}"

@@ -1,7 +1,7 @@
 """The first run: say that kernels are being compiled, and share that work with a second process.
 
 Numba compiles on one thread. So while an analysis compiles its first kernels, this module, run as a program, puts
-those that it will need later in the cache.
+those that it will need later in the cache. With the argument "app" it compiles all that the app needs.
 """
 
 import subprocess
@@ -28,7 +28,7 @@ def compiling(ahead: bool = False) -> Iterator[None]:
                 show_compiling()
                 if ahead and usable_cpus() > 1:
                     with suppress(OSError):  # the analysis compiles whatever it does not find
-                        stack.enter_context(_second_process())
+                        stack.enter_context(second_process())
 
         def on_end(self, _: Any) -> None:
             pass
@@ -38,12 +38,13 @@ def compiling(ahead: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def _second_process() -> Iterator[None]:
+def second_process(*arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """This module as a program, for as long as the block lasts."""
     nowhere = subprocess.DEVNULL
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-m", __spec__.name, *arguments]
     with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere) as process:
         try:
-            yield
+            yield process
         finally:
             process.kill()
 
@@ -70,5 +71,10 @@ def compile_ahead() -> None:
     vote(X, dict(zip((2, 3), genie_cuts(tree, [2, 3]), strict=True)), sample_size=300)
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:] == ["app"]:
+    from covey.app.examples import rehearse
+
+    with compiling(ahead=True):
+        rehearse()
+elif __name__ == "__main__":
     compile_ahead()

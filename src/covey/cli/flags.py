@@ -1,6 +1,6 @@
 """Give a command the flags of the declared options."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from covey.analysis.options import Edit, Option, declared
+from covey.analysis.options import Option, declared, from_flags
 from covey.text import asked_language, in_language, say
 
 _PANELS = (
@@ -42,7 +42,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     def run(context: typer.Context, **given: Any) -> None:
         with in_language(asked_language(given.get("lang"))):
             order = context.meta.get("order", ())
-            instances = {name: _instance(options, given, order) for name, options in classes.items()}
+            instances = {name: from_flags(options, given, order) for name, options in classes.items()}
             command(**{name: given[name] for name in own if name not in classes}, **instances)
 
     every = [option for options in classes.values() for option in declared(options)]
@@ -52,14 +52,6 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in parameters}
     return run
-
-
-def _instance(options: Any, given: dict[str, Any], order: Sequence[str]) -> Any:
-    used = [option for option in declared(options) if given[option.name] is not None]
-    values = {one.name: one.flag.syntax.parse(one.spelling, given[one.name]) for one in used}
-    if uses := {one.name: iter(values.pop(one.name)) for one in used if one.flag.panel == "edits"}:
-        values["edits"] = tuple(Edit(name, next(uses[name])) for name in order if name in uses)
-    return options(**values)
 
 
 def _parameter(option: Option) -> Parameter:

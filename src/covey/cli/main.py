@@ -12,12 +12,12 @@ from typing import Annotated
 import typer
 
 from covey import __version__
-from covey.analysis.options import Options, Predicting
+from covey.analysis.options import Options, Predicting, Speaking
 from covey.cli.compiling import compiling
 from covey.cli.execution import Execution
 from covey.cli.flags import OrderedCommand, with_flags
-from covey.text import InputError, chosen_language, in_language, say
-from covey.text.wording import shorten
+from covey.text import chosen_language, in_language, say
+from covey.text.mistakes import MISTAKES, explained
 
 app = typer.Typer(
     help=say("help.covey"),
@@ -56,7 +56,7 @@ def analyze(
     from covey.analysis.option_checks import checked_options
     from covey.analysis.pipeline import run
     from covey.cli import terminal
-    from covey.cli.folders import results_folder
+    from covey.report.folders import results_folder
     from covey.report.outputs import CSV, PARTS, check_folder, followed, save_results
 
     parts, files = execution.open(table)
@@ -106,7 +106,7 @@ def predict(
 ) -> None:
     from covey.analysis.model import load
     from covey.cli import terminal
-    from covey.cli.folders import labelled_folder
+    from covey.report.folders import new_folder
     from covey.report.outputs import check_labelled, save_labelled
     from covey.report.staging import staging
 
@@ -118,7 +118,7 @@ def predict(
             from covey.analysis.distributed.labelling import label_new_rows
             from covey.report.parquet import write_parts
 
-            out = out or labelled_folder(table)
+            out = out or new_folder(table, "labelled")  # the rows do not say which table they came from
             check_labelled(out, files, in_parts=True)
             labelling, folder = label_new_rows(fitted, parts, options.reading), out.resolve()
             with execution.cluster():
@@ -142,6 +142,24 @@ def predict(
             terminal.show_drift(fitted.drift_of(censuses), stderr=out is None)
 
 
+@app.command("app", help=say("help.app"))
+@with_flags
+def serve(
+    table: Annotated[
+        str | None, typer.Argument(metavar="[TABLE]", help=say("help.work"), show_default=False)
+    ] = None,
+    port: Annotated[
+        int, typer.Option("--port", metavar="N", min=0, max=65535, help=say("help.port"), show_default=False)
+    ] = 0,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help=say("help.no_browser"))] = False,
+    *,
+    options: Speaking,
+) -> None:
+    from covey.cli.serving import serve
+
+    serve(table, port, not no_browser, options.lang)
+
+
 def main() -> None:
     """Run a command. Anything that the user can put right ends in one line and exit status 1."""
     # Walking the libraries' objects, while they load and again at exit, would be a third of a small analysis.
@@ -151,7 +169,5 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="covey", windows_expand_args=False)
-    except (InputError, OSError, MemoryError, ModuleNotFoundError) as error:
-        named = isinstance(error, OSError) and error.filename
-        text = f"{error.strerror}: {error.filename}" if named else str(error) or say("refusal.no_memory")  # type: ignore[union-attr]
-        sys.exit(f"covey: {shorten(text, 1000)}")
+    except MISTAKES as error:
+        sys.exit(f"covey: {explained(error)}")

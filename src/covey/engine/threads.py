@@ -90,6 +90,7 @@ def map_tasks(
         with Progress(label, len(items)) as progress:
             work(progress)
     finally:
+        stopped = True
         helpers = [helper for helper in helpers if not helper.cancel()]
         wait(helpers)
     for helper in helpers:

@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from covey.text import Decision
+from covey.text import Decision, Remedy
 
 _Fact = TypeVar("_Fact")
 
@@ -37,7 +37,10 @@ class Finding(Decision, Generic[_Fact]):
     ) -> None:
         super().__init__(code, option, column=column, **fields)
         self.fact: _Fact = fact
-        self.column, self.topic = column, (code, column)
+        self.column, self.columns, self.topic = column, (column,), (code, column)
+
+    def remedied(self, *remedies: Remedy) -> Self:
+        return self.about(self.columns, *remedies)
 
 
 def findings(decisions: Iterable[Decision], kind: type[_Fact]) -> list[Finding[_Fact]]:

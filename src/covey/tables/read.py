@@ -25,7 +25,7 @@ from covey.tables.weights import weighted
 from covey.text import Decision, InputError, Message, say
 
 NO_GUESS = "none"
-_RULES = ("blank_is_zero", "chosen", "wrapped")  # that `types` may ask for
+_RULES = ("blank_is_zero", "chosen", "wrapped", "as_written")  # that `types` may ask for
 _TYPES = [*(role.value for role in Role if role not in (Role.CONSTANT, Role.SOURCE)), *_RULES]
 _LONG = 1_000_000  # rows, from which columns are read side by side
 _ORIGIN = "_covey_origin"  # the attribute in which a frame from `read_table` remembers its cells

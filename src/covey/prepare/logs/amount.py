@@ -5,10 +5,19 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from covey.prepare.logs.sample import NEARLY_ALL, LogSample, is_named, is_plain, is_unlike, rank, share
+from covey.prepare.logs.sample import (
+    NEARLY_ALL,
+    LogSample,
+    as_part,
+    is_named,
+    is_plain,
+    is_unlike,
+    rank,
+    share,
+)
 from covey.tables.names import suggests
 from covey.tables.table import Role
-from covey.text import Decision, InputError, say
+from covey.text import Decision, Question, say
 
 _MOST, _FEW, _FEWEST_LINES, _RELATED = 0.9, 5, 20, 0.5
 
@@ -47,7 +56,8 @@ def _check_amount(log: LogSample, amount: str) -> None:
     """An amount that does not grow with the quantity may be a price."""
     quantity, is_long = log.parts.get("quantity"), log.frame.height > 10 * _FEWEST_LINES
     if quantity and is_long and not is_named("total", amount) and _correlation(log, amount, quantity) < 0.1:
-        log.doubts.append(Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity))
+        doubt = Decision("doubt.per_unit", "--log price=COLUMN", column=amount, other=quantity)
+        log.doubts.append(doubt.about((), as_part("price", amount)))
 
 
 def _check_counts(log: LogSample, price: str) -> None:
@@ -59,8 +69,10 @@ def _check_counts(log: LogSample, price: str) -> None:
         if is_count and not (is_code or is_named("day", name)) and not _is_multiple(log.frame, price, name):
             thins = share(values == 1) > 1.5 * share(values == 2) > 2 * share(values == 3) > 0
             if thins and _correlation(log, price, name) < _RELATED:
-                raise InputError(say("refusal.log_quantity", column=price, other=name))
-            log.doubts.append(Decision("doubt.no_quantity", "--log quantity", column=price, other=name))
+                answers = as_part("quantity", name), as_part("quantity", None)
+                raise Question(say("refusal.log_quantity", column=price, other=name), *answers)
+            doubt = Decision("doubt.no_quantity", "--log quantity", column=price, other=name)
+            log.doubts.append(doubt.about((), as_part("quantity", name)))
 
 
 def _candidates(log: LogSample, lines: pl.DataFrame, counts: list[str]) -> list[str]:
@@ -113,7 +125,9 @@ def _choose(log: LogSample, lines: pl.DataFrame, names: list[str]) -> str:
     rivals = names if _is_money(best) else rivals
     is_open = not _is_money(best) and any(_is_price(one) or is_named("total", one) for one in rivals)
     if is_open or not all(_agree(lines, best, name) for name in rivals if name != best):
-        raise InputError(say("refusal.log_amounts", columns=rivals))
+        parts = ("amount", "price") if "quantity" in log.parts else ("amount",)
+        answers = (as_part(part, name) for part in parts for name in rivals)
+        raise Question(say("refusal.log_amounts", columns=rivals), *answers)
     return best
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from covey.prepare.logs import totals as types
 from covey.prepare.logs.recipe import Recipe, amount_columns
 from covey.prepare.logs.totals import COUNTED, LineCounts
-from covey.text import Decision, Message
+from covey.text import Decision, Message, Remedy, remedy
 from covey.text.wording import date
 
 
@@ -22,13 +22,14 @@ def of_recipe(recipe: Recipe, names: Sequence[str]) -> Iterator[Decision]:
     if not parts.keys() & {"amount", "price"}:
         yield Decision("doubt.no_amount", "--log amount=COLUMN")
     if recipe.sign < 0:
-        yield Decision("changed.log_sign", "--log sign=1")
+        option, remedies = _undo("sign", 1)
+        yield Decision("changed.log_sign", option).about((), *remedies)
     if count := len(recipe.shares):
         yield Decision("log.shares", "--log category=COLUMN", column=parts["category"], count=count)
     if recipe.attributes:
         yield Decision("log.attributes", columns=recipe.attributes)
     if unused := [name for name in names if all(name != column.name for column in recipe.columns)]:
-        yield Decision("log.unused", "--log", columns=unused)
+        yield Decision("log.unused", "--log", columns=unused).about(unused)
 
 
 def of_lines(recipe: Recipe, counts: LineCounts, frame: pl.DataFrame, joined: int) -> Iterator[Decision]:
@@ -48,27 +49,33 @@ def of_lines(recipe: Recipe, counts: LineCounts, frame: pl.DataFrame, joined: in
         return int(own[count].sum()), None if recipe.per_invoice else float(own[amount].sum())
 
     frequency, counted = frame[recipe.measures["frequency"]], lines.filter(COUNTED)
-    repeats, repeated = of(types.PURCHASE)[0] - int(frequency.sum()), float(counted["amount"].sum()) - total
+    repeats = recipe.per_invoice * (of(types.PURCHASE)[0] - int(frequency.sum()))
+    repeated = float(counted["amount"].sum()) - total
     refunds = of(types.PURCHASE, count="refunded", amount="refund")
     undated = counts.days.filter(pl.col("day").is_null())["lines"].sum() if recipe.period else 0
     strays = counts.days.filter(~pl.col("day").is_between(first, last))["lines"].sum()
-    for code, option, part, count, amount in (
-        ("changed.log_stray_dates", "--log stray_dates=none", "date", strays, None),
-        ("doubt.no_customer", "--log guest=WORD", "customer", *of(types.NO_CUSTOMER)),
-        ("changed.log_void", "--log status=none", "status", *of(types.VOID, types.RETURNED)),
-        ("changed.log_returns", "--log kind=none", "kind", *of(types.RETURN)),
-        ("changed.log_credit_notes", "--log credit=none", "invoice", *of(types.CREDIT)),
-        ("changed.log_negative", f"--log sign={-recipe.sign}", "amount", *of(types.NEGATIVE)),
-        ("changed.log_refund", "--log refund=none", "refund", *refunds),
-        ("changed.log_repeats", "--log per_invoice=false", "amount", repeats * recipe.per_invoice, repeated),
-        ("changed.log_case", "--log ignore_case=false", "customer", joined, None),
-        ("changed.log_items", "--log price=COLUMN", "amount", *of(types.ITEM)),
-        ("doubt.unpriced", "", "amount", counted["unpriced"].sum(), None),
-        ("doubt.undated", "", "date", undated, None),
-        ("log.later", "--as-of", "date", *of(types.LATER)),
-        ("log.no_purchase", "", "customer", (frequency == 0).sum(), None),
+    for code, option, remedies, part, count, amount in (
+        ("changed.log_stray_dates", *_undo("stray_dates"), "date", strays, None),
+        ("doubt.no_customer", "--log guest=WORD", [], "customer", *of(types.NO_CUSTOMER)),
+        ("changed.log_void", *_undo("status"), "status", *of(types.VOID, types.RETURNED)),
+        ("changed.log_returns", *_undo("kind"), "kind", *of(types.RETURN)),
+        ("changed.log_credit_notes", *_undo("credit"), "invoice", *of(types.CREDIT)),
+        ("changed.log_negative", *_undo("sign", -recipe.sign), "amount", *of(types.NEGATIVE)),
+        ("changed.log_refund", *_undo("refund"), "refund", *refunds),
+        ("changed.log_repeats", *_undo("per_invoice", False), "amount", repeats, repeated),
+        ("changed.log_case", *_undo("ignore_case", False), "customer", joined, None),
+        ("changed.log_items", "--log price=COLUMN", [], "amount", *of(types.ITEM)),
+        ("doubt.unpriced", "", [], "amount", counted["unpriced"].sum(), None),
+        ("doubt.undated", "", [], "date", undated, None),
+        ("log.later", "--as-of", [], "date", *of(types.LATER)),
+        ("log.no_purchase", "", [], "customer", (frequency == 0).sum(), None),
     ):
         worth = Message("log.worth", amount=abs(amount)) if amounts and amount else None
         fields = {"count": count, "share": count / about["lines"], "worth": worth, "flag": option}
         if count:
-            yield Decision(code, option, column=parts.get(part), **fields)
+            yield Decision(code, option, column=parts.get(part), **fields).about((), *remedies)
+
+
+def _undo(setting: str, value: Any = None) -> tuple[str, list[Remedy]]:
+    """The flag and the remedy that give a setting this value."""
+    return f"--log {setting}={str(value).lower()}", [remedy("remedy.undo", log={setting: value})]

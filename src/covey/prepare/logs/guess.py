@@ -15,7 +15,7 @@ from covey.prepare.logs.sample import CELLS, NEARLY_ALL, LogSample, is_named, is
 from covey.tables.cells.dates import dates_from_numbers
 from covey.tables.names import name_key
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, InputError, Message, remedy, say
 
 _WORD_SETTINGS = {"guest": "customer", "credit": "invoice", "returns": "kind", "void": "status"}
 _SETTINGS = (*PARTS, *_WORD_SETTINGS, "sign", "per_invoice", "ignore_case", "stray_dates")
@@ -73,7 +73,10 @@ def advise(table: Table, n_rows: int) -> list[Decision]:
             repeats[name] = 1 + (len(values) / distinct - 1) * n_rows / table.n_rows
     if not repeats or min(repeats.values()) < _REPEATS:  # then some id does name the rows
         return []
-    return [Decision("doubt.log", "--by", column=next(iter(repeats)))]
+    by = next(iter(repeats))
+    return [
+        Decision("doubt.log", "--by", column=by).about((), remedy(Message("remedy.by", column=by), by=by))
+    ]
 
 
 def _switch(settings: Mapping[str, Any], name: str, guess: bool) -> bool:

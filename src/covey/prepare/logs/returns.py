@@ -4,11 +4,21 @@ from functools import partial
 
 import polars as pl
 
-from covey.prepare.logs.sample import CELLS, NEARLY_ALL, LogSample, is_named, is_plain, qualifier, rank, share
+from covey.prepare.logs.sample import (
+    CELLS,
+    NEARLY_ALL,
+    LogSample,
+    as_part,
+    is_named,
+    is_plain,
+    qualifier,
+    rank,
+    share,
+)
 from covey.prepare.logs.totals import signed_amount
 from covey.tables.names import name_key
 from covey.tables.table import Role
-from covey.text import Decision
+from covey.text import Decision, remedy
 
 _MOST_KINDS = 12
 _RARE, _MINORITY = 0.1, 0.3
@@ -35,7 +45,7 @@ class Returns:
             for part, words in (("status", _UNDONE), ("kind", _RETURNS + ["yes"] * is_plain("flag", name))):
                 marked = log.marked(name, *words) & ~settled
                 if marked.any() and part not in log.settings and name != log.parts.get(part):
-                    self._suggest(name, log.table.words(name), marked, f"{part}={name}")
+                    self._suggest(name, log.table.words(name), marked, part, name)
                     break
 
     def _find(self, part: str, found: dict[str, list[str]], usual: list[str]) -> pl.Series:
@@ -107,7 +117,7 @@ class Returns:
                 found.add(start)
                 self.returns |= marked
             elif 0 < share(marked) < _MINORITY:
-                self._suggest(name, starts, marked, f"credit={start}")
+                self._suggest(name, starts, marked, "credit", start)
         self.patterns["invoice"] = "|".join(sorted(found))
 
     def _check_refunds(self) -> None:
@@ -120,11 +130,14 @@ class Returns:
         is_net |= is_named("net", log.parts.get("amount", ""))
         if marked.any() and "refund" not in log.settings and (is_net or self._have_returns(marked, refunds)):
             name = log.parts.pop("refund")
-            log.doubts.append(Decision("doubt.refund_kept", f"--log refund={name}", column=name))
+            doubt = Decision("doubt.refund_kept", f"--log refund={name}", column=name)
+            log.doubts.append(doubt.about((), as_part("refund", name)))
 
-    def _suggest(self, name: str, cells: pl.Series, marked: pl.Series, setting: str) -> None:
+    def _suggest(self, name: str, cells: pl.Series, marked: pl.Series, part: str, value: str) -> None:
+        setting = f"{part}={value}"
         about = {"cell": cells.filter(marked).min(), "share": share(marked), "setting": setting}
-        self.log.doubts.append(Decision("doubt.marks", f"--log {setting}", column=name, **about))
+        doubt = Decision("doubt.marks", f"--log {setting}", column=name, **about)
+        self.log.doubts.append(doubt.about((), remedy("remedy.no_sales", log={part: value})))
 
     def _undo_purchases(self, marked: pl.Series) -> bool:
         """Whether these lines repeat the amount of a customer's purchase, far more often than the rest do."""

@@ -12,7 +12,7 @@ from covey.prepare.logs.recipe import PARTS
 from covey.prepare.logs.totals import matches
 from covey.tables.names import find_column, name_key
 from covey.tables.table import Table
-from covey.text import Decision
+from covey.text import Decision, Message, Remedy, remedy
 
 _WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
 CELLS: dict[str, str] = _WORDS["cells"]
@@ -70,6 +70,14 @@ class LogSample:
 def named_parts(settings: Mapping[str, Any], columns: Collection[str]) -> dict[str, str]:
     """The column of each part that the user's settings name."""
     return {part: find_column(settings[part], columns) for part in PARTS if settings.get(part) is not None}
+
+
+def as_part(part: str, column: str | None) -> Remedy:
+    """The remedy of taking this column for a part of the log, or none."""
+    label = Message(
+        "remedy.part" if column else "remedy.no_part", column=column, part=Message(f"part.{part}")
+    )
+    return remedy(label, log={part: column})
 
 
 def rank(part: str, name: str) -> int | None:

@@ -23,7 +23,7 @@ from covey.tables.language import language_of_table
 from covey.tables.names import by_column, find_column, find_columns
 from covey.tables.read import load_table
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, InputError, chosen_language, in_language, say
+from covey.text import Decision, InputError, Question, chosen_language, in_language, remedy, say
 
 _MOST_CATEGORIES, _LEAST_SHARE = 8, 0.02
 _OTHER_LENGTH = 1.5
@@ -153,8 +153,11 @@ def _checked(recipe: Recipe, counts: LineCounts, wanted: pl.Expr) -> Recipe:
         raise InputError(say(code, column=recipe.parts["customer"]))
     found = counts.lines.filter(COUNTED)["currency"].drop_nulls().str.to_uppercase()
     if len(currencies := sorted({*found, recipe.currency} - {""})) > 1:
-        code = "refusal.log_currencies" if found.n_unique() > 1 else "refusal.log_other_currency"
-        raise InputError(say(code, column=recipe.parts["currency"], cells=currencies, fitted=recipe.currency))
+        about = {"column": recipe.parts["currency"], "cells": currencies, "fitted": recipe.currency}
+        if found.n_unique() > 1:
+            converted = remedy("remedy.converted", log={"currency": None})
+            raise Question(say("refusal.log_currencies", **about), converted)
+        raise InputError(say("refusal.log_other_currency", **about))
     return replace(recipe, currency="".join(currencies))
 
 

@@ -16,7 +16,7 @@ from covey.tables.files.sheet import Sheet
 from covey.tables.findings import Ambiguous, Finding, Unread
 from covey.tables.names import flag, suggests
 from covey.tables.table import Role, as_words, locate, present
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, InputError, Message, Question, Remedy, remedy, say
 
 SAMPLE = 200
 LOCAL_TIME = "local"  # the unit of a date column whose times are as the local clock shows them
@@ -187,7 +187,8 @@ class Parser:
         ends = {cell: end for cell in odd if (end := open_end(cell, self.decimal or ".")) is not None}
         if ends:
             about = {"cells": list(ends), "count": cells.is_in(list(ends)).sum()}
-            self.decisions.append(Finding("changed.open_ends", "--missing", column=self.name, **about))
+            note: Finding = Finding("changed.open_ends", "--missing", column=self.name, **about)
+            self.decisions.append(note.remedied(remedy("accept.codes", missing={self.name: list(ends)})))
         return values.fill_null(cells.replace_strict(ends, default=None, return_dtype=pl.Float64))
 
     def _amounts(self, cells: pl.Series, mark: str) -> pl.Series:
@@ -202,13 +203,15 @@ class Parser:
         values, unit = numbers.in_one_unit(found, units, self.unit)
         others = [one for one in units.drop_nulls().unique().sort() if conversion(one, unit) != (1, 0)]
         money = [one for one in others if is_money(one)]
+        as_text = remedy("remedy.as_text", types={self.name: "text"})
         if money and is_money(unit) and not (self.role and self.role.is_category):
             where = locate(cells, units.is_in(money).fill_null(False).to_numpy(), self.sheet.place)
-            raise InputError(say("unreadable.currencies", column=self.name, unit=unit, where=where))
+            raise Question(say("unreadable.currencies", column=self.name, unit=unit, where=where), as_text)
         if (count := values.ne(found).sum()) and others:
             about = {"units": others, "unit": unit, "count": count}
             undo = flag("--types", self.name, "text")
-            self.decisions.append(Finding("changed.converted", undo, column=self.name, **about))
+            note: Finding = Finding("changed.converted", undo, column=self.name, **about)
+            self.decisions.append(note.remedied(as_text))
         self.own_unit = unit
         return values
 
@@ -271,7 +274,9 @@ class Parser:
         if open_point or not (told or written == self.sheet.usual_decimal):
             code = "marks_decimals" if mark == written else "marks_thousands"
             fact = Ambiguous(thousands="" if mark == written else written)
-            self._doubt(cells, either.to_numpy(), code, "--decimal", fact, mark=written)
+            decimal = other if mark == written else written
+            other_way = remedy(Message("remedy.decimal", mark=decimal), decimal=decimal)
+            self._doubt(cells, either.to_numpy(), code, "--decimal", fact, other_way, mark=written)
         return mark
 
     def _dates(self, cells: pl.Series) -> pl.Series:
@@ -291,18 +296,28 @@ class Parser:
                 code, undo = (
                     ("day_first", "--month-first") if self.day_first else ("month_first", "--day-first")
                 )
-                self._doubt(cells, either.to_numpy(), code, undo, Ambiguous())
+                label = "remedy.month_first" if self.day_first else "remedy.day_first"
+                other_way = remedy(label, day_first=not self.day_first)
+                self._doubt(cells, either.to_numpy(), code, undo, Ambiguous(), other_way)
             read = swapped if self.day_first else read
         if suggests(self.name, "birth"):  # 1/2/45 is not in the future
             read = read.dt.offset_by("-100y").zip_with(read.dt.year().fill_null(0) >= 2030, read)
         return cells.replace_strict(distinct, read, default=None)
 
     def _doubt(
-        self, cells: pl.Series, rows: np.ndarray, code: str, option: str = "", fact: Any = None, **fields: str
+        self,
+        cells: pl.Series,
+        rows: np.ndarray,
+        code: str,
+        option: str = "",
+        fact: Any = None,
+        *remedies: Remedy,
+        **fields: str,
     ) -> None:
         if rows.any():
             about: dict[str, Any] = {"column": self.name, "where": locate(cells, rows, self.sheet.place)}
-            self.decisions.append(Finding(f"doubt.{code}", option, fact, **about, **fields))
+            doubt: Finding = Finding(f"doubt.{code}", option, fact, **about, **fields)
+            self.decisions.append(doubt.remedied(*remedies))
 
 
 def without_codes(values: pl.Series, codes: Sequence[str]) -> pl.Series:

@@ -12,7 +12,7 @@ from covey.tables.cells.units import is_unit
 from covey.tables.files.headers import stacked_names, stacked_rows, tool_header, with_neighbours
 from covey.tables.files.records import Record, compare, count_settings, kind_of
 from covey.tables.files.sheet import Declared, check_size, unique_names
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, InputError, Message, Question, remedy, say
 
 _HEAD_ROWS = 100
 _SAMPLE_CELLS = 400
@@ -79,7 +79,8 @@ def find_layout(records: list[Record], header: bool | None, keep_empty: bool) ->
     skipped = settings + [record for record in above if record not in used]
     decisions += [*found, left_out(skipped, "above")] if skipped else found
     if not used:
-        decisions.append(Decision("reading.no_header", "--header", line=data[0].line, last=names[-1]))
+        note = Decision("reading.no_header", "--header", line=data[0].line, last=names[-1])
+        decisions.append(note.about((), remedy("remedy.header", header=True)))
 
     pages = [row for row in above[-4:] if len(kinds) > 1 and "word" in map(kind_of, row.cells)]
     not_data = [row.padded(len(names)) for row in pages] + [[""] * len(names)] * (not keep_empty)
@@ -214,7 +215,8 @@ def _names(
         names, used = with_neighbours(row, above, width)
     fit, misfit = compare(row.cells, kinds, _SAMPLE_CELLS)
     if header is None and fit > misfit:
-        decisions.append(Decision("reading.numbers_as_names", "--no-header", line=row.line))
+        note = Decision("reading.numbers_as_names", "--no-header", line=row.line)
+        decisions.append(note.about((), remedy("remedy.no_header", header=False)))
 
     # A header may be short because R leaves out the row names. Other unnamed values are an error.
     full = [record for record in data if len(record.cells) == width]
@@ -224,7 +226,7 @@ def _names(
     if len(names) == width - 1 and len({record.cells[0] for record in full}) == len(full):
         return ["", *names], used, [*decisions, Decision("doubt.row_names", line=row.line)]
     fields = {"line": longer[0].line, "width": width, "header": row.line, "count": len(names)}
-    raise InputError(say("unreadable.short_header", **fields))
+    raise Question(say("unreadable.short_header", **fields), remedy("remedy.no_header", header=False))
 
 
 def _name_count(record: Record, width: int) -> int:

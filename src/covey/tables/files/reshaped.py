@@ -13,10 +13,12 @@ from covey.tables.files.delimited import Pieces, all_cells
 from covey.tables.files.records import Record
 from covey.tables.files.sheet import Sheet, check_size, unique_names
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, InputError, say
+from covey.text import Decision, InputError, remedy, say
 
 _PERIOD = re.compile(r"(?i)^(fy ?)?(19|20)\d\d(?!\d)|^(day|week|month|year)[ _]?\d|\d[天周月年]$")
-_NOT_MIRRORED = Decision("doubt.not_mirrored", "--metric precomputed")
+_NOT_MIRRORED = Decision("doubt.not_mirrored", "--metric precomputed").about(
+    (), remedy("remedy.distances", metric="precomputed")
+)
 
 
 def transposed(cells: pl.DataFrame) -> pl.DataFrame:

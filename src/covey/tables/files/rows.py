@@ -19,7 +19,7 @@ from covey.tables.files.records import Record, compare, count_settings_below, ki
 from covey.tables.files.reshaped import read_triangle, transposed
 from covey.tables.files.sheet import Sheet
 from covey.tables.words import pattern
-from covey.text import Decision, InputError, say
+from covey.text import Decision, InputError, Message, Question, remedy, say
 
 _AHEAD = 4  # pieces in hand at once: Polars alone leaves threads idle at the start and end of each
 _HEAD_CELLS, _HEAD_ROWS, _TAIL_ROWS = 3000, 30, 100
@@ -213,7 +213,9 @@ def _fitted(record: Record, layout: Layout, separator: str) -> tuple[str, list[s
 def _shifted(record: Record, width: int, separator: str) -> InputError:
     code = "unreadable.short_row" if len(record.cells) < width else "unreadable.long_row"
     fields = {"line": record.line, "found": len(record.cells), "width": width, "separator": separator}
-    return InputError(say(code, text=separator.join(record.cells), **fields))
+    others = (one for one in ",;|\t" if one != separator and one in "".join(record.cells))
+    remedies = (remedy(Message("remedy.separator", separator=one), separator=one) for one in others)
+    return Question(say(code, text=separator.join(record.cells), **fields), *remedies)
 
 
 def _count_footnotes(records: list[Record], layout: Layout) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 
 from covey.engine.memory import require
 from covey.tables.role import Role
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, Message, Question, remedy, say
 
 MAX_COLUMNS = 25_000
 
@@ -88,7 +88,8 @@ def _filtered(batches: Callable[[], Iterable[pl.DataFrame]], kept: np.ndarray) -
 def check_size(n_columns: int, n_bytes: int = 0) -> None:
     """Refuse a table that is too wide, or too large to hold once as read and once prepared."""
     if n_columns > MAX_COLUMNS:
-        raise InputError(say("unreadable.too_wide", count=n_columns, limit=MAX_COLUMNS))
+        turn = remedy("remedy.transpose", transpose=True)
+        raise Question(say("unreadable.too_wide", count=n_columns, limit=MAX_COLUMNS), turn)
     if n_bytes > 1e6:
         require(2 * n_bytes, "memory.reading")
 

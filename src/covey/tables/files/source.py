@@ -22,10 +22,10 @@ from covey.tables.files.parquet import POLARS_ERRORS, as_path, read_columnar
 from covey.tables.files.rows import Opening, read_rows, turned
 from covey.tables.files.sheet import Sheet
 from covey.tables.files.statistics import read_statistics
-from covey.tables.files.text import TextFile
+from covey.tables.files.text import TextFile, other_encodings
 from covey.tables.files.workbook import is_workbook, read_workbook
 from covey.tables.table import Role, Table
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, InputError, Message, Question, say
 
 _STATISTICS = {
     "sav": rb"\$FL[23]@",
@@ -85,7 +85,7 @@ def load_sheet(source: Any, expected: Sequence[str] = (), **options: Any) -> tup
         try:
             name, raw = path.name, _read_file(path, reading)
         except UnicodeError as error:
-            raise InputError(say("unreadable.wrong_encoding", file=path.name)) from error
+            raise Question(say("unreadable.wrong_encoding", file=path.name), *other_encodings()) from error
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *POLARS_ERRORS) as error:
             if getattr(error, "filename", None):  # it could not be opened
                 raise

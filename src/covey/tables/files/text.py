@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from covey.tables.files.sheet import check_size
-from covey.text import InputError, say
+from covey.text import InputError, Message, Question, Remedy, remedy, say
 
 _HELD_BYTES = 32 << 20
 _PIECE, _FIRST_PIECE, _FIRST_LINES = 3 << 20, 1 << 15, 10
@@ -41,6 +41,12 @@ def _only_member(stream: IO[bytes]) -> IO[bytes]:
 
 
 _UNPACKERS = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open, b"PK\3\4": _only_member}
+
+
+def other_encodings(tried: str | None = None) -> list[Remedy]:
+    """The usual encodings, for a file that could not be read."""
+    usual = (name for name in ("utf-8", "gb18030", "cp1252") if name != tried)
+    return [remedy(Message("remedy.encoding", encoding=name), encoding=name) for name in usual]
 
 
 class TextFile:
@@ -85,7 +91,7 @@ class TextFile:
             with io.TextIOWrapper(self._open(), self.encoding, "replace") as text:
                 lines = [number for number, line in enumerate(text, 1) if "\ufffd" in line]
             fields = {"file": self.path.name, "encoding": self.encoding, "lines": lines}
-            raise InputError(say("unreadable.bad_bytes", **fields)) from None
+            raise Question(say("unreadable.bad_bytes", **fields), *other_encodings(self.encoding)) from None
 
     def _settle(self, sample: bytes) -> str:
         if self.encoding is None and b"\0" in sample:

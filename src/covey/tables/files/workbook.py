@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,19 @@ def read_workbook(path: Path, reading: Opening) -> Sheet:
     numbers = [values for values, text in pairs if text.count()]  # an empty column may have been left out
     filled = [column.name for column in found.frame if column.count()]
     return replace(found, stored=dict(zip(filled, numbers, strict=True)))
+
+
+def sheet_names(path: Path) -> list[str]:
+    """The sheets of a file, if it is a workbook that opens."""
+    import fastexcel
+
+    with (
+        path.open("rb") as file,
+        suppress(InputError, MemoryError, zipfile.BadZipFile, fastexcel.FastExcelError),
+    ):
+        if is_workbook(path, file.read(8)):
+            return fastexcel.read_excel(path.read_bytes()).sheet_names
+    return []
 
 
 def _named(names: list[str], sheet: str) -> str:

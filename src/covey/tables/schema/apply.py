@@ -14,8 +14,9 @@ import polars as pl
 from covey.tables.cells.levels import NO, YES, merge_spellings
 from covey.tables.cells.values import as_integers, without_codes
 from covey.tables.findings import Finding, Unread
+from covey.tables.names import flag
 from covey.tables.table import Column, Role, Table, locate
-from covey.text import Decision
+from covey.text import Decision, remedy
 
 DAY = 86_400
 WITHIN = ("centre", "zscore", "share")  # rules that all the columns which have one follow together
@@ -77,7 +78,9 @@ def _coded(values: pl.Series, column: Column, table: Table, decisions: list[Deci
         return words
     merged = merge_spellings(words, column.levels)[0]
     if count := merged.ne(words).sum():
-        decisions.append(Finding("changed.spellings", "--schema", column=column.name, count=count))
+        undo = flag("--types", column.name, "as_written")
+        note: Finding = Finding("changed.spellings", undo, column=column.name, count=count)
+        decisions.append(note.remedied(remedy("remedy.as_written", types={column.name: "as_written"})))
     if column.role is not Role.ORDINAL or not column.levels:
         return merged
     ranked = merged.cast(pl.Enum(column.levels), strict=False)

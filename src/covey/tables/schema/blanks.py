@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def find_ticks(table: Table, columns: list[Column]) -> Iterator[Proposal]:
 
     if boxes := [replace(one, role=Role.TEXT) for one in columns if is_box(one)]:
         flags = [new_flag(table, one, one.name, "ticked") for one in boxes]
-        yield Proposal("ticked", Support.DECISIVE, flags, f"--missing {BLANK}", _about(boxes))
+        yield Proposal("ticked", Support.DECISIVE, flags, f"--missing {BLANK}", _about(boxes), _kept(boxes))
 
 
 def find_pivot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
@@ -95,8 +96,18 @@ def _are_amounts(X: np.ndarray) -> bool:
 def _zeroed(columns: list[Column], evidence: Support) -> Proposal:
     sources = [replace(one, role=Role.NUMERIC, levels=()) for one in columns]
     zeroed = [derived_from([one], one.name, one.role, "blank_is_zero", unit=one.unit) for one in sources]
-    option = f"--missing {BLANK}" if evidence is Support.DECISIVE else "--types NAME=blank_is_zero"
-    return Proposal("blank_is_zero", evidence, zeroed, option, _about(columns))
+    option, remedy = f"--missing {BLANK}", _kept(columns)
+    if evidence is Support.PLAUSIBLE:
+        option, remedy = (
+            "--types NAME=blank_is_zero",
+            {"types": {one.name: "blank_is_zero" for one in columns}},
+        )
+    return Proposal("blank_is_zero", evidence, zeroed, option, _about(columns), remedy)
+
+
+def _kept(columns: list[Column]) -> dict[str, dict[str, Any]]:
+    """The option that keeps their blanks missing."""
+    return {"missing": {one.name: [BLANK] for one in columns}}
 
 
 def _with_blanks(table: Table, columns: list[Column]) -> list[Column]:

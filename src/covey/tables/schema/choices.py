@@ -37,7 +37,8 @@ def find_choices(table: Table, columns: list[Column]) -> Iterator[Proposal]:
                 flags.append(new_flag(table, source, name, "chosen", terms=(mark, option), **about))
             evidence, kind = (Support.DECISIVE, "nominal") if is_sure else (Support.PLAUSIBLE, "chosen")
             about = {"column": column.name, "options": options}
-            yield Proposal("chosen", evidence, flags, flag("--types", column.name, kind), about)
+            option, remedy = flag("--types", column.name, kind), {"types": {column.name: kind}}
+            yield Proposal("chosen", evidence, flags, option, about, remedy)
 
 
 def _options(cells: pl.Series, is_asked: bool) -> tuple[str, list[str], bool] | None:
@@ -88,7 +89,8 @@ def find_questions(table: Table, columns: list[Column]) -> Iterator[Proposal]:
         if wording and (share := _share(flags)) < 1:
             shared = [replace(one, share=share) for one in flags]
             about = {"question": wording, "count": len(flags)}
-            yield Proposal("one_question", Support.HARMLESS, shared, "--types", about)
+            types = {one.name: str(one.role) for one in flags}
+            yield Proposal("one_question", Support.HARMLESS, shared, "--types", about, {"types": types})
 
 
 def _share(flags: Sequence[object]) -> float:

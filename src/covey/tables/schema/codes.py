@@ -52,14 +52,16 @@ def find_codes(table: Table, columns: list[Column]) -> Iterator[Proposal]:
             if "role" not in column.fixed and column.reason != "declared":
                 role, reason = number_role(left, column.name, False)
                 column = replace(column, role=role, reason=reason)
-            missing, levels = column.missing_codes + own, levels_of(left, column.role)
-            coded.append(replace(column, missing_codes=missing, levels=levels))
+            levels = levels_of(left, column.role)
+            coded.append(replace(column, missing_codes=column.missing_codes + own, levels=levels))
         groups = [
             Message("reading.codes_in", codes=own, columns=[*n], count=sum(n.values()))
             for own, n in counts.items()
         ]
         if coded:
-            yield Proposal("codes", evidence, coded, option, {"groups": groups})
+            is_applied = evidence is Support.DECISIVE
+            missing = {one.name: ["none"] if is_applied else list(codes[one.name]) for one in coded}
+            yield Proposal("codes", evidence, coded, option, {"groups": groups}, {"missing": missing})
 
 
 def _codes(table: Table, columns: list[pl.Series]) -> Iterator[tuple[str, float, bool]]:

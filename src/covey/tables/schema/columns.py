@@ -14,7 +14,7 @@ from covey.tables.names import flag
 from covey.tables.schema.declared import declared_entry
 from covey.tables.schema.roles import EMAIL, number_role, word_role
 from covey.tables.table import Column, Role, as_words, tally
-from covey.text import Decision, InputError, say
+from covey.text import Decision, InputError, remedy, say
 
 Entry = Mapping[str, Any]  # those fields of a `Column` that the user or the file gives
 Given = tuple[str | None, bool | None]  # the options `decimal` and `day_first`
@@ -47,11 +47,15 @@ def describe(sheet: Sheet, name: str, entry: Entry, first: bool, given: Given) -
     if not is_fixed and role is not Role.ID and (why := _why_row_names(values, first, sheet)):
         role, reason = Role.ID, why
     levels = entry.get("levels") or levels_of(values, role, found)
+    if "as_written" in entry.get("fixed", ()) and found:  # then each spelling is a level
+        role, reason = Role.NOMINAL, "asked"
+        levels = [level for level in tally(values)["level"] if level != "NA" or "NA" in found]
     if role is Role.ORDINAL and found and not levels:
         levels = found if sheet.frame.get_column(name).dtype == pl.Enum else in_order(answers(found))
         if not levels:
             levels = sorted(found)
-            parser.decisions.append(Decision("doubt.alphabetical", "--types", column=name, levels=levels))
+            doubt = Decision("doubt.alphabetical", "--types", column=name, levels=levels)
+            parser.decisions.append(doubt.about([name]))
     fields = {**entry, **{key: getattr(parser, key) for key in ("day_first", "unit", "multiples")}}
     if "NA" in found[:1] and role is Role.ID:  # Namibia among the codes of countries
         levels = ["NA"]
@@ -114,7 +118,8 @@ def _role(values: pl.Series, entry: Entry, first: bool, sheet: Sheet, notes: lis
     if is_declared or (are_short and reason in ("words", "one_value", "all_differ")):
         return *word_role(values, ["NA", *levels[:SAMPLE]], len(levels) + 1, first), ["NA", *levels]
     if count >= _COMMON_NA * len(values) and role is Role.NOMINAL and not entry.get("levels"):
-        notes.append(Decision("changed.na", flag("--missing", name, "none"), column=name, count=count))
+        note = Decision("changed.na", flag("--missing", name, "none"), column=name, count=count)
+        notes.append(note.about([name], remedy("remedy.as_written", missing={name: ["none"]})))
     return role, reason, levels
 
 

@@ -64,8 +64,9 @@ def _wrapped(table: Table, column: Column, x: np.ndarray, period: float, origin:
         point = derived_from([column], name, Role.NUMERIC, "nearness", terms=(str(period), str(at)))
         found.append(replace(point, share=0.5))
     about["columns"], kind = [one.name for one in found[1:]], "circle" if is_busy and is_sure else "wrapped"
-    option = flag("--types", column.name, str(column.role) if is_sure else "wrapped")
-    yield Proposal(kind, Support.DECISIVE if is_sure else Support.PLAUSIBLE, found, option, about)
+    evidence, other = (Support.DECISIVE, str(column.role)) if is_sure else (Support.PLAUSIBLE, "wrapped")
+    option = flag("--types", column.name, other)
+    yield Proposal(kind, evidence, found, option, about, {"types": {column.name: other}})
 
 
 def _text(value: float, period: float) -> str:

@@ -9,7 +9,7 @@ from covey.tables.cells.levels import answers, in_order
 from covey.tables.files.sheet import Sheet
 from covey.tables.names import suggests
 from covey.tables.table import Column, Role, as_words
-from covey.text import Decision
+from covey.text import Decision, remedy
 
 # A weight of 99 is no code.
 ROW_WEIGHTS = {"role": Role.NUMERIC, "reason": "asked", "fixed": frozenset({"role", "missing"})}
@@ -33,7 +33,8 @@ def declared_entry(
             missing, seen = missing + unanswered, seen - set(unanswered)
             about = {"column": name, "labels": [said.pop(code) for code in unanswered]}
             if count := codes.is_in(unanswered).sum():
-                notes.append(Decision("changed.no_answer", "--missing none", count=count, **about))
+                note = Decision("changed.no_answer", "--missing none", count=count, **about)
+                notes.append(note.about([name], remedy("remedy.as_written", missing={name: ["none"]})))
         role, labels = asked.get("role", entry["role"]), list(said.values())
         are_whole = (role is Role.NOMINAL or seen <= said.keys()) and len(set(labels)) == len(labels)
         if are_whole and role is not Role.NUMERIC and said.keys().isdisjoint(asked.get("levels", ())):

@@ -35,7 +35,8 @@ def find_one_hot(table: Table, columns: list[Column]) -> Iterator[Proposal]:
             for members in _Flags(cells).categories():
                 column = _category(table, [flags[at] for at in members])
                 about = {"columns": [one.name for one in column.sources], "column": column.name}
-                yield Proposal("one_hot", Support.DECISIVE, [column], "--types", about)
+                types = dict.fromkeys(about["columns"], "nominal")
+                yield Proposal("one_hot", Support.DECISIVE, [column], "--types", about, {"types": types})
 
 
 class _Flags:

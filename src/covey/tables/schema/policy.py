@@ -16,7 +16,7 @@ from covey.tables.schema.one_hot import find_one_hot
 from covey.tables.schema.proposal import Detector, Support
 from covey.tables.schema.use import Uses, find_unusable, use_decisions, with_uses
 from covey.tables.table import Column, Table
-from covey.text import Decision
+from covey.text import Decision, remedy
 
 BLANKS: tuple[Detector, ...] = (find_ticks, find_pivot)
 FORMS: tuple[Detector, ...] = (find_choices, find_one_hot, find_cycles, find_questions)
@@ -25,12 +25,15 @@ FORMS: tuple[Detector, ...] = (find_choices, find_one_hot, find_cycles, find_que
 def decide(table: Table, detectors: Iterable[Detector], aspect: str = "role") -> Table:
     """Hear each detector in turn, on the columns in which the user has not fixed that `aspect`."""
     for detector in detectors:
-        for kind, evidence, columns, option, fields in detector(table, _open(table, aspect)):
+        for kind, evidence, columns, option, fields, options in detector(table, _open(table, aspect)):
             if evidence is Support.PLAUSIBLE:
-                table = table.with_columns((), Decision(f"doubt.{kind}", option, **fields))
+                code, label = f"doubt.{kind}", f"accept.{kind}"
             else:
                 code = f"changed.{kind}" if evidence is Support.DECISIVE else f"reading.{kind}"
-                table = apply(table, columns).with_columns((), Decision(code, option, **fields))
+                table, label = apply(table, columns), "remedy.as_written"
+            touched = (name for by_column in options.values() for name in by_column)
+            decision = Decision(code, option, **fields).about(touched, remedy(label, **options))
+            table = table.with_columns((), decision)
     return table
 
 

@@ -18,7 +18,8 @@ class Support(Enum):
 class Proposal(NamedTuple):
     """Some `columns` as they would become, and the `fields` of a sentence about them.
 
-    `kind` is the sentence's key. `option` undoes a decisive proposal, and accepts a plausible one.
+    `kind` is the sentence's key. `option` undoes a decisive proposal, and accepts a plausible one. So does the
+    `remedy`, which gives that option a value for each written column that the proposal touches.
     """
 
     kind: str
@@ -26,6 +27,7 @@ class Proposal(NamedTuple):
     columns: Sequence[Column]
     option: str
     fields: Mapping[str, Any]
+    remedy: Mapping[str, Mapping[str, Any]]
 
 
 # A detector sees the whole table, and may propose changes to the columns that it is given.

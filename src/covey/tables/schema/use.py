@@ -11,7 +11,7 @@ from covey.engine.checks import check_number
 from covey.tables.cells.levels import common_levels
 from covey.tables.names import find_columns, suggests
 from covey.tables.table import Column, Role, Table
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, InputError, Message, Remedy, remedy, say
 
 _BARRING = {"exclude": "excluded", "outcome": "outcome", "known": "known", "row_weights": "row_weights"}
 # The reasons for holding a column back that suggest a use for it.
@@ -116,6 +116,14 @@ def left_out(columns: Iterable[Column]) -> list[Message]:
     return [Message("variables.reason", columns=names, reason=reason) for reason, names in by_reason.items()]
 
 
+def _other_uses(option: str, names: list[str]) -> Iterator[Remedy]:
+    """For columns that are held back: the use that this flag gives, or being clustered on after all."""
+    use = option.removeprefix("--").replace("-", "_")
+    if use == "outcome" or len(names) == 1:
+        yield remedy(f"accept.{use}", **{use: names if use == "outcome" else names[0]})
+    yield remedy("use.cluster", weights=dict.fromkeys(names, 1))
+
+
 def use_decisions(table: Table) -> Iterator[Decision]:
     """The record of the columns' uses. Those that a guess left out are said aloud."""
     columns = table.columns.values()
@@ -126,7 +134,9 @@ def use_decisions(table: Table) -> Iterator[Decision]:
     ]
     for reason, option in _HELD.items():
         if names := [one.name for one in guessed if one.left_out == reason]:
-            yield Decision(f"changed.held_{reason}", option, columns=names)
+            yield Decision(f"changed.held_{reason}", option, columns=names).about(
+                names, *_other_uses(option, names)
+            )
     guessed = [one for one in guessed if one.role.is_usable or one.reason not in _DECLARED]
     if reasons := left_out(one for one in guessed if one.left_out not in _HELD):
         yield Decision("changed.left_out", "--columns, --types", reasons=reasons)

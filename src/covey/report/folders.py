@@ -7,9 +7,12 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import count, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from covey.report.outputs import SUMMARY
 from covey.tables.files.parquet import as_path, base_name
+
+WORK = "covey-app.json"  # what the app keeps beside the results
 
 
 def results_folder(table: str, sheet: str | int | None, kept: Collection[Path] = ()) -> Path:
@@ -22,9 +25,9 @@ def results_folder(table: str, sheet: str | int | None, kept: Collection[Path] =
     return next(own, None) or next(folder for folder in _numbered(name) if _analysed(folder) is None)
 
 
-def labelled_folder(table: str) -> Path:
-    """A new folder, since labelled rows do not say which table they came from."""
-    return next(folder for folder in _numbered(f"{base_name(table)}-labelled") if not folder.exists())
+def new_folder(table: str, kind: str) -> Path:
+    """A folder that is not there yet, for a table's "clusters" or its "labelled" rows."""
+    return next(folder for folder in _numbered(f"{base_name(table)}-{kind}") if not folder.exists())
 
 
 def _numbered(name: str) -> Iterator[Path]:
@@ -32,11 +35,26 @@ def _numbered(name: str) -> Iterator[Path]:
 
 
 def _analysed(folder: Path) -> tuple[Path | None, str | None] | None:
-    """The file and the sheet in the recorded command of a folder's results, if it has any."""
+    """The file and the sheet of a folder's results, if it has any, or any work of the app."""
+    if (run := recorded_run(folder)) and run.table:
+        return as_path(run.table).resolve(), dict(pairwise(run.flags)).get("--sheet")
+    return (None, None) if run or (folder / WORK).exists() else None
+
+
+class Run(NamedTuple):
+    """The `table` of some results unless it was in memory, their command's `flags`, and their clusters' `sizes`."""
+
+    table: str | None
+    flags: list[str]
+    sizes: list[int]
+
+
+def recorded_run(folder: Path) -> Run | None:
+    """The run whose results are in a folder."""
     with suppress(OSError, ValueError, LookupError, TypeError):  # any other program may write a summary.json
-        command = str(json.loads((folder / SUMMARY).read_bytes())["command"])
-        if not command.startswith("covey analyze "):  # the table was in memory
-            return None, None
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        if not (command := str(summary["command"])).startswith("covey analyze "):
+            return Run(None, [], [])
         _, _, table, *flags = shlex.split(command)
-        return as_path(table).resolve(), dict(pairwise(flags)).get("--sheet")
+        return Run(table, flags, summary.get("sizes", []))
     return None
