@@ -19,6 +19,7 @@ from covey.plots.clustering import as_clustering
 from covey.plots.evidence import index_title
 from covey.plots.projection import component_scores, project, separating
 from covey.selection.indices import INDICES
+from covey.text import in_language
 
 IRIS = load_iris(as_frame=True)
 X, SPECIES = IRIS.data.to_numpy(), IRIS.target.to_numpy()
@@ -280,3 +281,9 @@ def test_long_names_are_wrapped_and_not_cut():
 
 def test_every_index_has_a_title():
     assert len({index_title(index) for index in INDICES}) == len(INDICES)
+
+
+def test_a_chinese_axis_has_an_alias_for_the_ticks_of_a_wide_figure():
+    with in_language("zh"):
+        aliases = theme.numbers_axis([-6000, 52_000])["labelalias"]
+    assert [aliases[tick] for tick in ("−5000", "0", "45000")] == ["−0.5万", "0", "4.5万"]

@@ -125,7 +125,7 @@ def numbers_axis(values: Any, title: str = "", **settings: Any) -> Spec:
     if unit := next((unit for unit in magnitudes() if largest >= unit[0]), None):
         low, high = min(values.min(), 0) if "rangemode" in settings else values.min(), values.max()
         span = high - low or largest
-        step = 10 ** max(math.floor(math.log10(span / 5)), 0)
+        step = 10 ** max(math.floor(math.log10(span / settings.get("nticks", 20))), 0)
         for tick in range(int((low - span / 4) // step) * step, int(high + span / 4) + 1, step):
             alias = f"{tick / unit[0]:.15g}{unit[1]}" if tick else "0"
             aliases[str(tick).replace("-", "−")] = alias.replace("-", "−")
