@@ -200,7 +200,7 @@ def test_a_damaged_preparation_is_refused():
         {"weights": np.ones(2)},
         {"columns": preparation.columns[::-1]},
     ):
-        with pytest.raises(InputError, match=f"'{min(damage)}' does not fit"):
+        with pytest.raises(ValueError, match=f"values of {min(damage)} do not match"):
             replace(preparation, **damage)
 
 

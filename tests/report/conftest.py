@@ -1,10 +1,10 @@
-"""A real headless Chromium, which CI must have."""
+"""Pages in a real headless Chromium."""
 
-import os
-import shutil
 from dataclasses import dataclass
 
 import pytest
+
+from tests.browsers import launched
 
 
 @dataclass
@@ -18,13 +18,7 @@ class Visit:
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium")
-    if path is None and not os.environ.get("CI"):
-        pytest.skip("There is no chromium on PATH.")
-    assert path, "CI must install chromium."
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as chromium:
+    with launched("chromium") as chromium:
         yield chromium
 
 

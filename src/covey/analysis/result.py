@@ -21,6 +21,7 @@ from covey.explain.outcomes import Outcome, outcomes
 from covey.explain.profiles import Profiles
 from covey.tables.table import Table
 from covey.text import Decision, InputError, Message, in_own_language, say
+from covey.text.wording import run_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,13 +148,13 @@ class Result:
     @in_own_language
     def reason(self) -> str:
         """Why this method and k won, and what came second."""
-        return " ".join(map(str, [*self.stages.judgement.reasons, *self.stages.judgement.warnings]))
+        return run_on(map(str, [*self.stages.judgement.reasons, *self.stages.judgement.warnings]))
 
     @property
     @in_own_language
     def warning(self) -> str:
         """The end of the reason, if a reader must see it beside the verdict."""
-        return " ".join(map(str, self.stages.judgement.warnings))
+        return run_on(map(str, self.stages.judgement.warnings))
 
     @property
     def alternative(self) -> Alternative | None:

@@ -10,7 +10,7 @@ from covey.explain.profiles import Profiles
 from covey.explain.summaries import WHOLE, Levels, Numbers
 from covey.tables.cells.levels import absent_then_present
 from covey.text import in_own_language, say
-from covey.text.wording import fine_percent, shorten
+from covey.text.wording import fine_percent, shorten, spoken_name
 
 _Z = 1.959963984540054  # of a 95% interval
 _MOST_LEVELS = 4
@@ -48,7 +48,7 @@ class Outcome:
     @in_own_language
     def label(self) -> str:
         """What is measured, such as "churn rate"."""
-        column = shorten(self.summary.name, 40)
+        column = shorten(spoken_name(self.summary.name), 40)
         if self.level is None:
             return say("outcome.mean", column=column)
         code = "outcome.rate" if self.level == _yes(self.summary) else "outcome.share"

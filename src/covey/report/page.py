@@ -1,8 +1,6 @@
 """The report: one HTML page that needs no network, and its short form for a notebook."""
 
 import fnmatch
-import re
-from collections.abc import Container
 from functools import cache
 from typing import Any
 
@@ -133,13 +131,6 @@ def _say(code: str, /, **fields: Any) -> Markup:
     return Markup(_Escaping().vformat(sentence(code), (), fields))
 
 
-def _spoken(rule: str, names: Container[str]) -> str:
-    """A rule that calls its columns as the rest of the card does. A space follows each one's name."""
-    return re.sub(
-        r"\w+(?= )", lambda word: wording.spoken_name(word[0]) if word[0] in names else word[0], rule
-    )
-
-
 def _tips() -> dict[str, str]:
     """Plotly's dictionary, which goes by its own English."""
     return {catalogue("en")[code]: sentence(code) for code in fnmatch.filter(catalogue("en"), "tip.*")}
@@ -161,7 +152,6 @@ def environment() -> jinja2.Environment:
         "percent": wording.percent,
         "shorten": wording.shorten,
         "prose": _prose,
-        "spoken": _spoken,
     }
     templates.globals |= {
         "say": _say,

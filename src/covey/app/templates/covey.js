@@ -30,7 +30,9 @@ async function load(address, how = "replaceState", focused = document.activeElem
   if (!answer.ok) return complain(document.querySelector("main h1"), JSON.parse(text).error);
   const page = new DOMParser().parseFromString(text, "text/html"), before = document.querySelector("main").id;
   all(".error").forEach((error) => error.remove());
+  noteSetup();
   morph(app(), page.getElementById("app"));
+  restoreSetup();
   document.title = page.title;
   document.documentElement.lang = page.documentElement.lang;
   const main = document.querySelector("main"), isOther = main.id !== before;
@@ -61,6 +63,7 @@ function complain(control, text) {
   const error = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
   const place = control.isConnected ? control : document.querySelector("main h1");
   (place.closest(".column, .go, .bar, .toolbar, .guess") ?? place.closest("aside label, .fields label, form") ?? place).append(error);
+  if (place.options) place.selectedIndex = [...place.options].findIndex((option) => option.defaultSelected);
   error.scrollIntoView({ block: "nearest" });
 }
 
@@ -107,7 +110,8 @@ function submit(form, control, action = form.getAttribute("action")) {
   const fields = [...new FormData(form, control.type === "submit" ? control : null)];
   if (form.getAttribute("method") === "get") return load(`${action}?${new URLSearchParams(fields)}`);
   if ("ticked" in form.dataset) fields.push(...all(".column > :checked").map((box) => [box.name, box.value]));
-  if (!(waiting && form.closest("[data-kept]"))) send(action, fields, control); // the numbers may be about to change
+  if (waiting && form.closest("[data-kept]")) return; // the clusters' numbers may be about to change
+  send(action, fields, form.contains(document.activeElement) ? document.activeElement : control);
 }
 
 addEventListener("submit", (event) => {
@@ -145,7 +149,7 @@ addEventListener("click", async (event) => {
     await fetch("cancel", { method: "POST" });
     load(location.href);
   } else if (button?.dataset.show && button.ariaPressed !== "true" && !waiting) {
-    send("choose", [["k", button.dataset.show]], button);
+    send("choose", [["k", button.dataset.show]], document.getElementById(`k-${button.dataset.show}`));
     document.getElementById("solution").parentElement.scrollIntoView();
   } else if (button?.dataset.copy) {
     await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).textContent);

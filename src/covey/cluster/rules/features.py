@@ -14,7 +14,7 @@ from covey.tables.schema.apply import DAY
 from covey.tables.table import Column, Role, Table, tally
 from covey.tables.titles import titles
 from covey.text import chosen_language, in_language, say
-from covey.text.wording import duration, language_of, one_line, text_width
+from covey.text.wording import duration, language_of, one_line, spoken_name, text_width
 
 _MOST_LEVELS = 50  # rarer levels are never named
 _LONGEST_NAME = 80  # a column with a longer name goes by its title
@@ -158,7 +158,7 @@ class Feature:
 
 def read_features(table: Table, names: Sequence[str]) -> list[Feature]:
     """Some columns of a table."""
-    called = {name: name for name in names}
+    called = {name: spoken_name(name) for name in names}
     if long := [name for name in names if text_width(name) > _LONGEST_NAME]:
         short = titles([replace(column, label="") for column in table.columns.values()])
         called |= {name: short[name] for name in long}

@@ -127,6 +127,19 @@ function findMembers(input) {
 }
 addEventListener("input", ({ target }) => target.matches("#members input") && findMembers(target));
 
+// What the reader has set up outlasts a switch or an edit, even through a solution that lacks a fold or a projection.
+const setup = { folds: {}, search: "" };
+function noteSetup() {
+  all("[data-fold]").forEach((details) => (setup.folds[details.dataset.fold] = details.open));
+  setup.projection = all("[data-project]").find(isPressed)?.dataset.project ?? setup.projection;
+  setup.search = document.querySelector("#members input")?.value ?? setup.search;
+}
+function restoreSetup() {
+  all("[data-fold]").forEach((details) => (details.open = setup.folds[details.dataset.fold]));
+  all(`[data-project=${setup.projection}][aria-pressed=false]`).forEach(chooseProjection);
+  all("#members input").forEach((input) => findMembers(Object.assign(input, { value: setup.search })));
+}
+
 // A box that scrolls sideways cannot stick its header to the window, so the header is told how far to go.
 function pinHeaders() {
   const edge = Math.max(0, document.querySelector(".switch")?.getBoundingClientRect().bottom ?? 0);

@@ -4,19 +4,6 @@ const notice = document.getElementById("of-result");
 const kept = { [solution.dataset.k]: [document.getElementById("stability"), ...solution.children] };
 all("template").forEach((template) => (kept[template.dataset.k] = [...template.content.children]));
 
-// What the reader has set up outlasts a switch, even through a solution that lacks a fold or a projection.
-const setup = { folds: {} };
-function noteSetup() {
-  all("[data-fold]", solution).forEach((details) => (setup.folds[details.dataset.fold] = details.open));
-  setup.projection = all("[data-project]", solution).find(isPressed)?.dataset.project ?? setup.projection;
-  setup.search = solution.querySelector("#members input")?.value;
-}
-function restoreSetup() {
-  all("[data-fold]", solution).forEach((details) => (details.open = setup.folds[details.dataset.fold]));
-  all(`[data-project=${setup.projection}][aria-pressed=false]`, solution).forEach(chooseProjection);
-  all("#members input", solution).forEach((input) => findMembers(Object.assign(input, { value: setup.search })));
-}
-
 function show(k) {
   const reading = all("section", solution).findLast((section) => section.getBoundingClientRect().top < 200);
   const top = reading?.getBoundingClientRect().top;
