@@ -44,7 +44,8 @@ class Analysis(Result):
         array([0, 0, 0, 0, 1, 1, 1])
         """
         result = revise(self, options)
-        warn_of_notices(one for one in result.decisions if one not in self.decisions)
+        said = {one.text for one in self.decisions}
+        warn_of_notices(one for one in result.decisions if one.text not in said)
         return Analysis(**vars(result))
 
     def choose(self, k: int) -> "Analysis":

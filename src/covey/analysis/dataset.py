@@ -37,7 +37,7 @@ from covey.selection.twins import chance_copies
 from covey.tables.schema.apply import WITHIN
 from covey.tables.table import Role, Table
 from covey.tables.weights import with_repeats, without_repeats
-from covey.text import Decision, InputError, Message, say
+from covey.text import Decision, InputError, Message, remedy, say
 
 NEED_ZERO = (*OF_PRESENCE, "braycurtis", "canberra", "cosine")  # zero means something, so nothing is centred
 UNSCALED = ("haversine", "jensenshannon")  # the columns share a unit, which scaling would undo
@@ -223,7 +223,11 @@ class Dataset:
     def _without(self, names: list[str]) -> "Dataset":
         if not names:
             return self
-        decisions = [*self.decisions, Decision("changed.noise", "--columns", names=names)]
+        anyway = remedy("remedy.cluster", weights=dict.fromkeys(names, 1))
+        decisions = [
+            *self.decisions,
+            Decision("changed.noise", "--columns", names=names).about(names, anyway),
+        ]
         return replace(
             self, preparation=self.preparation.without(names).with_donors(self.table), decisions=decisions
         )

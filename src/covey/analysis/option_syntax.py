@@ -49,7 +49,7 @@ def _parse_pairs(flag: str, items: list[str]) -> dict[str, Any]:
         if not re.fullmatch(r".+=[^,=]+", item, re.DOTALL):
             raise InputError(say("refusal.pair_syntax", flag=flag, text=item))
         for name, value in re.findall(r"(.+?)=([^,=]+)(?:,|$)", item, re.DOTALL):
-            pairs[name.strip()] = value.split("<") if "<" in value else _value(value.strip())
+            pairs[name.strip()] = value.split("<") if "<" in value else plain_value(value.strip())
     return pairs
 
 
@@ -57,7 +57,7 @@ def _parse_weights(flag: str, items: list[str]) -> Any:
     """Pairs, or one number for each column."""
     if "=" in "".join(items):
         return _parse_pairs(flag, items)
-    return [_value(part.strip()) for part in ",".join(items).split(",")]
+    return [plain_value(part.strip()) for part in ",".join(items).split(",")]
 
 
 def _parse_names(flag: str, items: list[str]) -> dict[int, str]:
@@ -116,7 +116,9 @@ def _parse_shares(flag: str, items: list[str]) -> list[Any]:
     >>> _parse_shares("--min-share", ["0.1", "15%"])
     [0.1, 0.15]
     """
-    return [float(item[:-1]) / 100 if re.fullmatch(r"\d+(\.\d+)?%", item) else _value(item) for item in items]
+    return [
+        float(item[:-1]) / 100 if re.fullmatch(r"\d+(\.\d+)?%", item) else plain_value(item) for item in items
+    ]
 
 
 def _write_codes(value: Any) -> list[str]:
@@ -127,7 +129,8 @@ def _write_codes(value: Any) -> list[str]:
     return [",".join(as_codes(value))]
 
 
-def _value(text: str) -> Any:
+def plain_value(text: str) -> Any:
+    """The number, truth or None that some text spells, or else the text."""
     if re.fullmatch(r"[+-]?\d+", text):
         return int(text)
     try:

@@ -1,5 +1,6 @@
 """What the controls do to the options of the next run."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +10,7 @@ from covey.analysis import option_syntax as syntax
 from covey.analysis.options import Edit, Option, Options, declared, least_share
 from covey.app.work import Work
 from covey.engine.checks import check_choice
-from covey.tables.table import Column
+from covey.tables.table import Column, Table
 from covey.text import InputError, say
 
 # No page can name a file to read.
@@ -66,7 +67,7 @@ def _value(option: Option, text: str) -> Any:
             raise InputError(say("app.share_range"))
         return share
     if kind.given in (bool, int):
-        return text == "true" if kind.given is bool else int(text) if text.isdecimal() else text
+        return syntax.plain_value(text)
     return kind.parse(label, text if kind.given is str else [text])
 
 
@@ -111,29 +112,30 @@ def with_columns(work: Work, names: Sequence[str], fields: Mapping[str, str]) ->
         options = _without(options, [one for name in written for one in table.derived.get(name, ())])
     if "reset" in fields:
         options = _without(options, names)
-    if role := fields.get("role") or [
-        one.strip() for one in fields.get("levels", "").splitlines() if one.strip()
-    ]:
+    if role := fields.get("role") or _parts(fields.get("levels", ""), "\n"):
         options = _joined(options, "types", dict.fromkeys(written, role))
     if (text := fields.get("missing")) is not None:
-        codes = [one.strip() for one in text.replace("，", ",").split(",") if one.strip()]
-        options = _joined(options, "missing", dict.fromkeys(written, codes))
+        options = _joined(options, "missing", dict.fromkeys(written, _parts(text, "[,，]")))
     if (text := fields.get("weight")) is not None:
-        weight = (
-            syntax.PAIRS.parse("", [f"weight={text.replace(',', '.')}"])["weight"] if text.strip() else []
-        )
-        options = _joined(options, "weights", dict.fromkeys(names, weight))
+        weight = syntax.plain_value(text.strip().replace(",", ".")) if text.strip() else []
+        options = _joined(options, "weights", dict.fromkeys(_usable(table, names), weight))
     if use := fields.get("use"):
         return _with_use(work, options, names, check_choice(say("field.use"), use, USES))
     return work.ask(options)
 
 
+def _parts(text: str, separator: str) -> list[str]:
+    return list(filter(None, map(str.strip, re.split(separator, text))))
+
+
+def _usable(table: Table, names: Sequence[str]) -> Sequence[str]:
+    """Among many columns, ids and the like are passed over. For one alone, they get their refusal."""
+    return [name for name in names if table.columns[name].role.is_usable] if len(names) > 1 else names
+
+
 def _with_use(work: Work, options: Options, names: Sequence[str], use: str) -> Work:
-    """Among many columns, those that cannot have the use are passed over."""
     columns = work.reviewed.columns
-    names = [name for name in names if use_of(columns[name]) != use and columns[name].left_out != "source"]
-    if len(names) > 1:
-        names = [name for name in names if columns[name].role.is_usable]
+    names = [name for name in _usable(work.reviewed, names) if use_of(columns[name]) != use]
     options = _without(options, names, (*_ONE, "exclude", "outcome", "weights"))
     if use in _ONE and names:
         if len(names) > 1:

@@ -59,16 +59,17 @@ class ColumnReview:
 
     @property
     def histogram(self) -> Histogram | None:
-        """Of numbers or dates. Whole numbers over a short range have a bar each."""
+        """Of numbers or dates. Each bar has as many whole numbers as the next."""
         column, whole = self.column, self.table.frame.get_column(self.column.name)
         is_counted = whole.dtype.is_numeric() or whole.dtype.is_temporal()
         if not (column.role.is_quantity and is_counted and self._sample.n_rows):
             return None
         ends = whole.to_frame().select(pl.first().min().append(pl.first().max()))
         low, high = Table(ends, {}, list).numbers(column.name).tolist()
-        bins = int(high - low + 1) if whole.dtype.is_integer() and high - low < _BINS else _BINS
-        places = (self._sample.numbers(column.name) / 2 - low / 2) / (high / 2 - low / 2 or 1)
-        counts = np.bincount((places * bins).astype(int).clip(0, bins - 1), minlength=bins)
+        width = (high - low) // _BINS + 1 if whole.dtype.is_integer() else (high - low) / _BINS or 1
+        last = min(int((high - low) / width), _BINS - 1)
+        bins = ((self._sample.numbers(column.name) - low) / width).astype(int).clip(0, last)
+        counts = np.bincount(bins, minlength=last + 1)
         text: Any = wording.duration if column.is_duration else wording.number
         text = wording.date if whole.dtype.is_temporal() else text
         return Histogram((counts / counts.max()).tolist(), text(low, high - low), text(high, high - low))

@@ -63,8 +63,10 @@ class Shown:
         self.new_rows: NewRows | None = None
         self._view, self._evidence = EditableView(result), Markup()
         with in_language(result.lang), one_blas_thread():
-            context = solution_context(self._view) | {"dots": (), "crossed": _crossed(result)}
-            self.html = render("result.html", **context)
+            reviewed = {one.text for one in result.stages.candidates.source.table.decisions}
+            guesses = [one for one in result.decisions if one.is_notice and one.text not in reviewed]
+            own = {"dots": (), "crossed": _crossed(result), "guesses": guesses}
+            self.html = render("result.html", **solution_context(self._view) | own)
 
     def evidence(self) -> Markup:
         """The later sections, which take longer."""

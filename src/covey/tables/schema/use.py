@@ -121,7 +121,7 @@ def _other_uses(option: str, names: list[str]) -> Iterator[Remedy]:
     use = option.removeprefix("--").replace("-", "_")
     if use == "outcome" or len(names) == 1:
         yield remedy(f"accept.{use}", **{use: names if use == "outcome" else names[0]})
-    yield remedy("use.cluster", weights=dict.fromkeys(names, 1))
+    yield remedy("remedy.cluster", weights=dict.fromkeys(names, 1))
 
 
 def use_decisions(table: Table) -> Iterator[Decision]:
