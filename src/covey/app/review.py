@@ -41,7 +41,7 @@ class ColumnReview:
 
     @cached_property
     def _sample(self) -> Table:
-        frame = self.table.frame.select(pl.selectors.by_name(self.column.name))
+        frame = self.table.frame.get_column(self.name).to_frame()
         return Table(frame.gather_every(frame.height // _SAMPLE + 1).drop_nulls(), {}, list)
 
     @property
