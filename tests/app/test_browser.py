@@ -178,7 +178,7 @@ def test_many_columns_of_a_wide_sheet_change_at_once(analyst, served, tmp_path):
     assert served.work.reviewed.used == [f"a_{at}" for at in range(0, 200, 2)]
     she.click("#column-3 > input")
     she.choose("#bulk-use", "cluster")
-    assert len(served.work.reviewed.used) == 159  # the others on this page
+    assert set(served.work.reviewed.columns).difference(served.work.reviewed.used) == {"b_3"}
     she.click("#undo")
     assert she.page.input_value("#use-1") == "describe"
 
@@ -192,10 +192,38 @@ def test_bad_input_gets_its_message_beside_the_control(analyst, served, tmp_path
     she.choose("#role-6", "date")
     assert "'channel'" in she.page.inner_text("#column-6 .error")
     assert she.page.input_value("#role-6") == "nominal"
+    she.page.fill("#k", "")
+    she.page.fill("#weight-1", "heavy")
+    she.click("#run", "#run")
+    assert "must be" in she.page.inner_text("#column-1 .error") and served.work.result is None
+    before = served.work
     she.go("open")
     (tmp_path / "letter.pdf").write_bytes(b"%PDF-1.4\n")
     she.upload(tmp_path / "letter.pdf")
     assert "PDF" in she.page.inner_text("#upload .error") and served.work is before
+
+
+def test_a_control_changes_only_its_own_option(analyst, served):
+    she = analyst()
+    she.click("[value=customers]")
+    served.post("options", goal="segments", k="6")  # in another tab
+    she.type("#weight-1", "2")
+    served.post("options", k="5")
+    she.choose("#goal", "groups")
+    assert (served.work.asked.k, she.page.input_value("#k")) == (5, "5")
+    she.page.focus("#outcome")
+    for key in ("ArrowDown", "ArrowDown", "Tab"):
+        she.page.keyboard.press(key)
+    she.wait()
+    assert served.work.asked.outcome == ["income"]
+
+
+def test_a_refused_edit_does_not_lose_the_evidence(analyst, served):
+    she = analyst()
+    she.click("[value=customers]", "#run", "#rename-0")
+    she.type(".controls [open] [name=name]", " ")
+    assert "must be some text" in she.page.inner_text(".controls .error")
+    she.page.wait_for_selector("#decisions")
 
 
 def test_markup_stays_text_and_every_page_fits_a_phone(analyst, served):

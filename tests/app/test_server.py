@@ -15,8 +15,9 @@ import psutil
 import pytest
 
 from covey.app import work
+from covey.app.storage import open_path
 from covey.engine.progress import Progress
-from tests.app.clients import EXAMPLES, customers, request
+from tests.app.clients import EXAMPLES, Served, customers, request
 
 TABLE = (EXAMPLES / "customers.en.csv").read_bytes()
 QUICK = {"method": "kmeans", "k": "4"}
@@ -78,8 +79,37 @@ def test_an_edit_from_a_page_that_is_out_of_date_is_refused(served):
     served.post("run", **QUICK)
     merge, fields = served.at("merge"), json.dumps([["cluster", 0], ["cluster", 1]])
     assert request(merge, "POST", fields).status == 200
-    assert "out of date" in request(merge, "POST", fields).error
+    assert "another tab" in request(merge, "POST", fields).error
     assert served.work.result.k == 3
+
+
+def test_a_table_that_changes_meanwhile_is_read_again(served):
+    served.session.start_with(open_path(customers(), "auto"))
+    served.post("run", **QUICK)
+    served.post("rename", cluster=0, name="Young")
+    Path("customers.csv").write_bytes(TABLE + b"\n")
+    assert b"Young" in served.get("clusters").body
+    served.post("save")
+    Path("customers.csv").write_bytes(b"".join(TABLE.splitlines(True)[:301]))
+    assert served.get("files").headers["location"] == "columns"
+    served.post("run")
+    assert served.work.result.profiles.rows == 300 and "Young" in served.work.result.profiles.names
+
+
+def test_a_second_server_cannot_overwrite_the_work(served, tmp_path):
+    served.upload(TABLE, "table.csv")
+    with Served(tmp_path) as second:
+        second.upload(TABLE, "table.csv")
+        assert second.post("options", k="3").status == 200
+    assert "Another covey app" in served.post("options", k="5").error
+    assert open_path("table-clusters", "auto").asked.k == 3
+
+
+def test_messages_name_controls_and_not_flags(served):
+    served.upload((EXAMPLES / "orders.en.csv").read_bytes(), "orders.csv")
+    assert "with “Role”" in served.post("columns", column="order_id", use="cluster").error
+    page = served.get("columns").body
+    assert b"looks like a log" in page and b"--by" not in page
 
 
 def test_a_run_shows_its_progress_and_can_be_cancelled(served, monkeypatch):
@@ -120,7 +150,7 @@ def test_files_that_the_folder_cannot_take_can_still_be_downloaded(served):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no such signals.")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_the_command_loses_nothing_when_it_is_stopped(stop, tmp_path, monkeypatch):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))

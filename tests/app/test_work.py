@@ -125,10 +125,10 @@ def test_a_log_is_offered_and_its_question_is_asked():
 def test_another_sheet_forgets_what_was_said_of_the_columns():
     with xlsxwriter.Workbook("book.xlsx") as book:
         pl.DataFrame({"a": np.arange(40) ** 0.5, "b": 1.5}).write_excel(book, "large")
-        pl.DataFrame({"c": np.arange(9) ** 0.5}).write_excel(book, "small")
+        pl.DataFrame({"c": np.arange(9) ** 0.5}).write_excel(book, " small")
     work = with_columns(open_path("book.xlsx", "auto"), ["a"], {"weight": "2,5"})
-    assert work.sheets == ["large", "small"] and work.asked.weights == {"a": 2.5}
-    assert with_fields(work, {"sheet": "small"}).reviewed.used == ["c"]
+    assert work.sheets == ["large", " small"] and work.asked.weights == {"a": 2.5}
+    assert with_fields(work, {"sheet": " small"}).reviewed.used == ["c"]
 
 
 def test_the_edits_are_those_of_the_library_and_can_be_undone(quick):
@@ -186,12 +186,13 @@ def test_the_work_reopens_from_its_folder_wherever_that_is_moved(here, monkeypat
         with_columns(work.run(), ["age"], {"use": "describe"}).run().edit(merge=[0, 1]).edit(names={0: "One"})
     )
     keep(work.go_to(work.at - 1))
+    save_results(work.go_to(work.at - 1).result, work.folder)
     shutil.move(work.folder, here.parent / "moved")
     monkeypatch.chdir(here.parent)
     again = open_path("moved", "auto")
     assert np.array_equal(again.result.labels, work.result.labels) and again.notice is None
     assert again.go_to(again.at + 1).result.profiles.names == work.result.profiles.names
-    assert again.go_to(0).result is None
+    assert again.go_to(0).result is None and len(again.steps) == len(work.steps)
 
 
 def test_the_same_table_opens_its_own_work_and_another_gets_its_own_folder(quick):
@@ -213,7 +214,7 @@ def test_the_results_of_the_command_open_and_join_the_history():
     keep(work)
     command(*flags)
     later = open_path("customers-clusters", "auto")
-    assert (later.result.k, later.go_to(0).result.k) == (4, 3)
+    assert (later.result.k, later.go_to(later.at - 1).result.k) == (4, 3)
 
 
 def test_names_never_land_on_the_clusters_of_a_changed_table(quick):
@@ -225,9 +226,36 @@ def test_names_never_land_on_the_clusters_of_a_changed_table(quick):
     )
     again = open_path("customers.csv", "auto")
     assert again.result is None and again.notice and again.asked.k == 4
+    assert again.steps[: len(work.steps)] == work.steps  # for when the old file is put back
     result = again.run().result
     own = result.table.frame["age"].filter(result.labels == result.profiles.names.index("Young"))
     assert own.median() < 30
+
+
+def test_a_new_version_of_a_dropped_table_starts_from_its_work():
+    work = with_fields(
+        open_copy(EXAMPLES / "customers.en.csv", "c.csv", "auto"), {"method": "kmeans", "k": "4"}
+    )
+    keep(work := work.run().edit(names={0: "Young"}))
+    save_results(work.result, work.folder)
+    pl.read_csv(work.table).head(500).write_csv("new.csv")
+    new = open_copy(Path("new.csv"), "c.csv", "auto")
+    assert new.folder != work.folder and new.notice and new.go_to(0).asked.flags == []
+    assert with_fields(new, {"min_share": "2"}).run().result.profiles.names[0] == "Young"
+
+
+def test_the_work_on_a_log_holds_in_the_other_language():
+    work = with_fields(
+        open_copy(EXAMPLES / "orders.en.csv", "o.csv", "auto"), {"by": "customer_id", "k": "3"}
+    )
+    work = with_columns(work, ["recency"], {"weight": "2"}).run().edit(names={1: "Lapsed"})
+    keep(work := with_columns(work, ["share_Food"], {"use": "describe"}).run())
+    again = open_path(str(work.folder), "zh")
+    assert again.result.lang == "zh" and "Food占比" not in again.result.used
+    assert (
+        np.array_equal(again.result.labels, work.result.labels) and again.result.profiles.names[1] == "Lapsed"
+    )
+    assert again.go_to(again.at - 3).asked.weights == {"距上次消费天数": 2}
 
 
 def test_rows_are_searched_and_sorted_as_they_were_read(quick):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from covey.analysis.model import Model, load
+from covey.prepare.logs.recipe import translated
 from covey.tables.files.parquet import as_path
 from covey.tables.names import name_key
 from covey.tables.read import load_table
@@ -38,6 +39,8 @@ class Earlier:
     @classmethod
     def of(cls, like: Any) -> Self:
         """From an analysis, a model, or the file or folder of one."""
+        if isinstance(like, cls):
+            return like
         if isinstance(like, str | os.PathLike):
             return cls(load(as_path(like)), os.fspath(like))
         if isinstance(like, Model):
@@ -51,8 +54,14 @@ class Earlier:
 
     def absent(self, table: Table) -> list[str]:
         """The columns that it was clustered on, and that a table lacks."""
-        present = set(map(name_key, table.frame.columns))
+        present = set(map(name_key, self._frame(table).columns))
         return [one.name for one in written(self.model.columns) if name_key(one.name) not in present]
+
+    def _frame(self, table: Table) -> pl.DataFrame:
+        """Under the model's names, if it summed up its log in another language."""
+        lacking = {one.name for one in self.model.columns}.difference(table.columns) if self.model.log else ()
+        names = {name: translated(name, self.model.lang) for name in table.columns if lacking}
+        return table.frame.rename({name: own for name, own in names.items() if own in lacking})
 
     def matches(self, table: Table, rows: np.ndarray, labels: np.ndarray) -> dict[int, Match]:
         """The earlier cluster, if there is one, for each of those that some `rows` of a table have as `labels`."""
@@ -81,7 +90,7 @@ class Earlier:
         model, absent = self.model, self.absent(table)
         if len(absent) == len(written(model.columns)):
             raise InputError(say("refusal.like_columns", columns=absent))
-        frame = table.frame[rows].with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+        frame = self._frame(table)[rows].with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
         try:
             prepared = model.preparation.transform(read := load_table(frame, like=model.columns))
         except InputError as error:

@@ -5,7 +5,7 @@ An option's help is the catalogue's ``option.NAME``. Nothing here loads a heavy 
 
 import os
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import groupby, takewhile
 from typing import Annotated, Any, NamedTuple, Self
@@ -184,6 +184,17 @@ class Options(Reading):
         return replace(
             self, **{one.name: one.flag.syntax.by_name(value, columns) for one, value in self.given()}
         )
+
+    def renamed(self, new: Callable[[str], str]) -> Self:
+        """The same options, after `by_name`, for a table whose columns have `new` names."""
+
+        def rename(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {new(name): setting for name, setting in value.items()}
+            return new(value) if isinstance(value, str) else list(map(new, value))
+
+        named = (pair for pair in self.given() if pair[0].flag.syntax.by_name is not syntax.WORD.by_name)
+        return replace(self, **{option.name: rename(value) for option, value in named})
 
     @property
     def first_edits(self) -> tuple[Edit, ...]:

@@ -23,6 +23,7 @@ class Action(NamedTuple):
 
 def _columns(work: Work, form: Form) -> Work:
     names = review.matching(work.reviewed, form["every"]) if "every" in form else form.getlist("column")
+    names = [name for name in names if name not in form.getlist("except")]
     return changes.with_columns(work, names, form)
 
 

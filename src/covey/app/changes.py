@@ -43,12 +43,10 @@ def typed(options: Options, name: str) -> str:
 
 def with_fields(work: Work, fields: Mapping[str, str]) -> Work:
     """With the options that a form's `fields` give. An empty one leaves the choice to covey."""
-    changed = {name: text.strip() for name, text in fields.items() if name in OPTIONS}
-    changed = {name: text for name, text in changed.items() if text != typed(work.asked, name)}
-    values = {name: _value(OPTIONS[name], text) for name, text in changed.items()}
+    values = {name: _value(OPTIONS[name], text) for name, text in fields.items() if name in OPTIONS}
     options = work.asked
     if "min_share" in values:
-        options = replace(options, edits=(Edit("min_share", values.pop("min_share")),))
+        options = options.then([Edit("min_share", values.pop("min_share"))])
     if parts := {name.removeprefix("log."): text for name, text in fields.items() if name.startswith("log.")}:
         settings = {part: value for part, value in (options.log or {}).items() if part not in parts}
         values["log"] = settings | {
@@ -59,7 +57,7 @@ def with_fields(work: Work, fields: Mapping[str, str]) -> Work:
 
 def _value(option: Option, text: str) -> Any:
     kind, label = option.flag.syntax, say(f"field.{option.name}")
-    if not text:
+    if not (text := text if kind in (syntax.WORD, syntax.COLUMN) else text.strip()):  # a sheet may be " a"
         return option.default
     if kind is syntax.SHARES:
         [share] = kind.parse(label, [text.replace(",", ".").rstrip("% ") + "%"])

@@ -47,8 +47,8 @@ class Worker:
 
         A cancelled job raises at once, though the thread goes on until it next reports its progress.
         """
-        if label:
-            self.cancel(spare=True)
+        for spare in (job for job in self.jobs if label and not job.label):
+            spare.cancelled.set()
         self.jobs.append(job := Job(label))
         done = asyncio.wrap_future(self._thread.submit(copy_context().run, job.run, function))
         done.add_done_callback(lambda _: done.cancelled() or done.exception())  # nobody may wait for it
@@ -62,11 +62,10 @@ class Worker:
             job.cancelled.set()
             self.jobs.remove(job)
 
-    def cancel(self, spare: bool = False) -> None:
-        """Stop the jobs that the user waits for, or those for `spare` time."""
+    def cancel(self) -> None:
+        """Stop all the jobs."""
         for job in self.jobs:
-            if spare == (job.label is None):
-                job.cancelled.set()
+            job.cancelled.set()
 
     def stop(self) -> None:
         """Wait for the thread to end."""

@@ -18,15 +18,19 @@ from covey.app import pages, storage
 from covey.app.actions import ACTIONS, EDITS, Form
 from covey.app.examples import examples
 from covey.app.jobs import Cancelled
-from covey.app.rendering import render
+from covey.app.rendering import render, without_flags
 from covey.app.session import Session
 from covey.app.shown import Shown
 from covey.app.work import Work
 from covey.engine.memory import require
-from covey.text import InputError, Message, asked_language, in_language, say
+from covey.text import Message, asked_language, in_language, say
 from covey.text.mistakes import MISTAKES, explained
 
 Handler = Callable[[Session, Request], Awaitable[Response]]
+
+
+class OutOfDate(Exception):
+    """A request came from a page that shows other work."""
 
 
 def routes(session: Session) -> list[Route]:
@@ -37,8 +41,10 @@ def routes(session: Session) -> list[Route]:
                     return await handler(session, request)
                 except (Cancelled, ClientDisconnect):
                     return JSONResponse({}, 409)
+                except OutOfDate:
+                    return JSONResponse({"error": say("app.out_of_date")}, 409)
                 except MISTAKES as mistake:
-                    return JSONResponse({"error": explained(mistake)}, 422)
+                    return JSONResponse({"error": without_flags(explained(mistake))}, 422)
                 except HTTPException:
                     raise
                 except Exception:
@@ -70,6 +76,7 @@ def _preferred(request: Request) -> str | None:
 
 
 async def _page(session: Session, request: Request) -> Response:
+    await session.refresh()
     if (name := request.path_params.get("name")) not in pages.available(session):
         return RedirectResponse(pages.latest(session))
     return HTMLResponse(await run_in_threadpool(pages.page, name, session, request.query_params))
@@ -111,9 +118,10 @@ async def _act(session: Session, request: Request) -> Response:
         if name in EDITS:
             _shown(session, request)
         if not session.work or request.query_params.get("work") != str(session.work.folder):
-            raise InputError(say("app.out_of_date"))
+            raise OutOfDate
         return action.act(session.work, form)
 
+    await session.refresh()
     before = session.shown
     await session.change(act, Message(f"job.{action.job}"))
     if name in ("undo", "redo"):  # to where the change shows
@@ -125,7 +133,7 @@ async def _act(session: Session, request: Request) -> Response:
 def _shown(session: Session, request: Request) -> Shown:
     """The result, if it is the one that the page showed. Another tab may have gone on."""
     if not session.shown or request.query_params.get("result") != session.shown.key:
-        raise InputError(say("app.out_of_date"))
+        raise OutOfDate
     return session.shown
 
 
@@ -144,8 +152,8 @@ async def _open(session: Session, request: Request) -> Response:
     if example := {one.key: one for one in examples()}.get(form.get("example", "")):
         return await _opened(session, lambda: storage.open_copy(example.file, example.name, lang))
     if (folder := form.get("folder", "")) in map(str, storage.earlier_work()):
-        return await _opened(session, lambda: storage.open_path(folder, session.lang or "auto"))
-    raise InputError(say("app.out_of_date"))
+        return await _opened(session, lambda: storage.open_path(folder, lang))
+    raise OutOfDate
 
 
 async def _upload(session: Session, request: Request) -> Response:
@@ -195,9 +203,12 @@ async def _save(session: Session, _: Request) -> Response:
 
 
 async def _download(session: Session, request: Request) -> Response:
-    shown, name = _shown(session, request), request.path_params["name"]
-    if name == "labelled" and shown.new_rows:
-        return FileResponse(shown.new_rows.file, filename=shown.new_rows.name)
-    if name not in pages.FILES:
-        raise HTTPException(404)
-    return FileResponse(await session.worker.run(shown.save, Message("job.saving")) / name, filename=name)
+    """If the file cannot be had, the page of files says why."""
+    with suppress(OutOfDate, Cancelled, *MISTAKES):
+        shown, name = _shown(session, request), request.path_params["name"]
+        if name == "labelled" and shown.new_rows:
+            return FileResponse(shown.new_rows.file, filename=shown.new_rows.name)
+        if name not in pages.FILES:
+            raise HTTPException(404)
+        return FileResponse(await session.worker.run(shown.save, Message("job.saving")) / name, filename=name)
+    return RedirectResponse("../files")

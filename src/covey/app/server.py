@@ -2,9 +2,12 @@
 
 import asyncio
 import secrets
+import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from threading import current_thread, main_thread
 from typing import Any
 
 import uvicorn
@@ -37,6 +40,12 @@ class Server(uvicorn.Server):
         super().__init__(uvicorn.Config(guard, lifespan="off", ws="none", proxy_headers=False, **quiet))
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
+        if (
+            sys.platform != "win32"
+            and current_thread() is main_thread()
+            and callable(signal.getsignal(signal.SIGHUP))
+        ):
+            signal.signal(signal.SIGHUP, self.handle_exit)  # an exit within a request would end only that
         with suppress(KeyboardInterrupt):
             super().run([self._socket])
 
@@ -44,8 +53,7 @@ class Server(uvicorn.Server):
         rehearsal = asyncio.ensure_future(self._rehearse())
         await super().main_loop()
         rehearsal.cancel()
-        for spare in (True, False):
-            self._session.worker.cancel(spare)
+        self._session.worker.cancel()
 
     async def _rehearse(self) -> None:
         while self._is_compiling and not self._session.shown:

@@ -4,14 +4,14 @@ import asyncio
 import gc
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from covey.app.jobs import Cancelled, Worker
 from covey.app.shown import Shown
 from covey.app.storage import keep
-from covey.app.work import Work
-from covey.text import InputError, Message
+from covey.app.work import Stamp, Work, stamp_of
+from covey.report.folders import WORK
+from covey.text import InputError, Message, say
 from covey.text.mistakes import MISTAKES
 
 _IDLE_SECONDS = 3  # after which the results folder is brought up to date
@@ -25,6 +25,7 @@ class Session:
         self.work: Work | None = None
         self.shown: Shown | None = None
         self._turn = asyncio.Lock()  # so that each action starts from the work that the last one gave
+        self._kept: Stamp = None  # of the history, by which another server on it shows
         self._saving: asyncio.Future[None] | None = None
 
     @property
@@ -32,7 +33,7 @@ class Session:
         return self.lang or (self.work.language if self.work else None)
 
     def start_with(self, work: Work) -> None:
-        self.work, self.shown = work, self._shown(work)
+        self._take(work, self._shown(work))
 
     async def change(self, action: Callable[[], Work], label: Message, opens: bool = False) -> None:
         """Go on to the work that an action gives, once it is drawn and, unless it only `opens`, kept."""
@@ -44,21 +45,28 @@ class Session:
             async with self._turn:
                 work, shown = await self.worker.run(job, label)
                 if work is not self.work and not opens:
+                    if stamp_of(work.folder / WORK) not in (self._kept, None):
+                        raise InputError(say("app.other_server"))
                     keep(work)
-                self.work, self.shown = work, shown
+                if work is not self.work:
+                    self._take(work, shown)
         finally:
             if self._saving:
                 self._saving.cancel()
             self._saving = asyncio.ensure_future(self._save_when_idle())
 
+    async def refresh(self) -> None:
+        """Read the table again if its file has changed. One that is gone or half written is left for later."""
+        if (work := self.work) and stamp_of(work.table) not in (work.stamp, None) and not self._turn.locked():
+            with suppress(Cancelled, *MISTAKES):
+                await self.change(work.resume, Message("job.reading"))
+
     async def speak(self, lang: str) -> None:
-        """Word the page in a language, and the results too, unless their options name columns in the other."""
+        """Word the page and the results in a language."""
 
         def action() -> Work:
             assert self.work
-            with suppress(InputError):
-                return replace(self.work, lang=lang).go_to(self.work.at)
-            return self.work
+            return self.work.speaking(lang).go_to(self.work.at)
 
         if self.work:
             await self.change(action, Message("job.speaking"))
@@ -77,6 +85,9 @@ class Session:
             if self.shown.refusal:
                 raise InputError(self.shown.refusal)
         return self.work.folder if self.work and self.work.folder.exists() else None
+
+    def _take(self, work: Work, shown: Shown | None) -> None:
+        self.work, self.shown, self._kept = work, shown, stamp_of(work.folder / WORK)
 
     def _shown(self, work: Work) -> Shown | None:
         if self.shown and self.shown.result is work.result:

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
@@ -14,10 +13,12 @@ import msgspec
 
 from covey.analysis.options import Options
 from covey.app.work import Step, Work
+from covey.engine.progress import Progress
 from covey.report.folders import WORK, new_folder, recorded_run, results_folder
 from covey.report.outputs import SUMMARY
 from covey.tables.files.parquet import as_path, is_partitioned
 from covey.text import InputError, Message, say
+from covey.text.mistakes import MISTAKES
 from covey.text.wording import one_line
 
 _NAMING_FILES = ("--like", "--schema")
@@ -55,31 +56,34 @@ def open_path(path: str, lang: str) -> Work:
     """The work in a results folder, or that on a table, which may be new."""
     if (as_path(path) / WORK).is_file() or recorded_run(as_path(path)):
         return _reopen(Path(_path(as_path(path), Path(), Path())), lang)
-    if is_partitioned(path):
-        raise InputError(say("app.in_parts", path=path))
     path = _path(as_path(path), Path(), Path())
     own = (folder for folder, table in earlier_work().items() if table.resolve() == Path(path).resolve())
     folder = next(own, None) or results_folder(path, None)
-    return (
-        _reopen(folder, lang)
-        if (folder / WORK).exists() or recorded_run(folder)
-        else _new(path, folder, lang)
-    )
+    has_work = (folder / WORK).exists() or recorded_run(folder)
+    return _reopen(folder, lang) if has_work else _opened(Work(path, folder), lang)
 
 
 def open_copy(file: Path, name: str, lang: str) -> Work:
-    """The work on a table that a browser has handed over. It is copied to its folder, to be there next time."""
+    """The work on a table that a browser has handed over. It is copied to its folder, to be there next time.
+
+    A new version of an earlier table, going by its name, starts from the work on that.
+    """
     name = file_name(name)
-    for folder, copy in earlier_work().items():
-        if copy.name == name and copy.is_file() and filecmp.cmp(copy, file, shallow=False):
+    namesakes = {folder: table for folder, table in earlier_work().items() if table.name == name}
+    for folder, table in namesakes.items():
+        if table.is_file() and filecmp.cmp(table, file, shallow=False):
             return _reopen(folder, lang)
     folder = new_folder(name, "clusters")
     (folder / "table").mkdir(parents=True)
     try:
-        table = str(shutil.copyfile(file, folder / "table" / name))
-        if is_partitioned(table):
-            raise InputError(say("app.in_parts", path=name))
-        keep(work := _new(table, folder, lang))
+        with Progress(Message("job.reading"), 1) as progress:
+            work = _opened(Work(str(shutil.copyfile(file, folder / "table" / name)), folder), lang)
+            for last in list(namesakes)[:1]:
+                with suppress(*MISTAKES):
+                    earlier = _stored(last).speaking(lang)
+                    work = work.following(earlier, Message("app.new_version", folder=last))
+            progress.reach(1)  # the last chance to cancel
+        keep(work)
     except BaseException:
         shutil.rmtree(folder)
         raise
@@ -96,28 +100,35 @@ def file_name(name: str) -> str:
     return name.encode(errors="replace")[-200:].decode(errors="ignore") or "table"
 
 
-def _new(table: str, folder: Path, lang: str) -> Work:
-    return Work(table, folder, lang).go_to(0)
+def _opened(work: Work, lang: str) -> Work:
+    if is_partitioned(work.table):
+        raise InputError(say("app.in_parts", path=work.table))
+    return work.speaking(lang).resume()
 
 
 def _reopen(folder: Path, lang: str) -> Work:
-    """If the table no longer gives the same clusters, the work starts again from its columns."""
+    """Results that the command has written there since become the last step."""
     work, run = _stored(folder) if (folder / WORK).exists() else None, recorded_run(folder)
-    if run and run.table and (not work or _written(folder / SUMMARY) > _written(folder / WORK)):
+    if run and run.table and not (work and _has_run(work, run.flags)):
         # Its paths start from where it was run, which was most likely here, or else beside the folder.
         start = Path() if as_path(run.table).exists() else folder.resolve().parent
-        work = work or Work(_path(run.table, start, Path()), folder, steps=())
-        work = work.with_run(_moved(Step(run.flags), start, Path()).asked, run.sizes)
+        work = work or Work(_path(run.table, start, Path()), folder)
+        with suppress(*MISTAKES):  # a file that it names is gone
+            work = work.with_run(_moved(Step(run.flags), start, Path()).asked, run.sizes)
     if work is None:
         raise InputError(say("app.no_table", folder=folder))
-    if is_partitioned(work.table):
-        raise InputError(say("app.in_parts", path=work.table))
-    work, notice = work if lang == "auto" else replace(work, lang=lang), Message("app.table_changed")
-    with suppress(InputError):
-        return work.go_to(work.at)
-    with suppress(InputError):
-        return replace(replace(work, steps=(Step(work.steps[work.at].asked),)).go_to(0), notice=notice)
-    return replace(_new(work.table, folder, work.lang), notice=notice)
+    return _opened(work, lang)
+
+
+def _has_run(work: Work, flags: list[str]) -> bool:
+    """Whether the results in its folder, which have these flags, are older than its history or a part of it."""
+
+    def bare(flags: list[str]) -> list[str]:
+        pairs = (pair for pair in pairwise(["", *flags]) if "--lang" not in pair)
+        return [Path(word).name if before in _NAMING_FILES else word for before, word in pairs]
+
+    is_older = _written(work.folder / SUMMARY) <= _written(work.folder / WORK)
+    return is_older or bare(flags) in (bare(step.shown) for step in work.steps if step.shown is not None)
 
 
 def _written(file: Path) -> float:

@@ -6,25 +6,28 @@ A `Work` never changes. Each action gives a new one, so an action that fails or 
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from covey.analysis.candidates import Candidates
+from covey.analysis.earlier import Earlier
 from covey.analysis.inspection import schema_of
 from covey.analysis.model import Model, load
 from covey.analysis.model.archive import write_archive
 from covey.analysis.option_checks import checked_options
-from covey.analysis.options import Options
+from covey.analysis.options import Edit, Options
 from covey.analysis.pipeline import conclude, revise
 from covey.analysis.reading import read_variables
 from covey.analysis.result import Result
 from covey.engine.blas import one_blas_thread
+from covey.prepare.logs.recipe import translated
 from covey.report.outputs import MODEL
 from covey.tables.files.workbook import sheet_names
 from covey.tables.table import Table
 from covey.text import InputError, Message, Question, say
 
+Stamp = tuple[int, int] | None
 _KEPT = 3  # readings of the table, each with its candidates
 
 
@@ -49,6 +52,7 @@ class Work:
     question: InputError | None = None
     result: Result | None = None
     notice: Message | None = None
+    stamp: Stamp = None  # of the table, when it was read
     _read: dict[tuple[str, ...], Candidates] = field(default_factory=dict)
 
     @cached_property
@@ -93,41 +97,70 @@ class Work:
         elif not result or (shown, self.lang) != (_flags(result.options), result.options.lang):
             options = self._options(shown)
             if _sizes(result := conclude(self._candidates(options), options)) != sizes:
-                raise InputError(say("app.table_changed"))  # merges and names would land on other clusters
+                raise InputError(say("app.other_clusters"))  # on which its merges and names would land
         moved = replace(self, at=at, result=result, candidates=None, question=None, notice=None)
         try:
             return replace(moved, candidates=self._candidates(moved.asked))
         except InputError as refusal:
-            if isinstance(refusal, Question) or (at == 0 and self.sheets[1:]):  # another sheet may do
+            if isinstance(refusal, Question) or (
+                not self.steps[at].asked and self.sheets[1:]
+            ):  # another may do
                 return replace(moved, question=refusal)
             raise
 
+    def resume(self) -> Self:
+        """At its step, from the file as it is now. If that gives other clusters, it goes on from the columns."""
+        fresh = replace(self, result=None, stamp=stamp_of(self.table), _read={})
+        try:
+            return fresh.go_to(self.at)
+        except InputError:
+            if self.steps[self.at] == Step([]):  # nothing was asked of it
+                raise
+        steps = (*self.steps, Step([]))
+        return (
+            replace(fresh, steps=steps).go_to(len(self.steps)).following(self, Message("app.table_changed"))
+        )
+
+    def following(self, other: "Work", notice: Message) -> Self:
+        """With the options of other work, if they fit, and its last saved result for the next run to follow."""
+        like = [Edit("like", self._kept(load(other.folder)))] if (other.folder / MODEL).exists() else []
+        with suppress(InputError):
+            return replace(self.ask(other.asked.then(like)), notice=notice)
+        return replace(self.ask(self.asked.then(like)), notice=notice)
+
     def with_run(self, flags: list[str], sizes: list[int]) -> Self:
-        """At the step of a run that the command has made, which is yet to be gone to."""
-        options = self._options(flags)
+        """With a run that the command has made as its last step, which is yet to be gone to."""
+        options, lang = self._options(flags), Options.parse(flags).lang
         step = Step(_flags(_as_asked(options)), _flags(options), sizes)
-        if self.steps and step.shown == self.steps[self.at].shown:
-            return self
-        return replace(self, steps=(*self.steps, step), at=len(self.steps), lang=Options.parse(flags).lang)
+        return replace(self, steps=(*self.speaking(lang).steps, step), at=len(self.steps), lang=lang)
+
+    def speaking(self, lang: str) -> Self:
+        """In another language, which a log's summary has its own names in. Its step is yet to be gone to."""
+
+        def translate(flags: Any) -> Any:
+            if lang in ("auto", self.lang) or "--by" not in (flags or ()):
+                return flags
+            options = self._options(flags)
+            return _flags(replace(options.renamed(partial(translated, lang=lang)), by=options.by))
+
+        steps = tuple(Step(translate(asked), translate(shown), sizes) for asked, shown, sizes in self.steps)
+        return self if lang == "auto" else replace(self, steps=steps, lang=lang)
 
     def ask(self, options: Options) -> Self:
         """With other options for the next run. The table is read with them at once."""
         options = checked_options(options.keywords, options.edits)
         with suppress(Question):  # it will be asked
-            settled = self._candidates(options).options
-            options = replace(settled, goal=options.goal, k=options.k, edits=options.edits)
+            options = self._settled(options)
         return self._then(options, self.result)
 
     def run(self) -> Self:
         """With the result of the options. Its clusters follow those of the last result, wherever they match."""
         if self.is_current:
             return self
-        candidates = self._candidates(self.asked)
-        options = replace(candidates.options, goal=self.asked.goal, k=self.asked.k, edits=self.asked.edits)
-        result = conclude(candidates, options := replace(options, lang=self.lang))
-        with suppress(InputError):  # then it is another table, in which nothing matches
-            if self.result or (self.folder / MODEL).exists():
-                earlier = self._kept(self.result.model if self.result else load(self.folder))
+        options = _as_asked(self._settled(self.asked))
+        result = conclude(self._candidates(options), options)
+        if earlier := self._kept(self.result.model) if self.result else dict(self.asked.edits).get("like"):
+            with suppress(InputError):  # then it is another table, in which nothing matches
                 result = revise(result, {"like": earlier})
         return self._then(options, result)
 
@@ -149,6 +182,11 @@ class Work:
             return self
         return replace(self, steps=(*self.steps[: self.at + 1], step), result=result).go_to(self.at + 1)
 
+    def _settled(self, options: Options) -> Options:
+        """With exact names for the columns, and with what the file itself declares."""
+        settled = self._candidates(options).options
+        return replace(settled, goal=options.goal, k=options.k, edits=options.edits, lang=self.lang)
+
     def _options(self, flags: list[str]) -> Options:
         options = Options.parse(flags)
         return checked_options(options.keywords | {"lang": self.lang}, options.edits)
@@ -165,11 +203,19 @@ class Work:
             del self._read[key]
         return candidates
 
-    def _kept(self, model: Model) -> str:
-        """The path of a copy of a model, for a command to follow."""
+    def _kept(self, model: Model) -> Earlier:
+        """A copy of a model in the folder, for a command to follow."""
         (folder := self.folder / "earlier").mkdir(parents=True, exist_ok=True)
         write_archive(model, unnamed := folder / "unnamed")
-        return str(unnamed.replace(folder / f"{hashlib.sha256(unnamed.read_bytes()).hexdigest()[:8]}.covey"))
+        name = hashlib.sha256(unnamed.read_bytes()).hexdigest()[:8]
+        return Earlier(model, str(unnamed.replace(folder / f"{name}.covey")))
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """What changes when a file does. None if it is not there."""
+    with suppress(OSError):
+        return (status := Path(path).stat()).st_size, status.st_mtime_ns
+    return None
 
 
 def _flags(options: Options) -> list[str]:

@@ -5,6 +5,8 @@ const app = () => document.getElementById("app");
 const about = () => new URLSearchParams({ work: app().dataset.work, result: app().dataset.result });
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 let queue = Promise.resolve(), waiting = 0, loads = 0, uploading = new AbortController();
+let behind = null; // the address to load once the queue is empty
+let refusal = null; // a control and its error, for which the rest of the queue is dropped
 
 // Keeping the nodes keeps the focus, the open folds, and a click that has begun.
 function morph(old, fresh) {
@@ -13,7 +15,7 @@ function morph(old, fresh) {
   }
   if (!old.attributes) return (old.nodeValue = fresh.nodeValue);
   if (old.dataset.kept || old.id === "progress") return;
-  const isTyped = old === document.activeElement && old.matches("input, textarea"), value = fresh.value;
+  const isTyped = old === browsed || (old === document.activeElement && old.matches("input, textarea")), value = fresh.value;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
     fresh.hasAttribute(name) ? old.setAttribute(name, fresh.getAttribute(name)) : old.removeAttribute(name);
@@ -21,12 +23,13 @@ function morph(old, fresh) {
   const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
   before.forEach((node, at) => (after[at] ? morph(node, after[at]) : node.remove()));
   old.append(...after.slice(before.length));
-  if (old.matches("select, textarea, input:not([type=file])") && !isTyped) old.value = value;
+  if (old.matches("select, textarea, input") && !isTyped && !old.closest(".drop")) old.value = value;
 }
 
-async function load(address, how = "replaceState", focused = document.activeElement.id) {
+async function load(address, focused = document.activeElement.id, isNew = true) {
   const turn = ++loads, answer = await fetch(address), text = await answer.text();
-  if (turn !== loads) return;
+  if (turn !== loads || (address === behind && waiting > 1)) return;
+  if (address === behind) behind = null;
   if (!answer.ok) return complain(document.querySelector("main h1"), JSON.parse(text).error);
   const page = new DOMParser().parseFromString(text, "text/html"), before = document.querySelector("main").id;
   all(".error").forEach((error) => error.remove());
@@ -36,17 +39,21 @@ async function load(address, how = "replaceState", focused = document.activeElem
   document.title = page.title;
   document.documentElement.lang = page.documentElement.lang;
   const main = document.querySelector("main"), isOther = main.id !== before;
-  if (how) history[isOther ? "pushState" : how](null, "", answer.url);
+  if (isNew) history[isOther ? "pushState" : "replaceState"](null, "", answer.url);
   if (isOther) scrollTo(0, 0);
   if (isOther || document.activeElement === document.body) {
     ((!isOther && document.getElementById(focused)) || main).focus({ preventScroll: true });
   }
-  shown();
+  isOther ? arrived() : complete();
 }
 
-// What a page does once it is there. The cards come first, then the figures, and then the evidence.
-async function shown() {
+function arrived() {
   document.querySelector("form[data-at-once]")?.requestSubmit();
+  complete();
+}
+
+// The cards come first, then the figures, and then the evidence.
+async function complete() {
   const later = document.querySelector("#later:not([data-asked])");
   if (!later) return;
   later.dataset.asked = "";
@@ -54,15 +61,21 @@ async function shown() {
   const asked = fetch(`evidence?${about()}`).catch(() => ({}));
   await drawAll();
   const answer = await asked;
-  if (!answer.ok) return delete later.dataset.asked;
+  if (!answer.ok) {
+    delete later.dataset.asked;
+    const gaveWay = answer.status === 409 && !(await answer.json()).error;
+    return gaveWay && !waiting && setTimeout(complete, 500);
+  }
   later.innerHTML = await answer.text();
   if (later.isConnected) drawAll();
 }
 
 function complain(control, text) {
+  all(".error").forEach((error) => error.remove());
   const error = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
   const place = control.isConnected ? control : document.querySelector("main h1");
   (place.closest(".column, .go, .bar, .toolbar, .guess") ?? place.closest("aside label, .fields label, form") ?? place).append(error);
+  if (place.matches("[data-live] :is(input:not([type]), textarea)")) place.ariaInvalid = true;
   if (place.options) place.selectedIndex = [...place.options].findIndex((option) => option.defaultSelected);
   error.scrollIntoView({ block: "nearest" });
 }
@@ -83,34 +96,57 @@ async function follow(isOver) {
 
 function send(action, fields, control) {
   const query = about(), file = fields.find(([, value]) => value instanceof File)?.[1];
-  const focused = control.closest(".controls details")?.firstElementChild.id ?? control.id;
+  const near = control.closest(".controls details")?.firstElementChild ?? control;
+  const focused = near.id || control.closest(".column")?.querySelector("summary").id;
   if (file) [...fields, ["name", file.name]].forEach(([name, value]) => value !== file && query.set(name, value));
   app().ariaBusy = true;
   waiting++;
   queue = queue.then(async () => {
     let isOver = false;
     follow(() => isOver);
-    all(".error").forEach((error) => error.remove());
     try {
-      const request = { method: "POST", body: file ?? JSON.stringify(fields), signal: uploading.signal };
-      const answer = await fetch(`${action}?${query}`, request), { error, page } = await answer.json();
-      if (error) complain(control, error);
-      else if (waiting === 1 || page) await load(page ?? location.href, "replaceState", focused);
+      if (!refusal) {
+        const request = { method: "POST", body: file ?? JSON.stringify(fields), signal: uploading.signal };
+        const answer = await fetch(`${action}?${query}`, request), { error, page } = await answer.json();
+        if (page && `${page}-page` !== document.querySelector("main").id) behind = page;
+        else if (answer.ok || answer.status === 409) behind ??= location.href;
+        if (error) refusal = [control, error];
+      }
+      if (waiting === 1 && behind) await load(behind, focused);
     } catch (failure) {
-      if (failure.name !== "AbortError") complain(control, app().dataset.gone);
-    } finally {
-      isOver = true;
-      app().ariaBusy = --waiting > 0;
-      if (file && control.type === "file") control.value = "";
+      if (failure.name !== "AbortError") refusal = [control, app().dataset.gone];
     }
+    isOver = true;
+    if (--waiting) return;
+    if (refusal) complain(...refusal);
+    [refusal, app().ariaBusy] = [null, false];
+    complete(); // any job makes the evidence wait
   });
 }
 
+function navigate(address, control) {
+  behind = null;
+  all(".column > :checked").forEach((box) => (box.checked = false));
+  load(address).catch(() => complain(control, app().dataset.gone));
+}
+
 function submit(form, control, action = form.getAttribute("action")) {
-  const fields = [...new FormData(form, control.type === "submit" ? control : null)];
-  if (form.getAttribute("method") === "get") return load(`${action}?${new URLSearchParams(fields)}`);
-  if ("ticked" in form.dataset) fields.push(...all(".column > :checked").map((box) => [box.name, box.value]));
+  let fields = [...new FormData(form, control.type === "submit" ? control : null)];
+  if (form.getAttribute("method") === "get") return navigate(`${action}?${new URLSearchParams(fields)}`, control);
+  const refused = document.querySelector("[aria-invalid]");
+  if (refused && action === "run") return refused.focus(); // or it would run without what she has typed
   if (waiting && form.closest("[data-kept]")) return; // the clusters' numbers may be about to change
+  if (form.matches(".drop")) {
+    if (!form.elements.file.files.length) return;
+  } else if ("live" in form.dataset) {
+    // Only what has changed, since another tab or an answer on its way may know better of the rest.
+    const isNew = (one) => one === control || one.type === "hidden" || (one.defaultValue ?? one.value) !== one.value;
+    fields = fields.filter(([name]) => isNew(form.elements[name]));
+  }
+  if ("ticked" in form.dataset) {
+    const others = document.getElementById("every").checked ? all("#columns > * > [type=checkbox]:not(:checked)") : [];
+    fields.push(...all(".column > :checked").map((box) => [box.name, box.value]), ...others.map((box) => ["except", box.value]));
+  }
   send(action, fields, form.contains(document.activeElement) ? document.activeElement : control);
 }
 
@@ -120,21 +156,27 @@ addEventListener("submit", (event) => {
   submit(form, submitter ?? form, submitter?.getAttribute("formaction") ?? undefined);
 });
 
+// Arrow keys change a closed menu at each press. That counts only on Enter, or on leaving the menu.
+let pressed = 0, browsed = null;
+function commit({ target }) {
+  if (target === browsed) submit(target.form, target);
+  browsed = null;
+}
+addEventListener("focusout", commit);
+
 addEventListener("change", ({ target }) => {
-  if (target.matches(".column > [type=checkbox]")) {
-    if (target.id === "every") all("#columns [type=checkbox]").forEach((box) => (box.checked = target.checked));
-    else document.getElementById("every").checked = false;
-  } else if (target.form?.matches(".drop") ? target.files?.length : target.matches("[data-live] :not([type=search])")) {
-    submit(target.form, target);
-  }
+  if (target.id === "every") all("#columns [type=checkbox]").forEach((box) => (box.checked = target.checked));
+  if (!target.matches("[data-live] :not([type=search])")) return;
+  browsed = target.options && performance.now() - pressed < 100 ? target : null;
+  if (!browsed) submit(target.form, target);
 });
 
 let typing;
 addEventListener("input", ({ target }) => {
+  target.ariaInvalid = null;
   if (!target.matches("[data-live] [type=search]")) return;
-  all(".column > :checked").forEach((box) => (box.checked = false));
   clearTimeout(typing);
-  typing = setTimeout(() => submit(target.form, target), 200);
+  typing = setTimeout(() => target.isConnected && submit(target.form, target), 200);
 });
 
 addEventListener("click", async (event) => {
@@ -142,12 +184,13 @@ addEventListener("click", async (event) => {
   all(".controls details[open]").forEach((menu) => menu.contains(target) || (menu.open = false));
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    load(link.href).catch(() => complain(link, app().dataset.gone));
+    navigate(link.href, link);
+  } else if (target.type === "file") {
+    target.value = ""; // or choosing the same file again would be no change
   } else if (button?.id === "cancel") {
     uploading.abort();
     uploading = new AbortController();
-    await fetch("cancel", { method: "POST" });
-    load(location.href);
+    fetch("cancel", { method: "POST" });
   } else if (button?.dataset.show && button.ariaPressed !== "true" && !waiting) {
     send("choose", [["k", button.dataset.show]], document.getElementById(`k-${button.dataset.show}`));
     document.getElementById("solution").parentElement.scrollIntoView();
@@ -168,6 +211,8 @@ addEventListener("toggle", ({ target }) => {
 
 addEventListener("keydown", (event) => {
   const menu = event.target.closest(".controls details[open]"), key = event.key?.toLowerCase();
+  if (key === "enter") commit(event);
+  else if (key !== "tab") pressed = performance.now();
   if (menu && key === "escape") {
     menu.open = false;
     menu.firstElementChild.focus();
@@ -177,21 +222,20 @@ addEventListener("keydown", (event) => {
   }
 });
 
-// A file that is dropped anywhere goes to the page's place for one, and never takes the browser away.
+// A file that is dropped anywhere goes to the page's place for one, or else is opened.
 for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     const input = document.querySelector(".drop [type=file]");
     input?.form.classList.toggle("over", name === "dragover");
-    if (input && name === "drop") {
-      input.files = event.dataTransfer.files;
-      submit(input.form, input);
-    }
+    if (name !== "drop") return;
+    if (input) submit(Object.assign(input, { files: event.dataTransfer.files }).form, input);
+    else send("upload", [["file", event.dataTransfer.files[0]]], document.querySelector("main h1"));
   });
 }
 
-addEventListener("popstate", () => load(location.href, null));
-shown();
+addEventListener("popstate", () => load(location.href, "", false));
+arrived();
 // A reload has come in the middle of a job.
 if ("busy" in app().dataset) follow((job) => job === null).then(() => load("."));

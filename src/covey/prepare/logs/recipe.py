@@ -1,5 +1,6 @@
 """How a log is summed up. A model keeps this, and sums up each new log in the same way."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,8 @@ import polars as pl
 
 from covey.engine.checks import malformed
 from covey.tables.table import Column, Role
+from covey.text.catalogue import catalogue
+from covey.text.language import LANGUAGES
 
 PARTS = ("date", "amount", "quantity", "price", "refund", "currency", "invoice", "kind", "status", "category")
 NUMBERS = ("amount", "quantity", "price", "refund")
@@ -61,6 +64,21 @@ class Recipe:
     def counts_days(self) -> bool:
         """Whether the log has day numbers in place of dates."""
         return any(one.name == self.parts.get("date") and one.role is Role.NUMERIC for one in self.columns)
+
+
+def translated(name: str, lang: str) -> str:
+    """What a language calls a column of a log's summary. Any other name stays as it is.
+
+    >>> translated("recency", "zh"), translated("食品占比", "en"), translated("age", "zh")
+    ('距上次消费天数', 'share_食品', 'age')
+    """
+    for code, template in (pair for other in LANGUAGES for pair in catalogue(other).items()):
+        pattern = code.startswith("measure.") and re.escape(template).replace(
+            r"\{category\}", "(?P<category>.+)"
+        )
+        if pattern and (found := re.fullmatch(pattern, name)):
+            return catalogue(lang)[code].format(**found.groupdict())
+    return name
 
 
 def amount_columns(parts: dict[str, str]) -> list[str]:
