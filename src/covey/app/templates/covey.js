@@ -3,6 +3,7 @@
 // The server renders every page. This sends forms, one after another, and brings the page up to date in place.
 const app = () => document.getElementById("app");
 const about = () => new URLSearchParams({ work: app().dataset.work, result: app().dataset.result });
+const isEdited = (input) => input.value !== input.defaultValue;
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 let queue = Promise.resolve(), waiting = 0, loads = 0, uploading = new AbortController();
 let behind = null; // the address to load once the queue is empty
@@ -15,7 +16,8 @@ function morph(old, fresh) {
   }
   if (!old.attributes) return (old.nodeValue = fresh.nodeValue);
   if (old.dataset.kept || old.id === "progress") return;
-  const isTyped = old === browsed || (old === document.activeElement && old.matches("input, textarea")), value = fresh.value;
+  const isTyped = old === browsed || ([document.activeElement, refusal?.[0]].includes(old) && old.matches("input, textarea"));
+  const value = fresh.value;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
     fresh.hasAttribute(name) ? old.setAttribute(name, fresh.getAttribute(name)) : old.removeAttribute(name);
@@ -74,8 +76,8 @@ function complain(control, text) {
   all(".error").forEach((error) => error.remove());
   const error = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
   const place = control.isConnected ? control : document.querySelector("main h1");
-  (place.closest(".column, .go, .bar, .toolbar, .guess") ?? place.closest("aside label, .fields label, form") ?? place).append(error);
-  if (place.matches("[data-live] :is(input:not([type]), textarea)")) place.ariaInvalid = true;
+  const around = place.closest(".column, .go, .bar, .toolbar, .guess") ?? place.closest("aside label, .fields label, form");
+  (around ?? place).append(error);
   if (place.options) place.selectedIndex = [...place.options].findIndex((option) => option.defaultSelected);
   error.scrollIntoView({ block: "nearest" });
 }
@@ -133,27 +135,29 @@ function navigate(address, control) {
 function submit(form, control, action = form.getAttribute("action")) {
   let fields = [...new FormData(form, control.type === "submit" ? control : null)];
   if (form.getAttribute("method") === "get") return navigate(`${action}?${new URLSearchParams(fields)}`, control);
-  const refused = document.querySelector("[aria-invalid]");
-  if (refused && action === "run") return refused.focus(); // or it would run without what she has typed
+  // All that is typed goes before a run, so that what was refused is refused again, and stops it.
+  const typed = action === "run" ? all("[data-live]:not([data-ticked]) :is(input:not([type]), textarea)") : [];
+  typed.filter(isEdited).forEach((input) => submit(input.form, input));
   if (waiting && form.closest("[data-kept]")) return; // the clusters' numbers may be about to change
   if (form.matches(".drop")) {
     if (!form.elements.file.files.length) return;
   } else if ("live" in form.dataset) {
     // Only what has changed, since another tab or an answer on its way may know better of the rest.
-    const isNew = (one) => one === control || one.type === "hidden" || (one.defaultValue ?? one.value) !== one.value;
+    const isNew = (one) => one === control || one.type === "hidden";
     fields = fields.filter(([name]) => isNew(form.elements[name]));
   }
   if ("ticked" in form.dataset) {
     const others = document.getElementById("every").checked ? all("#columns > * > [type=checkbox]:not(:checked)") : [];
-    fields.push(...all(".column > :checked").map((box) => [box.name, box.value]), ...others.map((box) => ["except", box.value]));
+    fields.push(...all(".column > :checked").map((box) => [box.name, box.value]));
+    fields.push(...others.map((box) => ["except", box.value]));
   }
-  send(action, fields, form.contains(document.activeElement) ? document.activeElement : control);
+  send(action, fields, control);
 }
 
 addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter } = event;
-  submit(form, submitter ?? form, submitter?.getAttribute("formaction") ?? undefined);
+  submit(form, submitter ?? document.activeElement, submitter?.getAttribute("formaction") ?? undefined);
 });
 
 // Arrow keys change a closed menu at each press. That counts only on Enter, or on leaving the menu.
@@ -173,7 +177,6 @@ addEventListener("change", ({ target }) => {
 
 let typing;
 addEventListener("input", ({ target }) => {
-  target.ariaInvalid = null;
   if (!target.matches("[data-live] [type=search]")) return;
   clearTimeout(typing);
   typing = setTimeout(() => target.isConnected && submit(target.form, target), 200);
