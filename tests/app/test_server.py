@@ -96,6 +96,12 @@ def test_a_table_that_changes_meanwhile_is_read_again(served):
     assert served.work.result.profiles.rows == 300 and "Young" in served.work.result.profiles.names
 
 
+def test_a_chinese_browser_gets_chinese_for_a_table_that_the_command_opened(served, here):
+    served.session.start_with(open_path(customers(), "auto"))
+    assert "核对变量" in request(served.at("columns"), **{"Accept-Language": "zh-CN,en"}).body.decode()
+    assert [path.name for path in here.iterdir()] == ["customers.csv"]
+
+
 def test_a_second_server_cannot_overwrite_the_work(served, tmp_path):
     served.upload(TABLE, "table.csv")
     with Served(tmp_path) as second:

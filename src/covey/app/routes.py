@@ -36,7 +36,7 @@ class OutOfDate(Exception):
 def routes(session: Session) -> list[Route]:
     def route(method: str, path: str, handler: Handler) -> Route:
         async def answer(request: Request) -> Response:
-            with in_language(session.language or _preferred(request)):
+            with in_language(_language_of(session, request)):
                 try:
                     return await handler(session, request)
                 except (Cancelled, ClientDisconnect):
@@ -70,6 +70,10 @@ def routes(session: Session) -> list[Route]:
     ]
 
 
+def _language_of(session: Session, request: Request) -> str | None:
+    return session.language or _preferred(request)
+
+
 def _preferred(request: Request) -> str | None:
     """Chinese, if the browser prefers it."""
     return "zh" if request.headers.get("accept-language", "").startswith("zh") else None
@@ -77,9 +81,13 @@ def _preferred(request: Request) -> str | None:
 
 async def _page(session: Session, request: Request) -> Response:
     await session.refresh()
+    if (work := session.work) and not work.result and work.lang == "auto" and (lang := _preferred(request)):
+        with suppress(Cancelled, *MISTAKES):  # the command opened the table, and knew no browser
+            await session.speak(lang)
     if (name := request.path_params.get("name")) not in pages.available(session):
         return RedirectResponse(pages.latest(session))
-    return HTMLResponse(await run_in_threadpool(pages.page, name, session, request.query_params))
+    with in_language(_language_of(session, request)):  # which may just have changed
+        return HTMLResponse(await run_in_threadpool(pages.page, name, session, request.query_params))
 
 
 async def _static(_: Session, request: Request) -> Response:

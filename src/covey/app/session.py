@@ -69,7 +69,7 @@ class Session:
             return self.work.speaking(lang).go_to(self.work.at)
 
         if self.work:
-            await self.change(action, Message("job.speaking"))
+            await self.change(action, Message("job.speaking"), opens=not self._kept)
         self.lang = lang
 
     async def save(self) -> None:

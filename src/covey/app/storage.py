@@ -113,7 +113,7 @@ def _reopen(folder: Path, lang: str) -> Work:
         # Its paths start from where it was run, which was most likely here, or else beside the folder.
         start = Path() if as_path(run.table).exists() else folder.resolve().parent
         work = work or Work(_path(run.table, start, Path()), folder)
-        with suppress(*MISTAKES):  # a file that it names is gone
+        with suppress(LookupError, *MISTAKES):  # it names a flag or a file that is not there
             work = work.with_run(_moved(Step(run.flags), start, Path()).asked, run.sizes)
     if work is None:
         raise InputError(say("app.no_table", folder=folder))
