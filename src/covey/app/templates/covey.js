@@ -38,6 +38,7 @@ async function load(address, focused = document.activeElement.id, isNew = true) 
   noteSetup();
   morph(app(), page.getElementById("app"));
   restoreSetup();
+  app().ariaBusy = waiting > 0;
   document.title = page.title;
   document.documentElement.lang = page.documentElement.lang;
   const main = document.querySelector("main"), isOther = main.id !== before;
