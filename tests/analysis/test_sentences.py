@@ -13,6 +13,7 @@ from benchmarks.choice.with_groups import planted, shapes
 from benchmarks.choice.without_groups import without_groups
 from covey.analysis import dataset
 from covey.analysis.validation import headline
+from covey.plots.evidence import index_title
 from covey.report.page import render_report
 from covey.text.wording import percent
 from tests.analysis import examples
@@ -111,7 +112,8 @@ def test_the_report_agrees_with_its_figures(found):
     shown = float(re.search(r"how tightly they cluster is (\S+) standard errors", text)[1])
     assert np.sign(shown - evidence.threshold) == np.sign(evidence.strength - evidence.threshold)
     for index, why in evidence.sweep.skipped.items():
-        assert "read from a plot" not in why or f'aria-label="{index} by number of clusters"' in page
+        label = f'aria-label="{index_title(index)} by number of clusters"'
+        assert "read from a plot" not in why or label in page
     if other := found.alternative:
         assert other.stability.min() > 0.7 and f"view with {other.k} clusters is stable." in text
 

@@ -155,9 +155,17 @@ def test_files_that_the_folder_cannot_take_can_still_be_downloaded(served):
     assert (served.work.folder / "results.xlsx").read_bytes() == b"mine"
 
 
+@pytest.fixture
+def hangups():
+    """Under nohup, a server would inherit the choice to ignore them."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no such signals.")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
-def test_the_command_loses_nothing_when_it_is_stopped(stop, tmp_path, monkeypatch):
+def test_the_command_loses_nothing_when_it_is_stopped(stop, tmp_path, monkeypatch, hangups):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
 
@@ -171,6 +179,10 @@ def test_the_command_loses_nothing_when_it_is_stopped(stop, tmp_path, monkeypatc
                 return act(address)
             finally:
                 process.send_signal(getattr(signal, stop))
+                try:
+                    process.wait(300)
+                finally:
+                    process.kill()
 
     run = json.dumps([*QUICK.items()])
     assert (

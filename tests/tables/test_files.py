@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from covey.tables.files import text
 from covey.tables.files.sheet import MAX_COLUMNS
 from covey.tables.read import load_table, read_table
-from covey.text import InputError
+from covey.text import InputError, Question
 from tests.tables.samples import HEADER, LINES, PLAIN, ROWS, doubts, said
 
 
@@ -352,6 +352,6 @@ def test_any_text_gives_a_table_or_a_clear_error(load, content):
     try:
         table = load(content)
     except InputError as error:
-        assert type(error) is InputError and str(error)[-1] == ".", repr(error)
+        assert type(error) in (InputError, Question) and str(error)[-1] == ".", repr(error)
     else:
         assert table.cells().shape == table.frame.shape

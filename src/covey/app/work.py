@@ -102,9 +102,8 @@ class Work:
         try:
             return replace(moved, candidates=self._candidates(moved.asked))
         except InputError as refusal:
-            if isinstance(refusal, Question) or (
-                not self.steps[at].asked and self.sheets[1:]
-            ):  # another may do
+            may_try_another_sheet = not self.steps[at].asked and self.sheets[1:]
+            if isinstance(refusal, Question) or may_try_another_sheet:
                 return replace(moved, question=refusal)
             raise
 
@@ -116,10 +115,8 @@ class Work:
         except InputError:
             if self.steps[self.at] == Step([]):  # nothing was asked of it
                 raise
-        steps = (*self.steps, Step([]))
-        return (
-            replace(fresh, steps=steps).go_to(len(self.steps)).following(self, Message("app.table_changed"))
-        )
+        afresh = replace(fresh, steps=(*self.steps, Step([]))).go_to(len(self.steps))
+        return afresh.following(self, Message("app.table_changed"))
 
     def following(self, other: "Work", notice: Message) -> Self:
         """With the options of other work, if they fit, and its last saved result for the next run to follow."""
