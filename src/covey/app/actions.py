@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from starlette.datastructures import ImmutableMultiDict
 
+from covey.analysis.option_syntax import plain_value
 from covey.app import changes, review
 from covey.app.work import Work
-from covey.text import InputError, say
 
 Form = ImmutableMultiDict[str, str]
 
@@ -23,8 +23,8 @@ class Action(NamedTuple):
 
 def _columns(work: Work, form: Form) -> Work:
     names = review.matching(work.reviewed, form["every"]) if "every" in form else form.getlist("column")
-    names = [name for name in names if name not in form.getlist("except")]
-    return changes.with_columns(work, names, form)
+    unticked = set(form.getlist("except"))
+    return changes.with_columns(work, [name for name in names if name not in unticked], form)
 
 
 def _step(offset: int) -> Callable[[Work, Form], Work]:
@@ -32,13 +32,19 @@ def _step(offset: int) -> Callable[[Work, Form], Work]:
 
 
 def _choose(work: Work, form: Form) -> Work:
-    return work.edit(goal=form["goal"], k=None) if "goal" in form else work.edit(k=_whole(form["k"]))
+    return work.edit(goal=form["goal"], k=None) if "goal" in form else work.edit(k=plain_value(form["k"]))
 
 
-def _whole(text: str) -> int:
-    if not text.strip().isdecimal() or len(text) > 9:
-        raise InputError(say("app.whole_number"))
-    return int(text)
+def _merge(work: Work, form: Form) -> Work:
+    return work.edit(merge=list(map(plain_value, form.getlist("cluster"))))
+
+
+def _split(work: Work, form: Form) -> Work:
+    return work.edit(split={plain_value(form["cluster"]): plain_value(form["k"])})
+
+
+def _rename(work: Work, form: Form) -> Work:
+    return work.edit(names={form["cluster"]: form["name"]})
 
 
 ACTIONS = {
@@ -52,11 +58,7 @@ ACTIONS = {
 # These name clusters by number, so they hold only for the result that the page showed.
 EDITS = {
     "choose": Action(_choose, "editing"),
-    "merge": Action(
-        lambda work, form: work.edit(merge=list(map(_whole, form.getlist("cluster")))), "editing"
-    ),
-    "split": Action(
-        lambda work, form: work.edit(split={_whole(form["cluster"]): _whole(form["k"])}), "editing"
-    ),
-    "rename": Action(lambda work, form: work.edit(names={_whole(form["cluster"]): form["name"]}), "editing"),
+    "merge": Action(_merge, "editing"),
+    "split": Action(_split, "editing"),
+    "rename": Action(_rename, "editing"),
 }

@@ -32,5 +32,5 @@ def rehearse() -> None:
     rng = np.random.default_rng(0)
     numbers = rng.normal(size=(6000, 8)) + 4 * rng.normal(size=(3, 8))[rng.integers(3, size=6000)]
     for table in (_HERE / "customers.en.csv", numbers):
-        result = run(table, checked_options({"goal": "auto"}))
+        result = run(table, checked_options({}))
         Shown(revise(result, {"goal": "segments", "split": 0}), Path(), Path()).evidence()
