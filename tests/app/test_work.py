@@ -84,6 +84,11 @@ def test_every_use_can_follow_every_other(work):
     assert back.asked.flags == ["--weights", "churned=1"]  # only what a guess would leave out needs a flag
 
 
+def test_giving_a_column_the_use_that_it_has_changes_nothing(work):
+    known = with_columns(work, ["channel"], {"use": "known"})
+    assert with_columns(known, ["channel"], {"use": "known"}) is known
+
+
 def test_leaving_all_columns_out_keeps_the_names_of_the_rows(work):
     after = with_columns(work, list(work.reviewed.columns), {"use": "describe"})
     assert not after.reviewed.used and after.reviewed.row_ids.name == "customer_id"

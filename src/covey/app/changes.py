@@ -134,14 +134,16 @@ def _usable(table: Table, names: Sequence[str]) -> Sequence[str]:
 def _with_use(work: Work, options: Options, names: Sequence[str], use: str) -> Work:
     columns = work.reviewed.columns
     names = [name for name in _usable(work.reviewed, names) if use_of(columns[name]) != use]
+    if not names:
+        return work.ask(options)
     options = _without(options, names, (*_ONE, "exclude", "outcome", "weights"))
-    if use in _ONE and names:
+    if use in _ONE:
         if len(names) > 1:
             raise InputError(say("app.one_column"))
         return work.ask(_set(options, {use: names[0]}))
     if use != "cluster":
         option = "exclude" if use == "describe" else use
-        return work.ask(_set(options, {option: [*(getattr(options, option) or ()), *names] or None}))
+        return work.ask(_set(options, {option: [*(getattr(options, option) or ()), *names]}))
     if options.columns:
         return work.ask(replace(options, columns=[*options.columns, *names]))
     # What a guess has left out comes back by a weight, which the others do not need.
